@@ -1,0 +1,40 @@
+"""What a chart shows, apart from whether a terminal or a figure draws it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rlx.solvers.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One curve. Points that are not finite, or not positive on a log axis, are left out."""
+
+    label: str
+    x: Floats
+    y: Floats
+    style: Literal["line", "points", "bars", "guide"] = "line"
+    """A guide is a muted line to measure against, such as an optimum or a bound."""
+    error: Floats | None = None
+    """Half the height of each point's error bar."""
+    slot: int | None = None
+    """Which colour and marker to use; by default the series' place in its chart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    series: tuple[Series, ...]
+    x_label: str = ""
+    y_label: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+    levels: tuple[tuple[str, float], ...] = ()
+    """Labelled horizontal guides."""
+    marks: tuple[float, ...] = ()
+    """Places on the x axis where something changed."""
+    cursor: float | None = None
+    readout: str = ""
+    """The exact numbers under the cursor."""

@@ -1,0 +1,17 @@
+"""Numbers and users' text, made fit to show."""
+
+import math
+
+
+def plain(text: str) -> str:
+    """The text with control characters spelled out, so that no terminal acts on them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def number(value: float, digits: int = 6) -> str:
+    """A number for people to read."""
+    if math.isnan(value):
+        return "-"
+    return f"{value + 0.0:.{digits}g}"

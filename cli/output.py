@@ -1,0 +1,98 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rlx.export.files import check_writable
+from rlx.export.table import Result, Table, export, write_csv, write_json
+from rlx.export.text import number, plain
+from rlx.solvers.progress import listening
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def add_output_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--format", choices=("table", "json", "csv"), default="table", help="table is for people"
+    )
+    group.add_argument("--output", metavar="FILE", help="also write the result to a .csv or .json")
+    group.add_argument("--force", action="store_true", help="replace files that exist")
+
+
+def check_destinations(arguments: Namespace, *others: str | None) -> None:
+    """Refuse `--output` and any other file to be written before the work starts."""
+    for path in filter(None, (arguments.output, *others)):
+        check_writable(path, arguments.force)
+
+
+def emit(result: Result, arguments: Namespace, for_people: Callable[[], None]) -> None:
+    """Deliver a result as the output options ask."""
+    if arguments.output:
+        export(result, arguments.output, overwrite=arguments.force)
+    _clear_progress()
+    if arguments.format == "json":
+        write_json(result.record(), sys.stdout)
+    elif arguments.format == "csv":
+        write_csv(result.table(), sys.stdout)
+    else:
+        for_people()
+
+
+def say(line: str = "") -> None:
+    """Print one line of a result."""
+    print(plain(line))
+
+
+def tell(message: str) -> None:
+    """Print a message beside the result."""
+    _clear_progress()
+    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr)
+
+
+def say_table(table: Table) -> None:
+    """Print aligned columns: text to the left and numbers to the right."""
+    columns = []
+    for heading, column in table.items():
+        cells = [plain(heading), *map(_cell, column)]
+        width = max(map(len, cells))
+        textual = len(column) > 0 and isinstance(column[0], str)
+        columns.append([cell.ljust(width) if textual else cell.rjust(width) for cell in cells])
+    sys.stdout.writelines("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show what takes long: in place on a terminal, and as an occasional line in a log."""
+    live = sys.stderr.isatty()
+    due = time.monotonic() + (0.5 if live else 2.0)
+
+    def show(task: str, fraction: float | None) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + (0.1 if live else 10.0)
+            line = plain(task) + ("..." if fraction is None else f" {fraction:.0%}")
+            sys.stderr.write(_CLEAR_LINE + line if live else line + "\n")
+            sys.stderr.flush()
+
+    try:
+        with listening(show):
+            yield
+    finally:
+        _clear_progress()
+
+
+def _clear_progress() -> None:
+    if sys.stderr.isatty():
+        sys.stderr.write(_CLEAR_LINE)
+        sys.stderr.flush()
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "-"
+    return number(value) if isinstance(value, float) else plain(str(value))

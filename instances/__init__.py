@@ -1,0 +1,1 @@
+"""Builds the built-in models and reads other people's."""

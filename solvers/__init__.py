@@ -1,0 +1,1 @@
+"""The numerical core. It imports only NumPy and the standard library."""

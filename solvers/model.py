@@ -1,0 +1,105 @@
+"""A constrained MDP."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats
+from rlx.solvers.constraint import Constraint
+from rlx.solvers.dynamics import Dynamics
+from rlx.solvers.errors import InputError, quoted, unknown_name
+from rlx.solvers.parameters import Real
+
+MOST_CONSTRAINTS = 64
+
+GAMMA = Real(
+    "gamma",
+    "Discount: a reward k steps ahead counts γ^k, so the horizon is about 1/(1−γ).",
+    0.9,
+    symbol="γ",
+    low=0,
+    high=0.999999999,
+    step=0.01,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Maximise the discounted sum of `reward` from `start`, subject to `constraints`.
+
+    `reward` and each of `signals` hold one expected number for each state-action pair.
+    """
+
+    dynamics: Dynamics
+    reward: Floats
+    gamma: float
+    start: Floats
+    start_name: str
+    """A state's label, `uniform`, or a few words on where the distribution came from."""
+    signals: Mapping[str, Floats] = field(default_factory=dict)
+    constraints: tuple[Constraint, ...] = ()
+    name: str = "model"
+    suggested_tau: float | None = None
+    """Set by built-ins: the τ at which their `textbook` run is most instructive."""
+
+    def __post_init__(self) -> None:
+        if len(self.constraints) > MOST_CONSTRAINTS:
+            raise InputError(
+                f"{len(self.constraints)} constraints are given; the limit is {MOST_CONSTRAINTS}."
+            )
+        for constraint in self.constraints:
+            if constraint.signal not in self.signals:
+                raise unknown_name("signal", constraint.signal, self.signals)
+
+    def __repr__(self) -> str:
+        limits = "".join(f", {constraint}" for constraint in self.constraints)
+        return f"<Model {self.name}: {self.dynamics.state_count} states, γ={self.gamma}{limits}>"
+
+    @cached_property
+    def objectives(self) -> Floats:
+        """The reward, then for each constraint the signal g whose discounted sum is its slack."""
+        margins = (
+            each.sign * (self.signals[each.signal] - (1 - self.gamma) * each.budget)
+            for each in self.constraints
+        )
+        return np.stack([self.reward, *margins])
+
+    @cached_property
+    def margins(self) -> Floats:
+        """The signals g, of shape (constraints, pairs)."""
+        return self.objectives[1:]
+
+    def lagrangian_reward(self, multipliers: Floats) -> Floats:
+        """r + λ·g for each pair."""
+        priced: Floats = np.vecmat(multipliers, self.margins)
+        return self.reward + priced
+
+    def with_start(self, start: str) -> "Model":
+        """The same model, started in the state of that label or, for `uniform`, anywhere."""
+        return replace(self, start=start_distribution(self.dynamics, start), start_name=start)
+
+    def with_constraints(self, constraints: Iterable[str | Constraint] | str) -> "Model":
+        """The same model, with these constraints in place of its own on the same signals."""
+        texts = [constraints] if isinstance(constraints, str) else constraints
+        given = [each if isinstance(each, Constraint) else Constraint.parse(each) for each in texts]
+        bounds = [(each.signal, each.sense) for each in given]
+        for signal, sense in bounds:
+            if bounds.count((signal, sense)) > 1:
+                raise InputError(f"{quoted(signal)} is given two {sense} budgets; keep one.")
+        order = list(dict.fromkeys(each.signal for each in (*self.constraints, *given)))
+        replaced = {each.signal for each in given}
+        kept = [each for each in self.constraints if each.signal not in replaced]
+        if not self.constraints:
+            return replace(self, constraints=tuple(given))
+        merged = sorted(kept + given, key=lambda each: order.index(each.signal))
+        return replace(self, constraints=tuple(merged))
+
+
+def start_distribution(dynamics: Dynamics, start: str) -> Floats:
+    if start == "uniform":
+        return np.full(dynamics.state_count, 1 / dynamics.state_count)
+    distribution = np.zeros(dynamics.state_count)
+    distribution[dynamics.state_labels.index(start, "start state")] = 1.0
+    return distribution

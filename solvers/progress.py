@@ -1,0 +1,30 @@
+"""Long work reports here, and whoever listens may show it or cancel it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, float | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+class Cancelled(BaseException):
+    """Raised by a listener to stop the work that reported."""
+
+
+def report(task: str, fraction: float | None = None) -> None:
+    """Say what is being done. Call it only where an exception leaves nothing half changed."""
+    listener = _listener.get()
+    if listener is not None:
+        listener(task, fraction)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send this thread's reports to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
