@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -25,6 +26,15 @@ GAMMA = Real(
 )
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How states are arranged, for drawing only: solvers never look at it."""
+
+    kind: Literal["chain", "tree", "grid"]
+    width: int = 1
+    """A tree's branching, or a grid's columns."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Maximise the discounted sum of `reward` from `start`, subject to `constraints`.
@@ -41,6 +51,7 @@ class Model:
     signals: Mapping[str, Floats] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
     name: str = "model"
+    layout: Layout | None = None
     suggested_tau: float | None = None
     """Set by built-ins: the τ at which their `textbook` run is most instructive."""
 

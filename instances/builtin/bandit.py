@@ -1,0 +1,27 @@
+"""One state, three arms and two budgets."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rlx.instances.builtin.family import Family, at_most, tabular_model
+from rlx.solvers.model import GAMMA, Model
+
+
+def build(gamma: float) -> Model:
+    return tabular_model(
+        np.zeros((1, 3, 1), dtype=np.intp),
+        1.0,
+        [1, 0.8, 0],
+        {"first": [1, 0, 0], "second": [0, 1, 0]},
+        [at_most("first", 0.2 / (1 - gamma)), at_most("second", 0.3 / (1 - gamma))],
+        gamma=gamma,
+    )
+
+
+FAMILY = Family(
+    "bandit",
+    "One state and three arms; the two that pay are rationed.",
+    (replace(GAMMA, default=0.0),),
+    build,
+)

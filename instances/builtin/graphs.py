@@ -1,0 +1,42 @@
+"""Paths and trees from networkx, as arrays.
+
+A large graph is tiled from a small one: networkx needs about 450 bytes a node, and its tree
+generator takes quadratic time.
+"""
+
+import numpy as np
+
+from rlx.solvers.arrays import Ints
+
+_PATH_TILE = 4096
+
+
+def path_neighbours(length: int) -> tuple[Ints, Ints]:
+    """Each node's predecessor and successor along a path; an end is its own neighbour."""
+    import networkx as nx
+
+    tile = np.array(nx.path_graph(min(length, _PATH_TILE) + 1).edges)
+    offsets = np.arange(0, length, len(tile))
+    lower, upper = (offsets[:, None, None] + tile).reshape(-1, 2)[: length - 1].T
+    before, after = np.arange(length), np.arange(length)
+    before[upper], after[lower] = lower, upper
+    return before, after
+
+
+def tree_children(branching: int, depth: int) -> Ints:
+    """Row n lists the children of inner node n in a balanced tree, numbered level by level."""
+    import networkx as nx
+
+    def children(levels: int) -> Ints:
+        edges = np.array(nx.balanced_tree(branching, levels).edges, dtype=np.intp)
+        return edges.reshape(-1, 2)[:, 1].reshape(-1, branching)
+
+    crown, limb = children(depth - depth // 2), children(depth // 2)
+    tips = np.arange(len(crown), crown.size + 1)[:, None, None]
+    rows, first = [crown], 0
+    for level in range(1, depth // 2 + 1):
+        # Node j of a limb, `level` below its tip n, is node n·branching^level + j of the tree.
+        parents = limb[first : first + branching ** (level - 1)]
+        rows.append((tips * branching**level + parents).reshape(-1, branching))
+        first += len(parents)
+    return np.concatenate(rows)

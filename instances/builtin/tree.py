@@ -1,0 +1,41 @@
+"""A balanced tree whose leaves trade reward against risk."""
+
+import numpy as np
+
+from rlx.instances.builtin.family import SLIP, Family, at_most, share, tabular_model
+from rlx.instances.builtin.graphs import tree_children
+from rlx.solvers.dynamics import check_size
+from rlx.solvers.model import GAMMA, Layout, Model
+from rlx.solvers.parameters import Whole
+
+
+def build(branching: int, depth: int, slip: float, gamma: float, share: float) -> Model:
+    leaves = branching**depth
+    inner = (leaves - 1) // (branching - 1)
+    check_size(inner + leaves, (inner + leaves) * branching**2)
+    target = np.zeros((inner + leaves, branching, branching), dtype=np.intp)
+    target[:inner] = tree_children(branching, depth)[:, None, :]
+    position = np.append(np.zeros(inner), np.linspace(0, 1, leaves))[:, None]
+    return tabular_model(
+        target,
+        (1 - slip) * np.eye(branching) + slip / branching,
+        np.sqrt(position),
+        {"risk": position**2},
+        [at_most("risk", share * gamma**depth / (1 - gamma ** (depth + 1)))],
+        gamma=gamma,
+        layout=Layout("tree", branching),
+    )
+
+
+FAMILY = Family(
+    "tree",
+    "A balanced tree: leaves further right pay more and risk more, then return to the root.",
+    (
+        Whole("branching", "Children of each inner node.", 2, low=2, high=32),
+        Whole("depth", "Steps from the root to a leaf.", 3, low=1, high=20),
+        SLIP,
+        GAMMA,
+        share(0.25, "the mean risk allowed for each leaf reached"),
+    ),
+    build,
+)
