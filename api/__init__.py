@@ -1,6 +1,7 @@
 """Constrained MDPs, primal-dual methods and the statistical limits of RL."""
 
 from rlx.instances.edges import from_edges
+from rlx.instances.loading import load
 from rlx.solvers.errors import Infeasible, InputError, RlxError
 from rlx.solvers.model import Model
 
@@ -10,4 +11,5 @@ __all__ = [
     "Model",
     "RlxError",
     "from_edges",
+    "load",
 ]

@@ -1,0 +1,1 @@
+"""Other people's models: files, arrays, graphs and environments."""
