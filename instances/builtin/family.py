@@ -51,10 +51,8 @@ def tabular_model(
     """
     source, action, _ = np.indices(target.shape, dtype=np.int32)
     columns = (source, action, target, np.broadcast_to(probability, target.shape))
-    source, action, flat_target, chance = (column.ravel() for column in columns)
-    model = from_edges(
-        source, action, flat_target, chance, np.zeros(target.size), gamma=gamma, start=start
-    )
+    origin, taken, reached, chance = (column.ravel() for column in columns)
+    model = from_edges(origin, taken, reached, chance, 0 * chance, gamma=gamma, start=start)
     dynamics = model.dynamics
 
     def per_pair(values: ArrayLike) -> Floats:

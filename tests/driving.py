@@ -1,0 +1,82 @@
+"""Drives the app without a terminal, by key presses."""
+
+import asyncio
+import time
+
+from textual.events import Key
+
+from rlx.tui.kit.stepping import SteppedPage
+
+SMALL, LARGE = (80, 24), (140, 45)
+
+
+def is_settled(app):
+    pages = [screen for screen in app.screen_stack if hasattr(screen, "worker")]
+    return all(
+        (page.settled if isinstance(page, SteppedPage) else not page.worker.pending)
+        and not page.message_queue_size
+        for page in pages
+    )
+
+
+async def settle(pilot, seconds=60):
+    """Wait until the screen shows the outcome of every key so far."""
+    deadline, calm = time.monotonic() + seconds, 0
+    while calm < 2:
+        assert time.monotonic() < deadline, "the app did not settle"
+        await pilot.pause(0.005)
+        calm = calm + 1 if is_settled(pilot.app) else 0
+
+
+async def press(pilot, *keys):
+    """Press named keys, or type the characters of a `typed("...")`, waiting after each."""
+    await settle(pilot)
+    for key in keys:
+        for each in [key] if isinstance(key, str) else key:
+            await pilot.app.on_event(_key_event(each))
+        await settle(pilot)
+
+
+def typed(text):
+    return list(text)
+
+
+def screen_text(app):
+    strips = app.screen._compositor.render_strips()
+    return "\n".join(strip.text.rstrip() for strip in strips)
+
+
+def drive(app, script, size=SMALL):
+    """Run `async script(pilot)` on the app and return its result."""
+
+    async def session():
+        async with app.run_test(size=size) as pilot:
+            await settle(pilot)
+            return await script(pilot)
+
+    return asyncio.run(session())
+
+
+def text_after(app, *keys, size=SMALL):
+    async def script(pilot):
+        await press(pilot, *keys)
+        return screen_text(app)
+
+    return drive(app, script, size)
+
+
+def journey(*keys, shows=(), charts=False):
+    """A `run_before` for `snap_compare`: the keys, then checks that the picture is not empty."""
+
+    async def run_before(pilot):
+        await press(pilot, *keys)
+        text = screen_text(pilot.app)
+        for expected in shows:
+            assert expected in text, text
+        assert not charts or sum("\u2800" < glyph <= "\u28ff" for glyph in text) > 10, text
+
+    return run_before
+
+
+def _key_event(key):
+    return Key(key, " " if key == "space" else key if len(key) == 1 else None)

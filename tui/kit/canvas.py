@@ -1,0 +1,135 @@
+"""A grid of styled cells. Text put on it is never read as markup or control codes."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from textwrap import wrap
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from rlx.export.text import plain
+from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
+
+Span = str | tuple[str, Style]
+Line = str | Sequence[Span]
+"""Plain text, or a list of pieces that may each carry a style."""
+
+
+def spans(line: Line) -> list[tuple[str, Style]]:
+    pieces = [line] if isinstance(line, str) else line
+    return [(piece, PLAIN) if isinstance(piece, str) else piece for piece in pieces]
+
+
+def line_width(line: Line) -> int:
+    return sum(cell_len(plain(text)) for text, _ in spans(line))
+
+
+def wrapped(text: str, width: int, style: Style = PLAIN) -> list[Line]:
+    """Paragraphs, one for each line of `text`, broken to fit."""
+    return [
+        [(piece, style)]
+        for paragraph in text.split("\n")
+        for piece in wrap(paragraph, max(width, 1), break_on_hyphens=False) or [""]
+    ]
+
+
+def flowed(items: Iterable[Line], width: int, gap: str = "  ") -> list[Line]:
+    """Items side by side, moving to a new line where one would not fit whole."""
+    lines: list[list[Span]] = []
+    for item in items:
+        if lines and line_width([*lines[-1], gap, *spans(item)]) <= width:
+            lines[-1] += [gap, *spans(item)]
+        else:
+            lines.append([*spans(item)])
+    return list(lines)
+
+
+def tabulated(rows: Sequence[Sequence[Span]], align: str, gap: int = 2) -> list[Line]:
+    """Rows in columns. `align` has < or > for each column, and its last mark repeats."""
+    widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
+    lines: list[Line] = []
+    for row in rows:
+        line: list[Span] = []
+        for cell, width, side in zip(row, widths, align.ljust(len(row), align[-1]), strict=False):
+            padding = " " * (width - line_width([cell]))
+            line += [padding, cell, " " * gap] if side == ">" else [cell, padding + " " * gap]
+        *body, last = line
+        lines.append(body if isinstance(last, str) else line)
+    return lines
+
+
+class Canvas:
+    """Drawing is clipped to the canvas, and `part` gives a canvas on some of the same cells."""
+
+    def __init__(self, width: int, height: int, glyphs: str = "braille") -> None:
+        self.width, self.height = max(width, 0), max(height, 0)
+        self.glyphs = glyphs
+        self.left = self.top = 0
+        self._cells = [[" "] * self.width for _ in range(self.height)]
+        self._styles = [[PLAIN] * self.width for _ in range(self.height)]
+
+    def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> "Canvas":
+        part = Canvas(0, 0, self.glyphs)
+        part.width = max(0, self.width - x if width is None else min(width, self.width - x))
+        part.height = max(0, self.height - y if height is None else min(height, self.height - y))
+        part.left, part.top = self.left + x, self.top + y
+        part._cells, part._styles = self._cells, self._styles
+        return part
+
+    def put(self, x: int, y: int, glyph: str, style: Style = PLAIN) -> None:
+        """Set one cell."""
+        if 0 <= x < self.width and 0 <= y < self.height:
+            self._cells[self.top + y][self.left + x] = glyph
+            self._styles[self.top + y][self.left + x] = style
+
+    def at(self, x: int, y: int) -> str:
+        inside = 0 <= x < self.width and 0 <= y < self.height
+        return self._cells[self.top + y][self.left + x] if inside else ""
+
+    def write(self, x: int, y: int, line: Line, style: Style | None = None) -> int:
+        """Write a line, ending in … where it is cut, and return the column after it."""
+        for text, own in spans(line):
+            shown = own if style is None else style + own
+            for glyph in plain(text[: 4 * self.width + 1]):
+                size = 1 if glyph < "\u0300" else cell_len(glyph)
+                if x + size > self.width:
+                    if glyph != " ":
+                        self.put(min(x, self.width - 1), y, "…", shown)
+                        return self.width
+                elif size == 0:
+                    self.put(x - 1, y, self.at(x - 1, y) + glyph, shown)
+                else:
+                    self.put(x, y, glyph, shown)
+                    if size == 2:
+                        self.put(x + 1, y, "", shown)
+                    x += size
+        return x
+
+    def write_right(self, y: int, line: Line, style: Style | None = None) -> None:
+        self.write(max(0, self.width - line_width(line)), y, line, style)
+
+    def write_lines(self, lines: Iterable[Line], y: int = 0) -> None:
+        for row, line in zip(range(y, self.height), lines, strict=False):
+            self.write(0, row, line)
+
+    def titled(self, title: str, note: Line = "", style: Style = STRONG) -> "Canvas":
+        """Draw a heading rule, with `note` at its right end, and return the rest of the canvas."""
+        self.write(0, 0, "─" * self.width, MUTED)
+        end = self.write(0, 0, [(title, style), " "])
+        if note and end < self.width - 4:
+            self.part(end, 0).write_right(0, [" ", *spans(note)])
+        return self.part(0, 1)
+
+    def rows(self) -> list[list[tuple[str, Style]]]:
+        return [list(zip(*row, strict=True)) for row in zip(self._cells, self._styles, strict=True)]
+
+    def text(self) -> str:
+        return "\n".join("".join(row).rstrip() for row in self._cells)
+
+
+def strip_of(row: Sequence[tuple[str, Style]]) -> Strip:
+    runs = groupby(row, key=lambda cell: cell[1])
+    segments = [Segment("".join(glyph for glyph, _ in cells), style) for style, cells in runs]
+    return Strip(segments).adjust_cell_length(len(row))

@@ -1,0 +1,64 @@
+"""A pane that tiles as many charts as fit, or fills itself with one."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rlx.export.chart import Chart
+from rlx.tui.kit.canvas import Canvas
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.plot import Plot, draw_chart
+
+_LEAST_WIDTH = 44
+_GUTTER = 2
+
+
+class ChartGrid(Picture):
+    """Earlier charts are shown first; `zoom` reaches the rest."""
+
+    DEFAULT_CSS = "ChartGrid { height: 1fr; width: 1fr; }"
+
+    def __init__(
+        self,
+        pick: Callable[[Chart, float], None] | None = None,
+        *,
+        least_height: int = 9,
+        legend: bool = True,
+        id: str | None = None,
+    ) -> None:
+        """`pick` gets the chart and the x value of a click."""
+        super().__init__(id=id)
+        self.charts: Sequence[Chart] = ()
+        self.zoom: int | None = None
+        self._pick, self._least_height, self._legend = pick, least_height, legend
+
+    def set_charts(self, charts: Sequence[Chart]) -> None:
+        self.charts = charts
+        self.redraw()
+
+    @property
+    def zoomed(self) -> Chart | None:
+        if self.zoom is None or not self.charts:
+            return None
+        return self.charts[min(self.zoom, len(self.charts) - 1)]
+
+    def draw(self, canvas: Canvas) -> None:
+        charts = [self.zoomed] if self.zoomed else self.charts
+        columns = min(2, max(1, canvas.width // _LEAST_WIDTH))
+        rows = max(1, canvas.height // self._least_height)
+        if len(charts) <= rows:
+            columns = 1
+        rows = min(rows, -(-len(charts) // columns))
+        width = (canvas.width + _GUTTER) // columns
+        for index, chart in enumerate(charts[: rows * columns]):
+            row, column = divmod(index, columns)
+            top, bottom = (edge * canvas.height // rows for edge in (row, row + 1))
+            alone = index == len(charts) - 1 and column == 0
+            cell = canvas.part(
+                column * width, top, None if alone else width - _GUTTER, bottom - top
+            )
+            if plot := draw_chart(cell, chart, self._legend or self.zoom is not None):
+                self.clickable(plot.area, partial(self._clicked, chart, plot))
+
+    def _clicked(self, chart: Chart, plot: Plot, column: int, row: int) -> None:
+        if self._pick is not None:
+            self._pick(chart, plot.x_at(column))

@@ -1,0 +1,169 @@
+"""The parameter pane: values are typed or nudged, and checked as they are typed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from rlx.export.text import number
+from rlx.solvers.errors import RlxError
+from rlx.solvers.parameters import Choice, Parameter
+from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
+from rlx.tui.kit.dialogs import Chooser
+from rlx.tui.kit.entry import Entry
+from rlx.tui.kit.picture import Control
+from rlx.tui.kit.scrolling import moved, window
+from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED, STRONG
+
+_HELP_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Field:
+    parameter: Parameter
+    value: Any
+    change: Callable[[Any], None]
+    """Gets the new, checked value."""
+    note: Line = ""
+    """Shown beside the value."""
+    heading: str = ""
+    """Starts a group."""
+    descriptions: Mapping[Any, str] = field(default_factory=dict)
+    """A line on each value of a choice."""
+
+
+class Form(Control):
+    DEFAULT_CSS = "Form { width: 25; height: 100%; margin-right: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__(classes="aside")
+        self.fields: Sequence[Field] = ()
+        self._selected = 0
+        self._entry: Entry | None = None
+        self._problem = ""
+        self._pending: dict[str, Any] = {}
+
+    def set_fields(self, fields: Sequence[Field]) -> None:
+        """Show the values that are in force, keeping the selection on its parameter."""
+        names = [each.parameter.name for each in fields]
+        current = self.fields[self._selected].parameter.name if self.fields else ""
+        if current not in names:
+            self._entry, self._problem = None, ""
+        self._selected = names.index(current) if current in names else 0
+        self.fields, self._pending = fields, {}
+        self.redraw()
+
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        if self._entry is not None:
+            return ("enter", "apply"), ("esc", "cancel")
+        return ("↑↓", "pick"), ("←→", "nudge"), ("enter", "edit"), ("esc", "done"), ("n", "step")
+
+    def press(self, key: str, text: str) -> bool:
+        if not self.fields:
+            return False
+        handled = self._browse(key, text) if self._entry is None else self._edit(key, text)
+        self.redraw()
+        return handled
+
+    def on_blur(self) -> None:
+        if not self.active:
+            self._entry, self._problem = None, ""
+
+    def draw(self, canvas: Canvas) -> None:
+        rows: list[tuple[str, int]] = []
+        for index, each in enumerate(self.fields):
+            rows += [(each.heading, -1), ("", index)] if each.heading else [("", index)]
+        if not rows:
+            return
+        width = min(12, max(line_width(each.parameter.label) for each in self.fields)) + 1
+        room = canvas.height - (_HELP_ROWS if self.active else 0)
+        shown = window(rows.index(("", self._selected)), len(rows), room)
+        for y, (heading, index) in enumerate(rows[shown.start : shown.stop]):
+            if heading:
+                canvas.part(0, y).titled(heading, style=ACCENT if self.active else STRONG)
+            else:
+                self._draw_field(canvas.part(0, y, None, 1), index, width)
+        self._draw_help(canvas.part(0, len(shown)))
+
+    def _draw_field(self, row: Canvas, index: int, width: int) -> None:
+        each = self.fields[index]
+        selected = self.active and index == self._selected
+        row.part(0, 0, width - 1).write(0, 0, each.parameter.label, ACCENT if selected else MUTED)
+        self.clickable(row, partial(self._clicked, index))
+        if selected and self._entry is not None:
+            self._entry.draw(row.part(width, 0))
+            return
+        end = row.write(width, 0, _short(each, self._value(each)), SELECTED if selected else None)
+        if end + 1 + line_width(each.note) <= row.width:
+            row.write_right(0, each.note)
+
+    def _draw_help(self, canvas: Canvas) -> None:
+        if not self.active:
+            canvas.write(0, 1, [("p", ACCENT), (" edits these", MUTED)])
+            return
+        each = self.fields[self._selected]
+        about = each.descriptions.get(self._value(each), each.parameter.help)
+        lines = wrapped(self._problem or about, canvas.width, BAD if self._problem else MUTED)
+        canvas.write_lines(lines, int(len(lines) < canvas.height))
+
+    def _value(self, each: Field) -> Any:
+        return self._pending.get(each.parameter.name, each.value)
+
+    def _apply(self, each: Field, value: Any) -> None:
+        if value != self._value(each):
+            self._pending[each.parameter.name] = value
+            each.change(value)
+
+    def _browse(self, key: str, text: str) -> bool:
+        each = self.fields[self._selected]
+        parameter, value = each.parameter, self._value(each)
+        if (index := moved(key, self._selected, len(self.fields), 5)) is not None:
+            self._selected = index
+        elif key in ("left", "right"):
+            self._apply(each, parameter.nudge(value, 1 if key == "right" else -1))
+        elif key == "enter" and isinstance(parameter, Choice):
+            options = [
+                (parameter.text(c), each.descriptions.get(c, ""), c) for c in parameter.choices
+            ]
+            at = parameter.choices.index(value) if value in parameter.choices else 0
+            self.app.push_screen(Chooser(parameter.label, options, partial(self._apply, each), at))
+        elif key == "enter":
+            self._entry = Entry(parameter.text(value))
+        elif key == "paste" or (text and text in "0123456789.-["):
+            self._entry = Entry()
+            self._edit(key, text)
+        else:
+            return False
+        return True
+
+    def _edit(self, key: str, text: str) -> bool:
+        assert self._entry is not None
+        if key == "escape":
+            self._entry, self._problem = None, ""
+            return True
+        self._entry.press(key, text)
+        each = self.fields[self._selected]
+        try:
+            value = each.parameter.parse(self._entry.text)
+        except RlxError as error:
+            self._problem = str(error)
+            return True
+        self._problem = ""
+        if key in ("enter", "up", "down", "tab"):
+            self._entry = None
+            self._apply(each, value)
+            return key == "enter" or self._browse(key, "")
+        return True
+
+    def _clicked(self, index: int, column: int, row: int) -> None:
+        again = index == self._selected
+        self._selected, self._entry, self._problem = index, None, ""
+        self.screen.set_focus(self)
+        self.press("enter" if again else "", "")
+
+
+def _short(each: Field, value: Any) -> str:
+    text = each.parameter.text(value)
+    if isinstance(value, tuple):
+        return " ".join(number(part, 2) for part in value)
+    return number(value, 4) if isinstance(value, float) and len(text) > 11 else text

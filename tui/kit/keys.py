@@ -1,0 +1,61 @@
+"""A screen's keys are one table, from which dispatch, footer, help and palette all come."""
+
+from dataclasses import dataclass
+from typing import Any
+
+_SHOWN = {
+    "left": "←",
+    "right": "→",
+    "up": "↑",
+    "down": "↓",
+    "escape": "esc",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+}
+
+
+@dataclass(frozen=True)
+class Key:
+    keys: str
+    """Characters or Textual's key names, apart by spaces; empty for the palette alone."""
+    help: str
+    action: str
+    """The screen's method is `action_<action>`, and gets `arguments`."""
+    arguments: tuple[Any, ...] = ()
+    hint: str = ""
+    """A word for the footer."""
+
+    @property
+    def names(self) -> list[str]:
+        return [_SHOWN.get(key, key) for key in self.keys.split()]
+
+    def matches(self, key: str, text: str) -> bool:
+        return not {key, text}.isdisjoint(self.keys.split())
+
+
+STEP_KEYS = (
+    Key("n right", "One step", "step", (1,), "step"),
+    Key("left b", "One step back", "step", (-1,), "back"),
+    Key("space", "Play or pause", "play", hint="play"),
+    Key("N shift+right", "10 steps", "step", (10,)),
+    Key("B shift+left", "10 steps back", "step", (-10,)),
+    Key("pagedown ]", "100 steps", "step", (100,)),
+    Key("pageup [", "100 steps back", "step", (-100,)),
+    Key("+ =", "Play faster", "speed", (1,)),
+    Key("-", "Play slower", "speed", (-1,)),
+    Key("r", "Start over with the parameters now shown, paused", "reset", hint="reset"),
+    Key("p", "Edit the parameters", "parameters", hint="params"),
+    Key("z", "Fill the screen with a chart; again for the next one", "zoom", hint="zoom"),
+    Key("y", "Copy this run as a command", "copy_command"),
+    Key("", "Save the charts as a figure (PDF, PNG or SVG)", "save_figure"),
+)
+
+PAGE_KEYS = (
+    Key("tab", "Move to the next pane that takes keys", "next_pane", (1,)),
+    Key("shift+tab", "Move to the previous pane that takes keys", "next_pane", (-1,)),
+    Key("escape", "Cancel slow work, or leave the pane, zoom or screen", "back"),
+    Key("", "Save the screen as SVG", "save_screen"),
+    Key(": ctrl+p", "Search all commands", "palette", hint="more"),
+    Key("? f1", "Help", "help", hint="help"),
+    Key("q ctrl+c", "Quit", "quit", hint="quit"),
+)

@@ -1,0 +1,91 @@
+"""The widget that all panes are: it draws on a canvas and repaints only the cells that changed."""
+
+from collections.abc import Callable
+
+from rich.style import Style
+from textual import events
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rlx.tui.kit.canvas import Canvas, strip_of
+
+Drawing = Callable[[Canvas], None]
+
+
+class Picture(Widget):
+    """Give it a drawing with `show`, or override `draw` and call `redraw`."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, drawing: Drawing | None = None, id: str | None = None, classes: str = ""):
+        super().__init__(id=id, classes=classes)
+        self._drawing = drawing
+        self._rows: list[list[tuple[str, Style]]] = []
+        self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
+
+    def draw(self, canvas: Canvas) -> None:
+        if self._drawing is not None:
+            self._drawing(canvas)
+
+    def show(self, drawing: Drawing) -> None:
+        self._drawing = drawing
+        self.redraw()
+
+    def clickable(self, part: Canvas, action: Callable[[int, int], None]) -> None:
+        """While drawing: have a click on `part` call `action` with its place in the part."""
+        self._targets.append((Region(part.left, part.top, part.width, part.height), action))
+
+    def redraw(self) -> None:
+        if not self.is_attached or not self.size.area:
+            return
+        canvas = Canvas(*self.size, getattr(self.app, "glyphs", "braille"))
+        self._targets = []
+        self.draw(canvas)
+        before, self._rows = self._rows, canvas.rows()
+        if len(before) != canvas.height or len(before[0]) != canvas.width:
+            self.refresh()
+            return
+        for y, (old, new) in enumerate(zip(before, self._rows, strict=True)):
+            if old != new:
+                changed = [x for x in range(canvas.width) if old[x] != new[x]]
+                self.refresh(Region(changed[0], y, changed[-1] - changed[0] + 1, 1))
+
+    def render_line(self, y: int) -> Strip:
+        row = strip_of(self._rows[y] if y < len(self._rows) else [])
+        return row.adjust_cell_length(self.size.width, Style())
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        x, y = event.get_content_offset_capture(self)
+        for region, action in reversed(self._targets):
+            if region.contains(x, y):
+                action(x - region.x, y - region.y)
+                return
+
+
+class Control(Picture, can_focus=True):
+    """A picture that gets the first look at keys while it has the focus."""
+
+    @property
+    def active(self) -> bool:
+        return self.screen.focused is self
+
+    def press(self, key: str, text: str) -> bool:
+        """Act on a key, whose printable or pasted text is `text`; False passes it on."""
+        return False
+
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        """Keys and what they do, for the footer."""
+        return ()
+
+    def on_focus(self) -> None:
+        self.redraw()
+
+    def on_blur(self) -> None:
+        self.redraw()

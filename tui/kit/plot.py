@@ -1,0 +1,194 @@
+"""Draws one chart on a canvas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rich.style import Style
+
+from rlx.export.chart import Chart, Series
+from rlx.solvers.arrays import Floats
+from rlx.tui.kit.axes import Axis
+from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
+from rlx.tui.kit.raster import rasterise
+from rlx.tui.kit.styles import MUTED, PLAIN, WARNING, slot_marker, slot_style
+
+_MARKER_SPACING = 14
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The part of a drawn chart that lies inside its axes."""
+
+    area: Canvas
+    x: Axis
+    y: Axis
+
+    def x_at(self, column: int) -> float:
+        return self.x.value_at((column + 0.5) / self.area.width)
+
+    def column(self, x: float) -> int | None:
+        return self.x.cell(x, self.area.width)
+
+    def row(self, y: float) -> int | None:
+        cell = self.y.cell(y, self.area.height)
+        return None if cell is None else self.area.height - 1 - cell
+
+    def stamp(self, x: float, y: float, glyph: str, style: Style) -> None:
+        column, row = self.column(x), self.row(y)
+        if column is not None and row is not None:
+            self.area.put(column, row, glyph, style)
+
+    def trace(self, x: Floats, y: Floats, style: Style, joined: bool, glyph: str = "*") -> None:
+        """Draw points or a line; `glyph` is its ink where there is only ASCII."""
+        area = self.area
+        fractions = self.x.fraction(x), self.y.fraction(y)
+        for row, text in enumerate(rasterise(*fractions, *self.size, area.glyphs, joined)):
+            for column, ink in enumerate(text):
+                if ink not in " \u2800":
+                    area.put(column, row, glyph if ink == "*" else ink, style)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.area.width, self.area.height
+
+
+def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None:
+    """Draw the chart, unless the canvas has room for little more than its title."""
+    body = canvas.titled(chart.title, _heading_note(chart, canvas.width))
+    if legend:
+        keys = flowed(_legend(chart), body.width)[: max(0, (body.height - 3) // 2)]
+        body.write_lines(keys)
+        body = body.part(0, len(keys))
+    if body.height < 3 or body.width < 16:
+        return None
+    plot = _draw_axes(body, chart)
+    _draw_guides(plot, chart)
+    curves = [(_slot(chart, series), series) for series in chart.series]
+    several = sum(series.style != "guide" for series in chart.series) > 1
+    for slot, series in sorted(curves, key=lambda each: (each[1].style != "guide", -each[0])):
+        _draw_series(plot, series, slot, several)
+    _draw_cursor(plot, chart)
+    return plot
+
+
+def _heading_note(chart: Chart, width: int) -> str:
+    axes = f"{chart.y_label} against {chart.x_label}" if chart.y_label and chart.x_label else ""
+    return chart.readout or (axes if len(chart.title) + len(axes) + 4 <= width else "")
+
+
+def _slot(chart: Chart, series: Series) -> int:
+    curves = [each for each in chart.series if each.style != "guide" or each is series]
+    return curves.index(series) if series.slot is None else series.slot
+
+
+def _legend(chart: Chart) -> list[Line]:
+    named = {series.label: series for series in chart.series if series.label}
+    if len(named) < 2:
+        return []
+    return [
+        [("·· ", MUTED), (label, MUTED)]
+        if series.style == "guide"
+        else [(slot_marker(slot := _slot(chart, series)) + " ", slot_style(slot)), label]
+        for label, series in named.items()
+    ]
+
+
+def _draw_axes(canvas: Canvas, chart: Chart) -> Plot:
+    xs = [series.x for series in chart.series]
+    ys = [y for series in chart.series for y in _extent(series)]
+    ys.append(np.array([level for _, level in chart.levels], dtype=float))
+    x = Axis.around(np.concatenate([[], *xs]), chart.log_x, chart.x_range)
+    y = Axis.around(np.concatenate(ys), chart.log_y, chart.y_range)
+    height = canvas.height - 1
+    y_ticks = y.ticks(height // 2 + 1)
+    margin = max(5, *(len(label) for _, label in y_ticks))
+    plot = Plot(canvas.part(margin + 1, 0, None, height), x, y)
+    for row in range(height):
+        canvas.put(margin, row, "│", MUTED)
+    for value, label in y_ticks:
+        canvas.write(0, plot.row(value) or 0, label.rjust(margin) + "┤", MUTED)
+    ruler = canvas.part(margin, height)
+    ruler.write(0, 0, "└" + "─" * plot.area.width, MUTED)
+    free = 0
+    for value, label in x.ticks(plot.area.width // 9 + 1):
+        start = min((plot.column(value) or 0) + 1 - len(label) // 2, ruler.width - len(label))
+        if start >= free:
+            free = ruler.write(max(start, 1), 0, label, MUTED) + 1
+    name = f" {chart.x_label} "
+    if len(name) > 2 and not _heading_note(chart, canvas.width).endswith(f"t {chart.x_label}"):
+        _label_ruler(canvas.part(0, height), name, margin)
+    return plot
+
+
+def _label_ruler(ruler: Canvas, name: str, margin: int) -> None:
+    """Name the x axis in the margin if it fits, else in the last free stretch of the ruler."""
+    drawn = "".join(ruler.at(column, 0) for column in range(ruler.width))
+    start = margin - len(name) if len(name) <= margin else drawn.rfind("─" * len(name))
+    if start >= 0:
+        ruler.write(start, 0, name, MUTED)
+
+
+def _extent(series: Series) -> list[Floats]:
+    if series.error is not None:
+        return [series.y, series.y - series.error, series.y + series.error]
+    return [series.y, np.zeros(1)] if series.style == "bars" else [series.y]
+
+
+def _draw_guides(plot: Plot, chart: Chart) -> None:
+    area = plot.area
+    for label, level in chart.levels:
+        if (row := plot.row(level)) is not None:
+            area.write(0, row, "╌" * area.width, MUTED)
+            if line_width(label) < area.width // 2:
+                area.write_right(row, label, MUTED)
+    for mark in chart.marks:
+        if (column := plot.column(mark)) is not None:
+            for row in range(area.height):
+                area.put(column, row, "┊" if row else "▼", WARNING)
+
+
+def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
+    style, marker = slot_style(slot), slot_marker(slot)
+    x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
+    if series.error is not None:
+        floor = plot.y.value_at(0)
+        _draw_stems(plot, x, np.fmax(y - series.error, floor), y + series.error, style + MUTED)
+    if series.style == "guide":
+        plot.trace(x, y, MUTED, True, "·")
+    elif series.style == "bars":
+        for place, top in zip(x.tolist(), y.tolist(), strict=True):
+            column, row = plot.column(place), plot.row(top)
+            base = plot.area.height - 1 if plot.y.log else plot.row(0.0) or 0
+            if column is not None and row is not None:
+                for filled in range(min(row, base), max(row, base) + 1):
+                    plot.area.put(column, filled, "█", style)
+    elif series.style == "points" and len(x) <= 2 * plot.area.width:
+        for place, level in zip(x.tolist(), y.tolist(), strict=True):
+            plot.stamp(place, level, marker, style)
+    else:
+        plot.trace(x, y, style, series.style == "line", marker if marked else "*")
+        if marked and len(x):
+            _stamp_along(plot, x, y, slot)
+
+
+def _draw_stems(plot: Plot, x: Floats, low: Floats, high: Floats, style: Style) -> None:
+    ends = np.stack([low, high, np.full(len(x), np.nan)], axis=1)
+    plot.trace(np.repeat(x, 3), ends.ravel(), style, True, "│")
+
+
+def _stamp_along(plot: Plot, x: Floats, y: Floats, slot: int) -> None:
+    """Markers at fixed columns and at the curve's end tell curves apart without colour."""
+    shown = np.isfinite(plot.x.fraction(x) + plot.y.fraction(y))
+    x, y = x[shown], y[shown]
+    band = (plot.x.fraction(x) * plot.area.width + 2 * slot + 3) // _MARKER_SPACING
+    entries = np.unique(band, return_index=True)[1]
+    for index in [*entries[entries > 0], *range(len(x))[-1:]]:
+        plot.stamp(x[index], y[index], slot_marker(slot), slot_style(slot))
+
+
+def _draw_cursor(plot: Plot, chart: Chart) -> None:
+    column = None if chart.cursor is None else plot.column(chart.cursor)
+    if column is not None:
+        for row in range(plot.area.height):
+            if plot.area.at(column, row) in " ╌┊":
+                plot.area.put(column, row, "│", PLAIN)

@@ -1,0 +1,218 @@
+"""A page that steps something forward and back, and plays it at a chosen speed."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, Generic, TypeVar
+
+from rlx.solvers.errors import InputError, RlxError
+from rlx.solvers.progress import Cancelled
+from rlx.tui.kit.canvas import Line, Span
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.dialogs import Reader
+from rlx.tui.kit.form import Form
+from rlx.tui.kit.keys import PAGE_KEYS, STEP_KEYS, Key
+from rlx.tui.kit.page import Page
+from rlx.tui.kit.styles import GOOD, MUTED
+from rlx.tui.kit.terminal import link_is_clear
+
+View = TypeVar("View")
+
+SPEEDS = (1, 3, 10, 30, 100, 300, 1000, 3000, math.inf)
+FRAME_SECONDS = 0.1
+
+
+class SteppedPage(Page, Generic[View]):
+    """The subject lives on the worker thread, and the widgets see only what `observe` returns.
+
+    Widgets of the class `aside` make way when a chart fills the screen.
+    """
+
+    KEYS: ClassVar[tuple[Key, ...]] = STEP_KEYS + PAGE_KEYS
+
+    def __init__(self, speed: float = 30) -> None:
+        super().__init__()
+        self.form = Form()
+        self.playing = False
+        self.speed = speed
+        self._stale = False
+        self._in_frame = False
+        self._paced_until = 0.0
+        self._interrupted = False
+
+    def advance(self, steps: int, stop: Callable[[], bool]) -> bool:
+        """Worker: move by `steps`, or fewer once `stop()` is true. False at the end of the run."""
+        raise NotImplementedError
+
+    def restart(self) -> None:
+        """Worker: go back to the start."""
+        raise NotImplementedError
+
+    def observe(self) -> View:
+        """Worker: everything that the widgets need, in objects that later steps leave alone."""
+        raise NotImplementedError
+
+    def present(self, view: View) -> None:
+        """Event loop: hand the view to the widgets."""
+        raise NotImplementedError
+
+    def command(self) -> str:
+        """Worker: the command line that repeats this run."""
+        raise NotImplementedError
+
+    def chart_grid(self) -> ChartGrid | None:
+        """The charts on show."""
+        return next(iter(self.query(ChartGrid)), None)
+
+    def play_state(self) -> Span:
+        pace = "max" if math.isinf(self.speed) else f"{self.speed:g}/s"
+        return (f"playing {pace}", GOOD) if self.playing else ("paused", MUTED)
+
+    @property
+    def settled(self) -> bool:
+        """Whether the screen shows the outcome of every key so far."""
+        return not (self.worker.pending or self._stale)
+
+    def change(self, job: Callable[[], str | None] = lambda: None) -> None:
+        """Run `job` on the worker, show its message if it has one, and redraw."""
+        self._interrupted = True
+        self.work(job, self._changed)
+
+    def failed(self, error: BaseException) -> None:
+        super().failed(error)
+        self.playing = self._in_frame = self._stale = False
+        self._changed(None)
+
+    def press(self, key: str, text: str) -> None:
+        self._interrupted = True
+        super().press(key, text)
+
+    def on_screen_suspend(self) -> None:
+        if isinstance(self.app.screen, Page):
+            self.playing = False
+
+    def action_step(self, steps: int) -> None:
+        def move() -> str | None:
+            return None if self.advance(steps, lambda: False) else "The run ends here."
+
+        self.playing = False
+        self.change(move)
+
+    def action_play(self) -> None:
+        self.playing = not self.playing
+        self._paced_until = time.monotonic() - 1 / self.speed
+        self.change()
+
+    def action_speed(self, direction: int) -> None:
+        self.speed = SPEEDS[max(0, min(SPEEDS.index(self.speed) + direction, len(SPEEDS) - 1))]
+        if not self.playing:
+            rate = (
+                "As fast as possible" if math.isinf(self.speed) else f"{self.speed} steps a second"
+            )
+            self.say(f"{rate}; space plays.")
+        self.change()
+
+    def action_reset(self) -> None:
+        self.playing = False
+        self.change(self.restart)
+
+    def action_parameters(self) -> None:
+        self.set_zoom(None)
+        self.set_focus(None if self.focused is self.form else self.form)
+
+    def action_zoom(self) -> None:
+        grid = self.chart_grid()
+        if grid is None or not grid.charts:
+            raise InputError("There is no chart here.")
+        following = 0 if grid.zoom is None else grid.zoom + 1
+        self.set_zoom(following if following < len(grid.charts) else None)
+
+    def set_zoom(self, index: int | None) -> None:
+        if (grid := self.chart_grid()) is not None and grid.zoom != index:
+            grid.zoom = index
+            self.set_focus(None)
+            self.set_class(index is not None, "zoomed")
+            grid.redraw()
+
+    def action_back(self) -> None:
+        if self.has_class("zoomed") and self.worker.activity is None:
+            self.set_zoom(None)
+        else:
+            super().action_back()
+
+    def action_copy_command(self) -> None:
+        def show(command: str) -> None:
+            def lines(width: int) -> list[Line]:
+                text = [command[at : at + width] for at in range(0, len(command), width)]
+                return [*text, "", [("Sent to the clipboard, if the terminal allows it.", MUTED)]]
+
+            self.app.copy_to_clipboard(command)
+            self.app.push_screen(Reader("This run as a command", lines))
+
+        self.work(self.command, show)
+
+    def action_save_figure(self) -> None:
+        from rlx.export.figure import save_figure
+
+        grid = self.chart_grid()
+        if grid is None or not grid.charts:
+            raise InputError("There is no chart here.")
+        charts = [grid.zoomed] if grid.zoomed else list(grid.charts)
+        what = charts[0].title if grid.zoomed else "all charts (zoom in to save one)"
+        self.save_as(what, "rlx.pdf", lambda path, force: save_figure(charts, path, force))
+
+    def _changed(self, message: str | None) -> None:
+        if message:
+            self.say(message)
+        if not self._stale:
+            self._stale = True
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Draw the newest state once the terminal has room, dropping the states in between."""
+        if link_is_clear(self.app, hurry=True):
+            self.work(self._observed, self._show)
+        else:
+            self.set_timer(0.01, self._catch_up)
+
+    def _observed(self) -> Callable[[], None]:
+        try:
+            return partial(self.present, self.observe())
+        except (RlxError, Cancelled) as error:
+            # Not through `failed`, which would observe again.
+            return partial(super().failed, error)
+
+    def _show(self, update: Callable[[], None]) -> None:
+        update()
+        self._stale = False
+        self._keep_playing()
+
+    def _keep_playing(self) -> None:
+        if self.playing and not self._in_frame:
+            self._in_frame = True
+            self.call_after_refresh(self._play_frame)
+
+    def _play_frame(self) -> None:
+        now = time.monotonic()
+        wait = self._paced_until + max(FRAME_SECONDS, 1 / self.speed) - now
+        if not self.playing:
+            self._in_frame = False
+        elif math.isfinite(self.speed) and wait > 0:
+            self.set_timer(min(wait, FRAME_SECONDS), self._play_frame)
+        else:
+            steps = round(min(self.speed * min(now - self._paced_until, 1), 10**9))
+            self._paced_until, self._interrupted = now, False
+
+            def stop() -> bool:
+                return self._interrupted or time.monotonic() > now + FRAME_SECONDS
+
+            self.work(lambda: self.advance(max(steps, 1), stop), self._played)
+
+    def _played(self, more: bool) -> None:
+        self.playing &= more
+        self._in_frame = False
+        if self.playing and not link_is_clear(self.app, hurry=False):
+            self._keep_playing()
+        else:
+            self._changed(None)

@@ -1,0 +1,76 @@
+"""Runs a screen's computations in order on one thread, so that keys never wait for them."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from rlx.solvers.progress import Cancelled, listening
+
+_QUIET_SECONDS = 0.25
+
+_Job = tuple[int, Callable[[], Any], Callable[[Any], None]]
+
+
+class Worker:
+    """Jobs run on the thread; `then`, `failed` and `progressed` run on the event loop."""
+
+    def __init__(
+        self, failed: Callable[[BaseException], None], progressed: Callable[[], None]
+    ) -> None:
+        self.pending = 0
+        self.activity: tuple[str, float | None] | None = None
+        """What a slow job last reported."""
+        self._failed, self._progressed = failed, progressed
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._generation = self._running = 0
+        self._next_report = 0.0
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def submit(self, job: Callable[[], Any], then: Callable[[Any], None]) -> None:
+        if self._loop is None:
+            self._loop = asyncio.get_running_loop()
+            threading.Thread(target=self._serve, daemon=True).start()
+        self.pending += 1
+        self._jobs.put((self._generation, job, then))
+
+    def cancel(self) -> None:
+        """Stop the running job at its next report, and drop those that wait."""
+        self._generation += 1
+
+    def close(self) -> None:
+        self.cancel()
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        with listening(self._listen):
+            while (item := self._jobs.get()) is not None:
+                self._running, job, then = item
+                self._next_report = time.monotonic() + _QUIET_SECONDS
+                try:
+                    self._listen("", None)
+                    self._post(self._finish, then, job())
+                except (Exception, Cancelled) as error:
+                    self._post(self._finish, self._failed, error)
+
+    def _listen(self, task: str, fraction: float | None) -> None:
+        if self._running != self._generation:
+            raise Cancelled
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _QUIET_SECONDS
+            self.activity = task, fraction
+            self._post(self._progressed)
+
+    def _finish(self, then: Callable[[Any], None], outcome: Any) -> None:
+        self.pending -= 1
+        self.activity = None
+        then(outcome)
+        self._progressed()
+
+    def _post(self, callback: Callable[..., None], *arguments: Any) -> None:
+        assert self._loop is not None
+        with suppress(RuntimeError):  # The app has quit.
+            self._loop.call_soon_threadsafe(callback, *arguments)
