@@ -182,7 +182,9 @@ class Page(Screen[None], inherit_bindings=False):
             [[(heading, STRONG)], *wrapped(text, width), ""]
             for heading, text in self.help_sections()
         ]
-        rows: list[list[Span]] = [[(" ".join(key.names) or ":", ACCENT), key.help] for key in self.keys()]
+        rows: list[list[Span]] = [
+            [(" ".join(key.names) or ":", ACCENT), key.help] for key in self.keys()
+        ]
         sections.insert(1, [[("Keys", STRONG)], *tabulated(rows, "<<"), ""])
         return [line for section in sections for line in section]
 
