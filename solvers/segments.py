@@ -6,11 +6,16 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
 
+# `reduceat` pays for each run and a pass over columns for each column, so passes win once there
+# are this many runs for each column.
+RUNS_PER_COLUMN = 24
+
 
 class Segments:
     """Splits an axis into non-empty runs, such as the state-action pairs of each state.
 
-    Run `i` is `starts[i]:starts[i + 1]`. Leading axes are carried along.
+    Run `i` is `starts[i]:starts[i + 1]`. Leading axes are carried along, and never change a bit
+    of the result.
     """
 
     def __init__(self, sizes: Ints) -> None:
@@ -19,7 +24,12 @@ class Segments:
         self.count = len(sizes)
         self.total = int(self.starts[-1])
         self.widest = int(sizes.max())
+        self.even = self.total == self.count * self.widest
+        """Whether all runs are equally long."""
         self._firsts = self.starts[:-1]
+        self._ones = np.ones(self.widest)
+        narrow = self.widest <= 12 and self.count * self.widest <= 3 * self.total
+        self._by_columns_from = RUNS_PER_COLUMN * self.widest**2 if narrow else np.inf
 
     def __getitem__(self, run: int) -> slice:
         return slice(int(self.starts[run]), int(self.starts[run + 1]))
@@ -29,14 +39,31 @@ class Segments:
         """The run that each position belongs to."""
         return np.repeat(np.arange(self.count), self.sizes)
 
+    @cached_property
+    def _columns(self) -> Ints:
+        """Row k holds the k-th position of each run, or the last one of a shorter run."""
+        return self._firsts + np.minimum(np.arange(self.widest)[:, None], self.sizes - 1)
+
     def sum(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._firsts, axis=-1)
+        if self.even:
+            shape = (*values.shape[:-1], self.count, self.widest)
+            return np.ascontiguousarray(values).reshape(shape) @ self._ones
+        return sum_by(self.owner, values, self.count)
 
     def max(self, values: Floats) -> Floats:
-        return np.maximum.reduceat(values, self._firsts, axis=-1)
+        if values.size < self._by_columns_from:
+            return np.maximum.reduceat(values, self._firsts, axis=-1)
+        if not self.even:
+            return np.asarray(values.take(self._columns, axis=-1).max(axis=-2))
+        peak = np.maximum(values[..., :: self.widest], values[..., self.widest - 1 :: self.widest])
+        for column in range(1, self.widest - 1):
+            np.maximum(peak, values[..., column :: self.widest], out=peak)
+        return peak
 
     def spread(self, per_run: Floats) -> Floats:
         """Each run's number, repeated at each of its positions."""
+        if self.even:
+            return per_run.repeat(self.widest, axis=-1)
         return per_run.take(self.owner, axis=-1)
 
     def argmax(self, values: Floats) -> Ints:
@@ -54,3 +81,21 @@ class Segments:
         shifted = values - self.spread(self.max(values))
         shifted -= self.spread(np.log(self.sum(np.exp(shifted))))
         return shifted
+
+
+def sum_by(index: Ints, values: Floats, size: int) -> Floats:
+    """For each of `size` bins, the sum in order of the values that `index` puts there."""
+    if values.ndim == 1:
+        return np.bincount(index, values, size).astype(float, copy=False)
+    sums = np.zeros((*values.shape[:-1], size))
+    add_at(sums, index, values)
+    return sums
+
+
+def add_at(sums: Floats, index: Ints, values: Floats) -> None:
+    """Add values in order to a contiguous array, at `index` along its last axis."""
+    if sums.ndim > 1:
+        # `ufunc.at` is fast only in one dimension.
+        index = (np.arange(0, sums.size, sums.shape[-1])[:, None] + index).ravel()
+        sums = sums.reshape(-1)
+    np.add.at(sums, index, values.ravel())

@@ -1,20 +1,23 @@
 """The values and visits of a policy."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.dynamics import Dynamics
+from rlx.solvers.evaluation.plan import plan_for
+from rlx.solvers.evaluation.system import Warm
 from rlx.solvers.model import Model
 
-Warm = tuple[Floats, ...]
-"""What an iterative solver keeps from one policy for the next; empty for direct solvers."""
+NEGLIGIBLE = 1e-290
+"""Fewer visits than this count as none, since arithmetic on denormal numbers can be slow."""
 
 
 def successor_mean(dynamics: Dynamics, values: Floats) -> Floats:
     """For each pair, the expected value of the next state."""
-    return dynamics.edges.sum(dynamics.probability * values.take(dynamics.target, axis=-1))
+    return plan_for(dynamics).successor_mean(values)
 
 
 class Evaluation:
@@ -28,20 +31,34 @@ class Evaluation:
     def __init__(self, model: Model, policy: Floats, warm: Warm = ()) -> None:
         self.model = model
         self.policy = policy
-        self.warm = warm
+        self._plan = plan_for(model.dynamics)
+        discounted = model.gamma * policy
+        self._broken: Floats | None = None
+        if not math.isfinite(np.add.reduce(discounted, axis=None)):
+            # No solver sees NaN: such a policy is solved as if γ were 0, and gets NaN added.
+            sound = np.isfinite(discounted).all(axis=-1, keepdims=True)
+            self._broken = np.where(sound, 0.0, np.nan)
+            discounted = np.where(sound, discounted, 0.0)
+        self._system = self._plan.system(discounted, warm)
+
+    @property
+    def warm(self) -> Warm:
         """Pass this on to the evaluation of a nearby policy, after the last call here."""
-        dynamics = model.dynamics
-        size = dynamics.state_count
-        moves = np.zeros((*policy.shape[:-1], size * size))
-        flow = policy.take(dynamics.edges.owner, axis=-1) * dynamics.probability
-        np.add.at(moves.T, dynamics.source * size + dynamics.target, flow.T)
-        moves = moves.reshape(*policy.shape[:-1], size, size)
-        self._inverse = np.linalg.inv(np.eye(size) - model.gamma * moves)
+        return self._system.warm
+
+    def _solve(self, rhs: Floats, transposed: bool) -> Floats:
+        solution = self._system.solve(rhs, transposed)
+        return solution if self._broken is None else solution + self._broken
 
     @cached_property
     def visits(self) -> Floats:
         """Discounted visits to each state; they sum to 1/(1−γ)."""
-        return np.asarray(np.vecmat(self.model.start, self._inverse))
+        start = self.model.start
+        if self.policy.ndim > 1:
+            start = np.broadcast_to(start, self.policy.shape[:-1] + start.shape)
+        visits = self._solve(start, transposed=True)
+        visits[visits < NEGLIGIBLE] = 0.0
+        return visits
 
     @cached_property
     def occupancy(self) -> Floats:
@@ -63,10 +80,8 @@ class Evaluation:
 
     def values(self, signal: Floats) -> Floats:
         """V of a per-pair signal, for each state. One policy may take a stack of signals."""
-        return np.asarray(
-            np.matvec(self._inverse, self.model.dynamics.pairs.sum(self.policy * signal))
-        )
+        return self._solve(self.model.dynamics.pairs.sum(self.policy * signal), transposed=False)
 
     def q(self, signal: Floats) -> Floats:
         """Q of a per-pair signal, for each pair."""
-        return signal + self.model.gamma * successor_mean(self.model.dynamics, self.values(signal))
+        return signal + self._plan.successor_mean(self.model.gamma * self.values(signal))

@@ -1,0 +1,94 @@
+"""Nested dissection (George 1973): cut the graph with small separators, and the parts again.
+
+All parts of one depth are cut at once. A separator is a level of a breadth-first search, and
+since levels separate any subgraph too, each part takes the best level of several searches.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.evaluation.graph import Graph, distinct, offsets
+from rlx.solvers.evaluation.search import Search, best_of_each, components, farthest, hubs
+from rlx.solvers.progress import report
+
+LEAF = 20
+"""A part this small is not cut."""
+
+
+@dataclass(frozen=True)
+class Tier:
+    """The parts at one depth. Once deeper tiers are gone, a part's pivots touch only each other
+    and its border, which lies in shallower tiers."""
+
+    parent: Ints
+    """For each part, the part of the tier above that it came from."""
+    pivots: Ints
+    pivot_part: Ints
+    border: Ints
+    border_part: Ints
+
+
+def dissect(graph: Graph) -> Iterator[Tier]:
+    """Tiers from the top down."""
+    whole = graph.undirected()
+    nothing = np.empty(0, dtype=np.intp)
+    left, above = ~hubs(graph), np.zeros(graph.size, dtype=np.intp)
+    if not left.all():
+        top = np.flatnonzero(~left)
+        yield Tier(above[:1].copy(), top, 0 * top, nothing, nothing)
+    states, rest = np.flatnonzero(left), whole.among(left)
+    lasting: list[Ints] = []
+    while len(states):
+        report("Planning policy evaluation")
+        part = components(rest)
+        fresh = _searches(rest, part, 2 if lasting else 4)
+        cut = _separators(part, lasting + fresh)
+        parent = above[states[best_of_each(part, 0 * part)]]
+        above[states] = part
+        crossing = np.flatnonzero(left[whole.tail] & ~left[whole.head])
+        borders = distinct(above[whole.tail[crossing]] * graph.size + whole.head[crossing])
+        yield Tier(parent, states[cut], part[cut], borders % graph.size, borders // graph.size)
+        left[states[cut]] = False
+        states, rest = states[~cut], rest.among(~cut)
+        lasting = [distance[~cut] for distance in lasting[:3] + fresh[1:]]
+
+
+def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:
+    """Distances within each part from several states, each far from those before."""
+    search = Search(graph)
+    found = [search.distances(farthest(graph, part, 0 * part))]
+    while len(found) < count:
+        nearest = np.min(found[1:] or found, axis=0)
+        found.append(search.distances(farthest(graph, part, nearest)))
+    return found
+
+
+def _separators(part: Ints, searches: list[Ints]) -> Bools:
+    sizes = np.bincount(part)
+    cut = np.ones(len(part), dtype=bool)
+    least = np.where(sizes <= LEAF, 0, np.inf)
+    for distance in searches:
+        cost, level = _best_levels(part, sizes, distance)
+        cut = np.where((cost < least)[part], level, cut)
+        least = np.minimum(least, cost)
+    return cut
+
+
+def _best_levels(part: Ints, sizes: Ints, distance: Ints) -> tuple[Floats, Bools]:
+    """Each part's narrowest level for the states that it separates: its cost and its members."""
+    low, high = np.full(len(sizes), distance.max()), np.zeros_like(sizes)
+    np.minimum.at(low, part, distance)
+    np.maximum.at(high, part, distance)
+    spans = high - low + 1
+    level = (offsets(spans) - low)[part] + distance
+    width = np.bincount(level)
+    owner = np.arange(len(sizes)).repeat(spans)
+    before = offsets(width) - offsets(sizes)[owner]
+    separated = np.minimum(before, sizes[owner] - before - width)
+    merit = (separated << 16) // (width + 1)
+    best = best_of_each(owner, merit)
+    with np.errstate(divide="ignore"):
+        return 1 / merit[best], level == best[part]

@@ -1,0 +1,86 @@
+"""Chooses how to evaluate policies from the structure of the dynamics, once for each."""
+
+from functools import cached_property
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.dynamics import Dynamics
+from rlx.solvers.evaluation.choice import choose_solver
+from rlx.solvers.evaluation.dense import DenseSystem
+from rlx.solvers.evaluation.graph import Graph
+from rlx.solvers.evaluation.sparse import Pattern
+from rlx.solvers.evaluation.system import Solver, System, Warm
+from rlx.solvers.progress import report
+from rlx.solvers.segments import sum_by
+
+SMALL_MODEL = 80
+
+
+class Plan(Protocol):
+    """Holds no reference to its `Dynamics`, so that it is freed with them."""
+
+    def system(self, discounted: Floats, warm: Warm) -> System:
+        """I − γP of the policy, given γ times the policy."""
+
+    def successor_mean(self, values: Floats) -> Floats: ...
+
+
+_plans: WeakKeyDictionary[Dynamics, Plan] = WeakKeyDictionary()
+
+
+def plan_for(dynamics: Dynamics) -> Plan:
+    plan = _plans.get(dynamics)
+    if plan is None:
+        cells = dynamics.state_count**2 * dynamics.pairs.widest
+        small = dynamics.state_count <= SMALL_MODEL and cells <= 8 * len(dynamics.target) + 20_000
+        plan = _plans[dynamics] = DensePlan(dynamics) if small else SparsePlan(dynamics)
+    return plan
+
+
+class DensePlan:
+    """Keeps the transitions as an array of shape (states, actions, states)."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        size, pairs = dynamics.state_count, dynamics.pairs
+        cells = dynamics.edges.owner * size + dynamics.target
+        self._rows = sum_by(cells, dynamics.probability, pairs.total * size).reshape(-1, size)
+        actions = np.arange(pairs.widest)
+        available = actions < pairs.sizes[:, None]
+        self._pairs = pairs.starts[:-1, None] + actions * available
+        self._moves = self._rows[self._pairs] * available[..., None]
+        self._identity = np.eye(size)
+
+    def system(self, discounted: Floats, warm: Warm) -> System:
+        moves = np.vecmat(discounted.take(self._pairs, axis=-1), self._moves)
+        return DenseSystem(np.subtract(self._identity, moves, out=moves))
+
+    def successor_mean(self, values: Floats) -> Floats:
+        return np.asarray(np.matvec(self._rows, np.ascontiguousarray(values)))
+
+
+class SparsePlan:
+    def __init__(self, dynamics: Dynamics) -> None:
+        report("Planning policy evaluation")
+        self._pairs, self._edges = dynamics.pairs, dynamics.edges
+        self._target, self._probability = dynamics.target, dynamics.probability
+        self._successors = Pattern(dynamics.pair_count, self._edges.owner, self._target)
+        self._chances = self._successors.pack(self._probability)
+
+    @cached_property
+    def _layout(self) -> tuple[Solver, Ints, int]:
+        source = self._pairs.owner[self._edges.owner]
+        graph, weight = Graph.merging(self._pairs.count, source, self._target)
+        solver, slots, count = choose_solver(graph)
+        return solver, slots[weight], count
+
+    def system(self, discounted: Floats, warm: Warm) -> System:
+        solver, slots, count = self._layout
+        flows = self._edges.spread(discounted)
+        flows *= self._probability
+        return solver.prepare(sum_by(slots, flows, count), warm)
+
+    def successor_mean(self, values: Floats) -> Floats:
+        return self._successors.times(self._chances, values)

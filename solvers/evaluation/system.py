@@ -1,0 +1,53 @@
+"""What every way of solving offers."""
+
+from typing import Protocol
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats
+
+Warm = tuple[Floats, ...]
+"""What an iterative solver keeps from one policy for the next; empty for direct solvers.
+
+Its arrays are never changed, and have the leading axes of the policy.
+"""
+
+
+class System(Protocol):
+    """The matrix I − N of one policy or of a batch, ready to be solved with."""
+
+    @property
+    def warm(self) -> Warm: ...
+
+    def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        """The solution for each right-hand side, whose last leading axes are the batch's."""
+
+
+class Solver(Protocol):
+    """A plan for all matrices on one graph."""
+
+    def prepare(self, weights: Floats, warm: Warm) -> System:
+        """The system of these weights, which it may overwrite."""
+
+
+class OneByOne:
+    """A batch of systems for a solver that takes one matrix at a time."""
+
+    def __init__(self, solver: Solver, weights: Floats, warm: Warm) -> None:
+        self._batch = weights.shape[:-1]
+        warm = tuple(np.broadcast_to(each, self._batch + each.shape[-2:]) for each in warm)
+        self._systems = [
+            solver.prepare(weights[member], tuple(each[member] for each in warm))
+            for member in np.ndindex(self._batch)
+        ]
+
+    @property
+    def warm(self) -> Warm:
+        parts = zip(*(system.warm for system in self._systems), strict=True)
+        return tuple(np.reshape(part, self._batch + part[0].shape) for part in parts)
+
+    def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        solution = np.empty(rhs.shape)
+        for member, system in zip(np.ndindex(self._batch), self._systems, strict=True):
+            solution[..., *member, :] = system.solve(rhs[..., *member, :], transposed)
+        return solution
