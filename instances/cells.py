@@ -2,9 +2,36 @@
 
 import re
 
-_FORMULA = re.compile(r"(?![-+]?[\d.]+$)'*\s*[-+=@]")
+# A spreadsheet set to semicolons starts a cell, and so a formula, after each one.
+_FORMULA = r"""[\s"]*[-+=@－＋＝＠]"""
+_UNSAFE = re.compile(rf"^(?![-+]?[\d.]+$){_FORMULA}|;{_FORMULA}|^[' ]| $|^$")
+_ESCAPED = re.compile(rf"[^ -~]|\\|;(?={_FORMULA})| \Z")
+_ESCAPE = re.compile(r"\\(?:[\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
 
 
 def shielded(text: str) -> str:
-    """The cell to write for a label: an apostrophe stops a spreadsheet from running it."""
-    return "'" + text if _FORMULA.match(text) else text
+    """The cell to write for a label.
+
+    A label that a spreadsheet would run, a terminal act on or a reader trim gets an apostrophe in
+    front, and backslash escapes for its control characters. Any other is written as it is.
+    """
+    if text.isprintable() and not _UNSAFE.search(text):
+        return text
+    return "'" + _ESCAPED.sub(_escape, text)
+
+
+def unshielded(cell: str) -> str:
+    """The label in a cell. An apostrophe that `shielded` would not have written is part of it."""
+    if not cell.startswith("'"):
+        return cell
+    text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), cell[1:])
+    return text if shielded(text) == cell else cell
+
+
+def _escape(found: re.Match[str]) -> str:
+    character = found[0]
+    if character in "; ":
+        return f"\\x{ord(character):02x}"
+    if character.isprintable() and character != "\\":
+        return character
+    return character.encode("unicode_escape").decode()

@@ -1,60 +1,66 @@
 """Builds a model from one array entry for each transition."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlx.solvers.dynamics import Dynamics, check_size
-from rlx.solvers.labels import Labels
-from rlx.solvers.model import GAMMA, Model, start_distribution
-from rlx.solvers.segments import Segments
+from rlx.instances.assembly import Edges, as_numbers, assemble
+from rlx.instances.numbering import label_column, numbered
+from rlx.instances.starts import Start, started
+from rlx.solvers.arrays import Floats
+from rlx.solvers.constraint import Constraint
+from rlx.solvers.dynamics import check_size
+from rlx.solvers.errors import InputError
+from rlx.solvers.model import GAMMA, Model
+
+Constraints = Iterable[str | Constraint] | str
 
 
 def from_edges(
-    source: ArrayLike,
-    action: ArrayLike,
-    target: ArrayLike,
+    source: ArrayLike | Sequence[Any],
+    action: ArrayLike | Sequence[Any],
+    target: ArrayLike | Sequence[Any],
     probability: ArrayLike,
     reward: ArrayLike,
     *,
     gamma: float,
     signals: Mapping[str, ArrayLike] | None = None,
-    constraints: Iterable[str] = (),
-    start: str | int = "uniform",
+    constraints: Constraints = (),
+    start: Start | None = None,
+    states: ArrayLike | Sequence[Any] = (),
 ) -> Model:
-    """A model from equally long arrays. A state that no edge leaves is terminal."""
-    chance = np.asarray(probability, dtype=float)
-    states, ends = np.unique(np.concatenate([source, target]), return_inverse=True)
-    check_size(len(states), len(chance))
-    actions, chosen = np.unique(np.asarray(action), return_inverse=True)
-    origin, successor = np.split(ends, 2)
-    terminal = np.bincount(origin, minlength=len(states)) == 0
-    stuck = np.flatnonzero(terminal)
-    origin, successor = np.append(origin, stuck), np.append(successor, stuck)
-    chosen, chance = np.append(chosen, 0 * stuck), np.append(chance, np.ones(len(stuck)))
-    keys, pair = np.unique(origin * len(actions) + chosen, return_inverse=True)
-    order = np.argsort(pair, kind="stable")
-    order = order[chance[order] > 0]
+    """A model from equally long arrays, with one entry for each transition, in any order.
 
-    def expected(values: ArrayLike) -> np.ndarray:
-        return np.bincount(pair, chance * np.append(values, np.zeros(len(stuck))))
+    States and actions are labels: numbers, texts or tuples. A state that no edge leaves is
+    terminal, and `states` may name some that no edge enters either. Duplicates add up. Without
+    `start`, every state is equally likely at first.
+    """
+    gamma = GAMMA.parse(gamma)
+    given = {"source": source, "action": action, "target": target, "states": states}
+    origin, chosen, successor, further = (label_column(*each) for each in given.items())
+    check_size(0, len(origin))
 
-    dynamics = Dynamics(
-        Labels(states),
-        Labels(actions),
-        Segments(np.bincount(keys // len(actions))),
-        keys % len(actions),
-        Segments(np.bincount(pair[order])),
-        successor[order],
-        chance[order],
-        terminal,
-    )
-    return Model(
-        dynamics,
-        expected(reward),
-        GAMMA.parse(gamma),
-        start_distribution(dynamics, str(start)),
-        str(start),
-        {name: expected(values) for name, values in (signals or {}).items()},
-    ).with_constraints(constraints)
+    def check_length(name: str, shape: tuple[int, ...]) -> None:
+        if shape != origin.shape:
+            size = f"{shape[0]:,} entries" if len(shape) == 1 else f"the shape {shape}"
+            raise InputError(
+                f"{name} has {size} and source has {len(origin):,}; "
+                "each needs one entry for each transition."
+            )
+
+    def numbers(name: str, values: ArrayLike) -> Floats:
+        column = as_numbers(name, values)
+        if column.ndim:
+            check_length(name, column.shape)
+        return np.broadcast_to(column, origin.shape)
+
+    check_length("action", chosen.shape)
+    check_length("target", successor.shape)
+    chance, gain = numbers("probability", probability), numbers("reward", reward)
+    named = {str(name): numbers(name, values) for name, values in dict(signals or {}).items()}
+    state_labels, (origin, successor, _) = numbered(origin, successor, further)
+    action_labels, (chosen,) = numbered(chosen)
+    edges = Edges(state_labels, action_labels, origin, chosen, successor, chance, gain, named)
+    return started(assemble(edges, gamma), start).with_constraints(constraints)

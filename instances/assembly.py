@@ -1,0 +1,221 @@
+"""Checks numbered transitions and packs them into a model. Every reader ends here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.constraint import LARGEST_MAGNITUDE
+from rlx.solvers.dynamics import Dynamics, check_size
+from rlx.solvers.errors import InputError, listed, quoted
+from rlx.solvers.labels import Labels
+from rlx.solvers.model import Model, start_distribution
+from rlx.solvers.progress import report
+from rlx.solvers.segments import Segments
+
+TERMINAL_ACTION = "(terminal)"
+
+_TASK = "Building the model"
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Transitions in any order, with states and actions as indices into their labels."""
+
+    states: Labels
+    actions: Labels
+    source: Ints
+    action: Ints
+    target: Ints
+    probability: Floats
+    reward: Floats
+    signals: Mapping[str, Floats]
+    lines: Ints | None = None
+    """Where each stands in its file."""
+
+    def place(self, rows: Ints) -> str:
+        """The start of a message about these rows, which share a state and an action."""
+        state, action = self.states[self.source[rows[0]]], self.actions[self.action[rows[0]]]
+        pair = f"state {quoted(state)}, action {quoted(action)}"
+        if self.lines is None:
+            return f"In {pair}"
+        lines = listed(map(str, np.sort(self.lines[rows])), most=6)
+        return f"Line{'s' * (len(rows) > 1)} {lines}: in {pair}"
+
+
+def as_numbers(name: str, values: Any) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "cmMV":
+            with np.errstate(over="ignore", invalid="ignore"):
+                return array.astype(float, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be an array of real numbers.")
+
+
+def rounding_allowance(terms: int | Ints) -> Floats:
+    """How far from 1 this many probabilities can sum once each is rounded to six digits."""
+    return np.asarray(np.minimum(1e-5 + 5e-7 * terms, 0.01))
+
+
+def assemble(edges: Edges, gamma: float) -> Model:
+    """The model with a uniform start. It is the same, bit for bit, for any order of the edges."""
+    if not len(edges.source):
+        raise InputError("This model has no transitions.")
+    check_size(len(edges.states), len(edges.source))
+    _check_numbers(edges)
+    report(_TASK, 0.1)
+    order, new_pair, new_edge = _arranged(edges)
+    report(_TASK, 0.5)
+    firsts = np.flatnonzero(new_pair)
+    leading = firsts if order is None else order[firsts]
+    chance = _normalised(edges, order, firsts)
+
+    def expected(values: Floats) -> Floats:
+        report(_TASK, 0.7)
+        ordered = values if order is None else values[order]
+        # A number that belongs to the pair stays exact, and so do ties between pairs.
+        if (new_pair[1:] | (ordered[1:] == ordered[:-1])).all():
+            return ordered[firsts]
+        return np.add.reduceat(chance * ordered, firsts)
+
+    reward = expected(edges.reward)
+    signals = {name: expected(values) for name, values in edges.signals.items()}
+    target = edges.target.copy() if order is None else edges.target[order]
+    dynamics = _dynamics(edges, leading, *_merged(new_pair, new_edge, target, chance))
+    if dynamics.terminal.any():
+        moving = ~dynamics.terminal[dynamics.pairs.owner]
+        reward = _placed(reward, moving, 0.0)
+        signals = {name: _placed(values, moving, 0.0) for name, values in signals.items()}
+    start = start_distribution(dynamics, "uniform")
+    return Model(dynamics, reward, gamma, start, "uniform", signals)
+
+
+def _check_numbers(edges: Edges) -> None:
+    columns = [("probability", edges.probability, 0.0, "from 0 to 1")]
+    for name, values in (("reward", edges.reward), *edges.signals.items()):
+        columns.append((name, values, -LARGEST_MAGNITUDE, f"within ±{LARGEST_MAGNITUDE:g}"))
+    for name, values, low, limits in columns:
+        if not (values.min() >= low and values.max() <= LARGEST_MAGNITUDE):
+            rows = np.flatnonzero(~((values >= low) & (values <= LARGEST_MAGNITUDE)))[:1]
+            raise InputError(
+                f"{edges.place(rows)}, the {name} of going to "
+                f"{quoted(edges.states[edges.target[rows[0]]])} is {values[rows[0]]:.10g}; "
+                f"it must be a number {limits}."
+            )
+
+
+def _arranged(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
+    """The order by state, action and target (None if they have it), and where in that order a
+    new pair and a new edge begin."""
+    key = edges.source * len(edges.actions)
+    key += edges.action
+    target_bits = (len(edges.states) - 1).bit_length()
+    if (len(edges.states) * len(edges.actions)) << target_bits >= 2**63:
+        key = np.unique(key, return_inverse=True)[1]
+    key <<= target_bits
+    key |= edges.target
+    order = None
+    if not (key[1:] > key[:-1]).all():
+        order, key = _sorted(key)
+    new_edge = _changes(key)
+    if order is not None and not new_edge.all():
+        # Rounding depends on the order of a sum, so duplicates go by their numbers.
+        twins = np.flatnonzero(~(new_edge & np.append(new_edge[1:], True)))
+        rows = order[twins]
+        numbers = (*edges.signals.values(), edges.reward, edges.probability)
+        order[twins] = rows[_by_numbers([each[rows] for each in numbers], new_edge[twins])]
+    key >>= target_bits
+    return order, _changes(key), new_edge
+
+
+def _by_numbers(columns: list[Floats], new_group: Bools) -> Ints:
+    """The order that sorts each group of rows by its columns."""
+    varying = [each for each in columns if not (new_group[1:] | (each[1:] == each[:-1])).all()]
+    return np.lexsort([*varying, np.cumsum(new_group)])
+
+
+def _sorted(key: Ints) -> tuple[Ints, Ints]:
+    """The sorting order and the sorted keys; `key` is used up."""
+    row_bits = len(key).bit_length()
+    if int(key.max()).bit_length() + row_bits > 63:
+        order = np.argsort(key)
+        return order, key[order]
+    # A sort of keys that carry their row numbers is several times faster than an argsort.
+    key <<= row_bits
+    key |= np.arange(len(key))
+    key.sort()
+    order = key & ((1 << row_bits) - 1)
+    key >>= row_bits
+    return order, key
+
+
+def _changes(key: Ints) -> Bools:
+    return np.concatenate(([True], key[1:] != key[:-1]))
+
+
+def _normalised(edges: Edges, order: Ints | None, firsts: Ints) -> Floats:
+    chance = edges.probability.copy() if order is None else edges.probability[order]
+    totals = np.add.reduceat(chance, firsts)
+    error = np.abs(totals - 1)
+    # Sums that are 1 but for the last bits stay, so that an export reads back unchanged.
+    inexact = error > 1e-15
+    if inexact.any():
+        sizes = np.diff(firsts, append=len(chance))
+        wrong = np.flatnonzero(error > rounding_allowance(sizes))
+        if len(wrong):
+            rows = firsts[wrong[0]] + np.arange(sizes[wrong[0]])
+            place = edges.place(rows if order is None else order[rows])
+            raise InputError(_wrong_sum(place, totals[wrong[0]], len(wrong) - 1))
+        chance /= np.repeat(np.where(inexact, totals, 1.0), sizes)
+    return chance
+
+
+def _wrong_sum(place: str, total: float, others: int) -> str:
+    message = f"{place}, the probability sums to {total:.10g}, not 1."
+    if others:
+        message += f" The sum is wrong in {others:,} more state-action pair{'s' * (others > 1)}."
+    if total == 0:
+        return message + " Leave an unavailable action out, or in arrays give it the reward -inf."
+    return message + " Give at least six digits." * (abs(total - 1) < 0.011)
+
+
+def _merged(
+    new_pair: Bools, new_edge: Bools, target: Ints, chance: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """Each pair's number of edges, and the edges, without duplicates and impossible ones."""
+    if not new_edge.all():
+        kept = np.flatnonzero(new_edge)
+        new_pair, target, chance = new_pair[kept], target[kept], np.add.reduceat(chance, kept)
+    firsts = np.flatnonzero(new_pair)
+    if chance.all():
+        return np.diff(firsts, append=len(chance)), target, chance
+    possible = chance > 0
+    return np.add.reduceat(possible, firsts, dtype=np.intp), target[possible], chance[possible]
+
+
+def _dynamics(edges: Edges, leading: Ints, sizes: Ints, target: Ints, chance: Floats) -> Dynamics:
+    """Gives each state without pairs one that stays put. `leading` holds a row of each pair."""
+    choices = np.bincount(edges.source[leading], minlength=len(edges.states))
+    terminal = choices == 0
+    pairs = Segments(np.maximum(choices, 1))
+    actions, action = edges.actions, edges.action[leading]
+    if terminal.any():
+        if TERMINAL_ACTION not in actions.texts():
+            actions = Labels(np.append(actions.texts(), Labels.of(TERMINAL_ACTION).values))
+        moving = ~terminal[pairs.owner]
+        action = _placed(action, moving, actions.index(TERMINAL_ACTION))
+        sizes = _placed(sizes, moving, 1)
+        given = np.repeat(moving, sizes)
+        target = _placed(target, given, np.flatnonzero(terminal))
+        chance = _placed(chance, given, 1.0)
+    return Dynamics(edges.states, actions, pairs, action, Segments(sizes), target, chance, terminal)
+
+
+def _placed(values: Any, where: Bools, elsewhere: Any) -> Any:
+    whole = np.empty(len(where), values.dtype)
+    whole[where], whole[~where] = values, elsewhere
+    return whole

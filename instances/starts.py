@@ -1,0 +1,49 @@
+"""The start of a model, as a user may give it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlx.instances.assembly import as_numbers, rounding_allowance
+from rlx.instances.numbering import label_text
+from rlx.solvers.errors import InputError, unknown_name
+from rlx.solvers.model import Model
+
+Start = str | int | tuple[Any, ...] | Mapping[Any, float] | ArrayLike
+"""A state's label, `uniform`, probabilities by label, or one probability for each state."""
+
+
+def started(model: Model, start: Start | None, origin: str = "the given distribution") -> Model:
+    """The model with this start, or with its own for None. `origin` names a spread-out one."""
+    if start is None:
+        return model
+    labels = model.dynamics.state_labels
+    if isinstance(start, Mapping):
+        place = {label: at for at, label in enumerate(labels)}
+        for label in map(label_text, start):
+            if label not in place:
+                raise unknown_name("start state", label, labels)
+        states = [place[label_text(label)] for label in start]
+        start = np.bincount(states, as_numbers("start", list(start.values())), len(labels))
+    elif not isinstance(start, list) and not getattr(start, "ndim", 0):
+        return model.with_start(label_text(start))
+    chances = as_numbers("start", start)
+    if chances.shape != (len(labels),):
+        raise InputError(
+            f"start has the shape {chances.shape}; it needs one probability for each of the "
+            f"{len(labels):,} states."
+        )
+    if not ((chances >= 0) & (chances <= 1.01)).all():
+        raise InputError("The start probabilities must be numbers from 0 to 1.")
+    total = chances.sum()
+    if abs(total - 1) > rounding_allowance(len(chances)):
+        raise InputError(f"The start distribution sums to {total:.10g}, not 1.")
+    likely = np.flatnonzero(chances)
+    if len(likely) == 1:
+        name = labels[likely[0]]
+    else:
+        name = "uniform" if np.ptp(chances) == 0 else f"{origin}, over {len(likely):,} states"
+    return replace(model, start=chances / total, start_name=name)
