@@ -65,10 +65,10 @@ class _Layout:
         order = np.argsort(keys)
         self._keys = keys[order]
         border_index = self.pivot_count[tier.border_part] + self.border_place
-        self._index = np.r_[self.pivot_place, border_index][order]
+        self._index: Ints = np.r_[self.pivot_place, border_index][order]
 
     def column(self, part: Ints, state: Ints) -> Ints:
-        return self._index[np.searchsorted(self._keys, part * self._state_count + state)]
+        return self._index.take(np.searchsorted(self._keys, part * self._state_count + state))
 
     def row(self, part: Ints, state: Ints) -> Ints:
         return self.first_cell[part] + self.width[part] * self.column(part, state)
@@ -170,9 +170,8 @@ class FrontalFactors:
             if not transposed:
                 pivots[:] = np.matvec(inverse, pivots)
             add_at(x, stack.border.ravel(), np.matvec(outs.mT if transposed else ins, pivots))
-        for (stack, inverse, ins, outs), pivots in zip(
-            self._factors[::-1], views[::-1], strict=True
-        ):
+        for stack, inverse, ins, outs in reversed(self._factors):
+            pivots = views.pop()
             pivots += np.matvec(ins.mT if transposed else outs, x.take(stack.border, axis=-1))
             if transposed:
                 pivots[:] = np.matvec(inverse.mT, pivots)

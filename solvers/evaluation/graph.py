@@ -93,7 +93,8 @@ def scrambled(count: int) -> Ints:
 def distinct(keys: Ints) -> Ints:
     """`np.unique` of non-negative keys, which is slow where it hashes."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    fresh: Bools = np.diff(keys, prepend=-1) != 0
+    return keys[fresh]
 
 
 def offsets(sizes: Ints) -> Ints:

@@ -47,7 +47,8 @@ def components(graph: Graph) -> Ints:
             root = higher
         high, low = root[high], root[low]
         high, low = np.maximum(high, low), np.minimum(high, low)
-    return np.cumsum(root == np.arange(graph.size)).take(root) - 1
+    number: Ints = np.cumsum(root == np.arange(graph.size)) - 1
+    return number.take(root)
 
 
 def best_of_each(part: Ints, score: Ints) -> Ints:
