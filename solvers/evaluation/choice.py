@@ -4,19 +4,23 @@ import numpy as np
 
 from rlx.solvers.arrays import Ints
 from rlx.solvers.evaluation.dense import DenseSolver
-from rlx.solvers.evaluation.dissection import Tier, dissect
+from rlx.solvers.evaluation.dissection import dissect
 from rlx.solvers.evaluation.elimination import Elimination
-from rlx.solvers.evaluation.fronts import FrontalSolver
+from rlx.solvers.evaluation.fronts import STACK_OVERHEAD, FrontalSolver, front_cost
 from rlx.solvers.evaluation.graph import Graph
-from rlx.solvers.evaluation.incomplete import approximations
-from rlx.solvers.evaluation.iterative import IterativeSolver
+from rlx.solvers.evaluation.iterative import Direct, IterativeSolver
 from rlx.solvers.evaluation.rounds import Reduction
 from rlx.solvers.evaluation.search import checkerboard, expands
 from rlx.solvers.evaluation.system import Solver
 
 SMALL_CORE = 48
+"""Elimination stops here."""
 DENSE_CORE = 130
-MOST_FRONT_CELLS = 40_000_000
+"""Up to here nothing beats a dense solve."""
+LARGEST_DENSE = 5000
+MOST_TIER_CELLS = 40_000_000
+FEWEST_PRODUCTS = 28
+"""Iteration is tried if the direct solver takes longer than this many products for each solve."""
 
 
 def choose_solver(graph: Graph) -> tuple[Solver, Ints, int]:
@@ -27,34 +31,46 @@ def choose_solver(graph: Graph) -> tuple[Solver, Ints, int]:
         if np.count_nonzero(chosen) < reduction.graph.size / 12:
             break
         reduction.remove(chosen)
-    core = _core_solver(reduction)
+    separable = reduction.graph.size > DENSE_CORE and not expands(reduction.graph)
+    if separable:
+        chosen = reduction.cheap_states(24, checkerboard(reduction.graph))
+        if np.count_nonzero(chosen) > reduction.graph.size / 3:
+            reduction.remove(chosen)
+    core = _core_solver(reduction.graph, separable)
     if not reduction.stages:
         return core, np.arange(graph.weight_count), graph.weight_count
     solver = Elimination(reduction, core)
     return solver, solver.slots, solver.slot_count
 
 
-def _core_solver(reduction: Reduction) -> Solver:
-    if reduction.graph.size <= DENSE_CORE:
-        return DenseSolver(reduction.graph)
-    if not expands(reduction.graph):
-        chosen = reduction.cheap_states(24, checkerboard(reduction.graph))
-        if np.count_nonzero(chosen) > reduction.graph.size / 3:
-            reduction.remove(chosen)
-        if reduction.graph.size <= DENSE_CORE:
-            return DenseSolver(reduction.graph)
-        if tiers := _affordable_tiers(reduction.graph):
-            return FrontalSolver(reduction.graph, tiers)
-    if reduction.graph.size <= 300:
-        return DenseSolver(reduction.graph)
-    return IterativeSolver(reduction.graph, approximations, 400)
+def _core_solver(graph: Graph, separable: bool) -> Solver:
+    if graph.size <= DENSE_CORE:
+        return DenseSolver(graph)
+    dissected = _dissected(graph) if separable else None
+    options = [each for each in (dissected, _dense(graph)) if each]
+    direct = min(options, key=lambda each: each.products, default=None)
+    if direct and direct.products < FEWEST_PRODUCTS:
+        return direct.solver
+    return IterativeSolver(graph, separable and direct is dissected, direct)
 
 
-def _affordable_tiers(graph: Graph) -> list[Tier]:
-    tiers = []
+def _dense(graph: Graph) -> Direct | None:
+    if graph.size > LARGEST_DENSE:
+        return None
+    return Direct(DenseSolver(graph), _products(graph, 10 * graph.size**2 + graph.size**3 / 25))
+
+
+def _dissected(graph: Graph) -> Direct | None:
+    tiers, cost = [], 0.0
     for tier in dissect(graph):
-        widths = np.bincount(np.r_[tier.pivot_part, tier.border_part])
-        if widths @ widths > MOST_FRONT_CELLS:
-            return []
+        pivots, border = tier.shapes()
+        if np.square(pivots + border).sum() > MOST_TIER_CELLS:
+            return None
         tiers.append(tier)
-    return tiers
+        cost += 2 * STACK_OVERHEAD + 1.5 * front_cost(pivots, border).sum()
+    return Direct(FrontalSolver(graph, tiers), _products(graph, cost))
+
+
+def _products(graph: Graph, nanoseconds: float) -> int:
+    """How many products with the matrix a step's two solves can each make in this time."""
+    return int(nanoseconds / 2 / (12_000 + 6 * graph.size + 1.4 * len(graph.tail)))

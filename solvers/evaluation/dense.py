@@ -34,11 +34,11 @@ class DenseSolver:
     def __init__(self, graph: Graph) -> None:
         rows, columns = graph.ends()
         self._cells = rows * graph.size + columns
-        self._identity = np.eye(graph.size)
+        self._size = graph.size
 
     def prepare(self, weights: Floats, warm: Warm) -> DenseSystem:
-        moves = np.zeros((*weights.shape[:-1], self._identity.size))
-        moves[..., self._cells] = weights
-        return DenseSystem(
-            self._identity - moves.reshape(weights.shape[:-1] + self._identity.shape)
-        )
+        batch, size = weights.shape[:-1], self._size
+        matrix = np.zeros((*batch, size * size))
+        matrix[..., self._cells] = -weights
+        matrix[..., :: size + 1] += 1.0
+        return DenseSystem(matrix.reshape(*batch, size, size))

@@ -30,6 +30,11 @@ class Tier:
     border: Ints
     border_part: Ints
 
+    def shapes(self) -> tuple[Ints, Ints]:
+        """How many pivots each part has, and how long a border."""
+        count = len(self.parent)
+        return np.bincount(self.pivot_part), np.bincount(self.border_part, minlength=count)
+
 
 def dissect(graph: Graph) -> Iterator[Tier]:
     """Tiers from the top down."""

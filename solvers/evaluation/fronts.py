@@ -5,6 +5,7 @@ padded and stacked, so that a few batched BLAS calls do the arithmetic of all of
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,14 +17,16 @@ from rlx.solvers.evaluation.system import OneByOne, System, Warm
 from rlx.solvers.progress import report
 from rlx.solvers.segments import add_at
 
+Count = TypeVar("Count", int, Ints)
+
 STACK_OVERHEAD = 50_000
 """Nanoseconds that the NumPy calls for one more stack take."""
 
 
-def front_cost(pivots: float, border: float) -> float:
+def front_cost(pivots: Count, border: Count) -> Count:
     """Rough nanoseconds to assemble, factorise and solve with a front."""
     flops = 3 * pivots**3 + 2 * pivots * border * (pivots + border)
-    return 500 + 12 * pivots**2 + 5 * pivots * border + 4 * border**2 + flops / 30
+    return 500 + 12 * pivots**2 + 5 * pivots * border + 4 * border**2 + flops // 30
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,7 @@ class _Layout:
 
     def __init__(self, tier: Tier, state_count: int) -> None:
         count = len(tier.parent)
-        pivots = np.bincount(tier.pivot_part, minlength=count)
-        border = np.bincount(tier.border_part, minlength=count)
+        pivots, border = tier.shapes()
         self.groups = similar_shapes(pivots, border, front_cost, STACK_OVERHEAD)
         self.pivot_count, self.width = np.empty((2, count), dtype=np.intp)
         self.first_cell, self.first_pivot = np.empty((2, count), dtype=np.intp)

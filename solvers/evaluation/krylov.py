@@ -10,33 +10,34 @@ from rlx.solvers.progress import report
 Operator = Callable[[Floats], Floats]
 
 
-def bicgstab(times: Operator, rhs: Floats, reduction: float, most: int) -> tuple[Floats, int]:
+def bicgstab(times: Operator, rhs: Floats, shadow: Floats, reduction: float, most: int) -> Floats:
     """Tries to shrink the residual by `reduction` within `most` products.
 
-    Gives the best solution met and the products used. The caller checks the true residual.
+    Gives the best solution met, even after a breakdown, so the caller checks the true residual.
     """
     x = best = np.zeros_like(rhs)
     residual = direction = rhs
-    least = rho = float(rhs @ rhs)
-    goal, used = least * reduction**2, 0
-    while used < most and least > goal:
+    least, rho = float(rhs @ rhs), float(shadow @ rhs)
+    goal = least * reduction**2
+    for _ in range(0, most, 2):
         report("Evaluating the policy")
         image = times(direction)
-        used += 2
-        slope = float(rhs @ image)
+        slope = float(shadow @ image)
         if not (slope and rho):
             break
         alpha = rho / slope
-        half = residual - alpha * image
-        smoothed = times(half)
-        omega = float(smoothed @ half) / (float(smoothed @ smoothed) or 1.0)
-        x = x + alpha * direction + omega * half
-        residual = half - omega * smoothed
+        x, residual = x + alpha * direction, residual - alpha * image
+        if residual @ residual <= goal:
+            return x
+        smoothed = times(residual)
+        omega = float(smoothed @ residual) / (float(smoothed @ smoothed) or 1.0)
+        x += omega * residual
+        residual -= omega * smoothed
         size = float(residual @ residual)
         if size < least:
             best, least = x, size
-        if not (omega and size < 1e20 * least):
+        if not (omega and goal < size < 1e20 * least):
             break
-        previous, rho = rho, float(rhs @ residual)
+        previous, rho = rho, float(shadow @ residual)
         direction = residual + (rho / previous * alpha / omega) * (direction - omega * image)
-    return best, used
+    return best

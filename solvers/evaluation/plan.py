@@ -11,7 +11,7 @@ from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.evaluation.choice import choose_solver
 from rlx.solvers.evaluation.dense import DenseSystem
 from rlx.solvers.evaluation.graph import Graph
-from rlx.solvers.evaluation.sparse import Pattern
+from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
 from rlx.solvers.progress import report
 from rlx.solvers.segments import sum_by
@@ -66,8 +66,8 @@ class SparsePlan:
         report("Planning policy evaluation")
         self._pairs, self._edges = dynamics.pairs, dynamics.edges
         self._target, self._probability = dynamics.target, dynamics.probability
-        self._successors = Pattern(dynamics.pair_count, self._edges.owner, self._target)
-        self._chances = self._successors.pack(self._probability)
+        pattern = Pattern(dynamics.pair_count, self._edges.owner, self._target)
+        self._successors = Matrix(pattern, self._probability)
 
     @cached_property
     def _layout(self) -> tuple[Solver, Ints, int]:
@@ -83,4 +83,4 @@ class SparsePlan:
         return solver.prepare(sum_by(slots, flows, count), warm)
 
     def successor_mean(self, values: Floats) -> Floats:
-        return self._successors.times(self._chances, values)
+        return self._successors.times(values)

@@ -1,12 +1,17 @@
 """Sparse matrix-vector products at close to the speed of compiled code."""
 
-import numpy as np
+from typing import TypeVar
 
-from rlx.solvers.arrays import Floats, Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx.solvers.arrays import Bools, Floats, Ints
 from rlx.solvers.evaluation.graph import places
 from rlx.solvers.segments import add_at
 
-OVERFLOW_COST = 2.5
+Number = TypeVar("Number", np.float64, np.intp)
+
+OVERFLOW_COST = 3
 """An entry outside the table costs as much as this many inside it."""
 
 
@@ -24,26 +29,43 @@ class Pattern:
         if (self.longest - depth) * row_count < 2000:
             depth = self.longest
         self.shape = depth, row_count
-        self.table_size = depth * row_count
         overflow = np.flatnonzero(place >= depth)
         self.slots = place * row_count + rows
         """Where each entry goes."""
-        self.slots[overflow] = self.table_size + np.arange(len(overflow))
+        self.slots[overflow] = depth * row_count + np.arange(len(overflow))
         self.overflow_rows = rows[overflow]
-        self.columns = np.zeros(self.table_size + len(overflow), dtype=np.intp)
-        self.columns[self.slots] = columns
+        self.whole_rows: Bools = np.bincount(self.overflow_rows, minlength=row_count) == 0
+        self.table, self.overflow = self.laid_out(columns)
 
-    def pack(self, entries: Floats) -> Floats:
-        packed = np.zeros(len(self.columns))
-        packed[self.slots] = entries
-        return packed
+    def laid_out(self, entries: NDArray[Number]) -> tuple[NDArray[Number], NDArray[Number]]:
+        cells = self.shape[0] * self.shape[1]
+        both = np.zeros(cells + len(self.overflow_rows), dtype=entries.dtype)
+        both[self.slots] = entries
+        return both[:cells].reshape(self.shape), both[cells:]
 
-    def times(self, packed: Floats, vectors: Floats) -> Floats:
+
+class Matrix:
+    def __init__(self, pattern: Pattern, entries: Floats) -> None:
+        self.pattern = pattern
+        self._table, self._overflow = pattern.laid_out(entries)
+
+    def times(self, vectors: Floats) -> Floats:
         """The product with each vector along the last axis."""
-        terms = vectors.take(self.columns, axis=-1)
-        terms *= packed
-        table = terms[..., : self.table_size].reshape(vectors.shape[:-1] + self.shape)
-        product: Floats = np.add.reduce(table, axis=-2)
-        if len(self.overflow_rows):
-            add_at(product, self.overflow_rows, terms[..., self.table_size :])
+        pattern = self.pattern
+        # Wrapping never happens, and is cheaper than checking the bounds.
+        terms = vectors.take(pattern.table, axis=-1, mode="wrap")
+        product: Floats = np.einsum("kn,...kn->...n", self._table, terms)
+        if len(self._overflow):
+            terms = vectors.take(pattern.overflow, axis=-1) * self._overflow
+            add_at(product, pattern.overflow_rows, terms)
         return product
+
+    def rows_times(self, rows: Ints, vectors: Floats) -> Floats:
+        """Some rows of the product, which are right where `pattern.whole_rows` is true."""
+        terms = vectors.take(self.pattern.table.take(rows, axis=1), axis=-1)
+        return np.asarray(np.einsum("kn,...kn->...n", self._table.take(rows, axis=1), terms))
+
+    def row_sums(self) -> Floats:
+        sums: Floats = self._table.sum(axis=0)
+        add_at(sums, self.pattern.overflow_rows, self._overflow)
+        return sums

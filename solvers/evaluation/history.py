@@ -1,0 +1,41 @@
+"""Predicts a solution from those for earlier policies.
+
+Along a run, the next solution is very nearly a combination of the last dozen. Fitting the
+combination to a few of the equations costs less than one product with the matrix, and typically
+gives ten digits where the last solution alone gives two.
+"""
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats
+from rlx.solvers.evaluation.equations import Equations
+
+DEPTH = 12
+MOST_NUMBERS = 1_500_000
+SAMPLE = 48
+
+
+def empty(size: int) -> Floats:
+    """A history, which holds a solution in each row, the newest first."""
+    return np.zeros((min(DEPTH, max(4, MOST_NUMBERS // size)), size))
+
+
+def extended(history: Floats, solution: Floats) -> Floats:
+    return np.concatenate((solution[None], history[:-1]))
+
+
+def predict(history: Floats, equations: Equations) -> Floats:
+    depth, size = history.shape
+    # From each block of states, the equation of the one that moved most.
+    block, whole = size // SAMPLE, equations.arcs.pattern.whole_rows
+    change = np.abs(history[0] - history[1]) * whole
+    rows = change[: block * SAMPLE].reshape(SAMPLE, block).argmax(axis=1)
+    rows += np.arange(0, block * SAMPLE, block)
+    images = history[:, rows] * equations.diagonal[rows] - equations.arcs.rows_times(rows, history)
+    fit = np.zeros((depth + 1, SAMPLE + depth))
+    fit[:-1, :SAMPLE], fit[-1, :SAMPLE] = images, equations.rhs[rows]
+    fit[:, :SAMPLE] *= whole[rows]
+    # A ridge at the level of rounding, since the solutions are nearly or exactly dependent.
+    np.fill_diagonal(fit[:, SAMPLE:], 1e-14 * np.abs(images).max() + 1e-100)
+    triangle = np.asarray(np.linalg.qr(fit.T, mode="r"))
+    return np.asarray(np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1]) @ history)
