@@ -11,7 +11,9 @@ from rlx.solvers.errors import Infeasible, RlxError
 
 BAD_INPUT, INFEASIBLE, INTERRUPTED = 2, 3, 130
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "export": "export",
+}
 """Each command's module in `rlx.cli.commands`."""
 
 

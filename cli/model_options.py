@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from rlx.cli.output import tell
+from rlx.export.text import plain
 from rlx.instances.loading import load
 from rlx.solvers.model import GAMMA, Model
 from rlx.solvers.parameters import exact_text
@@ -29,7 +30,7 @@ def add_model_options(parser: ArgumentParser, optional: bool = False) -> None:
     )
     group.add_argument("--outcome", metavar="LABEL", help="which model of a file with several")
     group.add_argument(
-        "--layout", metavar="ASS|SAS", help="the axes of a .npz's transitions, if ambiguous"
+        "--layout", metavar="ASS|SAS|SSA", help="the axes of a .npz's transitions, if ambiguous"
     )
 
 
@@ -46,10 +47,12 @@ def load_model(arguments: Namespace) -> Model:
     """Load the model, and tell the user its size, discount and start."""
     model = load(arguments.model, **load_options(arguments))
     dynamics = model.dynamics
+    terminal = int(dynamics.terminal.sum())
     tell(
-        f"{model.name}: {_counted(dynamics.state_count, 'state')}, "
-        f"{_counted(dynamics.edges.total - int(dynamics.terminal.sum()), 'transition')}, "
-        f"γ = {exact_text(model.gamma)}, start: {model.start_name}"
+        f"{plain(model.name)}: {_counted(dynamics.state_count, 'state')}"
+        f"{f' ({terminal:,} terminal)' if terminal else ''}, "
+        f"{_counted(dynamics.edges.total - terminal, 'transition')}, "
+        f"γ = {exact_text(model.gamma)}, start: {plain(model.start_name)}"
     )
     return model
 

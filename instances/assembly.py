@@ -180,7 +180,7 @@ def _wrong_sum(place: str, total: float, others: int) -> str:
         message += f" The sum is wrong in {others:,} more state-action pair{'s' * (others > 1)}."
     if total == 0:
         return message + " Leave an unavailable action out, or in arrays give it the reward -inf."
-    return message + " Give at least six digits." * (abs(total - 1) < 0.011)
+    return message + " Give at least six digits." if abs(total - 1) < 0.011 else message
 
 
 def _merged(

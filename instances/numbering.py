@@ -38,7 +38,7 @@ class Catalogue:
 def label_text(value: object) -> str:
     """The label that a Python object stands for."""
     if isinstance(value, str):
-        return normalize("NFC", str(value))
+        return normalize("NFC", value.encode(errors="backslashreplace").decode())
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -47,7 +47,7 @@ def label_text(value: object) -> str:
         return f"({', '.join(map(label_text, value))})"
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return label_text(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 
 
 def label_column(name: str, values: Any) -> NDArray[Any]:
@@ -95,10 +95,7 @@ def ranked(texts: list[str]) -> tuple[Labels, Ints]:
     ordered = _in_natural_order(list(dict.fromkeys(texts)))
     catalogue = Catalogue()
     catalogue.enter(ordered)
-    try:
-        return Labels.of(*ordered), catalogue.enter(texts)
-    except (UnicodeError, TypeError):
-        raise InputError("A label is not valid Unicode text.") from None
+    return Labels.of(*ordered), catalogue.enter(texts)
 
 
 def _in_natural_order(texts: list[str]) -> list[str]:

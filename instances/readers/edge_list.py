@@ -1,26 +1,191 @@
-"""Reads CSV edge lists."""
+"""Reads edge lists: CSV and its relatives, with one row for each transition."""
 
-import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
-from rlx.instances.edges import from_edges
-from rlx.solvers.errors import MissingOption
+from rlx.instances.assembly import Edges, assemble
+from rlx.instances.cells import unshielded
+from rlx.instances.numbering import label_text, ranked
+from rlx.instances.readers.headings import find_header
+from rlx.instances.readers.numbers import NumberColumn, decimal_mark
+from rlx.instances.readers.rows import Mention, Rows
+from rlx.instances.readers.settings import discount
+from rlx.instances.readers.streams import count_lines, opened
+from rlx.instances.starts import started
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.dynamics import MOST_TRANSITIONS
+from rlx.solvers.errors import InputError, MissingOption, listed, quoted
+from rlx.solvers.labels import Labels
 from rlx.solvers.model import Model
 
+MOST_LINES = MOST_TRANSITIONS + 1000
+MOST_CELLS = 200_000_000
 
-def read_edge_list(path: Path, gamma: float, outcome: str | None) -> Model:
-    with path.open(newline="", encoding="utf-8-sig") as stream:
-        header, *rows = csv.reader(stream)
-    columns = dict(zip(header, np.array(rows).T, strict=True))
-    if "idoutcome" in columns:
-        outcomes = columns.pop("idoutcome")
-        choices = np.unique(outcomes).tolist()
-        if outcome is None and len(choices) > 1:
-            raise MissingOption("Choose an outcome with --outcome.", "outcome", choices)
-        columns = {k: v[outcomes == (outcome or choices[0])] for k, v in columns.items()}
-    ids = [columns.pop(name) for name in ("idstatefrom", "idaction", "idstateto")]
-    numbers = {name: column.astype(float) for name, column in columns.items()}
-    probability, reward = numbers.pop("probability"), numbers.pop("reward")
-    return from_edges(ids[0], ids[1], ids[2], probability, reward, gamma=gamma, signals=numbers)
+_NAMES = {"source": "state", "target": "next state", "action": "action", "outcome": "outcome"}
+
+
+def read_edge_list(path: Path, gamma: float | None = None, outcome: str | None = None) -> Model:
+    rows, gamma = _read_rows(path, gamma)
+    lines = rows.take("line")
+    chosen = _rows_of_outcome(rows, lines, outcome)
+    states, (source, target) = _labelled(rows, ("source", "target"), lines, chosen)
+    actions, (action,) = _labelled(rows, ("action",), lines, chosen)
+    signals = {name: column for name, column in rows.others.items() if column.is_numeric}
+    mark = decimal_mark([*rows.numbers.values(), *signals.values()], rows.header.delimiter)
+
+    def numbers(column: NumberColumn, blank_is_zero: bool = False) -> Floats:
+        _check_readable(column, blank_is_zero)
+        values = column.values(lines, mark)[chosen]
+        return np.nan_to_num(values) if blank_is_zero else values
+
+    edges = Edges(
+        states,
+        actions,
+        source,
+        action,
+        target,
+        numbers(rows.numbers["probability"]),
+        numbers(rows.numbers["reward"]),
+        {name: numbers(column) for name, column in signals.items()},
+        lines[chosen],
+    )
+    confirmed = _confirmed_states(rows.mentions, states)
+    _check_spelling(edges, list(confirmed))
+    model = assemble(edges, gamma)
+    if "start" not in rows.numbers:
+        return model
+    start = _start(edges, numbers(rows.numbers["start"], blank_is_zero=True), confirmed, mark)
+    return started(model, start, "the file's distribution")
+
+
+def lookalikes(states: Labels) -> Bools:
+    """Which states differ from another only as a slip of the hand or a comment sign would."""
+    if states.values.dtype.kind == "i":
+        return np.zeros(len(states), dtype=bool)
+    keys = list(map(_likeness, states.values.tolist()))
+    counts = Counter(keys)
+    return np.array([counts[key] > 1 for key in keys])
+
+
+def _likeness(label: str) -> str:
+    return " ".join(normalize("NFKC", label).casefold().lstrip("#").rstrip(".").split())
+
+
+def _read_rows(path: Path, gamma: float | None) -> tuple[Rows, float]:
+    line_count = count_lines(path, MOST_LINES)
+    with opened(path) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+        rows = Rows(find_header(text))
+        if line_count * len(rows.header.cells) > MOST_CELLS:
+            raise InputError(f"It has more than {MOST_CELLS:,} cells, which is the limit.")
+        gamma = discount(gamma)
+        rows.read(text, f"Reading {path.name}", line_count)
+    return rows, gamma
+
+
+def _label(cell: object) -> str:
+    return label_text(unshielded(str(cell).strip()))
+
+
+def _labelled(
+    rows: Rows, roles: Sequence[str], lines: Ints, chosen: Bools | slice
+) -> tuple[Labels, list[Ints]]:
+    """The labels that the chosen rows use in these roles, and each role's column of indices."""
+    cells = list(rows.catalogues[roles[0]].codes)
+    columns = [rows.take(role)[chosen] for role in roles]
+    blank = np.array([not str(cell).strip() for cell in cells])
+    used = np.zeros(len(cells), dtype=bool)
+    for role, column in zip(roles, columns, strict=True):
+        used[column] = True
+        if (used & blank).any():
+            line = lines[chosen][blank[column].argmax()]
+            raise InputError(f"Line {line}: the {_NAMES[role]} is empty.")
+    labels, rank = ranked(list(map(_label, compress(cells, used))))
+    index = np.zeros(len(cells), dtype=np.intp)
+    index[used] = rank
+    return labels, [index[column] for column in columns]
+
+
+def _rows_of_outcome(rows: Rows, lines: Ints, outcome: str | None) -> Bools | slice:
+    if "outcome" not in rows.catalogues:
+        if outcome is not None:
+            raise InputError("It has no idoutcome column, so leave out --outcome.")
+        return slice(None)
+    outcomes, (column,) = _labelled(rows, ("outcome",), lines, slice(None))
+    if outcome is None and len(outcomes) > 1:
+        raise MissingOption(
+            f"It holds {len(outcomes):,} models, the outcomes {listed(outcomes)}. "
+            "Choose one with --outcome.",
+            "outcome",
+            outcomes,
+        )
+    chosen: Bools = column == (0 if outcome is None else outcomes.index(outcome, "outcome"))
+    return chosen
+
+
+def _check_readable(column: NumberColumn, blank_is_zero: bool) -> None:
+    if cell := column.unreadable:
+        raise InputError(f"Line {cell.line}: the {column.name} {quoted(cell.text)} is no number.")
+    if column.blank and not blank_is_zero:
+        raise InputError(f"Line {column.blank.line}: the {column.name} is empty; write 0 for none.")
+
+
+def _confirmed_states(mentions: Sequence[Mention], states: Labels) -> dict[int, Mention]:
+    """The states that have a row to themselves. Such rows about anything else are notes."""
+    place = {label: at for at, label in enumerate(states)} if mentions else {}
+    confirmed = {}
+    for mention in mentions:
+        if (label := _label(mention.label)) in place:
+            if mention.has_numbers:
+                raise InputError(
+                    f"Line {mention.line}: state {quoted(label)} has a reward but no action or "
+                    "next state. A terminal state's reward belongs on the rows that enter it."
+                )
+            confirmed[place[label]] = mention
+    return confirmed
+
+
+def _check_spelling(edges: Edges, confirmed: list[int]) -> None:
+    """A misspelt label would silently become a terminal or an unreachable state."""
+    suspect = lookalikes(edges.states)
+    suspect[confirmed] = False
+    if not suspect.any() or edges.lines is None:
+        return
+    left, entered = (
+        np.bincount(ends, minlength=len(suspect)) for ends in (edges.source, edges.target)
+    )
+    for state in np.flatnonzero(suspect & ((left == 0) | (entered == 0)))[:1]:
+        label = edges.states[state]
+        twin = next(it for it in edges.states if it != label and _likeness(it) == _likeness(label))
+        line = edges.lines[((edges.source == state) | (edges.target == state)).argmax()]
+        raise InputError(
+            f"Line {line}: is the state {quoted(label)} meant to be {quoted(twin)}? If so, spell "
+            f"them alike or remove the row; if not, add a row with only the state {quoted(label)}."
+        )
+
+
+def _start(edges: Edges, column: Floats, confirmed: dict[int, Mention], mark: str) -> Floats:
+    """Each state's start probability, which any of its rows may give."""
+    states, lines = edges.source, edges.lines
+    assert lines is not None
+    if confirmed:
+        own_lines = np.array([mention.line for mention in confirmed.values()])
+        own = NumberColumn("start")
+        own.add([mention.start for mention in confirmed.values()], own_lines)
+        _check_readable(own, blank_is_zero=True)
+        states, lines = np.append(states, list(confirmed)), np.append(lines, own_lines)
+        column = np.append(column, np.nan_to_num(own.values(own_lines, mark)))
+    start, given = np.zeros(len(edges.states)), column != 0
+    start[states[given]] = column[given]
+    for row in np.flatnonzero(given & (start[states] != column))[:1]:
+        raise InputError(
+            f"Line {lines[row]}: state {quoted(edges.states[states[row]])} has the start "
+            f"probability {column[row]:.10g} here and {start[states[row]]:.10g} on another line."
+        )
+    return start

@@ -1,0 +1,100 @@
+"""Any model as a CSV edge list."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx.export.files import atomic_file
+from rlx.instances.cells import shielded
+from rlx.instances.numbering import BATCH
+from rlx.instances.readers.edge_list import lookalikes
+from rlx.instances.readers.headings import roles_of
+from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.dynamics import Dynamics
+from rlx.solvers.errors import InputError, quoted
+from rlx.solvers.labels import Labels
+from rlx.solvers.model import Model
+from rlx.solvers.progress import report
+
+_HEADINGS = ("idstatefrom", "idaction", "idstateto", "probability", "reward")
+
+
+def check_model_name(path: str | Path) -> None:
+    if Path(path).suffix.lower() != ".csv":
+        raise InputError(f"A model is written as a CSV edge list: end {path} in .csv.")
+
+
+def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None:
+    """Write the transitions, rewards, signals and start. The discount and budgets are left out.
+
+    Each row carries the expected reward and signals of its state and action.
+    """
+    check_model_name(path)
+    with atomic_file(path, overwrite) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+        csv.writer(text, lineterminator="\n").writerows(_rows(model))
+        text.detach()
+
+
+def _rows(model: Model) -> Iterator[Any]:
+    dynamics = model.dynamics
+    per_pair = [model.reward, *model.signals.values()]
+    headings = [*_HEADINGS, *map(shielded, model.signals)]
+    for name in model.signals:
+        if name in _HEADINGS or len(roles_of([*_HEADINGS, name])) > len(_HEADINGS):
+            raise InputError(f"An edge list has its own column {quoted(name)}; rename that signal.")
+    uniform = np.ptp(model.start) == 0
+    if not uniform:
+        per_pair.append(dynamics.pairs.spread(model.start))
+        headings.append("start_probability")
+    yield headings
+    states, actions = _cells(dynamics.state_labels), _cells(dynamics.action_labels)
+    pairs, targets, chances = _edges(dynamics)
+    for at in range(0, len(pairs), BATCH):
+        report("Writing the model", at / len(pairs))
+        batch = slice(at, at + BATCH)
+        pair, target, chance = pairs[batch], targets[batch], chances[batch]
+        labels = (
+            states[dynamics.pairs.owner[pair]],
+            actions[dynamics.action[pair]],
+            states[target],
+        )
+        numbers = map(_texts, (chance, *(column[pair] for column in per_pair)))
+        yield from zip(*(column.tolist() for column in (*labels, *numbers)), strict=True)
+    starts_ended = dynamics.terminal & (model.start > 0) & ~uniform
+    for state in np.flatnonzero(starts_ended | lookalikes(dynamics.state_labels)):
+        start = [] if uniform else [float(model.start[state])]
+        yield [states[state], *[""] * (len(headings) - 1 - len(start)), *start]
+
+
+def _edges(dynamics: Dynamics) -> tuple[Ints, Ints, Floats]:
+    """The pair, target and probability of each row. Terminal states have no rows of their own,
+    so one that nothing enters is kept by a row that enters it with probability 0."""
+    real = ~dynamics.terminal[dynamics.source]
+    pair, target = dynamics.edges.owner[real], dynamics.target[real]
+    isolated = dynamics.terminal.copy()
+    isolated[target] = False
+    lost = np.flatnonzero(isolated)
+    return (
+        np.append(pair, np.full(len(lost), pair[-1])),
+        np.append(target, lost),
+        np.append(dynamics.probability[real], np.zeros(len(lost))),
+    )
+
+
+def _cells(labels: Labels) -> NDArray[np.object_]:
+    texts = list(map(str, labels.values.tolist()))
+    return np.array(
+        texts if labels.values.dtype.kind == "i" else list(map(shielded, texts)), object
+    )
+
+
+def _texts(numbers: Floats) -> NDArray[np.object_]:
+    """Formatting is the slow part and most numbers repeat, so each is formatted once."""
+    distinct, place = np.unique(numbers, return_inverse=True)
+    return np.array(list(map(repr, distinct.tolist())), object)[place]

@@ -1,0 +1,133 @@
+"""Models as networkx graphs and GraphML files."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlx.instances.edges import Constraints, from_edges
+from rlx.instances.numbering import BATCH
+from rlx.instances.readers.headings import roles_of
+from rlx.instances.readers.settings import discount
+from rlx.instances.readers.streams import blocks
+from rlx.instances.starts import Start
+from rlx.solvers.dynamics import check_size
+from rlx.solvers.errors import InputError, listed, quoted
+from rlx.solvers.model import Model
+from rlx.solvers.progress import report
+
+MOST_GRAPHML_BYTES = 250_000_000
+
+_BOOKKEEPING = ("id", "key")
+
+
+def is_graph(candidate: object) -> bool:
+    return all(hasattr(candidate, name) for name in ("is_directed", "edges", "graph"))
+
+
+def from_graph(
+    graph: Any,
+    *,
+    gamma: float | None = None,
+    constraints: Constraints = (),
+    start: Start | None = None,
+) -> Model:
+    """A model from a networkx graph whose nodes are states and whose edges are transitions.
+
+    Edges carry `reward` (0 if absent), `probability` (1) and `action` (the node that the edge
+    enters). Any other numeric attribute is a signal. An undirected edge leads both ways. The
+    graph's own attributes `gamma` and `start` serve where the arguments are left out.
+    """
+    if not is_graph(graph):
+        raise InputError(f"Expected a networkx graph, not {quoted(type(graph).__name__)}.")
+    gamma = discount(gamma, graph.graph.get("gamma"))
+    check_size(len(graph), 0)
+    edges = list(_directed_edges(graph))
+    defaults = graph.graph.get("edge_default", {})
+    names = list(dict.fromkeys([*defaults, *(name for _, _, data in edges for name in data)]))
+    roles = {role: names[at] for role, at in roles_of(map(str, names)).items()}
+    if edges and "reward" not in roles:
+        found = listed(map(quoted, names)) or "no attributes"
+        raise InputError(f"No edge has a reward attribute; the edges have {found}.")
+
+    def column(name: Any, absent: float | None) -> list[Any]:
+        report("Reading the graph")
+        absent = defaults.get(name, absent)
+        return [data.get(name, absent) for _, _, data in edges]
+
+    action, probability, reward = (
+        roles.get(role, role) for role in ("action", "probability", "reward")
+    )
+    others = [name for name in names if name not in (action, probability, reward, *_BOOKKEEPING)]
+    signals = {str(name): column(name, 0.0) for name in others}
+    sources, targets = [edge[0] for edge in edges], [edge[1] for edge in edges]
+    actions = column(action, None)
+    model = from_edges(
+        sources,
+        [to if given is None else given for given, to in zip(actions, targets, strict=True)],
+        targets,
+        column(probability, 1.0),
+        column(reward, 0.0),
+        gamma=gamma,
+        signals={name: values for name, values in signals.items() if _are_numbers(values)},
+        constraints=constraints,
+        start=graph.graph.get("start") if start is None else start,
+        states=list(graph),
+    )
+    if model.dynamics.state_count < len(graph):
+        raise InputError("Two nodes have the same label, as 1 and '1' would; rename one.")
+    return model
+
+
+def read_graphml(path: Path, gamma: float | None = None) -> Model:
+    import networkx
+
+    def unique_key(_: str) -> Any:
+        """Parallel edges that share an id would replace each other."""
+        return object()
+
+    size = sum(map(len, blocks(path, MOST_GRAPHML_BYTES)))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            graph = networkx.read_graphml(
+                _Reporting(path, size), edge_key_type=unique_key, force_multigraph=True
+            )
+    except InputError:
+        raise
+    except Exception as error:  # networkx lets every kind of error through on a bad file.
+        raise InputError(f"It is not valid GraphML: {quoted(error)}.") from None
+    return from_graph(graph, gamma=gamma)
+
+
+class _Reporting:
+    """A file for the XML parser, which reports how far it has been read."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        self._path, self._size = path, size
+        self.seek(0)
+
+    def seek(self, _: int) -> None:
+        self._blocks, self._done = blocks(self._path), 0
+
+    def read(self, _: int = -1) -> bytes:
+        block = next(self._blocks, b"")
+        self._done += len(block)
+        report(f"Reading {self._path.name}", self._done / max(self._size, 1))
+        return block
+
+
+def _directed_edges(graph: Any) -> Iterator[tuple[Any, Any, Mapping[Any, Any]]]:
+    both_ways = not graph.is_directed()
+    for count, (source, target, data) in enumerate(graph.edges(data=True)):
+        if count % BATCH == 0:
+            report("Reading the graph")
+        yield source, target, data
+        if both_ways and source != target:
+            yield target, source, data
+
+
+def _are_numbers(values: list[Any]) -> bool:
+    return all(issubclass(kind, Real | np.bool_) for kind in set(map(type, values)))

@@ -1,0 +1,67 @@
+"""Attaches costs to an environment's transitions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlx.instances.assembly import as_numbers
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.errors import InputError, quoted, unknown_name
+from rlx.solvers.parameters import Real, exact_text
+
+Cost = str | Callable[[int, int, int, float, bool], float]
+"""A rule, or a function of the state, action, next state, reward and `terminated`."""
+
+RULES = ("tile", "enter", "action", "reward")
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """An environment's table, with one entry for each transition."""
+
+    state: Ints
+    action: Ints
+    target: Ints
+    probability: Floats
+    reward: Floats
+    terminated: Bools
+
+    @property
+    def state_count(self) -> int:
+        return int(max(self.state.max(), self.target.max())) + 1
+
+
+def cost_column(name: str, cost: Cost, steps: Steps, core: Any) -> Floats:
+    """The cost of each transition. A rule such as `enter:5+7` costs 1 where it applies."""
+    if callable(cost):
+        columns = (steps.state, steps.action, steps.target, steps.reward, steps.terminated)
+        return as_numbers(name, list(map(cost, *(column.tolist() for column in columns))))
+    rule, colon, wanted = (part.strip() for part in str(cost).partition(":"))
+    if not colon:
+        raise InputError(
+            f"A cost looks like tile:H, enter:5+7, action:4 or reward:-100, not {quoted(cost)}."
+        )
+    if rule not in RULES:
+        raise unknown_name("cost rule", rule, RULES)
+    values: list[Any] = [each.strip() for each in wanted.split("+")]
+    if rule == "tile":
+        column = _tiles(core, steps.state_count)[steps.target]
+    else:
+        column = {"enter": steps.target, "action": steps.action, "reward": steps.reward}[rule]
+        values = list(map(Real(rule, "").parse, values))
+    for value in values:
+        if value not in column:
+            text = value if rule == "tile" else exact_text(value)
+            raise InputError(f"No transition matches the cost {quoted(f'{rule}:{text}')}.")
+    return np.isin(column, values).astype(float)
+
+
+def _tiles(core: Any, state_count: int) -> Any:
+    tiles = np.ravel(getattr(core, "desc", ()))
+    if len(tiles) != state_count:
+        raise InputError(
+            "It has no map with a tile for each state; use enter:, action: or reward:."
+        )
+    return tiles.astype(str)

@@ -1,0 +1,135 @@
+"""Reads NumPy's .npz archives. Nothing in them is ever unpickled."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlx.instances.assembly import as_numbers
+from rlx.instances.edges import from_edges
+from rlx.instances.readers.arrays import from_arrays, grid_of
+from rlx.instances.readers.headings import REQUIRED, roles_of
+from rlx.instances.readers.matrices import Sparse, matrix
+from rlx.instances.readers.settings import discount
+from rlx.instances.readers.streams import check_bytes
+from rlx.solvers.errors import InputError, listed, quoted
+from rlx.solvers.model import Model
+from rlx.solvers.progress import report
+
+NAMES = {
+    "transitions": ("transitions", "transition", "p", "t", "q"),
+    "reward": ("reward", "rewards", "r"),
+    "gamma": ("gamma", "discount", "beta"),
+    "start": ("start", "initial", "rho", "mu", "p0"),
+    "layout": ("layout",),
+    "s_indices": ("s_indices",),
+    "a_indices": ("a_indices",),
+}
+MOST_ARRAYS = 1000
+
+_CSR_PARTS = ("data", "indices", "indptr", "shape")
+
+
+def read_npz(path: Path, gamma: float | None = None, layout: str | None = None) -> Model:
+    arrays = _with_sparse_joined(_read_arrays(path))
+    names = list(arrays)
+    roles = roles_of(names)
+    listing_edges = all(
+        role in roles and len(arrays[names[roles[role]]].shape) == 1 for role in REQUIRED
+    )
+    columns = [arrays.pop(names[roles[role]]) for role in REQUIRED] if listing_edges else []
+    found = {role: _take(arrays, known) for role, known in NAMES.items()}
+    if listing_edges:
+        source, action, target, probability, reward = columns
+        signals = {name: it for name, it in _numeric(arrays).items() if it.shape == source.shape}
+        gamma = discount(gamma, found["gamma"])
+        return from_edges(
+            source, action, target, probability, reward,
+            gamma=gamma, signals=signals, start=found["start"],
+        )  # fmt: skip
+    if found["transitions"] is None or found["reward"] is None:
+        raise InputError(
+            f"It holds {listed(map(quoted, names)) or 'nothing'}. Name the transitions P and the "
+            "reward R, as in numpy.savez(file, P=..., R=...)."
+        )
+    found["gamma"] = discount(gamma, found["gamma"])
+    found["layout"] = layout or found["layout"]
+    chances = matrix("transitions", found["transitions"])
+    grid = grid_of(chances, found["layout"], found["s_indices"], found["a_indices"])
+    signals = {name: it for name, it in _numeric(arrays).items() if grid.fits(it.shape)}
+    return from_arrays(**found, signals=signals)
+
+
+def _read_arrays(path: Path) -> dict[str, Any]:
+    arrays: dict[str, Any] = {}
+    part = "it as a .npz archive"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
+            if len(members) > MOST_ARRAYS:
+                raise InputError(f"It holds more than {MOST_ARRAYS:,} arrays, which is the limit.")
+            check_bytes(sum(member.file_size for member in members))
+            for member in members:
+                report(f"Reading {path.name}", len(arrays) / len(members))
+                name = member.filename.removesuffix(".npy")
+                part = f"the array {quoted(name)}"
+                with archive.open(member) as stream:
+                    arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
+                # Entries of no width take no room in the file, however many there are.
+                check_bytes(max((arrays[name].size, *arrays[name].shape)))
+    except InputError:
+        raise
+    except Exception as error:  # NumPy parses headers as Python literals, which fail in many ways.
+        cause = f"{error}."
+        if "allow_pickle" in cause:
+            cause = (
+                "it is pickled, and unpickling can run code. Save it dense, or a sparse matrix "
+                "as its CSR parts: P_data, P_indices, P_indptr and P_shape."
+            )
+        raise InputError(f"Cannot read {part}: {cause}") from None
+    return arrays
+
+
+def _take(arrays: dict[str, Any], known: Sequence[str]) -> Any:
+    """Remove and give the array with the best of these names, in any letter case."""
+    for wanted in known:
+        for name in arrays:
+            if name.casefold() == wanted:
+                array = arrays.pop(name)
+                return array.item() if array.shape == () else array
+    return None
+
+
+def _numeric(arrays: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: array
+        for name, array in arrays.items()
+        if isinstance(array, Sparse) or array.dtype.kind in "biuf"
+    }
+
+
+def _with_sparse_joined(arrays: dict[str, Any]) -> dict[str, Any]:
+    for name in [name.removesuffix("_indptr") for name in arrays if name.endswith("_indptr")]:
+        arrays[name] = _csr(name, *(arrays.pop(f"{name}_{part}", None) for part in _CSR_PARTS))
+    return arrays
+
+
+def _csr(name: str, data: Any, indices: Any, indptr: Any, shape: Any) -> Sparse:
+    """The rows run over all axes but the last, so stacked matrices can have three axes."""
+    try:
+        sizes = tuple(map(int, shape))
+        counts = np.diff(indptr.astype(np.intp, casting="same_kind"))
+        if counts.ndim == 1 and counts.max() <= len(data) and data.shape == (counts.sum(),):
+            rows = np.repeat(np.arange(len(counts)), counts)
+            places = (
+                *np.unravel_index(rows, sizes[:-1]),
+                indices.astype(np.intp, casting="same_kind"),
+            )
+            if np.ravel_multi_index(places, sizes).shape == indices.shape == data.shape:
+                return Sparse(sizes, places, as_numbers(name, data))
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        pass
+    parts = ", ".join(f"{name}_{part}" for part in _CSR_PARTS)
+    raise InputError(f"The arrays {parts} do not make a CSR matrix.")

@@ -1,0 +1,127 @@
+"""Columns of numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.errors import InputError, quoted
+
+_WORDS = {"true": "1", "false": "0"}
+_SYMBOLS = str.maketrans("−–．\u00a0\u202f\u2009’'", "--.     ", "$€£¥")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+"""1.500 and 1,500 are one and a half in some countries and fifteen hundred in others."""
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass(frozen=True)
+class Cell:
+    line: int
+    text: str
+
+
+class NumberColumn:
+    """Takes cells in batches. What 1,500 means is left until the whole file has been seen."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.marks: dict[str, Cell] = {}
+        """For each decimal mark, the first cell that cannot be read with the other."""
+        self.doubts: dict[str, Cell] = {}
+        """For each mark, the first cell in which it may separate either decimals or thousands."""
+        self.blank: Cell | None = None
+        self.unreadable: Cell | None = None
+        self._words = 0
+        self._numbers = 0
+        self._doubtful_lines: dict[str, list[int]] = {".": [], ",": []}
+        self._batches: list[Floats] = []
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it holds more numbers than words, as a column of notes does not."""
+        return self._numbers > self._words
+
+    def add(self, cells: Sequence[str], lines: Ints) -> None:
+        try:
+            batch = self._plain(cells)
+        except ValueError:
+            batch = np.array(list(map(self._read, cells, lines.tolist())))
+        self._numbers += int(np.count_nonzero(batch == batch))
+        self._batches.append(batch)
+
+    def values(self, lines: Ints, decimal_mark: str) -> Floats:
+        """All numbers, with NaN for other cells. It empties the column, to save memory."""
+        values = np.concatenate(self._batches)
+        self._batches.clear()
+        thousands = np.searchsorted(lines, self._doubtful_lines[_OTHER_MARK[decimal_mark]])
+        values[thousands] = np.rint(values[thousands] * 1000)
+        return values
+
+    def _plain(self, cells: Sequence[str]) -> Floats:
+        """The usual batch: nothing but bare numbers with a decimal mark that is already known."""
+        if "." not in self.marks:
+            joined = "\0".join(cells)
+            if "." in joined or joined.count("\0") >= len(cells):
+                raise ValueError
+            if "," in self.marks:
+                cells = joined.replace(",", ".").split("\0")
+        return np.fromiter(map(float, cells), float, len(cells))
+
+    def _read(self, cell: str, line: int) -> float:
+        text = cell.translate(_SYMBOLS).strip().lower()
+        if text.startswith("(") and text.endswith(")"):
+            text = "-" + text[1:-1].strip()
+        try:
+            return self._number(_WORDS.get(text, text), Cell(line, cell.strip()))
+        except (ValueError, ZeroDivisionError):
+            if cell.strip():
+                self._words += 1
+                self.unreadable = self.unreadable or Cell(line, cell.strip())
+            else:
+                self.blank = self.blank or Cell(line, "")
+            return nan
+
+    def _number(self, text: str, cell: Cell) -> float:
+        if either := _EITHER.fullmatch(text):
+            self.doubts.setdefault(either[1], cell)
+            self._doubtful_lines[either[1]].append(cell.line)
+            return float(text.replace(",", "."))
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+            if grouped[1] in _OTHER_MARK:
+                self.marks.setdefault(_OTHER_MARK[grouped[1]], cell)
+        pointed = text.replace(",", ".")
+        top, slash, bottom = pointed.partition("/")
+        if slash:
+            value = float(top) / float(bottom)
+        else:
+            value = float(pointed[:-1].rstrip() + "e-2" if text.endswith("%") else pointed)
+        for mark in _OTHER_MARK:
+            if mark in text:
+                self.marks.setdefault(mark, cell)
+        return value
+
+
+def decimal_mark(columns: Sequence[NumberColumn], delimiter: str) -> str:
+    """The file's decimal mark, as its numbers show it."""
+    marks = {mark: cell for column in columns[::-1] for mark, cell in column.marks.items()}
+    if len(marks) > 1:
+        point, comma = marks["."], marks[","]
+        raise InputError(
+            f"Line {comma.line} has {quoted(comma.text)} but line {point.line} has "
+            f"{quoted(point.text)}. Use one decimal mark throughout."
+        )
+    if marks:
+        return next(iter(marks))
+    for column in columns:
+        for mark, cell in column.doubts.items():
+            if mark == "," or delimiter == ";":
+                raise InputError(
+                    f"Line {cell.line}: the {column.name} {quoted(cell.text)} may have decimals "
+                    f"or thousands. Write {cell.text}0 or {cell.text.replace(mark, '')}."
+                )
+    return "."

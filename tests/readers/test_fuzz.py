@@ -1,0 +1,130 @@
+"""Damaged input gives a sound model or an InputError, and nothing else."""
+
+import gzip
+import io
+import os
+import random
+import zipfile
+from contextlib import suppress
+
+import networkx as nx
+import numpy as np
+import pytest
+from model_contents import assert_sound, contents
+
+import rlx
+
+ROUNDS = int(os.environ.get("RLX_FUZZ_ROUNDS", "300"))
+
+PIECES = [
+    *",;\t\"' \n\r.-+=:/%#<>\\()[]\0\x1b\ufeffé٣≤²",
+    *("", "0", "1", "9", "nan", "inf", "1e999", "1e-400", "1,000", "1/0", "9" * 5000, "<=", ">="),
+    *("'\\ud800", "\udcff", "uniform", "outcome"),
+]
+CSV = """state,action,next_state,probability,reward,cost,start_probability
+a,go,a,0.5,1,0,1
+a,go,b,0.5,-2,1.5,1
+b,go,7,1,0,0,0
+b,stay,b,1,3,0,0
+7,,,,,,0
+"""
+ARRAYS = [
+    {"P": np.full((3, 2, 2), 0.5), "R": np.ones((2, 3)), "cost": np.ones(2), "start": 0},
+    {"Q_data": np.ones(2), "Q_indices": [1, 0], "Q_indptr": [0, 1, 2], "Q_shape": (2, 2)}
+    | {"R": [1, 2], "s_indices": [0, 1], "a_indices": [0, 0], "beta": 0.5},
+    {"s": [0, 1], "a": ["x", "y"], "to": [1, 2], "p": [1, 1], "r": [0, 1], "cost": [2, 3]},
+]
+
+
+def mutated(rng, text):
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(len(text) + 1)
+        other = rng.randrange(len(text) + 1)
+        piece = rng.choice(PIECES) if rng.random() < 0.8 else text[other : other + 20]
+        text = text[:at] + piece + text[at + rng.choice([0, 0, 1, 1, 3, 20]) :]
+    return text
+
+
+def corrupted(rng, content):
+    at = rng.randrange(len(content))
+    return content[:at] + rng.randbytes(rng.randint(0, 2)) + content[at + rng.randint(0, 2) :]
+
+
+def odd_array(rng):
+    values = rng.choices([0, 1, 1, 2, -1, 0.5, np.nan, -np.inf, 1e300, 2**62], k=18)
+    shape = [rng.choice([0, 1, 2, 2, 2, 3]) for _ in range(rng.randrange(4))]
+    with np.errstate(all="ignore"):
+        kind = rng.choice(["f8", "f8", "i8", "i8", "u8", "i1", "f2", "?", "U3", "S3", "c16", "V8"])
+        return np.resize(values, shape).astype(kind)
+
+
+def npz(arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def survivors(attempt):
+    """The models that seeded attempts give; some must be refused and some must load."""
+    models = []
+    for seed in range(ROUNDS):
+        with suppress(rlx.InputError):
+            models.append(attempt(random.Random(seed)))
+    for model in models:
+        assert_sound(model)
+    assert 0 < len(models) < ROUNDS
+    return models
+
+
+@pytest.mark.parametrize("text", [CSV, CSV.replace(",", ";").replace(".", ",")], ids=[",", ";"])
+def test_edge_lists(read, round_trip, text):
+    models = survivors(lambda rng: read(mutated(rng, text).encode(errors="surrogateescape")))
+    for model in models:
+        assert contents(round_trip(model)) == contents(model)
+
+
+def test_archives(read):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("é.csv"), CSV)
+    files = [
+        ("model.csv.gz", gzip.compress(CSV.encode(), mtime=0)),
+        ("model.zip", buffer.getvalue()),
+        ("model.npz", npz(ARRAYS[0])),
+    ]
+    for name, content in files:
+        survivors(lambda rng, name=name, content=content: read(corrupted(rng, content), name))
+
+
+@pytest.mark.parametrize("arrays", ARRAYS, ids=["dense", "pairs", "edges"])
+def test_arrays(read, arrays):
+    def attempt(rng):
+        names = rng.sample([*arrays, "layout", "rho", "x_indptr"], rng.randint(1, 2))
+        return read(npz(arrays | {name: odd_array(rng) for name in names}), "model.npz")
+
+    survivors(attempt)
+
+
+def test_graphml(read):
+    graph = nx.DiGraph([(0, 1, {"reward": 1.5, "action": "go", "probability": 1, "c": 2})], start=0)
+    text = "\n".join(nx.generate_graphml(graph))
+    survivors(lambda rng: read(mutated(rng, text).encode(errors="surrogateescape"), "m.graphml"))
+
+
+@pytest.mark.parametrize(
+    "spec", ["chain:length=4,slip=0.2", "./m.csv", "gym:FrozenLake-v1:desc=SH/FG,cost=enter:1+2"]
+)
+def test_model_syntax(spec, tmp_path, monkeypatch):
+    if spec.startswith("gym:"):
+        pytest.importorskip("gymnasium")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.csv").write_text(CSV)
+    survivors(lambda rng: rlx.load(mutated(rng, spec), gamma=0.9))
+
+
+@pytest.mark.parametrize(
+    ("option", "text"), [("constraints", "effort<=0.5"), ("start", "1"), ("gamma", "0.9")]
+)
+def test_option_syntax(option, text):
+    chain = rlx.load("chain")
+    survivors(lambda rng: rlx.load(chain, **{option: mutated(rng, text)}))

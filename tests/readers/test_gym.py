@@ -1,0 +1,87 @@
+import re
+import sys
+from types import SimpleNamespace
+
+import pytest
+from model_contents import by_pair, contents, successors
+
+import rlx
+
+gymnasium = pytest.importorskip("gymnasium")
+
+
+@pytest.mark.parametrize(
+    ("name", "states", "terminal", "starts"),
+    [("FrozenLake-v1", 16, 5, 1), ("CliffWalking-v1", 48, 1, 1), ("Taxi-v4", 500, 4, 300)],
+)
+def test_environments(name, states, terminal, starts, round_trip):
+    model = rlx.load(f"gym:{name}", gamma=0.99)
+    assert (model.dynamics.state_count, model.dynamics.terminal.sum()) == (states, terminal)
+    assert (model.start > 0).sum() == starts
+    assert contents(round_trip(model)) == contents(model)
+
+
+def test_parameters():
+    assert rlx.load("gym:FrozenLake-v1:map_name=8x8", gamma=0.9).dynamics.state_count == 64
+    model = rlx.load("gym:FrozenLake-v1:desc=SH/FG,is_slippery=False", gamma=0.9)
+    assert successors(model)["0", "1"] == {"2": 1}
+    assert model.dynamics.terminal.tolist() == [False, True, False, True]
+
+
+def test_costs_by_rule_and_by_function():
+    spec = "gym:FrozenLake-v1:cost.hole=tile:H,cost.listed=enter:5+7+11+12"
+    model = rlx.load(spec, gamma=0.9, constraints=["hole<=0.05"])
+    fell = rlx.from_gym(
+        gymnasium.make("FrozenLake-v1"),
+        gamma=0.9,
+        costs={"hole": lambda state, action, target, reward, ended: ended and not reward},
+    )
+    assert by_pair(model, model.signals["hole"])["6", "1"] == pytest.approx(2 / 3)
+    assert model.signals["hole"].tolist() == model.signals["listed"].tolist()
+    assert model.signals["hole"].tolist() == fell.signals["hole"].tolist()
+    cliff = rlx.load("gym:CliffWalking-v1:cost=reward:-100", gamma=0.9)
+    assert (cliff.signals["cost"] == (cliff.reward == -100)).all()
+
+
+def test_a_state_that_episodes_both_end_in_and_pass_through():
+    table = {
+        0: {0: [(1, 1, 5, True)], 1: [(1, 1, 0, False)]},
+        1: {0: [(1, 0, 1, False)]},
+    }
+    model = rlx.from_gym(SimpleNamespace(P=table, initial_state_distrib=[1, 0]), gamma=0.9)
+    assert successors(model) == {("0", "0"): {"2": 1}, ("0", "1"): {"1": 1}, ("1", "0"): {"0": 1}}
+
+
+@pytest.mark.parametrize("spec", ["gym:planted:Env-v0", "gym:planted:x=1", "gym: planted"])
+def test_an_id_imports_no_module(spec, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(rlx.InputError, match="Unknown environment"):
+        rlx.load(spec, gamma=0.9)
+    assert "planted" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("frozenlake", "Did you mean 'FrozenLake-v1'?"),
+        ("CartPole-v1", "no transition table"),
+        ("Taxi-v4:fickle_passenger=true", "fickle passenger"),
+        ("FrozenLake-v1:slippery=no", "Did you mean 'is_slippery'?"),
+        ("FrozenLake-v1:is_slippery=flase", "must be true or false"),
+        ("FrozenLake-v1:map_name=5x5", "Gymnasium cannot make it"),
+        ("FrozenLake-v1:desc=FF/FG", "Gymnasium cannot make it"),
+        ("FrozenLake-v1:cost=tile:h", "No transition matches the cost 'tile:h'"),
+        ("FrozenLake-v1:cost=H", "A cost looks like"),
+        ("Taxi-v4:cost=tile:R", "no map with a tile for each state"),
+    ],
+)
+def test_refusals(spec, message):
+    with pytest.raises(rlx.InputError, match=re.escape(message)):
+        rlx.load(f"gym:{spec}", gamma=0.9)
+
+
+def test_without_gymnasium(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    with pytest.raises(rlx.InputError, match="gym extra"):
+        rlx.load("gym:FrozenLake-v1", gamma=0.9)
