@@ -85,21 +85,24 @@ def from_graph(
 def read_graphml(path: Path, gamma: float | None = None) -> Model:
     import networkx
 
-    def unique_key(_: str) -> Any:
-        """Parallel edges that share an id would replace each other."""
-        return object()
-
     size = sum(map(len, blocks(path, MOST_GRAPHML_BYTES)))
     try:
         with warnings.catch_warnings(action="ignore"):
             graph = networkx.read_graphml(
-                _Reporting(path, size), edge_key_type=unique_key, force_multigraph=True
+                _Reporting(path, size), edge_key_type=_UniqueKey, force_multigraph=True
             )
     except InputError:
         raise
     except Exception as error:  # networkx lets every kind of error through on a bad file.
         raise InputError(f"It is not valid GraphML: {quoted(error)}.") from None
     return from_graph(graph, gamma=gamma)
+
+
+class _UniqueKey:
+    """Stands in for an edge's id, since parallel edges that share one replace each other."""
+
+    def __init__(self, _: str) -> None:
+        pass
 
 
 class _Reporting:

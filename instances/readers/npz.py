@@ -1,5 +1,6 @@
 """Reads NumPy's .npz archives. Nothing in them is ever unpickled."""
 
+import operator
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -119,7 +120,7 @@ def _with_sparse_joined(arrays: dict[str, Any]) -> dict[str, Any]:
 def _csr(name: str, data: Any, indices: Any, indptr: Any, shape: Any) -> Sparse:
     """The rows run over all axes but the last, so stacked matrices can have three axes."""
     try:
-        sizes = tuple(map(int, shape))
+        sizes = tuple(map(operator.index, shape))
         counts = np.diff(indptr.astype(np.intp, casting="same_kind"))
         if counts.ndim == 1 and counts.max() <= len(data) and data.shape == (counts.sum(),):
             rows = np.repeat(np.arange(len(counts)), counts)
