@@ -85,7 +85,7 @@ def assemble(edges: Edges, gamma: float) -> Model:
     reward = expected(edges.reward)
     signals = {name: expected(values) for name, values in edges.signals.items()}
     target = edges.target.copy() if order is None else edges.target[order]
-    dynamics = _dynamics(edges, leading, *_merged(new_pair, new_edge, target, chance))
+    dynamics = _dynamics(edges, leading, *_merged(firsts, new_edge, target, chance))
     if dynamics.terminal.any():
         moving = ~dynamics.terminal[dynamics.pairs.owner]
         reward = _placed(reward, moving, 0.0)
@@ -167,34 +167,41 @@ def _normalised(edges: Edges, order: Ints | None, firsts: Ints) -> Floats:
         sizes = np.diff(firsts, append=len(chance))
         wrong = np.flatnonzero(error > rounding_allowance(sizes))
         if len(wrong):
-            rows = firsts[wrong[0]] + np.arange(sizes[wrong[0]])
-            place = edges.place(rows if order is None else order[rows])
-            raise InputError(_wrong_sum(place, totals[wrong[0]], len(wrong) - 1))
+            order = np.arange(len(chance)) if order is None else order
+            shown = [(order[firsts[pair] :][: sizes[pair]], totals[pair]) for pair in wrong[:3]]
+            raise InputError(_wrong_sums(edges, shown, len(wrong) - len(shown)))
         chance /= np.repeat(np.where(inexact, totals, 1.0), sizes)
     return chance
 
 
-def _wrong_sum(place: str, total: float, others: int) -> str:
-    message = f"{place}, the probability sums to {total:.10g}, not 1."
-    if others:
-        message += f" The sum is wrong in {others:,} more state-action pair{'s' * (others > 1)}."
+def _wrong_sums(edges: Edges, shown: list[tuple[Ints, float]], more: int) -> str:
+    """Naming several shows a misspelt label, which splits one sum in two."""
+    lines = [
+        f"{edges.place(rows)}, the probability sums to {it:.10g}, not 1." for rows, it in shown
+    ]
+    if more:
+        lines.append(f"The sum is wrong in {more:,} more.")
+    total = shown[0][1]
     if total == 0:
-        return message + " Leave an unavailable action out, or in arrays give it the reward -inf."
-    return message + " Give at least six digits." if abs(total - 1) < 0.011 else message
+        lines.append("Leave an unavailable action out, or in arrays give it the reward -inf.")
+    elif abs(total - 1) < 0.011:
+        lines.append("Give at least six digits.")
+    return "\n".join(lines)
 
 
 def _merged(
-    new_pair: Bools, new_edge: Bools, target: Ints, chance: Floats
+    firsts: Ints, new_edge: Bools, target: Ints, chance: Floats
 ) -> tuple[Ints, Ints, Floats]:
     """Each pair's number of edges, and the edges, without duplicates and impossible ones."""
-    if not new_edge.all():
-        kept = np.flatnonzero(new_edge)
-        new_pair, target, chance = new_pair[kept], target[kept], np.add.reduceat(chance, kept)
-    firsts = np.flatnonzero(new_pair)
-    if chance.all():
-        return np.diff(firsts, append=len(chance)), target, chance
-    possible = chance > 0
-    return np.add.reduceat(possible, firsts, dtype=np.intp), target[possible], chance[possible]
+    repeats = np.flatnonzero(~new_edge)
+    originals = np.maximum.accumulate(np.where(new_edge[repeats - 1], repeats - 1, 0))
+    np.add.at(chance, originals, chance[repeats])
+    sizes = np.diff(firsts, append=len(chance))
+    kept = new_edge & (chance > 0)
+    if kept.all():
+        return sizes, target, chance
+    np.subtract.at(sizes, np.searchsorted(firsts, np.flatnonzero(~kept), side="right") - 1, 1)
+    return sizes, target[kept], chance[kept]
 
 
 def _dynamics(edges: Edges, leading: Ints, sizes: Ints, target: Ints, chance: Floats) -> Dynamics:

@@ -3,9 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -16,13 +17,26 @@ from rlx.solvers.errors import InputError, quoted
 from rlx.solvers.labels import Labels
 from rlx.solvers.progress import report
 
-BATCH = 50_000
+BATCH = 20_000
 """How many Python objects to handle between two progress reports."""
 
 # 7 as programs write it: 7, 7.0, 7,00 or 7e+00. Neither 007 nor 7.000, which may be 7000.
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,](?!000\Z)0+|(?:\.[0-9]+)?[eE]\+[01][0-9])?")
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DIGITS = re.compile(r"0*([0-9]+)")
+
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def mapped(function: Callable[[Item], Result], labels: Sequence[Item]) -> list[Result]:
+    """The function of each label, with progress reports."""
+    results: list[Result] = []
+    for at in range(0, len(labels), BATCH):
+        report("Reading labels", at / len(labels))
+        results += map(function, labels[at : at + BATCH])
+    return results
 
 
 class Catalogue:
@@ -57,9 +71,10 @@ def label_column(name: str, values: Any) -> NDArray[Any]:
     if hasattr(values, "__array__"):
         column = np.asarray(values)
     else:
-        items = list(values)
-        numeric = all(issubclass(kind, int | float | np.number) for kind in set(map(type, items)))
-        column = np.array(items) if numeric else np.fromiter(items, object, len(items))
+        column = np.fromiter(values, object)
+        if all(issubclass(kind, int | np.integer) for kind in set(map(type, column))):
+            with suppress(OverflowError):
+                column = column.astype(np.intp)
     if column.ndim != 1:
         raise InputError(f"{name} must have one axis, not the shape {column.shape}.")
     if column.dtype.kind == "i" or (column.dtype.kind in "uf" and _are_whole(column)):
@@ -80,34 +95,37 @@ def numbered(*columns: NDArray[Any]) -> tuple[Labels, list[Ints]]:
                 coded[at : at + BATCH] = catalogue.enter(column[at : at + BATCH].tolist())
             except TypeError as error:
                 raise InputError(f"Labels are numbers, texts or tuples ({error}).") from None
-    labels, rank = ranked(list(map(label_text, catalogue.codes)))
+    labels, rank = ranked(mapped(label_text, list(catalogue.codes)))
     return labels, [rank[coded] for coded in codes]
 
 
 def ranked(texts: list[str]) -> tuple[Labels, Ints]:
     """The distinct texts in natural order (s2 before s10), and the place of each given one."""
-    report("Ordering labels")
-    if all(map(_WHOLE.fullmatch, texts)):
-        numbers = np.array([float(text.replace(",", ".")) for text in texts])
+    if _all_match(_WHOLE, texts):
+        numbers = np.array(mapped(lambda text: float(text.replace(",", ".")), texts))
         if _are_whole(numbers):
             labels, (rank,) = _numbered_integers([numbers.astype(np.intp)])
             return labels, rank
-    ordered = _in_natural_order(list(dict.fromkeys(texts)))
-    catalogue = Catalogue()
-    catalogue.enter(ordered)
-    return Labels.of(*ordered), catalogue.enter(texts)
+    keys = mapped(_numeric_key if _all_match(_DECIMAL, texts) else _natural_key, texts)
+    order = np.array(sorted(range(len(texts)), key=keys.__getitem__))
+    report("Reading labels")
+    ordered = np.array(texts, object)[order]
+    first = np.append(True, ordered[1:] != ordered[:-1])
+    rank = np.empty_like(order)
+    rank[order] = np.cumsum(first) - 1
+    return Labels(ordered[first].astype(np.dtypes.StringDType())), rank
 
 
-def _in_natural_order(texts: list[str]) -> list[str]:
-    if all(map(_DECIMAL.fullmatch, texts)):
-        return sorted(sorted(texts), key=float)
-    keys: list[str] = []
-    for at in range(0, len(texts), BATCH):
-        report("Ordering labels", at / len(texts))
-        keys += (
-            f"{_DIGITS.sub(_by_length, text.casefold())}\0{text}" for text in texts[at : at + BATCH]
-        )
-    return [texts[at] for at in sorted(range(len(texts)), key=keys.__getitem__)]
+def _all_match(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return all(map(pattern.fullmatch, texts))
+
+
+def _numeric_key(text: str) -> Any:
+    return float(text), text
+
+
+def _natural_key(text: str) -> Any:
+    return f"{_DIGITS.sub(_by_length, text.casefold())}\0{text}"
 
 
 def _by_length(number: re.Match[str]) -> str:

@@ -1,17 +1,14 @@
 """Any model as a CSV edge list."""
 
-import csv
-import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlx.export.files import atomic_file
 from rlx.instances.cells import shielded
-from rlx.instances.numbering import BATCH
+from rlx.instances.numbering import BATCH, mapped
 from rlx.instances.readers.edge_list import lookalikes
 from rlx.instances.readers.headings import roles_of
 from rlx.solvers.arrays import Floats, Ints
@@ -36,15 +33,15 @@ def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None
     """
     check_model_name(path)
     with atomic_file(path, overwrite) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        csv.writer(text, lineterminator="\n").writerows(_rows(model))
-        text.detach()
+        for rows in _batches(model):
+            stream.write("\n".join([*map(",".join, rows), ""]).encode())
 
 
-def _rows(model: Model) -> Iterator[Any]:
+def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
+    """Rows of finished cells: quoting each label once halves the time of a `csv.writer`."""
     dynamics = model.dynamics
     per_pair = [model.reward, *model.signals.values()]
-    headings = [*_HEADINGS, *map(shielded, model.signals)]
+    headings = [*_HEADINGS, *map(_cell, model.signals)]
     for name in model.signals:
         if name in _HEADINGS or len(roles_of([*_HEADINGS, name])) > len(_HEADINGS):
             raise InputError(f"An edge list has its own column {quoted(name)}; rename that signal.")
@@ -52,7 +49,7 @@ def _rows(model: Model) -> Iterator[Any]:
     if not uniform:
         per_pair.append(dynamics.pairs.spread(model.start))
         headings.append("start_probability")
-    yield headings
+    yield [headings]
     states, actions = _cells(dynamics.state_labels), _cells(dynamics.action_labels)
     pairs, targets, chances = _edges(dynamics)
     for at in range(0, len(pairs), BATCH):
@@ -65,11 +62,12 @@ def _rows(model: Model) -> Iterator[Any]:
             states[target],
         )
         numbers = map(_texts, (chance, *(column[pair] for column in per_pair)))
-        yield from zip(*(column.tolist() for column in (*labels, *numbers)), strict=True)
+        yield zip(*(column.tolist() for column in (*labels, *numbers)), strict=True)
+    # A row with a state alone gives a terminal one's start, or says that a lookalike is no slip.
     starts_ended = dynamics.terminal & (model.start > 0) & ~uniform
     for state in np.flatnonzero(starts_ended | lookalikes(dynamics.state_labels)):
-        start = [] if uniform else [float(model.start[state])]
-        yield [states[state], *[""] * (len(headings) - 1 - len(start)), *start]
+        start = [] if uniform else [repr(float(model.start[state]))]
+        yield [[states[state], *[""] * (len(headings) - 1 - len(start)), *start]]
 
 
 def _edges(dynamics: Dynamics) -> tuple[Ints, Ints, Floats]:
@@ -87,11 +85,14 @@ def _edges(dynamics: Dynamics) -> tuple[Ints, Ints, Floats]:
     )
 
 
+def _cell(label: str) -> str:
+    cell = shielded(label)
+    return '"' + cell.replace('"', '""') + '"' if "," in cell or '"' in cell else cell
+
+
 def _cells(labels: Labels) -> NDArray[np.object_]:
-    texts = list(map(str, labels.values.tolist()))
-    return np.array(
-        texts if labels.values.dtype.kind == "i" else list(map(shielded, texts)), object
-    )
+    write = str if labels.values.dtype.kind == "i" else _cell
+    return np.array(mapped(write, labels.values.tolist()), object)
 
 
 def _texts(numbers: Floats) -> NDArray[np.object_]:

@@ -1,7 +1,6 @@
 """Reads edge lists: CSV and its relatives, with one row for each transition."""
 
 import io
-from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from rlx.instances.assembly import Edges, assemble
 from rlx.instances.cells import unshielded
-from rlx.instances.numbering import label_text, ranked
+from rlx.instances.numbering import Catalogue, label_text, mapped, ranked
 from rlx.instances.readers.headings import find_header
 from rlx.instances.readers.numbers import NumberColumn, decimal_mark
 from rlx.instances.readers.rows import Mention, Rows
@@ -68,9 +67,10 @@ def lookalikes(states: Labels) -> Bools:
     """Which states differ from another only as a slip of the hand or a comment sign would."""
     if states.values.dtype.kind == "i":
         return np.zeros(len(states), dtype=bool)
-    keys = list(map(_likeness, states.values.tolist()))
-    counts = Counter(keys)
-    return np.array([counts[key] > 1 for key in keys])
+    keys = mapped(_likeness, states.values.tolist())
+    group = np.array(mapped(Catalogue().codes.__getitem__, keys))
+    alike: Bools = np.bincount(group)[group] > 1
+    return alike
 
 
 def _likeness(label: str) -> str:
@@ -99,14 +99,14 @@ def _labelled(
     """The labels that the chosen rows use in these roles, and each role's column of indices."""
     cells = list(rows.catalogues[roles[0]].codes)
     columns = [rows.take(role)[chosen] for role in roles]
-    blank = np.array([not str(cell).strip() for cell in cells])
+    blank = np.array(mapped(lambda cell: not str(cell).strip(), cells))
     used = np.zeros(len(cells), dtype=bool)
     for role, column in zip(roles, columns, strict=True):
         used[column] = True
         if (used & blank).any():
             line = lines[chosen][blank[column].argmax()]
             raise InputError(f"Line {line}: the {_NAMES[role]} is empty.")
-    labels, rank = ranked(list(map(_label, compress(cells, used))))
+    labels, rank = ranked(mapped(_label, list(compress(cells, used))))
     index = np.zeros(len(cells), dtype=np.intp)
     index[used] = rank
     return labels, [index[column] for column in columns]
@@ -153,14 +153,13 @@ def _confirmed_states(mentions: Sequence[Mention], states: Labels) -> dict[int, 
 
 def _check_spelling(edges: Edges, confirmed: list[int]) -> None:
     """A misspelt label would silently become a terminal or an unreachable state."""
-    suspect = lookalikes(edges.states)
+    left, entered = np.zeros((2, len(edges.states)), dtype=bool)
+    left[edges.source] = entered[edges.target] = True
+    suspect = ~(left & entered)
     suspect[confirmed] = False
     if not suspect.any() or edges.lines is None:
         return
-    left, entered = (
-        np.bincount(ends, minlength=len(suspect)) for ends in (edges.source, edges.target)
-    )
-    for state in np.flatnonzero(suspect & ((left == 0) | (entered == 0)))[:1]:
+    for state in np.flatnonzero(suspect & lookalikes(edges.states))[:1]:
         label = edges.states[state]
         twin = next(it for it in edges.states if it != label and _likeness(it) == _likeness(label))
         line = edges.lines[((edges.source == state) | (edges.target == state)).argmax()]

@@ -48,7 +48,7 @@ def from_graph(
     edges = list(_directed_edges(graph))
     defaults = graph.graph.get("edge_default", {})
     names = list(dict.fromkeys([*defaults, *(name for _, _, data in edges for name in data)]))
-    roles = {role: names[at] for role, at in roles_of(map(str, names)).items()}
+    roles = {role: names[at] for role, at in roles_of(list(map(str, names))).items()}
     if edges and "reward" not in roles:
         found = listed(map(quoted, names)) or "no attributes"
         raise InputError(f"No edge has a reward attribute; the edges have {found}.")

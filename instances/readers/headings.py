@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -46,13 +46,17 @@ def folded(name: str) -> str:
 
 
 _FOLDED = {role: list(map(folded, names.split())) for role, names in NAMES.items()}
+_EXACT = set(" ".join(NAMES.values()).split())
 
 
-def roles_of(names: Iterable[str]) -> dict[str, int]:
-    """The place of each role that the names fill."""
-    keys = list(map(folded, names))
-    best = {role: [name for name in known if name in keys] for role, known in _FOLDED.items()}
-    return {role: keys.index(found[0]) for role, found in best.items() if found}
+def roles_of(names: Sequence[str]) -> dict[str, int]:
+    """The place of each role that the names fill. Of two that are alike, an exact one wins."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if folded(name) not in places or name.strip() in _EXACT:
+            places[folded(name)] = place
+    best = {role: [name for name in known if name in places] for role, known in _FOLDED.items()}
+    return {role: places[found[0]] for role, found in best.items() if found}
 
 
 def find_header(lines: Iterator[str]) -> Header:
@@ -74,12 +78,15 @@ def _others(cells: Sequence[str], roles: dict[str, int], line: int) -> dict[str,
     if len(cells) > MOST_COLUMNS:
         raise InputError(f"It has more than {MOST_COLUMNS} columns, which is the limit.")
     taken = {cells[place].strip() for place in roles.values()}
+    contested = {folded(name) for name in taken - _EXACT}
     others: dict[str, int] = {}
     for place, cell in enumerate(map(str.strip, cells)):
         if place not in roles.values() and not _ROW_NUMBERS.fullmatch(cell):
             name = label_text(unshielded(cell))
             if name in taken or name in others:
                 raise InputError(f"Line {line}: two columns are named {quoted(name)}.")
+            if folded(name) in contested:
+                raise InputError(f"Line {line}: {quoted(name)} is too like another column's name.")
             others[name] = place
     return others
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,11 @@ _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """1.500 and 1,500 are one and a half in some countries and fifteen hundred in others."""
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _OTHER_MARK = {".": ",", ",": "."}
+_PLAINLY_TEXT = 1000
+"""After this many words and no number, the rest of a column is not worth trying."""
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     line: int
     text: str
 
@@ -46,6 +47,8 @@ class NumberColumn:
         return self._numbers > self._words
 
     def add(self, cells: Sequence[str], lines: Ints) -> None:
+        if self._words > _PLAINLY_TEXT and not self._numbers:
+            return
         try:
             batch = self._plain(cells)
         except ValueError:
@@ -72,17 +75,18 @@ class NumberColumn:
         return np.fromiter(map(float, cells), float, len(cells))
 
     def _read(self, cell: str, line: int) -> float:
+        cell = cell.strip()
+        if not cell:
+            self.blank = self.blank or Cell(line, cell)
+            return nan
         text = cell.translate(_SYMBOLS).strip().lower()
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1].strip()
         try:
-            return self._number(_WORDS.get(text, text), Cell(line, cell.strip()))
+            return self._number(_WORDS.get(text, text), Cell(line, cell))
         except (ValueError, ZeroDivisionError):
-            if cell.strip():
-                self._words += 1
-                self.unreadable = self.unreadable or Cell(line, cell.strip())
-            else:
-                self.blank = self.blank or Cell(line, "")
+            self._words += 1
+            self.unreadable = self.unreadable or Cell(line, cell)
             return nan
 
     def _number(self, text: str, cell: Cell) -> float:

@@ -12,7 +12,7 @@ from rlx.instances.numbering import Catalogue
 from rlx.instances.readers.headings import REQUIRED, Header
 from rlx.instances.readers.numbers import NumberColumn
 from rlx.solvers.arrays import Ints
-from rlx.solvers.dynamics import MOST_STATES, check_size
+from rlx.solvers.dynamics import MOST_STATES
 from rlx.solvers.errors import InputError, quoted
 from rlx.solvers.progress import report
 
@@ -89,8 +89,9 @@ class Rows:
             column.add(columns[header.roles[role]], lines)
         for name, column in self.others.items():
             column.add(columns[header.others[name]], lines)
+        # The two columns of states may spell each one differently, as 7 and 7.0.
         if len(self.catalogues["source"].codes) > 2 * MOST_STATES:
-            check_size(len(self.catalogues["source"].codes), 0)
+            raise InputError(f"It has more than {MOST_STATES:,} states, which is the limit.")
 
     def _is_transition(self, row: list[str], line: int) -> bool:
         """Tell transitions from the other rows that files have, and pad a short row."""

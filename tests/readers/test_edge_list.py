@@ -111,6 +111,13 @@ def test_a_late_row_settles_what_early_ones_mean(read):
     assert read(f"{top}\n{rows}0;1;0;1;0.5").reward[-1] == 1.5
 
 
+def test_a_long_column_of_words(read):
+    rows = "".join(f"{state},0,0,1,2,tbd\n" for state in range(2000))
+    assert not read(f"{HEADER},note\n{rows}").signals
+    with pytest.raises(rlx.InputError, match="Line 2: the reward 'tbd' is no number"):
+        read(HEADER.replace("reward", "cost,reward") + "\n" + rows)
+
+
 def test_a_signal_in_another_letter_case_and_truth_values(read):
     model = read(f"{HEADER},HOLE\n0,0,0,1,0,TRUE\n0,1,0,1,0,False", constraints="hole<=1")
     assert model.signals["HOLE"].tolist() == [1, 0]
@@ -119,6 +126,7 @@ def test_a_signal_in_another_letter_case_and_truth_values(read):
 
 def test_a_column_that_loses_its_role_is_a_signal(read):
     assert list(read(f"p,target,{HEADER}\n3,4,0,0,0,1,0").signals) == ["p", "target"]
+    assert read(f"Reward (old),{HEADER}\n3,0,0,0,1,5").reward.tolist() == [5]
 
 
 def test_outcomes_and_the_discount_are_asked_for(read):
@@ -158,6 +166,10 @@ def test_states_that_differ_by_case_can_be_confirmed(read):
             SAVED["a column of notes"].replace(",1,0,0", ",1,nan,0"),
             "Line 5: in state 'idle', action 'nap', the reward of going to 'idle' is nan",
         ),
+        (
+            CLEAN.replace("work,idle", "wrok,idle"),
+            "'work', the probability sums to 0.25, not 1.\nLine 2: in state 'idle', action 'wrok'",
+        ),
         (CLEAN.replace("0.25", "n/a"), "Line 3: the probability 'n/a' is no number"),
         (CLEAN.replace("1.125", "#DIV/0!"), "Line 3: the wear '#DIV/0!' is no number"),
         (CLEAN.replace("-4", ""), "Line 3: the reward is empty"),
@@ -171,6 +183,7 @@ def test_states_that_differ_by_case_can_be_confirmed(read):
         (EUROPEAN.replace("0,25", "0.25"), "Line 2 has '0,75' but line 3 has '0.25'"),
         (f'{HEADER}\n0,0,0,1,"1,500"', "Line 2: the reward '1,500' may have decimals or thousands"),
         (CLEAN.replace("wear", "reward"), "two columns are named 'reward'"),
+        (CLEAN.replace("reward,wear", "reward (a),reward (b)"), "too like another column's name"),
         (CLEAN.replace("probability", "odds"), "Line 1: there is no probability column among"),
         ("\n".join(ROWS), "No header was found"),
         ("", "No header was found"),

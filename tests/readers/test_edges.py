@@ -85,6 +85,12 @@ def test_a_whole_number_is_one_label_however_it_is_typed():
     assert model.start.tolist() == [0, 1]
 
 
+def test_labels_too_large_for_an_array_stay_apart():
+    hashes = [-1, 2**63, 2**63 + 1]
+    model = rlx.from_edges(hashes, [0] * 3, hashes, 1, 0, gamma=0.5)
+    assert set(model.dynamics.state_labels) == set(map(str, hashes))
+
+
 def test_tuples_are_labels():
     cells = [(0, np.int64(1)), (1, 1)]
     model = rlx.from_edges(cells, ["go", "go"], cells[::-1], 1, 0, gamma=0.5, start=(1, 1))
@@ -126,7 +132,7 @@ def test_the_model_shares_no_memory_with_its_input():
     ("changes", "message"),
     [
         ({"probability": [0.9, 0.9, 1]}, "state 'a', action 'toss', the probability sums to 1.8"),
-        ({"probability": [0.333, 0.666, 1]}, "sums to 0.999, not 1. Give at least six digits"),
+        ({"probability": [0.333, 0.666, 1]}, "sums to 0.999, not 1.\nGive at least six digits"),
         ({"probability": [0.25, 0.75, 0]}, "state 'b', action 'stay', the probability sums to 0"),
         ({"probability": [1.5, -0.5, 1]}, "action 'toss', the probability of going to 'b' is -0.5"),
         ({"probability": [np.nan, 1, 1]}, "probability of going to 'a' is nan"),
