@@ -88,14 +88,14 @@ def sum_by(index: Ints, values: Floats, size: int) -> Floats:
     if values.ndim == 1:
         return np.bincount(index, values, size).astype(float, copy=False)
     sums = np.zeros((*values.shape[:-1], size))
-    add_at(sums, index, values)
+    subtract_at(sums, index, -values)
     return sums
 
 
-def add_at(sums: Floats, index: Ints, values: Floats) -> None:
-    """Add values in order to a contiguous array, at `index` along its last axis."""
+def subtract_at(sums: Floats, index: Ints, values: Floats) -> None:
+    """Subtract values in order from a contiguous array, at `index` along its last axis."""
     if sums.ndim > 1:
         # `ufunc.at` is fast only in one dimension.
         index = (np.arange(0, sums.size, sums.shape[-1])[:, None] + index).ravel()
-        sums = sums.reshape(-1)
-    np.add.at(sums, index, values.ravel())
+        sums, values = sums.reshape(-1), values.ravel()
+    np.subtract.at(sums, index, values)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rlx.solvers.arrays import Ints
 from rlx.solvers.evaluation.dense import DenseSolver
 from rlx.solvers.evaluation.dissection import dissect
 from rlx.solvers.evaluation.elimination import Elimination
@@ -23,8 +22,7 @@ FEWEST_PRODUCTS = 28
 """Iteration is tried if the direct solver takes longer than this many products for each solve."""
 
 
-def choose_solver(graph: Graph) -> tuple[Solver, Ints, int]:
-    """A solver, the slot in which it takes each weight, and the number of slots."""
+def choose_solver(graph: Graph) -> Solver:
     reduction = Reduction(graph)
     while reduction.graph.size > SMALL_CORE:
         chosen = reduction.cheap_states(3)
@@ -37,10 +35,7 @@ def choose_solver(graph: Graph) -> tuple[Solver, Ints, int]:
         if np.count_nonzero(chosen) > reduction.graph.size / 3:
             reduction.remove(chosen)
     core = _core_solver(reduction.graph, separable)
-    if not reduction.stages:
-        return core, np.arange(graph.weight_count), graph.weight_count
-    solver = Elimination(reduction, core)
-    return solver, solver.slots, solver.slot_count
+    return Elimination(reduction, core) if reduction.rounds else core
 
 
 def _core_solver(graph: Graph, separable: bool) -> Solver:

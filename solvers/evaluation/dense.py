@@ -33,12 +33,9 @@ class DenseSystem:
 class DenseSolver:
     def __init__(self, graph: Graph) -> None:
         rows, columns = graph.ends()
-        self._cells = rows * graph.size + columns
-        self._size = graph.size
+        self.slots = rows * graph.size + columns
+        self.slot_count = graph.size**2
+        self._shape = graph.size, graph.size
 
-    def prepare(self, weights: Floats, warm: Warm) -> DenseSystem:
-        batch, size = weights.shape[:-1], self._size
-        matrix = np.zeros((*batch, size * size))
-        matrix[..., self._cells] = -weights
-        matrix[..., :: size + 1] += 1.0
-        return DenseSystem(matrix.reshape(*batch, size, size))
+    def prepare(self, matrix: Floats, warm: Warm) -> DenseSystem:
+        return DenseSystem(matrix.reshape(matrix.shape[:-1] + self._shape))

@@ -1,85 +1,74 @@
 """Replays a planned elimination on one policy's numbers.
 
-I − N is diagonally dominant, so any order of pivots is stable and one plan serves every policy.
+The matrix is diagonally dominant, so any order of pivots is stable and one plan serves every
+policy. A round is a handful of NumPy calls, however many states it removes.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
-from rlx.solvers.evaluation.rounds import PADDING, Reduction
+from rlx.solvers.evaluation.rounds import Reduction, Round
 from rlx.solvers.evaluation.system import Solver, Warm
-from rlx.solvers.segments import add_at
+from rlx.solvers.segments import subtract_at
 
 
-@dataclass(frozen=True)
 class Stage:
-    """`Pivots`, with states numbered in the order of their removal and entries by their slots."""
+    """A `Round`, with states numbered in the order of their removal and cells by their slots."""
 
-    pivots: slice
-    arcs: slice
-    neighbours: tuple[Ints, Ints]
-    """Sources and targets."""
-    bypasses: Ints
+    def __init__(self, plan: Round, position: Ints, slot: Ints, first_slot: int) -> None:
+        self.arcs = slice(first_slot, first_slot + len(plan.arcs))
+        self.pivot, neighbour = position[plan.pivot], position[plan.neighbour]
+        self.entering, self.leaving = plan.entering, plan.leaving + first_slot
+        self.bypasses = slot[plan.bypasses]
+        sides = slice(plan.in_count), slice(plan.in_count, None)
+        self.sides = [(side, self.pivot[side], neighbour[side]) for side in sides]
+        """The arcs into pivots and those out of them, each with their two ends."""
 
 
 class Elimination:
     """Removes the states that `reduction` did, and leaves the rest to the `core` solver.
 
-    It takes its weights laid out in *slots*, where each stage finds its numbers side by side:
-    the pivots' loops, each stage's arcs, the core's weights, and one slot for padding to add to.
+    Its slots hold the pivots' diagonal, each round's arcs, and last the core's slots.
     """
 
     def __init__(self, reduction: Reduction, core: Solver) -> None:
         self.core = core
-        stages, size = reduction.stages, reduction.original.size
+        rounds, size = reduction.rounds, reduction.original.size
         self.removed = size - reduction.graph.size
-        pivots = [each.states for each in stages]
-        layout = np.concatenate(
-            [*pivots, *(each.arcs.ravel() for each in stages), reduction.entries, [PADDING]]
-        )
-        self.slot_count = len(layout)
-        self.core_slots = slice(-1 - len(reduction.entries), -1)
-        slot = _inverse(layout, reduction.entry_count)
-        self.slots = slot[: reduction.original.weight_count].copy()
-        """Where each weight of the graph goes."""
-        self.order = np.concatenate([*pivots, reduction.entries[: reduction.graph.size], [PADDING]])
-        position = _inverse(self.order, size)
-        self.position = position[:-1]
-        self.stages = []
-        states, arcs = slice(0, 0), slice(0, self.removed)
-        for each in stages:
-            states = slice(states.stop, states.stop + len(each.states))
-            arcs = slice(arcs.stop, arcs.stop + each.arcs.size)
-            neighbours = position[each.sources], position[each.targets]
-            self.stages.append(Stage(states, arcs, neighbours, slot[each.bypasses.ravel()]))
+        pivots = [each.pivots for each in rounds]
+        self.order = np.concatenate([*pivots, reduction.cells[: reduction.graph.size]])
+        self.position = np.empty_like(self.order)
+        self.position[self.order] = np.arange(size)
+        consumed = np.concatenate([*pivots, *(each.arcs for each in rounds)])
+        self.core_slots = slice(len(consumed), None)
+        self.slot_count = len(consumed) + core.slot_count
+        slot = np.empty(reduction.cell_count, dtype=np.intp)
+        slot[consumed] = np.arange(len(consumed))
+        slot[reduction.cells] = len(consumed) + core.slots
+        self.slots = slot[: reduction.original.entry_count].copy()
+        self.stages: list[Stage] = []
+        for each in rounds:
+            first_slot = self.stages[-1].arcs.stop if self.stages else self.removed
+            self.stages.append(Stage(each, self.position, slot, first_slot))
 
-    def prepare(self, weights: Floats, warm: Warm) -> "Factors":
-        return Factors(self, weights, warm)
-
-    def reduce(self, weights: Floats) -> list[tuple[Floats, Floats]]:
-        """Eliminate in place. Gives each stage's arcs in and out, divided by their pivots."""
-        factors = []
-        for stage in self.stages:
-            pivots = weights[..., None, stage.pivots]
-            np.subtract(1.0, pivots, out=pivots)
-            arcs = weights[..., stage.arcs].reshape(*pivots.shape[:-2], -1, pivots.shape[-1])
-            count = len(stage.neighbours[0])
-            ins, outs = arcs[..., :count, :], arcs[..., count:, :]
-            ins /= pivots
-            add_at(weights, stage.bypasses, ins[..., None, :] * outs[..., None, :, :])
-            outs /= pivots
-            factors.append((ins, outs))
-        return factors
+    def prepare(self, matrix: Floats, warm: Warm) -> "Factors":
+        return Factors(self, matrix, warm)
 
 
 class Factors:
-    def __init__(self, plan: Elimination, weights: Floats, warm: Warm) -> None:
+    # Indices never wrap, but asking for that is cheaper than a check of the bounds.
+
+    def __init__(self, plan: Elimination, matrix: Floats, warm: Warm) -> None:
         self._plan = plan
-        self._steps = list(zip(plan.stages, plan.reduce(weights), strict=True))
-        self._pivots = weights[..., : plan.removed]
-        self._core = plan.core.prepare(weights[..., plan.core_slots], warm)
+        self._ratios: list[tuple[Stage, Floats]] = []
+        for stage in plan.stages:
+            ratios = matrix[..., stage.arcs] / matrix.take(stage.pivot, -1, None, "wrap")
+            through = ratios.take(stage.entering, -1, None, "wrap")
+            through *= matrix.take(stage.leaving, -1, None, "wrap")
+            subtract_at(matrix, stage.bypasses, through)
+            self._ratios.append((stage, ratios))
+        self._pivots = matrix[..., : plan.removed]
+        self._core = plan.core.prepare(matrix[..., plan.core_slots], warm)
 
     @property
     def warm(self) -> Warm:
@@ -87,24 +76,13 @@ class Factors:
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         plan = self._plan
-        down, up = (1, 0) if transposed else (0, 1)
-        x = rhs.take(plan.order, axis=-1)
-        for stage, arcs in self._steps:
-            add_at(x, stage.neighbours[down].ravel(), arcs[down] * x[..., None, stage.pivots])
+        x = rhs.take(plan.order, -1, None, "wrap")
+        for stage, ratios in self._ratios:
+            side, pivot, neighbour = stage.sides[transposed]
+            subtract_at(x, neighbour, ratios[..., side] * x.take(pivot, -1, None, "wrap"))
         x[..., : plan.removed] /= self._pivots
-        x[..., plan.removed : -1] = self._core.solve(x[..., plan.removed : -1], transposed)
-        for stage, arcs in reversed(self._steps):
-            known = x.take(stage.neighbours[up], axis=-1)
-            known *= arcs[up]
-            pivots = x[..., stage.pivots]
-            for row in range(known.shape[-2]):
-                pivots += known[..., row, :]
-        return x.take(plan.position, axis=-1)
-
-
-def _inverse(listing: Ints, count: int) -> Ints:
-    """Where each of `count` numbers stands in a listing, with `PADDING` at its very end."""
-    place = np.empty(count + 1, dtype=np.intp)
-    place[listing] = np.arange(len(listing))
-    place[PADDING] = len(listing) - 1
-    return place
+        x[..., plan.removed :] = self._core.solve(x[..., plan.removed :], transposed)
+        for stage, ratios in reversed(self._ratios):
+            side, pivot, neighbour = stage.sides[not transposed]
+            subtract_at(x, pivot, ratios[..., side] * x.take(neighbour, -1, None, "wrap"))
+        return x.take(plan.position, -1, None, "wrap")

@@ -12,7 +12,7 @@ ROUNDING = float(np.finfo(float).eps)
 
 
 class Equations:
-    """diagonal·x − arcs·x = rhs.
+    """diagonal·x + arcs·x = rhs.
 
     A solution with a residual is the exact one for a right-hand side changed by that residual. In
     the norm of `size`, its error is thus at most size(residual)/(1−γ).
@@ -24,7 +24,7 @@ class Equations:
         self.diagonal = diagonal
         self.arcs = arcs
         self.leak = leak
-        """The row sums of I − N, by which the slowest mode of the error decays."""
+        """The row sums of I − γP, by which the slowest mode of the error decays."""
         self.rhs = rhs
         self.goal = TOLERANCE * self.size(rhs)
 
@@ -36,8 +36,8 @@ class Equations:
         raise NotImplementedError
 
     def times(self, x: Floats) -> Floats:
-        product = self.diagonal * x
-        product -= self.arcs.times(x)
+        product = self.arcs.times(x)
+        product += self.diagonal * x
         return product
 
     def residual(self, x: Floats) -> Floats:

@@ -11,11 +11,11 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.evaluation.dissection import Tier
-from rlx.solvers.evaluation.graph import Graph, places, stable_order
+from rlx.solvers.evaluation.graph import Graph, places, ranges, stable_order
 from rlx.solvers.evaluation.padding import similar_shapes
 from rlx.solvers.evaluation.system import OneByOne, System, Warm
 from rlx.solvers.progress import report
-from rlx.solvers.segments import add_at
+from rlx.solvers.segments import Segments, subtract_at
 
 Count = TypeVar("Count", int, Ints)
 
@@ -40,7 +40,7 @@ class Stack:
     border: Ints
     rows: Ints
     columns: Ints
-    """Border entry (i, j) adds to cell rows[i] + columns[j] of the workspace of the tier above."""
+    """Border entry (i, j) goes to cell rows[i] + columns[j] of the workspace of the tier above."""
 
 
 class _Layout:
@@ -60,6 +60,8 @@ class _Layout:
             self.first_pivot[group] = self.unknowns + tall * np.arange(len(group))
             self.cells += width**2 * len(group)
             self.unknowns += tall * len(group)
+        part = np.arange(count).repeat(missing := self.pivot_count - pivots)
+        self.padding = self.first_cell[part] + (self.width[part] + 1) * ranges(pivots, missing)
         self.pivot_place, self.border_place = places(tier.pivot_part), places(tier.border_part)
         self._state_count = state_count
         keys = np.r_[tier.pivot_part, tier.border_part] * state_count
@@ -79,9 +81,11 @@ class _Layout:
 @dataclass(frozen=True)
 class Level:
     cell_count: int
-    weights: Ints
+    slots: slice
     cells: Ints
-    """The weights that first appear at this level, and their cells in its workspace."""
+    """The entries that first appear at this level, and their cells in its workspace."""
+    padding: Ints
+    """The diagonal cells of the pivots that pad the fronts."""
     stacks: list[Stack]
 
 
@@ -92,20 +96,25 @@ class FrontalSolver:
             depth[tier.pivots], part[tier.pivots] = index, tier.pivot_part
         rows, columns = graph.ends()
         first_removed = np.where(depth[rows] > depth[columns], rows, columns)
-        counts = np.bincount(depth[first_removed])
-        by_tier = np.split(stable_order(depth[first_removed]), np.cumsum(counts[:-1]))
+        by_tier = Segments(np.bincount(depth[first_removed]))
+        order = stable_order(depth[first_removed])
+        self.slots, self.slot_count = np.empty_like(order), len(order)
+        self.slots[order] = np.arange(len(order))
         self.levels: list[Level] = []
         self.unknowns = 0
         above = None
-        for tier, weights in zip(tiers, by_tier, strict=True):
+        for index, tier in enumerate(tiers):
             report("Planning policy evaluation")
             layout = _Layout(tier, graph.size)
             first = self.unknowns + layout.first_pivot[tier.pivot_part]
             self.position[tier.pivots] = first + layout.pivot_place
-            owner = part[first_removed[weights]]
-            cells = layout.row(owner, rows[weights]) + layout.column(owner, columns[weights])
+            entries = order[by_tier[index]]
+            owner = part[first_removed[entries]]
+            cells = layout.row(owner, rows[entries]) + layout.column(owner, columns[entries])
             stacks = self._stacks(tier, layout, above or layout)
-            self.levels.insert(0, Level(layout.cells, weights, cells, stacks))
+            self.levels.insert(
+                0, Level(layout.cells, by_tier[index], cells, layout.padding, stacks)
+            )
             self.unknowns += layout.unknowns
             above = layout
 
@@ -123,7 +132,7 @@ class FrontalSolver:
             count, lead = len(group), group[0]
             tall, width = int(layout.pivot_count[lead]), int(layout.width[lead])
             members = np.flatnonzero(np.isin(tier.border_part, group))
-            # Padding holds zeros, which may be added anywhere.
+            # Padding holds zeros, which may be subtracted anywhere.
             table = np.zeros((3, count, width - tall), dtype=np.intp)
             front = np.searchsorted(group, tier.border_part[members])
             table[:, front, layout.border_place[members]] = facts[:, members]
@@ -132,34 +141,35 @@ class FrontalSolver:
             stacks.append(Stack((count, width, width), tall, cells, pivots, *table))
         return stacks
 
-    def prepare(self, weights: Floats, warm: Warm) -> System:
-        return OneByOne(self, weights, ()) if weights.ndim > 1 else FrontalFactors(self, weights)
+    def prepare(self, matrix: Floats, warm: Warm) -> System:
+        return OneByOne(self, matrix, ()) if matrix.ndim > 1 else FrontalFactors(self, matrix)
 
 
 class FrontalFactors:
     warm: Warm = ()
 
-    def __init__(self, plan: FrontalSolver, weights: Floats) -> None:
+    def __init__(self, plan: FrontalSolver, matrix: Floats) -> None:
         self._plan = plan
         self._factors: list[tuple[Stack, Floats, Floats, Floats]] = []
         updates: list[tuple[Stack, Floats]] = []
         for level in plan.levels:
             report("Evaluating the policy")
             workspace = np.zeros(level.cell_count)
-            workspace[level.cells] = weights.take(level.weights)
+            workspace[level.cells] = matrix[level.slots]
+            workspace[level.padding] = 1.0
             for stack, update in updates:
                 cells = stack.rows[:, :, None] + stack.columns[:, None, :]
-                add_at(workspace, cells.ravel(), update)
+                subtract_at(workspace, cells.ravel(), update.ravel())
             updates = [(stack, self._eliminate(stack, workspace)) for stack in level.stacks]
 
     def _eliminate(self, stack: Stack, workspace: Floats) -> Floats:
-        """Keep the factors of a stack, and give what it adds among its border."""
+        """Keep the factors of a stack, and give what it takes from the entries among its border."""
         fronts, count = workspace[stack.cells].reshape(stack.shape), stack.pivot_count
-        inverse = np.asarray(np.linalg.inv(np.eye(count) - fronts[:, :count, :count]))
+        inverse = np.asarray(np.linalg.inv(fronts[:, :count, :count]))
         ins, outs = fronts[:, count:, :count].copy(), inverse @ fronts[:, :count, count:]
         self._factors.append((stack, inverse, ins, outs))
         update: Floats = ins @ outs
-        update += fronts[:, count:, count:]
+        update -= fronts[:, count:, count:]
         return update
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
@@ -171,10 +181,11 @@ class FrontalFactors:
             views.append(pivots)
             if not transposed:
                 pivots[:] = np.matvec(inverse, pivots)
-            add_at(x, stack.border.ravel(), np.matvec(outs.mT if transposed else ins, pivots))
+            passed = np.matvec(outs.mT if transposed else ins, pivots)
+            subtract_at(x, stack.border.ravel(), passed.reshape(*x.shape[:-1], -1))
         for stack, inverse, ins, outs in reversed(self._factors):
             pivots = views.pop()
-            pivots += np.matvec(ins.mT if transposed else outs, x.take(stack.border, axis=-1))
+            pivots -= np.matvec(ins.mT if transposed else outs, x.take(stack.border, axis=-1))
             if transposed:
                 pivots[:] = np.matvec(inverse.mT, pivots)
         return x.take(self._plan.position, axis=-1)

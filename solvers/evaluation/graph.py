@@ -12,8 +12,8 @@ from rlx.solvers.arrays import Bools, Ints
 class Graph:
     """Distinct arcs between distinct states, sorted by tail.
 
-    A matrix N on the graph is an array of *weights*: one for each state's loop, then one for each
-    arc. Every solver here solves systems in I − N, where N ≥ 0 and its rows sum to less than 1.
+    A matrix on the graph has *entries*: the diagonal, then one for each arc. Like I − γP, every
+    matrix here has no positive entry on an arc, and rows that sum to more than 0.
     """
 
     size: int
@@ -22,7 +22,7 @@ class Graph:
 
     @classmethod
     def merging(cls, size: int, tail: Ints, head: Ints) -> tuple["Graph", Ints]:
-        """The graph of moves that may repeat or stay put, and the weight that each adds to."""
+        """The graph of moves that may repeat or stay put, and the entry that each adds to."""
         moving = np.flatnonzero(tail != head)
         shift = size.bit_length()
         keys = (tail[moving] << shift) | head[moving]
@@ -30,13 +30,13 @@ class Graph:
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
         fresh = np.diff(keys, prepend=-1) != 0
-        weight = tail.copy()
-        weight[moving[order]] = np.cumsum(fresh) + (size - 1)
+        entry = tail.copy()
+        entry[moving[order]] = np.cumsum(fresh) + (size - 1)
         keys = keys[fresh]
-        return cls(size, keys >> shift, keys & ((1 << shift) - 1)), weight
+        return cls(size, keys >> shift, keys & ((1 << shift) - 1)), entry
 
     @property
-    def weight_count(self) -> int:
+    def entry_count(self) -> int:
         return self.size + len(self.tail)
 
     @cached_property
@@ -48,7 +48,7 @@ class Graph:
         return np.bincount(self.head, minlength=self.size)
 
     def ends(self) -> tuple[Ints, Ints]:
-        """The row and the column of each weight."""
+        """The row and the column of each entry."""
         states = np.arange(self.size)
         return np.concatenate((states, self.tail)), np.concatenate((states, self.head))
 
@@ -100,6 +100,12 @@ def distinct(keys: Ints) -> Ints:
 def offsets(sizes: Ints) -> Ints:
     """Where each of consecutive runs of these sizes starts."""
     return np.cumsum(sizes) - sizes
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """The ranges with these starts and sizes, one after another."""
+    shifts: Ints = (starts + sizes - sizes.cumsum()).repeat(sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def stable_order(labels: Ints) -> Ints:

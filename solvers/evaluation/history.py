@@ -31,7 +31,7 @@ def predict(history: Floats, equations: Equations) -> Floats:
     change = np.abs(history[0] - history[1]) * whole
     rows = change[: block * SAMPLE].reshape(SAMPLE, block).argmax(axis=1)
     rows += np.arange(0, block * SAMPLE, block)
-    images = history[:, rows] * equations.diagonal[rows] - equations.arcs.rows_times(rows, history)
+    images = history[:, rows] * equations.diagonal[rows] + equations.arcs.rows_times(rows, history)
     fit = np.zeros((depth + 1, SAMPLE + depth))
     fit[:-1, :SAMPLE], fit[-1, :SAMPLE] = images, equations.rhs[rows]
     fit[:, :SAMPLE] *= whole[rows]

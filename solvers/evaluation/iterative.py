@@ -20,7 +20,7 @@ from rlx.solvers.evaluation.graph import Graph, scrambled
 from rlx.solvers.evaluation.incomplete import approximations
 from rlx.solvers.evaluation.krylov import bicgstab
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
-from rlx.solvers.evaluation.system import OneByOne, Solver, System, Warm
+from rlx.solvers.evaluation.system import OneByOne, Solver, System, Warm, system_of
 from rlx.solvers.progress import report
 
 CYCLE = 150
@@ -43,25 +43,30 @@ class IterativeSolver:
         self.direct = direct
         ends = graph.tail, graph.head
         self.patterns = Pattern(graph.size, *ends), Pattern(graph.size, *ends[::-1])
+        # The slots hold the diagonal, the arcs in the first pattern, and a zero to pad the second.
+        arcs = graph.size + self.patterns[0].slots
+        self.slots = np.concatenate((np.arange(graph.size), arcs))
+        self.slot_count = graph.size + self.patterns[0].slot_count + 1
+        self.transposition = self.patterns[1].laid_out(arcs, padding=self.slot_count - 1)
         self.shadow = scrambled(graph.size) / 2**31 - 1
         """The usual choice, the first residual, breaks BiCGSTAB down when the start is uniform."""
 
-    def prepare(self, weights: Floats, warm: Warm) -> System:
-        if weights.ndim > 1:
-            return OneByOne(self, weights, warm)
-        return IterativeSystem(self, weights, warm)
+    def prepare(self, matrix: Floats, warm: Warm) -> System:
+        if matrix.ndim > 1:
+            return OneByOne(self, matrix, warm)
+        return IterativeSystem(self, matrix, warm)
 
 
 class IterativeSystem:
-    def __init__(self, plan: IterativeSolver, weights: Floats, warm: Warm) -> None:
+    def __init__(self, plan: IterativeSolver, matrix: Floats, warm: Warm) -> None:
         self._plan = plan
-        self._weights = weights
+        self._matrix = matrix
         size = plan.graph.size
         self.warm = warm or (history.empty(size),) * 2
         """The histories of the values and of the visits."""
-        self._diagonal = 1 - weights[:size]
-        self._arcs = Matrix(plan.patterns[0], weights[size:])
-        self._leak = self._diagonal - self._arcs.row_sums()
+        self._diagonal = matrix[:size]
+        self._arcs = Matrix(plan.patterns[0], matrix[size:-1])
+        self._leak = self._diagonal + self._arcs.row_sums()
         self._factors: System | None = None
         self._preconditioner: System | None = None
 
@@ -84,8 +89,13 @@ class IterativeSystem:
     def _equations(self, rhs: Floats, transposed: bool) -> Equations:
         if not transposed:
             return ValueEquations(self._diagonal, self._arcs, self._leak, rhs)
-        arcs = Matrix(self._plan.patterns[1], self._weights[len(rhs) :])
+        arcs = Matrix(
+            self._plan.patterns[1], self._matrix.take(self._plan.transposition, mode="wrap")
+        )
         return VisitEquations(self._diagonal, arcs, self._leak, rhs)
+
+    def _entries(self) -> Floats:
+        return self._matrix.take(self._plan.slots)
 
     def _factorised(self) -> System:
         if self._plan.direct is None:
@@ -93,7 +103,7 @@ class IterativeSystem:
                 "A policy's values could not be found to full accuracy: this model is too tangled"
                 " to factorise and mixes too slowly to iterate on. Try a smaller γ."
             )
-        self._factors = self._factors or self._plan.direct.solver.prepare(self._weights, ())
+        self._factors = self._factors or system_of(self._plan.direct.solver, self._entries())
         return self._factors
 
     def _iterate(self, equations: Equations, past: Floats) -> Floats | None:
@@ -145,7 +155,7 @@ class IterativeSystem:
 
     @cached_property
     def _approximations(self) -> Iterator[System]:
-        return approximations(self._plan.graph, self._weights)
+        return approximations(self._plan.graph, self._entries())
 
     def _correction(
         self, equations: Equations, residual: Floats, reduction: float, products: int

@@ -14,7 +14,7 @@ from rlx.solvers.evaluation.graph import Graph
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
 from rlx.solvers.progress import report
-from rlx.solvers.segments import sum_by
+from rlx.solvers.segments import subtract_at, sum_by
 
 SMALL_MODEL = 80
 
@@ -67,20 +67,27 @@ class SparsePlan:
         self._pairs, self._edges = dynamics.pairs, dynamics.edges
         self._target, self._probability = dynamics.target, dynamics.probability
         pattern = Pattern(dynamics.pair_count, self._edges.owner, self._target)
-        self._successors = Matrix(pattern, self._probability)
+        self._successors = Matrix(pattern, pattern.laid_out(self._probability))
 
     @cached_property
-    def _layout(self) -> tuple[Solver, Ints, int]:
-        source = self._pairs.owner[self._edges.owner]
-        graph, weight = Graph.merging(self._pairs.count, source, self._target)
-        solver, slots, count = choose_solver(graph)
-        return solver, slots[weight], count
+    def _layout(self) -> tuple[Solver, Ints, Floats]:
+        """The solver, the slot of each edge, and the identity matrix in its slots."""
+        size = self._pairs.count
+        source = self._pairs.owner.repeat(self._edges.sizes)
+        graph, entry = Graph.merging(size, source, self._target)
+        solver = choose_solver(graph)
+        identity = np.zeros(solver.slot_count)
+        identity[solver.slots[:size]] = 1.0
+        return solver, solver.slots[entry], identity
 
     def system(self, discounted: Floats, warm: Warm) -> System:
-        solver, slots, count = self._layout
+        solver, slots, identity = self._layout
         flows = self._edges.spread(discounted)
         flows *= self._probability
-        return solver.prepare(sum_by(slots, flows, count), warm)
+        matrix = np.empty(discounted.shape[:-1] + identity.shape)
+        matrix[...] = identity
+        subtract_at(matrix, slots, flows)
+        return solver.prepare(matrix, warm)
 
     def successor_mean(self, values: Floats) -> Floats:
         return self._successors.times(values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlx.solvers.arrays import Bools, Ints
-from rlx.solvers.evaluation.graph import Graph
+from rlx.solvers.evaluation.graph import Graph, offsets, ranges
 from rlx.solvers.progress import report
 
 UNREACHED = -1
@@ -14,7 +14,7 @@ class Search:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._ends = np.cumsum(graph.out_degree)
+        self._first_arc = offsets(graph.out_degree)
 
     def distances(self, seeds: Ints, widest: float = np.inf) -> Ints:
         """Arcs from the nearest seed to each state. Stops after a level wider than `widest`."""
@@ -25,9 +25,7 @@ class Search:
         while 0 < len(level) <= widest:
             if depth % 500 == 0 or len(level) > 5000:
                 report("Planning policy evaluation")
-            degrees = graph.out_degree[level]
-            arcs = (self._ends[level] - degrees.cumsum()).repeat(degrees)
-            found = graph.head[arcs + np.arange(len(arcs))]
+            found = graph.head[ranges(self._first_arc[level], graph.out_degree[level])]
             found = found[distance[found] == UNREACHED]
             # Of the tickets written for one state only one survives, which removes repeats.
             distance[found] = tickets = np.arange(len(found))

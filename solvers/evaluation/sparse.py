@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rlx.solvers.arrays import Bools, Floats, Ints
 from rlx.solvers.evaluation.graph import places
-from rlx.solvers.segments import add_at
+from rlx.solvers.segments import subtract_at
 
 Number = TypeVar("Number", np.float64, np.intp)
 
@@ -35,19 +35,24 @@ class Pattern:
         self.slots[overflow] = depth * row_count + np.arange(len(overflow))
         self.overflow_rows = rows[overflow]
         self.whole_rows: Bools = np.bincount(self.overflow_rows, minlength=row_count) == 0
-        self.table, self.overflow = self.laid_out(columns)
+        self.slot_count = depth * row_count + len(overflow)
+        self.table, self.overflow = self.split(self.laid_out(columns))
 
-    def laid_out(self, entries: NDArray[Number]) -> tuple[NDArray[Number], NDArray[Number]]:
+    def laid_out(self, entries: NDArray[Number], padding: int = 0) -> NDArray[Number]:
+        slots = np.full(self.slot_count, padding, dtype=entries.dtype)
+        slots[self.slots] = entries
+        return slots
+
+    def split(self, slots: NDArray[Number]) -> tuple[NDArray[Number], NDArray[Number]]:
         cells = self.shape[0] * self.shape[1]
-        both = np.zeros(cells + len(self.overflow_rows), dtype=entries.dtype)
-        both[self.slots] = entries
-        return both[:cells].reshape(self.shape), both[cells:]
+        return slots[:cells].reshape(self.shape), slots[cells:]
 
 
 class Matrix:
-    def __init__(self, pattern: Pattern, entries: Floats) -> None:
+    def __init__(self, pattern: Pattern, slots: Floats) -> None:
         self.pattern = pattern
-        self._table, self._overflow = pattern.laid_out(entries)
+        self._table, overflow = pattern.split(slots)
+        self._minus_overflow = -overflow
 
     def times(self, vectors: Floats) -> Floats:
         """The product with each vector along the last axis."""
@@ -55,9 +60,9 @@ class Matrix:
         # Wrapping never happens, and is cheaper than checking the bounds.
         terms = vectors.take(pattern.table, axis=-1, mode="wrap")
         product: Floats = np.einsum("kn,...kn->...n", self._table, terms)
-        if len(self._overflow):
-            terms = vectors.take(pattern.overflow, axis=-1) * self._overflow
-            add_at(product, pattern.overflow_rows, terms)
+        if len(pattern.overflow):
+            terms = vectors.take(pattern.overflow, axis=-1) * self._minus_overflow
+            subtract_at(product, pattern.overflow_rows, terms)
         return product
 
     def rows_times(self, rows: Ints, vectors: Floats) -> Floats:
@@ -67,5 +72,5 @@ class Matrix:
 
     def row_sums(self) -> Floats:
         sums: Floats = self._table.sum(axis=0)
-        add_at(sums, self.pattern.overflow_rows, self._overflow)
+        subtract_at(sums, self.pattern.overflow_rows, self._minus_overflow)
         return sums

@@ -4,7 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from rlx.solvers.arrays import Floats
+from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.segments import sum_by
 
 Warm = tuple[Floats, ...]
 """What an iterative solver keeps from one policy for the next; empty for direct solvers.
@@ -14,7 +15,7 @@ Its arrays are never changed, and have the leading axes of the policy.
 
 
 class System(Protocol):
-    """The matrix I − N of one policy or of a batch, ready to be solved with."""
+    """The matrix of one policy or of a batch, ready to be solved with."""
 
     @property
     def warm(self) -> Warm: ...
@@ -24,20 +25,31 @@ class System(Protocol):
 
 
 class Solver(Protocol):
-    """A plan for all matrices on one graph."""
+    """A plan for all matrices on one graph.
 
-    def prepare(self, weights: Floats, warm: Warm) -> System:
-        """The system of these weights, which it may overwrite."""
+    It takes a matrix as an array of *slots*, laid out as suits it and zero where no entry goes.
+    """
+
+    slots: Ints
+    """The slot of each of the graph's entries."""
+    slot_count: int
+
+    def prepare(self, matrix: Floats, warm: Warm) -> System:
+        """The system of this matrix, which it may overwrite."""
+
+
+def system_of(solver: Solver, entries: Floats) -> System:
+    return solver.prepare(sum_by(solver.slots, entries, solver.slot_count), ())
 
 
 class OneByOne:
     """A batch of systems for a solver that takes one matrix at a time."""
 
-    def __init__(self, solver: Solver, weights: Floats, warm: Warm) -> None:
-        self._batch = weights.shape[:-1]
+    def __init__(self, solver: Solver, matrix: Floats, warm: Warm) -> None:
+        self._batch = matrix.shape[:-1]
         warm = tuple(np.broadcast_to(each, self._batch + each.shape[-2:]) for each in warm)
         self._systems = [
-            solver.prepare(weights[member], tuple(each[member] for each in warm))
+            solver.prepare(matrix[member], tuple(each[member] for each in warm))
             for member in np.ndindex(self._batch)
         ]
 
