@@ -1,9 +1,12 @@
 """Chooses solvers from the structure of a graph, by counts of work and never by timing."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 
 from rlx.solvers.evaluation.dense import DenseSolver
-from rlx.solvers.evaluation.dissection import dissect
+from rlx.solvers.evaluation.dissection import BLOCK, Tier, blocks, dissect
 from rlx.solvers.evaluation.elimination import Elimination
 from rlx.solvers.evaluation.fronts import STACK_OVERHEAD, FrontalSolver, front_cost
 from rlx.solvers.evaluation.graph import Graph
@@ -41,7 +44,7 @@ def choose_solver(graph: Graph) -> Solver:
 def _core_solver(graph: Graph, separable: bool) -> Solver:
     if graph.size <= DENSE_CORE:
         return DenseSolver(graph)
-    dissected = _dissected(graph) if separable else None
+    dissected = _frontal(graph, dissect(graph)) if separable else None
     options = [each for each in (dissected, _dense(graph)) if each]
     direct = min(options, key=lambda each: each.products, default=None)
     if direct and direct.products < FEWEST_PRODUCTS:
@@ -52,18 +55,22 @@ def _core_solver(graph: Graph, separable: bool) -> Solver:
 def _dense(graph: Graph) -> Direct | None:
     if graph.size > LARGEST_DENSE:
         return None
-    return Direct(DenseSolver(graph), _products(graph, 10 * graph.size**2 + graph.size**3 / 25))
+    if graph.size <= 2 * BLOCK:
+        return Direct(
+            partial(DenseSolver, graph), _products(graph, graph.size**2 * (10 + graph.size / 25))
+        )
+    return _frontal(graph, blocks(graph.size))
 
 
-def _dissected(graph: Graph) -> Direct | None:
+def _frontal(graph: Graph, proposed: Iterable[Tier]) -> Direct | None:
     tiers, cost = [], 0.0
-    for tier in dissect(graph):
+    for tier in proposed:
         pivots, border = tier.shapes()
         if np.square(pivots + border).sum() > MOST_TIER_CELLS:
             return None
         tiers.append(tier)
         cost += 2 * STACK_OVERHEAD + 1.5 * front_cost(pivots, border).sum()
-    return Direct(FrontalSolver(graph, tiers), _products(graph, cost))
+    return Direct(partial(FrontalSolver, graph, tiers), _products(graph, cost))
 
 
 def _products(graph: Graph, nanoseconds: float) -> int:

@@ -16,6 +16,7 @@ from rlx.solvers.progress import report
 
 LEAF = 20
 """A part this small is not cut."""
+BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,15 @@ def dissect(graph: Graph) -> Iterator[Tier]:
         left[states[cut]] = False
         states, rest = states[~cut], rest.among(~cut)
         lasting = [distance[~cut] for distance in lasting[:3] + fresh[1:]]
+
+
+def blocks(size: int) -> list[Tier]:
+    """Tiers that treat the matrix as dense, and factorise it a block at a time."""
+    return [
+        Tier(np.zeros(1, dtype=np.intp), pivots, 0 * pivots, border, 0 * border)
+        for pivots in np.array_split(np.arange(size), -(-size // BLOCK))
+        for border in [np.arange(pivots[0])]
+    ]
 
 
 def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:

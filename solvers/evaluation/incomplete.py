@@ -9,38 +9,43 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlx.solvers.arrays import Floats
-from rlx.solvers.evaluation.dense import DenseSolver
+from rlx.solvers.evaluation.dissection import blocks
 from rlx.solvers.evaluation.elimination import Elimination
+from rlx.solvers.evaluation.fronts import FrontalSolver
 from rlx.solvers.evaluation.graph import Graph, scrambled
 from rlx.solvers.evaluation.rounds import Reduction
 from rlx.solvers.evaluation.system import System, Warm, system_of
 from rlx.solvers.segments import sum_by
 
-DENSE_CORE = 150
+ALWAYS_DENSE = 200
+DENSE_IF_FULL = 2000
+WORK = 6_000_000
+"""Bounds the states times the square of their mean degree, and so the memory of the factors."""
 
 
 def approximations(graph: Graph, entries: Floats) -> Iterator[System]:
     """Ever closer and dearer approximations of a matrix."""
-    for arcs_kept in (4, 12, 36):
-        yield system_of(IncompleteSolver(graph, arcs_kept), entries)
+    for fineness in (16, 256, 2**20):
+        yield system_of(IncompleteSolver(graph, fineness), entries)
 
 
 class IncompleteSolver:
-    """Thins the graph to about `arcs_kept` arcs a state, eliminates a round, and repeats."""
+    """Drops arcs below about 1/`fineness` of their state's flow, eliminates a round, repeats."""
 
-    def __init__(self, graph: Graph, arcs_kept: int) -> None:
+    def __init__(self, graph: Graph, fineness: int) -> None:
         self._graph = graph
-        self._arcs_kept = arcs_kept
+        self._fineness = fineness
         self.slots, self.slot_count = np.arange(graph.entry_count), graph.entry_count
 
     def prepare(self, matrix: Floats, warm: Warm) -> System:
-        if self._graph.size <= DENSE_CORE:
-            return system_of(DenseSolver(self._graph), matrix)
+        size = self._graph.size
+        if size <= (DENSE_IF_FULL if len(matrix) > size**2 / 50 else ALWAYS_DENSE):
+            return system_of(FrontalSolver(self._graph, blocks(size)), matrix)
         graph, entries = self._thinned(matrix)
         reduction = Reduction(graph)
         cost = graph.in_degree * graph.out_degree
         reduction.remove(reduction.cheap_states(int(np.median(cost))))
-        rest = IncompleteSolver(reduction.graph, self._arcs_kept)
+        rest = IncompleteSolver(reduction.graph, self._fineness)
         return system_of(Elimination(reduction, rest), entries)
 
     def _thinned(self, entries: Floats) -> tuple[Graph, Floats]:
@@ -48,8 +53,10 @@ class IncompleteSolver:
         graph = self._graph
         diagonal, flows = entries[: graph.size], -entries[graph.size :]
         leaving = sum_by(graph.tail, flows, graph.size)
-        strong = (leaving / self._arcs_kept)[graph.tail]
-        kept = np.flatnonzero(flows > strong * (scrambled(len(flows)) / 2**32))
+        strong, luck = leaving[graph.tail] / self._fineness, scrambled(len(flows)) / 2**32
+        most = max(5 * graph.size, np.sqrt(WORK * graph.size))
+        while len(kept := np.flatnonzero(flows > strong * luck)) > most:
+            strong *= 2
         tail, flows = graph.tail[kept], np.maximum(flows[kept], strong[kept])
         # Rows keep their sums, since these decide the slowest modes.
         flows *= leaving[tail] / sum_by(tail, flows, graph.size)[tail]

@@ -1,14 +1,14 @@
 """Iterative solution, for graphs that would fill in and for good warm starts.
 
 Each stage runs only if the one before it is slow: a prediction, relaxation, BiCGSTAB, and then
-either a direct solver or BiCGSTAB with ever stronger preconditioners. No solution is returned
+either a direct solver or GMRES with ever stronger preconditioners. No solution is returned
 without a small true residual.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,21 +18,26 @@ from rlx.solvers.evaluation import history
 from rlx.solvers.evaluation.equations import Equations, ValueEquations, VisitEquations
 from rlx.solvers.evaluation.graph import Graph, scrambled
 from rlx.solvers.evaluation.incomplete import approximations
-from rlx.solvers.evaluation.krylov import bicgstab
+from rlx.solvers.evaluation.krylov import bicgstab, gmres
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import OneByOne, Solver, System, Warm, system_of
 from rlx.solvers.progress import report
 
 CYCLE = 150
 """Products between checks of BiCGSTAB's progress."""
+MOST_BASIS_NUMBERS = 40_000_000
 
 
 @dataclass(frozen=True)
 class Direct:
     """A direct solver, and how many products of each solve take as long as it does."""
 
-    solver: Solver
+    plan: Callable[[], Solver]
     products: int
+
+    @cached_property
+    def solver(self) -> Solver:
+        return self.plan()
 
 
 class IterativeSolver:
@@ -138,12 +143,13 @@ class IterativeSystem:
         direct, size = self._plan.direct, equations.size(residual)
         products = CYCLE if direct is None else min(CYCLE, direct.products)
         while not size <= (goal := equations.attainable(x)):
-            moved = x + size * self._correction(equations, residual / size, goal / size, products)
+            reduction = max(goal / size / 2, 1e-10)
+            moved = x + size * self._correction(equations, residual / size, reduction, products)
             remainder = equations.residual(moved)
             gain = np.divide(size, left := equations.size(remainder))
             if gain > 1:
                 x, residual, size = moved, remainder, left
-            if not gain > 30 and not size <= 3 * equations.attainable(x):
+            if not gain > min(1000, 0.1 / reduction) and not size <= 3 * equations.attainable(x):
                 if direct and direct.products < 4 * CYCLE:
                     return None
                 if stronger := next(self._approximations, None):
@@ -160,12 +166,12 @@ class IterativeSystem:
     def _correction(
         self, equations: Equations, residual: Floats, reduction: float, products: int
     ) -> Floats:
-        def roughly(rhs: Floats) -> Floats:
-            if self._preconditioner is None:
-                return rhs / self._diagonal
-            return self._preconditioner.solve(rhs, equations.transposed)
-
-        def times(y: Floats) -> Floats:
-            return equations.times(roughly(y))
-
-        return roughly(bicgstab(times, residual, self._plan.shadow, reduction / 2, products))
+        if self._preconditioner is None:
+            shadow, diagonal = self._plan.shadow, self._diagonal
+            scaled = bicgstab(
+                lambda y: equations.times(y / diagonal), residual, shadow, reduction, products
+            )
+            return scaled / diagonal
+        roughly = partial(self._preconditioner.solve, transposed=equations.transposed)
+        most = min(products, MOST_BASIS_NUMBERS // len(residual))
+        return roughly(gmres(lambda y: equations.times(roughly(y)), residual, reduction, most))

@@ -1,4 +1,4 @@
-"""The stabilised biconjugate gradient method of van der Vorst (1992)."""
+"""BiCGSTAB (van der Vorst 1992) and GMRES (Saad and Schultz 1986)."""
 
 from collections.abc import Callable
 
@@ -41,3 +41,26 @@ def bicgstab(times: Operator, rhs: Floats, shadow: Floats, reduction: float, mos
         previous, rho = rho, float(shadow @ residual)
         direction = residual + (rho / previous * alpha / omega) * (direction - omega * image)
     return best
+
+
+def gmres(times: Operator, rhs: Floats, reduction: float, most: int) -> Floats:
+    """The solution with the least residual that `most` products can find, or one good enough."""
+    basis, images = np.empty((most + 1, len(rhs))), np.zeros((most + 1, most))
+    size = np.linalg.norm(rhs)
+    basis[0] = rhs / size
+    # This stays orthogonal to the images, and the residual shrinks as its length grows.
+    witness = np.ones(most + 1)
+    for count in range(1, most + 1):
+        report("Evaluating the policy")
+        vector, column = times(basis[count - 1]), images[:count, count - 1]
+        for _ in range(2):
+            column += (overlap := basis[:count] @ vector)
+            vector -= overlap @ basis[:count]
+        images[count, count - 1] = length = np.linalg.norm(vector)
+        basis[count], witness[count] = vector / length, -(witness[:count] @ column) / length
+        if not np.linalg.norm(witness[: count + 1]) * reduction < 1:
+            break
+    if not np.isfinite(images).all():
+        return np.zeros_like(rhs)
+    weights = np.linalg.lstsq(images[: count + 1, :count], np.eye(count + 1)[0], rcond=1e-15)[0]
+    return np.asarray(size * weights @ basis[:count])

@@ -11,7 +11,8 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 import rlx
-from rlx.solvers.evaluation import Evaluation, successor_mean
+from rlx.solvers.errors import RlxError
+from rlx.solvers.evaluation import Evaluation, choice, iterative, successor_mean
 from rlx.solvers.evaluation.plan import plan_for
 from rlx.solvers.progress import Cancelled, listening
 
@@ -149,6 +150,21 @@ def test_agrees_with_superlu(name, gamma, sharpness):
 def test_a_long_cycle_hidden_in_a_random_graph(gamma, jump):
     model = replace(model_of("cycle or jump"), gamma=gamma).with_start("0")
     assert_right(model, np.where(model.dynamics.action == 0, 1 - 4 * jump, jump))
+
+
+@pytest.mark.parametrize("local", [band(6400, -5, -2, -1, 1, 3, 4), lattice(80, 80)])
+def test_a_policy_with_many_traps_on_a_graph_too_tangled_to_factorise(local):
+    model = build(np.c_[slippery(local).reshape(6400, -1), scattered(6400, 2)].reshape(6400, -1, 2))
+    model = replace(model, gamma=0.999999).with_start("0")
+    assert_right(model, random_policy(model, sharpness=1e6))
+
+
+def test_an_iteration_that_cannot_converge_says_so(monkeypatch):
+    monkeypatch.setattr(iterative, "approximations", lambda graph, entries: iter(()))
+    monkeypatch.setattr(choice, "LARGEST_DENSE", 0)
+    model = build(STRUCTURES["cycle or jump"](), gamma=0.999999).with_start("0")
+    with pytest.raises(RlxError, match="full accuracy"):
+        Evaluation(model, 1.0 * (model.dynamics.action == 0)).values(model.reward)
 
 
 @structures
