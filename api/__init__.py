@@ -7,6 +7,7 @@ from rlx.instances.loading import load
 from rlx.instances.readers.arrays import from_arrays
 from rlx.instances.readers.graph import from_graph
 from rlx.instances.readers.gym import from_gym
+from rlx.lab.entry import limits
 from rlx.solvers.errors import Infeasible, InputError, MissingOption, RlxError
 from rlx.solvers.model import Model
 
@@ -20,6 +21,7 @@ __all__ = [
     "from_edges",
     "from_graph",
     "from_gym",
+    "limits",
     "load",
     "save_figure",
     "write_model",

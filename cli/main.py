@@ -13,6 +13,7 @@ BAD_INPUT, INFEASIBLE, INTERRUPTED = 2, 3, 130
 
 COMMANDS: dict[str, str] = {
     "export": "export",
+    "limits": "limits",
 }
 """Each command's module in `rlx.cli.commands`."""
 

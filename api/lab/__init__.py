@@ -1,0 +1,1 @@
+"""The statistical limits lab: one module for each experiment, listed in `registry`."""

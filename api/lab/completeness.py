@@ -1,0 +1,135 @@
+"""A way out: when Bellman backups stay linear, least squares does not amplify its errors."""
+
+import math
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits import layered
+from rlx.instances.limits.certificate import Check, equal, positive
+from rlx.instances.limits.layered import Layered
+from rlx.lab.curves import Figure, exact, growth_chart, measured, simulated
+from rlx.lab.estimates import Estimates, Outcomes, Simulation
+from rlx.lab.experiment import Experiment, MapRow, Study, runs_parameter
+from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest, stack
+from rlx.lab.pictures import Frame, Walk
+from rlx.solvers.limits.least_squares import lsvi, variance
+from rlx.solvers.parameters import Real, Values
+
+
+class Completeness(Study):
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed)
+        self.k: int = values["d"] // 2
+        self.horizon: int = values["H"]
+        self.n: int = values["n"]
+        self.depths = np.arange(2, deepest(values["d"]) + 1)
+        self.instances = self._pair(self.horizon)
+
+    def _pair(self, horizon: int) -> dict[str, Layered]:
+        return {
+            "hard": layered.hard(self.k, horizon, layered.signal(self.k, horizon)),
+            "twin": layered.twin(self.k, horizon, self.values["r"]),
+        }
+
+    def _rmse(self, name: str, horizon: int) -> float:
+        if name == "twin":
+            return math.sqrt(variance(self.k * self.n, self.values["r"]))
+        return math.sqrt(
+            variance(self.k * self.n, layered.signal(self.k, horizon), self.k**horizon)
+        )
+
+    def certificate(self) -> list[Check]:
+        random, checks = self.random(2), []
+        for name, instance in self.instances.items():
+            residual = instance.realizability(random)
+            checks += [
+                equal(f"{name}_realizability", f"{name}: residual of Q^π", residual, 0),
+                equal(f"{name}_coverage", f"{name}: covariance − I/d", instance.coverage(), 0),
+            ]
+        hard, twin = self.instances.values()
+        thetas = hard.test_thetas(random)
+        bare = layered.hard(self.k, self.horizon, 0).backup_residual(thetas[:1])
+        return [
+            *checks,
+            equal("twin_residual", "twin: backups' residual", twin.backup_residual(thetas), 0),
+            positive("hard_incomplete", "hard: backups' residual", hard.backup_residual(thetas)),
+            equal("hard_residual", "hard: at θ = φ(x), r = 0", bare, math.sqrt(self.k) - 1),
+        ]
+
+    def simulations(self) -> list[Simulation]:
+        return [Simulation(self._trial, self.runs)]
+
+    def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
+        squares = {name: np.zeros((runs, len(self.depths))) for name in self.instances}
+        for point, depth in enumerate(self.depths.tolist()):
+            for name, instance in self._pair(depth).items():
+                fit = lsvi(layered.dataset(instance, runs, self.n, random))
+                # Rounded, so that an exact fit does not show as an error of 1e-16.
+                squares[name][:, point] = (fit.values[:, 0] - instance.x_values()[0]).round(13) ** 2
+        return squares
+
+    def figures(self, estimates: Estimates) -> list[Figure]:
+        figures = []
+        for name in self.instances:
+            label, runs = f"{name}: LSVI's RMSE", estimates[name].root()
+            figures += [
+                Figure(f"{name}_rmse", label, self._rmse(name, self.horizon)),
+                measured(f"{name}_lsvi", label, runs, self.depths, self.horizon),
+            ]
+        return figures
+
+    def charts(self, estimates: Estimates) -> list[Chart]:
+        depths, names = self.depths.tolist(), self.instances
+        curves = (
+            *(exact(name, depths, [self._rmse(name, h) for h in depths]) for name in names),
+            *(simulated(name, depths, estimates[name].root()) for name in names),
+        )
+        return [growth_chart("Error of the start's value", curves, "RMSE", self.horizon)]
+
+    def walk(self) -> Walk:
+        random = self.random(1)
+        fits = {
+            name: lsvi(layered.dataset(instance, 1, self.n, random))
+            for name, instance in self.instances.items()
+        }
+
+        def frame(t: int, reveal: bool) -> Frame:
+            layer = self.horizon - t
+            stacks = [stack(name, self.instances[name], fit, layer) for name, fit in fits.items()]
+            text = "The same LSVI fits both backward. They differ in φ(x) and in x's rewards."
+            if t:
+                hard, twin = (round(abs(s.estimates[layer] - s.truth[layer]), 12) for s in stacks)
+                text = f"Layer {layer}: V(x) is off by {hard:.3g} on the hard instance, "
+                text += f"and by {twin:.3g} on its twin."
+            return Frame(text, tuple(stacks))
+
+        return Walk("layers", self.horizon, frame)
+
+
+EXPERIMENT = Experiment(
+    name="completeness",
+    summary="A way out: linear Bellman backups keep least squares from amplifying errors.",
+    claim="Suppose that the Bellman backup of every linear function is linear, and the data cover "
+    "the features. Then least-squares value iteration (LSVI) needs polynomially many samples.",
+    rows=(MapRow("backups stay linear, coverage", "offline", "poly(d, H)", exponential=False),),
+    parameters=(
+        *SHAPE,
+        Real("r", "The twin's last reward, and its start's value.", 0.5, low=0, high=1, step=0.1),
+        runs_parameter(1000),
+    ),
+    limits=(HORIZON_LIMIT,),
+    study=Completeness,
+    instance="The offline experiment's hard instance, in world 1, stands beside a twin with the "
+    "same moves and data design. In the twin φ(x) is the mean of k covered features instead of "
+    "their sum over √k, and x pays only r, in the last layer. That makes it a linear MDP. Both "
+    "have linear Q^π and perfect coverage. The certificate backs up max_a ⟨θ, φ⟩ one layer for 21 "
+    "directions θ: the result is linear in the twin, and is not in the hard instance.",
+    proof="Under completeness every regression has a linear truth, whatever errors the later "
+    "layers made, so errors add up instead of multiplying. In the twin the estimate at x is an "
+    "average, and the RMSE is √((1 − r²)/(kn)) at every horizon. In the hard instance it is √k "
+    "times an average in every layer, and the RMSE is √((k^H − 1)/(kn)).",
+    caveat="One twin illustrates the theorem and does not prove it, and the certificate tries 21 "
+    "directions, not all. Completeness is a strong assumption: adding a feature can break it. At "
+    "r = 1 the twin's coins are certain, and its error of 0 has no place on the log axis.",
+)

@@ -1,0 +1,138 @@
+"""What an experiment declares, and what it computes once its parameters are set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.certificate import Check
+from rlx.lab.curves import Figure
+from rlx.lab.estimates import Estimates, Simulation
+from rlx.lab.pictures import Walk
+from rlx.solvers.errors import InputError
+from rlx.solvers.parameters import Choice, Parameter, Real, Values, Whole, with_defaults
+
+SEED = Whole("seed", "Fixes the hidden answer and every random draw.", 0, low=0, high=2**32 - 1)
+DELTA = Real(
+    "delta", "The chance that the bound may fail.", 0.05, symbol="δ", low=0, high=1, ends="()"
+)
+
+
+def runs_parameter(default: int) -> Whole:
+    about = "Independent runs behind each simulated point; the hidden answer is redrawn for each."
+    return Whole("runs", about, default, low=10, high=10_000)
+
+
+def accuracy_parameter(default: float) -> Real:
+    about = "The accuracy for which the sufficient sample size is stated."
+    return Real("eps", about, default, symbol="ε", low=1e-6, high=12)
+
+
+def largest_exponent(base: int, most: int) -> int:
+    return max(power for power in range(most.bit_length()) if base**power <= most)
+
+
+class Study(ABC):
+    """An experiment at one setting of its parameters and one seed."""
+
+    def __init__(self, values: Values, seed: int) -> None:
+        self.values, self.seed = values, seed
+        self.runs: int = values["runs"]
+
+    def random(self, *stream: int) -> np.random.Generator:
+        """Streams are independent of each other, and of the order in which they are used."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
+
+    def hidden(self, choices: int) -> int:
+        """The index that the certificate and the walk share."""
+        return int(self.random(0).integers(choices))
+
+    @abstractmethod
+    def certificate(self) -> Sequence[Check]: ...
+
+    @abstractmethod
+    def simulations(self) -> Sequence[Simulation]: ...
+
+    @abstractmethod
+    def figures(self, estimates: Estimates) -> Sequence[Figure]: ...
+
+    @abstractmethod
+    def charts(self, estimates: Estimates) -> Sequence[Chart]: ...
+
+    @abstractmethod
+    def walk(self) -> Walk: ...
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Narrows the parameter `name`, given the values of the others."""
+
+    name: str
+    fields: Callable[[Values], Mapping[str, Any]]
+    """New fields for its declaration, such as `high`."""
+    reason: str
+    """It may name values in braces."""
+
+
+@dataclass(frozen=True)
+class MapRow:
+    """A line of the lab's front page."""
+
+    assumption: str
+    access: str
+    cost: str
+    exponential: bool
+    given: tuple[tuple[str, Any], ...] = ()
+    """The parameters with which it opens."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    summary: str
+    claim: str
+    rows: tuple[MapRow, ...]
+    parameters: tuple[Parameter, ...]
+    study: Callable[[Values, int], Study]
+    instance: str
+    proof: str
+    caveat: str
+    """What a run does not show."""
+    limits: tuple[Limit, ...] = ()
+
+    def resolve(self, given: Mapping[str, Any], firm: Collection[str] | None = None) -> Values:
+        """A value for every parameter.
+
+        One that breaks a joint limit is refused if it is `firm`, as all given ones are by default,
+        and otherwise moves to the limit.
+        """
+        values = with_defaults(self.parameters, given)
+        if firm is None:
+            firm = [name for name, value in given.items() if value is not None]
+        for limit in self.limits:
+            narrow = self.narrowed(limit.name, values)
+            value = values[limit.name]
+            values[limit.name] = _nearest(narrow, value)
+            if values[limit.name] != value and limit.name in firm:
+                raise InputError(
+                    f"{limit.name} must be {narrow.limits}, not {narrow.text(value)}: "
+                    f"{limit.reason.format(**values)}."
+                )
+        return values
+
+    def narrowed(self, name: str, values: Values) -> Parameter:
+        parameter = next(each for each in self.parameters if each.name == name)
+        for limit in self.limits:
+            if limit.name == name:
+                parameter = replace(parameter, **limit.fields(values))
+        return parameter
+
+
+def _nearest(parameter: Parameter, value: Any) -> Any:
+    if isinstance(parameter, Choice):
+        return value if value in parameter.choices else parameter.choices[0]
+    assert isinstance(parameter, Whole | Real)
+    return min(max(value, parameter.low), parameter.high)

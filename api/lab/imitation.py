@@ -1,0 +1,130 @@
+"""A way out: an expert's labels remove the search."""
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.certificate import Check
+from rlx.instances.limits.tree import Expert, expert_certificate, needle_tree
+from rlx.lab.curves import Figure, bound, chance_chart, exact, measured, simulated
+from rlx.lab.estimates import Estimates, Outcomes, Simulation
+from rlx.lab.experiment import Experiment, Limit, MapRow, Study, runs_parameter
+from rlx.lab.pictures import Frame, Haystack, Rows, Walk
+from rlx.lab.searching import ACTIONS, DEPTH, DEPTH_LIMIT
+from rlx.solvers.arrays import Ints
+from rlx.solvers.limits.needle import ceiling
+from rlx.solvers.limits.supervised import clone, cloning_success
+from rlx.solvers.parameters import Real, Values, Whole
+
+_MOST_NOISE = 0.45
+
+
+class Imitation(Study):
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed)
+        self.tree = needle_tree(values["A"], values["H"])
+        self.leaf = self.hidden(self.tree.leaves)
+        self.count: int = values["n"]
+        self.noise: float = values["eta"]
+        self.counts = np.arange(1, max(self.count, 31) + 1, 2)
+
+    def certificate(self) -> list[Check]:
+        expert = Expert(self.tree, np.array([self.leaf]), self.tree.horizon, 0, self.random(2))
+        return expert_certificate(self.tree, self.leaf, expert)
+
+    def _watch(self, hidden: Ints, count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+        expert = Expert(self.tree, hidden, count * self.tree.horizon, self.noise, random)
+        return expert.demonstrate(count)
+
+    def simulations(self) -> list[Simulation]:
+        return [Simulation(self._trial, self.runs)]
+
+    def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
+        hidden = random.integers(self.tree.leaves, size=runs)
+        states, labels = self._watch(hidden, self.counts[-1], random)
+        return {"cloning": clone(states, labels, self.tree.actions, self.counts) == hidden[:, None]}
+
+    def figures(self, estimates: Estimates) -> list[Figure]:
+        horizon, labels = self.tree.horizon, self.count * self.tree.horizon
+        return [
+            Figure("labels", "labels", labels),
+            Figure(
+                "success", "cloning's success", cloning_success(horizon, self.noise, self.count)
+            ),
+            measured("cloning", "cloning's success", estimates["cloning"], self.counts, self.count),
+            Figure("ceiling", "with as many queries", ceiling(self.tree.leaves, labels), "bound"),
+        ]
+
+    def charts(self, estimates: Estimates) -> list[Chart]:
+        horizon, counts = self.tree.horizon, self.counts.tolist()
+        labels = horizon * self.counts
+        curves = (
+            exact("cloning", labels, [cloning_success(horizon, self.noise, n) for n in counts]),
+            simulated("cloning", labels, estimates["cloning"]),
+            bound("no expert", labels, [ceiling(self.tree.leaves, q) for q in labels]),
+        )
+        return [chance_chart("Success", curves, "labels", horizon * self.count)]
+
+    def walk(self) -> Walk:
+        actions, horizon = self.tree.actions, self.tree.horizon
+        states, labels = self._watch(np.array([self.leaf]), self.count, self.random(1))
+        reached = clone(states, labels, actions, np.arange(self.count + 1))[0].tolist()
+
+        def frame(t: int, reveal: bool) -> Frame:
+            votes = [
+                [f"votes for {action}", *map(str, (labels[0, :t] == action).sum(axis=0))]
+                for action in range(actions)
+            ]
+            text = "No demonstration yet, so the clone takes action 0 everywhere."
+            if t:
+                text = f"Demonstration {t} says {''.join(map(str, labels[0, t - 1]))}. "
+                text += f"The majority leads to leaf {reached[t]}"
+                text += ", which pays." if reached[t] == self.leaf else ", which pays nothing."
+            tree = Haystack(
+                np.zeros(self.tree.leaves, dtype=np.bool_),
+                actions,
+                current=reached[t],
+                found=self.leaf if t and reached[t] == self.leaf else None,
+                hidden=self.leaf if reveal else None,
+            )
+            tallies = Rows([["layer", *map(str, range(horizon))], *votes])
+            return Frame(text, (tallies, tree), {"labels": t * horizon})
+
+        return Walk("demonstrations", self.count, frame)
+
+
+EXPERIMENT = Experiment(
+    name="imitation",
+    summary="A way out: an expert's labels find the needle with no search.",
+    claim="Expert labels remove the search: one clean demonstration, H labels, solves the needle "
+    "tree. Noisy ones take only a few more.",
+    rows=(MapRow("an expert shows the way", "expert", "H labels", exponential=False),),
+    parameters=(
+        ACTIONS,
+        DEPTH,
+        Whole("n", "Demonstrations; odd, so that votes do not tie.", 9, low=1, high=99, stride=2),
+        Real(
+            "eta",
+            "The chance of a flipped label; 0 when A is above 2.",
+            0.2,
+            symbol="η",
+            low=0,
+            high=_MOST_NOISE,
+            step=0.05,
+        ),
+        runs_parameter(1000),
+    ),
+    limits=(
+        DEPTH_LIMIT,
+        Limit("eta", lambda v: {"high": _MOST_NOISE * (v["A"] == 2)}, "labels flip only if A = 2"),
+    ),
+    study=Imitation,
+    instance="An expert walks the needle tree's true path n times and names its action at each "
+    "state; with two actions each label is flipped with probability η. Behaviour cloning takes a "
+    "majority vote at each state, and action 0 where it saw none. It never sees a reward.",
+    proof="The clone reaches the needle exactly when all H votes on the path are right. They are "
+    "independent, so it succeeds with probability P(Bin(n, η) ≤ (n − 1)/2)^H. A vote errs with a "
+    "chance that falls exponentially in n, so n of the order of ln H is enough.",
+    caveat="The tree is deterministic and the expert never leaves its path, so the clone meets no "
+    "unseen state after a right vote. With random moves, its errors can compound. A label is a "
+    "stronger thing than a query, so passing the needle's ceiling contradicts nothing.",
+)

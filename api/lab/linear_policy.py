@@ -1,0 +1,141 @@
+"""An optimal policy that is linear with a margin is easy to copy and hard to find."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.certificate import Check
+from rlx.instances.limits.margin import MARGIN, LinearPolicy, margin_tree, node_inputs
+from rlx.instances.limits.tree import Expert, NeedleTree
+from rlx.lab.curves import Figure, bound, exact, growth_chart, measured, simulated
+from rlx.lab.estimates import Estimates, Outcomes, Simulation
+from rlx.lab.experiment import Experiment, MapRow, runs_parameter
+from rlx.lab.pictures import Frame, Scores, Walk
+from rlx.lab.searching import QUERIES, QUERY_LIMIT, TreeSearch
+from rlx.solvers.arrays import Ints
+from rlx.solvers.limits.needle import queries_for_90
+from rlx.solvers.limits.supervised import Update, mistake_bound, perceptron
+from rlx.solvers.parameters import Choice, Values, Whole
+
+_DEEPEST = 11
+_DEPTHS = np.arange(2, _DEEPEST + 1)
+
+
+def _train(
+    tree: NeedleTree, hidden: Ints, random: np.random.Generator
+) -> list[tuple[Ints, list[Update]]]:
+    """Each layer's labels, and the perceptron's updates on them."""
+    expert = Expert(tree, hidden, len(tree.children), 0, random)
+    labels = map(expert.label, range(tree.horizon))
+    return [(each, perceptron(node_inputs(layer), each)) for layer, each in enumerate(labels)]
+
+
+class Margin(TreeSearch):
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed, margin_tree(values["H"]))
+        self.instance = LinearPolicy(self.tree, self.leaf)
+
+    def certificate(self) -> list[Check]:
+        return self.instance.certificate()
+
+    def simulations(self) -> list[Simulation]:
+        return [*super().simulations(), Simulation(self._mistakes, self.runs)]
+
+    def _mistakes(self, runs: int, random: np.random.Generator) -> Outcomes:
+        """The first H layers of the deepest tree have the labels of a tree of depth H."""
+        tree = margin_tree(_DEEPEST)
+        layers = _train(tree, random.integers(tree.leaves, size=runs), random)
+        counts = [np.sum([each.states >= 0 for each in updates], axis=0) for _, updates in layers]
+        return {"mistakes": np.cumsum(counts, axis=0).T[:, _DEPTHS - 1]}
+
+    def figures(self, estimates: Estimates) -> Sequence[Figure]:
+        horizon = self.tree.horizon
+        return [
+            *super().figures(estimates),
+            measured("mistakes", "perceptron's mistakes", estimates["mistakes"], _DEPTHS, horizon),
+            Figure("max_mistakes_per_layer", "in any one layer", mistake_bound(MARGIN), "bound"),
+            Figure("labels", "labels it is given", len(self.tree.children)),
+        ]
+
+    def charts(self, estimates: Estimates) -> list[Chart]:
+        most = mistake_bound(MARGIN)
+        curves = (
+            exact("queries for 90%", _DEPTHS, [queries_for_90(2 ** int(h)) for h in _DEPTHS]),
+            simulated("mistakes", _DEPTHS, estimates["mistakes"]),
+            bound(f"{most}H", _DEPTHS, most * _DEPTHS),
+        )
+        growth = growth_chart("Searching and being told", curves, "count", self.tree.horizon)
+        return [growth, self.success_chart(estimates)]
+
+    def walk(self) -> Walk:
+        if self.values["learner"] == "perceptron":
+            return self._perceptron_walk()
+        search, last = super().walk(), self.tree.horizon - 1
+        scores = node_inputs(last) @ self.instance.theta(last)
+        optimal = self.tree.optimal_q(np.array([self.leaf]))[last][0].argmax(axis=1) == 1
+        answer = Scores(f"layer {last} under the hidden θ", scores, optimal)
+
+        def frame(t: int, reveal: bool) -> Frame:
+            step = search.frame(t, reveal)
+            return Frame(step.text, step.pictures + (answer,) * reveal, step.cursors)
+
+        return Walk(search.unit, search.steps, frame)
+
+    def _perceptron_walk(self) -> Walk:
+        layers = _train(self.tree, np.array([self.leaf]), self.random(1))
+        steps = [
+            (layer, labels[0] == 1, count, update)
+            for layer, (labels, updates) in enumerate(layers)
+            for count, update in enumerate(updates, 1)
+        ]
+
+        def frame(t: int, reveal: bool) -> Frame:
+            if t == 0:
+                text = "The perceptron is told each state's optimal action. Its weights start at 0."
+                return Frame(text, (Scores("layer 0's scores", np.zeros(1), steps[0][1]),))
+            layer, positive, count, update = steps[t - 1]
+            scores = node_inputs(layer) @ update.weights[0]
+            finished = count == len(layers[layer][1])
+            text = (
+                f"Layer {layer}, mistake {count} of at most {mistake_bound(MARGIN)}: "
+                f"state {update.states[0]} moves the weights. "
+                + ("Now every state is on its side." if finished else "Some are still wrong.")
+            )
+            return Frame(text, (Scores(f"layer {layer}'s scores", scores, positive),))
+
+        return Walk("updates", len(steps), frame)
+
+
+EXPERIMENT = Experiment(
+    name="linear-policy",
+    summary="A linear optimal policy with a constant margin can still be a needle to find.",
+    claim="An optimal policy that is linear with a constant margin can take exponentially many "
+    "samples to find (Du, Kakade, Wang and Yang, 2020). With labels it takes few mistakes.",
+    rows=(MapRow("π* linear, with a margin", "generative", "2^H", exponential=True),),
+    parameters=(
+        Whole("H", "The binary tree's depth.", 8, low=2, high=_DEEPEST),
+        QUERIES,
+        Choice(
+            "learner",
+            "The learner to step through; the perceptron is given labels.",
+            "sweep",
+            choices=("sweep", "random", "perceptron"),
+        ),
+        runs_parameter(1000),
+    ),
+    limits=(QUERY_LIMIT,),
+    study=Margin,
+    instance="In the binary needle tree action 0 also pays 1/(2H), so each state has one optimal "
+    "action: toward the hidden leaf on its path, and 0 elsewhere. Node j of a layer has features "
+    "±(v_j, 1)/√2 in 33 dimensions, where the v_j overlap by at most 1/4. A threshold at 5/8 then "
+    "singles out any one node, with a margin of 6/√178 over the other action. Revealing shows the "
+    "last layer's scores under the hidden θ.",
+    proof="The features and the small rewards are the same for every hidden leaf, so they tell "
+    "nothing, and every other path loses at least 1/2. The needle's ceiling (q + 1)/2^H therefore "
+    "holds for finding a path that loses less. With labels, Novikoff's theorem limits the "
+    "perceptron to 4/margin², so 19, mistakes a layer.",
+    caveat="The perceptron makes few mistakes but is given the labels of all 2^H − 1 states, which "
+    "rewards do not supply. The dimension is fixed at 33, enough for H ≤ 11; that it need only "
+    "grow in proportion to H is a packing theorem, which no run shows.",
+)

@@ -1,0 +1,101 @@
+"""Setting (a): a generative model of the shrinking tree."""
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.certificate import Check
+from rlx.instances.limits.leaking_oracles import ShrinkingOracle
+from rlx.lab.curves import Figure, bound, chance_chart, exact, measured, simulated, spaced
+from rlx.lab.estimates import Estimate, Estimates, Outcomes, Simulation
+from rlx.lab.linear_q.study import PROBE_QUERIES, LinearQ
+from rlx.lab.pictures import Frame, Haystack, Pictures, Trail, Walk
+from rlx.solvers.limits import design, linear_q, needle
+from rlx.solvers.parameters import Values
+
+
+class NoGap(LinearQ):
+    LEARNERS = ("sweep", "probe")
+
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed)
+        self.budgets = spaced(1, max(self.budget, 10_000), 13, self.budget, log=True)
+
+    def certificate(self) -> list[Check]:
+        return self.instance.certificate(self.star, shrinking=True)
+
+    def own_simulation(self) -> Simulation:
+        return Simulation(self._trial, self.runs, batch=50)
+
+    def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
+        stars, most = random.integers(self.m, size=runs), int(self.budgets[-1])
+        search = linear_q.sweep(ShrinkingOracle(self.instance, stars, most, random), most)
+        return {"sweep": search.answers(self.budgets) == stars[:, None]}
+
+    def _ceiling(self, queries: int) -> float:
+        return linear_q.generative_ceiling(self.m, self.horizon, queries)
+
+    def _probe(self, estimates: Estimates) -> Figure:
+        label = f"probe's, with {PROBE_QUERIES:,}"
+        return measured("probe_success", label, estimates["probe in a"], self.depths, self.horizon)
+
+    def own_figures(self, estimates: Estimates) -> list[Figure]:
+        runs = (estimates["sweep"], self.budgets, self.budget)
+        return [
+            Figure("ceiling", "any learner's success", self._ceiling(self.budget), "bound"),
+            Figure("sweep", "sweep's success", needle.ceiling(self.m, self.budget)),
+            measured("sweep_success", "sweep's success", *runs),
+            self._probe(estimates),
+        ]
+
+    def success_chart(self, estimates: Estimates) -> Chart:
+        budgets = np.union1d(self.budgets, spaced(1, self.budgets[-1], 80, self.m - 1, log=True))
+        probe = self._probe(estimates)
+        point = Estimate(np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs)
+        curves = (
+            bound("ceiling", budgets, [self._ceiling(each) for each in budgets]),
+            simulated("sweep", self.budgets, estimates["sweep"]),
+            simulated("probe", [PROBE_QUERIES], point),
+            exact("sweep", budgets, [needle.ceiling(self.m, each) for each in budgets]),
+        )
+        return chance_chart("Success", curves, "queries", self.budget, log_x=True)
+
+    def walk(self) -> Walk:
+        oracle = ShrinkingOracle(self.instance, np.array([self.star]), self.budget, self.random(1))
+        return self._sweep(oracle) if self.values["learner"] == "sweep" else self._probing(oracle)
+
+    def _sweep(self, oracle: ShrinkingOracle) -> Walk:
+        misses = int(linear_q.sweep(oracle, self.budget).first_hit[0])
+        steps = min(self.budget, misses + 1)
+
+        def frame(t: int, reveal: bool) -> Frame:
+            found = t - 1 if t > misses else None
+            text = f"One of {self.m:,} actions is star. Before the last layer only it pays above 0."
+            if found is not None:
+                text = f"Query {t}: action {found} pays at layer 0, so it is star."
+            elif t:
+                text = f"Query {t}: action {t - 1} pays below 0, which rules out only itself."
+            if t == steps and found is None:
+                text += f" The budget is spent. {self.verdict(t)}"
+            ruled_out, hidden = np.arange(self.m) < min(t, misses), self.star if reveal else None
+            picture = Haystack(ruled_out, None, t - 1 if t else None, found, hidden)
+            return Frame(text, (picture,), {"queries": t})
+
+        return Walk("queries", steps, frame)
+
+    def _probing(self, oracle: ShrinkingOracle) -> Walk:
+        if self.budget < PROBE_QUERIES:
+            text = f"probe needs a budget of {PROBE_QUERIES:,} queries, and has {self.budget:,}."
+            return Walk("pairs", 0, lambda t, reveal: Frame(text, ()))
+        targets = design.probe_tree(oracle, self.design)[0]
+        weight = 0.75 ** (self.horizon - 1)
+
+        def introduce(t: int) -> tuple[str, Pictures]:
+            state, action = self.design.states[t - 1], self.design.actions[t - 1]
+            path = [str((state, action)[back % 2]) for back in reversed(range(self.horizon))]
+            trail = Trail([*path, "coin"], ["×¾"] * (self.horizon - 1) + [f"a={action}"])
+            mean = targets[t - 1] * weight
+            return f"{design.PROBE_REPEATS} coins of weight {weight:.2g} average {mean:g}.", (
+                trail,
+            )
+
+        return self.probe_walk(targets, design.PROBE_REPEATS, introduce)

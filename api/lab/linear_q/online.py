@@ -1,0 +1,93 @@
+"""Setting (b): episodes on the leaking graph."""
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.certificate import Check
+from rlx.instances.limits.leaking_oracles import Move, OnlineOracle
+from rlx.lab.curves import Figure, bound, chance_chart, measured, simulated, spaced
+from rlx.lab.estimates import Estimates, Outcomes, Simulation
+from rlx.lab.linear_q.study import LinearQ
+from rlx.lab.pictures import Frame, Haystack, Trail, Walk
+from rlx.solvers.limits.linear_q import PREFERENCES, Elimination, online_ceiling
+from rlx.solvers.parameters import Values
+
+
+class Online(LinearQ):
+    LEARNERS = tuple(PREFERENCES)
+    MOST_BUDGET = 2000
+
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed)
+        self.budgets = spaced(0, max(self.budget, self.m // 2), 9, self.budget)
+
+    def certificate(self) -> list[Check]:
+        return self.instance.certificate(self.star)
+
+    def own_simulation(self) -> Simulation:
+        return Simulation(self._trial, self.runs)
+
+    def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
+        stars, won = random.integers(self.m, size=runs), {}
+        for name, preference in PREFERENCES.items():
+            oracle = OnlineOracle(self.instance, stars, self.budgets[-1], random)
+            answers = Elimination(oracle, preference(oracle, random)).answers(self.budgets)
+            won[name] = answers == stars[:, None]
+        return won
+
+    def own_figures(self, estimates: Estimates) -> list[Figure]:
+        ceiling, at = online_ceiling(self.m, self.horizon, self.budget), (self.budgets, self.budget)
+        return [
+            Figure("ceiling", "any learner's success", ceiling, "bound"),
+            *(measured(f"{n}_success", f"{n}'s success", estimates[n], *at) for n in PREFERENCES),
+        ]
+
+    def success_chart(self, estimates: Estimates) -> Chart:
+        every = range(self.budgets[-1] + 1)
+        curves = (
+            bound("ceiling", every, [online_ceiling(self.m, self.horizon, k) for k in every]),
+            *(simulated(name, self.budgets, estimates[name]) for name in PREFERENCES),
+        )
+        return chance_chart("Success", curves, "episodes", self.budget)
+
+    def walk(self) -> Walk:
+        random = self.random(1)
+        oracle = OnlineOracle(self.instance, np.array([self.star]), self.budget, random)
+        learner = Elimination(oracle, PREFERENCES[self.values["learner"]](oracle, random))
+        episodes: list[list[Move]] = []
+        candidates = [learner.candidates[0].copy()]
+        while len(episodes) < self.budget and candidates[-1].sum() > 1:
+            before = len(oracle.moves)
+            learner.play_until(len(episodes) + 1)
+            episodes.append(oracle.moves[before:])
+            candidates.append(learner.candidates[0].copy())
+
+        def frame(t: int, reveal: bool) -> Frame:
+            left = np.flatnonzero(candidates[t]).tolist()
+            text = f"One of {self.m:,} actions is star. Each step may leak to the end."
+            trail = Trail(["start", "a", "a′", "end"], ["p", "p", "1−p"])
+            if t:
+                ending, trail = self._episode(episodes[t - 1])
+                text = f"Episode {t} {ending}. Candidates left: {len(left):,}."
+            if t == len(episodes):
+                text += " " + self.verdict(left[0])
+            found, hidden = left[0] if len(left) == 1 else None, self.star if reveal else None
+            picture = Haystack(~candidates[t], None, None, found, hidden)
+            return Frame(text, (trail, picture), {"episodes": t})
+
+        return Walk("episodes", len(episodes), frame)
+
+    def _episode(self, moves: list[Move]) -> tuple[str, Trail]:
+        """How it ended, and its path, in which a wrong action a leads to state a."""
+        states = [str(move.states[0]) for move in moves]
+        chances = [f"p={self.geometry.p[move.states[0], move.actions[0]]:g}" for move in moves]
+        action, reward, layer = moves[-1].actions[0], moves[-1].rewards[0], len(moves) - 1
+        if len(moves) == self.horizon:
+            ending, end = f"reaches the last layer, where {action} pays {reward:g}", "last reward"
+        elif reward > 0:
+            ending, end = f"plays {action}, which pays {reward:g}", "star"
+        elif moves[-1].next_states[0] == action:
+            ending, end = f"rules out {action}", str(action)
+        else:
+            ending, end = f"leaks at layer {layer} of {self.horizon}, playing {action}", "leak"
+        return ending, Trail([*states, end], chances)

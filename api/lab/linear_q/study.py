@@ -1,0 +1,139 @@
+"""What the three settings of `linear-q` share: the instance, and the charts that compare them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from rlx.export.chart import Chart
+from rlx.instances.limits.leaking import Leaking, gold_geometry
+from rlx.instances.limits.leaking_oracles import GraphOracle, ShrinkingOracle
+from rlx.instances.limits.vectors import DIMENSION
+from rlx.lab.curves import Curve, Figure, bound, chance_chart, measured, simulated
+from rlx.lab.estimates import Estimates, Outcomes, Simulation, Trial
+from rlx.lab.experiment import Study
+from rlx.lab.pictures import Frame, Haystack, Pictures, Walk
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.limits import design, linear_q
+from rlx.solvers.limits.linear_q import generative_ceiling, online_ceiling
+from rlx.solvers.parameters import Values
+
+ACTION_COUNTS = (64, 128, 256, 512, 1024)
+PROBE_QUERIES = DIMENSION * design.PROBE_REPEATS
+
+
+def roll_out(
+    instance: Leaking, rollouts: int, runs: int, random: np.random.Generator
+) -> tuple[Bools, Ints]:
+    """Whether `design-rollouts` names star, and the queries that it takes."""
+    geometry = instance.geometry
+    stars = random.integers(geometry.size, size=runs)
+    oracle = GraphOracle(instance, stars, None, random)
+    theta = design.design_rollouts(oracle, design.Design(geometry), rollouts)
+    return design.name_star(geometry, theta[:, 0]) == stars, oracle.meter.used
+
+
+class LinearQ(Study):
+    LEARNERS: ClassVar[tuple[str, ...]]
+    MOST_BUDGET: ClassVar[int] = 10**6
+
+    def __init__(self, values: Values, seed: int) -> None:
+        super().__init__(values, seed)
+        self.m: int = values["m"]
+        self.horizon: int = values["H"]
+        self.budget: int = values["budget"]
+        self.geometry = gold_geometry(self.m)
+        self.instance = Leaking(self.geometry, self.horizon)
+        self.design = design.Design(self.geometry)
+        self.star = self.hidden(self.m)
+        self.depths = np.union1d([2, 3, 4, 5, 6, 8, 12, 20, 30, 40], [self.horizon])
+
+    @abstractmethod
+    def own_simulation(self) -> Simulation: ...
+
+    @abstractmethod
+    def own_figures(self, estimates: Estimates) -> Sequence[Figure]: ...
+
+    @abstractmethod
+    def success_chart(self, estimates: Estimates) -> Chart: ...
+
+    def rollout_simulation(self, trial: Trial) -> Simulation:
+        """Rollouts cost far more than the other learners, so they get a tenth of the runs."""
+        return Simulation(trial, max(self.runs // 10, 5), batch=5)
+
+    def simulations(self) -> list[Simulation]:
+        probes = Simulation(self._probes, self.runs, batch=50)
+        return [self.own_simulation(), probes, self.rollout_simulation(self._costs)]
+
+    def _probes(self, runs: int, random: np.random.Generator) -> Outcomes:
+        stars = random.integers(self.m, size=runs)
+        targets = np.zeros((2, len(self.depths), runs, DIMENSION))
+        for point, depth in enumerate(self.depths.tolist()):
+            instance = Leaking(self.geometry, depth)
+            tree = ShrinkingOracle(instance, stars, PROBE_QUERIES, random)
+            graph = GraphOracle(instance, stars, DIMENSION, random)
+            targets[0, point] = design.probe_tree(tree, self.design)
+            targets[1, point] = design.probe_graph(graph, self.design)
+        named = design.name_star(self.geometry, self.design.fit(targets.reshape(-1, DIMENSION)))
+        won = named.reshape(targets.shape[:-1]) == stars
+        return {"probe in a": won[0].T, "probe in c": won[1].T}
+
+    def _costs(self, runs: int, random: np.random.Generator) -> Outcomes:
+        instances = (Leaking(gold_geometry(m), self.horizon) for m in ACTION_COUNTS)
+        costs = [roll_out(each, self.values["n"], runs, random)[1] for each in instances]
+        return {"costs": np.stack(costs, axis=1)}
+
+    def figures(self, estimates: Estimates) -> list[Figure]:
+        queries, episodes = (
+            linear_q.budget_for_half(ceiling, self.m, self.horizon)
+            for ceiling in (generative_ceiling, online_ceiling)
+        )
+        costs = (estimates["costs"], np.array(ACTION_COUNTS), self.m)
+        return [
+            *self.own_figures(estimates),
+            Figure("queries_for_half", "a: queries for 50%", queries, "bound"),
+            Figure("episodes_for_half", "b: episodes for 50%", episodes, "bound"),
+            measured("rollout_queries", "c: rollouts' queries", *costs),
+        ]
+
+    def _least_cost(self, name: str, ceiling: linear_q.Ceiling) -> Curve:
+        least = [linear_q.budget_for_half(ceiling, m, self.horizon) for m in ACTION_COUNTS]
+        return bound(name, ACTION_COUNTS, least, muted=False)
+
+    def charts(self, estimates: Estimates) -> list[Chart]:
+        costs = (
+            self._least_cost("a, queries for 50%", generative_ceiling),
+            self._least_cost("b, episodes for 50%", online_ceiling),
+            simulated("c, design-rollouts", ACTION_COUNTS, estimates["costs"]),
+        )
+        probes = tuple(
+            simulated(n, self.depths, estimates[n]) for n in ("probe in a", "probe in c")
+        )
+        return [
+            self.success_chart(estimates),
+            Chart("Cost", costs, "m", "cost", log_x=True, log_y=True, marks=(self.m,)),
+            chance_chart("Reading the last layer", probes, "H", self.horizon),
+        ]
+
+    def verdict(self, action: int) -> str:
+        return f"It names {action}, which is {'right' if action == self.star else 'wrong'}."
+
+    def probe_walk(
+        self, targets: Floats, repeats: int, introduce: Callable[[int], tuple[str, Pictures]]
+    ) -> Walk:
+        """One design pair a step; `introduce` tells what its queries gave."""
+
+        def frame(t: int, reveal: bool) -> Frame:
+            theta = self.design.fit(np.where(np.arange(DIMENSION) < t, targets, 0)[None])[0]
+            text, pictures = "probe reads one coordinate of θ from each design pair.", Pictures()
+            best = int(design.name_star(self.geometry, theta)) if t else None
+            if best is not None:
+                news, pictures = introduce(t)
+                ending = self.verdict(best) if t == DIMENSION else f"Action {best} leads."
+                text = f"Pair {t}: {news} {ending}"
+            hidden = self.star if reveal else None
+            actions = Haystack(np.zeros(self.m, dtype=np.bool_), None, best, None, hidden)
+            return Frame(text, (*pictures, actions), {"queries": t * repeats})
+
+        return Walk("pairs", DIMENSION, frame)

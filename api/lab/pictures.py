@@ -1,0 +1,86 @@
+"""What one step of a run shows, apart from how a screen draws it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rlx.solvers.arrays import Bools, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One height for each index, with a line across at `level`."""
+
+    title: str
+    heights: Floats
+    marked: int | None
+    level: float
+
+
+@dataclass(frozen=True, eq=False)
+class Haystack:
+    """Candidates for what is hidden: a tree's leaves or, without `branching`, actions."""
+
+    ruled_out: Bools
+    branching: int | None = None
+    current: int | None = None
+    found: int | None = None
+    hidden: int | None = None
+    """Shown only when revealed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A layered MDP with each layer's value of x; layers before `reached` are not yet fitted."""
+
+    title: str
+    covered: int
+    truth: Floats
+    estimates: Floats
+    reached: int
+
+
+@dataclass(frozen=True)
+class Trail:
+    """States, joined by what was done in each."""
+
+    states: Sequence[str]
+    moves: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each state's score on a line through zero; `positive` ones belong to its right."""
+
+    title: str
+    scores: Floats
+    positive: Bools
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A small table. Its first column names the rows, and `marked` is a column to keep in view."""
+
+    rows: Sequence[Sequence[str]]
+    marked: int | None = None
+
+
+Picture = Bars | Haystack | Stack | Trail | Scores | Rows
+Pictures = tuple[Picture, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    text: str
+    pictures: Pictures
+    cursors: Mapping[str, float] = field(default_factory=dict)
+    """Where this step lies on the charts, by the label of their x axis."""
+
+
+@dataclass(frozen=True)
+class Walk:
+    """One seeded run, to be seen at any step from 0 to `steps`."""
+
+    unit: str
+    steps: int
+    frame: Callable[[int, bool], Frame]
+    """From the step, and whether to reveal what is hidden."""

@@ -1,0 +1,78 @@
+"""Run an experiment of the statistical limits lab: its certificate, figures and curves."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from textwrap import wrap
+
+import numpy as np
+
+from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
+from rlx.export.chart import Chart
+from rlx.export.figure import check_figure, save_figure
+from rlx.lab.curves import curves_of, provenance, shown
+from rlx.lab.experiment import SEED
+from rlx.lab.registry import EXPERIMENTS
+from rlx.lab.report import Report, run
+
+_MOST_ROWS = 60
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "experiment",
+        metavar="EXPERIMENT",
+        help=f"one of {', '.join(EXPERIMENTS)}, with parameters as in needle:A=3,H=5; "
+        "rlx list shows them",
+    )
+    parser.add_argument("--seed", metavar="N", default=SEED.default, help=SEED.help)
+    parser.add_argument("--figure", metavar="FILE", help="draw the curves to a .pdf, .png or .svg")
+    add_output_options(parser)
+
+
+def execute(arguments: Namespace) -> None:
+    check_destinations(arguments, arguments.figure)
+    if arguments.figure:
+        check_figure(arguments.figure)
+    result = run(arguments.experiment, arguments.seed, {})
+    if arguments.figure:
+        save_figure(result.charts, arguments.figure, overwrite=arguments.force)
+    emit(result, arguments, partial(_describe, result))
+
+
+def _describe(result: Report) -> None:
+    experiment = result.experiment
+    params = [f"{p.name}={p.text(result.params[p.name])}" for p in experiment.parameters]
+    for line in (f"{experiment.name}:{','.join(params)} --seed {result.seed}", ""):
+        say(line)
+    for line in (*wrap(experiment.claim, 80), ""):
+        say(line)
+    checks, figures = result.certificate.values(), result.figures.values()
+    say_table(
+        {
+            "Certificate": [check.label for check in checks],
+            "value": [shown(check.value) for check in checks],
+            "should be": [check.requirement for check in checks],
+            "": ["pass" if check.passed else "FAIL" for check in checks],
+        }
+    )
+    say()
+    say_table(
+        {
+            "At these parameters": [figure.label for figure in figures],
+            "value": [shown(figure.value, figure.error) for figure in figures],
+            "": [provenance(figure.kind, figure.runs) for figure in figures],
+        }
+    )
+    for chart in result.charts:
+        say()
+        _describe_chart(chart)
+
+
+def _describe_chart(chart: Chart) -> None:
+    """Curves that are known at every budget are listed at the points of the others."""
+    curves = curves_of(chart)
+    places = np.unique(np.concatenate([each.x for each in curves if len(each.x) <= _MOST_ROWS]))
+    runs = {provenance(each.kind, each.runs) for each in curves if each.runs}
+    say("; ".join([f"{chart.title}: {chart.y_label} against {chart.x_label}", *sorted(runs)]))
+    columns = {f"{each.name}: {each.kind}": [each.text_at(x) for x in places] for each in curves}
+    say_table({chart.x_label: places.astype(int).tolist(), **columns})
