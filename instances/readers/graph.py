@@ -19,7 +19,7 @@ from rlx.solvers.errors import InputError, listed, quoted
 from rlx.solvers.model import Model
 from rlx.solvers.progress import report
 
-MOST_GRAPHML_BYTES = 250_000_000
+MOST_GRAPHML_BYTES = 100_000_000
 
 _BOOKKEEPING = ("id", "key")
 
@@ -85,24 +85,21 @@ def from_graph(
 def read_graphml(path: Path, gamma: float | None = None) -> Model:
     import networkx
 
-    size = sum(map(len, blocks(path, MOST_GRAPHML_BYTES)))
+    def node(label: str) -> str:
+        report("Reading the graph")
+        return label
+
+    # Parallel edges that share an id would replace each other, so each gets a key of its own.
+    converters: dict[str, Any] = {"node_type": node, "edge_key_type": lambda _: object()}
+    source = _Reporting(path, sum(map(len, blocks(path, MOST_GRAPHML_BYTES))))
     try:
         with warnings.catch_warnings(action="ignore"):
-            graph = networkx.read_graphml(
-                _Reporting(path, size), edge_key_type=_UniqueKey, force_multigraph=True
-            )
+            graph = networkx.read_graphml(source, force_multigraph=True, **converters)
     except InputError:
         raise
     except Exception as error:  # networkx lets every kind of error through on a bad file.
         raise InputError(f"It is not valid GraphML: {quoted(error)}.") from None
     return from_graph(graph, gamma=gamma)
-
-
-class _UniqueKey:
-    """Stands in for an edge's id, since parallel edges that share one replace each other."""
-
-    def __init__(self, _: str) -> None:
-        pass
 
 
 class _Reporting:
