@@ -7,13 +7,37 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation.graph import Graph
-from rlx.solvers.evaluation.system import Warm
+from rlx.solvers.evaluation.system import System, Warm
 
 _solve = cast("Callable[[Floats, Floats], Floats]", np.linalg.solve)
+_invert = cast("Callable[[Floats], Floats]", np.linalg.inv)
+
+LARGEST_INVERSE = 48
+"""Above this, a step's two solves cost less than an inverse."""
+
+
+def dense_system(matrix: Floats) -> System:
+    return Inverse(matrix) if matrix.shape[-1] <= LARGEST_INVERSE else DenseSystem(matrix)
+
+
+def inverse(matrix: Floats) -> Floats:
+    """No row of the transpose is ever swapped, so zeros and signs come out exactly."""
+    return _invert(matrix.mT).mT
+
+
+class Inverse:
+    warm: Warm = ()
+
+    def __init__(self, matrix: Floats) -> None:
+        self._inverse = inverse(matrix)
+
+    def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        solution: Floats = np.matvec(self._inverse.mT if transposed else self._inverse, rhs)
+        return solution
 
 
 class DenseSystem:
-    """Solves afresh each time: a step needs two solutions, and an inverse costs about three."""
+    """Factorises for each solve, since NumPy offers no way to keep the factors."""
 
     warm: Warm = ()
 
@@ -37,5 +61,5 @@ class DenseSolver:
         self.slot_count = graph.size**2
         self._shape = graph.size, graph.size
 
-    def prepare(self, matrix: Floats, warm: Warm) -> DenseSystem:
-        return DenseSystem(matrix.reshape(matrix.shape[:-1] + self._shape))
+    def prepare(self, matrix: Floats, warm: Warm) -> System:
+        return dense_system(matrix.reshape(matrix.shape[:-1] + self._shape))

@@ -14,8 +14,6 @@ from rlx.solvers.evaluation.graph import Graph, distinct, offsets
 from rlx.solvers.evaluation.search import Search, best_of_each, components, farthest, hubs
 from rlx.solvers.progress import report
 
-LEAF = 20
-"""A part this small is not cut."""
 BLOCK = 256
 
 
@@ -46,12 +44,14 @@ def dissect(graph: Graph) -> Iterator[Tier]:
         top = np.flatnonzero(~left)
         yield Tier(above[:1].copy(), top, 0 * top, nothing, nothing)
     states, rest = np.flatnonzero(left), whole.among(left)
+    # Parts this small are not cut. On small graphs, each tier's NumPy calls count for more.
+    leaf = 32 if graph.size < 2000 else 18
     lasting: list[Ints] = []
     while len(states):
         report("Planning policy evaluation")
         part = components(rest)
         fresh = _searches(rest, part, 2 if lasting else 4)
-        cut = _separators(part, lasting + fresh)
+        cut = _separators(part, lasting + fresh, leaf)
         parent = above[states[best_of_each(part, 0 * part)]]
         above[states] = part
         crossing = np.flatnonzero(left[whole.tail] & ~left[whole.head])
@@ -81,10 +81,10 @@ def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:
     return found
 
 
-def _separators(part: Ints, searches: list[Ints]) -> Bools:
+def _separators(part: Ints, searches: list[Ints], leaf: int) -> Bools:
     sizes = np.bincount(part)
     cut = np.ones(len(part), dtype=bool)
-    least = np.where(sizes <= LEAF, 0, np.inf)
+    least = np.where(sizes <= leaf, 0, np.inf)
     for distance in searches:
         cost, level = _best_levels(part, sizes, distance)
         cut = np.where((cost < least)[part], level, cut)

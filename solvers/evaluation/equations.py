@@ -1,12 +1,11 @@
 """One linear system of a policy, in the form that iterative methods use."""
 
+import math
+
 import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation.sparse import Matrix
-
-TOLERANCE = 1e-12
-"""The residual that counts as solved, relative to the right-hand side."""
 
 ROUNDING = float(np.finfo(float).eps)
 
@@ -19,21 +18,35 @@ class Equations:
     """
 
     transposed: bool
+    goal: float
+    """The size of a residual that counts as solved."""
 
-    def __init__(self, diagonal: Floats, arcs: Matrix, leak: Floats, rhs: Floats) -> None:
+    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
         self.diagonal = diagonal
         self.arcs = arcs
-        self.leak = leak
-        """The row sums of I − γP, by which the slowest mode of the error decays."""
         self.rhs = rhs
-        self.goal = TOLERANCE * self.size(rhs)
+        self._column_sums = column_sums
+        self._total = float(np.add.reduce(rhs))
 
     def size(self, vector: Floats) -> float:
         raise NotImplementedError
 
-    def relax(self, x: Floats, residual: Floats) -> Floats:
-        """A Jacobi step that also removes the slowest mode, so that its rate is not set by γ."""
+    def balance(self, x: Floats) -> None:
+        """Make the sum of the equations hold, by moving x along the slowest mode of its error.
+
+        Between sweeps, this keeps their rate from depending on γ.
+        """
         raise NotImplementedError
+
+    def sweep(self, x: Floats) -> float:
+        """A block Gauss-Seidel sweep in place. Its size, returned, bounds the new residual's."""
+        change = x.copy()
+        for block, rows in enumerate(self.arcs.pattern.blocks):
+            np.divide(
+                self.rhs[rows] - self.arcs.block_times(block, x), self.diagonal[rows], x[rows]
+            )
+        change -= x
+        return self.size(change)
 
     def times(self, x: Floats) -> Floats:
         product = self.arcs.times(x)
@@ -41,43 +54,38 @@ class Equations:
         return product
 
     def residual(self, x: Floats) -> Floats:
-        product = self.times(x)
-        return np.subtract(self.rhs, product, out=product)
+        return self.rhs - self.times(x)
 
     def attainable(self, x: Floats) -> float:
         """The goal, widened by the rounding in a residual, which matters for γ near 1."""
-        return self.goal + ROUNDING * (4 + float(np.sqrt(self.arcs.pattern.longest))) * self.size(x)
+        return self.goal + ROUNDING * (4 + math.sqrt(self.arcs.pattern.longest)) * self.size(x)
 
 
 class ValueEquations(Equations):
-    """Their slowest mode is a constant."""
-
     transposed = False
 
-    def __init__(self, diagonal: Floats, arcs: Matrix, leak: Floats, rhs: Floats) -> None:
-        super().__init__(diagonal, arcs, leak, rhs)
-        self._shift: Floats = (1 - leak / diagonal) / leak.sum()
+    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
+        super().__init__(diagonal, arcs, column_sums, rhs)
+        # The range and not the size, since a constant in the reward changes no policy.
+        self.goal = 3e-12 * float(np.maximum.reduce(rhs) - np.minimum.reduce(rhs))
+        self._leak = float(np.add.reduce(column_sums))
 
     def size(self, vector: Floats) -> float:
         return float(np.maximum.reduce(np.abs(vector)))
 
-    def relax(self, x: Floats, residual: Floats) -> Floats:
-        moved = residual / self.diagonal
-        moved += np.add.reduce(residual) * self._shift
-        moved += x
-        return moved
+    def balance(self, x: Floats) -> None:
+        x += (self._total - self._column_sums.dot(x)) / self._leak
 
 
 class VisitEquations(Equations):
-    """Their slowest mode is the total, which is known: what starts must leak away."""
-
     transposed = True
+
+    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
+        super().__init__(diagonal, arcs, column_sums, rhs)
+        self.goal = 1e-12 * self._total
 
     def size(self, vector: Floats) -> float:
         return float(np.add.reduce(np.abs(vector)))
 
-    def relax(self, x: Floats, residual: Floats) -> Floats:
-        moved = residual / self.diagonal
-        moved += x
-        moved *= self.goal / TOLERANCE / (self.leak @ moved)
-        return moved
+    def balance(self, x: Floats) -> None:
+        x *= self._total / self._column_sums.dot(x)

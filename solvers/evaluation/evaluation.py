@@ -1,13 +1,12 @@
 """The values and visits of a policy."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.dynamics import Dynamics
-from rlx.solvers.evaluation.plan import plan_for
+from rlx.solvers.evaluation.plan import SMALL_MODEL, plan_for
 from rlx.solvers.evaluation.system import Warm
 from rlx.solvers.model import Model
 
@@ -33,6 +32,7 @@ class Evaluation:
         self.policy = policy
         self._plan = plan_for(model.dynamics)
         discounted = model.gamma * policy
+        self._visited: tuple[Floats, Floats, Floats] | None = None
         self._broken: Floats | None = None
         if not math.isfinite(np.add.reduce(discounted, axis=None)):
             # No solver sees NaN: such a policy is solved as if γ were 0, and gets NaN added.
@@ -50,25 +50,33 @@ class Evaluation:
         solution = self._system.solve(rhs, transposed)
         return solution if self._broken is None else solution + self._broken
 
-    @cached_property
-    def visits(self) -> Floats:
-        """Discounted visits to each state; they sum to 1/(1−γ)."""
+    def _visit(self) -> tuple[Floats, Floats, Floats]:
+        # Not `cached_property`, whose lock in Python 3.11 makes all threads wait for one solve.
         start = self.model.start
         if self.policy.ndim > 1:
             start = np.broadcast_to(start, self.policy.shape[:-1] + start.shape)
         visits = self._solve(start, transposed=True)
-        visits[visits < NEGLIGIBLE] = 0.0
-        return visits
+        if start.shape[-1] > SMALL_MODEL:
+            visits[visits < NEGLIGIBLE] = 0.0
+        occupancy = self.model.dynamics.pairs.spread(visits)
+        occupancy *= self.policy
+        self._visited = visits, occupancy, np.matvec(self.model.objectives, occupancy)
+        return self._visited
 
-    @cached_property
+    @property
+    def visits(self) -> Floats:
+        """Discounted visits to each state; they sum to 1/(1−γ)."""
+        return (self._visited or self._visit())[0]
+
+    @property
     def occupancy(self) -> Floats:
         """Discounted uses of each pair."""
-        return self.model.dynamics.pairs.spread(self.visits) * self.policy
+        return (self._visited or self._visit())[1]
 
-    @cached_property
+    @property
     def totals(self) -> Floats:
         """The value, then each constraint's slack."""
-        return np.asarray(np.matvec(self.model.objectives, self.occupancy))
+        return (self._visited or self._visit())[2]
 
     @property
     def value(self) -> Floats:

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.evaluation import dense
 from rlx.solvers.evaluation.dissection import Tier
 from rlx.solvers.evaluation.graph import Graph, places, ranges, stable_order
 from rlx.solvers.evaluation.padding import similar_shapes
@@ -19,7 +20,7 @@ from rlx.solvers.segments import Segments, subtract_at
 
 Count = TypeVar("Count", int, Ints)
 
-STACK_OVERHEAD = 50_000
+STACK_OVERHEAD = 80_000
 """Nanoseconds that the NumPy calls for one more stack take."""
 
 
@@ -165,7 +166,7 @@ class FrontalFactors:
     def _eliminate(self, stack: Stack, workspace: Floats) -> Floats:
         """Keep the factors of a stack, and give what it takes from the entries among its border."""
         fronts, count = workspace[stack.cells].reshape(stack.shape), stack.pivot_count
-        inverse = np.asarray(np.linalg.inv(fronts[:, :count, :count]))
+        inverse = dense.inverse(fronts[:, :count, :count])
         ins, outs = fronts[:, count:, :count].copy(), inverse @ fronts[:, :count, count:]
         self._factors.append((stack, inverse, ins, outs))
         update: Floats = ins @ outs

@@ -12,7 +12,8 @@ from rlx.solvers.evaluation.equations import Equations
 
 DEPTH = 12
 MOST_NUMBERS = 1_500_000
-SAMPLE = 48
+SAMPLE = 40
+_UPPER = np.triu(np.ones((DEPTH, DEPTH + 1)))
 
 
 def empty(size: int) -> Floats:
@@ -28,14 +29,16 @@ def predict(history: Floats, equations: Equations) -> Floats:
     depth, size = history.shape
     # From each block of states, the equation of the one that moved most.
     block, whole = size // SAMPLE, equations.arcs.pattern.whole_rows
-    change = np.abs(history[0] - history[1]) * whole
+    change = np.abs(history[0] - history[1])
+    change *= whole
     rows = change[: block * SAMPLE].reshape(SAMPLE, block).argmax(axis=1)
     rows += np.arange(0, block * SAMPLE, block)
-    images = history[:, rows] * equations.diagonal[rows] + equations.arcs.rows_times(rows, history)
-    fit = np.zeros((depth + 1, SAMPLE + depth))
-    fit[:-1, :SAMPLE], fit[-1, :SAMPLE] = images, equations.rhs[rows]
-    fit[:, :SAMPLE] *= whole[rows]
+    fit = np.zeros((SAMPLE + depth, depth + 1))
+    own = history.T[rows] * equations.diagonal[rows, None]
+    np.add(own, equations.arcs.rows_times(rows, history), out=fit[:SAMPLE, :-1])
+    fit[:SAMPLE, -1] = equations.rhs[rows]
+    fit[:SAMPLE] *= whole[rows, None]
     # A ridge at the level of rounding, since the solutions are nearly or exactly dependent.
-    np.fill_diagonal(fit[:, SAMPLE:], 1e-14 * np.abs(images).max() + 1e-100)
-    triangle = np.asarray(np.linalg.qr(fit.T, mode="r"))
-    return np.asarray(np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1]) @ history)
+    fit[SAMPLE:].ravel()[:: depth + 2] = 1e-15 * abs(own).max() + 1e-100
+    triangle = np.linalg.qr(fit, mode="raw")[0].T[:depth] * _UPPER[:depth, : depth + 1]
+    return np.asarray(np.linalg.solve(triangle[:, :-1], triangle[:, -1]) @ history)

@@ -25,6 +25,8 @@ from rlx.solvers.progress import report
 
 CYCLE = 150
 """Products between checks of BiCGSTAB's progress."""
+FEWEST_DIGITS = 2.5
+"""What even a good prediction leaves to be gained."""
 MOST_BASIS_NUMBERS = 40_000_000
 
 
@@ -66,16 +68,21 @@ class IterativeSystem:
     def __init__(self, plan: IterativeSolver, matrix: Floats, warm: Warm) -> None:
         self._plan = plan
         self._matrix = matrix
-        size = plan.graph.size
-        self.warm = warm or (history.empty(size),) * 2
+        self.warm = warm or (history.empty(plan.graph.size),) * 2
         """The histories of the values and of the visits."""
-        self._diagonal = matrix[:size]
-        self._arcs = Matrix(plan.patterns[0], matrix[size:-1])
-        self._leak = self._diagonal + self._arcs.row_sums()
+        self._diagonal = matrix[: plan.graph.size]
         self._factors: System | None = None
         self._preconditioner: System | None = None
+        self._digits = math.inf
+        """How many digits are cheaper to gain by iterating than by factorising."""
+        if plan.separable and plan.direct:
+            # As on a diffusion, the products for a digit go with the square root of the horizon.
+            leak = max(float(matrix.sum()) / plan.graph.size, 0.0)
+            self._digits = (plan.direct.products - 6) * math.sqrt(leak) / 1.5
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        if self._digits < FEWEST_DIGITS:
+            return self._factorised().solve(rhs, transposed)
         if rhs.ndim > 1:
             rows = [self.solve(row, transposed) for row in rhs.reshape(-1, rhs.shape[-1])]
             return np.reshape(rows, rhs.shape)
@@ -92,12 +99,18 @@ class IterativeSystem:
         return x * scale
 
     def _equations(self, rhs: Floats, transposed: bool) -> Equations:
-        if not transposed:
-            return ValueEquations(self._diagonal, self._arcs, self._leak, rhs)
-        arcs = Matrix(
-            self._plan.patterns[1], self._matrix.take(self._plan.transposition, mode="wrap")
+        kind = VisitEquations if transposed else ValueEquations
+        column_sums = self._diagonal + self._arcs[not transposed].row_sums()
+        return kind(self._diagonal, self._arcs[transposed], column_sums, rhs)
+
+    @cached_property
+    def _arcs(self) -> tuple[Matrix, Matrix]:
+        """The matrix without its diagonal, and the transpose of that."""
+        plan, matrix = self._plan, self._matrix
+        return (
+            Matrix(plan.patterns[0], matrix[plan.graph.size : -1]),
+            Matrix(plan.patterns[1], matrix.take(plan.transposition, mode="wrap")),
         )
-        return VisitEquations(self._diagonal, arcs, self._leak, rhs)
 
     def _entries(self) -> Floats:
         return self._matrix.take(self._plan.slots)
@@ -114,33 +127,21 @@ class IterativeSystem:
     def _iterate(self, equations: Equations, past: Floats) -> Floats | None:
         """The solution, or None where the direct solver should take over."""
         x = history.predict(past, equations)
-        residual = equations.residual(x)
-        size = equations.size(residual)
-        if not size <= (cold := equations.size(equations.rhs)):
-            x, residual, size = np.zeros_like(x), equations.rhs, cold
-        if self._cheaper_to_factorise(size / equations.attainable(x)):
+        sizes = [equations.sweep(x)]
+        if self._digits < 12 and sizes[0] > equations.attainable(x) * 10**self._digits:
             return None
-        slow, sizes = 0.3 if self._plan.separable else 0.7, [math.inf, math.inf, size]
-        while equations.goal < sizes[-1] < slow * sizes[-3]:
+        slow = 0.25 if self._plan.separable else 0.75
+        while equations.goal < sizes[-1] < (slow * sizes[-3] if len(sizes) > 3 else math.inf):
             report("Evaluating the policy")
-            x = equations.relax(x, residual)
-            residual = equations.residual(x)
-            sizes.append(equations.size(residual))
-        if not sizes[-1] <= equations.goal:
-            return self._accelerate(equations, x, residual)
-        # A Jacobi step never enlarges the error, and this one is paid for.
-        return x + residual / self._diagonal
+            equations.balance(x)
+            sizes.append(equations.sweep(x))
+        return x if sizes[-1] <= equations.goal else self._accelerate(equations, x)
 
-    def _cheaper_to_factorise(self, reduction: float) -> bool:
-        direct = self._plan.direct
-        if direct is None or not self._plan.separable or reduction <= 1:
-            return False
-        # Krylov methods gain a digit in about this many products on a diffusion.
-        per_digit = 1.1 / np.sqrt(self._leak.mean())
-        return bool(per_digit * math.log10(reduction) > direct.products)
-
-    def _accelerate(self, equations: Equations, x: Floats, residual: Floats) -> Floats | None:
-        direct, size = self._plan.direct, equations.size(residual)
+    def _accelerate(self, equations: Equations, x: Floats) -> Floats | None:
+        direct, residual = self._plan.direct, equations.residual(x)
+        if not equations.size(residual) <= equations.size(equations.rhs):
+            x, residual = np.zeros_like(x), equations.rhs
+        size = equations.size(residual)
         products = CYCLE if direct is None else min(CYCLE, direct.products)
         while not size <= (goal := equations.attainable(x)):
             reduction = max(goal / size / 2, 1e-10)
@@ -157,6 +158,7 @@ class IterativeSystem:
                     continue
             if not gain > 1.5:
                 return x if size <= 3 * equations.attainable(x) else None
+        # A Jacobi step never enlarges the error, and this one is paid for.
         return x + residual / self._diagonal
 
     @cached_property

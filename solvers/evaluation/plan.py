@@ -9,7 +9,7 @@ import numpy as np
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.evaluation.choice import choose_solver
-from rlx.solvers.evaluation.dense import DenseSystem
+from rlx.solvers.evaluation.dense import dense_system
 from rlx.solvers.evaluation.graph import Graph
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
@@ -55,7 +55,7 @@ class DensePlan:
 
     def system(self, discounted: Floats, warm: Warm) -> System:
         moves = np.vecmat(discounted.take(self._pairs, axis=-1), self._moves)
-        return DenseSystem(np.subtract(self._identity, moves, out=moves))
+        return dense_system(np.subtract(self._identity, moves, out=moves))
 
     def successor_mean(self, values: Floats) -> Floats:
         return np.asarray(np.matvec(self._rows, np.ascontiguousarray(values)))
