@@ -12,6 +12,7 @@ import numpy as np
 from rlx.solvers.arrays import Bools, Floats, Ints
 from rlx.solvers.evaluation.graph import Graph, distinct, offsets
 from rlx.solvers.evaluation.search import Search, best_of_each, components, farthest, hubs
+from rlx.solvers.evaluation.tasks import PLANNING
 from rlx.solvers.progress import report
 
 BLOCK = 256
@@ -48,7 +49,7 @@ def dissect(graph: Graph) -> Iterator[Tier]:
     leaf = 32 if graph.size < 2000 else 18
     lasting: list[Ints] = []
     while len(states):
-        report("Planning policy evaluation")
+        report(PLANNING)
         part = components(rest)
         fresh = _searches(rest, part, 2 if lasting else 4)
         cut = _separators(part, lasting + fresh, leaf)
@@ -86,6 +87,7 @@ def _separators(part: Ints, searches: list[Ints], leaf: int) -> Bools:
     cut = np.ones(len(part), dtype=bool)
     least = np.where(sizes <= leaf, 0, np.inf)
     for distance in searches:
+        report(PLANNING)
         cost, level = _best_levels(part, sizes, distance)
         cut = np.where((cost < least)[part], level, cut)
         least = np.minimum(least, cost)

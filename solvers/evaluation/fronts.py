@@ -15,6 +15,7 @@ from rlx.solvers.evaluation.dissection import Tier
 from rlx.solvers.evaluation.graph import Graph, places, ranges, stable_order
 from rlx.solvers.evaluation.padding import similar_shapes
 from rlx.solvers.evaluation.system import OneByOne, System, Warm
+from rlx.solvers.evaluation.tasks import EVALUATING, PLANNING
 from rlx.solvers.progress import report
 from rlx.solvers.segments import Segments, subtract_at
 
@@ -105,7 +106,7 @@ class FrontalSolver:
         self.unknowns = 0
         above = None
         for index, tier in enumerate(tiers):
-            report("Planning policy evaluation")
+            report(PLANNING)
             layout = _Layout(tier, graph.size)
             first = self.unknowns + layout.first_pivot[tier.pivot_part]
             self.position[tier.pivots] = first + layout.pivot_place
@@ -154,11 +155,11 @@ class FrontalFactors:
         self._factors: list[tuple[Stack, Floats, Floats, Floats]] = []
         updates: list[tuple[Stack, Floats]] = []
         for level in plan.levels:
-            report("Evaluating the policy")
             workspace = np.zeros(level.cell_count)
             workspace[level.cells] = matrix[level.slots]
             workspace[level.padding] = 1.0
             for stack, update in updates:
+                report(EVALUATING)
                 cells = stack.rows[:, :, None] + stack.columns[:, None, :]
                 subtract_at(workspace, cells.ravel(), update.ravel())
             updates = [(stack, self._eliminate(stack, workspace)) for stack in level.stacks]

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from rlx.solvers.arrays import Bools, Ints
+from rlx.solvers.evaluation.tasks import PLANNING
+from rlx.solvers.progress import report
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Graph:
         keys = (tail[moving] << shift) | head[moving]
         # Moves arrive in long sorted runs, which the stable sort merges in linear time.
         order = np.argsort(keys, kind="stable")
+        report(PLANNING)
         keys = keys[order]
         fresh = np.diff(keys, prepend=-1) != 0
         entry = tail.copy()
@@ -63,6 +66,7 @@ class Graph:
     def undirected(self) -> "Graph":
         """The graph with each arc's reverse added."""
         keys = distinct(np.r_[self.tail * self.size + self.head, self.head * self.size + self.tail])
+        report(PLANNING)
         return Graph(self.size, *np.divmod(keys, self.size))
 
     def independent_set(self, candidates: Bools, cost: Ints) -> Bools:
@@ -71,6 +75,7 @@ class Graph:
         chosen = np.zeros(self.size, dtype=bool)
         undecided, tail, head = candidates.copy(), self.tail, self.head
         while undecided.any():
+            report(PLANNING)
             contested = np.flatnonzero(undecided[tail] & undecided[head])
             tail, head = tail[contested], head[contested]
             winners = undecided.copy()
@@ -117,6 +122,7 @@ def stable_order(labels: Ints) -> Ints:
 def places(labels: Ints) -> Ints:
     """For each item, how many before it have the same label."""
     order = stable_order(labels)
+    report(PLANNING)
     sizes = np.bincount(labels)
     place = np.empty_like(order)
     place[order] = np.arange(len(labels)) - offsets(sizes).repeat(sizes)

@@ -21,6 +21,7 @@ from rlx.solvers.evaluation.incomplete import approximations
 from rlx.solvers.evaluation.krylov import bicgstab, gmres
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import OneByOne, Solver, System, Warm, system_of
+from rlx.solvers.evaluation.tasks import EVALUATING
 from rlx.solvers.progress import report
 
 CYCLE = 150
@@ -132,7 +133,7 @@ class IterativeSystem:
             return None
         slow = 0.25 if self._plan.separable else 0.75
         while equations.goal < sizes[-1] < (slow * sizes[-3] if len(sizes) > 3 else math.inf):
-            report("Evaluating the policy")
+            report(EVALUATING)
             equations.balance(x)
             sizes.append(equations.sweep(x))
         return x if sizes[-1] <= equations.goal else self._accelerate(equations, x)

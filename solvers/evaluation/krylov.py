@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rlx.solvers.arrays import Floats
+from rlx.solvers.evaluation.tasks import EVALUATING
 from rlx.solvers.progress import report
 
 Operator = Callable[[Floats], Floats]
@@ -20,7 +21,7 @@ def bicgstab(times: Operator, rhs: Floats, shadow: Floats, reduction: float, mos
     least, rho = float(rhs @ rhs), float(shadow @ rhs)
     goal = least * reduction**2
     for _ in range(0, most, 2):
-        report("Evaluating the policy")
+        report(EVALUATING)
         image = times(direction)
         slope = float(shadow @ image)
         if not (slope and rho):
@@ -51,7 +52,7 @@ def gmres(times: Operator, rhs: Floats, reduction: float, most: int) -> Floats:
     # This stays orthogonal to the images, and the residual shrinks as its length grows.
     witness = np.ones(most + 1)
     for count in range(1, most + 1):
-        report("Evaluating the policy")
+        report(EVALUATING)
         vector, column = times(basis[count - 1]), images[:count, count - 1]
         for _ in range(2):
             column += (overlap := basis[:count] @ vector)

@@ -13,6 +13,7 @@ from rlx.solvers.evaluation.dense import dense_system
 from rlx.solvers.evaluation.graph import Graph
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
+from rlx.solvers.evaluation.tasks import PLANNING
 from rlx.solvers.progress import report
 from rlx.solvers.segments import subtract_at, sum_by
 
@@ -63,7 +64,7 @@ class DensePlan:
 
 class SparsePlan:
     def __init__(self, dynamics: Dynamics) -> None:
-        report("Planning policy evaluation")
+        report(PLANNING)
         self._pairs, self._edges = dynamics.pairs, dynamics.edges
         self._target, self._probability = dynamics.target, dynamics.probability
         pattern = Pattern(dynamics.pair_count, self._edges.owner, self._target)

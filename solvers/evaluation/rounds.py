@@ -6,6 +6,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Bools, Ints
 from rlx.solvers.evaluation.graph import Graph, offsets, ranges
+from rlx.solvers.evaluation.tasks import PLANNING
 from rlx.solvers.progress import report
 
 
@@ -51,7 +52,7 @@ class Reduction:
     def remove(self, chosen: Bools) -> None:
         """Eliminate states that share no arc, joining the tails of their arcs to the heads."""
         graph = self.graph
-        report("Planning policy evaluation", 1 - graph.size / self.original.size)
+        report(PLANNING)
         names, arc_cells = self.cells[: graph.size], self.cells[graph.size :]
         inward, outward = chosen[graph.head], chosen[graph.tail]
         ins, outs = np.flatnonzero(inward), np.flatnonzero(outward)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Bools, Ints
 from rlx.solvers.evaluation.graph import Graph, offsets, ranges
+from rlx.solvers.evaluation.tasks import PLANNING
 from rlx.solvers.progress import report
 
 UNREACHED = -1
@@ -23,8 +24,8 @@ class Search:
         level, depth = seeds, 0
         distance[level] = depth
         while 0 < len(level) <= widest:
-            if depth % 500 == 0 or len(level) > 5000:
-                report("Planning policy evaluation")
+            if depth % 100 == 0 or len(level) > 5000:
+                report(PLANNING)
             found = graph.head[ranges(self._first_arc[level], graph.out_degree[level])]
             found = found[distance[found] == UNREACHED]
             # Of the tickets written for one state only one survives, which removes repeats.
@@ -39,6 +40,7 @@ def components(graph: Graph) -> Ints:
     root = np.arange(graph.size)
     high, low = graph.tail, graph.head
     while len(apart := np.flatnonzero(high > low)):
+        report(PLANNING)
         high, low = high[apart], low[apart]
         np.minimum.at(root, high, low)
         while not np.array_equal(root, higher := root[root]):
