@@ -1,7 +1,7 @@
 """Long work reports here, and whoever listens may show it or cancel it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, float | None], None]
@@ -28,3 +28,9 @@ def listening(listener: Listener | None) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def retitled(task: str, fraction: Callable[[], float | None]) -> AbstractContextManager[None]:
+    """Have the reports of the parts of a task speak of the whole."""
+    outer = _listener.get()
+    return listening(outer and (lambda _task, _fraction: outer(task, fraction())))

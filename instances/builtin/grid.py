@@ -37,7 +37,7 @@ FAMILY = Family(
     (
         Whole("size", "Cells along each side.", 5, low=2, high=1000),
         Real("hazards", "The chance that a cell is a hazard.", 0.3, low=0, high=1, step=0.05),
-        replace(SEED, default=2),
+        replace(SEED, default=5),
         SLIP,
         GAMMA,
         share(0.05, "the share of time that may be spent on hazards"),

@@ -1,1 +1,42 @@
 """The primal-dual methods."""
+
+from rlx.solvers.errors import unknown_name
+from rlx.solvers.methods.augmented import Augmented
+from rlx.solvers.methods.crpo import Crpo
+from rlx.solvers.methods.dual import Dual
+from rlx.solvers.methods.method import Method
+from rlx.solvers.methods.npg_pd import NpgPd
+from rlx.solvers.methods.opg_pd import OpgPd
+from rlx.solvers.methods.own import OwnMethod, load_method
+from rlx.solvers.methods.pid import Pid
+from rlx.solvers.methods.reload import Reload
+from rlx.solvers.methods.rpg_pd import RpgPd
+
+METHODS: dict[str, Method] = {
+    method.name: method()
+    for method in (
+        RpgPd,
+        NpgPd,
+        OpgPd,
+        Reload,
+        Pid,
+        Dual,
+        Crpo,
+        Augmented,
+    )
+}
+
+MethodLike = str | Method | type[Method]
+
+
+def find_method(method: MethodLike) -> Method:
+    """A built-in by name, `file.py:Name`, or a subclass or instance of `Method`."""
+    if isinstance(method, Method) and (isinstance(method, OwnMethod) or method in METHODS.values()):
+        return method
+    if not isinstance(method, str):
+        return OwnMethod(method)
+    if ":" in method or method.endswith(".py"):
+        return load_method(method)
+    if method not in METHODS:
+        raise unknown_name("method", method, METHODS)
+    return METHODS[method]

@@ -1,6 +1,6 @@
 """The parameters that methods share."""
 
-from rlx.solvers.parameters import PerConstraint, Real
+from rlx.solvers.parameters import PerConstraint, Real, Values
 
 _MOST = 1e150
 
@@ -34,3 +34,29 @@ TAU_DUAL = Real(
     low=0,
     high=_MOST,
 )
+
+
+class Gain(PerConstraint):
+    """Turns slack into price, so the `tuned` preset rescales it along with η_λ."""
+
+
+def gain(name: str, help: str, default: float, symbol: str) -> Gain:
+    return Gain(name, help, default, symbol=symbol, low=0, high=_MOST)
+
+
+def changed(before: Values, given: Values) -> Values:
+    """The values after a change: η_λ and τ_λ follow η and τ for as long as they equal them."""
+    followers = {
+        dual: given[primal]
+        for primal, dual in (("eta", "eta_dual"), ("tau", "tau_dual"))
+        if primal in given and before.get(dual) == before[primal]
+    }
+    return before | followers | given
+
+
+def difference(before: Values, after: Values) -> Values:
+    """The least that `changed` must be given to turn `before` into `after`."""
+    differing = {name: value for name, value in after.items() if value != before[name]}
+    primal = {name: value for name, value in differing.items() if not name.endswith("_dual")}
+    implied = changed(before, primal)
+    return primal | {name: value for name, value in after.items() if value != implied[name]}

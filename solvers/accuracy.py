@@ -1,0 +1,30 @@
+"""The yardstick common to all methods: distance from the optimum's value, and violation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats
+from rlx.solvers.model import Model
+from rlx.solvers.reference import optimum
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    best: float
+    value_unit: float
+    slack_unit: Floats
+
+    @classmethod
+    def relative(cls, model: Model) -> "Yardstick":
+        """Errors as shares of the optimum and of each budget, or absolute where these are 0."""
+        best = optimum(model).value
+        rounding = 1e-12 * float(np.abs(model.reward).max()) / (1 - model.gamma)
+        budgets = np.array([abs(each.budget) or 1.0 for each in model.constraints])
+        return cls(best, abs(best) if abs(best) > rounding else 1.0, budgets)
+
+    def error(self, value: Floats, slack: Floats) -> Floats:
+        """The larger of the value gap and the worst violation; infinite after a blow-up."""
+        violation = (-slack / self.slack_unit).max(axis=-1, initial=0.0)
+        error = np.maximum(np.abs(value - self.best) / self.value_unit, violation)
+        return np.where(np.isnan(error), np.inf, error)

@@ -1,0 +1,33 @@
+"""Stands in for a user's method that a saved file names, since opening a file runs no code."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Method, Settings, State
+from rlx.solvers.parameters import Parameter
+
+
+@dataclass(frozen=True)
+class _Kept(Parameter):
+    """A saved value whose declaration is in the absent code."""
+
+    limits = "as it was saved"
+
+    def parse(self, given: Any) -> Any:
+        return tuple(given) if isinstance(given, list) else given
+
+    def nudge(self, value: Any, direction: int) -> Any:
+        return value
+
+
+class Absent(Method):
+    summary = "Your own method. Its code is not loaded, so this run stands still."
+
+    def __init__(self, name: str, parameters: Iterable[str]) -> None:
+        self.name = name
+        self.parameters = tuple(_Kept(each, self.summary) for each in parameters)
+
+    def step(self, state: State, at: Evaluation, p: Settings) -> State:
+        return state

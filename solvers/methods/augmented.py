@@ -1,0 +1,25 @@
+"""The plain method on an augmented Lagrangian."""
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Settings, State
+from rlx.solvers.methods.npg_pd import NpgPd
+from rlx.solvers.methods.parameters import ETA, ETA_DUAL, gain
+
+
+class Augmented(NpgPd):
+    """As `npg-pd`, but the policy responds to max(λ − κ V_g, 0)."""
+
+    name = "augmented"
+    summary = "The policy pays at once for a violation, which damps the orbit."
+    parameters = (
+        ETA,
+        ETA_DUAL,
+        gain("kappa", "Penalty: the price added for each unit of violation.", 1.0, "κ"),
+    )
+
+    def price(self, state: State, at: Evaluation, p: Settings) -> Floats:
+        price: Floats = np.maximum(state.multipliers - p.kappa * at.slack, 0.0)
+        return price

@@ -1,0 +1,26 @@
+"""Projected subgradient descent on the dual function."""
+
+import numpy as np
+
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Method, Settings, State, clip, evaluate, filled
+from rlx.solvers.reference import best_response
+
+
+class Dual(Method):
+    """π ← a best response to r + λ·g;  λ ← clip(λ − η_λ V_g(that response))."""
+
+    name = "dual"
+    summary = "An exact best response, then a step on λ: it jumps between deterministic policies."
+
+    def step(self, state: State, at: Evaluation, p: Settings) -> State:
+        priced = at.model.lagrangian_reward(state.multipliers)
+        if not np.isfinite(priced).all():
+            return State(state.log_policy + np.nan, state.multipliers)
+        policy = best_response(at.model, priced, at.policy)
+        slack = evaluate(policy, near=at).slack
+        return State(np.log(policy), clip(state.multipliers - p.eta_dual * slack, p), (slack,))
+
+    def explain(self, state: State, at: Evaluation, p: Settings, i: int) -> str:
+        slack = self.step(state, at, p).memory or (np.nan,)
+        return filled("clip({} − {}·{})", i, state.multipliers, p.eta_dual, *slack)

@@ -1,0 +1,26 @@
+"""Optimistic natural gradients (Moskovitz et al., 2023)."""
+
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Method, Settings, State, clip, filled, natural_step
+
+
+class Reload(Method):
+    """log π += η(2q_t − q_{t−1});  λ ← clip(λ − η_λ(2V_g,t − V_g,t−1))."""
+
+    name = "reload"
+    summary = "Both players extrapolate their last two gradients."
+    batched = True
+
+    def step(self, state: State, at: Evaluation, p: Settings) -> State:
+        q = at.q(at.model.lagrangian_reward(state.multipliers))
+        last_q, last_slack = state.memory or (q, at.slack)
+        return State(
+            natural_step(state, at, p.eta * (2 * q - last_q)),
+            clip(state.multipliers - p.eta_dual * (2 * at.slack - last_slack), p),
+            (q, at.slack),
+        )
+
+    def explain(self, state: State, at: Evaluation, p: Settings, i: int) -> str:
+        last_slack = state.memory[1] if state.memory else at.slack
+        numbers = state.multipliers, p.eta_dual, at.slack, last_slack
+        return filled("clip({} − {}·(2·{} − {}))", i, *numbers)

@@ -1,0 +1,26 @@
+"""Regularised policy gradient primal-dual (Ding, Wei, Zhang and Ribeiro, 2023)."""
+
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Method, Settings, State, clip, filled, natural_step
+from rlx.solvers.methods.parameters import ETA, ETA_DUAL, TAU, TAU_DUAL
+
+
+class RpgPd(Method):
+    """log π += η Q_{r+λ·g−τ log π};  λ ← clip(λ − η_λ(V_g + τ_λ λ))."""
+
+    name = "rpg-pd"
+    summary = "Regularises both players, so that the last iterate converges to a saddle."
+    parameters = (ETA, TAU, ETA_DUAL, TAU_DUAL)
+    batched = True
+
+    def step(self, state: State, at: Evaluation, p: Settings) -> State:
+        multipliers = state.multipliers
+        q = at.q(at.model.lagrangian_reward(multipliers) - p.tau * state.log_policy)
+        gradient = at.slack + p.tau_dual * multipliers
+        return State(
+            natural_step(state, at, p.eta * q), clip(multipliers - p.eta_dual * gradient, p)
+        )
+
+    def explain(self, state: State, at: Evaluation, p: Settings, i: int) -> str:
+        numbers = state.multipliers, p.eta_dual, at.slack, p.tau_dual, state.multipliers
+        return filled("clip({} − {}·({} + {}·{}))", i, *numbers)

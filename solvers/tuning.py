@@ -1,0 +1,139 @@
+"""The `tuned` preset: parameters that bring the last iterate to the true optimum soon.
+
+Everything here scales with the model, so that the units of reward and cost do not matter.
+"""
+
+from collections.abc import Set
+from typing import Any
+
+import numpy as np
+
+from rlx.solvers.accuracy import Yardstick
+from rlx.solvers.arrays import Floats
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.methods.method import Method
+from rlx.solvers.methods.parameters import Gain
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Values
+from rlx.solvers.pilot import soonest
+from rlx.solvers.progress import report
+from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
+
+_VALUE_TOLERANCE, _BUDGET_TOLERANCE = 1e-2, 1e-3
+_DUAL_FACTORS = (1, 2, 0.5, 3, 0.2, 6, 0.07, 15, 50, 300, 3000)
+
+
+def rounded(value: float) -> float:
+    """Two digits, so that a chosen value is easy to read and to type back."""
+    return float(f"{min(max(value, 1e-150), 1e150):.2g}")
+
+
+def reward_spread(model: Model) -> float:
+    return float(np.ptp(model.reward)) or 1.0
+
+
+def tuned(model: Model, method: Method, values: Values, given: Set[str]) -> Values:
+    """Fill in the values that are None, and rescale gains that were not `given`."""
+    report("Tuning")
+    goal = _goal(model)
+    if values["tau"] == 0:
+        candidates = _unregularised(model, method, values, given)
+    else:
+        candidates = _regularised(model, values, goal)
+    distinct = list({repr(each): each for each in candidates}.values())
+    return soonest(model, method, distinct, goal)
+
+
+def _goal(model: Model) -> Yardstick:
+    """An error of 1 on it is 1% of the optimum, or 0.1% of a budget.
+
+    The optimum's size is no guide when it is 0 or mostly an offset, so it is kept within reach of
+    what separates the uniform policy from the optimum.
+    """
+    best = optimum(model)
+    uniform = Evaluation(model, np.exp(model.dynamics.uniform_log_policy()))
+    apart = abs(best.value - float(uniform.value)) + float(best.multipliers @ abs(uniform.slack))
+    if apart <= 1e-12 * float(np.abs(model.reward).max()) / (1 - model.gamma):
+        apart = reward_spread(model) / (1 - model.gamma)
+    size = min(max(abs(best.value), 1e-3 * apart), 10 * apart)
+    reach = _margin_spread(model) / (1 - model.gamma)
+    budgets = np.minimum(Yardstick.relative(model).slack_unit, reach)
+    return Yardstick(best.value, _VALUE_TOLERANCE * size, _BUDGET_TOLERANCE * budgets)
+
+
+def _regularised(model: Model, values: Values, goal: Yardstick) -> list[Values]:
+    tau, tau_dual = _weights(model, values, goal)
+    values = _filled(values, tau=tau, tau_dual=tau_dual, eta=rounded(0.95 / tau))
+    if not model.constraints:
+        return [_filled(values, eta_dual=values["eta"])]
+    step = _dual_step(model, tau, tau_dual)
+    return [_filled(values, eta_dual=_per_constraint(step * factor)) for factor in _DUAL_FACTORS]
+
+
+def _weights(model: Model, values: Values, goal: Yardstick) -> tuple[float, float]:
+    """The largest τ whose saddle lies well within the goal: a smoother dual is solved sooner.
+
+    τ_λ is 0, so that budgets are met exactly, unless they leave no room and λ* would be infinite.
+    """
+    choices = max(2, model.dynamics.pairs.widest)
+    tau = values["tau"] or rounded(40 * goal.value_unit * (1 - model.gamma) / np.log(choices))
+    tau_dual = values["tau_dual"]
+    if tau_dual is None and slater_margin(model) > 0:
+        tau_dual = 0.0
+    for _ in range(12):
+        price = optimum(model).multipliers + 30 * tau / _margin_spread(model)
+        weight = rounded((0.3 * goal.slack_unit / price).min()) if tau_dual is None else tau_dual
+        loss = (goal.best - saddle(model, tau, weight).value) / goal.value_unit
+        if values["tau"] or loss <= 0.6:
+            break
+        tau = rounded(tau * min(max((0.5 / loss) ** 0.7, 0.1), 0.8))
+    return tau, weight
+
+
+def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
+    """A quarter of the Newton step on the dual, constraint by constraint.
+
+    At a corner of the frontier the dual is flat at the saddle, so the curvature is taken to be at
+    least its mean on the way there from λ = 0.
+    """
+    point = saddle(model, tau, tau_dual)
+    violation = -Evaluation(model, best_response(model, model.reward)).slack
+    on_the_way = (violation > 0) & (point.multipliers > 0)
+    natural = _margin_spread(model) ** 2 / (reward_spread(model) * (1 - model.gamma))
+    mean = np.divide(violation, point.multipliers, out=natural, where=on_the_way)
+    hessian = point.covariance / tau + tau_dual * np.eye(len(mean))
+    curvature = np.maximum(np.diag(hessian), mean)
+    overlap = np.linalg.eigvalsh(hessian / np.outer(*[np.sqrt(curvature)] * 2))[-1]
+    return np.asarray(1 / (4 * curvature * max(1.0, overlap)))
+
+
+def _unregularised(model: Model, method: Method, values: Values, given: Set[str]) -> list[Values]:
+    """Textbook values in the model's own units, and a few multiples of them."""
+    reward = reward_spread(model)
+    price = reward / _margin_spread(model) ** 2 if model.constraints else np.ones(1)
+    gains = {
+        each.name: _per_constraint(price * each.default)
+        for each in method.parameters
+        if isinstance(each, Gain) and each.name not in given
+    }
+    return [
+        _filled(values | gains, eta=rounded(eta / reward), eta_dual=_per_constraint(dual * price))
+        for eta in (0.1, 0.3, 1, 3, 10)
+        for dual in (0.1, 0.01, 1)
+    ]
+
+
+def _margin_spread(model: Model) -> Floats:
+    spread = np.ptp(model.margins, axis=1)
+    return np.where(spread > 0, spread, 1.0)
+
+
+def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
+    """One number unless the constraints differ too much in scale to share it."""
+    if steps.max() <= 30 * steps.min():
+        return rounded(steps.min())
+    return tuple(map(rounded, steps))
+
+
+def _filled(values: Values, **chosen: Any) -> Values:
+    return {name: chosen.get(name) if value is None else value for name, value in values.items()}

@@ -1,0 +1,62 @@
+"""Reads a run's history: where is it heading, and when did it get close?"""
+
+from typing import Literal
+
+import numpy as np
+
+from rlx.solvers.accuracy import Yardstick
+from rlx.solvers.arrays import Floats
+from rlx.solvers.history import Summary
+from rlx.solvers.rows import Rows
+
+Verdict = Literal["starting", "converging", "oscillating", "diverging", "converged"]
+
+CONVERGED = 1e-8
+"""Φ as a share of its first value; without a saddle to measure against, its root is the error."""
+
+
+def verdict(past: Summary, row: Rows, yardstick: Yardstick, regularised: bool) -> Verdict:
+    """Judge the steps since the parameters last changed, which `past` holds, up to `row`."""
+    if not (np.isfinite(row["value"]) and np.isfinite(row["lambda"]).all()):
+        return "diverging"
+    phi = past.high["phi"]
+    errors = worst_errors(past, yardstick)
+    if regularised and row["phi"] <= max(CONVERGED * past.first["phi"][0], 1e-24):
+        return "converged"
+    if len(phi) < 2:
+        return "starting"
+    quarter = max(1, len(phi) // 4)
+    if not regularised and errors[-quarter - 1 :].max() <= CONVERGED**0.5:
+        return "converged"
+    distance = phi if regularised or np.isfinite(phi).all() else errors
+    earlier, lately = distance[-2 * quarter : -quarter], distance[-quarter:]
+    if not np.isfinite(lately).all() or lately.max() > 1.5 * max(earlier.max(), distance[0]):
+        return "diverging"
+    if lately.max() < 0.9 * min(earlier.max(), distance[0]):
+        return "converging"
+    if _turns(past.at(slice(len(phi) // 2, None))) >= 2:
+        return "oscillating"
+    rising = distance[-1] > distance[-2] and distance[-1] > distance[0]
+    return ("diverging" if _turns(past) == 0 else "oscillating") if rising else "converging"
+
+
+def worst_errors(summary: Summary, yardstick: Yardstick) -> Floats:
+    """The largest error within each bucket."""
+    slack = summary.low["slack"]
+    return np.maximum(*(yardstick.error(r["value"], slack) for r in (summary.low, summary.high)))
+
+
+def settling_step(summary: Summary, yardstick: Yardstick, accuracy: float) -> int | None:
+    """The step from which the error has stayed within `accuracy`, to one bucket's width."""
+    outside = np.flatnonzero(worst_errors(summary, yardstick) > accuracy)
+    since = outside[-1] + 1 if len(outside) else 0
+    return int(summary.first["t"][since]) if since < len(summary.first) else None
+
+
+def _turns(summary: Summary) -> int:
+    """How often the value changed direction."""
+    low, high, first = (rows["value"] for rows in (summary.low, summary.high, summary.first))
+    noise = 1e-9 * np.abs(first).max()
+    moves = np.diff(first)
+    within = (high - low)[:-1] > 2 * np.abs(moves) + noise
+    return int(np.count_nonzero(np.diff(np.sign(moves[np.abs(moves) > noise]))) + within.sum())

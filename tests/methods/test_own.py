@@ -1,0 +1,34 @@
+import own_methods
+import pytest
+
+import rlx
+
+FILE = own_methods.__file__
+
+
+@pytest.mark.parametrize("method", [own_methods.Plain, own_methods.Plain(), f"{FILE}:Plain"])
+def test_an_own_method_runs_like_a_built_in(method):
+    own, built_in = (rlx.run("tree", each, steps=80, eta=0.3) for each in (method, "npg-pd"))
+    assert own.rows.matrix == pytest.approx(built_in.rows.matrix, abs=1e-10)
+
+
+def test_its_own_parameters_are_checked():
+    with pytest.raises(rlx.InputError, match="decay must be a number at least 0 and at most 1"):
+        rlx.run("tree", own_methods.Plain, decay=2)
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [
+        (f"{FILE}:Faulty", r"line \d+: ZeroDivisionError"),
+        (f"{FILE}:Misshapen", r"log_policy of shape \(11,\), not \(12,\)"),
+        (f"{FILE}:Plane", "Did you mean 'Plain'"),
+        ("absent.py:Plain", "No such file"),
+        ("mine.py", "file.py:Name"),
+        (dict, "subclass of rlx.Method"),
+        ("npgpd", "Did you mean 'npg-pd'"),
+    ],
+)
+def test_mistakes_are_named(method, cause):
+    with pytest.raises(rlx.InputError, match=cause):
+        rlx.run("chain", method, steps=3)

@@ -1,0 +1,86 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from random_models import random_model
+from shared_files import MODELS, needs_models
+
+import rlx
+from rlx.instances.builtin import FAMILIES
+from rlx.solvers.stability import step_limit
+
+
+def scaled(model, reward, costs):
+    factors = dict(zip(model.signals, np.resize(costs, len(model.signals)), strict=True))
+    return replace(
+        model,
+        reward=model.reward * reward,
+        signals={name: values * factors[name] for name, values in model.signals.items()},
+        constraints=tuple(
+            replace(c, budget=c.budget * factors[c.signal]) for c in model.constraints
+        ),
+    )
+
+
+def assert_ends_near_the_optimum(model, **options):
+    trace = rlx.run(model, steps=2000, every=2000, **options)
+    assert trace["value"][-1] == pytest.approx(rlx.solve(model).value, rel=0.01)
+    for constraint, slack in zip(model.constraints, trace["slack"][-1], strict=True):
+        assert slack >= -0.001 * (abs(constraint.budget) or 1)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize(
+    ("reward", "costs"), [(1, 1), (1e-3, 1), (1e4, 1), (1, 1e-3), (1, 1e4), (1e4, (1e-3, 1e4))]
+)
+def test_tuned_reaches_the_optimum_on_any_scale(name, reward, costs):
+    assert_ends_near_the_optimum(scaled(rlx.load(name), reward, costs), preset="tuned")
+
+
+@pytest.mark.parametrize("spec", ["chain:share=0", "chain:share=2", "garnet:constraints=0"])
+def test_tuned_copes_with_no_room_and_with_nothing_binding(spec):
+    model = rlx.load(spec, start="3")
+    assert_ends_near_the_optimum(model, preset="tuned")
+
+
+@needs_models
+def test_a_users_constrained_files_need_no_method_options():
+    for entry in json.loads((MODELS / "answers.json").read_text()):
+        if "multipliers" in entry:
+            options = {name: entry[name] for name in ("gamma", "start", "constraints")}
+            assert_ends_near_the_optimum(rlx.load(MODELS / entry["file"], **options))
+
+
+@pytest.mark.parametrize("name", ["grid", "garnet"])
+def test_default_budgets_bind(name):
+    assert (rlx.solve(name).multipliers > 0.01).all()
+
+
+@pytest.mark.parametrize("method", ["rpg-pd", "pid", "crpo"])
+def test_giving_the_chosen_values_back_repeats_the_run(method):
+    model = scaled(random_model(5, constraints=2), 50, (1, 1e3))
+    first = rlx.run(model, method, steps=50)
+    assert first.params["preset"] == "tuned"
+    again = rlx.run(model, **first.params | {"preset": None})
+    assert np.array_equal(first.rows.matrix, again.rows.matrix)
+
+
+def test_given_values_mean_textbook_and_are_not_rescaled():
+    params = rlx.run(random_model(5), steps=0, eta=0.25).params
+    assert (params["preset"], params["eta"], params["eta_dual"]) == ("textbook", 0.25, 0.25)
+    assert params["tau_dual"] == params["tau"]
+
+
+@pytest.mark.parametrize(
+    "held", [{}, {"eta_dual": 0.3}, {"tau_dual": 0.1}, {"eta_dual": 0.02, "tau_dual": 0}]
+)
+def test_the_stability_limit_separates_runs_that_converge(held):
+    model = rlx.load("paradox")
+    limit = step_limit(model, rlx.run(model, steps=0, eta=0.0123, tau=0.5, **held).params)
+    below, above = (
+        rlx.run(model, steps=4000, every=4000, eta=factor * limit, tau=0.5, **held)["phi"][-1]
+        for factor in (0.9, 1.1)
+    )
+    assert below < 1e-8
+    assert not above < 1e-4
