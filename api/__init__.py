@@ -2,27 +2,42 @@
 
 from rlx.export.figure import save_figure
 from rlx.export.model import write_model
+from rlx.export.table import write_result
 from rlx.instances.edges import from_edges
 from rlx.instances.loading import load
 from rlx.instances.readers.arrays import from_arrays
 from rlx.instances.readers.graph import from_graph
 from rlx.instances.readers.gym import from_gym
 from rlx.lab.entry import limits
+from rlx.running import Trace, run
 from rlx.solvers.errors import Infeasible, InputError, MissingOption, RlxError
+from rlx.solvers.methods.method import Method, State
 from rlx.solvers.model import Model
+from rlx.solvers.parameters import Choice, Real, Whole
+from rlx.sweeping.sweep import Sweep, sweep
 
 __all__ = [
+    "Choice",
     "Infeasible",
     "InputError",
+    "Method",
     "MissingOption",
     "Model",
+    "Real",
     "RlxError",
+    "State",
+    "Sweep",
+    "Trace",
+    "Whole",
     "from_arrays",
     "from_edges",
     "from_graph",
     "from_gym",
     "limits",
     "load",
+    "run",
     "save_figure",
+    "sweep",
     "write_model",
+    "write_result",
 ]

@@ -20,7 +20,7 @@ Table = Mapping[str, Sequence[Any] | NDArray[Any]]
 
 
 class Result(Protocol):
-    """Anything that the commands print and `export` writes."""
+    """Anything that the commands print and `write_result` writes."""
 
     def table(self) -> Table: ...
 
@@ -28,7 +28,7 @@ class Result(Protocol):
         """The JSON form; it may hold arrays and numbers that are not finite."""
 
 
-def export(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
+def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a result as CSV or JSON, by the file's suffix."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".json"):

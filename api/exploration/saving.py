@@ -1,0 +1,149 @@
+"""An exploration as one versioned file, which reopens at the same step with the same numbers."""
+
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlx.exploration.archive import read_archive, write_archive
+from rlx.exploration.exploration import MOST_RUNS, Exploration, Run
+from rlx.exploration.stored_model import restored, stored
+from rlx.exploration.subject import Subject
+from rlx.export.files import atomic_file
+from rlx.instances.builtin import build
+from rlx.solvers.errors import InputError, RlxError
+from rlx.solvers.methods import METHODS
+from rlx.solvers.methods.absent import Absent
+from rlx.solvers.methods.method import Method, State
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Values
+from rlx.solvers.presets import checked_values
+from rlx.solvers.recipe import STEPS, Recipe
+from rlx.solvers.run import Course, Leg, Place
+from rlx.solvers.timeline import Checkpoint, Timeline
+
+SUFFIX = ".rlx"
+FORMAT, VERSION = "rlx exploration", 1
+
+_MOST_CHECKPOINTS, _CHECKPOINT_BYTES = 64, 8 * 2**20
+_LARGEST_STORED_BUILT_IN = 1_000_000
+
+
+def is_saved(path: str | Path) -> bool:
+    return str(path).lower().endswith(SUFFIX)
+
+
+def save(exploration: Exploration, path: str | Path, overwrite: bool = False) -> None:
+    if not is_saved(path):
+        raise InputError(f"End the name in {SUFFIX}, which is how rlx knows a saved exploration.")
+    subject = exploration.subject
+    rebuilt = subject.family and subject.base.dynamics.edges.total > _LARGEST_STORED_BUILT_IN
+    with exploration.lock, atomic_file(path, overwrite) as stream:
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "spec": subject.spec,
+            "options": dict(subject.options),
+            "model": None if rebuilt else stored(subject.base),
+            "t": exploration.t,
+            "runs": [_stored_run(run) for run in exploration.runs],
+        }
+        write_archive(document, stream)
+
+
+def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
+    """`own` supplies the code of users' methods that the file names."""
+    try:
+        document = read_archive(Path(path).expanduser())
+        if document["format"] != FORMAT:
+            raise ValueError("it holds something else")
+        if document["version"] != VERSION:
+            raise InputError(
+                f"{path} has format version {document['version']}, and this rlx reads version "
+                f"{VERSION}. Open it with a newer rlx."
+            )
+        spec, t = str(document["spec"]), STEPS.parse(document["t"])
+        base = restored(document["model"]) if document["model"] else build(spec)
+        subject = Subject(spec, dict(document["options"]), base)
+        if not 1 <= len(document["runs"]) <= MOST_RUNS:
+            raise ValueError("it holds no run, or too many")
+        return Exploration(
+            subject, [_run(each, subject.model, t, own) for each in document["runs"]]
+        )
+    except RlxError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (
+        *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError),
+        *(EOFError, MemoryError, zipfile.BadZipFile, zlib.error),
+    ) as error:
+        raise InputError(f"{path} is not a whole saved exploration: {error}.") from error
+
+
+def _stored_run(run: Run) -> dict[str, Any]:
+    timeline, recipe = run.timeline, run.recipe
+    model, history = timeline.course.model, timeline.history
+    room = min(_MOST_CHECKPOINTS, _CHECKPOINT_BYTES // timeline.step.place.state.log_policy.nbytes)
+    known = sorted(timeline.checkpoints)
+    kept = [timeline.checkpoints[t] for t in known[:: -(-len(known) // room)]] if room else []
+    return {
+        "method": recipe.method.name,
+        "given": checked_values(model, recipe.method, recipe.given),
+        "preset": recipe.preset,
+        "iterate": recipe.iterate,
+        "legs": [[leg.start, leg.values] for leg in timeline.course.legs],
+        "history": {"buckets": history.buckets, "count": history.count, "stride": history.stride},
+        "seconds": timeline.seconds,
+        "timed_steps": timeline.timed_steps,
+        "checkpoints": [
+            {
+                "t": place.t,
+                "state": [*place.state[:2], *place.state.memory],
+                "envelope": np.array(b),
+            }
+            for place, b in [*kept, timeline.here]
+        ],
+    }
+
+
+def _run(fields: Mapping[str, Any], model: Model, t: int, own: Collection[Method]) -> Run:
+    method = _method(str(fields["method"]), fields["legs"][0][1], own)
+    given = checked_values(model, method, fields["given"])
+    recipe = Recipe(method, given, fields["preset"], fields["iterate"])
+    recipe.preset_for(model)
+    legs = tuple(
+        Leg(model, STEPS.parse(start), _values(model, method, each))
+        for start, each in fields["legs"]
+    )
+    stepper = method if isinstance(method, Absent) else recipe.stepper
+    timeline = Timeline(Course(model, stepper, legs))
+    first = timeline.checkpoints[0].place.state
+    for each in fields["checkpoints"]:
+        log_policy, multipliers, *memory = (np.asarray(a, dtype=float) for a in each["state"])
+        state = State(
+            log_policy.reshape(first.log_policy.shape),
+            multipliers.reshape(first.multipliers.shape),
+            tuple(memory),
+        )
+        place = Place(STEPS.parse(each["t"]), state)
+        timeline.checkpoints[place.t] = Checkpoint(place, float(each["envelope"]))
+    timeline.history.restore(**fields["history"])
+    if t not in timeline.checkpoints or timeline.history.count <= t or legs[0].start != 0:
+        raise ValueError("its runs do not reach its step")
+    timeline.seek(t)
+    timeline.seconds, timeline.timed_steps = float(fields["seconds"]), int(fields["timed_steps"])
+    return Run(recipe, timeline)
+
+
+def _values(model: Model, method: Method, values: Values) -> Values:
+    checked = checked_values(model, method, values)
+    return {"tau": 0.0, "tau_dual": 0.0} | {p.name: checked[p.name] for p in method.parameters}
+
+
+def _method(name: str, values: Values, own: Collection[Method]) -> Method:
+    supplied = {each.name.rpartition(":")[2]: each for each in own if not isinstance(each, Absent)}
+    return METHODS.get(name) or supplied.get(name.rpartition(":")[2]) or Absent(name, values)

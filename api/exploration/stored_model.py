@@ -1,0 +1,95 @@
+"""A model inside a saved exploration, bit for bit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.constraint import Constraint
+from rlx.solvers.dynamics import Dynamics, check_size
+from rlx.solvers.labels import Labels
+from rlx.solvers.model import GAMMA, Layout, Model
+from rlx.solvers.segments import Segments
+
+
+def stored(model: Model) -> dict[str, Any]:
+    """JSON's types and numeric arrays."""
+    dynamics = model.dynamics
+    return {
+        "name": model.name,
+        "gamma": model.gamma,
+        "start": model.start,
+        "start_name": model.start_name,
+        "reward": model.reward,
+        "signals": [[name, values] for name, values in model.signals.items()],
+        "constraints": [[each.signal, each.sense, each.budget] for each in model.constraints],
+        "layout": model.layout and [model.layout.kind, model.layout.width],
+        "suggested_tau": model.suggested_tau,
+        "states": _stored_labels(dynamics.state_labels),
+        "actions": _stored_labels(dynamics.action_labels),
+        "pairs_per_state": dynamics.pairs.sizes,
+        "action": dynamics.action,
+        "edges_per_pair": dynamics.edges.sizes,
+        "target": dynamics.target,
+        "probability": dynamics.probability,
+        "terminal": dynamics.terminal,
+    }
+
+
+def restored(fields: Mapping[str, Any]) -> Model:
+    """The inverse of `stored`; it raises ValueError, KeyError or TypeError on anything else."""
+    states, actions = _labels(fields["states"]), _labels(fields["actions"])
+    check_size(len(states), len(fields["target"]))
+    pairs = Segments(_indices(fields["pairs_per_state"], len(states), 1, len(actions) + 1))
+    edges = Segments(_indices(fields["edges_per_pair"], pairs.total, 1, len(fields["target"]) + 1))
+    dynamics = Dynamics(
+        states,
+        actions,
+        pairs,
+        _indices(fields["action"], pairs.total, 0, len(actions)),
+        edges,
+        _indices(fields["target"], edges.total, 0, len(states)),
+        numbers(fields["probability"], edges.total),
+        np.asarray(fields["terminal"], dtype=bool).reshape(len(states)),
+    )
+    start = numbers(fields["start"], len(states))
+    sums = np.append(edges.sum(dynamics.probability), start.sum())
+    if min(dynamics.probability.min(), start.min()) < 0 or abs(sums - 1).max() > 1e-9:
+        raise ValueError("probabilities do not sum to 1")
+    return Model(
+        dynamics,
+        numbers(fields["reward"], pairs.total),
+        GAMMA.parse(fields["gamma"]),
+        start,
+        str(fields["start_name"]),
+        {str(name): numbers(values, pairs.total) for name, values in fields["signals"]},
+        tuple(
+            Constraint.parse(f"{name}{sense}{at!r}") for name, sense, at in fields["constraints"]
+        ),
+        str(fields["name"]),
+        fields["layout"] and Layout(fields["layout"][0], max(1, int(fields["layout"][1]))),
+        fields["suggested_tau"] and float(fields["suggested_tau"]),
+    )
+
+
+def numbers(values: Any, count: int) -> Floats:
+    array = np.asarray(values, dtype=float).reshape(count)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is not finite")
+    return array
+
+
+def _indices(values: Any, count: int, low: int, end: int) -> Ints:
+    array = np.asarray(values, dtype=np.intp).reshape(count)
+    if array.min() < low or array.max() >= end:
+        raise ValueError("an index is out of range")
+    return array
+
+
+def _stored_labels(labels: Labels) -> Any:
+    return labels.values if labels.values.dtype.kind in "iu" else list(labels)
+
+
+def _labels(values: Any) -> Labels:
+    return Labels(values.ravel()) if isinstance(values, np.ndarray) else Labels.of(*values)

@@ -1,0 +1,92 @@
+"""The model under study, with the MODEL text and options that make it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from rlx.export.command import option
+from rlx.instances.builtin import FAMILIES, read_spec
+from rlx.instances.builtin.family import Family
+from rlx.instances.loading import load
+from rlx.solvers.constraint import Constraint
+from rlx.solvers.errors import InputError
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Values, format_spec, parse_spec
+
+_OVERLAYS = ("start", "constraints")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`options` are keywords of `load`. `base` is the model before its start and constraints are
+    laid over it, so that these change without the file, which may be gone."""
+
+    spec: str
+    options: Mapping[str, Any]
+    base: Model
+
+    @classmethod
+    def open(cls, spec: str, **options: Any) -> "Subject":
+        base = load(spec, **{k: v for k, v in options.items() if k not in _OVERLAYS})
+        if base.suggested_tau is not None:
+            family, values = read_spec(spec, options.pop("gamma", None))
+            spec = format_spec(family.name, family.parameters, values)
+        return cls(spec, options, replace(base, name=spec))
+
+    @cached_property
+    def model(self) -> Model:
+        return load(self.base, **{k: v for k, v in self.options.items() if k in _OVERLAYS})
+
+    @property
+    def family(self) -> Family | None:
+        built_in = self.base.suggested_tau is not None
+        return FAMILIES[parse_spec(self.spec)[0]] if built_in else None
+
+    @property
+    def family_values(self) -> Values:
+        return read_spec(self.spec)[1]
+
+    def reloaded(self) -> "Subject":
+        return Subject.open(self.spec, **self.options)
+
+    def with_parameter(self, name: str, value: Any) -> "Subject":
+        """With another γ or, for a built-in, any other value of its own."""
+        if self.family is None:
+            return Subject(self.spec, {**self.options, name: value}, load(self.base, gamma=value))
+        spec = format_spec(
+            self.family.name, self.family.parameters, self.family_values | {name: value}
+        )
+        # A typed budget would hide the effect of `share`, and may name a signal that is gone.
+        dropped = {"constraints"} if name in ("share", "constraints") else set()
+        return Subject.open(spec, **{k: v for k, v in self.options.items() if k not in dropped})
+
+    def with_start(self, start: str) -> "Subject":
+        return replace(self, options={**self.options, "start": start})
+
+    def with_constraint(self, constraint: Constraint) -> "Subject":
+        """With this bound added, or in place of the one with its signal and sense."""
+        bounds = {(each.signal, each.sense): each for each in self.model.constraints}
+        bounds[constraint.signal, constraint.sense] = constraint
+        return self._with_constraints(list(bounds.values()))
+
+    def without_constraint(self, constraint: Constraint) -> "Subject":
+        kept = [each for each in self.model.constraints if each != constraint]
+        subject = self._with_constraints(kept)
+        if subject.model.constraints == self.model.constraints:
+            raise InputError(f"{constraint} is part of this model. Loosen its budget instead.")
+        return subject
+
+    def words(self) -> list[str]:
+        """MODEL and its options on a command line."""
+        words = [f"./{self.spec}" if self.spec.startswith("-") else self.spec]
+        for name, given in self.options.items():
+            flag = "--constraint" if name == "constraints" else f"--{name}"
+            for value in given if isinstance(given, list | tuple) else [given]:
+                words += option(flag, str(value))
+        return words
+
+    def _with_constraints(self, constraints: list[Constraint]) -> "Subject":
+        changed = {each.signal for each in constraints if each not in self.base.constraints}
+        texts = [str(each) for each in constraints if each.signal in changed]
+        return replace(self, options={**self.options, "constraints": texts})

@@ -1,0 +1,39 @@
+"""A run's rows as table columns and as JSON records."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx.solvers.model import Model
+from rlx.solvers.rows import FIELDS, Rows
+
+
+def constraint_names(model: Model) -> list[str]:
+    """Each constraint's signal, with its sense where a signal is bounded on both sides."""
+    signals = [each.signal for each in model.constraints]
+    return [
+        each.signal + (each.sense if signals.count(each.signal) > 1 else "")
+        for each in model.constraints
+    ]
+
+
+def row_table(model: Model, rows: Rows) -> dict[str, NDArray[Any]]:
+    table: dict[str, NDArray[Any]] = {}
+    for field, column in _columns(rows).items():
+        if column.ndim == 1:
+            table[field] = column
+        else:
+            table |= {
+                f"{field}_{name}": column[:, i] for i, name in enumerate(constraint_names(model))
+            }
+    return table
+
+
+def row_records(rows: Rows) -> list[dict[str, Any]]:
+    columns = (column.tolist() for column in _columns(rows).values())
+    return [dict(zip(FIELDS, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _columns(rows: Rows) -> dict[str, NDArray[Any]]:
+    return {field: rows[field] for field in FIELDS} | {"t": rows["t"].astype(np.int64)}

@@ -1,0 +1,130 @@
+"""Runs a method without the screen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rlx.export.chart import Chart, Series
+from rlx.export.policy import PolicyTable
+from rlx.export.rows import row_records, row_table
+from rlx.export.table import Table
+from rlx.instances.loading import load
+from rlx.solvers.arrays import Floats
+from rlx.solvers.errors import InputError, unknown_name
+from rlx.solvers.methods import MethodLike, find_method
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Values, Whole
+from rlx.solvers.recipe import MOST_STEPS, STEPS, Recipe
+from rlx.solvers.rows import FIELDS, Rows
+from rlx.solvers.run import Course
+
+MOST_ROWS = 5_000_000
+
+EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST_STEPS)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """A run's rows: `trace["phi"]` is an array, and `slack` and `lambda` have a column for each
+    constraint. Giving `params` back repeats the run."""
+
+    model: Model
+    params: Values
+    rows: Rows
+    last_policy: Floats
+
+    def __getitem__(self, field: str) -> Any:
+        if field not in FIELDS:
+            raise unknown_name("field", field, FIELDS)
+        return self.rows[field].astype(int) if field == "t" else self.rows[field]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.params['method']} on {self.model.name}: {len(self)} rows>"
+
+    @property
+    def policy(self) -> PolicyTable:
+        """The policy of the last row."""
+        return PolicyTable(self.model, self.last_policy)
+
+    def table(self) -> Table:
+        return row_table(self.model, self.rows)
+
+    def record(self) -> Mapping[str, Any]:
+        return {
+            "params": self.params,
+            "model": described(self.model),
+            "rows": row_records(self.rows),
+        }
+
+    def charts(self) -> list[Chart]:
+        """The KL gap and the λ gap."""
+        return [
+            Chart(title, (Series("", self.rows["t"], self.rows[field]),), "t", symbol, log_y=True)
+            for field, title, symbol in (("kl", "KL gap", "K"), ("lambda_gap", "λ gap", "D"))
+        ]
+
+
+def run(
+    model: Any,
+    method: MethodLike = "rpg-pd",
+    *,
+    steps: int = STEPS.default,
+    every: int = 1,
+    preset: str | None = None,
+    iterate: str = "last",
+    changes: Mapping[int, Mapping[str, Any]] | None = None,
+    **parameters: Any,
+) -> Trace:
+    """Run a method on a Model, or on anything that `load` opens.
+
+    `parameters` are the method's own, such as `eta` and `tau`; the preset fills in the rest.
+    `changes={50: {"eta": 0.1}}` lets other values take over at a later step.
+    """
+    recipe = Recipe(find_method(method), parameters, preset, iterate, changes or {})
+    return traced(as_model(model), recipe, steps, every)
+
+
+def traced(model: Model, recipe: Recipe, steps: int, every: int) -> Trace:
+    steps, every = STEPS.parse(steps), EVERY.parse(every)
+    _check_rows(steps // every)
+    return trace_of(recipe, recipe.course(model), steps, every)
+
+
+def trace_of(recipe: Recipe, course: Course, steps: int, every: int) -> Trace:
+    _check_rows(steps // every)
+    rows, last = course.trace(steps, every)
+    return Trace(course.model, run_params(recipe, course, steps), rows, last.at.policy)
+
+
+def run_params(recipe: Recipe, course: Course, steps: int) -> Values:
+    """The keywords of `run` that repeat a course."""
+    params: Values = {"method": recipe.method.name, "preset": recipe.preset_for(course.model)}
+    params |= course.legs[0].values | {"steps": steps}
+    if recipe.iterate != "last":
+        params["iterate"] = recipe.iterate
+    if changes := course.changes(steps):
+        params["changes"] = changes
+    return params
+
+
+def _check_rows(count: int) -> None:
+    if count > MOST_ROWS:
+        raise InputError(f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Use --every.")
+
+
+def as_model(model: Any) -> Model:
+    return model if isinstance(model, Model) else load(model)
+
+
+def described(model: Model) -> Values:
+    """What a result's reader needs to know of the model."""
+    return {
+        "name": model.name,
+        "states": model.dynamics.state_count,
+        "gamma": model.gamma,
+        "start": model.start_name,
+        "constraints": [str(each) for each in model.constraints],
+    }

@@ -1,0 +1,1 @@
+"""A grid of runs, on this machine or on a Dask cluster."""

@@ -1,0 +1,118 @@
+"""A sweep, and its results as they come in."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rlx.export.rows import row_records, row_table
+from rlx.export.table import Table
+from rlx.running import as_model, described
+from rlx.solvers.batch import batch_size
+from rlx.solvers.methods import MethodLike, find_method
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Values, Whole
+from rlx.solvers.presets import checked_values
+from rlx.solvers.progress import report, retitled
+from rlx.solvers.recipe import STEPS, Recipe
+from rlx.solvers.reference import optimum
+from rlx.solvers.rows import Rows
+from rlx.sweeping.grid import configurations
+from rlx.sweeping.workers import Job, outcomes
+
+JOBS = Whole("jobs", "How many processes share the work.", 1, low=1, high=1024)
+
+
+class Sweep:
+    """`sweep["phi"]` is a field of each finished run's last row, and `sweep["eta"]` a parameter."""
+
+    def __init__(self, model: Model, recipe: Recipe, steps: int) -> None:
+        """Each value given in the recipe is an axis: see `axis_values`."""
+        self.model, self.recipe, self.steps = model, recipe, STEPS.parse(steps)
+        self.params = configurations(recipe.method, recipe.given)
+        """What is given of each run, and once it is done all its parameters."""
+        checked_values(model, recipe.method, self.params[0])
+        self.done = np.zeros(len(self.params), dtype=bool)
+        constraints = len(model.constraints)
+        self._ends = np.full((2, len(self.params), 5 + 2 * constraints), np.nan)
+        self.first, self.last = (Rows(matrix, constraints) for matrix in self._ends)
+
+    def __repr__(self) -> str:
+        return f"<Sweep on {self.model.name}: {self.done.sum()} of {len(self.done)} runs done>"
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.params[0]:
+            return np.array([values[name] for values in self._finished()])
+        return self.last[name][self.done]
+
+    def fill(self, jobs: int = 1, scheduler: str | None = None, most: int = 256) -> None:
+        """Do the runs that are not done, at most `most` at a time; each counts once it ends."""
+        jobs = JOBS.parse(jobs)
+        optimum(self.model)
+        # Runs with one τ go together, since they share a saddle.
+        waiting = sorted(np.flatnonzero(~self.done), key=lambda i: self.params[i].get("tau", 0))
+        shares = 16 if scheduler else jobs
+        size = min(
+            batch_size(self.model, self.recipe.method), most, math.ceil(len(self.done) / shares)
+        )
+        groups = [waiting[first : first + size] for first in range(0, len(waiting), size)]
+        chunks = [[self.params[i] for i in group] for group in groups]
+        recipe = replace(self.recipe, given={}, preset=self._preset)
+        finished = outcomes(Job(self.model, recipe, self.steps), chunks, jobs, scheduler)
+        with closing(finished), retitled("Sweeping", self.done.mean):
+            for number, (values, ends) in finished:
+                for i, resolved in zip(groups[number], values, strict=True):
+                    self.params[i] = resolved
+                self._ends[:, groups[number]] = ends.swapaxes(0, 1)
+                self.done[groups[number]] = True
+                report("Sweeping")
+
+    def table(self) -> Table:
+        finished, columns = self._finished(), dict[str, list[Any]]()
+        for each in self.recipe.method.parameters:
+            values = [run[each.name] for run in finished]
+            columns[each.name] = [each.text(v) if isinstance(v, tuple) else v for v in values]
+        return {**columns, **row_table(self.model, self.last.at(self.done))}
+
+    def record(self) -> Mapping[str, Any]:
+        shared = {"method": self.recipe.method.name, "preset": self._preset, "steps": self.steps}
+        rows = row_records(self.last.at(self.done))
+        runs = [
+            {"params": values | shared | {"iterate": self.recipe.iterate}, "final": row}
+            for values, row in zip(self._finished(), rows, strict=True)
+        ]
+        return {"model": described(self.model), "complete": bool(self.done.all()), "runs": runs}
+
+    @property
+    def _preset(self) -> str:
+        return self.recipe.preset_for(self.model)
+
+    def _finished(self) -> list[Values]:
+        return [self.params[i] for i in np.flatnonzero(self.done)]
+
+
+def sweep(
+    model: Any,
+    method: MethodLike = "rpg-pd",
+    *,
+    steps: int = STEPS.default,
+    preset: str | None = None,
+    iterate: str = "last",
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **axes: Any,
+) -> Sweep:
+    """Run every combination of `axes`, such as `eta=[0.01, 0.1]` or `tau="0.01:1:32"`.
+
+    After Ctrl+C it warns, and returns the runs that finished.
+    """
+    result = Sweep(as_model(model), Recipe(find_method(method), axes, preset, iterate), steps)
+    try:
+        result.fill(jobs, scheduler)
+    except KeyboardInterrupt:
+        warnings.warn(f"Interrupted: {result!r}", stacklevel=2)
+    return result

@@ -1,0 +1,152 @@
+import json
+import random
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import own_methods
+import pytest
+
+import rlx
+from rlx.exploration import resuming
+from rlx.exploration.exploration import Exploration
+from rlx.exploration.saving import reopen, save
+from rlx.exploration.subject import Subject
+from rlx.solvers.methods import METHODS, find_method
+from rlx.solvers.recipe import Recipe
+
+EDGES = """state,action,next_state,probability,reward,risk,fuel
+[/b],=1+1,[/b],0.5,1,1,0
+[/b],=1+1,far away,0.5,3,1,0
+[/b],wait,[/b],1,0.2,0,1
+far away,wait,[/b],0.9,0,0,1
+far away,wait,end,0.1,5,0,1
+"""
+
+
+def rich_exploration(folder):
+    """A model from a file that is then deleted, with pins, an average and mid-run changes."""
+    path = folder / "model.csv"
+    path.write_text(EDGES)
+    subject = Subject.open(str(path), gamma=0.9, start="[/b]", constraints=["risk<=2", "fuel<=9"])
+    path.unlink()
+    recipes = (
+        Recipe(METHODS["rpg-pd"], {"eta": 0.05, "tau": 0.3}),
+        Recipe(METHODS["pid"], {"eta": 0.1}, iterate="average"),
+    )
+    exploration = Exploration.begin(subject, *recipes)
+    exploration.seek(20)
+    exploration.pin()
+    exploration.set_parameter("tau", 0.5)
+    exploration.set_parameter("eta_dual", (0.02, 0.03))
+    exploration.seek(90)
+    exploration.seek(60)
+    return exploration
+
+
+def rows(exploration):
+    return np.array([run.timeline.row.matrix for run in exploration.runs])
+
+
+def test_a_saved_exploration_reopens_with_the_same_numbers(tmp_path):
+    before = rich_exploration(tmp_path)
+    save(before, tmp_path / "a.rlx")
+    after = reopen(tmp_path / "a.rlx")
+    assert (after.t, after.horizon, after.command()) == (60, 90, before.command())
+    assert list(after.model.dynamics.state_labels) == list(before.model.dynamics.state_labels)
+    for t in (60, 7, 20, 300):
+        before.seek(t)
+        after.seek(t)
+        assert np.array_equal(rows(after), rows(before), equal_nan=True)
+    assert after.with_subject(after.subject.with_parameter("gamma", 0.5)).model.gamma == 0.5
+
+
+def test_a_run_that_blew_up_is_saved_too(tmp_path):
+    exploration = Exploration.begin(Subject.open("tree"), Recipe(METHODS["rpg-pd"], {"eta": 1e9}))
+    exploration.seek(200)
+    save(exploration, tmp_path / "a.rlx")
+    assert np.isnan(reopen(tmp_path / "a.rlx").current.timeline.row["value"])
+
+
+def test_opening_never_runs_the_code_that_a_file_names(tmp_path):
+    code, marker = tmp_path / "mine.py", tmp_path / "ran"
+    source = Path(own_methods.__file__).read_text()
+    code.write_text(f"open({str(marker)!r}, 'w').close()\n" + source)
+    method = find_method(f"{code}:Plain")
+    exploration = Exploration.begin(Subject.open("chain"), Recipe(method, {"decay": 0.1}))
+    exploration.seek(40)
+    save(exploration, tmp_path / "a.rlx")
+    marker.unlink()
+    frozen = reopen(tmp_path / "a.rlx")
+    assert np.array_equal(rows(frozen), rows(exploration), equal_nan=True)
+    with pytest.raises(rlx.InputError, match="never runs code"):
+        frozen.seek(41)
+    assert not marker.exists()
+    save(frozen, tmp_path / "b.rlx")
+    revived = reopen(tmp_path / "b.rlx", [method])
+    revived.seek(50)
+    exploration.seek(50)
+    assert np.array_equal(rows(revived), rows(exploration), equal_nan=True)
+
+
+def test_nothing_is_overwritten_unasked(tmp_path):
+    (tmp_path / "a.rlx").write_text("precious")
+    with pytest.raises(rlx.InputError, match="exists"):
+        save(rich_exploration(tmp_path), tmp_path / "a.rlx")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def rewritten(source, target, edit):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name.endswith(".json"):
+                edit(document := json.loads(content))
+                content = json.dumps(document)
+            new.writestr(name, content)
+    return target
+
+
+def test_a_newer_format_is_named(tmp_path):
+    save(rich_exploration(tmp_path), tmp_path / "a.rlx")
+    newer = rewritten(tmp_path / "a.rlx", tmp_path / "b.rlx", lambda d: d.update(version=99))
+    with pytest.raises(rlx.InputError, match="version 99"):
+        reopen(newer)
+
+
+def test_damaged_files_are_refused_cleanly_or_still_work(tmp_path):
+    rng, good, bad = random.Random(0), tmp_path / "a.rlx", tmp_path / "b.rlx"
+    save(rich_exploration(tmp_path), good)
+
+    def damage(node):
+        while True:
+            key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            if not (node[key] and isinstance(node[key], dict | list)) or rng.random() < 0.15:
+                node[key] = rng.choice(
+                    [None, -1, 0, 7, 1e300, "x", [], {}, [1], {"$array": "0.npy"}]
+                )
+                return
+            node = node[key]
+
+    refused = 0
+    for trial in range(150):
+        if trial % 10:
+            rewritten(good, bad, damage)
+        else:
+            bad.write_bytes(good.read_bytes()[: rng.randrange(good.stat().st_size)])
+        try:
+            exploration = reopen(bad)
+            exploration.seek(3)
+            exploration.command()
+        except rlx.RlxError:
+            refused += 1
+    assert refused > 90
+
+
+def test_explorers_that_are_left_keep_a_file_each(tmp_path):
+    exploration = rich_exploration(tmp_path)
+    for t in range(resuming.KEPT + 2):
+        exploration.seek(t)
+        resuming.leave(exploration)
+    steps = [reopen(path).t for path in resuming.left_explorations()]
+    assert steps == list(range(resuming.KEPT + 1, 1, -1))
