@@ -46,6 +46,11 @@ def flowed(items: Iterable[Line], width: int, gap: str = "  ") -> list[Line]:
     return list(lines)
 
 
+def cells(*pieces: Span) -> list[Span]:
+    """A row or a line, typed so that plain and styled pieces may mix."""
+    return list(pieces)
+
+
 def tabulated(rows: Sequence[Sequence[Span]], align: str, gap: int = 2) -> list[Line]:
     """Rows in columns. `align` has < or > for each column, and its last mark repeats."""
     widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
@@ -131,5 +136,5 @@ class Canvas:
 
 def strip_of(row: Sequence[tuple[str, Style]]) -> Strip:
     runs = groupby(row, key=lambda cell: cell[1])
-    segments = [Segment("".join(glyph for glyph, _ in cells), style) for style, cells in runs]
+    segments = [Segment("".join(glyph for glyph, _ in run), style) for style, run in runs]
     return Strip(segments).adjust_cell_length(len(row))

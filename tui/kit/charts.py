@@ -8,7 +8,7 @@ from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
 
-_LEAST_WIDTH = 44
+_LEAST_WIDTH, _GOOD_HEIGHT = 44, 9
 _GUTTER = 2
 
 
@@ -25,7 +25,8 @@ class ChartGrid(Picture):
         legend: bool = True,
         id: str | None = None,
     ) -> None:
-        """`pick` gets the chart and the x value of a click."""
+        """`pick` gets the chart and the x value of a click. Two charts are stacked, however tight,
+        if each gets `least_height` rows."""
         super().__init__(id=id)
         self.charts: Sequence[Chart] = ()
         self.zoom: int | None = None
@@ -44,7 +45,7 @@ class ChartGrid(Picture):
     def draw(self, canvas: Canvas) -> None:
         charts = [self.zoomed] if self.zoomed else self.charts
         columns = min(2, max(1, canvas.width // _LEAST_WIDTH))
-        rows = max(1, canvas.height // self._least_height)
+        rows = max(1, canvas.height // _GOOD_HEIGHT, min(2, canvas.height // self._least_height))
         if len(charts) <= rows:
             columns = 1
         rows = min(rows, -(-len(charts) // columns))

@@ -32,7 +32,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
 
     def __init__(self, heading: str, note: str) -> None:
         super().__init__(classes=self.SIZE)
-        self._heading, self._note = heading, note
+        self._heading, self.note = heading, note
         self.picture = Picture(lambda canvas: self.draw(self._framed(canvas)))
 
     def compose(self) -> ComposeResult:
@@ -66,7 +66,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
         self.press("up", "")
 
     def _framed(self, canvas: Canvas) -> Canvas:
-        return canvas.titled(self._heading, [(self._note, MUTED)], ACCENT)
+        return canvas.titled(self._heading, [(self.note, MUTED)], ACCENT)
 
 
 class Prompt(Dialog, Generic[T]):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -39,7 +39,7 @@ class Page(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self.worker = Worker(self._report_failure, self.refresh_footer)
+        self.worker = Worker(partial(self.call_later, self.failed), self.refresh_footer)
         self.message = ""
         self._message_style = WARNING
         self._footer = Picture(self._draw_footer, "footer")
@@ -56,6 +56,10 @@ class Page(Screen[None], inherit_bindings=False):
     def keys(self) -> Sequence[Key]:
         """The keys that apply right now; the first match wins."""
         return self.KEYS
+
+    def actors(self) -> Sequence[object]:
+        """Where the keys' `action_` methods are looked for."""
+        return [self]
 
     def compose(self) -> ComposeResult:
         yield from self.body()
@@ -81,8 +85,11 @@ class Page(Screen[None], inherit_bindings=False):
         self.refresh_footer()
 
     def perform(self, key: Key) -> None:
+        name = f"action_{key.action}"
         try:
-            getattr(self, f"action_{key.action}")(*key.arguments)
+            getattr(next(each for each in self.actors() if hasattr(each, name)), name)(
+                *key.arguments
+            )
         except RlxError as error:
             self.failed(error)
 
@@ -93,10 +100,14 @@ class Page(Screen[None], inherit_bindings=False):
 
     def work(self, job: Callable[[], T], then: Callable[[T], None] = lambda _: None) -> None:
         """Run `job` in the background, after earlier ones, and then `then` with its result."""
-        self.worker.submit(job, partial(self._later, then))
+        # As a message, so that an exception ends the app properly and a closed page hears nothing.
+        self.worker.submit(job, partial(self.call_later, then))
 
     def failed(self, error: BaseException) -> None:
         """Called when an action or a job raises."""
+        self.show_failure(error)
+
+    def show_failure(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.say("Cancelled.")
         elif isinstance(error, RlxError):
@@ -188,13 +199,6 @@ class Page(Screen[None], inherit_bindings=False):
         sections.insert(1, [[("Keys", STRONG)], *tabulated(rows, "<<"), ""])
         return [line for section in sections for line in section]
 
-    def _later(self, then: Callable[[Any], None], outcome: Any) -> None:
-        # As a message, so that an exception ends the app properly and a closed page hears nothing.
-        self.call_later(then, outcome)
-
-    def _report_failure(self, error: BaseException) -> None:
-        self._later(self.failed, error)
-
     def _draw_footer(self, canvas: Canvas) -> None:
         if self.worker.activity is not None:
             task, fraction = self.worker.activity
@@ -218,10 +222,10 @@ class Page(Screen[None], inherit_bindings=False):
         for name, hint, key in hints:
             line: Line = [(name, ACCENT), " " + hint]
             if key is not None:
-                self._footer.clickable(canvas.part(x, 0, line_width(line)), self._click_for(key))
+                self._footer.clickable(canvas.part(x, 0, line_width(line)), self.click_for(key))
             x = canvas.write(x, 0, line) + 2
 
-    def _click_for(self, key: Key) -> Callable[[int, int], None]:
+    def click_for(self, key: Key) -> Callable[[int, int], None]:
         return lambda column, row: self.perform(key)
 
 

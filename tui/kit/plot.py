@@ -153,7 +153,7 @@ def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
     if series.error is not None:
         floor = plot.y.value_at(0)
         _draw_stems(plot, x, np.fmax(y - series.error, floor), y + series.error, style + MUTED)
-    if series.style == "guide":
+    if series.style == "guide" and len(x) > 1:
         plot.trace(x, y, MUTED, True, "·")
     elif series.style == "bars":
         for place, top in zip(x.tolist(), y.tolist(), strict=True):
@@ -162,10 +162,12 @@ def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
             if column is not None and row is not None:
                 for filled in range(min(row, base), max(row, base) + 1):
                     plot.area.put(column, filled, "█", style)
-    elif series.style == "points" and len(x) <= 2 * plot.area.width:
+    elif series.style != "guide" and len(x) <= (
+        2 * plot.area.width if series.style == "points" else 1
+    ):
         for place, level in zip(x.tolist(), y.tolist(), strict=True):
             plot.stamp(place, level, marker, style)
-    else:
+    elif series.style != "guide":
         plot.trace(x, y, style, series.style == "line", marker if marked else "*")
         if marked and len(x):
             _stamp_along(plot, x, y, slot)

@@ -50,7 +50,7 @@ def _corners(dots: Ints) -> Ints:
     dots = dots[np.append(True, np.diff(dots[:, :2], axis=0).any(axis=1))]
     move = np.diff(dots[:, :2], axis=0)
     straight = (move[1:] == move[:-1]).all(axis=1) & (dots[1:-1, 2] & dots[2:, 2] > 0)
-    return np.delete(dots, np.flatnonzero(straight) + 1, axis=0)
+    return np.asarray(np.delete(dots, np.flatnonzero(straight) + 1, axis=0))
 
 
 @lru_cache(maxsize=64)

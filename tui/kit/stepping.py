@@ -181,7 +181,7 @@ class SteppedPage(Page, Generic[View]):
             return partial(self.present, self.observe())
         except (RlxError, Cancelled) as error:
             # Not through `failed`, which would observe again.
-            return partial(super().failed, error)
+            return partial(self.show_failure, error)
 
     def _show(self, update: Callable[[], None]) -> None:
         update()

@@ -12,14 +12,14 @@ from rlx.solvers.progress import Cancelled, listening
 
 _QUIET_SECONDS = 0.25
 
-_Job = tuple[int, Callable[[], Any], Callable[[Any], None]]
+_Job = tuple[int, Callable[[], Any], Callable[[Any], object]]
 
 
 class Worker:
     """Jobs run on the thread; `then`, `failed` and `progressed` run on the event loop."""
 
     def __init__(
-        self, failed: Callable[[BaseException], None], progressed: Callable[[], None]
+        self, failed: Callable[[BaseException], object], progressed: Callable[[], None]
     ) -> None:
         self.pending = 0
         self.activity: tuple[str, float | None] | None = None
@@ -30,7 +30,7 @@ class Worker:
         self._next_report = 0.0
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def submit(self, job: Callable[[], Any], then: Callable[[Any], None]) -> None:
+    def submit(self, job: Callable[[], Any], then: Callable[[Any], object]) -> None:
         if self._loop is None:
             self._loop = asyncio.get_running_loop()
             threading.Thread(target=self._serve, daemon=True).start()
@@ -64,7 +64,7 @@ class Worker:
             self.activity = task, fraction
             self._post(self._progressed)
 
-    def _finish(self, then: Callable[[Any], None], outcome: Any) -> None:
+    def _finish(self, then: Callable[[Any], object], outcome: Any) -> None:
         self.pending -= 1
         self.activity = None
         then(outcome)

@@ -1,0 +1,1 @@
+"""The screen on which methods are stepped, tuned and compared."""

@@ -1,0 +1,140 @@
+"""Holds the exploration, and makes the user's changes to it on the worker thread.
+
+A change that fails leaves the exploration as it was.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rlx.exploration.exploration import Exploration
+from rlx.exploration.subject import Subject
+from rlx.export.text import number
+from rlx.solvers.constraint import Constraint
+from rlx.solvers.errors import InputError
+from rlx.solvers.methods import METHODS, find_method
+from rlx.solvers.methods.method import Method
+from rlx.solvers.recipe import Recipe
+
+Job = Callable[[], str | None]
+
+
+class NothingOpen(InputError):
+    pass
+
+
+class Edits:
+    def __init__(self, change: Callable[[Job], None]) -> None:
+        """`change` runs a job on the worker, shows the message that it returns, and redraws."""
+        self.change = change
+        self.opened: Exploration | None = None
+        self.own_methods: dict[str, Method] = {}
+        self.touched = False
+        """Whether there is anything that the command line alone would not bring back."""
+        self._undo: Exploration | None = None
+
+    @property
+    def exploration(self) -> Exploration:
+        if self.opened is None:
+            raise NothingOpen("No model is open. Press o to open one.")
+        return self.opened
+
+    def adopt(self, exploration: Exploration, undoable: bool = True) -> None:
+        self.touched = self.opened is not None
+        if undoable:
+            self._undo = self.opened
+        self.opened = exploration
+        for method in (run.recipe.method for run in exploration.runs):
+            if method.name not in METHODS:
+                self.own_methods[method.name] = method
+
+    def derive(self, following: Callable[[Exploration], Exploration], message: str = "") -> None:
+        def job() -> str:
+            self.adopt(following(self.exploration))
+            return message
+
+        self.change(job)
+
+    def set_subject(self, subject: Subject) -> str | None:
+        """Worker: start over on another model."""
+        before = self.opened
+        if before is None:
+            self.adopt(Exploration.begin(subject, Recipe(METHODS["rpg-pd"])))
+            return None
+        self.adopt(before.with_subject(subject))
+        return (
+            "The model changed, so the run starts over. U brings the old one back."
+            if before.t
+            else None
+        )
+
+    def edit_subject(self, edit: Callable[[Subject], Subject]) -> None:
+        self.change(lambda: self.set_subject(edit(self.exploration.subject)))
+
+    def open_model(self, spec: str) -> None:
+        def job() -> str | None:
+            subject = self.exploration.subject
+            return self.set_subject(subject if spec == subject.spec else Subject.open(spec))
+
+        self.change(job)
+
+    def set_model_parameter(self, name: str, value: Any) -> None:
+        self.edit_subject(lambda subject: subject.with_parameter(name, value))
+
+    def set_start(self, start: str) -> None:
+        self.edit_subject(lambda subject: subject.with_start(start))
+
+    def set_constraint(self, constraint: Constraint) -> None:
+        self.edit_subject(lambda subject: subject.with_constraint(constraint))
+
+    def set_parameter(self, name: str, value: Any) -> None:
+        self.change(partial(self._set_parameter, name, value))
+
+    def use_method(self, method: Method) -> None:
+        self.derive(lambda exploration: exploration.with_method(method))
+
+    def load_method(self, spec: str) -> None:
+        self.derive(lambda exploration: exploration.with_method(find_method(spec)))
+
+    def use_preset(self, preset: str) -> None:
+        self.derive(
+            lambda e: e.with_recipe(replace(e.current.recipe, preset=preset, given={}, changes={}))
+        )
+
+    def use_iterate(self, iterate: str) -> None:
+        self.derive(lambda exploration: exploration.with_iterate(iterate))
+
+    def action_toggle_average(self) -> None:
+        other = {"last": "average", "average": "last"}
+        self.derive(lambda e: e.with_iterate(other[e.current.recipe.iterate]))
+
+    def action_pin(self) -> None:
+        def job() -> str:
+            self.exploration.pin()
+            self.touched = True
+            return "Pinned. Now change the method (m) or a parameter (p); 3 compares the runs."
+
+        self.change(job)
+
+    def action_undo(self) -> None:
+        def job() -> str:
+            if self._undo is None:
+                return "There is nothing to undo."
+            self.adopt(self._undo)
+            return "Back at the run before. U again returns."
+
+        self.change(job)
+
+    def _set_parameter(self, name: str, value: Any) -> str | None:
+        exploration = self.exploration
+        moved = exploration.set_parameter(name, value)
+        self.touched = True
+        if not moved:
+            return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
+        point = exploration.current.timeline.leg.gaps.reference
+        prices = ", ".join(number(each, 4) for each in point.multipliers[:3])
+        where = f"value {number(point.value, 4)}" + (f", λ* {prices}" if prices else "")
+        if exploration.current.values["tau"] == 0:
+            return f"With τ = 0 the gaps are now measured from the exact optimum: {where}."
+        return f"The reference saddle moved to {where}; gaps are measured from it."

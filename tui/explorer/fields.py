@@ -1,0 +1,114 @@
+"""The parameter pane's fields for the model and the method."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rlx.exploration.exploration import Exploration
+from rlx.exploration.subject import Subject
+from rlx.export.text import number
+from rlx.instances.builtin import FAMILIES
+from rlx.solvers.constraint import BUDGET, Constraint
+from rlx.solvers.methods import METHODS
+from rlx.solvers.model import GAMMA
+from rlx.solvers.parameters import Choice, Parameter
+from rlx.solvers.presets import PRESET
+from rlx.solvers.proof import is_covered
+from rlx.solvers.recipe import ITERATE
+from rlx.solvers.stability import step_limit
+from rlx.tui.kit.canvas import Line
+from rlx.tui.kit.form import Field
+from rlx.tui.kit.styles import BAD, MUTED
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.edits import Edits
+
+
+@dataclass(frozen=True)
+class Label(Parameter):
+    """Free text, which the model checks."""
+
+    limits = "a label"
+
+    def parse(self, given: Any) -> str:
+        return str(given).strip()
+
+    def nudge(self, value: Any, direction: int) -> Any:
+        return value
+
+
+START = Label("start", "Where episodes begin: a state's label, or uniform.")
+
+
+def method_fields(exploration: Exploration, edits: "Edits") -> list[Field]:
+    run = exploration.current
+    method = run.recipe.method
+    known = {**METHODS, **edits.own_methods, method.name: method}
+    names = Choice("method", "", choices=tuple(known))
+    summaries = {name: each.summary for name, each in known.items()}
+    preset = run.recipe.preset_for(exploration.model)
+    return [
+        Field(names, method.name, lambda n: edits.use_method(known[n]), "", "Method", summaries),
+        *(
+            Field(
+                each,
+                run.values[each.name],
+                partial(edits.set_parameter, each.name),
+                _stability_note(exploration) if each.name == "eta" else "",
+            )
+            for each in method.parameters
+        ),
+        Field(PRESET, preset, edits.use_preset),
+        Field(ITERATE, run.recipe.iterate, edits.use_iterate),
+    ]
+
+
+def model_fields(subject: Subject, edits: "Edits") -> list[Field]:
+    model, family = subject.model, subject.family
+    name = family.name if family else subject.spec
+    summaries = {each.name: each.summary for each in FAMILIES.values()}
+    summaries.setdefault(name, "Your own model. R reloads it, and o opens another.")
+    values = subject.family_values if family else {"gamma": model.gamma}
+    return [
+        Field(
+            Choice("instance", "", choices=tuple(summaries)),
+            name,
+            edits.open_model,
+            "",
+            "Model",
+            summaries,
+        ),
+        *(
+            Field(each, values[each.name], partial(edits.set_model_parameter, each.name))
+            for each in (family.parameters if family else (GAMMA,))
+        ),
+        *(
+            Field(_budget(each), each.budget, partial(_set_budget, edits, each))
+            for each in model.constraints
+        ),
+        Field(START, model.start_name, edits.set_start),
+    ]
+
+
+def _stability_note(exploration: Exploration) -> Line:
+    run = exploration.current
+    if not is_covered(run.recipe.method, run.timeline.leg):
+        return ""
+    limit = step_limit(exploration.model, run.values)
+    return [(f"limit {number(limit, 2)}", MUTED if run.values["eta"] < limit else BAD)]
+
+
+def _budget(constraint: Constraint) -> Parameter:
+    sign, most = ("≤", "most") if constraint.sense == "<=" else ("≥", "least")
+    return replace(
+        BUDGET,
+        name=f"the budget {constraint.signal}{constraint.sense}",
+        symbol=f"{constraint.signal[:9]} {sign}",
+        help=f"Budget: the discounted sum of {constraint.signal} must be at {most} this.",
+        step=10.0 ** max(-9, math.floor(math.log10(abs(constraint.budget) or 1)) - 1),
+    )
+
+
+def _set_budget(edits: "Edits", constraint: Constraint, budget: float) -> None:
+    edits.set_constraint(replace(constraint, budget=budget))

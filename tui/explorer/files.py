@@ -1,0 +1,118 @@
+"""Opening, reloading, saving and exporting."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rlx.exploration.resuming import left_explorations
+from rlx.exploration.saving import SUFFIX, is_saved, reopen, save
+from rlx.exploration.subject import Subject
+from rlx.export.model import write_model
+from rlx.export.policy import PolicyTable
+from rlx.export.table import Result, write_result
+from rlx.solvers.errors import InputError, MissingOption
+from rlx.solvers.model import GAMMA
+from rlx.tui.explorer.edits import Edits
+from rlx.tui.explorer.picker import FilePicker
+from rlx.tui.kit.dialogs import Chooser, Prompt
+from rlx.tui.kit.page import Page
+
+
+class Files:
+    def __init__(self, page: Page, edits: Edits) -> None:
+        self._page, self._edits = page, edits
+        self.browsed = False
+        """Whether the user has picked a file here, and not only on the command line."""
+
+    def open(
+        self, spec: str, options: dict[str, Any], use: Callable[[Subject], str | None]
+    ) -> None:
+        """Load a model for `use`, asking for whatever the file leaves open."""
+
+        def job() -> str | None:
+            try:
+                subject = Subject.open(spec, **options)
+            except MissingOption as missing:
+                self._page.call_later(ask, missing)
+                return None
+            return use(subject)
+
+        def ask(missing: MissingOption) -> None:
+            def retry(answer: Any) -> None:
+                self.open(spec, options | {missing.option: answer}, use)
+
+            name = Path(spec).name
+            if missing.choices:
+                choices = [(choice, "", choice) for choice in missing.choices]
+                self._page.app.push_screen(
+                    Chooser(f"Which {missing.option} of {name}?", choices, retry)
+                )
+            else:
+                self._page.app.push_screen(
+                    Prompt(f"γ for {name}", GAMMA.help, GAMMA.parse, retry, "0.9")
+                )
+
+        self._edits.change(job)
+
+    def export(self, what: str, suggestion: str, result: Callable[[], Result]) -> None:
+        def write(path: Path, overwrite: bool) -> None:
+            write_result(result(), path, overwrite=overwrite)
+
+        self._page.save_as(f"{what} (.csv or .json)", suggestion, write)
+
+    def action_open(self) -> None:
+        self._page.app.push_screen(FilePicker(self._open_any))
+
+    def action_reload(self) -> None:
+        def job() -> str:
+            self._edits.set_subject(self._edits.exploration.subject.reloaded())
+            return "Reloaded. U brings the run before back."
+
+        self._edits.change(job)
+
+    def action_resume(self) -> None:
+        options = [(_when(path), path.name, str(path)) for path in left_explorations()]
+        if not options:
+            raise InputError("There is no exploration to resume.")
+        self._page.app.push_screen(Chooser("Resume", options, self._open_any))
+
+    def action_save(self) -> None:
+        def write(path: Path, overwrite: bool) -> None:
+            save(self._edits.exploration, path, overwrite)
+
+        self._page.save_as("this exploration", f"exploration{SUFFIX}", write)
+
+    def action_export_trace(self) -> None:
+        self.export("the trace", "trace.csv", lambda: self._edits.exploration.trace())
+
+    def action_export_policy(self) -> None:
+        def policy() -> Result:
+            exploration = self._edits.exploration
+            return PolicyTable(exploration.model, exploration.current.timeline.step.at.policy)
+
+        self.export("this step's policy", "policy.csv", policy)
+
+    def action_export_model(self) -> None:
+        def write(path: Path, overwrite: bool) -> None:
+            write_model(self._edits.exploration.model, path, overwrite=overwrite)
+
+        self._page.save_as("the model as an edge list", "model.csv", write)
+
+    def _open_any(self, spec: str) -> None:
+        self.browsed = True
+        if is_saved(spec):
+            self._edits.change(partial(self._reopen, spec))
+        else:
+            self.open(spec, {}, self._edits.set_subject)
+
+    def _reopen(self, path: str) -> None:
+        self._edits.adopt(reopen(path, self._edits.own_methods.values()))
+
+
+def _when(path: Path) -> str:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(path.stat().st_mtime))
+    except OSError:
+        return "gone"

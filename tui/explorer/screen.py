@@ -1,0 +1,195 @@
+"""Wires the explorer together: tabs, the parameter pane, the views and the status line."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from rlx.solvers.errors import RlxError
+from rlx.solvers.model import Model
+from rlx.tui.explorer import glossary
+from rlx.tui.explorer.drawings.scene import neighbour
+from rlx.tui.explorer.edits import Edits, NothingOpen
+from rlx.tui.explorer.fields import method_fields, model_fields
+from rlx.tui.explorer.files import Files
+from rlx.tui.explorer.finder import StateFinder
+from rlx.tui.explorer.guide import TOUR_KEYS, Guide
+from rlx.tui.explorer.keys import EXPLORER_KEYS
+from rlx.tui.explorer.moves import Moves
+from rlx.tui.explorer.status import Status
+from rlx.tui.explorer.views import VIEWS
+from rlx.tui.explorer.views.view import Update
+from rlx.tui.kit.canvas import Canvas, Line, line_width
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.form import Field
+from rlx.tui.kit.keys import Key
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.stepping import SteppedPage
+from rlx.tui.kit.styles import ACCENT, SELECTED
+
+_WIDE, _TALL = 120, 36
+
+
+class Sight(NamedTuple):
+    model: Model
+    fields: list[Field]
+    status: Status
+    update_view: Update
+
+
+class ExplorerScreen(SteppedPage[Sight | None]):
+    KEYS = EXPLORER_KEYS
+    DEFAULT_CSS = """
+    ExplorerScreen > #tabs, ExplorerScreen > #status { height: 1; }
+    ExplorerScreen > Horizontal { height: 1fr; }
+    ExplorerScreen.wide Form { width: 29; margin-right: 2; }
+    """
+
+    def __init__(
+        self, begin: Callable[["ExplorerScreen"], None], refuse: Callable[[RlxError], None]
+    ) -> None:
+        """`begin` opens the first exploration; if that is bad input, `refuse` hears of it."""
+        super().__init__()
+        self.edits = Edits(self.change)
+        self.files, self.moves = Files(self, self.edits), Moves(self, self.edits)
+        self.guide = Guide(self)
+        self.views = [view(self) for view in VIEWS]
+        self.view = self.views[0]
+        self._begin, self._refuse = begin, refuse
+        self._tabs, self._status = Picture(self._draw_tabs, "tabs"), Picture(id="status")
+        self._model: Model | None = None
+        self._selected: int | None = None
+
+    def body(self) -> ComposeResult:
+        self.view.display = True
+        yield self._tabs
+        yield Horizontal(self.form, *self.views)
+        yield self.guide
+        yield self._status
+
+    def on_mount(self) -> None:
+        self._begin(self)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= _WIDE, "wide")
+        self.set_class(event.size.height >= _TALL, "tall")
+        self.change()
+
+    def keys(self) -> Sequence[Key]:
+        own = (*(TOUR_KEYS if self.guide.tour else ()), *self.view.KEYS)
+        shadowed = {key.keys for key in own}
+        shared = [key for key in self.KEYS if key.keys not in shadowed]
+        return [*shared[:3], *own, *shared[3:]]
+
+    def actors(self) -> Sequence[object]:
+        return self, self.edits, self.moves, self.files, self.guide, self.view
+
+    def help_sections(self) -> Sequence[tuple[str, str]]:
+        return [(f"The {self.view.TITLE} view", self.view.HELP), *glossary.SECTIONS]
+
+    def chart_grid(self) -> ChartGrid | None:
+        return self.view.charts
+
+    @property
+    def settled(self) -> bool:
+        busy = any(view.side_worker.pending or view.message_queue_size for view in self.views)
+        return super().settled and not busy
+
+    def failed(self, error: BaseException) -> None:
+        first = self.edits.opened is None and not isinstance(error, NothingOpen)
+        if first and isinstance(error, RlxError) and not self.files.browsed:
+            self._refuse(error)
+        else:
+            super().failed(error)
+
+    def advance(self, steps: int, stop: Callable[[], bool]) -> bool:
+        exploration = self.edits.exploration
+        exploration.seek(exploration.t + steps, stop)
+        return True
+
+    def restart(self) -> None:
+        self.edits.adopt(self.edits.exploration.restarted())
+
+    def command(self) -> str:
+        return self.edits.exploration.command()
+
+    def observe(self) -> Sight | None:
+        exploration, view = self.edits.opened, self.view
+        if exploration is None:
+            return None
+        fields = [
+            *view.fields(exploration),
+            *method_fields(exploration, self.edits),
+            *model_fields(exploration.subject, self.edits),
+        ]
+        status = Status.of(exploration.current.timeline)
+        return Sight(exploration.model, fields, status, view.observe(exploration))
+
+    def present(self, view: Sight | None) -> None:
+        if view is None:
+            self._status.show(
+                lambda canvas: canvas.write_lines(["No model is open yet: o opens one."])
+            )
+        else:
+            self._model = view.model
+            self.form.set_fields(view.fields)
+            self._status.show(partial(view.status.draw, play_state=self.play_state()))
+            view.update_view()
+
+    def state_in(self, model: Model) -> int:
+        """The selected state, which is at first where the model starts."""
+        if self._selected is None or self._selected >= model.dynamics.state_count:
+            return int(model.start.argmax())
+        return self._selected
+
+    def select(self, state: int) -> None:
+        self._selected = state
+        self.change()
+
+    def action_select_beside(self, direction: int) -> None:
+        if self._model is not None:
+            self.select(neighbour(self._model, self.state_in(self._model), direction))
+
+    def action_select_next(self, direction: int) -> None:
+        if self._model is not None:
+            self.select((self.state_in(self._model) + direction) % self._model.dynamics.state_count)
+
+    def action_find_state(self) -> None:
+        if self._model is not None:
+            self.app.push_screen(StateFinder(self._model.dynamics.state_labels, self.select))
+
+    def action_view(self, index: int) -> None:
+        self.set_zoom(None)
+        self.set_focus(None)
+        self.view.display = False
+        self.view = self.views[index]
+        self.view.display = True
+        self.view.entered()
+        self._tabs.redraw()
+        self.change()
+
+    def action_back(self) -> None:
+        if self.view.side_worker.pending and self.focused is not self.form:
+            self.view.side_worker.cancel()
+        else:
+            super().action_back()
+
+    def action_lab(self) -> None:
+        from rlx.tui.lab.front import LabScreen
+
+        self.app.push_screen(LabScreen())
+
+    def _draw_tabs(self, canvas: Canvas) -> None:
+        tabs = [(str(i + 1), view.TITLE, view is self.view) for i, view in enumerate(self.views)]
+        tabs += [("t", "Tours", False), ("l", "Lab", False)]
+        spare = canvas.width - sum(len(title) + 2 for _, title, _ in tabs)
+        x, gap = 0, max(1, min(3, spare // (len(tabs) - 1)))
+        for key, title, shown in tabs:
+            title = title if spare >= len(tabs) - 1 else title[:4]
+            line: Line = [(f"{key} {title}", SELECTED)] if shown else [(key, ACCENT), f" {title}"]
+            action = next(each for each in self.KEYS if each.keys == key)
+            self._tabs.clickable(canvas.part(x, 0, line_width(line)), self.click_for(action))
+            x = canvas.write(x, 0, line) + gap

@@ -1,0 +1,108 @@
+"""The convergence proof, with this step's numbers in it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from textual.app import ComposeResult
+
+from rlx.exploration.exploration import Exploration
+from rlx.export.chart import Chart, Series
+from rlx.export.text import number
+from rlx.solvers.accuracy import Yardstick
+from rlx.solvers.guarantees import regularising_price, stopping_price, theorem
+from rlx.solvers.parameters import Real
+from rlx.solvers.proof import is_covered
+from rlx.tui.explorer.curves import Curves
+from rlx.tui.explorer.proof_text import proof_text, theorem_note, uncovered_text
+from rlx.tui.explorer.views.view import Update, View
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.sheet import Sheet
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.screen import ExplorerScreen
+
+EPSILON = Real(
+    "epsilon",
+    "A target for the value gap and the violation, to set the theory's demands beside this run.",
+    0.1,
+    symbol="target ε",
+    low=1e-12,
+    high=1,
+    ends="[)",
+)
+
+
+class ProofView(View):
+    TITLE = "Proof"
+    HELP = (
+        "The proof of RPG-PD is two identities, one for each player, which every step satisfies to "
+        "rounding. Term (i) = L(π*, λ_t) − L(π_t, λ_t) and term (ii) = L(π_t, λ_t) − L(π_t, λ*) "
+        "add up to the duality gap, which is never negative. So Φ shrinks by the factor 1 − ητ, up "
+        "to the errors E_π and E_λ; c is what clipping λ gained.\n"
+        "The envelope runs that recursion with the measured errors. The theorem replaces them with "
+        "constants, and is called vacuous when its bound is above the Φ that the run began with.\n"
+        "Pinsker's inequality turns K into bounds on the value gap and the violation: one part is "
+        "the price of regularising, and the other that of stopping early."
+    )
+    PARAMETERS = (EPSILON,)
+    DEFAULT_CSS = """
+    ProofView > Sheet { height: 13; }
+    .wide ProofView { layout: horizontal; }
+    .wide ProofView > Sheet { width: 56; height: 100%; margin-right: 2; }
+    """
+
+    def __init__(self, page: "ExplorerScreen") -> None:
+        super().__init__(page)
+        self.sheet = Sheet()
+        self.charts = self.grid = ChartGrid(self.jump_to, least_height=8)
+
+    def compose(self) -> ComposeResult:
+        yield self.sheet
+        yield self.grid
+
+    def observe(self, exploration: Exploration) -> Update:
+        timeline = exploration.current.timeline
+        curves = Curves(Exploration(exploration.subject, [exploration.current]))
+        if is_covered(timeline.course.method, timeline.leg):
+            text = proof_text(timeline, self.settings["epsilon"])
+            charts = [_potential(curves), *_bounds(curves)]
+        else:
+            text, charts = uncovered_text(timeline), [curves.gap("phi", "Potential", "Φ")]
+        heading = f"The proof at t = {timeline.t}"
+
+        def update() -> None:
+            self.sheet.set_lines(heading, text)
+            self.grid.set_charts(charts)
+
+        return update
+
+
+def _potential(curves: Curves) -> Chart:
+    chart, timeline = curves.gap("phi", "Φ and its envelope", "Φ"), curves.timeline
+    t, bound = curves.summaries[0].curve("envelope")
+    above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
+    labelled = replace(chart.series[0], label="Φ"), above
+    return replace(chart, series=labelled, readout=theorem_note(timeline, theorem(timeline.leg)))
+
+
+def _bounds(curves: Curves) -> list[Chart]:
+    """The value gap, then each violation, under its bound, since the parameters last changed."""
+    leg, summary = curves.timeline.leg, curves.summaries[0]
+    later = (each.start - 1 for each in curves.timeline.course.legs if each.start > leg.start)
+    rows = summary.between(leg.start, next(later, curves.timeline.history.count)).first
+    best, t = Yardstick.relative(curves.model).best, rows["t"]
+    losses = np.column_stack([best - rows["value"], -rows["slack"]])
+    now = np.append(best - curves.row["value"], -curves.row["slack"])
+    floors, stopping = regularising_price(leg), stopping_price(leg, rows["kl"])
+    titles = ["Value gap", *(f"Violation: {each.signal}" for each in curves.model.constraints)]
+    return [
+        curves.chart(
+            title,
+            [Series("measured", t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
+            number(now[i], 8),
+            log_y=True,
+            levels=(("price of regularising", floors[i]),),
+        )
+        for i, title in enumerate(titles[:5])
+    ]

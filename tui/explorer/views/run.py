@@ -1,0 +1,108 @@
+"""The opening view, and the one that gives the inspector all the room."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from rlx.exploration.exploration import Exploration
+from rlx.export.chart import Chart, Series
+from rlx.solvers.inspection import values_between
+from rlx.solvers.timeline import Timeline
+from rlx.tui.explorer.curves import Curves
+from rlx.tui.explorer.inspector import inspect
+from rlx.tui.explorer.views.view import Update, View
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.sheet import Sheet
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.screen import ExplorerScreen
+
+_MOST_EDGES_TO_SLICE = 100_000
+
+
+class RunView(View):
+    TITLE = "Run"
+    HELP = (
+        "Press n for one step, or space to play. The model is drawn with the current policy and "
+        "with bars for where it spends its time. Below, the KL gap and the λ gap fall as the run "
+        "nears its reference point. The upright line is the step on show: ← walks it back, and a "
+        "click moves it. ▼ marks a changed parameter. z pages through all six charts."
+    )
+    DEFAULT_CSS = """
+    RunView > Horizontal { height: 30%; min-height: 7; max-height: 13; }
+    RunView > Horizontal > Picture { width: 1fr; height: 100%; }
+    RunView > Horizontal > Sheet { display: none; margin-left: 2; }
+    .wide RunView > Horizontal > Sheet { display: block; }
+    """
+
+    def __init__(self, page: "ExplorerScreen") -> None:
+        super().__init__(page)
+        self.drawing, self.inspector = Picture(), Sheet()
+        self.charts = self.grid = ChartGrid(self.jump_to, least_height=5)
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.drawing, self.inspector, classes="aside")
+        yield self.grid
+
+    def observe(self, exploration: Exploration) -> Update:
+        timeline, model = exploration.current.timeline, exploration.model
+        at, target = timeline.step.at, timeline.leg.gaps.reference.policy
+        charts = self.charts_of(exploration)
+        inspection = inspect(timeline, self.page.state_in(model)) if self.inspects else None
+
+        def update() -> None:
+            self.show_policy(self.drawing, model.name, model, at.policy, at.visits, target)
+            self.grid.set_charts(charts)
+            if inspection:
+                self.inspector.set_lines(*inspection)
+
+        return update
+
+    @property
+    def inspects(self) -> bool:
+        return self.page.has_class("wide")
+
+    def charts_of(self, exploration: Exploration) -> list[Chart]:
+        return Curves(exploration).all()
+
+
+class InspectView(RunView):
+    TITLE = "Inspect"
+    HELP = (
+        "This step's arithmetic in the selected state, which ↑ ↓ , . and / change. Q is the sum of "
+        "Q_r (reward), λ·Q_g (the constraints at their present prices) and τ·Q_H (entropy). "
+        "Actions with a higher Q gain probability from π_t to π_t+1, and π* is where they should "
+        "end. Under the table, each λ update has its numbers filled in.\n"
+        "The chart follows the value from π_t to π*. Mixing action probabilities bends it, which "
+        "is why the problem is not concave in π; mixing occupancy measures keeps it straight."
+    )
+    DEFAULT_CSS = """
+    InspectView > #inspector { height: 1fr; }
+    InspectView > #drawing { display: none; height: 13; }
+    .tall InspectView > #drawing { display: block; }
+    .zoomed InspectView > #drawing { display: none; }
+    """
+
+    def compose(self) -> ComposeResult:
+        self.drawing.id, self.inspector.id = "drawing", "inspector"
+        yield from (self.drawing, self.inspector, self.grid)
+
+    @property
+    def inspects(self) -> bool:
+        return True
+
+    def charts_of(self, exploration: Exploration) -> list[Chart]:
+        if exploration.model.dynamics.edges.total > _MOST_EDGES_TO_SLICE:
+            return [Curves(exploration).value()]
+        return [_slice(exploration.current.timeline)]
+
+
+def _slice(timeline: Timeline) -> Chart:
+    shares = np.linspace(0, 1, 25)
+    ends = np.stack([timeline.step.at.policy, timeline.leg.gaps.reference.policy])
+    bent, straight = values_between(timeline.course.model, ends, shares)
+    series = Series("mixing policies", shares, bent), Series("mixing occupancies", shares, straight)
+    return Chart("From π_t to π*", series, "share of π*", "value")

@@ -1,0 +1,108 @@
+"""What a view is."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from textual.widget import Widget
+
+from rlx.exploration.exploration import Exploration
+from rlx.export.chart import Chart
+from rlx.solvers.arrays import Floats
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Parameter, Values
+from rlx.tui.explorer.drawings import draw_scene
+from rlx.tui.explorer.drawings.scene import Scene
+from rlx.tui.kit.canvas import Canvas
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.form import Field
+from rlx.tui.kit.keys import Key
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.worker import Worker
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.screen import ExplorerScreen
+
+T = TypeVar("T")
+
+Update = Callable[[], None]
+"""Hands what the worker observed to the widgets."""
+
+
+class View(Widget):
+    DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
+    SCOPED_CSS = False
+    TITLE: ClassVar[str]
+    HELP: ClassVar[str]
+    KEYS: ClassVar[tuple[Key, ...]] = ()
+    PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
+    """The view's own settings, at the top of the parameter pane."""
+
+    def __init__(self, page: "ExplorerScreen") -> None:
+        super().__init__()
+        self.page = page
+        self.settings: Values = {each.name: each.default for each in self.PARAMETERS}
+        self.charts: ChartGrid | None = None
+        self.side_worker = Worker(partial(self.call_later, self._failed), self.progressed)
+        """For work that should not hold up stepping."""
+
+    def observe(self, exploration: Exploration) -> Update:
+        """Worker: gather what the view shows."""
+        raise NotImplementedError
+
+    def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
+        return self.PARAMETERS
+
+    def fields(self, exploration: Exploration) -> list[Field]:
+        return [
+            Field(
+                each,
+                self.settings.get(each.name, each.default),
+                partial(self.set_setting, each.name),
+                heading="" if index else self.TITLE,
+            )
+            for index, each in enumerate(self.parameters(exploration))
+        ]
+
+    def set_setting(self, name: str, value: Any) -> None:
+        self.settings = self.settings | {name: value}
+        self.page.change()
+
+    def entered(self) -> None:
+        """Called when the view comes to the front."""
+
+    def progressed(self) -> None:
+        """Called as side work reports or ends."""
+
+    def aside(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
+        """Run `job` beside the page's work, in place of any earlier side work."""
+        self.side_worker.cancel()
+        self.side_worker.submit(job, partial(self.call_later, then))
+
+    def on_unmount(self) -> None:
+        self.side_worker.close()
+
+    def jump_to(self, chart: Chart, x: float) -> None:
+        """A click on a chart against t moves the cursor there."""
+        if chart.x_label == "t":
+            self.page.playing = False
+            self.page.moves.go_to(round(x))
+
+    def show_policy(
+        self,
+        picture: Picture,
+        title: str,
+        model: Model,
+        policy: Floats,
+        visits: Floats,
+        target: Floats | None = None,
+    ) -> None:
+        def offer(part: Canvas, state: int) -> None:
+            picture.clickable(part, lambda column, row: self.page.select(state))
+
+        scene = Scene(model, policy, visits, self.page.state_in(model), offer, target)
+        picture.show(partial(draw_scene, title=title, scene=scene))
+
+    def _failed(self, error: BaseException) -> None:
+        if isinstance(error, Exception):
+            self.page.show_failure(error)
