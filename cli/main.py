@@ -1,38 +1,49 @@
 """Picks the command, and turns its failures into messages and exit statuses."""
 
+import io
 import os
+import signal
 import sys
-from argparse import ArgumentParser
 from collections.abc import Sequence
-from importlib import import_module
 
 from rlx.cli.output import showing_progress, tell
+from rlx.cli.parsing import parse
 from rlx.solvers.errors import Infeasible, RlxError
 
 BAD_INPUT, INFEASIBLE, INTERRUPTED = 2, 3, 130
 
-COMMANDS: dict[str, str] = {
-    "export": "export",
-    "limits": "limits",
-}
-"""Each command's module in `rlx.cli.commands`."""
-
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    command = import_module(f"rlx.cli.commands.{COMMANDS[words[0]]}")
-    parser = ArgumentParser(f"rlx {words[0]}", description=command.__doc__)
-    command.configure(parser)
+    if argv is None:
+        _prepare_process()
     try:
-        with showing_progress():
-            command.execute(parser.parse_args(words[1:]))
-        sys.stdout.flush()
+        try:
+            command, arguments = parse(sys.argv[1:] if argv is None else list(argv))
+            with showing_progress():
+                command.execute(arguments)
+        finally:
+            sys.stdout.flush()
     except RlxError as error:
         tell(f"rlx: {error}")
         return INFEASIBLE if isinstance(error, Infeasible) else BAD_INPUT
+    except MemoryError:
+        tell("rlx: There is not enough memory for that.")
+        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
         # The interpreter flushes once more on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            tell(f"rlx: {error}")
+            return BAD_INPUT
     return 0
+
+
+def _prepare_process() -> None:
+    """Being told to end is an interruption, so that a sweep still gives what it has."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

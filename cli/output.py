@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rlx.export.files import check_writable
-from rlx.export.table import Result, Table, export, write_csv, write_json
+from rlx.export.table import Result, Table, write_csv, write_json, write_result
 from rlx.export.text import number, plain
 from rlx.solvers.progress import listening
 
@@ -33,7 +33,7 @@ def check_destinations(arguments: Namespace, *others: str | None) -> None:
 def emit(result: Result, arguments: Namespace, for_people: Callable[[], None]) -> None:
     """Deliver a result as the output options ask."""
     if arguments.output:
-        export(result, arguments.output, overwrite=arguments.force)
+        write_result(result, arguments.output, overwrite=arguments.force)
     _clear_progress()
     if arguments.format == "json":
         write_json(result.record(), sys.stdout)

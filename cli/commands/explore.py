@@ -1,0 +1,50 @@
+"""Open the explorer on MODEL, or on an exploration saved as FILE.rlx."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from rlx.cli.method_options import add_change_option, add_method_options, add_parameter, read_recipe
+from rlx.cli.model_options import add_model_options, load_options
+from rlx.cli.output import tell
+from rlx.solvers.errors import InputError
+from rlx.solvers.progress import listening
+from rlx.solvers.recipe import STEPS
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_model_options(parser, optional=True)
+    add_method_options(parser)
+    add_parameter(parser, STEPS, metavar="N", default=0, help="open at this step")
+    add_change_option(parser)
+    parser.add_argument("--resume", action="store_true", help="reopen the exploration left last")
+    parser.add_argument(
+        "--glyphs",
+        choices=("braille", "blocks", "ascii"),
+        help="what to draw with; by default the richest that the terminal can be trusted with",
+    )
+
+
+def execute(arguments: Namespace) -> None:
+    from rlx.exploration.resuming import latest
+    from rlx.exploration.saving import is_saved
+
+    recipe, options = read_recipe(arguments), load_options(arguments)
+    if arguments.resume and arguments.model:
+        raise InputError("Give a MODEL or --resume, not both.")
+    spec = str(latest()) if arguments.resume else arguments.model or "chain"
+    steps = STEPS.parse(arguments.steps)
+    if is_saved(spec) and (options or recipe.given or recipe.preset or recipe.changes or steps):
+        raise InputError("A saved exploration brings its own model and parameters: give none.")
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise InputError(
+            "The explorer needs a terminal (over SSH: ssh -t). Without one, use `rlx run MODEL`."
+        )
+    from rlx.tui.app import Opening, explore
+    from rlx.tui.kit.glyphs import detect_glyphs
+
+    with listening(None):
+        status = explore(
+            Opening(spec, options, recipe, steps), arguments.glyphs or detect_glyphs(), tell
+        )
+    if status:
+        raise SystemExit(status)

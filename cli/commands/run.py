@@ -1,0 +1,36 @@
+"""Run a method without the screen, and print a row for each step."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from rlx.cli.method_options import add_change_option, add_method_options, add_parameter, read_recipe
+from rlx.cli.model_options import add_model_options, load_model
+from rlx.cli.output import add_output_options, check_destinations, emit, say_table, tell
+from rlx.export.command import method_words
+from rlx.export.figure import save_figure
+from rlx.export.table import write_result
+from rlx.running import EVERY, traced
+from rlx.solvers.recipe import STEPS
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    add_method_options(parser)
+    add_parameter(parser, STEPS, metavar="N", default=STEPS.default)
+    add_parameter(parser, EVERY, metavar="K", default=EVERY.default)
+    add_change_option(parser)
+    parser.add_argument("--policy", metavar="FILE", help="write the last policy to a .csv or .json")
+    parser.add_argument("--figure", metavar="FILE", help="draw the gaps to a .pdf, .png or .svg")
+    add_output_options(parser)
+
+
+def execute(arguments: Namespace) -> None:
+    recipe = read_recipe(arguments)
+    check_destinations(arguments, arguments.policy, arguments.figure)
+    trace = traced(load_model(arguments), recipe, arguments.steps, arguments.every)
+    tell(f"{trace.params['preset']}: {shlex.join(method_words(recipe.method, trace.params))}")
+    if arguments.policy:
+        write_result(trace.policy, arguments.policy, overwrite=arguments.force)
+    if arguments.figure:
+        save_figure(trace.charts(), arguments.figure, overwrite=arguments.force)
+    emit(trace, arguments, lambda: say_table(trace.table()))

@@ -1,0 +1,32 @@
+"""Run a grid of parameters: --eta 0.01,0.1,1 lists values, and --eta 0.01:1:32 is 32 log-spaced
+ones. An interrupted sweep still gives the runs that finished."""
+
+from argparse import ArgumentParser, Namespace
+
+from rlx.cli.method_options import add_method_options, add_parameter, read_recipe
+from rlx.cli.model_options import add_model_options, load_model
+from rlx.cli.output import add_output_options, check_destinations, emit, say_table, tell
+from rlx.solvers.recipe import STEPS
+from rlx.sweeping.sweep import JOBS, Sweep
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    add_method_options(parser)
+    add_parameter(parser, STEPS, metavar="N", default=STEPS.default)
+    add_parameter(parser, JOBS, metavar="N", default=JOBS.default)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask cluster")
+    add_output_options(parser)
+
+
+def execute(arguments: Namespace) -> None:
+    recipe = read_recipe(arguments)
+    check_destinations(arguments)
+    sweep = Sweep(load_model(arguments), recipe, arguments.steps)
+    try:
+        sweep.fill(arguments.jobs, arguments.scheduler)
+    finally:
+        if sweep.done.any():
+            emit(sweep, arguments, lambda: say_table(sweep.table()))
+            if not sweep.done.all():
+                tell(f"Stopped after {sweep.done.sum():,} of {len(sweep.done):,} runs.")

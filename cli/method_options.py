@@ -1,0 +1,73 @@
+"""The options that choose a method and its parameters."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from rlx.solvers.errors import InputError, quoted
+from rlx.solvers.methods import METHODS, find_method
+from rlx.solvers.methods.method import Method
+from rlx.solvers.parameters import Parameter
+from rlx.solvers.presets import PRESET
+from rlx.solvers.recipe import ITERATE, STEPS, Recipe
+
+_PREFIX = "method_"
+
+
+def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
+    """A flag whose text the parameter checks later, so that messages are the same anywhere."""
+    default = "" if parameter.default is None else f" (default {parameter.text(parameter.default)})"
+    options = {"help": (parameter.help + default).replace("%", "%%"), "metavar": "X"} | options
+    parser.add_argument(parameter.flag, **options)
+
+
+def add_method_options(parser: ArgumentParser) -> None:
+    parser.set_defaults(further=[])
+    group = parser.add_argument_group("method")
+    group.add_argument("--method", help=f"{', '.join(METHODS)}, or your own as file.py:Name")
+    add_parameter(group, PRESET, metavar="textbook|tuned")
+    declared = {each.name: each for method in METHODS.values() for each in method.parameters}
+    for name, parameter in declared.items():
+        add_parameter(group, parameter, dest=_PREFIX + name, default=SUPPRESS)
+    add_parameter(group, ITERATE, metavar="last|average", default=ITERATE.default)
+
+
+def add_change_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--change",
+        action="append",
+        default=[],
+        metavar="T:NAME=X",
+        help="let another value take over at step T, such as 50:eta=0.1; repeatable",
+    )
+
+
+def read_recipe(arguments: Namespace) -> Recipe:
+    method = find_method(arguments.method or "rpg-pd")
+    given = {
+        name.removeprefix(_PREFIX): text
+        for name, text in vars(arguments).items()
+        if name.startswith(_PREFIX)
+    }
+    given |= _own_options(method, arguments.further)
+    changes = _changes(getattr(arguments, "change", ()))
+    return Recipe(method, given, arguments.preset, arguments.iterate, changes)
+
+
+def _own_options(method: Method, words: Sequence[str]) -> dict[str, str]:
+    """The flags of parameters that only the user's own method declares."""
+    parser = ArgumentParser("rlx", add_help=False, allow_abbrev=False, usage=SUPPRESS)
+    for parameter in method.parameters:
+        add_parameter(parser, parameter, dest=parameter.name, default=SUPPRESS)
+    return vars(parser.parse_args(words))
+
+
+def _changes(texts: Sequence[str]) -> dict[int, dict[str, str]]:
+    changes: dict[int, dict[str, str]] = {}
+    for text in texts:
+        t, _, assignment = text.partition(":")
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"A change looks like 50:eta=0.1, not {quoted(text)}.")
+        changes.setdefault(STEPS.parse(t), {})[name.strip().replace("-", "_")] = value
+    return changes

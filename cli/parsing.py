@@ -1,0 +1,80 @@
+"""The list of commands, and the parser of the one that is named."""
+
+import re
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rlx.solvers.errors import unknown_name
+
+COMMANDS: dict[str, tuple[str, str]] = {
+    "run": ("run", "run a method without the screen"),
+    "solve": ("solve", "the exact optimum, or the regularised saddle"),
+    "sweep": ("sweep", "a grid of runs"),
+    "frontier": ("frontier", "the optimum as a function of one budget"),
+    "limits": ("limits", "an experiment of the statistical limits lab"),
+    "list": ("catalogue", "instances, methods and experiments"),
+    "export": ("export", "write any model as an edge list"),
+    "completion": ("completion", "print a shell completion script"),
+}
+"""Each command's module in `rlx.cli.commands`, and its line in `rlx --help`."""
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"rlx {version('rlx')}")
+        parser.exit()
+
+
+def command_module(name: str | None) -> ModuleType:
+    """A command's module, or for None that of the explorer."""
+    return import_module(f"rlx.cli.commands.{COMMANDS[name][0] if name else 'explore'}")
+
+
+def parser_for(name: str | None) -> ArgumentParser:
+    module = command_module(name)
+    if name:
+        parser = ArgumentParser(f"rlx {name}", description=module.__doc__, allow_abbrev=False)
+    else:
+        listing = "\n".join(f"  {each:<12}{line}" for each, (_, line) in COMMANDS.items())
+        parser = ArgumentParser(
+            "rlx",
+            usage="rlx [MODEL] [options]\n       rlx COMMAND ... (rlx COMMAND --help says more)",
+            description=f"{module.__doc__}\n\ncommands:\n{listing}",
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    module.configure(parser)
+    return parser
+
+
+def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
+    first = words[0] if words else ""
+    name = first if first in COMMANDS else None
+    mistyped = first.isalpha() and get_close_matches(first, COMMANDS, cutoff=0.65)
+    if name is None and mistyped and not Path(first).exists():
+        raise unknown_name("command", first, COMMANDS)
+    parser, rest = parser_for(name), _joined(words[1:] if name else words)
+    if parser.get_default("further") is None:
+        return command_module(name), parser.parse_args(rest)
+    # A user's own method may declare flags that are known only once its file has been read.
+    arguments, further = parser.parse_known_args(rest)
+    arguments.further = further
+    return command_module(name), arguments
+
+
+def _joined(words: list[str]) -> list[str]:
+    """Tie a value such as -1e-3 to its flag, since argparse would take it for a flag itself."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]|-inf", word):
+            joined[-1] += "=" + word
+        else:
+            joined.append(word)
+    return joined

@@ -1,0 +1,163 @@
+import csv
+import io
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import own_methods
+import pytest
+from processes import RLX
+
+import rlx
+from rlx.cli.main import main
+from rlx.exploration.exploration import Exploration
+from rlx.exploration.subject import Subject
+from rlx.solvers.methods import METHODS
+from rlx.solvers.recipe import Recipe
+
+
+@pytest.fixture
+def command(capsys):
+    def run(line):
+        try:
+            status = main(shlex.split(line))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+def test_json_rows_have_the_fixed_names(command):
+    status, out, err = command("run bandit --eta 0.25 --tau 0.1 --steps 10 --every 4 --format json")
+    rows = strict_json(out)["rows"]
+    assert (status, [row["t"] for row in rows]) == (0, [0, 4, 8, 10])
+    assert list(rows[-1]) == ["t", "value", "slack", "lambda", "kl", "lambda_gap", "phi"]
+    assert rows[-1]["lambda"] == pytest.approx([0.5292785828, 0.186759921246])
+    assert "start: 0" in err
+
+
+def test_what_overflows_is_null(command):
+    _, out, _ = command("run chain --eta 1e6 --steps 200 --format json")
+    assert strict_json(out)["rows"][-1]["value"] is None
+
+
+def test_csv_has_full_precision(command):
+    _, out, _ = command("run tree --steps 3 --format csv")
+    rows = list(csv.DictReader(io.StringIO(out)))
+    assert [float(row["slack_risk"]) for row in rows] == rlx.run("tree", steps=3)["slack"][
+        :, 0
+    ].tolist()
+
+
+def test_the_printed_values_repeat_the_run(command):
+    _, out, err = command("run garnet --preset tuned --steps 20 --format csv")
+    options = err.splitlines()[-1].removeprefix("tuned: ")
+    assert command(f"run garnet {options} --steps 20 --format csv")[1] == out
+
+
+def test_a_copied_command_repeats_an_exploration(command):
+    subject = Subject.open("garnet:states=5", gamma=0.8, start="2", constraints=["cost2<=0.7"])
+    exploration = Exploration.begin(subject, Recipe(METHODS["rpg-pd"], iterate="average"))
+    for t, name, value in ((5, "tau_dual", 0), (9, "eta_dual", (0.1, 0.2)), (9, "tau", 0.4)):
+        exploration.seek(t)
+        exploration.set_parameter(name, value)
+    exploration.seek(30)
+    _, out, _ = command(exploration.command().removeprefix("rlx ") + " --format json")
+    assert strict_json(out)["rows"][-1]["phi"] == exploration.current.timeline.row["phi"]
+
+
+def test_an_own_method_brings_its_own_flags(command):
+    line = f"run chain --method {own_methods.__file__}:Plain --steps 2 --format json"
+    assert strict_json(command(line + " --decay 0.5")[1])["params"]["decay"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("run chian", 2, "Did you mean 'chain'"),
+        ("slove chain", 2, "Did you mean 'solve'"),
+        ("run chain --method rpgpd", 2, "Did you mean 'rpg-pd'"),
+        ("run chain --eta nan", 2, "eta must be a number above 0"),
+        ("run chain --eta -0.1", 2, "eta must be a number above 0"),
+        ("run chain --eta -1e-3", 2, "eta must be a number above 0"),
+        ("run chain --gamma 1", 2, "gamma must be"),
+        ("run chain --steps -1", 2, "steps must be"),
+        ("run chain --steps 1e8", 2, "--every"),
+        ("run chain --method npg-pd --tau 0.1", 2, "npg-pd has no tau"),
+        ("run chain --kp 1", 2, "Unknown parameter 'kp'"),
+        ("run chain --eta-dual [1,2]", 2, "one for each constraint"),
+        ("run chain --change 5", 2, "50:eta=0.1"),
+        ("run chain --bogus", 2, "--bogus"),
+        ("run chain --constraint effort<=-1", 3, "0 to 10"),
+        ("sweep chain --eta 0.1,1 --constraint effort<=-1", 3, "0 to 10"),
+        ("chain", 2, "use `rlx run"),
+        ("--resume", 2, "no exploration to resume"),
+    ],
+)
+def test_bad_input_names_its_cause(command, line, status, cause):
+    got, out, err = command(line)
+    assert (got, out) == (status, "")
+    assert cause in err
+
+
+def test_files_are_written_but_never_replaced_unasked(command, tmp_path):
+    line = f"run tree --steps 5 --output {tmp_path}/a.json --policy {tmp_path}/p.csv"
+    assert command(line)[0] == 0
+    assert len(strict_json((tmp_path / "a.json").read_text())["rows"]) == 6
+    assert (tmp_path / "p.csv").read_text().startswith("state,action,probability\n")
+    assert command(line)[0] == 2
+    assert command(line + " --force")[0] == 0
+
+
+def test_list_names_everything(command):
+    record = strict_json(command("list --format json")[1])
+    assert [len(record[kind]) for kind in ("instances", "methods", "experiments")] == [7, 8, 8]
+    assert "length=6" in command("list")[1]
+
+
+def test_bash_completes_commands_models_and_methods(command, tmp_path):
+    (tmp_path / "script").write_text(command("completion bash")[1])
+
+    def completions(*words):
+        setup = f"COMP_WORDS=(rlx {' '.join(words)}); COMP_CWORD={len(words)}"
+        line = f'source script; {setup}; _shtab_rlx; echo "${{COMPREPLY[@]}}"'
+        return subprocess.run(
+            ["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True
+        ).stdout.split()
+
+    assert completions("sw") == ["sweep"]
+    assert completions("run", "ch") == ["chain"]
+    assert completions("run", "chain", "--method", "np") == ["npg-pd"]
+
+
+def test_version(command):
+    assert command("--version")[1].startswith("rlx 0.")
+
+
+def test_a_closed_pipe_ends_the_run_quietly():
+    done = subprocess.run(
+        f"{RLX} run chain --steps 5000 | head -1", shell=True, capture_output=True, text=True
+    )
+    assert done.stdout.split()[:2] == ["t", "value"]
+    assert "Error" not in done.stderr
+
+
+def test_output_survives_an_ascii_locale():
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.run([RLX, "list"], env=environment, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "code", ["import rlx", "from rlx.cli.parsing import parser_for; parser_for(None)"]
+)
+def test_heavy_libraries_load_only_when_needed(code):
+    heavy = "{'textual', 'plotext', 'networkx', 'scipy', 'matplotlib', 'distributed', 'loky'}"
+    probe = f"{code}\nimport sys; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "[]\n"
