@@ -11,8 +11,8 @@ from rlx.instances.limits.layered import Layered
 from rlx.lab.curves import Figure, exact, growth_chart, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Simulation
 from rlx.lab.experiment import Experiment, MapRow, Study, runs_parameter
-from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest, stack
-from rlx.lab.pictures import Frame, Walk
+from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest
+from rlx.lab.pictures import Fitted, Frame, Stack, Walk
 from rlx.solvers.limits.least_squares import lsvi, variance
 from rlx.solvers.parameters import Real, Values
 
@@ -85,24 +85,23 @@ class Completeness(Study):
             *(exact(name, depths, [self._rmse(name, h) for h in depths]) for name in names),
             *(simulated(name, depths, estimates[name].root()) for name in names),
         )
-        return [growth_chart("Error of the start's value", curves, "RMSE", self.horizon)]
+        return [growth_chart("Error at the start", curves, "RMSE", self.horizon)]
 
     def walk(self) -> Walk:
         random = self.random(1)
-        fits = {
-            name: lsvi(layered.dataset(instance, 1, self.n, random))
-            for name, instance in self.instances.items()
-        }
+        fits = [
+            Fitted(name, each.x_values(), lsvi(layered.dataset(each, 1, self.n, random)).values[0])
+            for name, each in self.instances.items()
+        ]
 
         def frame(t: int, reveal: bool) -> Frame:
             layer = self.horizon - t
-            stacks = [stack(name, self.instances[name], fit, layer) for name, fit in fits.items()]
             text = "The same LSVI fits both backward. They differ in φ(x) and in x's rewards."
             if t:
-                hard, twin = (round(abs(s.estimates[layer] - s.truth[layer]), 12) for s in stacks)
+                hard, twin = (abs(fit.errors[layer]) for fit in fits)
                 text = f"Layer {layer}: V(x) is off by {hard:.3g} on the hard instance, "
                 text += f"and by {twin:.3g} on its twin."
-            return Frame(text, tuple(stacks))
+            return Frame(text, (Stack(self.k, layer, fits),))
 
         return Walk("layers", self.horizon, frame)
 
@@ -110,9 +109,9 @@ class Completeness(Study):
 EXPERIMENT = Experiment(
     name="completeness",
     summary="A way out: linear Bellman backups keep least squares from amplifying errors.",
-    claim="Suppose that the Bellman backup of every linear function is linear, and the data cover "
-    "the features. Then least-squares value iteration (LSVI) needs polynomially many samples.",
-    rows=(MapRow("backups stay linear, coverage", "offline", "poly(d, H)", exponential=False),),
+    claim="Let Bellman backups keep linear functions linear, and the data cover the features. "
+    "Then least-squares value iteration needs polynomially many samples.",
+    rows=(MapRow("linear backups, coverage", "offline", "poly(d, H)", exponential=False),),
     parameters=(
         *SHAPE,
         Real("r", "The twin's last reward, and its start's value.", 0.5, low=0, high=1, step=0.1),
@@ -120,7 +119,8 @@ EXPERIMENT = Experiment(
     ),
     limits=(HORIZON_LIMIT,),
     study=Completeness,
-    instance="The offline experiment's hard instance, in world 1, stands beside a twin with the "
+    instance="LSVI is least-squares value iteration. "
+    "The offline experiment's hard instance, in world 1, stands beside a twin with the "
     "same moves and data design. In the twin φ(x) is the mean of k covered features instead of "
     "their sum over √k, and x pays only r, in the last layer. That makes it a linear MDP. Both "
     "have linear Q^π and perfect coverage. The certificate backs up max_a ⟨θ, φ⟩ one layer for 21 "

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rlx.export.chart import Chart, Series
 from rlx.export.text import number
 from rlx.lab.estimates import Estimate
-from rlx.solvers.arrays import Ints
+from rlx.solvers.arrays import Floats, Ints
 
 Kind = Literal["exact", "bound", "simulated"]
 
@@ -23,7 +23,7 @@ def shown(value: float, error: float | None = None, digits: int = 6) -> str:
     if abs(value) >= 1000 and (error is not None or value == int(value)) and abs(value) < 1e15:
         text = f"{value:,.0f}"
     else:
-        text = number(value, digits if error is None else 3)
+        text = number(value, digits if error is None and abs(value) > 1e-9 else 3)
     return text if error is None else f"{text} ± {shown(float(f'{error:.2g}'))}"
 
 
@@ -81,6 +81,11 @@ def simulated(name: str, x: ArrayLike, estimate: Estimate) -> Curve:
 
 def curves_of(chart: Chart) -> list[Curve]:
     return [series for series in chart.series if isinstance(series, Curve)]
+
+
+def sample_points(chart: Chart) -> Floats:
+    """Where the chart is worth reading; a curve that is known at every budget adds none."""
+    return np.unique(np.concatenate([each.x for each in chart.series if len(each.x) <= 60]))
 
 
 def chance_chart(

@@ -13,7 +13,15 @@ from rlx.lab.curves import Figure
 from rlx.lab.estimates import Estimates, Simulation
 from rlx.lab.pictures import Walk
 from rlx.solvers.errors import InputError
-from rlx.solvers.parameters import Choice, Parameter, Real, Values, Whole, with_defaults
+from rlx.solvers.parameters import (
+    Choice,
+    Parameter,
+    Real,
+    Values,
+    Whole,
+    format_spec,
+    with_defaults,
+)
 
 SEED = Whole("seed", "Fixes the hidden answer and every random draw.", 0, low=0, high=2**32 - 1)
 DELTA = Real(
@@ -122,6 +130,9 @@ class Experiment:
                     f"{limit.reason.format(**values)}."
                 )
         return values
+
+    def command(self, values: Values, seed: int) -> str:
+        return f"rlx limits {format_spec(self.name, self.parameters, values)} --seed {seed}"
 
     def narrowed(self, name: str, values: Values) -> Parameter:
         parameter = next(each for each in self.parameters if each.name == name)

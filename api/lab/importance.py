@@ -10,7 +10,7 @@ from rlx.instances.limits.ring import Ring, RingOracle
 from rlx.lab.curves import Figure, bound, exact, growth_chart, measured, simulated, spaced
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Simulation
 from rlx.lab.experiment import DELTA, Experiment, MapRow, Study, accuracy_parameter, runs_parameter
-from rlx.lab.pictures import Frame, Rows, Trail, Walk
+from rlx.lab.pictures import Bars, Frame, Rows, Walk
 from rlx.lab.searching import DEPTH_LIMIT, deepest
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.limits import importance, occam
@@ -25,6 +25,9 @@ class Importance(Study):
         self.size: int = values["N"]
         self.sizes = spaced(1, self.size, 16, self.size, log=True)
         self.policies: int = values["A"] ** values["H"]
+        # Before some A^H trajectories an estimate is all error bar.
+        settling = max(1, min(self.policies // 2, self.size // 20))
+        self.late_sizes = spaced(settling, self.size, 12, self.size, log=True)
         self.variance = importance.variance(values["H"], values["A"], values["H"])
 
     def certificate(self) -> list[Check]:
@@ -39,11 +42,11 @@ class Importance(Study):
     ) -> importance.Trajectories:
         return importance.explore(RingOracle(ring, runs, self.size, random), self.size, random)
 
-    def _choose(self, seen: importance.Trajectories) -> tuple[Ints, Floats]:
-        return importance.choose(*seen.credits(), self.policies, self.sizes)
+    def _choose(self, seen: importance.Trajectories, sizes: Ints) -> tuple[Ints, Floats]:
+        return importance.choose(*seen.credits(), self.policies, sizes)
 
     def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
-        chosen, first = self._choose(self._explore(self.ring, runs, random))
+        chosen, first = self._choose(self._explore(self.ring, runs, random), self.sizes)
         values = importance.value(chosen, self.ring.actions, self.ring.horizon)
         return {"loss": self.ring.horizon - values, "estimate": first, "seen": first > 0}
 
@@ -51,7 +54,9 @@ class Importance(Study):
         """The first of them is the run that the walk shows."""
         streams = ((self.ring, self.random(1)), (self.other, random))
         return {
-            f"S = {ring.states:,}": self._choose(self._explore(ring, runs, stream))[1]
+            f"S = {ring.states:,}": self._choose(
+                self._explore(ring, runs, stream), self.late_sizes
+            )[1]
             for ring, stream in streams
         }
 
@@ -78,12 +83,13 @@ class Importance(Study):
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         actions, horizon, sizes = self.ring.actions, self.ring.horizon, self.sizes
-        errors = np.sqrt(self.variance / sizes)
+        late = self.late_sizes
+        errors = np.sqrt(self.variance / late)
         running = [
-            simulated(name, sizes, Estimate(estimates[name].mean, errors, 1))
+            simulated(name, late, Estimate(estimates[name].mean, errors, 1))
             for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other))
         ]
-        truth = exact("value", sizes, np.full(len(sizes), horizon))
+        truth = exact("value", late, np.full(len(late), horizon))
         depths = range(1, deepest(actions) + 1)
         variances = exact("Var Z", depths, [importance.variance(h, actions, h) for h in depths])
         limits = [self._bound(size) for size in sizes.tolist()]
@@ -96,7 +102,6 @@ class Importance(Study):
                 title="Best policy's estimate",
                 series=(truth, *running),
                 y_label="mean Z",
-                y_range=(0, 3 * horizon),
             ),
             growth_chart("Variance", (variances,), "Var Z", horizon),
             replace(
@@ -118,25 +123,28 @@ class Importance(Study):
             return "".join(map(str, importance.offsets(np.array(index), actions, horizon)))
 
         def frame(t: int, reveal: bool) -> Frame:
+            means = np.bincount(policy[:t], z[:t], self.policies) / max(t, 1)
+            leader = int(occam.last_best(means))
+            title = "mean Z by policy; ╌ the best value"
+            bars = Bars(title, means, leader if t else None, horizon)
+            layers = {"state": seen.states, "action": seen.actions, "reward": seen.rewards}
+            rows = [
+                [name, *(str(layer[0, t - 1]) if t else "·" for layer in each)]
+                for name, each in layers.items()
+            ]
             if t == 0:
                 text = (
                     f"Policy k plays (s + k[h]) mod {actions} and is worth its number of zeros. "
                     f"A uniform trajectory agrees with one of the {self.policies:,}."
                 )
-                return Frame(text, (Trail(["s"] * horizon + ["end"], ["a"] * horizon),))
-            states, played, rewards = (
-                [str(layer[0, t - 1]) for layer in each]
-                for each in (seen.states, seen.actions, seen.rewards)
-            )
-            means = np.bincount(policy[:t], z[:t], self.policies) / t
-            credited, leader = spelled(policy[t - 1]), int(occam.last_best(means))
+                return Frame(text, (Rows(rows), bars))
+            credited = spelled(policy[t - 1])
             text = (
                 f"Trajectory {t} credits policy {credited} with Z = {self.policies} × "
                 f"{credited.count('0')} = {z[t - 1]:g}. Policy {spelled(leader)} leads at "
                 f"{means[leader]:.3g}; the best has {means[0]:.3g} and is worth {horizon}."
             )
-            rows = [["state", *states], ["action", *played], ["reward", *rewards], ["k", *credited]]
-            return Frame(text, (Rows(rows),), {"N": t})
+            return Frame(text, (Rows(rows), bars), {"N": t})
 
         return Walk("trajectories", self.size, frame)
 
@@ -146,7 +154,7 @@ EXPERIMENT = Experiment(
     summary="Uniform trajectories evaluate every policy, at a cost exponential in the horizon.",
     claim="Uniform trajectories evaluate every deterministic policy without bias, whatever the "
     "number of states. The price is a variance that grows as A^H.",
-    rows=(MapRow("any policy class, by weights", "online", "A^H variance", exponential=True),),
+    rows=(MapRow("importance sampling", "online", "A^H variance", exponential=True),),
     parameters=(
         Whole("A", "Actions.", 2, low=2, high=4),
         Whole("H", "The horizon; A^H is at most 4,096.", 6, low=1, high=12),

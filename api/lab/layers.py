@@ -1,12 +1,7 @@
 """What the experiments on the layered offline instance share."""
 
-from rlx.instances.limits.layered import Layered
 from rlx.lab.experiment import Limit, largest_exponent
-from rlx.lab.pictures import Stack
-from rlx.solvers.limits.least_squares import Fit
 from rlx.solvers.parameters import Whole
-
-MOST_REPEATS = 10**7
 
 
 def deepest(d: int) -> int:
@@ -16,12 +11,8 @@ def deepest(d: int) -> int:
 SHAPE = (
     Whole("d", "Features; a layer has k = d/2 covered states.", 8, low=4, high=32, stride=2),
     Whole("H", "The horizon; (d/2)^H is at most 2^20.", 4, low=2, high=20),
-    Whole("n", "Samples of each pair in each layer; N = d·n.", 25, low=1, high=MOST_REPEATS),
+    Whole("n", "Samples of each pair in each layer; N = d·n.", 25, low=1, high=10**7),
 )
 HORIZON_LIMIT = Limit(
     "H", lambda v: {"high": deepest(v["d"])}, "(d/2)^H is at most 2^20 and d = {d}"
 )
-
-
-def stack(title: str, instance: Layered, fit: Fit, reached: int) -> Stack:
-    return Stack(title, len(instance.moves) - 1, instance.x_values(), fit.values[0], reached)

@@ -110,8 +110,8 @@ class Margin(TreeSearch):
 EXPERIMENT = Experiment(
     name="linear-policy",
     summary="A linear optimal policy with a constant margin can still be a needle to find.",
-    claim="An optimal policy that is linear with a constant margin can take exponentially many "
-    "samples to find (Du, Kakade, Wang and Yang, 2020). With labels it takes few mistakes.",
+    claim="A linear optimal policy with a constant margin can take exponentially many samples to "
+    "find (Du, Kakade, Wang and Yang, 2020). With labels it is easy.",
     rows=(MapRow("π* linear, with a margin", "generative", "2^H", exponential=True),),
     parameters=(
         Whole("H", "The binary tree's depth.", 8, low=2, high=_DEEPEST),

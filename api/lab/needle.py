@@ -93,7 +93,7 @@ EXPERIMENT = Experiment(
     summary="One leaf of a tree pays, and finding it takes on the order of A^H queries.",
     claim="A class with ln|Π| = H ln A can need on the order of A^H queries. A generative model, "
     "which answers for any state and action, does not help.",
-    rows=(MapRow("few policies: ln|Π| = H ln A", "generative", "A^H", exponential=True),),
+    rows=(MapRow("a class with small ln|Π|", "generative", "A^H", exponential=True),),
     parameters=(
         ACTIONS,
         DEPTH,

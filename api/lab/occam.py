@@ -87,7 +87,7 @@ class Occam(Study):
     def walk(self) -> Walk:
         oracle = ExampleOracle(self.instance, 1, self.size, self.random(1))
         errors = occam.error_counts(oracle, self.instance.hypotheses, np.arange(self.size) + 1)[0]
-        title = "each hypothesis' error so far"
+        title = "error so far, by hypothesis"
 
         def frame(t: int, reveal: bool) -> Frame:
             if t == 0:

@@ -11,8 +11,8 @@ from rlx.instances.limits.certificate import Check
 from rlx.lab.curves import Curve, Figure, bound, exact, growth_chart, measured, simulated, spaced
 from rlx.lab.estimates import Estimates, Outcomes, Simulation
 from rlx.lab.experiment import Experiment, MapRow, Study, runs_parameter
-from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest, stack
-from rlx.lab.pictures import Frame, Rows, Walk
+from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest
+from rlx.lab.pictures import Fitted, Frame, Rows, Stack, Walk
 from rlx.solvers.limits import least_squares, two_worlds
 from rlx.solvers.limits.least_squares import STOP_REWARD, enters, lspe
 from rlx.solvers.parameters import Choice, Values
@@ -122,34 +122,33 @@ class Offline(Study):
         charts = [
             Chart("Error by layer", errors, "layer", "RMSE", log_y=True),
             Chart("Power", powers, "N", "power", True, y_range=(0, 1), levels=levels, marks=marks),
-            growth_chart("Samples to tell the worlds apart", self._needs, "N", self.horizon),
+            growth_chart("Samples needed", self._needs, "N", self.horizon),
         ]
         if self.values["control"]:
             runs = [simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD)) for n in _LEARNERS]
             losses = (*self._losses, *runs)
-            charts.insert(
-                1, Chart("Loss of the first choice", losses, "N", "loss", True, marks=marks)
-            )
+            charts.insert(1, Chart("Loss in control", losses, "N", "loss", True, marks=marks))
         return charts
 
     def walk(self) -> Walk:
         random = self.random(1)
         data = layered.dataset(self.instance, 1, self.n, random)
         fit, truth = lspe(data), self.instance.x_values()
-        errors = fit.values[0] - truth
+        fitted = Fitted("lspe", truth, fit.values[0])
+        errors = fitted.errors
         verdicts = bool(two_worlds.optimal_test(data, random)[0]), bool(enters(fit)[0])
 
         def frame(t: int, reveal: bool) -> Frame:
             layer = max(self.horizon - t, 0)
-            picture = stack("V(x)", self.instance, fit, layer)
+            picture = Stack(self.k, layer, [fitted])
             if t == 0:
                 text = f"The data cover every pair but x's, {self.n:,} times. lspe fits backward."
-                return Frame(text, (picture,))
+                return Frame(text, (picture, Rows([["θ[c, 0]"], ["θ[c, 1]"]])))
             text = f"Layer {layer}: V(x) is estimated as {fit.values[0, layer]:.4g}, and is "
             text += f"{truth[layer]:.4g}."
             if t > self.horizon:
                 text = self._choices(verdicts)
-            elif t > 1 and abs(errors[layer + 1]) > 1e-12:
+            elif t > 1 and errors[layer + 1]:
                 ratio = errors[layer] / errors[layer + 1]
                 text += f" The error grew {ratio:.4g} times; √k = {math.sqrt(self.k):.4g}."
             weights = [
@@ -172,11 +171,11 @@ class Offline(Study):
 EXPERIMENT = Experiment(
     name="offline",
     summary="Linear values and perfect coverage still leave offline evaluation exponential.",
-    claim="Every policy's Q is linear and the data have the best coverage. Evaluating a policy "
-    "still takes on the order of (d/2)^H samples (Wang, Foster and Kakade, 2020).",
+    claim="Every policy's Q is linear, and the data have the best coverage. Evaluation still "
+    "takes about (d/2)^H samples (Wang, Foster and Kakade, 2020).",
     rows=(
-        MapRow("every Q^π linear, coverage", "offline", "(d/2)^H", exponential=True),
-        MapRow("the same, to choose a policy", "offline", "(d/2)^H", True, (("control", True),)),
+        MapRow("all Q^π linear, coverage", "offline", "(d/2)^H", exponential=True),
+        MapRow("the same, for control", "offline", "(d/2)^H", True, (("control", True),)),
     ),
     parameters=(
         *SHAPE,

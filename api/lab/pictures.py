@@ -29,14 +29,26 @@ class Haystack:
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
-    """A layered MDP with each layer's value of x; layers before `reached` are not yet fitted."""
+class Fitted:
+    """The value of x in each layer."""
 
-    title: str
-    covered: int
+    name: str
     truth: Floats
     estimates: Floats
+
+    @property
+    def errors(self) -> Floats:
+        """Without the noise of rounding."""
+        return (self.estimates - self.truth).round(12)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A layered MDP, fitted backward as far as the layer `reached`."""
+
+    covered: int
     reached: int
+    fits: Sequence[Fitted]
 
 
 @dataclass(frozen=True)
@@ -58,10 +70,9 @@ class Scores:
 
 @dataclass(frozen=True)
 class Rows:
-    """A small table. Its first column names the rows, and `marked` is a column to keep in view."""
+    """A small table. Its first column names the rows."""
 
     rows: Sequence[Sequence[str]]
-    marked: int | None = None
 
 
 Picture = Bars | Haystack | Stack | Trail | Scores | Rows

@@ -13,7 +13,7 @@ from rlx.lab.estimates import Tally
 from rlx.lab.experiment import SEED, Experiment, Study
 from rlx.lab.registry import EXPERIMENTS
 from rlx.solvers.errors import InputError, quoted, unknown_name
-from rlx.solvers.parameters import Values, format_spec, parse_spec
+from rlx.solvers.parameters import Values, parse_spec
 from rlx.solvers.progress import report
 
 _SIMULATION_STREAM = 100
@@ -40,8 +40,7 @@ class Report:
 
     @property
     def command(self) -> str:
-        spec = format_spec(self.experiment.name, self.experiment.parameters, self.params)
-        return f"rlx limits {spec} --seed {self.seed}"
+        return self.experiment.command(self.params, self.seed)
 
     def record(self) -> dict[str, Any]:
         return {

@@ -4,17 +4,13 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from textwrap import wrap
 
-import numpy as np
-
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
 from rlx.export.chart import Chart
 from rlx.export.figure import check_figure, save_figure
-from rlx.lab.curves import curves_of, provenance, shown
+from rlx.lab.curves import curves_of, provenance, sample_points, shown
 from rlx.lab.experiment import SEED
 from rlx.lab.registry import EXPERIMENTS
 from rlx.lab.report import Report, run
-
-_MOST_ROWS = 60
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -69,9 +65,7 @@ def _describe(result: Report) -> None:
 
 
 def _describe_chart(chart: Chart) -> None:
-    """Curves that are known at every budget are listed at the points of the others."""
-    curves = curves_of(chart)
-    places = np.unique(np.concatenate([each.x for each in curves if len(each.x) <= _MOST_ROWS]))
+    curves, places = curves_of(chart), sample_points(chart)
     runs = {provenance(each.kind, each.runs) for each in curves if each.runs}
     say("; ".join([f"{chart.title}: {chart.y_label} against {chart.x_label}", *sorted(runs)]))
     columns = {f"{each.name}: {each.kind}": [each.text_at(x) for x in places] for each in curves}

@@ -18,11 +18,11 @@ def _study(values: Values, seed: int) -> Study:
 EXPERIMENT = Experiment(
     name="linear-q",
     summary="A linear Q* is not enough: it takes both a gap and a generative model.",
-    claim="When only Q* is linear, the cost is exponential in min(d, H) (a) with a generative "
-    "model but no gap, and (b) online with a gap. With both (c) it is polynomial.",
+    claim="If only Q* is linear, the cost is exponential in min(d, H) (a) with a generative "
+    "model and no gap, or (b) online with a gap. With both (c) it is polynomial.",
     rows=(
-        MapRow("Q* linear, no gap", "generative", "exp min(d, H)", True, (("setting", "a"),)),
-        MapRow("Q* linear, constant gap", "online", "exp min(d, H)", True, (("setting", "b"),)),
+        MapRow("Q* linear, no gap", "generative", "exp min(d,H)", True, (("setting", "a"),)),
+        MapRow("Q* linear, constant gap", "online", "exp min(d,H)", True, (("setting", "b"),)),
         MapRow("Q* linear, constant gap", "generative", "poly(d, H)", False, (("setting", "c"),)),
     ),
     parameters=(
@@ -81,6 +81,7 @@ EXPERIMENT = Experiment(
     "compound (Du et al., 2020).",
     caveat="The lab fixes d = 32 and m ≤ 1,024. That m can be exponential in d is a packing "
     "theorem, which no run shows. At these sizes design-rollouts costs far more than online "
-    "search; its merit is a cost that is flat in m. It is simulated on a tenth of the runs. probe "
-    "exploits the θ that all layers share here, which the general setting does not promise.",
+    "search; its merit is a cost that is flat in m. It is simulated on a tenth of the runs. Half "
+    "the gap is enough, not needed: its error is often above that, on actions too poor to matter. "
+    "probe exploits the θ that all layers share here, which the general setting does not promise.",
 )

@@ -66,7 +66,7 @@ class Generative(LinearQ):
             if layer == 0:
                 text += f" After {oracle.meter.used[0]:,} queries: {self.verdict(named)}"
             shown = errors * (np.arange(self.horizon) >= layer)
-            title = "largest Q error by layer, and half the gap"
+            title = "Q error by layer; ╌ half the gap"
             return Frame(text, (Bars(title, shown, layer if t else None, half_gap),))
 
         return Walk("layers", self.horizon, frame)

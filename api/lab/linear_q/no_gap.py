@@ -48,7 +48,7 @@ class NoGap(LinearQ):
         ]
 
     def success_chart(self, estimates: Estimates) -> Chart:
-        budgets = np.union1d(self.budgets, spaced(1, self.budgets[-1], 80, self.m - 1, log=True))
+        budgets = np.union1d(self.budgets, np.arange(1, self.m))
         probe = self._probe(estimates)
         point = Estimate(np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs)
         curves = (
