@@ -82,7 +82,7 @@ class Curves:
         return self.chart("Value", series, readout, levels=(("optimum", best),), y_label="V")
 
     def slack(self) -> Chart:
-        return self._by_constraint("slack", "Slack", (("0", 0.0),))
+        return self._by_constraint("slack", "Slack", (("budget", 0.0),))
 
     def multipliers(self) -> Chart:
         best = self.timeline.leg.gaps.reference.multipliers

@@ -61,13 +61,13 @@ TOURS = (
     Tour("Regularisation", "What τ buys, and its price", (
         Stop("rpg-pd adds entropy for the policy and a pull toward 0 for λ. Both act as friction: "
              "Φ falls along a straight line, faster for the larger τ.",
-             "chain", (_run("rpg-pd", tau=0.5), _run("rpg-pd", tau=0.2)), 600, chart=2),
+             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 500, chart=2),
         Stop("The price: the limit is the saddle, not the optimum. Slack settles at −τλ*, so the "
              "faster run ● breaks its budget by more.",
-             "chain", (_run("rpg-pd", tau=0.5), _run("rpg-pd", tau=0.2)), 600, chart=4),
-        Stop("The tuned preset ● has a small τ, no pull on λ and two step sizes. It meets the "
-             "budget in a few steps, but outside the theorem.",
-             "chain", (_run("rpg-pd", preset="tuned"), _run("rpg-pd", tau=0.5)), 100, chart=4),
+             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 500, chart=4),
+        Stop("The tuned preset ● has a small τ, no pull on λ and two step sizes. It ends on the "
+             "budget and within 1% of the optimum, but outside the theorem.",
+             "chain", (_run("rpg-pd", preset="tuned"), _run("rpg-pd", tau=0.5)), 200, chart=4),
     )),
     Tour("Unequal players", "First difficulty: the policy and λ move in different ways", (
         Stop("λ only rescales a reward, and answers the slack at once. The policy acts through the "
@@ -80,10 +80,10 @@ TOURS = (
     Tour("Not concave", "Second difficulty: the value bends between two policies", (
         Stop("Mix the action probabilities of π_t and π*, and the value ● sags below the chord. So "
              "it is not concave in π, and convex analysis does not apply.",
+             "tree", (_PLAIN,), 45, "Inspect", chart=0),
+        Stop("Here it bulges instead. Mix occupancy measures, and the value ■ is always straight: "
+             "that is why optima are mixed, and iterates averaged, in occupancy.",
              "chain:length=10", (_PLAIN,), 0, "Inspect", chart=0),
-        Stop("Mix their occupancy measures, and the value ■ is straight. That is why optima are "
-             "mixed, and iterates averaged, in occupancy. Press space.",
-             "chain:length=10", (_PLAIN,), 25, "Inspect", chart=0),
     )),
     Tour("The paradox", "Third difficulty: a best response need not be optimal", (
         Stop("Here reward equals cost, so at λ* = 1 all actions tie. The dual method finds λ ≈ 1 "
@@ -99,10 +99,10 @@ TOURS = (
     Tour("The stability edge", "How large η may be", (
         Stop("Near the saddle a step rotates by ησ and shrinks by ητ. Here shrinking wins below "
              "η = 0.119, and is fastest at half of that. Compare the three.",
-             "chain", tuple(_run("rpg-pd", eta=eta, tau=0.3) for eta in (0.06, 0.11, 0.13)), 800,
+             "chain", tuple(_run("rpg-pd", eta=eta, tau=0.3) for eta in (0.06, 0.11, 0.13)), 1000,
              chart=2),
         Stop("The same over all η and τ. Runs converge to the left of the predicted edge ┃, and "
-             "best just inside it. A smaller τ needs a smaller η.",
+             "fastest at half of it. A smaller τ needs a smaller η.",
              "chain", (_DAMPED,), 0, "Sweep"),
     )),
     Tour("Reading the proof", "The identities, the envelope and the theorem", (
@@ -111,18 +111,18 @@ TOURS = (
              "chain", (_DAMPED,), 20, "Proof"),
         Stop("The terms add up to the duality gap, which is never negative. Drop it, and the "
              "envelope is left. The theorem bounds the errors too, far more loosely.",
-             "chain", (_DAMPED,), 600, "Proof", chart=0),
+             "chain", (_DAMPED,), 500, "Proof", chart=0),
         Stop("Last, K bounds the violation. The bound falls to the price of regularising, which no "
              "number of steps removes.",
-             "chain", (_DAMPED,), 1500, "Proof", chart=2),
+             "chain", (_DAMPED,), 1000, "Proof", chart=2),
     )),
     Tour("The paper's comparison", "Five methods on ding2023, with η = 0.1 and τ = 0.08", (
-        Stop("The random model of Ding, Wei, Zhang and Ribeiro. Look at the slack: the plain "
-             "method ▲ keeps swinging, and the others calm down.",
-             "ding2023", _PAPER, 1000, chart=4),
+        Stop("The random model of Ding, Wei, Zhang and Ribeiro. The multiplier of the plain method "
+             "■ keeps swinging, while that of rpg-pd ● comes to rest.",
+             "ding2023", (_PAPER[0], _PLAIN), 1000, chart=5),
         Stop("Against the true optimum, opg-pd ■ closes in at a steady rate, while rpg-pd ● stops "
-             "at its saddle, 2% short.", "ding2023", _PAPER, 1000, "Compare", chart=1),
-        Stop("The table ranks them by steps and by time. Press p to ask for another accuracy.",
+             "at its saddle, 2% short.", "ding2023", _PAPER[:2], 1000, "Compare", chart=1),
+        Stop("All five, ranked by steps and by time. Press p to ask for another accuracy.",
              "ding2023", _PAPER, 1000, "Compare"),
     )),
 )  # fmt: skip

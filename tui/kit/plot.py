@@ -68,6 +68,8 @@ def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None
     for slot, series in sorted(curves, key=lambda each: (each[1].style != "guide", -each[0])):
         _draw_series(plot, series, slot, several)
     _draw_cursor(plot, chart)
+    for label, level in chart.levels:
+        _label_level(plot, label, level)
     return plot
 
 
@@ -136,15 +138,23 @@ def _extent(series: Series) -> list[Floats]:
 
 def _draw_guides(plot: Plot, chart: Chart) -> None:
     area = plot.area
-    for label, level in chart.levels:
+    for _, level in chart.levels:
         if (row := plot.row(level)) is not None:
             area.write(0, row, "╌" * area.width, MUTED)
-            if line_width(label) < area.width // 2:
-                area.write_right(row, label, MUTED)
     for mark in chart.marks:
         if (column := plot.column(mark)) is not None:
             for row in range(area.height):
                 area.put(column, row, "┊" if row else "▼", WARNING)
+
+
+def _label_level(plot: Plot, label: str, level: float) -> None:
+    """Name a level at the last place, on or beside its line, where no curve is in the way."""
+    area, row = plot.area, plot.row(level)
+    for y in () if row is None else (row, row - 1, row + 1):
+        free = "".join(" " if area.at(x, y) in (" ", "╌") else "#" for x in range(area.width))
+        if (x := free.rfind(" " * line_width(label))) >= 0:
+            area.write(x, y, label, MUTED)
+            return
 
 
 def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
