@@ -75,4 +75,5 @@ def _frontal(graph: Graph, proposed: Iterable[Tier]) -> Direct | None:
 
 def _products(graph: Graph, nanoseconds: float) -> int:
     """How many products with the matrix a step's two solves can each make in this time."""
-    return int(nanoseconds / 2 / (12_000 + 6 * graph.size + 1.4 * len(graph.tail)))
+    prediction = 150_000
+    return int((nanoseconds / 2 - prediction) / (15_000 + 6 * graph.size + 1.4 * len(graph.tail)))
