@@ -20,7 +20,7 @@ from rlx.solvers.progress import report
 from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
 
 _VALUE_TOLERANCE, _BUDGET_TOLERANCE = 1e-2, 1e-3
-_DUAL_FACTORS = (1, 2, 0.5, 3, 0.2, 6, 0.07, 15, 50, 300, 3000)
+_DUAL_FACTORS = (1, 1.4, 2, 0.7, 3, 0.4, 0.2, 5, 0.07, 10, 30, 300, 3000)
 
 
 def rounded(value: float) -> float:
@@ -63,11 +63,17 @@ def _goal(model: Model) -> Yardstick:
 
 def _regularised(model: Model, values: Values, goal: Yardstick) -> list[Values]:
     tau, tau_dual = _weights(model, values, goal)
-    values = _filled(values, tau=tau, tau_dual=tau_dual, eta=rounded(0.95 / tau))
+    values = _filled(values, tau=tau, tau_dual=tau_dual, eta=_full_step(tau))
     if not model.constraints:
         return [_filled(values, eta_dual=values["eta"])]
     step = _dual_step(model, tau, tau_dual)
     return [_filled(values, eta_dual=_per_constraint(step * factor)) for factor in _DUAL_FACTORS]
+
+
+def _full_step(tau: float) -> float:
+    """η = 1/τ, which makes the policy's step a round of soft policy iteration, rounded down."""
+    steps = [rounded(share / tau) for share in (1, 0.97, 0.94)]
+    return next((eta for eta in steps if eta * tau <= 1), steps[-1])
 
 
 def _weights(model: Model, values: Values, goal: Yardstick) -> tuple[float, float]:
