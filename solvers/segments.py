@@ -1,14 +1,15 @@
 """Reductions over consecutive runs of an array's last axis."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
 
-# `reduceat` pays for each run and a pass over columns for each column, so passes win once there
-# are this many runs for each column.
-RUNS_PER_COLUMN = 24
+# A pass over each column of the runs is the fastest way for the numbers, but takes a call for each
+# column, so it wins once there are this many runs for each.
+RUNS_PER_COLUMN = 60
 
 
 class Segments:
@@ -27,7 +28,6 @@ class Segments:
         self.even = self.total == self.count * self.widest
         """Whether all runs are equally long."""
         self._firsts = self.starts[:-1]
-        self._ones = np.ones(self.widest)
         narrow = self.widest <= 12 and self.count * self.widest <= 3 * self.total
         self._by_columns_from = RUNS_PER_COLUMN * self.widest**2 if narrow else np.inf
 
@@ -45,26 +45,32 @@ class Segments:
         return self._firsts + np.minimum(np.arange(self.widest)[:, None], self.sizes - 1)
 
     def sum(self, values: Floats) -> Floats:
-        if self.even:
-            shape = (*values.shape[:-1], self.count, self.widest)
-            return np.ascontiguousarray(values).reshape(shape) @ self._ones
+        # Both ways add in order, and so round alike.
+        if self.even and values.size >= self._by_columns_from:
+            return self._by_columns(np.add, values)
         return sum_by(self.owner, values, self.count)
 
     def max(self, values: Floats) -> Floats:
         if values.size < self._by_columns_from:
-            return np.maximum.reduceat(values, self._firsts, axis=-1)
-        if not self.even:
-            return np.asarray(values.take(self._columns, axis=-1).max(axis=-2))
-        peak = np.maximum(values[..., :: self.widest], values[..., self.widest - 1 :: self.widest])
-        for column in range(1, self.widest - 1):
-            np.maximum(peak, values[..., column :: self.widest], out=peak)
-        return peak
+            return np.maximum.reduceat(values, self._firsts, -1)
+        if self.even:
+            return self._by_columns(np.maximum, values)
+        return np.asarray(values.take(self._columns, axis=-1).max(axis=-2))
+
+    def _by_columns(self, combine: np.ufunc, values: Floats) -> Floats:
+        width = self.widest
+        if width == 1:
+            return values.copy()
+        result: Floats = combine(values[..., ::width], values[..., 1::width])
+        for column in range(2, width):
+            combine(result, values[..., column::width], out=result)
+        return result
 
     def spread(self, per_run: Floats) -> Floats:
         """Each run's number, repeated at each of its positions."""
         if self.even:
-            return per_run.repeat(self.widest, axis=-1)
-        return per_run.take(self.owner, axis=-1)
+            return per_run.repeat(self.widest, -1)
+        return per_run.take(self.owner, -1)
 
     def argmax(self, values: Floats) -> Ints:
         """The first position of each run's maximum."""
@@ -85,8 +91,8 @@ class Segments:
 
 def sum_by(index: Ints, values: Floats, size: int) -> Floats:
     """For each of `size` bins, the sum in order of the values that `index` puts there."""
-    if values.ndim == 1:
-        return np.bincount(index, values, size).astype(float, copy=False)
+    if values.ndim == 1 and len(values):
+        return cast("Floats", np.bincount(index, values, size))
     sums = np.zeros((*values.shape[:-1], size))
     subtract_at(sums, index, -values)
     return sums

@@ -47,12 +47,14 @@ def dissect(graph: Graph) -> Iterator[Tier]:
     states, rest = np.flatnonzero(left), whole.among(left)
     # Parts this small are not cut. On small graphs, each tier's NumPy calls count for more.
     leaf = 32 if graph.size < 2000 else 18
-    lasting: list[Ints] = []
+    searches: list[Ints] = []
     while len(states):
         report(PLANNING)
         part = components(rest)
-        fresh = _searches(rest, part, 2 if lasting else 4)
-        cut = _separators(part, lasting + fresh, leaf)
+        cut, good = _separators(part, searches, leaf)
+        if not good:
+            searches = searches[:3] + _searches(rest, part, 1 if searches else 3)
+            cut, _ = _separators(part, searches, leaf)
         parent = above[states[best_of_each(part, 0 * part)]]
         above[states] = part
         crossing = np.flatnonzero(left[whole.tail] & ~left[whole.head])
@@ -60,7 +62,7 @@ def dissect(graph: Graph) -> Iterator[Tier]:
         yield Tier(parent, states[cut], part[cut], borders % graph.size, borders // graph.size)
         left[states[cut]] = False
         states, rest = states[~cut], rest.among(~cut)
-        lasting = [distance[~cut] for distance in lasting[:3] + fresh[1:]]
+        searches = [distance[~cut] for distance in searches]
 
 
 def blocks(size: int) -> list[Tier]:
@@ -73,29 +75,31 @@ def blocks(size: int) -> list[Tier]:
 
 
 def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:
-    """Distances within each part from several states, each far from those before."""
+    """Distances within each part from `count` states, each far from those before."""
     search = Search(graph)
     found = [search.distances(farthest(graph, part, 0 * part))]
-    while len(found) < count:
+    while len(found) <= count:
         nearest = np.min(found[1:] or found, axis=0)
         found.append(search.distances(farthest(graph, part, nearest)))
-    return found
+    return found[1:]
 
 
-def _separators(part: Ints, searches: list[Ints], leaf: int) -> Bools:
+def _separators(part: Ints, searches: list[Ints], leaf: int) -> tuple[Bools, bool]:
+    """Each part's best level, or all of it; and whether most are as good as a plane grid's."""
     sizes = np.bincount(part)
     cut = np.ones(len(part), dtype=bool)
-    least = np.where(sizes <= leaf, 0, np.inf)
+    best = np.where(sizes <= leaf, np.inf, 0)
     for distance in searches:
         report(PLANNING)
-        cost, level = _best_levels(part, sizes, distance)
-        cut = np.where((cost < least)[part], level, cut)
-        least = np.minimum(least, cost)
-    return cut
+        merit, level = _best_levels(part, sizes, distance)
+        cut = np.where((merit > best)[part], level, cut)
+        best = np.maximum(best, merit)
+    poor = best <= np.maximum(0, 0.42 * np.sqrt(sizes) - 1.5)
+    return cut, bool(best.all() and sizes[poor].sum() < len(part) / 5)
 
 
 def _best_levels(part: Ints, sizes: Ints, distance: Ints) -> tuple[Floats, Bools]:
-    """Each part's narrowest level for the states that it separates: its cost and its members."""
+    """Each part's level that separates the most states for its width: that ratio, and the level."""
     low, high = np.full(len(sizes), distance.max()), np.zeros_like(sizes)
     np.minimum.at(low, part, distance)
     np.maximum.at(high, part, distance)
@@ -107,5 +111,4 @@ def _best_levels(part: Ints, sizes: Ints, distance: Ints) -> tuple[Floats, Bools
     separated = np.minimum(before, sizes[owner] - before - width)
     merit = (separated << 16) // (width + 1)
     best = best_of_each(owner, merit)
-    with np.errstate(divide="ignore"):
-        return 1 / merit[best], level == best[part]
+    return merit[best] / 2**16, level == best[part]

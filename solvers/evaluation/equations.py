@@ -6,6 +6,8 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation.sparse import Matrix
+from rlx.solvers.evaluation.tasks import EVALUATING
+from rlx.solvers.progress import report
 
 ROUNDING = float(np.finfo(float).eps)
 
@@ -25,6 +27,7 @@ class Equations:
         self.diagonal = diagonal
         self.arcs = arcs
         self.rhs = rhs
+        self._blocks = [(each, rhs[each.rows], diagonal[each.rows]) for each in arcs.blocks]
         self._column_sums = column_sums
         self._total = float(np.add.reduce(rhs))
 
@@ -38,15 +41,35 @@ class Equations:
         """
         raise NotImplementedError
 
-    def sweep(self, x: Floats) -> float:
-        """A block Gauss-Seidel sweep in place. Its size, returned, bounds the new residual's."""
+    def sweep(self, x: Floats) -> None:
+        """A block Gauss-Seidel sweep, in place."""
+        for block, rhs, diagonal in self._blocks:
+            np.divide(rhs - block.times(x), diagonal, x[block.rows])
+
+    def measured_sweep(self, x: Floats) -> float:
+        """The size of a sweep's change, which bounds that of the residual after it."""
         change = x.copy()
-        for block, rows in enumerate(self.arcs.pattern.blocks):
-            np.divide(
-                self.rhs[rows] - self.arcs.block_times(block, x), self.diagonal[rows], x[rows]
-            )
+        self.sweep(x)
         change -= x
         return self.size(change)
+
+    def relax(self, x: Floats, size: float, slowest: float) -> float:
+        """Sweep until the goal is met or the rate is above `slowest`. Gives the last size."""
+        count, settled = 1, False
+        while size > self.goal > 0:
+            report(EVALUATING)
+            for _ in range(count - 1):
+                self.balance(x)
+                self.sweep(x)
+            self.balance(x)
+            before, size = size, self.measured_sweep(x)
+            rate = (size / before) ** (1 / count)
+            # The first balancing can make a sweep's change grow.
+            if not size > self.goal or (settled and not rate < slowest):
+                break
+            needed = math.log(self.goal / size) / math.log(rate) if 0 < rate < 1 else 0
+            count, settled = max(1, min(int(needed * 0.8), 2 * count, 8)), True
+        return size
 
     def times(self, x: Floats) -> Floats:
         product = self.arcs.times(x)

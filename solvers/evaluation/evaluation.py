@@ -16,7 +16,7 @@ NEGLIGIBLE = 1e-290
 
 def successor_mean(dynamics: Dynamics, values: Floats) -> Floats:
     """For each pair, the expected value of the next state."""
-    return plan_for(dynamics).successor_mean(values)
+    return plan_for(dynamics).successor_mean(values, 1.0)
 
 
 class Evaluation:
@@ -31,15 +31,14 @@ class Evaluation:
         self.model = model
         self.policy = policy
         self._plan = plan_for(model.dynamics)
-        discounted = model.gamma * policy
         self._visited: tuple[Floats, Floats, Floats] | None = None
         self._broken: Floats | None = None
-        if not math.isfinite(np.add.reduce(discounted, axis=None)):
+        if not math.isfinite(np.vdot(policy, policy)):
             # No solver sees NaN: such a policy is solved as if γ were 0, and gets NaN added.
-            sound = np.isfinite(discounted).all(axis=-1, keepdims=True)
+            sound = np.isfinite(policy).all(axis=-1, keepdims=True)
             self._broken = np.where(sound, 0.0, np.nan)
-            discounted = np.where(sound, discounted, 0.0)
-        self._system = self._plan.system(discounted, warm)
+            policy = np.where(sound, policy, 0.0)
+        self._system = self._plan.system(policy, model.gamma, warm)
 
     @property
     def warm(self) -> Warm:
@@ -92,4 +91,4 @@ class Evaluation:
 
     def q(self, signal: Floats) -> Floats:
         """Q of a per-pair signal, for each pair."""
-        return signal + self._plan.successor_mean(self.model.gamma * self.values(signal))
+        return signal + self._plan.successor_mean(self.values(signal), self.model.gamma)

@@ -21,8 +21,6 @@ from rlx.solvers.evaluation.incomplete import approximations
 from rlx.solvers.evaluation.krylov import bicgstab, gmres
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import OneByOne, Solver, System, Warm, system_of
-from rlx.solvers.evaluation.tasks import EVALUATING
-from rlx.solvers.progress import report
 
 CYCLE = 150
 """Products between checks of BiCGSTAB's progress."""
@@ -128,15 +126,11 @@ class IterativeSystem:
     def _iterate(self, equations: Equations, past: Floats) -> Floats | None:
         """The solution, or None where the direct solver should take over."""
         x = history.predict(past, equations)
-        sizes = [equations.sweep(x)]
-        if self._digits < 12 and sizes[0] > equations.attainable(x) * 10**self._digits:
+        size = equations.measured_sweep(x)
+        if self._digits < 12 and size > equations.attainable(x) * 10**self._digits:
             return None
-        slow = 0.25 if self._plan.separable else 0.75
-        while equations.goal < sizes[-1] < (slow * sizes[-3] if len(sizes) > 3 else math.inf):
-            report(EVALUATING)
-            equations.balance(x)
-            sizes.append(equations.sweep(x))
-        return x if sizes[-1] <= equations.goal else self._accelerate(equations, x)
+        size = equations.relax(x, size, slowest=0.5 if self._plan.separable else 0.87)
+        return x if size <= equations.goal else self._accelerate(equations, x)
 
     def _accelerate(self, equations: Equations, x: Floats) -> Floats | None:
         direct, residual = self._plan.direct, equations.residual(x)

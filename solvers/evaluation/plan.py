@@ -1,6 +1,6 @@
 """Chooses how to evaluate policies from the structure of the dynamics, once for each."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
@@ -23,10 +23,11 @@ SMALL_MODEL = 80
 class Plan(Protocol):
     """Holds no reference to its `Dynamics`, so that it is freed with them."""
 
-    def system(self, discounted: Floats, warm: Warm) -> System:
-        """I − γP of the policy, given γ times the policy."""
+    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
+        """I − γP of the policy."""
 
-    def successor_mean(self, values: Floats) -> Floats: ...
+    def successor_mean(self, values: Floats, gamma: float) -> Floats:
+        """For each pair, γ times the expected value of the next state."""
 
 
 _plans: WeakKeyDictionary[Dynamics, Plan] = WeakKeyDictionary()
@@ -47,19 +48,21 @@ class DensePlan:
     def __init__(self, dynamics: Dynamics) -> None:
         size, pairs = dynamics.state_count, dynamics.pairs
         cells = dynamics.edges.owner * size + dynamics.target
-        self._rows = sum_by(cells, dynamics.probability, pairs.total * size).reshape(-1, size)
+        rows = sum_by(cells, dynamics.probability, pairs.total * size).reshape(-1, size)
         actions = np.arange(pairs.widest)
         available = actions < pairs.sizes[:, None]
         self._pairs = pairs.starts[:-1, None] + actions * available
-        self._moves = self._rows[self._pairs] * available[..., None]
+        moves = rows[self._pairs] * available[..., None]
+        self._discounted = lru_cache(4)(lambda gamma: (gamma * rows, gamma * moves))
         self._identity = np.eye(size)
 
-    def system(self, discounted: Floats, warm: Warm) -> System:
-        moves = np.vecmat(discounted.take(self._pairs, axis=-1), self._moves)
-        return dense_system(np.subtract(self._identity, moves, out=moves))
+    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
+        moves = np.vecmat(policy.take(self._pairs, -1), self._discounted(gamma)[1])
+        return dense_system(np.subtract(self._identity, moves, moves))
 
-    def successor_mean(self, values: Floats) -> Floats:
-        return np.asarray(np.matvec(self._rows, np.ascontiguousarray(values)))
+    def successor_mean(self, values: Floats, gamma: float) -> Floats:
+        mean: Floats = np.matvec(self._discounted(gamma)[0], np.ascontiguousarray(values))
+        return mean
 
 
 class SparsePlan:
@@ -81,14 +84,14 @@ class SparsePlan:
         identity[solver.slots[:size]] = 1.0
         return solver, solver.slots[entry], identity
 
-    def system(self, discounted: Floats, warm: Warm) -> System:
+    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
         solver, slots, identity = self._layout
-        flows = self._edges.spread(discounted)
+        flows = self._edges.spread(gamma * policy)
         flows *= self._probability
-        matrix = np.empty(discounted.shape[:-1] + identity.shape)
+        matrix = np.empty(policy.shape[:-1] + identity.shape)
         matrix[...] = identity
         subtract_at(matrix, slots, flows)
         return solver.prepare(matrix, warm)
 
-    def successor_mean(self, values: Floats) -> Floats:
-        return self._successors.times(values)
+    def successor_mean(self, values: Floats, gamma: float) -> Floats:
+        return self._successors.times(gamma * values)

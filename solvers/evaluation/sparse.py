@@ -1,7 +1,7 @@
 """Sparse matrix-vector products at close to the speed of compiled code."""
 
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,15 @@ Number = TypeVar("Number", np.float64, np.intp)
 
 OVERFLOW_COST = 3
 """An entry outside the table costs as much as this many inside it."""
-BLOCK_ENTRIES = 16_000
+BLOCK_ENTRIES = 25_000
 MOST_BLOCKS = 8
+
+
+class BlockLayout(NamedTuple):
+    rows: slice
+    columns: Ints
+    overflow_rows: Ints
+    overflow_columns: Ints
 
 
 class Pattern:
@@ -33,10 +40,9 @@ class Pattern:
         if (self.longest - depth) * row_count < 2000:
             depth = self.longest
         height = -(-row_count // min(MOST_BLOCKS, 1 + len(rows) // BLOCK_ENTRIES))
-        self.blocks = [slice(top, top + height) for top in range(0, row_count, height)]
-        self.shape = len(self.blocks), depth, height
-        self.row_count = row_count
-        self._table_size = len(self.blocks) * depth * height
+        spans = [slice(top, min(top + height, row_count)) for top in range(0, row_count, height)]
+        self.shape = len(spans), depth, height
+        self._table_size = len(spans) * depth * height
 
         block = rows // height
         self.slots = (block * (depth - 1) + place) * height + rows
@@ -45,10 +51,11 @@ class Pattern:
         overflow = overflow[stable_order(block[overflow])]
         self.slots[overflow] = self._table_size + np.arange(len(overflow))
         self.slot_count = self._table_size + len(overflow)
-        self._cuts = np.searchsorted(block[overflow], np.arange(len(self.blocks) + 1)).tolist()
-        self.overflow_rows = self._by_block(rows[overflow] % height)
+        self._cuts = np.searchsorted(block[overflow], np.arange(len(spans) + 1)).tolist()
         self.whole_rows: Bools = np.bincount(rows[overflow], minlength=row_count) == 0
-        self.tables, self.overflow = self.split(self.laid_out(columns))
+        self.tables, overflow_columns = self.split(self.laid_out(columns))
+        overflow_rows = self._by_block(rows[overflow] % height)
+        self.blocks = list(map(BlockLayout, spans, self.tables, overflow_rows, overflow_columns))
 
     def laid_out(self, entries: NDArray[Number], padding: int = 0) -> NDArray[Number]:
         slots = np.full(self.slot_count, padding, dtype=entries.dtype)
@@ -64,26 +71,38 @@ class Pattern:
         return [overflow[first:end] for first, end in pairwise(self._cuts)]
 
 
+class Block:
+    def __init__(self, layout: BlockLayout, table: Floats, overflow: Floats) -> None:
+        self.rows, self._columns, self._overflow_rows, self._overflow_columns = layout
+        self._height = self.rows.stop - self.rows.start
+        self._table, self._minus_overflow = table, -overflow
+
+    def times(self, vectors: Floats) -> Floats:
+        # Indices never wrap, but asking for that is cheaper than a check of the bounds.
+        terms = vectors.take(self._columns, -1, None, "wrap")
+        product: Floats = np.einsum("kn,...kn->...n", self._table, terms)
+        if len(self._overflow_rows):
+            terms = vectors.take(self._overflow_columns, -1, None, "wrap")
+            terms *= self._minus_overflow
+            subtract_at(product, self._overflow_rows, terms)
+        return product[..., : self._height]
+
+    def row_sums(self) -> Floats:
+        sums: Floats = np.add.reduce(self._table)
+        subtract_at(sums, self._overflow_rows, self._minus_overflow)
+        return sums[: self._height]
+
+
 class Matrix:
     def __init__(self, pattern: Pattern, slots: Floats) -> None:
         self.pattern = pattern
         self._tables, overflow = pattern.split(slots)
-        self._minus_overflow = [-each for each in overflow]
-
-    def block_times(self, block: int, vectors: Floats) -> Floats:
-        """A block of the product with each vector along the last axis."""
-        pattern = self.pattern
-        # Indices never wrap, but asking for that is cheaper than a check of the bounds.
-        terms = vectors.take(pattern.tables[block], -1, None, "wrap")
-        product: Floats = np.einsum("kn,...kn->...n", self._tables[block], terms)
-        if len(columns := pattern.overflow[block]):
-            terms = vectors.take(columns, -1, None, "wrap") * self._minus_overflow[block]
-            subtract_at(product, pattern.overflow_rows[block], terms)
-        return product[..., : pattern.row_count - pattern.blocks[block].start]
+        self.blocks = list(map(Block, pattern.blocks, self._tables, overflow))
 
     def times(self, vectors: Floats) -> Floats:
-        blocks = [self.block_times(block, vectors) for block in range(len(self._tables))]
-        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+        """The product with each vector along the last axis."""
+        parts = [block.times(vectors) for block in self.blocks]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def rows_times(self, rows: Ints, vectors: Floats) -> Floats:
         """Some rows of the product, a column for each vector; right for `pattern.whole_rows`."""
@@ -92,7 +111,4 @@ class Matrix:
         return np.asarray(np.vecmat(self._tables[block, :, column], terms))
 
     def row_sums(self) -> Floats:
-        sums: Floats = np.add.reduce(self._tables, axis=1)
-        for each in zip(sums, self.pattern.overflow_rows, self._minus_overflow, strict=True):
-            subtract_at(*each)
-        return sums.ravel()[: self.pattern.row_count]
+        return np.concatenate([block.row_sums() for block in self.blocks])
