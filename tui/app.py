@@ -1,12 +1,13 @@
 """Opens the explorer, and keeps what it held when it ends."""
 
-import asyncio
+import io
 import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NoReturn
 
 from rlx.exploration.exploration import Exploration
@@ -18,6 +19,9 @@ from rlx.solvers.methods import METHODS
 from rlx.solvers.recipe import Recipe
 from rlx.tui.explorer.screen import ExplorerScreen
 from rlx.tui.kit.shell import Shell
+
+_POLITE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
+_SECONDS_TO_RESTORE = 8
 
 
 @dataclass(frozen=True)
@@ -38,18 +42,21 @@ class ExplorerApp(Shell):
         """Why the first model did not open."""
         self.page: ExplorerScreen | None = None
 
-    def on_load(self) -> None:
-        if not self.is_headless:
-            loop = asyncio.get_running_loop()
-            loop.add_signal_handler(signal.SIGTERM, self._stop, signal.SIGTERM)
-            loop.add_signal_handler(signal.SIGINT, self._stop, signal.SIGINT)
+    def exit(self, *arguments: Any, **options: Any) -> None:
+        # Steps that were typed just before q belong to what is kept.
+        if self.page is not None:
+            self.page.worker.wait(1.0)
+        super().exit(*arguments, **options)
 
-    def keep(self) -> str | None:
-        """Save the exploration for `--resume`; if that fails, say why."""
+    def keep(self, unasked: bool) -> str | None:
+        """Save the exploration for `--resume`; if that fails, say why.
+
+        A mere look that the user ends does not push the last real exploration aside.
+        """
         if self.page is None or (exploration := self.page.edits.opened) is None:
             return None
         self.page.worker.cancel()
-        if not (self.page.edits.touched or exploration.horizon):
+        if not (unasked or self.page.edits.touched or exploration.horizon):
             return None
         try:
             leave(exploration)
@@ -77,32 +84,49 @@ class ExplorerApp(Shell):
         self.refusal = error
         self.exit()
 
-    def _stop(self, number: int) -> None:
-        self.exit(return_code=128 + number)
-
 
 def explore(opening: Opening, glyphs: str, tell: Callable[[str], None]) -> int:
     """Run the explorer on this terminal, and return its exit status."""
     app = ExplorerApp(opening, glyphs)
-
-    def hang_up(*_: object) -> NoReturn:
-        # There is no terminal left to restore, and writing to it could block for ever.
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        try:
-            app.keep()
-        finally:
-            os._exit(128 + signal.SIGHUP)
-
-    signal.signal(signal.SIGHUP, hang_up)
+    _end_on_signals(app)
     # The worker thread then hands the interpreter over to a key within a millisecond.
     sys.setswitchinterval(0.001)
+    if glyphs != "ascii" and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="replace")
     try:
         app.run()
     finally:
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        if problem := app.keep():
+        _ignore_signals()
+        if problem := app.keep(unasked=bool(app.return_code)):
             with suppress(OSError):
                 tell(problem)
     if app.refusal is not None:
         raise app.refusal
     return app.return_code or 0
+
+
+def _end_on_signals(app: ExplorerApp) -> None:
+    def abandon(status: int, *_: object) -> NoReturn:
+        """End without a word to the terminal, to which writing could block for ever."""
+        _ignore_signals()
+        try:
+            app.keep(unasked=True)
+        finally:
+            os._exit(status)
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(signal.SIGALRM, partial(abandon, 128 + number))
+        signal.alarm(_SECONDS_TO_RESTORE)
+        if app._loop is None:
+            raise SystemExit(128 + number)
+        app._loop.call_soon_threadsafe(partial(app.exit, return_code=128 + number))
+
+    signal.signal(signal.SIGHUP, partial(abandon, 128 + signal.SIGHUP))
+    for number in _POLITE_SIGNALS:
+        signal.signal(number, stop)
+
+
+def _ignore_signals() -> None:
+    """Nothing interrupts the saving."""
+    for number in (signal.SIGHUP, signal.SIGALRM, *_POLITE_SIGNALS):
+        signal.signal(number, signal.SIG_IGN)

@@ -1,6 +1,7 @@
 """Falls back from braille to blocks to ASCII for terminals that lack the glyphs."""
 
 import os
+import sys
 import unicodedata
 from functools import lru_cache
 
@@ -25,10 +26,14 @@ _ASCII = {
 
 def detect_glyphs() -> str:
     """The richest tier that this terminal can be trusted with."""
-    # Python runs in UTF-8 under the C locale, so ask the environment and not the interpreter.
-    locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C.UTF-8")
+    # Python turns the C locale, and one that is not installed, into UTF-8 and sets LC_CTYPE to
+    # match; the terminal is as the user's own variables say.
+    coerced = sys.flags.utf8_mode and os.environ.get("LC_CTYPE") == "C.UTF-8"
+    names = ("LC_ALL", "LANG") if coerced else ("LC_ALL", "LC_CTYPE", "LANG")
+    locale = next(filter(None, map(os.environ.get, names)), "C.UTF-8")
+    unicode = all("utf" in name.lower() for name in (locale, sys.stderr.encoding))
     terminal = os.environ.get("TERM", "")
-    if "utf" not in locale.lower() or terminal.startswith(("vt1", "vt2", "vt3", "dumb")):
+    if not unicode or terminal.startswith(("vt1", "vt2", "vt3", "dumb")):
         return "ascii"
     return "blocks" if terminal == "linux" else "braille"
 

@@ -1,15 +1,19 @@
-"""The Textual app: it hands each key to the screen on top, in order."""
+"""The Textual app: it hands each key to the screen on top, and drops frames on a slow link."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rich.console import RenderableType
 from textual import events
+from textual._compositor import ChopsUpdate
 from textual.app import App
 from textual.filter import LineFilter
+from textual.geometry import Region
 from textual.screen import Screen
 
 from rlx.tui.kit.dialogs import Dialog
 from rlx.tui.kit.glyphs import GlyphFilter
+from rlx.tui.kit.keyboard import LONGEST_PASTE
 from rlx.tui.kit.page import Page
 from rlx.tui.kit.terminal import TerminalDriver
 
@@ -25,6 +29,8 @@ class Shell(App[None], inherit_bindings=False):
         self.glyphs = glyphs
         self._first = first
         self._glyph_filter = GlyphFilter(glyphs)
+        self._owed: set[Region] = set()
+        """What the frames that were dropped would have changed."""
 
     async def on_mount(self) -> None:
         await self.push_screen(self._first())
@@ -39,7 +45,7 @@ class Shell(App[None], inherit_bindings=False):
         if isinstance(event, events.Key):
             await self._press(event.key, (event.character or "") if event.is_printable else "")
         elif isinstance(event, events.Paste):
-            await self._press("paste", "".join(filter(str.isprintable, event.text[:4096])))
+            await self._press("paste", "".join(filter(str.isprintable, event.text[:LONGEST_PASTE])))
         else:
             await super().on_event(event)
 
@@ -50,3 +56,22 @@ class Shell(App[None], inherit_bindings=False):
         elif isinstance(screen, Page | Dialog):
             await screen._mounted_event.wait()
             screen.press(key, text)
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        driver = self._driver
+        if not isinstance(driver, TerminalDriver) or renderable is None:
+            super()._display(screen, renderable)
+        elif driver.has_room:
+            super()._display(screen, renderable)
+            driver.end_frame()
+        else:
+            driver.caught_up = self._repay
+            if isinstance(renderable, ChopsUpdate):
+                self._owed |= {Region(x, y, end - x, 1) for y, x, end in renderable.spans}
+            else:
+                self._owed = {self.size.region}
+
+    def _repay(self) -> None:
+        if self._owed and self.screen_stack:
+            owed, self._owed = self._owed, set()
+            self.screen.refresh(*owed)

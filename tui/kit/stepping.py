@@ -167,14 +167,7 @@ class SteppedPage(Page, Generic[View]):
             self.say(message)
         if not self._stale:
             self._stale = True
-            self._catch_up()
-
-    def _catch_up(self) -> None:
-        """Draw the newest state once the terminal has room, dropping the states in between."""
-        if link_is_clear(self.app, hurry=True):
             self.work(self._observed, self._show)
-        else:
-            self.set_timer(0.01, self._catch_up)
 
     def _observed(self) -> Callable[[], None]:
         try:
@@ -212,7 +205,7 @@ class SteppedPage(Page, Generic[View]):
     def _played(self, more: bool) -> None:
         self.playing &= more
         self._in_frame = False
-        if self.playing and not link_is_clear(self.app, hurry=False):
+        if self.playing and not link_is_clear(self.app):
             self._keep_playing()
         else:
             self._changed(None)

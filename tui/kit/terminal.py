@@ -1,81 +1,148 @@
 """Textual's terminal driver, made to survive stray bytes and to keep pace with slow links."""
 
-import codecs
+import asyncio
+import os
 import re
+import select
+import signal
 import time
 from collections import deque
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from textual import events
 from textual.app import App
-from textual.drivers import linux_driver
+from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
+
+from rlx.tui.kit.keyboard import Keyboard
 
 _BYTES_A_SECOND = 24_000
 _BURST_SECONDS = 0.5
+_PACKET_BYTES = 1400
 _PATIENCE_SECONDS = 5.0
 _WHERE_IS_THE_CURSOR = "\x1b[6n"
+# Kitty's keys, and reports of mouse moves, focus and size. rlx needs none of them, and a dropped
+# connection would leave them on, so that the user's own shell got gibberish for every key.
+_NEEDLESS_MODE = re.compile(r"\x1b\[(>\d+u|<u|\?100[34][hl]|\?2048\$p)")
 
 
-class _TolerantDecoder(codecs.BufferedIncrementalDecoder):
-    """Drops old-style mouse reports, whose coordinates would act as keys, and broken UTF-8."""
-
-    def _buffer_decode(self, input: Any, errors: str, final: bool) -> tuple[str, int]:
-        data = bytes(input)
-        whole = re.sub(rb"\x1b\[M...", b"", data, flags=re.DOTALL)
-        head, start, tail = whole.partition(b"\x1b[M")
-        text, used = codecs.utf_8_decode(head, "ignore", final or bool(start))
-        return text, len(data) - len(start + tail) - (len(head) - used)
+class _Frame(NamedTuple):
+    sent: float
+    size: int
 
 
-class TerminalDriver(linux_driver.LinuxDriver):
+class TerminalDriver(LinuxDriver):
     """Learns how far the terminal has got by asking it, since SSH buffers megabytes unseen."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        vars(linux_driver)["getincrementaldecoder"] = lambda encoding: _TolerantDecoder
-        self._questions: deque[float] = deque()
-        self._answers = False
-        self._unasked = False
+        self.caught_up: Callable[[], None] = lambda: None
+        """Called when there may be room again."""
+        self._keyboard = Keyboard()
+        self._giving_up: asyncio.TimerHandle | None = None
+        self._started = self._reading = self._answers = False
+        self._on_the_way: deque[_Frame] = deque()
+        self._unconfirmed_bytes = 0
         self._paid_until = 0.0
 
+    @property
+    def has_room(self) -> bool:
+        """Whether a frame would queue behind no more than one other, or one packet."""
+        frames = self._on_the_way
+        return len(frames) < 2 or sum(frame.size for frame in frames) < _PACKET_BYTES
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether all has arrived, and the output is within its budget."""
+        return not (self._answers and self._on_the_way) and time.monotonic() >= self._paid_until
+
     def write(self, data: str) -> None:
-        owed = len(data.encode(errors="replace")) / _BYTES_A_SECOND
-        now = time.monotonic()
-        self._paid_until = min(max(self._paid_until, now - _BURST_SECONDS) + owed, now + 1)
-        self._unasked = True
-        super().write(data)
+        if not _NEEDLESS_MODE.fullmatch(data):
+            size, now = len(data.encode(errors="replace")), time.monotonic()
+            paid = max(self._paid_until, now - _BURST_SECONDS) + size / _BYTES_A_SECOND
+            self._paid_until = min(paid, now + 1)
+            self._unconfirmed_bytes += size
+            super().write(data)
 
-    def is_clear(self, hurry: bool) -> bool:
-        """Whether a new frame would arrive without queueing behind more than the last one."""
-        now = time.monotonic()
-        if self._questions and now - self._questions[0] > _PATIENCE_SECONDS:
-            self._questions.clear()
-        if self._unasked and len(self._questions) < 2:
-            self._unasked = False
-            self._questions.append(now)
-            super().write(_WHERE_IS_THE_CURSOR)
-        behind = self._answers and len(self._questions) > hurry
-        return not behind and (hurry or now >= self._paid_until)
+    def end_frame(self) -> None:
+        """Ask a question, whose answer shows that all before it has arrived."""
+        if self._reading and self._unconfirmed_bytes and (self._answers or not self._on_the_way):
+            self.write(_WHERE_IS_THE_CURSOR)
+            self._on_the_way.append(_Frame(time.monotonic(), self._unconfirmed_bytes))
+            self._unconfirmed_bytes = 0
 
-    def process_message(self, message: Message) -> None:
-        if isinstance(message, events.CursorPosition):
-            self._answers = True
-            if self._questions:
-                self._questions.popleft()
-        else:
-            super().process_message(message)
+    def start_application_mode(self) -> None:
+        # Any SIGCONT comes here, and a second start would take raw mode for the user's settings.
+        if not self._started:
+            self._started = self._reading = True
+            super().start_application_mode()  # type: ignore[no-untyped-call]
+            self._loop.add_reader(self.fileno, self._read)
+            self.end_frame()
+
+    def stop_application_mode(self) -> None:
+        super().stop_application_mode()
+        self._started = False
+
+    def run_input_thread(self) -> None:
+        """The event loop reads instead, which needs no polling."""
 
     def disable_input(self) -> None:
-        # An answer that came after the exit would land on the shell's prompt.
-        deadline = time.monotonic() + (1.0 if self._answers else 0.1)
-        while self._questions and time.monotonic() < deadline:
-            time.sleep(0.005)
-        self._questions.clear()
+        """Wait for what the terminal still owes, which would land on the shell's prompt."""
+        if self._reading:
+            self._disable_mouse_support()
+            self.end_frame()
+            self._reading = False
+            self._loop.remove_reader(self.fileno)
+            while self._on_the_way:
+                # A terminal that has never answered may never do so, and gets less time.
+                left = self._on_the_way[-1].sent - time.monotonic()
+                left += _PATIENCE_SECONDS if self._answers else 1.0
+                if left <= 0 or not select.select([self.fileno], [], [], left)[0]:
+                    break
+                self._read()
+            self._on_the_way.clear()
         super().disable_input()
 
+    def _get_terminal_size(self) -> tuple[int, int]:
+        # Not by COLUMNS and LINES, which no resize changes.
+        columns, lines = os.get_terminal_size(self.fileno)
+        return columns or 80, lines or 24
 
-def link_is_clear(app: App[Any], hurry: bool) -> bool:
-    """Whether to draw now. The answer to a key is in a hurry; a frame of play is not."""
+    def _read(self) -> None:
+        data = b""
+        with suppress(OSError):
+            data = os.read(self.fileno, 4096)
+        if not data:
+            # The terminal is gone, and under some shells no signal says so.
+            signal.raise_signal(signal.SIGHUP)
+        if self._giving_up is not None:
+            self._giving_up.cancel()
+        self._hear(self._keyboard.feed(data))
+        if (patience := self._keyboard.patience) is not None:
+            self._giving_up = self._loop.call_later(patience, self._hear, self._keyboard.give_up())
+
+    def _hear(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            if isinstance(message, events.CursorPosition):
+                self._answers = True
+                if self._on_the_way:
+                    self._on_the_way.popleft()
+            elif self._reading:
+                self._forget_lost_questions()
+                self.process_message(message)
+        if self._reading:
+            self.caught_up()
+
+    def _forget_lost_questions(self) -> None:
+        """Keys get through, so an answer that is long overdue will never come."""
+        frames = self._on_the_way
+        if self._answers and frames and time.monotonic() > frames[-1].sent + _PATIENCE_SECONDS:
+            frames.clear()
+
+
+def link_is_clear(app: App[Any]) -> bool:
+    """Whether to draw a frame that no key asked for."""
     driver = app._driver
-    return not isinstance(driver, TerminalDriver) or driver.is_clear(hurry)
+    return not isinstance(driver, TerminalDriver) or driver.is_clear

@@ -41,6 +41,13 @@ class Worker:
         """Stop the running job at its next report, and drop those that wait."""
         self._generation += 1
 
+    def wait(self, seconds: float) -> None:
+        """Block until the jobs so far have run, unless they are slow."""
+        if self.pending and self.activity is None:
+            reached = threading.Event()
+            self.submit(reached.set, lambda _: None)
+            reached.wait(seconds)
+
     def close(self) -> None:
         self.cancel()
         self._jobs.put(None)
