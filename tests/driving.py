@@ -33,7 +33,7 @@ async def press(pilot, *keys):
     await settle(pilot)
     for key in keys:
         for each in [key] if isinstance(key, str) else key:
-            await pilot.app.on_event(_key_event(each))
+            await pilot.app.on_event(key_event(each))
         await settle(pilot)
 
 
@@ -78,5 +78,5 @@ def journey(*keys, shows=(), charts=False):
     return run_before
 
 
-def _key_event(key):
+def key_event(key):
     return Key(key, " " if key == "space" else key if len(key) == 1 else None)

@@ -1,0 +1,136 @@
+"""Keys, pastes, clicks and resizes at random. RLX_WALK_EVENTS and RLX_WALK_SEED take it further."""
+
+import asyncio
+import os
+import random
+import time
+from collections import Counter
+from pathlib import Path
+
+from driving import drive, is_settled, key_event, screen_text
+from textual import events
+from textual.geometry import Size
+
+import rlx
+from rlx.tui.app import ExplorerApp
+from rlx.tui.explorer.picker import FilePicker
+from rlx.tui.explorer.views import VIEWS
+from rlx.tui.kit.dialogs import Dialog, Prompt
+
+EVENTS = int(os.environ.get("RLX_WALK_EVENTS", 800))
+SEED = int(os.environ.get("RLX_WALK_SEED", 0))
+
+MOVES = ["up", "down", "down", "left", "right", "enter", "enter", "escape", "tab"]
+OTHER_KEYS = ["backspace", "delete", "home", "end", "ctrl+u", "f5", *"0123456789.-e,[]é漢 "]
+PASTES = [
+    *("", "0", "1", "2", "7", "40", "0.5", "0.999", "-1", "1e-300", "1e308", "nan", "inf", "1,2"),
+    *("[b]", "=1+1", "\x1b[31m\n\t", "e\u0301漢字🙂", "x" * 5000, "uniform", "effort<=3"),
+    *("out.csv", "out.json", "out.rlx", "out.svg", "tree.csv", "broken.csv", "grid", "garnet"),
+]
+SIZES = [(80, 24), (80, 24), (64, 18), (120, 40), (140, 45), (200, 19), (65, 60), (20, 5), (1, 1)]
+PLACES = [*(str(index + 1) for index in range(len(VIEWS))), "l"]
+MICE = [events.MouseScrollUp, events.MouseScrollDown, events.MouseMove]
+
+
+class StayingApp(ExplorerApp):
+    def exit(self, *arguments, **options):
+        """The walk presses q too."""
+
+
+class Walk:
+    def __init__(self, app, seed):
+        self.app, self.random = app, random.Random(seed)
+        self.seen = Counter()
+
+    async def run(self, count):
+        acts = {self.own_key: 40, self.move: 28, self.other_key: 10, self.paste: 8, self.click: 8}
+        acts |= {self.mouse: 3, self.resize: 2, self.leave: 1}
+        for _ in range(count):
+            screen = self.app.screen
+            self.seen[type(getattr(screen, "view", screen)).__name__] += 1
+            if isinstance(screen, FilePicker) and ".." in screen.entry.text:
+                await self.key("escape")
+            else:
+                await self.random.choices(list(acts), list(acts.values()))[0]()
+            await asyncio.sleep(0)
+            if self.random.random() < 0.15:
+                await self.calm_down()
+            if self.app._exception:
+                raise self.app._exception
+        await self.calm_down()
+
+    async def calm_down(self):
+        """Slow work is cancelled, as its user would; whatever outlasts that has hung."""
+        began = time.monotonic()
+        while not (is_settled(self.app) or self.app._exception):
+            assert time.monotonic() < began + 60, screen_text(self.app)
+            await asyncio.sleep(0.002)
+            if time.monotonic() > began + 0.1:
+                await self.key("escape")
+                await asyncio.sleep(0.02)
+            for screen in self.app.screen_stack:
+                screen.playing = False
+
+    async def key(self, key):
+        # No path that is typed leads out of the scratch folder.
+        if not (key == "/" and isinstance(self.app.screen, Prompt | FilePicker)):
+            await self.app.on_event(key_event(key))
+
+    async def own_key(self):
+        if isinstance(self.app.screen, Dialog):
+            await self.move()
+        else:
+            key = self.random.choice(self.app.screen.keys())
+            await self.key(self.random.choice(key.keys.split() or ":"))
+
+    async def move(self):
+        await self.key(self.random.choice(MOVES))
+
+    async def other_key(self):
+        await self.key(self.random.choice(OTHER_KEYS))
+
+    async def leave(self):
+        await self.visit(self.random.choice([*PLACES, "l", "l", "l"]))
+
+    async def visit(self, place):
+        """Go back to the explorer, and from there to a view or to one of the lab's experiments."""
+        row = ["down"] * self.random.randrange(20) + ["enter"]
+        for key in ["escape"] * 5 + [place] + row * (place == "l"):
+            await self.key(key)
+
+    async def paste(self):
+        text = self.random.choice(PASTES)
+        await self.app.on_event(events.Paste(text))
+
+    async def click(self):
+        await self.point(events.MouseDown, events.MouseUp)
+
+    async def mouse(self):
+        await self.point(self.random.choice(MICE))
+
+    async def point(self, *kinds):
+        x, y = (self.random.randrange(extent + 1) for extent in self.app.size)
+        for kind in kinds:
+            self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False, x, y))
+        await asyncio.sleep(0.001)
+
+    async def resize(self):
+        size = Size(*self.random.choice(SIZES))
+        self.app._driver._size = size
+        self.app.post_message(events.Resize(size, size))
+
+
+def test_a_random_walk_neither_crashes_nor_hangs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rlx.write_model(rlx.load("tree"), "tree.csv")
+    Path("broken.csv").write_text("state,action,next_state,probability,reward\na,b,a,1.8,0\n")
+    walk = Walk(StayingApp(), SEED)
+
+    async def script(pilot):
+        for place in PLACES:
+            await walk.visit(place)
+            await walk.run(-(-EVENTS // len(PLACES)))
+
+    drive(walk.app, script)
+    print(walk.seen)
+    assert len(walk.seen) > len(VIEWS)
