@@ -41,7 +41,7 @@ def _sweep(steps: int) -> Row:
 
 
 def _step_sizes(name: str) -> Row:
-    """Both go to the same saddle. One step size gets its best η of twelve around the predicted best."""
+    """Both go to the same saddle. One step size gets the best of twelve around the predicted η."""
     model, tau = rlx.load(name), 0.08 if name == "ding2023" else 0.1
     predicted = tau / (tau**2 + saddle(model, tau, tau).sigma2)
     best = _MOST_STEPS

@@ -23,6 +23,10 @@ class Yardstick:
         budgets = np.array([abs(each.budget) or 1.0 for each in model.constraints])
         return cls(best, abs(best) if abs(best) > rounding else 1.0, budgets)
 
+    @classmethod
+    def absolute(cls, model: Model) -> "Yardstick":
+        return cls(optimum(model).value, 1.0, np.ones(len(model.constraints)))
+
     def error(self, value: Floats, slack: Floats) -> Floats:
         """The larger of the value gap and the worst violation; infinite after a blow-up."""
         violation = (-slack / self.slack_unit).max(axis=-1, initial=0.0)

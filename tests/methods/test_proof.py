@@ -5,6 +5,7 @@ from random_models import random_model
 import rlx
 from rlx.solvers import guarantees
 from rlx.solvers.methods import METHODS
+from rlx.solvers.needs import measured_needs
 from rlx.solvers.proof import identities
 from rlx.solvers.recipe import Recipe
 from rlx.solvers.timeline import Timeline
@@ -61,3 +62,11 @@ def test_the_theorem_names_what_does_not_hold():
     recipe = Recipe(METHODS["rpg-pd"], {"eta": 4, "tau": 0.3, "eta_dual": 0.1})
     broken = guarantees.theorem(recipe.course(model).legs[0]).broken
     assert broken == ("no policy has slack to spare (ξ = 0)", "η_λ differs from η", "ητ exceeds 1")
+
+
+def test_the_measured_needs_are_those_of_a_real_run():
+    needs = measured_needs(rlx.load("tree"), 0.02)
+    trace = rlx.run("tree", steps=3000, eta=needs.eta, tau=needs.tau)
+    error = np.maximum(np.abs(trace["value"] - 1.46635133864), -trace["slack"][:, 0])
+    assert needs.reached
+    assert np.flatnonzero(error > 0.02)[-1] + 1 == needs.steps

@@ -10,6 +10,7 @@ from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.guarantees import Theorem
 from rlx.solvers.methods.averaged import Averaged
 from rlx.solvers.methods.rpg_pd import RpgPd
+from rlx.solvers.needs import Needs
 from rlx.solvers.proof import has_envelope, identities
 from rlx.solvers.timeline import Timeline
 from rlx.solvers.verdict import settling_step
@@ -19,13 +20,13 @@ from rlx.tui.kit.styles import MUTED, STRONG, WARNING
 _Block = Callable[[int], list[Line]]
 
 
-def proof_text(timeline: Timeline, epsilon: float) -> _Block:
+def proof_text(timeline: Timeline, epsilon: float, needs: Needs | None) -> _Block:
     blocks = [
         _identities(timeline),
         _promise(timeline, guarantees.theorem(timeline.leg)),
         _prices(timeline),
         _sandwich(timeline),
-        _schedule(timeline, epsilon),
+        _schedule(timeline, epsilon, needs),
     ]
     return lambda width: [line for block in blocks for line in (*block(width), "")][:-1]
 
@@ -112,15 +113,16 @@ def _sandwich(timeline: Timeline) -> _Block:
     return lambda width: [[("The saddle's sandwich", STRONG)], *tabulated(rows, "<>")]
 
 
-def _schedule(timeline: Timeline, epsilon: float) -> _Block:
+def _schedule(timeline: Timeline, epsilon: float, needs: Needs | None) -> _Block:
     leg, saddle = timeline.leg, timeline.leg.gaps.saddle
-    absolute = Yardstick(Yardstick.relative(leg.model).best, 1.0, np.ones(len(saddle.slack)))
+    absolute = Yardstick.absolute(leg.model)
     steps = settling_step(timeline.history.summary().between(0, timeline.t), absolute, epsilon)
     limit = float(absolute.error(np.array(saddle.value), saddle.slack))
     needed = "never" if limit > epsilon else "not yet" if steps is None else str(steps)
     rows: list[list[Span]] = [
         [(f"To reach ε = {epsilon:g}", STRONG), *((h, MUTED) for h in ("τ", "η", "t"))],
         ["the theory's orders", *(number(x, 2) for x in guarantees.theory_schedule(epsilon))],
+        ["a run made for it", *_measured(needs)],
         ["this run", number(leg.values["tau"], 3), number(leg.values["eta"], 3), needed],
     ]
     remark = f"This run's limit is {number(limit, 3)} off: lower τ, or take the tuned preset."
@@ -128,3 +130,9 @@ def _schedule(timeline: Timeline, epsilon: float) -> _Block:
         *tabulated(rows, "<>"),
         *(wrapped(remark, width, MUTED) if limit > epsilon else []),
     ]
+
+
+def _measured(needs: Needs | None) -> list[str]:
+    if needs is None:
+        return ["…"] * 3
+    return [number(needs.tau), number(needs.eta), f"{'' if needs.reached else '>'}{needs.steps}"]

@@ -74,8 +74,9 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         self._begin(self)
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= _WIDE, "wide")
-        self.set_class(event.size.height >= _TALL, "tall")
+        for each in (self, *self.views):
+            each.set_class(event.size.width >= _WIDE, "wide")
+            each.set_class(event.size.height < _TALL, "short")
         self.change()
 
     def keys(self) -> Sequence[Key]:

@@ -57,7 +57,7 @@ class Status:
             if abs(gap) <= _ROUNDING * yardstick.value_unit
             else f"{size} {'above' if gap > 0 else 'below'}"
         )
-        values = (
+        values: tuple[str, ...] = (
             f"value {number(value)} is {distance} the optimum {number(yardstick.best)}",
             f"value {distance} optimum",
             f"{distance} optimum",
@@ -66,7 +66,10 @@ class Status:
         if (slack < -_ROUNDING * yardstick.slack_unit).any():
             worst = -slack[np.argmin(slack / yardstick.slack_unit)]
             feasibility = (f"infeasible by {number(worst, 2)}", WARNING)
-        return cls(timeline.t, verdict_of(timeline), values, feasibility)
+        judged = verdict_of(timeline)
+        if judged == "converged" and timeline.leg.values["tau"] and distance != "at":
+            values = (*(f"{each}, due to τ" for each in values), values[-1])
+        return cls(timeline.t, judged, values, feasibility)
 
     def draw(self, canvas: Canvas, play_state: Span) -> None:
         for value in self.values:

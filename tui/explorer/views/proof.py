@@ -11,6 +11,8 @@ from rlx.export.chart import Chart, Series
 from rlx.export.text import number
 from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.guarantees import regularising_price, stopping_price, theorem
+from rlx.solvers.model import Model
+from rlx.solvers.needs import Needs, measured_needs
 from rlx.solvers.parameters import Real
 from rlx.solvers.proof import is_covered
 from rlx.tui.explorer.curves import Curves
@@ -27,7 +29,7 @@ EPSILON = Real(
     "A target for the value gap and the violation, to set the theory's demands beside this run.",
     0.1,
     symbol="target ε",
-    low=1e-12,
+    low=1e-6,
     high=1,
     ends="[)",
 )
@@ -43,19 +45,22 @@ class ProofView(View):
         "The envelope runs that recursion with the measured errors. The theorem replaces them with "
         "constants, and is called vacuous when its bound is above the Φ that the run began with.\n"
         "Pinsker's inequality turns K into bounds on the value gap and the violation: one part is "
-        "the price of regularising, and the other that of stopping early."
+        "the price of regularising, and the other that of stopping early. For a target ε, the "
+        "theory's τ, η and t stand beside those of a real run with the largest τ that will do."
     )
     PARAMETERS = (EPSILON,)
     DEFAULT_CSS = """
     ProofView > Sheet { height: 13; }
-    .wide ProofView { layout: horizontal; }
-    .wide ProofView > Sheet { width: 56; height: 100%; margin-right: 2; }
+    ProofView.wide { layout: horizontal; }
+    ProofView.wide > Sheet { width: 56; height: 100%; margin-right: 2; }
     """
 
     def __init__(self, page: "ExplorerScreen") -> None:
         super().__init__(page)
         self.sheet = Sheet()
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=8)
+        self._asked: tuple[Model, float] | None = None
+        self._answer: tuple[tuple[Model, float], Needs] | None = None
 
     def compose(self) -> ComposeResult:
         yield self.sheet
@@ -64,8 +69,11 @@ class ProofView(View):
     def observe(self, exploration: Exploration) -> Update:
         timeline = exploration.current.timeline
         curves = Curves(Exploration(exploration.subject, [exploration.current]))
-        if is_covered(timeline.course.method, timeline.leg):
-            text = proof_text(timeline, self.settings["epsilon"])
+        question, answer = (exploration.model, self.settings["epsilon"]), self._answer
+        covered = is_covered(timeline.course.method, timeline.leg)
+        if covered:
+            needs = answer[1] if answer and answer[0] == question else None
+            text = proof_text(timeline, self.settings["epsilon"], needs)
             charts = [_potential(curves), *_bounds(curves)]
         else:
             text, charts = uncovered_text(timeline), [curves.gap("phi", "Potential", "Φ")]
@@ -74,8 +82,15 @@ class ProofView(View):
         def update() -> None:
             self.sheet.set_lines(heading, text)
             self.grid.set_charts(charts)
+            if covered and question != self._asked:
+                self._asked = question
+                self.aside(lambda: (question, measured_needs(*question)), self._measured)
 
         return update
+
+    def _measured(self, answer: tuple[tuple[Model, float], Needs]) -> None:
+        self._answer = answer
+        self.page.change()
 
 
 def _potential(curves: Curves) -> Chart:

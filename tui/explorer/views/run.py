@@ -35,12 +35,12 @@ class RunView(View):
     RunView > Horizontal { height: 30%; min-height: 7; max-height: 13; }
     RunView > Horizontal > Picture { width: 1fr; height: 100%; }
     RunView > Horizontal > Sheet { display: none; margin-left: 2; }
-    .wide RunView > Horizontal > Sheet { display: block; }
+    RunView.wide > Horizontal > Sheet { display: block; }
     """
 
     def __init__(self, page: "ExplorerScreen") -> None:
         super().__init__(page)
-        self.drawing, self.inspector = Picture(), Sheet()
+        self.drawing, self.inspector = Picture(classes="aside"), Sheet()
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=5)
 
     def compose(self) -> ComposeResult:
@@ -63,7 +63,7 @@ class RunView(View):
 
     @property
     def inspects(self) -> bool:
-        return self.page.has_class("wide")
+        return self.has_class("wide")
 
     def charts_of(self, exploration: Exploration) -> list[Chart]:
         return Curves(exploration).all()
@@ -81,9 +81,8 @@ class InspectView(RunView):
     )
     DEFAULT_CSS = """
     InspectView > #inspector { height: 1fr; }
-    InspectView > #drawing { display: none; height: 13; }
-    .tall InspectView > #drawing { display: block; }
-    .zoomed InspectView > #drawing { display: none; }
+    InspectView > #drawing { height: 13; }
+    InspectView.short > #drawing { display: none; }
     """
 
     def compose(self) -> ComposeResult:

@@ -30,8 +30,9 @@ Update = Callable[[], None]
 
 
 class View(Widget):
+    """It has the class `wide` on a wide terminal, and `short` on a short one."""
+
     DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
-    SCOPED_CSS = False
     TITLE: ClassVar[str]
     HELP: ClassVar[str]
     KEYS: ClassVar[tuple[Key, ...]] = ()
