@@ -11,7 +11,7 @@ from rlx.instances.limits.tree import Expert, NeedleTree
 from rlx.lab.curves import Figure, bound, exact, growth_chart, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Simulation
 from rlx.lab.experiment import Experiment, MapRow, runs_parameter
-from rlx.lab.pictures import Frame, Scores, Walk
+from rlx.lab.pictures import Bars, Frame, Scores, Walk
 from rlx.lab.searching import QUERIES, QUERY_LIMIT, TreeSearch
 from rlx.solvers.arrays import Ints
 from rlx.solvers.limits.needle import queries_for_90
@@ -90,10 +90,18 @@ class Margin(TreeSearch):
             for count, update in enumerate(updates, 1)
         ]
 
+        def mistakes(t: int) -> Bars:
+            so_far = np.array([step[0] for step in steps[:t]], dtype=np.intp)
+            counts = np.bincount(so_far, minlength=len(layers)).astype(float)
+            title = "mistakes by layer; ╌ their bound"
+            return Bars(title, counts, steps[t - 1][0] if t else None, mistake_bound(MARGIN))
+
         def frame(t: int, reveal: bool) -> Frame:
             if t == 0:
                 text = "The perceptron is told each state's optimal action. Its weights start at 0."
-                return Frame(text, (Scores("layer 0's scores", np.zeros(1), steps[0][1]),))
+                return Frame(
+                    text, (Scores("layer 0's scores", np.zeros(1), steps[0][1]), mistakes(t))
+                )
             layer, positive, count, update = steps[t - 1]
             scores = node_inputs(layer) @ update.weights[0]
             finished = count == len(layers[layer][1])
@@ -102,7 +110,7 @@ class Margin(TreeSearch):
                 f"state {update.states[0]} moves the weights. "
                 + ("Now every state is on its side." if finished else "Some are still wrong.")
             )
-            return Frame(text, (Scores(f"layer {layer}'s scores", scores, positive),))
+            return Frame(text, (Scores(f"layer {layer}'s scores", scores, positive), mistakes(t)))
 
         return Walk("updates", len(steps), frame)
 

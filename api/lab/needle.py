@@ -39,7 +39,9 @@ class Game:
         self._oracle = TreeOracle(study.tree, np.array([self._leaf]), study.budget)
         self._ruled_out = np.zeros(study.leaves, dtype=np.bool_)
         self._found: int | None = None
-        self._news = f"One of {study.leaves:,} leaves pays. You have {study.budget:,} queries."
+        self._news = (
+            f"One of {study.leaves:,} leaves pays. Your budget of queries is {study.budget:,}."
+        )
         self.selected = 0
         self.over = False
 
@@ -80,8 +82,8 @@ class Game:
 
     def frame(self) -> Frame:
         study = self._study
-        chance = needle.ceiling(study.leaves, self.queries)
-        text = f"{self._news} With {self.queries} used, no strategy wins more than {chance:.1%}."
+        odds = f"{min(self.queries + 1, study.leaves):,} in {study.leaves:,}"
+        text = f"{self._news} With {self.queries:,} used, no strategy's odds beat {odds}."
         hidden = self._leaf if self.over else None
         ruled_out = self._ruled_out.copy()
         picture = Haystack(ruled_out, study.tree.actions, self.selected, self._found, hidden)

@@ -98,7 +98,7 @@ class Occam(Study):
             leader = int(occam.last_best(-counts))
             text = (
                 f"Example {t} fools {erring} of {len(counts)}. Hypothesis {leader} leads with "
-                f"{counts[leader]} wrong; its excess error is {self.excess * (leader != 0):.3g}."
+                f"{counts[leader]} wrong. Excess error: {self.excess * (leader != 0):.3g}."
             )
             return Frame(text, (Bars(title, counts / t, leader, 0.5),), {"N": t})
 

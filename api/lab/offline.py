@@ -143,6 +143,7 @@ class Offline(Study):
             picture = Stack(self.k, layer, [fitted])
             if t == 0:
                 text = f"The data cover every pair but x's, {self.n:,} times. lspe fits backward."
+                text += " Then it must choose: take 0.5, or enter." * self.values["control"]
                 return Frame(text, (picture, Rows([["θ[c, 0]"], ["θ[c, 1]"]])))
             text = f"Layer {layer}: V(x) is estimated as {fit.values[0, layer]:.4g}, and is "
             text += f"{truth[layer]:.4g}."

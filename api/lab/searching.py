@@ -90,7 +90,7 @@ class TreeSearch(Study):
                 text = f"Query {t}: leaf {found} pays. That is the needle."
             elif t:
                 left = self.leaves - int(ruled_out.sum())
-                text = f"Query {t}: leaf {current} misses. The other {left:,} are equally likely."
+                text = f"Query {t}: leaf {current} misses. Still possible, all equally: {left:,}."
             if t == steps and found is None:
                 text += " " + self._ending(int(search.answers(np.array([t]))[0, 0]))
             hidden = self.leaf if reveal else None

@@ -34,8 +34,12 @@ class Design:
 
 
 def name_star(geometry: Geometry, theta: Floats) -> Ints:
-    # Rounded, so that true ties break in the same way on every machine.
-    return np.asarray((theta @ geometry.vectors.T).round(9).argmax(axis=-1))
+    return np.asarray(_scores(geometry, theta).argmax(axis=-1))
+
+
+def _scores(geometry: Geometry, theta: Floats) -> Floats:
+    """⟨θ, v_a⟩, rounded so that true ties break in the same way on every machine."""
+    return np.asarray((theta @ geometry.vectors.T).round(9))
 
 
 def probe_tree(oracle: TreeModel, design: Design) -> Floats:
@@ -63,7 +67,7 @@ def design_rollouts(oracle: GraphModel, design: Design, rollouts: int) -> Floats
 def greedy(geometry: Geometry, theta: Floats, runs: Ints, states: Ints) -> Ints:
     """The best action at each state under its run's θ."""
     q = geometry.p[states]
-    q *= (theta @ geometry.vectors.T)[runs]
+    q *= _scores(geometry, theta)[runs]
     q[np.arange(len(states)), states] = -np.inf
     return np.asarray(q.argmax(axis=1))
 

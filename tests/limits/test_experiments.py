@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from rlx.lab.needle import Game
 from rlx.lab.registry import EXPERIMENTS
 from rlx.lab.report import read_spec, stream
 from rlx.solvers.progress import Cancelled, listening
+from rlx.tui.kit.canvas import Canvas
+from rlx.tui.lab.stage import draw_stage
 
 finished = cache(rlx.limits)
 ONLINE, NO_GAP = "linear-q:n=1,runs=300", "linear-q:setting=a,H=4,runs=300"
@@ -121,7 +124,10 @@ def test_corners(spec):
             np.isfinite(each.y).all() and len(each.x) == len(each.y) for each in chart.series
         )
     walk = study(spec).walk()
-    assert all(walk.frame(t, True).text for t in {0, min(1, walk.steps), walk.steps})
+    for t, size in product({0, min(1, walk.steps), walk.steps}, [(64, 8), (80, 11), (190, 18)]):
+        canvas, frame = Canvas(*size), walk.frame(t, True)
+        draw_stage(canvas, report.experiment.claim, frame, lambda cell, leaves: None)
+        assert frame.text in " ".join(canvas.text().split())
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -1,5 +1,6 @@
 """The certificate and the figures, as lines of text."""
 
+from rlx.instances.limits.certificate import Check
 from rlx.lab.curves import provenance, shown
 from rlx.lab.report import Report
 from rlx.tui.kit.canvas import Line, Span, line_width, tabulated
@@ -17,7 +18,7 @@ def sheet_lines(report: Report, width: int) -> list[Line]:
         [
             ("pass", GOOD) if check.passed else ("FAIL", BAD + STRONG),
             check.label,
-            shown(check.value),
+            shown(_without_rounding_noise(check)),
             (check.requirement, MUTED),
         ]
         for check in report.certificate.values()
@@ -26,6 +27,10 @@ def sheet_lines(report: Report, width: int) -> list[Line]:
     if max(map(line_width, figures)) > width:
         figures = _figure_lines(report, brief=True)
     return [*tabulated(checks, "<"), "", [("At these parameters", STRONG)], *figures]
+
+
+def _without_rounding_noise(check: Check) -> float:
+    return round(check.value, 12) if check.requirement == "= 0" else check.value
 
 
 def _figure_lines(report: Report, brief: bool) -> list[Line]:

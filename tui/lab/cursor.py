@@ -9,23 +9,15 @@ from rlx.lab.curves import Curve, curves_of, sample_points, shown
 from rlx.tui.kit.styles import slot_marker
 
 
-def with_cursor(chart: Chart, place: float | None, roomy: bool) -> Chart:
+def with_cursor(chart: Chart, place: float | None, width: int) -> Chart:
     """Without a place, the cursor rests on the parameter's mark."""
     curves = _slotted(curves_of(chart))
     points = np.concatenate([curve.x for curve in curves])
     wanted = next(iter(chart.marks), points[0]) if place is None else place
     x = float(points[np.abs(points - wanted).argmin()])
-    read = [curve for curve in curves if x in curve.x]
-    if not roomy and len(read) > 3:
-        read = [curve for curve in read if curve.kind != "simulated"]
-    readings = [f"{chart.x_label} = {shown(x)}", *(_reading(curve, x, roomy) for curve in read)]
-    return replace(
-        chart,
-        series=tuple(curves),
-        x_range=(points.min(), points.max()),
-        cursor=x,
-        readout=("  " if roomy else " ").join(readings),
-    )
+    readout = _readout(chart.x_label, x, curves, room=width - len(chart.title) - 2)
+    ends = (points.min(), points.max())
+    return replace(chart, series=tuple(curves), x_range=ends, cursor=x, readout=readout)
 
 
 def beside(chart: Chart, direction: int) -> float:
@@ -41,6 +33,16 @@ def _slotted(curves: list[Curve]) -> list[Curve]:
     return [replace(curve, slot=ranked.index(curve)) for curve in curves]
 
 
-def _reading(curve: Curve, x: float, roomy: bool) -> str:
-    marker = "··" if curve.style == "guide" else slot_marker(curve.slot or 0)
-    return f"{marker} {curve.text_at(x) if roomy else curve.text_at(x, 3).partition(' ±')[0]}"
+def _readout(name: str, x: float, curves: list[Curve], room: int) -> str:
+    """The fullest that fits: it gives up digits and errors first, and then simulated points."""
+    here = [curve for curve in curves if x in curve.x]
+    full = [f"{_marker(curve)} {curve.text_at(x)}" for curve in here]
+    brief = [f"{_marker(curve)} {curve.text_at(x, 3).partition(' ±')[0]}" for curve in here]
+    known = [text for text, curve in zip(brief, here, strict=True) if curve.kind != "simulated"]
+    place = f"{name} = {shown(x)}"
+    choices = ("  ".join([place, *full]), " ".join([place, *brief]), " ".join([place, *known]))
+    return next((text for text in choices if len(text) <= room), choices[-1])
+
+
+def _marker(curve: Curve) -> str:
+    return "··" if curve.style == "guide" else slot_marker(curve.slot or 0)

@@ -35,7 +35,7 @@ from rlx.tui.lab.simulator import Simulator
 from rlx.tui.lab.stage import draw_stage
 from rlx.tui.lab.status import draw_status
 
-_WIDE = 138
+_WIDE, _FORM_WIDTH, _TWO_CHARTS_WIDE = 138, 26, 88
 
 
 class ExperimentScreen(SteppedPage[Moment]):
@@ -198,13 +198,18 @@ class ExperimentScreen(SteppedPage[Moment]):
 
     def _redraw(self) -> None:
         if (report := self._simulator.report) is not None:
-            alone = len(report.charts) == 1 and self._sheet.display
-            roomy = alone or self._charts.zoom is not None
-            charts = [with_cursor(c, self._cursors.get(c.x_label), roomy) for c in report.charts]
+            width = self._chart_width(len(report.charts))
+            charts = [with_cursor(c, self._cursors.get(c.x_label), width) for c in report.charts]
             self._charts.set_charts(charts)
             self._sheet.set_lines("Certificate", partial(sheet_lines, report))
         self._stage.redraw()
         self._status.redraw()
+
+    def _chart_width(self, count: int) -> int:
+        if self._charts.zoom is not None:
+            return self.size.width
+        width = self.size.width - _FORM_WIDTH
+        return width // 2 - 1 if count > 2 and width >= _TWO_CHARTS_WIDE else width
 
     def _draw_stage(self, canvas: Canvas) -> None:
         report = self._simulator.report

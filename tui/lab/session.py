@@ -66,7 +66,7 @@ class Session:
         settings, study, walk = self._current()
         if self._picking:
             game = self.game()
-            return Moment(settings, study, game.frame(), game.queries, "queries of yours")
+            return Moment(settings, study, game.frame(), game.queries, "your queries")
         # The walk's length stays unsaid: it would tell where a sweep finds the needle.
         unit = walk.unit + ", the end" * (self.t == walk.steps)
         return Moment(settings, study, walk.frame(self.t, self._revealed), self.t, unit)

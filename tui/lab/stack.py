@@ -26,7 +26,7 @@ def draw_stack(canvas: Canvas, stack: Stack) -> None:
     for layer, column in columns.items():
         _draw_layer(column, layer, layer == stack.reached, layer == horizon - 1)
     height = (canvas.height - _GRAPH_ROWS) // len(stack.fits)
-    largest = max(float(np.abs(fit.errors).max()) for fit in stack.fits) or 1.0
+    largest = max(float(np.abs(fit.errors[layers]).max()) for fit in stack.fits) or 1.0
     for index, fit in enumerate(stack.fits):
         top = _GRAPH_ROWS + index * height
         canvas.write(0, top, [(fit.name, STRONG), (" / true", MUTED)])

@@ -2,6 +2,7 @@
 
 from rlx.lab.pictures import Bars, Frame, Haystack, Picture, Rows, Scores, Stack, Trail
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, tabulated, wrapped
+from rlx.tui.kit.page import LEAST_WIDTH
 from rlx.tui.kit.styles import ACCENT, MUTED, PLAIN, STRONG, WARNING
 from rlx.tui.lab.bars import draw_bars, draw_scores
 from rlx.tui.lab.haystack import Offer, draw_haystack
@@ -13,6 +14,8 @@ _SCORE_ROWS = 4
 
 def draw_stage(canvas: Canvas, claim: str, frame: Frame, offer: Offer) -> None:
     """The claim gives way to the pictures in a short window."""
+    if canvas.width < LEAST_WIDTH:
+        return
     claimed = wrapped(claim, canvas.width, MUTED) if canvas.height > 10 else []
     told = wrapped(frame.text, canvas.width)
     gap = int(canvas.height > 14)
@@ -21,7 +24,7 @@ def draw_stage(canvas: Canvas, claim: str, frame: Frame, offer: Offer) -> None:
     canvas.write_lines(told, bottom)
     y = len(claimed) + gap
     heights = [_fixed_height(picture) for picture in frame.pictures]
-    spare = bottom - y - sum(heights) - gap * len(heights)
+    spare = max(0, bottom - y - sum(heights) - gap * len(heights))
     for picture, height in zip(frame.pictures, heights, strict=True):
         _draw(canvas.part(0, y, None, height or spare), picture, offer)
         y += (height or spare) + gap

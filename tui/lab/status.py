@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from rlx.tui.kit.canvas import Canvas, Span, line_width
-from rlx.tui.kit.styles import ACCENT, STRONG, WARNING
+from rlx.tui.kit.styles import ACCENT, MUTED, STRONG, WARNING
 from rlx.tui.lab.session import Moment
 
 
 def draw_status(
     canvas: Canvas, moment: Moment, state: Span, done: float, hints: Sequence[tuple[str, str]]
 ) -> None:
-    line: list[Span] = [(f"t = {moment.t}", STRONG), f" {moment.unit}  ", state]
+    line: list[Span] = [(f"t = {moment.t}", STRONG), (f" ({moment.unit})  ", MUTED), state]
     if done < 1:
         line.append((f"  simulating {done:.0%}", WARNING))
     room = canvas.width - canvas.write(0, 0, line)

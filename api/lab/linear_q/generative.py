@@ -51,7 +51,7 @@ class Generative(LinearQ):
             targets = design.probe_graph(oracle, self.design)[0]
             return self.probe_walk(targets, 1, lambda t: (f"it pays {targets[t - 1]:g}.", ()))
         theta = design.design_rollouts(oracle, self.design, self.n)[0]
-        errors = largest_q_error(self.geometry, self.star, theta)
+        errors = largest_q_error(self.geometry, self.star, theta).round(12)
         half_gap = self.instance.solve(self.star).gaps.min() / 2
         named = int(design.name_star(self.geometry, theta[0]))
 
@@ -61,10 +61,10 @@ class Generative(LinearQ):
             text += "its merit is a cost that is flat in m."
             if t:
                 side = "below" if errors[layer] < half_gap else "not below"
-                text = f"Layer {layer}: the largest Q error is {round(errors[layer], 12):.3g}, "
+                text = f"Layer {layer}: the largest Q error is {errors[layer]:.3g}, "
                 text += f"{side} half the gap, {half_gap:g}."
             if layer == 0:
-                text += f" After {oracle.meter.used[0]:,} queries: {self.verdict(named)}"
+                text += f" That took {oracle.meter.used[0]:,} queries. {self.verdict(named)}"
             shown = errors * (np.arange(self.horizon) >= layer)
             title = "Q error by layer; ╌ half the gap"
             return Frame(text, (Bars(title, shown, layer if t else None, half_gap),))
