@@ -1,5 +1,6 @@
 """The opening view, and the one that gives the inspector all the room."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,7 +55,9 @@ class RunView(View):
         inspection = inspect(timeline, self.page.state_in(model)) if self.inspects else None
 
         def update() -> None:
-            self.show_policy(self.drawing, model.name, model, at.policy, at.visits, target)
+            self.show_policy(
+                self.drawing, Path(model.name).name, model, at.policy, at.visits, target
+            )
             self.grid.set_charts(charts)
             if inspection:
                 self.inspector.set_lines(*inspection)
