@@ -14,10 +14,12 @@ from rlx.solvers.errors import Infeasible, InputError, MissingOption, RlxError
 from rlx.solvers.methods.method import Method, State
 from rlx.solvers.model import Model
 from rlx.solvers.parameters import Choice, Real, Whole
+from rlx.solving import FrontierResult, Solution, frontier, solve
 from rlx.sweeping.sweep import Sweep, sweep
 
 __all__ = [
     "Choice",
+    "FrontierResult",
     "Infeasible",
     "InputError",
     "Method",
@@ -25,6 +27,7 @@ __all__ = [
     "Model",
     "Real",
     "RlxError",
+    "Solution",
     "State",
     "Sweep",
     "Trace",
@@ -33,10 +36,12 @@ __all__ = [
     "from_edges",
     "from_graph",
     "from_gym",
+    "frontier",
     "limits",
     "load",
     "run",
     "save_figure",
+    "solve",
     "sweep",
     "write_model",
     "write_result",

@@ -63,7 +63,7 @@ def infeasible(model: Model) -> Infeasible:
     ranges = {each.signal: achievable(model, each.signal) for each in model.constraints}
     alone = [_within_reach(model, each) for each in model.constraints]
     lines = [
-        f"No policy meets {given}: {given.signal} can range from {_range_text(model, given.signal)}."
+        f"No policy meets {given}: {_range_text(model, given.signal)}."
         for given, reachable in zip(model.constraints, alone, strict=True)
         if given != reachable
     ]
@@ -108,7 +108,8 @@ def _within_reach(model: Model, constraint: Constraint) -> Constraint:
 def _range_text(model: Model, signal: str) -> str:
     lowest, highest = achievable(model, signal)
     ends = (Constraint(signal, "<=", lowest), Constraint(signal, ">=", highest))
-    return " to ".join(map(exact_text, sorted(typable(model, end).budget for end in ends)))
+    low, high = map(exact_text, sorted(typable(model, end).budget for end in ends))
+    return f"{signal} can range from {low} to {high}"
 
 
 def _jointly_feasible(model: Model, widths: Floats) -> tuple[Constraint, ...]:

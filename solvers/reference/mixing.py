@@ -62,10 +62,14 @@ class Mixer:
         self._simplex.require_margin(self.noise)
         return True
 
-    def maximise(self, weights: Floats) -> Floats:
-        """Each goal's sum under the feasible policy that is best for Σ weight·goal."""
+    def maximise(self, weights: Floats) -> None:
+        """Find the feasible mixture that is best for Σ weight·goal."""
         self._generate(weights)
-        return np.sum([share * each.totals[: self._goals] for each, share in self._mixture()], 0)
+
+    def goal_totals(self) -> tuple[Floats, Floats]:
+        """Each goal's sum under the latest mixture, and how much of that may be rounding."""
+        goals, occupancy = self._signals[: self._goals], self.occupancy()
+        return goals @ occupancy, self.noise * (np.abs(goals) @ occupancy)
 
     def occupancy(self) -> Floats:
         """Discounted uses of each pair under the latest mixture."""
@@ -108,7 +112,7 @@ class Mixer:
         return _Column(plan.choice, visits, self._signals.take(plan.choice, axis=1) @ visits)
 
     def _slacks(self, column: _Column) -> Floats:
-        return (column.totals[self._goals :] - self._bounds) / self.scales
+        return np.asarray((column.totals[self._goals :] - self._bounds) / self.scales)
 
     def _mixture(self) -> list[tuple[_Column, float]]:
         simplex = self._simplex

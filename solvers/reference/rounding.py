@@ -32,3 +32,8 @@ def constraint_scales(model: Model) -> Floats:
     return np.array(
         [typical_sum(model, model.signals[each.signal], each.budget) for each in model.constraints]
     )
+
+
+def slack_noise(model: Model) -> Floats:
+    """How much of each constraint's slack may be rounding."""
+    return relative_noise(model) * constraint_scales(model)

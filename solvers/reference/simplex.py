@@ -84,7 +84,7 @@ class Simplex:
                 prices = np.maximum(-duals[:-1], 0)
                 prices[self._basis[self._basis < self.rows]] = 0
                 return prices, bool(visited)
-            self._pivot(entering, np.linalg.solve(basis, self._matrix[:, entering]))
+            self._pivot(entering, np.asarray(np.linalg.solve(basis, self._matrix[:, entering])))
 
     def _entering(self, profit: Floats, visited: set[bytes]) -> int | None:
         """The most profitable variable not yet tried from this basis, so that nothing cycles."""
