@@ -66,7 +66,7 @@ def _draw_level(canvas: Canvas, hay: Haystack, level: int, width: int, branching
 def _look(hay: Haystack, held: range, untried: int) -> tuple[str, Style]:
     glyph, style = "·", MUTED
     if untried:
-        glyph, style = "○" if untried == len(held) else "°", PLAIN
+        glyph, style = "○" if untried == len(held) else ":", PLAIN
     if hay.found is not None and hay.found in held:
         glyph, style = _NEEDLE, GOOD + STRONG
     elif hay.hidden is not None and hay.hidden in held:
@@ -86,6 +86,6 @@ def _key(hay: Haystack, size: int) -> list[Line]:
     lines.append(["○", (f" {size} possible" if size > 1 else " possible", MUTED)])
     if hay.ruled_out.any():
         if size > 1:
-            lines.append(["°", (" fewer", MUTED)])
+            lines.append([":", (" fewer", MUTED)])
         lines.append([("· ruled out", MUTED)])
     return lines

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 from rlx.lab.report import Report
 from rlx.tui.kit.worker import Worker
@@ -29,7 +30,7 @@ class Simulator:
     def start(self, reports: Iterator[Report]) -> None:
         self.stop()
         self._reports = reports
-        self._worker.submit(partial(next, reports), partial(self._arrived, reports))
+        self._worker.submit(partial(_first, reports), partial(self._arrived, reports))
 
     def stop(self) -> None:
         """The last report stays on show, as unfinished, until the next one comes."""
@@ -44,16 +45,23 @@ class Simulator:
         if reports is not self._reports:
             return
         self.report = report
+        # Drawing comes first: beside a busy thread, each call into plotext waits for its turn.
+        self._changed()
         if report.done < 1:
             self._worker.submit(partial(_sharpened, reports), partial(self._arrived, reports))
         else:
             self._reports = None
-        self._changed()
 
     def _stopped(self, error: BaseException) -> None:
         if isinstance(error, Exception):
             self._reports = None
             self._failed(error)
+
+
+def _first(reports: Iterator[Report]) -> Report:
+    # Drawing the first chart would otherwise load it on the event loop, and hold up the keys.
+    import_module("plotext")
+    return next(reports)
 
 
 def _sharpened(reports: Iterator[Report]) -> Report:

@@ -42,7 +42,7 @@ def _draw_layer(column: Canvas, layer: int, current: bool, last: bool) -> None:
     column.write(0, 0, str(layer), ACCENT if current else MUTED)
     half = (column.width - 3) // 2
     rest = column.width - 3 - half
-    for y, node, joint, reward in ((1, "○", "┬", " ±1 coins"), (2, "◆", "┴", "")):
+    for y, node, joint, reward in ((1, "○", "┬", " pays a coin"), (2, "◆", "┴", "")):
         edge = reward if last else "─" * half + joint + "─" * rest + "→"
         column.write(0, y, [(node, style), (edge, MUTED)])
 
