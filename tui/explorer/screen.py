@@ -81,8 +81,8 @@ class ExplorerScreen(SteppedPage[Sight | None]):
 
     def keys(self) -> Sequence[Key]:
         own = (*(TOUR_KEYS if self.guide.tour else ()), *self.view.KEYS)
-        shadowed = {key.keys for key in own}
-        shared = [key for key in self.KEYS if key.keys not in shadowed]
+        taken = {key.keys for key in own if key.keys}
+        shared = [key.without(taken) for key in self.KEYS if key.keys not in taken]
         return [*shared[:3], *own, *shared[3:]]
 
     def actors(self) -> Sequence[object]:

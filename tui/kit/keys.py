@@ -1,6 +1,7 @@
 """A screen's keys are one table, from which dispatch, footer, help and palette all come."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from typing import Any
 
 _SHOWN = {
@@ -28,6 +29,9 @@ class Key:
     @property
     def names(self) -> list[str]:
         return [_SHOWN.get(key, key) for key in self.keys.split()]
+
+    def without(self, taken: Container[str]) -> "Key":
+        return replace(self, keys=" ".join(key for key in self.keys.split() if key not in taken))
 
     def matches(self, key: str, text: str) -> bool:
         return not {key, text}.isdisjoint(self.keys.split())

@@ -1,0 +1,221 @@
+"""What the keys do, checked on the screen's text and against the API."""
+
+import json
+
+import own_methods
+import pytest
+from driving import LARGE, drive, press, screen_text, text_after, typed
+
+import rlx
+from rlx.export.text import number
+from rlx.tui.app import ExplorerApp, Opening
+
+EDGES = "state,action,next_state,probability,reward,risk\n"
+EDGES += "[/b],go,end,1,2,1\n[/b],=1+1,[/b],1,0.1,0\nlost \x1b[31m,go,end,1,0,0\n"
+
+
+def after(*keys, spec="chain", size=(80, 24), **options):
+    return text_after(ExplorerApp(Opening(spec, options)), *keys, size=size)
+
+
+def field(downs, text):
+    """Keys that type into a field of the parameter pane and leave it."""
+    return ["p", ["home"], ["down"] * downs, typed(text), "enter", "escape"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "t"),
+    [
+        ([], 0),
+        (["left"], 0),
+        (["n", "right", "n", "left"], 2),
+        (["N", "]", "B", "N"], 110),
+        (["]", "r"], 0),
+        (["]", "home", "n", "end"], 100),
+        ([["g", *"1234", "enter", "left"]], 1233),
+    ],
+)
+def test_stepping_shows_the_numbers_of_the_api(keys, t):
+    text = after(*keys)
+    assert f"t = {t}  paused" in text
+    assert f"K = {number(rlx.run('chain', steps=t)['kl'][-1], 8)}" in text
+
+
+def test_space_plays_and_pauses():
+    async def script(pilot):
+        app = pilot.app
+        await pilot.press("space")
+        while app.page.edits.exploration.t < 5:
+            await pilot.pause(0.02)
+        playing = screen_text(app)
+        await pilot.press("space")
+        await press(pilot)
+        return playing, screen_text(app), app.page.edits.exploration.t
+
+    playing, paused, t = drive(ExplorerApp(), script)
+    assert "playing 30/s" in playing
+    assert f"t = {t}  paused" in paused
+
+
+def test_run_until():
+    t = (rlx.run("chain")["phi"] < 1e-3).argmax()
+    assert f"t = {t}  paused" in after("u", typed("1e-3"), "enter")
+
+
+def test_a_changed_tau_leaves_a_mark_and_says_that_the_saddle_moved():
+    text = after("N", *field(2, "0.3")[:-1])
+    assert "t = 10 " in text and "▼" in text
+    assert "saddle moved to value 3.603, λ* 1.031" in text
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        (["p", "down", typed("-1")], "eta must be a number"),
+        (["p", "down", "enter", ["ctrl+u", *"nan"], "enter"], "not 'nan'"),
+        (field(10, "1")[:-1], "gamma must be a number"),
+        (field(12, "-1")[:-1], "0 to 10"),
+        (field(8, "1e9")[:-1], "2,500,000"),
+        (field(13, "9")[:-1], "Unknown start state '9'"),
+        (["o", typed("chian"), "enter"], "Did you mean 'chain'"),
+        (["x"], "No run is pinned"),
+    ],
+)
+def test_bad_input_names_its_cause_and_the_run_survives(keys, cause):
+    text = after("N", *keys)
+    assert cause in text
+    assert "t = 10 " in text and f"K = {number(rlx.run('chain', steps=10)['kl'][-1], 8)}" in text
+
+
+@pytest.mark.parametrize("view", "1234567")
+def test_a_run_that_blows_up_crashes_no_view(view):
+    assert "diverging" in after(*field(1, "1e6"), "]", view, size=LARGE)
+
+
+def test_undo_brings_back_the_run_before_a_change_of_model():
+    assert "t = 0 " in after("]", "i", typed("tree"), "enter")
+    assert "t = 100 " in after("]", "i", typed("tree"), "enter", "U")
+
+
+def test_the_copied_command_is_shown_and_sent_to_the_clipboard():
+    app = ExplorerApp()
+    text = text_after(app, "N", "y", size=LARGE)
+    options = "--eta 0.11 --tau 0.5 --eta-dual 0.11 --tau-dual 0.5 --steps 10"
+    assert app.clipboard == f"rlx run chain --method rpg-pd {options}"
+    assert app.clipboard in text
+
+
+def test_an_own_method_steps_and_sweeps():
+    load = [":", typed("own method"), "enter", typed(f"{own_methods.__file__}:Plain"), "enter"]
+    assert f"D = {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 8)}" in after(
+        *load, "N"
+    )
+    assert "error/first =" in after(*load, "5", "p", ["down"] * 4, typed("2"), "enter")
+
+
+def test_enter_on_a_cell_opens_that_run():
+    async def script(pilot):
+        await press(pilot, "5", "left", "up")
+        heat = pilot.app.page.view.map.heat
+        await press(pilot, "enter")
+        return heat.sweep, pilot.app.page.edits.exploration
+
+    sweep, exploration = drive(ExplorerApp(), script)
+    cell = sweep.params.index(exploration.current.values)
+    assert (cell, exploration.t) == (4 * 15 + 11, 500)
+    assert exploration.current.timeline.row["phi"] == sweep.last["phi"][cell]
+
+
+def test_a_file_is_picked_asked_about_constrained_reloaded_and_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    path = tmp_path / "models" / "mine.csv"
+    path.write_text(EDGES)
+
+    async def script(pilot):
+        app = pilot.app
+        await press(pilot, "o", typed("mod"), "enter", "enter")
+        assert "γ for mine.csv" in screen_text(app)
+        await press(
+            pilot,
+            typed("0.5"),
+            "enter",
+            "7",
+            "p",
+            "end",
+            "enter",
+            ["ctrl+u", *"[/b]"],
+            "enter",
+            "escape",
+        )
+        for shown in ("[/b]", "=1+1", r"lost \x1b[31m  unreachable", "terminal", "risk    0 to 1"):
+            assert shown in screen_text(app)
+        await press(pilot, "C", typed("risk<=0.25"), "enter")
+        assert "<= 0.25" in screen_text(app)
+        path.write_text(EDGES.replace("2,1", "2,3"))
+        await press(pilot, "R", "N")
+        assert "0 to 3" in screen_text(app)
+        await press(pilot, "s", "enter", "e", typed("t.json"), "enter")
+        path.unlink()
+
+    drive(ExplorerApp(), script)
+    assert len(json.loads((tmp_path / "t.json").read_text())["rows"]) == 11
+    text = after("7", spec="exploration.rlx")
+    assert "t = 10 " in text and "<= 0.25" in text
+
+
+def test_a_file_with_several_outcomes_asks_for_one(tmp_path):
+    path = tmp_path / "two.csv"
+    path.write_text(
+        "idoutcome,state,action,next_state,probability,reward\ndry,0,0,0,1,1\nwet,0,0,0,1,3\n"
+    )
+    assert "V = 6" in after(typed("wet"), "enter", spec=str(path), gamma=0.5)
+
+
+def test_replacing_a_file_is_asked_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "trace.csv"
+    path.write_text("precious")
+    after("e", "enter", "enter", "escape")
+    assert path.read_text() == "precious"
+    after("e", "enter", "down", "enter")
+    assert path.read_text().startswith("t,value,")
+
+
+@pytest.mark.parametrize(
+    ("search", "name", "begins"),
+    [
+        ("screen svg", "rlx.svg", b"<svg"),
+        ("figure", "rlx.pdf", b"%PDF"),
+        ("export policy", "policy.csv", b"state,action,probability"),
+        ("edge list", "model.csv", b""),
+    ],
+)
+def test_the_palette_takes_results_away(search, name, begins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert f"Saved {name}" in after("N", ":", typed(search), "enter", "enter")
+    content = (tmp_path / name).read_bytes()
+    assert len(content) > 100 and content.startswith(begins)
+
+
+def test_a_large_model_is_drawn_around_the_state_that_was_found():
+    assert "(70001)" in after("/", typed("70000"), "enter", spec="chain:length=100000")
+
+
+def test_clicks_move_the_cursor_select_a_state_and_change_the_view():
+    async def script(pilot):
+        await press(pilot, "]")
+        for place in ((55, 11), (57, 5), (9, 0)):
+            await pilot.click(offset=place)
+            await press(pilot)
+        return screen_text(pilot.app)
+
+    assert "Step 49 → 50 in state 3" in drive(ExplorerApp(), script)
+
+
+def test_the_frontier_walks_its_corners_and_hands_over_a_budget():
+    curve = rlx.frontier("tree")
+    corner = (curve.budgets > 0.53).argmax()
+    assert f"V = {number(curve.values[corner])}" in after("6", "right", spec="tree")
+    text = after("6", "right", "enter", "1", spec="tree", size=LARGE)
+    assert f"the optimum {number(curve.values[corner])}" in text

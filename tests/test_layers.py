@@ -1,0 +1,15 @@
+import ast
+import sys
+from pathlib import Path
+
+
+def test_solvers_import_only_numpy_and_the_standard_library():
+    imported = set()
+    for path in (Path(__file__).parents[1] / "solvers").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+    outside = {name.partition(".")[0] for name in imported if not name.startswith("rlx.solvers")}
+    assert outside - sys.stdlib_module_names == {"numpy"}

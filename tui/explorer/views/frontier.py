@@ -1,0 +1,168 @@
+"""The optimum as one budget varies, with the policy at any point of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from textual.app import ComposeResult
+
+from rlx.exploration.exploration import Exploration
+from rlx.export.chart import Chart
+from rlx.export.policy import PolicyTable
+from rlx.export.text import number
+from rlx.solvers.constraint import BUDGET
+from rlx.solvers.errors import InputError
+from rlx.solvers.model import Model
+from rlx.solvers.parameters import Choice, Parameter
+from rlx.solvers.reference import Optimum
+from rlx.solving import FrontierResult, frontier
+from rlx.tui.explorer.views.view import Update, View
+from rlx.tui.kit.canvas import Canvas, wrapped
+from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.keys import Key
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.styles import MUTED
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.screen import ExplorerScreen
+
+_PROBE = replace(BUDGET, name="at budget", help="The point whose optimal policy is drawn.")
+
+
+@dataclass(frozen=True)
+class _Point:
+    curve: FrontierResult
+    budget: float
+    best: Optimum
+
+
+class FrontierView(View):
+    TITLE = "Frontier"
+    HELP = (
+        "The best value for each budget on one signal, the other budgets held. It is exact: "
+        "straight between its corners, and its slope is the price λ. It spans the budgets that can "
+        "be met and that matter. ← → walk the corners, a click or the parameter pane picks any "
+        "point, the optimal policy there is drawn, and Enter makes that budget the model's."
+    )
+    KEYS = (
+        Key("right", "The next corner", "corner", (1,), "corner"),
+        Key("left", "The previous corner", "corner", (-1,)),
+        Key("enter", "Use this budget", "use_budget", hint="use budget"),
+        Key("E", "Export the frontier", "export_frontier", hint="export"),
+        Key("", "Export the policy at this point", "export_point"),
+    )
+    DEFAULT_CSS = "FrontierView > #policy { height: 35%; min-height: 7; max-height: 14; }"
+
+    def __init__(self, page: "ExplorerScreen") -> None:
+        super().__init__(page)
+        self.charts = self.grid = ChartGrid(self._clicked)
+        self.drawing = Picture(self._draw_waiting, "policy", "aside")
+        self._started: tuple[Model, str] | None = None
+        self._point: _Point | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.grid, self.drawing)
+
+    def entered(self) -> None:
+        if self._point is None and not self.side_worker.pending:
+            self._started = None
+
+    def progressed(self) -> None:
+        self.drawing.redraw()
+
+    def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
+        model = exploration.model
+        if not model.signals:
+            return ()
+        first = model.constraints[0].signal if model.constraints else next(iter(model.signals))
+        signal = Choice("signal", "Whose budget varies.", first, choices=tuple(model.signals))
+        point = self._point
+        return [signal, *([replace(_PROBE, default=point.budget)] if point else [])]
+
+    def set_setting(self, name: str, value: Any) -> None:
+        if name == _PROBE.name:
+            self._probe(value)
+        else:
+            super().set_setting(name, value)
+
+    def observe(self, exploration: Exploration) -> Update:
+        model = exploration.model
+        if self.settings.get("signal") not in model.signals:
+            self.settings = {}
+        declared = self.parameters(exploration)
+        signal = self.settings.get("signal", declared[0].default) if declared else ""
+        return partial(self._present, model, signal)
+
+    def action_corner(self, direction: int) -> None:
+        point = self._shown()
+        beyond = point.curve.budgets[(point.curve.budgets - point.budget) * direction > 0]
+        if len(beyond):
+            self._probe(float(beyond[0 if direction > 0 else -1]))
+
+    def action_use_budget(self) -> None:
+        point = self._shown()
+        self.page.edits.set_constraint(point.curve.constraint_at(point.budget))
+
+    def action_export_frontier(self) -> None:
+        curve = self._shown().curve
+        self.page.files.export("the frontier", "frontier.csv", lambda: curve)
+
+    def action_export_point(self) -> None:
+        point = self._shown()
+        policy = PolicyTable(point.curve.model, point.best.policy)
+        self.page.files.export("the policy", "policy.csv", lambda: policy)
+
+    def _shown(self) -> _Point:
+        if self._point is None:
+            raise InputError("There is no frontier yet.")
+        return self._point
+
+    def _present(self, model: Model, signal: str) -> None:
+        if (model, signal) != self._started:
+            self._started, self._point = (model, signal), None
+            self.grid.set_charts(())
+            self.drawing.show(self._draw_waiting)
+            if signal:
+                self.aside(partial(_first_point, model, signal), self._found)
+        elif self._point is not None:
+            self._draw_point(model, self._point)
+
+    def _found(self, point: _Point) -> None:
+        if self._started is not None and point.curve.model is self._started[0]:
+            self._point = point
+            self.page.change()
+
+    def _probe(self, budget: float) -> None:
+        self.aside(partial(_point_at, self._shown().curve, budget), self._found)
+
+    def _clicked(self, chart: Chart, x: float) -> None:
+        self._probe(float(f"{x:.3g}"))
+
+    def _draw_point(self, model: Model, point: _Point) -> None:
+        best, curve = point.best, point.curve
+        readout = f"V = {number(best.value)}  λ = {number(curve.price_at(point.budget))}"
+        self.grid.set_charts([replace(curve.chart(), cursor=point.budget, readout=readout)])
+        title = f"Optimal for {curve.signal} {curve.sense} {number(point.budget)}"
+        self.show_policy(self.drawing, title, model, best.policy, best.visits)
+
+    def _draw_waiting(self, canvas: Canvas) -> None:
+        text = "Stopped. Open this view again to go on."
+        if self._started is not None and not self._started[1]:
+            text = "This model has no signal to budget: add a numeric column to its file."
+        elif self.side_worker.pending or self._started is None:
+            task, fraction = self.side_worker.activity or ("Finding the frontier", None)
+            text = f"{task}{'…' if fraction is None else f' {fraction:.0%}'} Esc stops it."
+        canvas.write_lines(wrapped(text, canvas.width, MUTED))
+
+
+def _first_point(model: Model, signal: str) -> _Point:
+    curve = frontier(model, signal)
+    budgets = (each.budget for each in model.constraints if each.signal == signal)
+    return _point_at(curve, next(budgets, float(curve.budgets[len(curve.budgets) // 2])))
+
+
+def _point_at(curve: FrontierResult, budget: float) -> _Point:
+    budget = float(np.clip(budget, curve.budgets[0], curve.budgets[-1]))
+    return _Point(curve, budget, curve.optimum_at(budget))
