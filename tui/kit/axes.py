@@ -8,6 +8,8 @@ import numpy as np
 from rlx.solvers.arrays import Floats
 
 _LARGEST = 1e300
+_FINEST = 1e-7
+"""Values that differ by a smaller share are drawn as one level."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Axis:
         plotted = _plotted(values if fixed is None else np.array(fixed, dtype=float), log)
         plotted = plotted[np.isfinite(plotted)]
         low, high = (float(plotted.min()), float(plotted.max())) if len(plotted) else (0.0, 1.0)
-        if high - low <= max(1e-9 * abs(high), 1 / _LARGEST):
+        if high - low <= max(_FINEST if log else _FINEST * abs(high), 1 / _LARGEST):
             margin = 0.5 if log or abs(high) < 1 / _LARGEST else abs(high) / 10
             low, high = low - margin, high + margin
         elif fixed is not None:

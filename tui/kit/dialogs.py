@@ -11,7 +11,7 @@ from textual.screen import ModalScreen
 from rlx.solvers.errors import RlxError
 from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
 from rlx.tui.kit.entry import Entry
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.picture import Picture, is_too_small
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
 
@@ -54,6 +54,10 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
     def close(self) -> None:
         if self.app.screen is self:
             self.app.pop_screen()
+
+    def on_resize(self, event: events.Resize) -> None:
+        # The page below then says why.
+        self.picture.display = not is_too_small(event.size)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -10,12 +10,13 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-_CONSOLE = dict(zip("▘▝▖▗▚▞▛▜▙▟▁▂▃▅▆▇╭╮╰╯┊╌▸◂✓✗", "▀▀▄▄██▀▀▄▄__▄▄██┌┐└┘:-><+x", strict=True))
+_CONSOLE_FONT = frozenset(bytes(range(256)).decode("cp437") + "←→↑↓▲▼○•♦")
+_CONSOLE = dict(zip("▘▝▖▗▚▞▛▜▙▟▅▆▇╭╮╰╯┃━●◆…", "▀▀▄▄██▀▀▄▄▄██┌┐└┘║═•♦·", strict=True))
 
 _ASCII = {
     glyph: plain
     for glyphs, plain in {
-        "─━╌–—−┄═": "-", "│┃║▌▐▏": "|", "┌┐└┘├┤┬┴┼╭╮╰╯±✓": "+", "┊▒": ":", "·…░∘": ".",
+        "─━╌–—−⁻┄═": "-", "│┃║▌▐▏": "|", "┌┐└┘├┤┬┴┼╭╮╰╯±✓": "+", "┊▒": ":", "·…░∘": ".",
         "█▓■▇▆": "#", "▄▅▀≡": "=", "▁▂▃": "_", "●○•°": "o", "▲↑": "^", "▼↓": "v", "◆★∗⋆": "*",
         "×✗✕": "x", "→▸▶≥⟩›»": ">", "←◂◀≤⟨‹«": "<", "≈∼": "~", "╱": "/", "╲": "\\", "′’‘": "'",
         "“”": '"', "√": "v", "∞": "8", "≠": "!", "‖": "|", "∈": "e", "η": "n", "Φ": "P", "φ": "f",
@@ -53,7 +54,9 @@ class GlyphFilter(LineFilter):
 
 
 def _to_console(glyph: str) -> str:
-    return _CONSOLE.get(glyph, glyph)
+    if glyph in _CONSOLE_FONT or glyph.isalpha():
+        return glyph
+    return _CONSOLE.get(glyph) or _to_ascii(glyph)
 
 
 @lru_cache(maxsize=1024)

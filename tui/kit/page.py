@@ -15,13 +15,11 @@ from rlx.solvers.progress import Cancelled
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, tabulated, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt, Reader
 from rlx.tui.kit.keys import PAGE_KEYS, Key
-from rlx.tui.kit.picture import Control, Picture
-from rlx.tui.kit.styles import ACCENT, BAD, MUTED, STRONG, WARNING
+from rlx.tui.kit.picture import LEAST_HEIGHT, LEAST_WIDTH, Control, Picture, is_too_small
+from rlx.tui.kit.styles import ACCENT, BAD, STRONG, WARNING
 from rlx.tui.kit.worker import Worker
 
 T = TypeVar("T")
-
-LEAST_WIDTH, LEAST_HEIGHT = 64, 18
 
 
 class Page(Screen[None], inherit_bindings=False):
@@ -43,7 +41,7 @@ class Page(Screen[None], inherit_bindings=False):
         self.message = ""
         self._message_style = WARNING
         self._footer = Picture(self._draw_footer, "footer")
-        self._too_small = Picture(_draw_too_small, "too-small")
+        self._too_small = _TooSmall(id="too-small")
 
     def body(self) -> ComposeResult:
         """Everything above the footer."""
@@ -67,7 +65,7 @@ class Page(Screen[None], inherit_bindings=False):
         yield self._too_small
 
     def on_resize(self, event: events.Resize) -> None:
-        self._too_small.display = event.size.width < LEAST_WIDTH or event.size.height < LEAST_HEIGHT
+        self._too_small.display = is_too_small(event.size)
         self.refresh_footer()
 
     def on_unmount(self) -> None:
@@ -234,9 +232,12 @@ def _write_bytes(content: bytes, path: Path, overwrite: bool) -> None:
         stream.write(content)
 
 
-def _draw_too_small(canvas: Canvas) -> None:
-    text = (
-        f"The window is too small: {canvas.width}×{canvas.height}. "
-        f"rlx needs {LEAST_WIDTH}×{LEAST_HEIGHT}."
-    )
-    canvas.write_lines([*wrapped(text, canvas.width), *wrapped("q quits.", canvas.width, MUTED)])
+class _TooSmall(Picture):
+    ANY_WINDOW = True
+
+    def draw(self, canvas: Canvas) -> None:
+        text = (
+            f"The window is too small: {canvas.width}×{canvas.height}. "
+            f"rlx needs {LEAST_WIDTH}×{LEAST_HEIGHT}.\nCtrl+C quits."
+        )
+        canvas.write_lines(wrapped(text, canvas.width))

@@ -1,10 +1,11 @@
 """The widget that all panes are: it draws on a canvas and repaints only the cells that changed."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from rich.style import Style
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -12,17 +13,28 @@ from rlx.tui.kit.canvas import Canvas, strip_of
 
 Drawing = Callable[[Canvas], None]
 
+LEAST_WIDTH, LEAST_HEIGHT = 64, 18
+
+
+def is_too_small(window: Size) -> bool:
+    return window.width < LEAST_WIDTH or window.height < LEAST_HEIGHT
+
 
 class Picture(Widget):
-    """Give it a drawing with `show`, or override `draw` and call `redraw`."""
+    """Give it a drawing with `show`, or override `draw` and call `redraw`.
+
+    A drawing need not cope with a window that is too small, since it is not asked to.
+    """
 
     ALLOW_SELECT = False
+    ANY_WINDOW: ClassVar[bool] = False
 
     def __init__(self, drawing: Drawing | None = None, id: str | None = None, classes: str = ""):
         super().__init__(id=id, classes=classes)
         self._drawing = drawing
         self._rows: list[list[tuple[str, Style]]] = []
         self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
+        self._put_off = False
 
     def draw(self, canvas: Canvas) -> None:
         if self._drawing is not None:
@@ -41,7 +53,9 @@ class Picture(Widget):
             return
         canvas = Canvas(*self.size, getattr(self.app, "glyphs", "braille"))
         self._targets = []
-        self.draw(canvas)
+        self._put_off = is_too_small(self.screen._compositor.size) and not self.ANY_WINDOW
+        if not self._put_off:
+            self.draw(canvas)
         before, self._rows = self._rows, canvas.rows()
         if len(before) != canvas.height or len(before[0]) != canvas.width:
             self.refresh()
@@ -54,6 +68,14 @@ class Picture(Widget):
     def render_line(self, y: int) -> Strip:
         row = strip_of(self._rows[y] if y < len(self._rows) else [])
         return row.adjust_cell_length(self.size.width, Style())
+
+    def on_mount(self) -> None:
+        self.screen.screen_layout_refresh_signal.subscribe(self, self._catch_up)
+
+    def _catch_up(self, _: object) -> None:
+        """The window may have grown without this picture changing its size."""
+        if self._put_off:
+            self.redraw()
 
     def on_resize(self) -> None:
         self.redraw()

@@ -52,6 +52,7 @@ class Plot:
         return self.area.width, self.area.height
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None:
     """Draw the chart, unless the canvas has room for little more than its title."""
     body = canvas.titled(chart.title, _heading_note(chart, canvas.width))

@@ -2,7 +2,6 @@
 
 from rlx.lab.pictures import Bars, Frame, Haystack, Picture, Rows, Scores, Stack, Trail
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, tabulated, wrapped
-from rlx.tui.kit.page import LEAST_WIDTH
 from rlx.tui.kit.styles import ACCENT, MUTED, PLAIN, STRONG, WARNING
 from rlx.tui.lab.bars import draw_bars, draw_scores
 from rlx.tui.lab.haystack import Offer, draw_haystack
@@ -14,8 +13,6 @@ _SCORE_ROWS = 4
 
 def draw_stage(canvas: Canvas, claim: str, frame: Frame, offer: Offer) -> None:
     """The claim gives way to the pictures in a short window."""
-    if canvas.width < LEAST_WIDTH:
-        return
     claimed = wrapped(claim, canvas.width, MUTED) if canvas.height > 10 else []
     told = wrapped(frame.text, canvas.width)
     gap = int(canvas.height > 14)
