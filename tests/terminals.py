@@ -12,10 +12,12 @@ import threading
 import time
 from contextlib import suppress
 
+import psutil
 import pyte
 from processes import RLX, wait_for
 
-LEFT, RIGHT, UP, DOWN, ESCAPE = "\x1b[D", "\x1b[C", "\x1b[A", "\x1b[B", "\x1b"
+UP, DOWN, RIGHT, LEFT, HOME = (f"\x1b[{letter}" for letter in "ABCDH")
+ESCAPE = "\x1b"
 
 
 class _Screen(pyte.Screen):
@@ -65,6 +67,11 @@ class Terminal:
         """The step on the status line."""
         found = re.search(r"^t = (\d+) ", self.text, re.MULTILINE)
         return int(found[1]) if found else -1
+
+    @property
+    def largest_frame(self):
+        """In bytes; rlx ends each frame by asking where the cursor is."""
+        return max(map(len, bytes(self.output).split(b"\x1b[6n")))
 
     def send(self, keys):
         data = keys if isinstance(keys, bytes) else keys.encode()
@@ -156,3 +163,16 @@ def braille(text):
 def explorer_command(*words):
     """RLX_UNDER_TEST names another installation."""
     return os.environ.get("RLX_UNDER_TEST", RLX), *words
+
+
+def start_long_sweep(rlx, parent):
+    """Set two workers going from the Sweep view, and return every process below `parent`."""
+    rlx.press("5", "cells")
+    rlx.press("p" + HOME + DOWN * 5 + "900000\r" + DOWN + "2\r", "900000")
+
+    def workers():
+        with suppress(psutil.Error):
+            return sum("popen_loky" in " ".join(p.cmdline()) for p in parent.children(True)) == 2
+
+    rlx.until(workers)
+    return parent.children(recursive=True)
