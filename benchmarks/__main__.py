@@ -11,6 +11,7 @@ SECTIONS: list[str] = [
     # One line for each section, in the order of the table.
     "steps",
     "tuning",
+    "screen",
     "readers",
 ]
 
