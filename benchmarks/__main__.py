@@ -12,6 +12,7 @@ SECTIONS: list[str] = [
     "steps",
     "tuning",
     "screen",
+    "lab",
     "readers",
 ]
 

@@ -127,7 +127,7 @@ def test_bash_completes_commands_models_and_methods(command, tmp_path):
 
     def completions(*words):
         setup = f"COMP_WORDS=(rlx {' '.join(words)}); COMP_CWORD={len(words)}"
-        line = f'source script; {setup}; _shtab_rlx; echo "${{COMPREPLY[@]}}"'
+        line = f'source ./script; {setup}; _shtab_rlx; echo "${{COMPREPLY[@]}}"'
         return subprocess.run(
             ["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True
         ).stdout.split()

@@ -57,5 +57,6 @@ def _updates(timeline: Timeline) -> list[tuple[Line, str]]:
             formula = method.explain(step.place.state, step.fresh(), leg.settings, i)
         following = number(step.following.state.multipliers[i])
         text = f"λ ← {formula} = {following}" if formula else f"λ ← {following}"
-        updates.append(([(str(constraint), STRONG), (facts, MUTED)], text))
+        bound = f"{constraint.signal} {constraint.sense} {number(constraint.budget, 4)}"
+        updates.append(([(bound, STRONG), (facts, MUTED)], text))
     return updates

@@ -46,7 +46,11 @@ class Form(Control):
     def set_fields(self, fields: Sequence[Field]) -> None:
         """Show the values that are in force, keeping the selection on its parameter."""
         names = [each.parameter.name for each in fields]
-        current = self.fields[self._selected].parameter.name if self.fields else ""
+        # When another group comes to the top, the selection goes there.
+        same_top = (
+            self.fields and fields and (self.active or self.fields[0].heading == fields[0].heading)
+        )
+        current = self.fields[self._selected].parameter.name if same_top else ""
         if current not in names:
             self._entry, self._problem = None, ""
         self._selected = names.index(current) if current in names else 0
@@ -129,7 +133,7 @@ class Form(Control):
             self.app.push_screen(Chooser(parameter.label, options, partial(self._apply, each), at))
         elif key == "enter":
             self._entry = Entry(parameter.text(value))
-        elif key == "paste" or (text and text in "0123456789.-["):
+        elif key == "paste" or (text and text in "0123456789.-[" and not _has_words(parameter)):
             self._entry = Entry()
             self._edit(key, text)
         else:
@@ -167,3 +171,7 @@ def _short(each: Field, value: Any) -> str:
     if isinstance(value, tuple):
         return " ".join(number(part, 2) for part in value)
     return number(value, 4) if isinstance(value, float) and len(text) > 11 else text
+
+
+def _has_words(parameter: Parameter) -> bool:
+    return isinstance(parameter, Choice) and isinstance(parameter.choices[0], str)

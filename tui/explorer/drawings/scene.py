@@ -31,6 +31,8 @@ class Scene:
 
 
 def percent(share: float) -> str:
+    if 1e-9 < share < 0.005:
+        return "<1%"
     return f"{share:.0%}" if math.isfinite(share) else "-"
 
 

@@ -107,13 +107,14 @@ def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float) -> None:
         [(h, MUTED) for h in ("", "run", "steps", "time", "error", "verdict")]
     ]
     for rank, entry in enumerate(entries, 1):
+        waiting = "never" if entry.verdict == "converged" else "not yet"
         there = math.isfinite(entry.steps)
         time = f"{_duration(entry.seconds)} #{times.index(entry.seconds) + 1}"
         rows.append(
             [
                 (slot_marker(entry.slot), slot_style(entry.slot)),
                 (entry.label[:28], PLAIN if entry.slot else STRONG),
-                f"{entry.steps:.0f} #{rank}" if there else ("not yet", MUTED),
+                f"{entry.steps:.0f} #{rank}" if there else (waiting, MUTED),
                 time if there else "",
                 number(entry.error, 2),
                 (entry.verdict, VERDICT_STYLES[entry.verdict]),
