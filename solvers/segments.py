@@ -80,13 +80,22 @@ class Segments:
 
     def log_sum_exp(self, values: Floats) -> Floats:
         peak = self.max(values)
-        return peak + np.log(self.sum(np.exp(values - self.spread(peak))))
+        return peak + self._log_total(values - self.spread(peak))
 
     def log_softmax(self, values: Floats) -> Floats:
         """Log probabilities proportional to exp(values) within each run."""
         shifted = values - self.spread(self.max(values))
-        shifted -= self.spread(np.log(self.sum(np.exp(shifted))))
+        shifted -= self.spread(self._log_total(shifted))
         return shifted
+
+    def _log_total(self, shifted: Floats) -> Floats:
+        """log Σ exp of runs whose maximum is 0."""
+        if self.even and self.widest == 2 and shifted.size > 500:
+            # One of each two is 0, so this gives the same bits with half the exponentials.
+            total: Floats = np.exp(self.sum(shifted))
+            total += 1
+            return np.log(total)
+        return np.log(self.sum(np.exp(shifted)))
 
 
 def sum_by(index: Ints, values: Floats, size: int) -> Floats:

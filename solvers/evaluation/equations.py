@@ -12,6 +12,15 @@ from rlx.solvers.progress import report
 ROUNDING = float(np.finfo(float).eps)
 
 
+class Operator:
+    """A matrix as its diagonal and its arcs. Each pair holds it as it is, and transposed."""
+
+    def __init__(self, diagonal: Floats, arcs: tuple[Matrix, Matrix]) -> None:
+        self.diagonal = diagonal
+        self.arcs = arcs
+        self.row_sums = [diagonal + each.row_sums() for each in arcs]
+
+
 class Equations:
     """diagonal·x + arcs·x = rhs.
 
@@ -23,12 +32,12 @@ class Equations:
     goal: float
     """The size of a residual that counts as solved."""
 
-    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
-        self.diagonal = diagonal
-        self.arcs = arcs
+    def __init__(self, operator: Operator, rhs: Floats) -> None:
+        self.diagonal = diagonal = operator.diagonal
+        self.arcs = arcs = operator.arcs[self.transposed]
         self.rhs = rhs
         self._blocks = [(each, rhs[each.rows], diagonal[each.rows]) for each in arcs.blocks]
-        self._column_sums = column_sums
+        self._column_sums = operator.row_sums[not self.transposed]
         self._total = float(np.add.reduce(rhs))
 
     def size(self, vector: Floats) -> float:
@@ -79,19 +88,23 @@ class Equations:
     def residual(self, x: Floats) -> Floats:
         return self.rhs - self.times(x)
 
-    def attainable(self, x: Floats) -> float:
+    def attainable(self, x: Floats, allowance: float = 1) -> float:
         """The goal, widened by the rounding in a residual, which matters for γ near 1."""
-        return self.goal + ROUNDING * (4 + math.sqrt(self.arcs.pattern.longest)) * self.size(x)
+        rounding = ROUNDING * (4 + math.sqrt(self.arcs.pattern.longest)) * self.size(x)
+        return self.goal + allowance * rounding
 
 
 class ValueEquations(Equations):
     transposed = False
 
-    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
-        super().__init__(diagonal, arcs, column_sums, rhs)
-        # The range and not the size, since a constant in the reward changes no policy.
-        self.goal = 3e-12 * float(np.maximum.reduce(rhs) - np.minimum.reduce(rhs))
-        self._leak = float(np.add.reduce(column_sums))
+    def __init__(self, operator: Operator, rhs: Floats) -> None:
+        super().__init__(operator, rhs)
+        # Elimination heaps rewards on the states that remain, and their row sums show how high.
+        # The range counts and not the size, since a constant in the reward changes no policy.
+        heap = operator.row_sums[0]
+        reward = rhs / heap
+        self.goal = 2e-12 * float(heap.min() * (reward.max() - reward.min()))
+        self._leak = float(np.add.reduce(self._column_sums))
 
     def size(self, vector: Floats) -> float:
         return float(np.maximum.reduce(np.abs(vector)))
@@ -103,8 +116,8 @@ class ValueEquations(Equations):
 class VisitEquations(Equations):
     transposed = True
 
-    def __init__(self, diagonal: Floats, arcs: Matrix, column_sums: Floats, rhs: Floats) -> None:
-        super().__init__(diagonal, arcs, column_sums, rhs)
+    def __init__(self, operator: Operator, rhs: Floats) -> None:
+        super().__init__(operator, rhs)
         self.goal = 1e-12 * self._total
 
     def size(self, vector: Floats) -> float:

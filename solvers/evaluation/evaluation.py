@@ -31,6 +31,7 @@ class Evaluation:
         self.model = model
         self.policy = policy
         self._plan = plan_for(model.dynamics)
+        self._latest: Evaluation | None = None
         self._visited: tuple[Floats, Floats, Floats] | None = None
         self._broken: Floats | None = None
         if not math.isfinite(np.vdot(policy, policy)):
@@ -43,7 +44,12 @@ class Evaluation:
     @property
     def warm(self) -> Warm:
         """Pass this on to the evaluation of a nearby policy, after the last call here."""
-        return self._system.warm
+        return self._system.warm if self._latest is None else self._latest.warm
+
+    def nearby(self, policy: Floats) -> "Evaluation":
+        """Evaluate a further policy from this one's warm start, which then takes in its results."""
+        self._latest = Evaluation(self.model, policy, self.warm)
+        return self._latest
 
     def _solve(self, rhs: Floats, transposed: bool) -> Floats:
         solution = self._system.solve(rhs, transposed)

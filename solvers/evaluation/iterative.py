@@ -15,7 +15,7 @@ import numpy as np
 from rlx.solvers.arrays import Floats
 from rlx.solvers.errors import RlxError
 from rlx.solvers.evaluation import history
-from rlx.solvers.evaluation.equations import Equations, ValueEquations, VisitEquations
+from rlx.solvers.evaluation.equations import Equations, Operator, ValueEquations, VisitEquations
 from rlx.solvers.evaluation.graph import Graph, scrambled
 from rlx.solvers.evaluation.incomplete import approximations
 from rlx.solvers.evaluation.krylov import bicgstab, gmres
@@ -99,17 +99,14 @@ class IterativeSystem:
 
     def _equations(self, rhs: Floats, transposed: bool) -> Equations:
         kind = VisitEquations if transposed else ValueEquations
-        column_sums = self._diagonal + self._arcs[not transposed].row_sums()
-        return kind(self._diagonal, self._arcs[transposed], column_sums, rhs)
+        return kind(self._operator, rhs)
 
     @cached_property
-    def _arcs(self) -> tuple[Matrix, Matrix]:
-        """The matrix without its diagonal, and the transpose of that."""
+    def _operator(self) -> Operator:
         plan, matrix = self._plan, self._matrix
-        return (
-            Matrix(plan.patterns[0], matrix[plan.graph.size : -1]),
-            Matrix(plan.patterns[1], matrix.take(plan.transposition, mode="wrap")),
-        )
+        arcs = Matrix(plan.patterns[0], matrix[plan.graph.size : -1])
+        reversed_arcs = Matrix(plan.patterns[1], matrix.take(plan.transposition, mode="wrap"))
+        return Operator(self._diagonal, (arcs, reversed_arcs))
 
     def _entries(self) -> Floats:
         return self._matrix.take(self._plan.slots)
@@ -145,14 +142,15 @@ class IterativeSystem:
             gain = np.divide(size, left := equations.size(remainder))
             if gain > 1:
                 x, residual, size = moved, remainder, left
-            if not gain > min(1000, 0.1 / reduction) and not size <= 3 * equations.attainable(x):
+            close = size <= equations.attainable(x, allowance=3)
+            if not (close or gain > min(1000, 0.1 / reduction)):
                 if direct and direct.products < 4 * CYCLE:
                     return None
                 if stronger := next(self._approximations, None):
                     self._preconditioner = stronger
                     continue
             if not gain > 1.5:
-                return x if size <= 3 * equations.attainable(x) else None
+                return x if close else None
         # A Jacobi step never enlarges the error, and this one is paid for.
         return x + residual / self._diagonal
 

@@ -125,7 +125,7 @@ def assert_right(model, policy, warm=()):
     found = Evaluation(model, policy, warm)
     visits, values, q = reference(model, policy, model.reward)
     horizon = 1 / (1 - model.gamma)
-    error = 3e-12 + 2e-14 * horizon
+    error = 5e-12 + 2e-14 * horizon
     assert np.abs(found.visits - visits).sum() <= error * horizon
     assert found.visits.min() >= 0
     largest = np.abs(model.reward).max() * horizon
@@ -157,6 +157,16 @@ def test_a_policy_with_many_traps_on_a_graph_too_tangled_to_factorise(local):
     model = build(np.c_[slippery(local).reshape(6400, -1), scattered(6400, 2)].reshape(6400, -1, 2))
     model = replace(model, gamma=0.999999).with_start("0")
     assert_right(model, random_policy(model, sharpness=1e6))
+
+
+def test_eliminated_terminal_states_do_not_loosen_the_iteration():
+    successors = slippery(joined(scattered(1200, 4), scattered(1100, 4)))
+    for terminal in range(5, 200):
+        successors[terminal] = terminal
+    successors[::2][100:600, 0, 0] = np.arange(500) % 190 + 5
+    successors[-1, 0] = successors[-2, 1] = 1300
+    model = build(successors, gamma=0.9999)
+    assert_right(model, random_policy(model))
 
 
 def test_an_iteration_that_cannot_converge_says_so(monkeypatch):

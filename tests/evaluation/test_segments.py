@@ -9,6 +9,7 @@ SIZES = {
     "one run": [3],
     "ones": [1] * 50,
     "few even": [5] * 20,
+    "few pairs": [2] * 20,
     "many even": [2] * 700,
     "many wider": [4] * 700,
     "wide": [40] * 9,
