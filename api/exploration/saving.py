@@ -22,7 +22,7 @@ from rlx.solvers.model import Model
 from rlx.solvers.parameters import Values
 from rlx.solvers.presets import checked_values
 from rlx.solvers.recipe import STEPS, Recipe
-from rlx.solvers.run import Course, Leg, Place
+from rlx.solvers.run import Course, Leg, Place, block_length
 from rlx.solvers.timeline import Checkpoint, Timeline
 
 SUFFIX = ".rlx"
@@ -88,6 +88,8 @@ def _stored_run(run: Run) -> dict[str, Any]:
     timeline, recipe = run.timeline, run.recipe
     model, history = timeline.course.model, timeline.history
     room = min(_MOST_CHECKPOINTS, _CHECKPOINT_BYTES // timeline.step.place.state.log_policy.nbytes)
+    # A few blocks of steps are replayed in no time, so closer checkpoints would only take space.
+    room = min(room, history.count // (4 * block_length(model)))
     known = sorted(timeline.checkpoints)
     kept = [timeline.checkpoints[t] for t in known[:: -(-len(known) // room)]] if room else []
     return {

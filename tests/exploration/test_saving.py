@@ -10,7 +10,7 @@ import pytest
 import rlx
 from rlx.exploration import resuming
 from rlx.exploration.exploration import Exploration
-from rlx.exploration.saving import reopen, save
+from rlx.exploration.saving import VERSION, reopen, save
 from rlx.exploration.subject import Subject
 from rlx.solvers.methods import METHODS, find_method
 from rlx.solvers.recipe import Recipe
@@ -150,3 +150,17 @@ def test_explorers_that_are_left_keep_a_file_each(tmp_path):
         resuming.leave(exploration)
     steps = [reopen(path).t for path in resuming.left_explorations()]
     assert steps == list(range(resuming.KEPT + 1, 1, -1))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_file_of_each_format_version_opens_whole(version, tmp_path):
+    """The files were written by `save(rich_exploration(...))`, and are never written again."""
+    saved = reopen(Path(__file__).with_name("saved") / f"version-{version}.rlx")
+    expected = rich_exploration(tmp_path)
+    assert (saved.t, saved.horizon, len(saved.runs)) == (60, 90, 3)
+    assert list(saved.model.dynamics.state_labels) == ["[/b]", "end", "far away"]
+    assert [leg.start for leg in saved.current.timeline.course.legs] == [0, 20]
+    for t in (60, 10, 120):
+        saved.seek(t)
+        expected.seek(t)
+        assert rows(saved) == pytest.approx(rows(expected), abs=1e-10, nan_ok=True)
