@@ -105,7 +105,12 @@ def _draw_chart(axes: "Axes", chart: Chart) -> None:
     _scale_axes(axes, chart)
     named = [(plain(label), artist) for label, artist in entries if label]
     if named:
-        axes.legend([artist for _, artist in named], [label for label, _ in named])
+        # A large legend would cover curves wherever it went inside the axes.
+        large = sum(len(label) for label, _ in named) > 45
+        below: dict[str, Any] = (
+            {"loc": "upper center", "bbox_to_anchor": (0.5, -0.25)} if large else {}
+        )
+        axes.legend([artist for _, artist in named], [label for label, _ in named], **below)
 
 
 def _draw_series(axes: "Axes", chart: Chart, series: Series, slot: int) -> "Artist":
@@ -134,7 +139,7 @@ def _draw_series(axes: "Axes", chart: Chart, series: Series, slot: int) -> "Arti
 
 
 def _scale_axes(axes: "Axes", chart: Chart) -> None:
-    from matplotlib.ticker import LogFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     for axis, log, limits, set_scale, set_limits in (
         (axes.xaxis, chart.log_x, chart.x_range, axes.set_xscale, axes.set_xlim),
@@ -144,7 +149,11 @@ def _scale_axes(axes: "Axes", chart: Chart) -> None:
             set_scale("log")
             # The default labels are mathtext, which is off.
             axis.set_major_formatter(lambda value, _: _power_of_ten(value))
-            axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+            axis.set_minor_formatter(NullFormatter())
+            low, high = axis.get_view_interval()
+            if high < 30 * low:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axis.set_major_formatter(lambda value, _: f"{value:g}")
         if limits is not None and np.isfinite(_drawable(np.array(limits), log)).all():
             set_limits(limits)
 

@@ -7,7 +7,7 @@ from rlx.cli.method_options import add_change_option, add_method_options, add_pa
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, say_table, tell
 from rlx.export.command import method_words
-from rlx.export.figure import save_figure
+from rlx.export.figure import check_figure, save_figure
 from rlx.export.table import write_result
 from rlx.running import EVERY, traced
 from rlx.solvers.recipe import STEPS
@@ -27,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> None:
     recipe = read_recipe(arguments)
     check_destinations(arguments, arguments.policy, arguments.figure)
+    if arguments.figure:
+        check_figure(arguments.figure)
     trace = traced(load_model(arguments), recipe, arguments.steps, arguments.every)
     tell(f"{trace.params['preset']}: {shlex.join(method_words(recipe.method, trace.params))}")
     if arguments.policy:
