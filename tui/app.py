@@ -1,5 +1,6 @@
 """Opens the explorer, and keeps what it held when it ends."""
 
+import gc
 import io
 import os
 import signal
@@ -91,6 +92,8 @@ def explore(opening: Opening, glyphs: str, tell: Callable[[str], None]) -> int:
     _end_on_signals(app)
     # The worker thread then hands the interpreter over to a key within a millisecond.
     sys.setswitchinterval(0.001)
+    # Walking through all that was imported would make each full collection hold up a key.
+    gc.freeze()
     if glyphs != "ascii" and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -1,12 +1,12 @@
 """Wires the explorer together: tabs, the parameter pane, the views and the status line."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.geometry import Size
 
 from rlx.solvers.errors import RlxError
 from rlx.solvers.model import Model
@@ -65,6 +65,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
 
     def body(self) -> ComposeResult:
         self.view.display = True
+        self._fit(self.app.size)
         yield self._tabs
         yield Horizontal(self.form, *self.views)
         yield self.guide
@@ -74,10 +75,13 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         self._begin(self)
 
     def on_resize(self, event: events.Resize) -> None:
-        for each in (self, *self.views):
-            each.set_class(event.size.width >= _WIDE, "wide")
-            each.set_class(event.size.height < _TALL, "short")
+        self._fit(event.size)
         self.change()
+
+    def refresh_footer(self) -> None:
+        # Pausing shows at once, however long the step under way takes.
+        self._status.redraw()
+        super().refresh_footer()
 
     def keys(self) -> Sequence[Key]:
         own = (*(TOUR_KEYS if self.guide.tour else ()), *self.view.KEYS)
@@ -137,7 +141,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         else:
             self._model = view.model
             self.form.set_fields(view.fields)
-            self._status.show(partial(view.status.draw, play_state=self.play_state()))
+            self._status.show(lambda canvas: view.status.draw(canvas, self.play_state()))
             view.update_view()
 
     def state_in(self, model: Model) -> int:
@@ -182,6 +186,11 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         from rlx.tui.lab.front import LabScreen
 
         self.app.push_screen(LabScreen())
+
+    def _fit(self, size: Size) -> None:
+        for each in (self, *self.views):
+            each.set_class(size.width >= _WIDE, "wide")
+            each.set_class(size.height < _TALL, "short")
 
     def _draw_tabs(self, canvas: Canvas) -> None:
         tabs = [(str(i + 1), view.TITLE, view is self.view) for i, view in enumerate(self.views)]

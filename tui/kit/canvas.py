@@ -1,5 +1,6 @@
 """A grid of styled cells. Text put on it is never read as markup or control codes."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from textwrap import wrap
@@ -15,6 +16,10 @@ from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
 Span = str | tuple[str, Style]
 Line = str | Sequence[Span]
 """Plain text, or a list of pieces that may each carry a style."""
+Row = tuple[list[str], list[Style]]
+
+# ASCII, and the Greek, arrows, signs, boxes and braille that rlx draws with.
+_ONE_CELL_EACH = re.compile("[ -~·×Α-ΡΣ-Ωα-ω←-⋿─-◯⠀-⣿]*")
 
 
 def spans(line: Line) -> list[tuple[str, Style]]:
@@ -23,7 +28,11 @@ def spans(line: Line) -> list[tuple[str, Style]]:
 
 
 def line_width(line: Line) -> int:
-    return sum(cell_len(plain(text)) for text, _ in spans(line))
+    return sum(_width(text) for text, _ in spans(line))
+
+
+def _width(text: str) -> int:
+    return len(text) if _ONE_CELL_EACH.fullmatch(text) else cell_len(plain(text))
 
 
 def wrapped(text: str, width: int, style: Style = PLAIN) -> list[Line]:
@@ -97,6 +106,10 @@ class Canvas:
         """Write a line, ending in … where it is cut, and return the column after it."""
         for text, own in spans(line):
             shown = own if style is None else style + own
+            if 0 <= x <= self.width - len(text) and _ONE_CELL_EACH.fullmatch(text):
+                self._put_all(x, y, text, shown)
+                x += len(text)
+                continue
             for glyph in plain(text[: 4 * self.width + 1]):
                 size = 1 if glyph < "\u0300" else cell_len(glyph)
                 if x + size > self.width:
@@ -127,14 +140,24 @@ class Canvas:
             self.part(end, 0).write_right(0, [" ", *spans(note)])
         return self.part(0, 1)
 
-    def rows(self) -> list[list[tuple[str, Style]]]:
-        return [list(zip(*row, strict=True)) for row in zip(self._cells, self._styles, strict=True)]
+    def rows(self) -> list[Row]:
+        return list(zip(self._cells, self._styles, strict=True))
 
     def text(self) -> str:
         return "\n".join("".join(row).rstrip() for row in self._cells)
 
+    def _put_all(self, x: int, y: int, text: str, style: Style) -> None:
+        if text and 0 <= y < self.height:
+            span = slice(self.left + x, self.left + x + len(text))
+            self._cells[self.top + y][span] = text
+            self._styles[self.top + y][span] = [style] * len(text)
 
-def strip_of(row: Sequence[tuple[str, Style]]) -> Strip:
-    runs = groupby(row, key=lambda cell: cell[1])
-    segments = [Segment("".join(glyph for glyph, _ in run), style) for style, run in runs]
-    return Strip(segments).adjust_cell_length(len(row))
+
+def strip_of(row: Row) -> Strip:
+    glyphs, styles = row
+    segments, start = [], 0
+    for style, run in groupby(styles):
+        end = start + len(list(run))
+        segments.append(Segment("".join(glyphs[start:end]), style))
+        start = end
+    return Strip(segments).adjust_cell_length(len(glyphs))

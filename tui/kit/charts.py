@@ -7,6 +7,7 @@ from rlx.export.chart import Chart
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
+from rlx.tui.kit.raster import load_ahead
 
 _LEAST_WIDTH, _GOOD_HEIGHT = 44, 9
 _GUTTER = 2
@@ -33,8 +34,10 @@ class ChartGrid(Picture):
         self._pick, self._least_height, self._legend = pick, least_height, legend
 
     def set_charts(self, charts: Sequence[Chart]) -> None:
-        self.charts = charts
+        first, self.charts = not self.charts, charts
         self.redraw()
+        if first:
+            self.call_after_refresh(load_ahead)
 
     @property
     def zoomed(self) -> Chart | None:

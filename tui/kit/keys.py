@@ -31,7 +31,8 @@ class Key:
         return [_SHOWN.get(key, key) for key in self.keys.split()]
 
     def without(self, taken: Container[str]) -> "Key":
-        return replace(self, keys=" ".join(key for key in self.keys.split() if key not in taken))
+        keys = " ".join([key for key in self.keys.split() if key not in taken])
+        return self if keys == self.keys else replace(self, keys=keys)
 
     def matches(self, key: str, text: str) -> bool:
         return not {key, text}.isdisjoint(self.keys.split())

@@ -117,9 +117,7 @@ class Page(Screen[None], inherit_bindings=False):
 
     def refresh_footer(self) -> None:
         lines = wrapped(self.message, self.size.width)
-        height = min(len(lines), 5)
-        if height != self._footer.size.height:
-            self._footer.styles.height = height
+        self._footer.styles.height = min(len(lines), 5)
         self._footer.redraw()
 
     def save_as(self, what: str, suggestion: str, write: Callable[[Path, bool], None]) -> None:
@@ -132,6 +130,10 @@ class Page(Screen[None], inherit_bindings=False):
                 check_writable(text, overwrite=False)
             except FileExists:
                 return Path(text), True
+            except (OSError, RuntimeError) as error:  # Too long, forbidden, or ~ of nobody.
+                raise InputError(
+                    f"Cannot write there: {getattr(error, 'strerror', error)}"
+                ) from error
             return Path(text), False
 
         def save(path: Path, overwrite: bool) -> None:

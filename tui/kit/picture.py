@@ -9,7 +9,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from rlx.tui.kit.canvas import Canvas, strip_of
+from rlx.tui.kit.canvas import Canvas, Row, strip_of
 
 Drawing = Callable[[Canvas], None]
 
@@ -32,7 +32,7 @@ class Picture(Widget):
     def __init__(self, drawing: Drawing | None = None, id: str | None = None, classes: str = ""):
         super().__init__(id=id, classes=classes)
         self._drawing = drawing
-        self._rows: list[list[tuple[str, Style]]] = []
+        self._rows: list[Row] = []
         self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
         self._put_off = False
 
@@ -57,16 +57,17 @@ class Picture(Widget):
         if not self._put_off:
             self.draw(canvas)
         before, self._rows = self._rows, canvas.rows()
-        if len(before) != canvas.height or len(before[0]) != canvas.width:
+        if len(before) != canvas.height or len(before[0][0]) != canvas.width:
             self.refresh()
             return
         for y, (old, new) in enumerate(zip(before, self._rows, strict=True)):
             if old != new:
-                changed = [x for x in range(canvas.width) if old[x] != new[x]]
+                pairs = zip(zip(*old, strict=True), zip(*new, strict=True), strict=True)
+                changed = [x for x, (was, now) in enumerate(pairs) if was != now]
                 self.refresh(Region(changed[0], y, changed[-1] - changed[0] + 1, 1))
 
     def render_line(self, y: int) -> Strip:
-        row = strip_of(self._rows[y] if y < len(self._rows) else [])
+        row = strip_of(self._rows[y] if y < len(self._rows) else ([], []))
         return row.adjust_cell_length(self.size.width, Style())
 
     def on_mount(self) -> None:

@@ -1,6 +1,8 @@
 """The one place that calls plotext, which aborts the process on NaN or far-off points."""
 
-from functools import lru_cache
+import threading
+from functools import cache, lru_cache
+from importlib import import_module
 
 import numpy as np
 
@@ -11,6 +13,12 @@ _MARKERS = {"braille": "braille", "blocks": "hd", "ascii": "*"}
 
 _Dot = tuple[int, int, bool]
 """A column and a row of dots, and whether a line leads there from the dot before."""
+
+
+@cache
+def load_ahead() -> None:
+    """Spare the first step the time that plotext takes to load."""
+    threading.Thread(target=import_module, args=["plotext"], daemon=True).start()
 
 
 def rasterise(
@@ -60,7 +68,7 @@ def _drawn(dots: tuple[_Dot, ...], width: int, height: int, glyphs: str) -> tupl
     across, up = _DOTS[glyphs]
     plotext.terminal.limit(False, False)
     figure = plotext.figure
-    figure.clear()
+    figure.clear.data()
     figure.plot_size(width, height)
     figure.axes(False)
     for axis, count in (("x", width * across), ("y", height * up)):
