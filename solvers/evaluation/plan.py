@@ -1,5 +1,6 @@
 """Chooses how to evaluate policies from the structure of the dynamics, once for each."""
 
+import math
 from functools import cached_property, lru_cache
 from typing import Protocol
 from weakref import WeakKeyDictionary
@@ -10,7 +11,7 @@ from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.evaluation.choice import choose_solver
 from rlx.solvers.evaluation.dense import dense_system
-from rlx.solvers.evaluation.graph import Graph
+from rlx.solvers.evaluation.graph import Graph, places
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
 from rlx.solvers.evaluation.tasks import PLANNING
@@ -18,6 +19,9 @@ from rlx.solvers.progress import report
 from rlx.solvers.segments import subtract_at, sum_by
 
 SMALL_MODEL = 80
+"""Up to here a model is kept dense even if it is sparse."""
+LARGEST_DENSE_MODEL = 700
+MOST_CELLS = 3_000_000
 
 
 class Plan(Protocol):
@@ -36,10 +40,15 @@ _plans: WeakKeyDictionary[Dynamics, Plan] = WeakKeyDictionary()
 def plan_for(dynamics: Dynamics) -> Plan:
     plan = _plans.get(dynamics)
     if plan is None:
-        cells = dynamics.state_count**2 * dynamics.pairs.widest
-        small = dynamics.state_count <= SMALL_MODEL and cells <= 8 * len(dynamics.target) + 20_000
-        plan = _plans[dynamics] = DensePlan(dynamics) if small else SparsePlan(dynamics)
+        plan = _plans[dynamics] = (DensePlan if _is_dense(dynamics) else SparsePlan)(dynamics)
     return plan
+
+
+def _is_dense(dynamics: Dynamics) -> bool:
+    size = dynamics.state_count
+    cells = size**2 * dynamics.pairs.widest
+    waste = 30_000 if size <= SMALL_MODEL else 0
+    return size <= LARGEST_DENSE_MODEL and cells <= min(MOST_CELLS, 6 * dynamics.edges.total + waste)
 
 
 class DensePlan:
@@ -47,22 +56,25 @@ class DensePlan:
 
     def __init__(self, dynamics: Dynamics) -> None:
         size, pairs = dynamics.state_count, dynamics.pairs
-        cells = dynamics.edges.owner * size + dynamics.target
-        rows = sum_by(cells, dynamics.probability, pairs.total * size).reshape(-1, size)
-        actions = np.arange(pairs.widest)
-        available = actions < pairs.sizes[:, None]
-        self._pairs = pairs.starts[:-1, None] + actions * available
-        moves = rows[self._pairs] * available[..., None]
-        self._discounted = lru_cache(4)(lambda gamma: (gamma * rows, gamma * moves))
+        self._shape = size, pairs.widest
+        row = pairs.owner * pairs.widest + places(pairs.owner)
+        self._row = None if pairs.even else row
+        """Each pair's row, if some rows are of actions that a state lacks."""
+        cells = row[dynamics.edges.owner] * size + dynamics.target
+        moves = sum_by(cells, dynamics.probability, size**2 * pairs.widest).reshape(size, -1, size)
+        self._discounted = lru_cache(4)(lambda gamma: (m := gamma * moves, m.reshape(-1, size)))
         self._identity = np.eye(size)
 
     def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
-        moves = np.vecmat(policy.take(self._pairs, -1), self._discounted(gamma)[1])
+        if self._row is not None:
+            policy = sum_by(self._row, policy, math.prod(self._shape))
+        choices = np.ascontiguousarray(policy).reshape(policy.shape[:-1] + self._shape)
+        moves = np.vecmat(choices, self._discounted(gamma)[0])
         return dense_system(np.subtract(self._identity, moves, moves))
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
-        mean: Floats = np.matvec(self._discounted(gamma)[0], np.ascontiguousarray(values))
-        return mean
+        mean: Floats = np.matvec(self._discounted(gamma)[1], np.ascontiguousarray(values))
+        return mean if self._row is None else mean.take(self._row, -1)
 
 
 class SparsePlan:

@@ -56,8 +56,10 @@ def with_dense_row(neighbours):
 STRUCTURES = {
     "one state": lambda: np.zeros((1, 2, 1), dtype=int),
     "small": lambda: scattered(20, 12).reshape(20, 3, 4),
+    "small with one wide state": lambda: [scattered(70, 30).reshape(-1, 1), *band(69, 1)[..., None]],
     "small and uneven": lambda: [row[: 1 + row[0] % 4, None] for row in scattered(30, 4)],
-    "dense": lambda: np.tile(np.arange(300), (300, 2, 1)),
+    "dense": lambda: np.tile(np.arange(150), (150, 2, 1)),
+    "wide rows": lambda: scattered(720, 60)[:, None],
     "no moves": lambda: band(200, 0, 0)[..., None],
     "chain": lambda: slippery(lattice(1500)),
     "uneven chain": lambda: [row[: 1 + row[0] % 2, None] for row in band(700, 1, -1)],
