@@ -25,6 +25,8 @@ class Gaps:
         self._support = None if (visited & used).all() else np.flatnonzero(visited & used)
         self._unused = np.flatnonzero(visited & ~used)
         self._weight = self._on_support(self.visits * reference.policy)
+        self._far = 1e-4 * self._weight.sum()
+        """Above this K, the definition loses too few digits to be worth the exponentials."""
         self._log_policy = (
             self._on_support(reference.log_policy)
             if isinstance(reference, Saddle)
@@ -38,8 +40,13 @@ class Gaps:
         return self.reference
 
     def kl(self, log_policy: Floats) -> Floats:
-        # Every term of Σ π*(e^x − 1 − x) is positive, so nothing cancels near convergence.
         excess = self._on_support(log_policy) - self._log_policy
+        plain: Floats = -np.vecdot(excess, self._weight)
+        far = plain > self._far
+        return plain if far.all() else np.where(far, plain, self._small_kl(log_policy, excess))[()]
+
+    def _small_kl(self, log_policy: Floats, excess: Floats) -> Floats:
+        # Every term of Σ π*(e^x − 1 − x) is positive, so nothing cancels near convergence.
         terms = np.expm1(excess)
         terms -= excess
         total: Floats = np.vecdot(terms, self._weight)

@@ -48,7 +48,9 @@ def _is_dense(dynamics: Dynamics) -> bool:
     size = dynamics.state_count
     cells = size**2 * dynamics.pairs.widest
     waste = 30_000 if size <= SMALL_MODEL else 0
-    return size <= LARGEST_DENSE_MODEL and cells <= min(MOST_CELLS, 6 * dynamics.edges.total + waste)
+    return size <= LARGEST_DENSE_MODEL and cells <= min(
+        MOST_CELLS, 6 * dynamics.edges.total + waste
+    )
 
 
 class DensePlan:

@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation import Evaluation
-from rlx.solvers.methods.method import Method, Settings, State, evaluate
+from rlx.solvers.methods.method import Method, Settings, State
 from rlx.solvers.model import Model
 
 
@@ -27,9 +27,9 @@ class Averaged(Method):
 
     def step(self, state: State, at: Evaluation, p: Settings) -> State:
         count, occupancy, multipliers, log_policy, latest, *memory = state.memory
-        current = evaluate(np.exp(log_policy), near=at)
+        current = at.nearby(np.exp(log_policy))
         moved = self.inner.step(State(log_policy, latest, tuple(memory)), current, p)
-        following = evaluate(np.exp(moved.log_policy), near=at)
+        following = at.nearby(np.exp(moved.log_policy))
         occupancy = occupancy + following.occupancy
         return _mean(at.model, moved, count + 1, occupancy, multipliers + moved.multipliers)
 

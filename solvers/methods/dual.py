@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlx.solvers.evaluation import Evaluation
-from rlx.solvers.methods.method import Method, Settings, State, clip, evaluate, filled
+from rlx.solvers.methods.method import Method, Settings, State, clip, filled
 from rlx.solvers.reference import best_response
 
 
@@ -18,7 +18,7 @@ class Dual(Method):
         if not np.isfinite(priced).all():
             return State(state.log_policy + np.nan, state.multipliers)
         policy = best_response(at.model, priced, at.policy)
-        slack = evaluate(policy, near=at).slack
+        slack = at.nearby(policy).slack
         return State(np.log(policy), clip(state.multipliers - p.eta_dual * slack, p), (slack,))
 
     def explain(self, state: State, at: Evaluation, p: Settings, i: int) -> str:

@@ -58,11 +58,6 @@ def clip(multipliers: Floats, p: Settings) -> Floats:
     return clipped
 
 
-def evaluate(policy: Floats, near: Evaluation) -> Evaluation:
-    """Evaluate a further policy within a step."""
-    return Evaluation(near.model, policy, near.warm)
-
-
 def filled(formula: str, i: int, *numbers: Floats | float) -> str:
     """The formula with each {} replaced by a number, or by its entry for constraint `i`."""
     picked = (float(each[i] if isinstance(each, np.ndarray) else each) for each in numbers)

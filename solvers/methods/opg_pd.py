@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation import Evaluation
-from rlx.solvers.methods.method import Method, Settings, State, clip, evaluate, filled
+from rlx.solvers.methods.method import Method, Settings, State, clip, filled
 from rlx.solvers.segments import Segments
 
 
@@ -25,7 +25,7 @@ class OpgPd(Method):
 
         last = state.memory or (at.q(model.lagrangian_reward(state.multipliers)), at.slack)
         policy, multipliers = from_anchor(*last)
-        probe = evaluate(policy, near=at)
+        probe = at.nearby(policy)
         q, slack = probe.q(model.lagrangian_reward(multipliers)), probe.slack
         policy, multipliers = from_anchor(q, slack)
         return State(np.log(policy), multipliers, (q, slack))

@@ -56,7 +56,10 @@ def with_dense_row(neighbours):
 STRUCTURES = {
     "one state": lambda: np.zeros((1, 2, 1), dtype=int),
     "small": lambda: scattered(20, 12).reshape(20, 3, 4),
-    "small with one wide state": lambda: [scattered(70, 30).reshape(-1, 1), *band(69, 1)[..., None]],
+    "small with one wide state": lambda: [
+        scattered(70, 30).reshape(-1, 1),
+        *band(69, 1)[..., None],
+    ],
     "small and uneven": lambda: [row[: 1 + row[0] % 4, None] for row in scattered(30, 4)],
     "dense": lambda: np.tile(np.arange(150), (150, 2, 1)),
     "wide rows": lambda: scattered(720, 60)[:, None],
@@ -231,6 +234,15 @@ def test_replay_from_a_warm_start_repeats_its_numbers(name):
     assert np.array_equal(walk(checkpoint, range(10, 20))[0], numbers)
     assert_right(model, first + 0.1 * (last - first), warm)
     assert_right(replace(model, gamma=0.3).with_start("0"), last, warm)
+
+
+def test_a_nearby_evaluation_hands_its_warm_start_back():
+    model = model_of("random")
+    first, second = random_policy(model, batch=(2,))
+    outer = Evaluation(model, first)
+    values = outer.nearby(second).values(model.reward)
+    kept = outer.warm[0][0]
+    np.testing.assert_allclose(kept / kept[0], values / values[0])
 
 
 @structures
