@@ -25,6 +25,13 @@ def inverse(matrix: Floats) -> Floats:
     return _invert(matrix.mT).mT
 
 
+def matvec(matrix: Floats, vector: Floats) -> Floats:
+    """`dot` makes the same BLAS call as `np.matvec` does, with half the overhead."""
+    alone = vector.ndim == 1 and matrix.ndim == 2
+    product: Floats = matrix.dot(vector) if alone else np.matvec(matrix, vector)
+    return product
+
+
 class Inverse:
     warm: Warm = ()
 
@@ -32,8 +39,7 @@ class Inverse:
         self._inverse = inverse(matrix)
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        solution: Floats = np.matvec(self._inverse.mT if transposed else self._inverse, rhs)
-        return solution
+        return matvec(self._inverse.mT if transposed else self._inverse, rhs)
 
 
 class DenseSystem:

@@ -10,7 +10,7 @@ import numpy as np
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.evaluation.choice import choose_solver
-from rlx.solvers.evaluation.dense import dense_system
+from rlx.solvers.evaluation.dense import dense_system, matvec
 from rlx.solvers.evaluation.graph import Graph, places
 from rlx.solvers.evaluation.sparse import Matrix, Pattern
 from rlx.solvers.evaluation.system import Solver, System, Warm
@@ -75,7 +75,7 @@ class DensePlan:
         return dense_system(np.subtract(self._identity, moves, moves))
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
-        mean: Floats = np.matvec(self._discounted(gamma)[1], np.ascontiguousarray(values))
+        mean = matvec(self._discounted(gamma)[1], np.ascontiguousarray(values))
         return mean if self._row is None else mean.take(self._row, -1)
 
 
