@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from rlx.solvers.arrays import Bools
 from rlx.solvers.evaluation.dense import DenseSolver
 from rlx.solvers.evaluation.dissection import BLOCK, Tier, blocks, dissect
 from rlx.solvers.evaluation.elimination import Elimination
@@ -29,7 +30,7 @@ def choose_solver(graph: Graph) -> Solver:
     reduction = Reduction(graph)
     while reduction.graph.size > SMALL_CORE:
         chosen = reduction.cheap_states(3)
-        if np.count_nonzero(chosen) < reduction.graph.size / 12:
+        if not _worth_a_round(reduction, chosen):
             break
         reduction.remove(chosen)
     separable = reduction.graph.size > DENSE_CORE and not expands(reduction.graph)
@@ -39,6 +40,15 @@ def choose_solver(graph: Graph) -> Solver:
             reduction.remove(chosen)
     core = _core_solver(reduction.graph, separable)
     return Elimination(reduction, core) if reduction.rounds else core
+
+
+def _worth_a_round(reduction: Reduction, chosen: Bools) -> bool:
+    graph = reduction.graph
+    if np.count_nonzero(chosen) >= graph.size / 12:
+        return True
+    # A corridor is worth removing even from a far larger graph, since it slows every iteration.
+    corridor = chosen & (graph.in_degree <= 2) & (graph.out_degree <= 2)
+    return bool(np.count_nonzero(corridor) >= 6) and len(reduction.rounds) < 30
 
 
 def _core_solver(graph: Graph, separable: bool) -> Solver:

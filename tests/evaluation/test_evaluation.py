@@ -80,6 +80,7 @@ STRUCTURES = {
     "random without noise": lambda: scattered(1500, 5)[..., None],
     "cycle with jumps": lambda: with_jumps(band(3000, 1, 1), 0.02)[..., None],
     "cycle or jump": lambda: np.c_[band(1500, 1), scattered(1500, 4)][..., None],
+    "random beside a corridor": lambda: slippery(joined(scattered(900, 4), band(90, 1, 1, -1, 0))),
     "random beside a grid": lambda: slippery(joined(scattered(1200, 4), lattice(25, 25))),
 }
 structures = pytest.mark.parametrize("name", STRUCTURES)
