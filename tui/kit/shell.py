@@ -1,5 +1,6 @@
 """The Textual app: it hands each key to the screen on top, and drops frames on a slow link."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -33,6 +34,8 @@ class Shell(App[None], inherit_bindings=False):
         """What the frames that were dropped would have changed."""
 
     async def on_mount(self) -> None:
+        # Otherwise a failure in a worker's callback is only logged, and the screen goes stale.
+        asyncio.get_running_loop().set_exception_handler(self._failed_on_loop)
         await self.push_screen(self._first())
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -57,6 +60,12 @@ class Shell(App[None], inherit_bindings=False):
             await screen._mounted_event.wait()
             screen.press(key, text)
 
+    def _failed_on_loop(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if "handle" in context and isinstance(error := context.get("exception"), Exception):
+            self.call_later(_raise, error)
+        else:
+            loop.default_exception_handler(context)
+
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
         driver = self._driver
         if not isinstance(driver, TerminalDriver) or renderable is None:
@@ -75,3 +84,7 @@ class Shell(App[None], inherit_bindings=False):
         if self._owed and self.screen_stack:
             owed, self._owed = self._owed, set()
             self.screen.refresh(*owed)
+
+
+def _raise(error: Exception) -> None:
+    raise error

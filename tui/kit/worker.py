@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import Context, copy_context
 from queue import SimpleQueue
 from typing import Any
 
@@ -29,10 +30,13 @@ class Worker:
         self._generation = self._running = 0
         self._next_report = 0.0
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._context: Context | None = None
+        """The event loop's: Textual finds its app there, and the thread's listener is not in it."""
+        self._closed = False
 
     def submit(self, job: Callable[[], Any], then: Callable[[Any], object]) -> None:
         if self._loop is None:
-            self._loop = asyncio.get_running_loop()
+            self._loop, self._context = asyncio.get_running_loop(), copy_context()
             threading.Thread(target=self._serve, daemon=True).start()
         self.pending += 1
         self._jobs.put((self._generation, job, then))
@@ -49,6 +53,8 @@ class Worker:
             reached.wait(seconds)
 
     def close(self) -> None:
+        """After this nothing is called back."""
+        self._closed = True
         self.cancel()
         self._jobs.put(None)
 
@@ -78,6 +84,10 @@ class Worker:
         self._progressed()
 
     def _post(self, callback: Callable[..., None], *arguments: Any) -> None:
+        def deliver() -> None:
+            if not self._closed:
+                callback(*arguments)
+
         assert self._loop is not None
         with suppress(RuntimeError):  # The app has quit.
-            self._loop.call_soon_threadsafe(callback, *arguments)
+            self._loop.call_soon_threadsafe(deliver, context=self._context)
