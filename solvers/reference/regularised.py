@@ -12,11 +12,11 @@ from rlx.solvers.model import Model
 from rlx.solvers.reference.cache import per_model
 from rlx.solvers.reference.feasibility import infeasible, is_feasible, slater_margin, with_budgets
 from rlx.solvers.reference.quadratic import bounded_newton_step
-from rlx.solvers.reference.rounding import EPSILON, constraint_scales, relative_noise
+from rlx.solvers.reference.rounding import EPSILON, relative_noise, slack_noise
 from rlx.solvers.reference.soft import SoftRound
 
-_COOLING = 8.0
-_MOST_STEPS = 500
+_MOST_STEPS = 300
+_LONGEST_STEP = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,10 @@ class Saddle:
 def saddle(model: Model, tau: float, tau_dual: float) -> Saddle:
     """The saddle of V_r + λ·V_g + τH + τ_λ|λ|²/2, for τ > 0 and τ_λ ≥ 0."""
     _check_existence(model, tau, tau_dual)
-    search = _Search(model, max(tau, float(np.ptp(model.reward)) / 30), tau_dual)
-    while search.tau > tau:
-        search.descend(1e-3)
-        search.cool(max(tau, search.tau / _COOLING))
-    search.descend(0.0)
+    search = _converged_search(model, tau, tau_dual)
     last = search.round
     evaluation = last.evaluation
+    covariance = last.covariance_root.T @ last.covariance_root
     return Saddle(
         float(evaluation.value),
         evaluation.slack,
@@ -53,9 +50,25 @@ def saddle(model: Model, tau: float, tau_dual: float) -> Saddle:
         last.log_policy,
         np.maximum(evaluation.visits, 0),
         max(0.0, -float(evaluation.occupancy @ last.log_policy)),
-        last.covariance,
-        float(np.linalg.eigvalsh(last.covariance).max(initial=0)),
+        covariance,
+        float(np.linalg.eigvalsh(covariance).max(initial=0)),
     )
+
+
+def _converged_search(model: Model, tau: float, tau_dual: float) -> "_Search":
+    """Follow the saddle down from a τ at which the dual is smooth.
+
+    That is usually near the size of a reward. Where one action decides the whole future, it is
+    near the size of a value, and τ has to fall more gently.
+    """
+    spread = float(np.ptp(model.reward))
+    for hottest, cooling in ((spread / 30, 8), (spread / (1 - model.gamma), 2)):
+        search = _Search(model, max(tau, hottest), tau_dual)
+        while search.tau > tau and search.descend(1e-3):
+            search.cool(max(tau, search.tau / cooling))
+        if search.tau == tau and search.descend(0.0):
+            return search
+    raise InputError("The saddle cannot be found in double precision; try a larger tau.")
 
 
 def _check_existence(model: Model, tau: float, tau_dual: float) -> None:
@@ -88,17 +101,16 @@ class _Search:
         self.round = SoftRound(model, model.reward / tau)
         self._horizon = 1 / (1 - model.gamma)
         self._units = np.array([np.ptp(each) or 1.0 for each in model.margins])
-        self._slack_noise = relative_noise(model) * constraint_scales(model)
+        self._slack_noise = slack_noise(model)
         self._radius = 30.0
 
     def cool(self, tau: float) -> None:
-        """Lower τ, moving λ along with it so that the slack holds to first order."""
         logits = self.round.logits * (self.tau / tau)
         self.tau = tau
         self.round = SoftRound(self.model, logits, self.round.evaluation.warm)
 
-    def descend(self, tolerance: float) -> None:
-        """Step until the dual is within `tolerance` of its minimum, or rounding stops it."""
+    def descend(self, tolerance: float) -> bool:
+        """Whether steps bring the dual within `tolerance`, or with 0 rounding, of its minimum."""
         previous = math.inf
         for _ in range(_MOST_STEPS):
             step, decrease = self._newton_step()
@@ -106,19 +118,23 @@ class _Search:
                 self.round = self.round.following()
                 step, decrease = self._newton_step()
             if decrease < tolerance:
-                return
+                return True
             size = self._size(step)
             if tolerance == 0 and self._finished(size, previous):
-                return
+                return True
             if self._try(step, decrease):
                 previous = size
-        raise InputError("The saddle cannot be found in double precision; try a larger tau.")
+        return False
+
+    def _stationary(self) -> bool:
+        overspent = self.tau_dual * self.multipliers
+        noise = self._slack_noise + relative_noise(self.model) * overspent
+        return bool(np.all(np.abs(self._open_gradient()) <= noise))
 
     def _finished(self, size: float, previous: float) -> bool:
-        if size <= 8 * EPSILON:
-            return True
-        met = np.all(np.abs(self._open_gradient()) <= self._slack_noise)
-        return bool(size > previous / 2 and met and (size < 1e-7 or self.round.residual < 1e-14))
+        """Whether the conditions on λ hold, and the policy has stopped getting more exact."""
+        stalled = size > previous / 2 and (size < 1e-7 or self.round.residual < 1e-14)
+        return (stalled or size <= 8 * EPSILON) and self._stationary()
 
     def _size(self, step: Floats) -> float:
         """The largest relative change that a step makes to a log probability."""
@@ -142,13 +158,14 @@ class _Search:
         steepness = float(np.linalg.norm(self._open_gradient() / units))
         if steepness == 0:
             return np.zeros(len(units)), 0.0
-        hessian = self.round.covariance + self.tau * self.tau_dual * np.eye(len(units))
-        scaled = hessian / units / units[:, None]
-        damped = scaled + np.diag(steepness / self._radius + 1e-14 * scaled.diagonal())
+        # Counting the noise as steepness keeps λ from drifting where the dual is flat.
+        damping = (steepness + float((self._slack_noise / units).min())) / self._radius
+        root, ridge = self.round.covariance_root, self.tau * self.tau_dual
+        damped = np.vstack([root / units, np.diag(np.sqrt(ridge / units**2 + damping))])
         lowest = -self.multipliers / self.tau * units
-        move = bounded_newton_step(damped, gradient / units, lowest)
-        step = move / units
-        return step, -float(gradient @ step + step @ hessian @ step / 2)
+        step = bounded_newton_step(damped, gradient / units, lowest) / units
+        curvature = np.sum((root @ step) ** 2) + ridge * step @ step
+        return step, -float(gradient @ step + curvature / 2)
 
     def _try(self, step: Floats, decrease: float) -> bool:
         """Take the step if the dual falls, and adjust the radius to how well it was foreseen."""
@@ -161,11 +178,15 @@ class _Search:
         while rise <= doubt - 0.2 * decrease and self._unsettled(trial, decrease):
             trial = trial.following()
             rise += trial.gain
+        length = float(np.linalg.norm(step * self._units))
         if rise > doubt - 0.2 * decrease:
-            self._radius = min(self._radius, float(np.linalg.norm(step * self._units))) / 4
+            self._radius = min(self._radius, length) / 4
             return False
-        if rise <= doubt - 0.7 * decrease:
-            self._radius *= 4
+        if rise > doubt - 0.7 * decrease:
+            # Steps that keep their length can cross a narrow valley back and forth for ever.
+            self._radius = min(self._radius, length) / 2
+        elif not self._stationary():
+            self._radius = min(4 * self._radius, _LONGEST_STEP)
         moved = self.multipliers + shift
         self.multipliers = np.where(moved > 4 * EPSILON * self.multipliers, moved, 0.0)
         self.round = trial

@@ -52,9 +52,10 @@ class SoftRound:
         return advantage(self.model, margins, self.evaluation.values(margins))
 
     @cached_property
-    def covariance(self) -> Floats:
+    def covariance_root(self) -> Floats:
+        """A matrix R with RᵀR = M."""
         weighted = self.advantages * np.sqrt(np.maximum(self.evaluation.occupancy, 0))
-        return weighted @ weighted.T
+        return np.asarray(np.linalg.qr(weighted.T, mode="r"))
 
     def slack_after(self, change: Floats) -> Floats:
         """The slack, to first order, once the log policy has moved by `change`."""
