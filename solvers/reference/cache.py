@@ -40,7 +40,7 @@ def per_model(
 
 def _freeze(result: object) -> int:
     """Protect a result's arrays from the callers who share them, and count their bytes."""
-    fields = getattr(result, "__dict__", {}).values()
+    fields = (result, *getattr(result, "__dict__", {}).values())
     arrays = [field for field in fields if isinstance(field, np.ndarray)]
     for array in arrays:
         array.flags.writeable = False

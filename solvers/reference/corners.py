@@ -1,7 +1,9 @@
 """The frontier: the optimum as a concave, piecewise linear function of one budget."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -56,11 +58,14 @@ def trace_frontier(model: Model, signal: str | None = None) -> Frontier:
     varied = _varied(model, signal)
     others = tuple(each for each in model.constraints if not _alike(each, varied))
     held = replace(model, constraints=others)
-    mixer = Mixer(held, np.stack([model.reward, -varied.sign * model.signals[varied.signal]]))
+    mixer = Mixer(held, model.reward)
     if not mixer.find_feasible():
         raise infeasible(held)
-    most = _best(mixer, 0.0, -1.0)
-    points = _corners(_outline(mixer))
+    best = partial(
+        _best, mixer, np.stack([model.reward, -varied.sign * model.signals[varied.signal]])
+    )
+    points = _corners(_outline(best))
+    most = best(0.0, -1.0)
     values, spent = np.array(points).T[:2]
     prices = np.append(np.diff(values) / np.diff(spent), 0.0)
     order = int(-varied.sign)
@@ -98,17 +103,18 @@ def _alike(one: Constraint, other: Constraint) -> bool:
     return (one.signal, one.sense) == (other.signal, other.sense)
 
 
-def _best(mixer: Mixer, worth: float, price: float) -> _Point:
+def _best(mixer: Mixer, axes: Floats, worth: float, price: float) -> _Point:
     """The point with the most worth·value − price·spent."""
-    mixer.maximise(np.array([worth, -price]))
-    totals, noise = mixer.goal_totals()
-    return _Point(*totals.tolist(), *noise.tolist())
+    mixer.maximise(worth * axes[0] - price * axes[1])
+    occupancy = mixer.occupancy()
+    noise = mixer.noise * (np.abs(axes) @ occupancy)
+    return _Point(*(axes @ occupancy).tolist(), *noise.tolist())
 
 
-def _outline(mixer: Mixer) -> list[_Point]:
+def _outline(best: Callable[[float, float], _Point]) -> list[_Point]:
     """Points of the frontier that include all its corners, found by pushing each chord outward."""
-    ahead = [_best(mixer, 1.0, 0.0)]
-    found = [_best(mixer, 0.0, 1.0)]
+    ahead = [best(1.0, 0.0)]
+    found = [best(0.0, 1.0)]
     first, last = found[0], ahead[0]
 
     def share_done() -> float:
@@ -119,7 +125,7 @@ def _outline(mixer: Mixer) -> list[_Point]:
             left, right = found[-1], ahead[-1]
             if _spends_more(right, left) and _earns_more(right, left):
                 run, rise = right.spent - left.spent, right.value - left.value
-                point = _best(mixer, 1.0, rise / run)
+                point = best(1.0, rise / run)
                 if _above_chord(left, point, right):
                     ahead.append(point)
                     continue

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.arrays import Floats
-from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.model import Model
 from rlx.solvers.reference.cache import per_model
 from rlx.solvers.reference.feasibility import infeasible
 from rlx.solvers.reference.mixing import Mixer
-from rlx.solvers.reference.planning import Response
-from rlx.solvers.reference.rounding import EPSILON
+from rlx.solvers.reference.planning import Response, respond
+from rlx.solvers.reference.rounding import relative_noise, signed_constraints
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Certificate:
 class Optimum:
     value: float
     slack: Floats
+    """0 where it is only rounding; the certificate has what was measured."""
     multipliers: Floats
     policy: Floats
     """Each pair's probability. In states that it never visits it is greedy for r + λ·g."""
@@ -40,29 +40,34 @@ class Optimum:
 @per_model
 def optimum(model: Model) -> Optimum:
     """The best policy that meets every budget. Raises `Infeasible` if none does."""
-    mixer = Mixer(model, model.reward[None])
+    if not model.constraints:
+        response = respond(model, model.reward)
+        return _certified(model, response.plan.occupancy().copy(), np.zeros(0), response)
+    mixer = Mixer(model, model.reward)
     if not mixer.find_feasible():
         raise infeasible(model)
-    mixer.maximise(np.ones(1))
-    response = mixer.response
-    evaluation = response.plan.evaluation
-    policy = _policy(model, mixer.occupancy(), response)
-    if not np.array_equal(policy, evaluation.policy):
-        evaluation = Evaluation(model, policy, evaluation.warm)
-    value, slack = float(evaluation.value), evaluation.slack
-    bounds = np.array([each.sign * each.budget for each in model.constraints])
+    response = mixer.maximise(model.reward)
+    return _certified(model, mixer.occupancy(), mixer.multipliers, response)
+
+
+def _certified(model: Model, occupancy: Floats, multipliers: Floats, dual: Response) -> Optimum:
+    pairs = model.dynamics.pairs
+    signals, bounds = signed_constraints(model)
+    value, slack = float(model.reward @ occupancy), signals @ occupancy - bounds
     certificate = Certificate(
-        abs(float(model.start @ response.values - mixer.multipliers @ bounds) - value),
-        float(np.abs(model.dynamics.pairs.max(response.q) - response.values).max()),
+        abs(float(model.start @ dual.values - multipliers @ bounds) - value),
+        float(np.abs(pairs.max(dual.q) - dual.values).max()),
         max(0.0, -float(slack.min(initial=0))),
     )
-    visits = np.maximum(evaluation.visits, 0)
-    return Optimum(value + 0.0, slack + 0.0, mixer.multipliers, policy, visits, certificate)
+    slack[np.abs(slack) <= relative_noise(model) * (np.abs(signals) @ occupancy)] = 0
+    visits = pairs.sum(occupancy)
+    policy = _policy(model, occupancy, visits, dual.plan.choice)
+    return Optimum(value + 0.0, slack, multipliers, policy, visits, certificate)
 
 
-def _policy(model: Model, occupancy: Floats, greedy: Response) -> Floats:
+def _policy(model: Model, occupancy: Floats, visits: Floats, greedy: Ints) -> Floats:
     """The policy of an occupancy measure; where that is lost in rounding, the greedy one."""
     pairs = model.dynamics.pairs
-    occupancy[occupancy < EPSILON * occupancy.max()] = 0
-    occupancy[greedy.plan.choice[pairs.sum(occupancy) == 0]] = 1.0
+    occupancy[occupancy < 1e-15 * pairs.spread(visits) + 1e-30] = 0
+    occupancy[greedy[pairs.sum(occupancy) == 0]] = 1.0
     return occupancy / pairs.spread(pairs.sum(occupancy))

@@ -34,7 +34,7 @@ def slater_margin(model: Model) -> float:
     """ξ, the most slack that one policy leaves on all constraints; negative if infeasible."""
     if not model.constraints:
         return math.inf
-    mixer = _margin_mixer(model, np.ones(len(model.constraints)))
+    mixer = Mixer(model, units=np.ones(len(model.constraints)))
     margin = mixer.widen_margin()
     blocking_scale = mixer.multipliers @ mixer.scales / mixer.multipliers.sum()
     return 0.0 if abs(margin) <= mixer.noise * blocking_scale else margin
@@ -50,7 +50,7 @@ def multiplier_cap(model: Model, tau: float) -> float:
 
 
 def is_feasible(model: Model) -> bool:
-    return not model.constraints or _margin_mixer(model).find_feasible()
+    return not model.constraints or Mixer(model).find_feasible()
 
 
 def with_budgets(model: Model, budgets: Floats) -> Model:
@@ -89,13 +89,6 @@ def typable(model: Model, constraint: Constraint) -> Constraint:
     return replace(constraint, budget=constraint.sign * float(math.floor(steps) * quantum) + 0.0)
 
 
-def _margin_mixer(model: Model, units: Floats | None = None) -> Mixer:
-    balanced = (1 / constraint_scales(model)) @ np.stack(
-        [each.sign * model.signals[each.signal] for each in model.constraints]
-    )
-    return Mixer(model, balanced[None], units)
-
-
 def _within_reach(model: Model, constraint: Constraint) -> Constraint:
     """The constraint itself if some policy meets it, or else the tightest that one does."""
     best = achievable(model, constraint.signal)[constraint.sense == ">="]
@@ -117,7 +110,7 @@ def _jointly_feasible(model: Model, widths: Floats) -> tuple[Constraint, ...]:
     units = np.maximum(widths, 1e-6 * constraint_scales(model))
     loosened = model
     while not is_feasible(loosened):
-        mixer = _margin_mixer(loosened, units)
+        mixer = Mixer(loosened, units=units)
         shortfall = np.maximum(-mixer.widen_margin() * units, 2 * mixer.noise * mixer.scales)
         constraints = tuple(
             typable(model, replace(each, budget=each.use(-by))) if price > 0 else each

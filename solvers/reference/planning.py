@@ -1,28 +1,24 @@
 """Policy iteration: the best deterministic policy for one per-pair signal."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from rlx.solvers.arrays import Floats, Ints
-from rlx.solvers.evaluation import Evaluation, Warm, successor_mean
+from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.model import Model
 from rlx.solvers.progress import report
+from rlx.solvers.reference.plans import Plan, plan_of
 from rlx.solvers.reference.rounding import EPSILON, relative_noise
+from rlx.solvers.segments import Segments
 
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A deterministic policy, as the pair chosen in each state."""
-
-    choice: Ints
-    evaluation: Evaluation
-
-    @classmethod
-    def of(cls, model: Model, choice: Ints, warm: Warm = ()) -> "Plan":
-        policy = np.zeros(model.dynamics.pair_count)
-        policy[choice] = 1.0
-        return cls(choice, Evaluation(model, policy, warm))
+SEARCHING = "Finding the best policy"
+SWEEPS = 4
+"""Bellman sweeps between two looks at whether they still change the policy."""
+MOST_LOOKS = 8
+PATIENCE = 4
+"""Rounds of policy iteration before a scout is sent out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,29 +36,101 @@ def best_response(model: Model, signal: Floats, start_policy: Floats | None = No
     Where actions tie, it keeps the likeliest action of `start_policy`.
     """
     pairs = model.dynamics.pairs
-    start = None if start_policy is None else Plan.of(model, pairs.argmax(start_policy))
-    return respond(model, signal, start).plan.evaluation.policy
+    start = None if start_policy is None else plan_of(model, pairs.argmax(start_policy))
+    return respond(model, signal, start).plan.policy()
+
+
+def first_plan(model: Model, signal: Floats) -> Plan:
+    """A fair plan for the signal, found without solving anything."""
+    pairs = model.dynamics.pairs
+    return looking_ahead(plan_of(model, pairs.starts[:-1]), signal, signal, 0.0)
 
 
 def respond(model: Model, signal: Floats, plan: Plan | None = None) -> Response:
     """Improve `plan` until it is optimal in every state."""
     pairs = model.dynamics.pairs
-    if plan is None:
-        uniform = Evaluation(model, np.exp(model.dynamics.uniform_log_policy()))
-        plan = Plan.of(model, pairs.argmax(uniform.q(signal)), uniform.warm)
-    record = None
+    plan = plan or first_plan(model, signal)
+    scout = _Scout(model, signal)
+    record, rounds = None, 0
     while True:
-        report("Finding the best policy")
-        values = plan.evaluation.values(signal)
-        q = signal + model.gamma * successor_mean(model.dynamics, values)
-        gain = pairs.max(q) - q[plan.choice]
-        sizes = np.abs(values)
-        better = gain > 8 * EPSILON * (sizes + 1e-4 * sizes.max())
-        if not better.any():
+        report(SEARCHING)
+        values = plan.values(signal)
+        q = signal + plan.ahead(values)
+        gain, doubt = pairs.max(q) - q.take(plan.choice), threshold(model, values)
+        if not (gain > doubt).any():
             return Response(plan, values, q)
+        rounding = gain.max() <= relative_noise(model) * np.abs(values).max()
         if record is None or (values - record).sum() > 0:
             record = values
-        elif gain.max() <= relative_noise(model) * sizes.max():
+        elif rounding:
             # Tied actions that rounding tells apart would take turns for ever.
             return Response(plan, values, q)
-        plan = Plan.of(model, np.where(better, pairs.argmax(q), plan.choice), plan.evaluation.warm)
+        if rounding:
+            plan = plan.switched(greedy(pairs, q, plan.choice, doubt))
+            continue
+        rounds += 1
+        improved = looking_ahead(plan, signal, q, doubt)
+        plan = scout.extended(improved, plan, values, doubt) if rounds > PATIENCE else improved
+
+
+def threshold(model: Model, values: Floats) -> Floats:
+    """The gain below which two actions count as tied, in each state."""
+    sizes = np.abs(values)
+    return np.asarray(8 * EPSILON * (sizes + (1e-4 * (model.start @ sizes) + 1e-12 * sizes.max())))
+
+
+def greedy(pairs: Segments, q: Floats, choice: Ints, doubt: Floats | float) -> Ints:
+    """The best pairs, where they beat `choice` by more than `doubt`; `choice` itself if nowhere."""
+    best = pairs.max(q)
+    settled = best - q.take(choice) <= doubt
+    if settled.all():
+        return choice
+    best[settled] = np.inf
+    found = np.flatnonzero(q == pairs.spread(best))[::-1]
+    choice = choice.copy()
+    choice[pairs.owner.take(found)] = found
+    return choice
+
+
+def looking_ahead(plan: Plan, signal: Floats, q: Floats, doubt: Floats | float) -> Plan:
+    """The greedy plan after some Bellman sweeps, which cost far less than an evaluation."""
+    pairs = plan.model.dynamics.pairs
+    choice = greedy(pairs, q, plan.choice, doubt)
+    for _ in range(MOST_LOOKS):
+        for _ in range(SWEEPS):
+            report(SEARCHING)
+            q = plan.ahead(pairs.max(q))
+            q += signal
+        before, choice = choice, greedy(pairs, q, choice, doubt)
+        if choice is before:
+            break
+    return plan.switched(choice)
+
+
+class _Scout:
+    """Carries good news a long way at once, where a sweep carries it one state.
+
+    The latest gains diffuse under the uniform policy, and the scout's plan heads for them.
+    """
+
+    def __init__(self, model: Model, signal: Floats) -> None:
+        self._model, self._signal = model, signal
+
+    @cached_property
+    def _uniform(self) -> Evaluation:
+        return Evaluation(self._model, np.exp(self._model.dynamics.uniform_log_policy()))
+
+    def extended(self, plan: Plan, before: Plan, values_before: Floats, doubt: Floats) -> Plan:
+        """In each state, the action of whichever does better from there, `plan` or the scout."""
+        pairs = self._model.dynamics.pairs
+        values = plan.values(self._signal)
+        front: Bools = plan.choice != before.choice
+        scent = self._uniform.q(pairs.spread(front * (values - values_before)))
+        report(SEARCHING)
+        downstream = plan.visits(front.astype(float)) > 1e-3
+        scout = plan.switched(
+            np.where(downstream, plan.choice, greedy(pairs, scent, plan.choice, 0.0))
+        )
+        report(SEARCHING)
+        better = scout.values(self._signal) > values + doubt
+        return plan.switched(np.where(better, scout.choice, plan.choice)) if better.any() else plan

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.model import Model
+from rlx.solvers.reference.cache import per_model
 
 EPSILON = sys.float_info.epsilon
 
@@ -28,6 +29,7 @@ def typical_sum(model: Model, signal: Floats, budget: float = 0.0) -> float:
     return max(abs(budget), float(sample[len(sample) // 2]) / (1 - model.gamma if cancels else 1))
 
 
+@per_model
 def constraint_scales(model: Model) -> Floats:
     return np.array(
         [typical_sum(model, model.signals[each.signal], each.budget) for each in model.constraints]
@@ -37,3 +39,10 @@ def constraint_scales(model: Model) -> Floats:
 def slack_noise(model: Model) -> Floats:
     """How much of each constraint's slack may be rounding."""
     return relative_noise(model) * constraint_scales(model)
+
+
+def signed_constraints(model: Model) -> tuple[Floats, Floats]:
+    """Per-pair signals and bounds, such that each slack is the signal's sum less its bound."""
+    signals = [each.sign * model.signals[each.signal] for each in model.constraints]
+    bounds = np.array([each.sign * each.budget for each in model.constraints])
+    return np.reshape(signals, (len(bounds), model.dynamics.pair_count)), bounds

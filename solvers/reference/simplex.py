@@ -83,6 +83,8 @@ class Simplex:
             if entering is None:
                 prices = np.maximum(-duals[:-1], 0)
                 prices[self._basis[self._basis < self.rows]] = 0
+                rounding = tolerance / 4 * np.abs(costs[self._basis]).max()
+                prices[prices * sizes[:-1].max(axis=1) <= rounding] = 0
                 return prices, bool(visited)
             self._pivot(entering, np.asarray(np.linalg.solve(basis, self._matrix[:, entering])))
 
