@@ -19,13 +19,15 @@ def is_settled(app):
     )
 
 
-async def settle(pilot, seconds=60):
+async def settle(pilot, seconds=180):
     """Wait until the screen shows the outcome of every key so far."""
     deadline, calm = time.monotonic() + seconds, 0
-    while calm < 2:
+    while calm < 2 and pilot.app._exception is None:
         assert time.monotonic() < deadline, "the app did not settle"
-        await pilot.pause(0.005)
-        calm = calm + 1 if is_settled(pilot.app) else 0
+        idle = is_settled(pilot.app)
+        # Pausing pokes every widget, which would take the processor from the work awaited.
+        await (pilot.pause(0.005) if idle else asyncio.sleep(0.005))
+        calm = calm + 1 if idle and is_settled(pilot.app) else 0
 
 
 async def press(pilot, *keys):

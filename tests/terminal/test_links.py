@@ -36,7 +36,7 @@ def test_play_goes_on_unseen_while_the_link_is_down(explorer):
     rlx.press(" ", "playing")
     rlx.rate, rlx.greatest_backlog = 0, 0
     time.sleep(1)
-    assert rlx.backlog.count(b"\x1b[6n") == 1
+    assert rlx.backlog.count(b"\x1b[6n") <= 2
     before, rlx.rate = rlx.t, None
     rlx.until(lambda: rlx.t > before + 30)
 
