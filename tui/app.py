@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -71,6 +72,7 @@ class ExplorerApp(Shell):
 
     def _begin(self, page: ExplorerScreen) -> None:
         opening = self.opening
+        self._paint_first(page)
 
         def start(subject: Subject) -> None:
             page.edits.adopt(Exploration.begin(subject, opening.recipe))
@@ -80,6 +82,20 @@ class ExplorerApp(Shell):
             page.change(lambda: page.edits.adopt(reopen(opening.spec, [opening.recipe.method])))
         else:
             page.files.open(opening.spec, opening.options, start)
+
+    def _paint_first(self, page: ExplorerScreen) -> None:
+        """Hold the worker back until the screen is up, which loading a model would delay."""
+        painted = threading.Event()
+
+        def release() -> None:
+            if not gc.isenabled():
+                # Else each full collection walks through all that was imported, and holds up keys.
+                gc.freeze()
+                gc.enable()
+            painted.set()
+
+        page.work(partial(painted.wait, 0.2), lambda _: release())
+        page.call_after_refresh(release)
 
     def _refuse(self, error: RlxError) -> None:
         self.refusal = error
@@ -92,8 +108,6 @@ def explore(opening: Opening, glyphs: str, tell: Callable[[str], None]) -> int:
     _end_on_signals(app)
     # The worker thread then hands the interpreter over to a key within a millisecond.
     sys.setswitchinterval(0.001)
-    # Walking through all that was imported would make each full collection hold up a key.
-    gc.freeze()
     if glyphs != "ascii" and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="replace")
     try:

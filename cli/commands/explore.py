@@ -1,5 +1,6 @@
 """Open the explorer on MODEL, or on an exploration saved as FILE.rlx."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -39,6 +40,8 @@ def execute(arguments: Namespace) -> None:
         raise InputError(
             "The explorer needs a terminal (over SSH: ssh -t). Without one, use `rlx run MODEL`."
         )
+    # Starting makes next to no garbage; `explore` collects again once the screen is up.
+    gc.disable()
     from rlx.tui.app import Opening, explore
     from rlx.tui.kit.glyphs import detect_glyphs
 
