@@ -1,7 +1,6 @@
 """Reductions over consecutive runs of an array's last axis."""
 
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Segments:
 
     def sum(self, values: Floats) -> Floats:
         # Both ways add in order, and so round alike.
-        if self.even and values.size >= self._by_columns_from:
+        if values.size >= self._by_columns_from and self.even:
             return self._by_columns(np.add, values)
         return sum_by(self.owner, values, self.count)
 
@@ -68,9 +67,13 @@ class Segments:
 
     def spread(self, per_run: Floats) -> Floats:
         """Each run's number, repeated at each of its positions."""
-        if self.even:
+        if not self.even:
+            return per_run.take(self.owner, -1)
+        if per_run.size < 2000 or self.widest != 2:
             return per_run.repeat(self.widest, -1)
-        return per_run.take(self.owner, -1)
+        spread = np.empty((*per_run.shape[:-1], self.total), dtype=per_run.dtype)
+        spread[..., ::2] = spread[..., 1::2] = per_run
+        return spread
 
     def argmax(self, values: Floats) -> Ints:
         """The first position of each run's maximum."""
@@ -90,7 +93,7 @@ class Segments:
 
     def _log_total(self, shifted: Floats) -> Floats:
         """log Σ exp of runs whose maximum is 0."""
-        if self.even and self.widest == 2 and shifted.size > 500:
+        if shifted.size > 500 and self.even and self.widest == 2:
             # One of each two is 0, so this gives the same bits with half the exponentials.
             total: Floats = np.exp(self.sum(shifted))
             total += 1
@@ -101,7 +104,7 @@ class Segments:
 def sum_by(index: Ints, values: Floats, size: int) -> Floats:
     """For each of `size` bins, the sum in order of the values that `index` puts there."""
     if values.ndim == 1 and len(values):
-        return cast("Floats", np.bincount(index, values, size))
+        return np.bincount(index, values, size)  # type: ignore[return-value]
     sums = np.zeros((*values.shape[:-1], size))
     subtract_at(sums, index, -values)
     return sums

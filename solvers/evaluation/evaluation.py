@@ -27,14 +27,16 @@ class Evaluation:
     NaN gives NaN without harming the others.
     """
 
+    _latest: "Evaluation | None" = None
+    _visited: tuple[Floats, Floats, Floats] | None = None
+    _broken: Floats | None = None
+
     def __init__(self, model: Model, policy: Floats, warm: Warm = ()) -> None:
         self.model = model
         self.policy = policy
         self._plan = plan_for(model.dynamics)
-        self._latest: Evaluation | None = None
-        self._visited: tuple[Floats, Floats, Floats] | None = None
-        self._broken: Floats | None = None
-        if not math.isfinite(np.vdot(policy, policy)):
+        flat = policy.ravel()
+        if not math.isfinite(flat.dot(flat)):
             # No solver sees NaN: such a policy is solved as if γ were 0, and gets NaN added.
             sound = np.isfinite(policy).all(axis=-1, keepdims=True)
             self._broken = np.where(sound, 0.0, np.nan)

@@ -70,7 +70,7 @@ class DensePlan:
     def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
         if self._row is not None:
             policy = sum_by(self._row, policy, math.prod(self._shape))
-        choices = np.ascontiguousarray(policy).reshape(policy.shape[:-1] + self._shape)
+        choices = policy.ravel().reshape(policy.shape[:-1] + self._shape)
         moves = np.vecmat(choices, self._discounted(gamma)[0])
         return dense_system(np.subtract(self._identity, moves, moves))
 

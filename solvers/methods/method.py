@@ -11,6 +11,9 @@ from rlx.solvers.methods.parameters import ETA, ETA_DUAL
 from rlx.solvers.model import Model
 from rlx.solvers.parameters import Parameter
 
+_ZERO = np.zeros(())
+"""NumPy takes this faster than a Python number, which it must convert."""
+
 Settings = SimpleNamespace
 """Each parameter by name, and `cap`. In a batch each has a leading axis of configurations."""
 
@@ -54,7 +57,7 @@ def natural_step(state: State, at: Evaluation, move: Floats) -> Floats:
 
 def clip(multipliers: Floats, p: Settings) -> Floats:
     """The nearest multipliers in [0, cap]."""
-    clipped: Floats = np.minimum(np.maximum(multipliers, 0.0), p.cap)
+    clipped: Floats = np.minimum(np.maximum(multipliers, _ZERO), p.cap)
     return clipped
 
 
