@@ -121,18 +121,29 @@ class Sparse(Peer):
 
 
 class SuperLU(Sparse):
-    """One factorisation without pivoting, and two solves."""
+    """Finds its ordering once. A step is one factorisation without pivoting, and two solves."""
 
     def __init__(self, problem: Problem, ordering: str) -> None:
         super().__init__(problem)
-        self.ordering = ordering
+        self.options = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
+        self.assemble(np.zeros(self.moves.shape[0]))
+        self.position = splu(self.transpose, ordering, **self.options).perm_c
+        self.order = np.argsort(self.position)
+        numbered = self.matrix.copy()
+        numbered.data = np.arange(1.0, len(numbered.data) + 1)
+        numbered = numbered[self.order][:, self.order].sorted_indices()
+        entry = numbered.data.astype(np.intp) - 1
+        self.assembly = _compact(self.assembly[entry])
+        self.diagonal = np.flatnonzero(np.isin(entry, self.diagonal))
+        self.matrix = _compact(numbered)
+        self.transpose = self.matrix.T
+        self.start = problem.model.start[self.order]
 
     def solve(self, policy: Floats, gains: Floats) -> tuple[Floats, Floats]:
         self.assemble(policy)
-        factors = splu(
-            self.transpose, self.ordering, diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
-        return factors.solve(self.problem.model.start), factors.solve(gains, "T")
+        factors = splu(self.transpose, "NATURAL", **self.options)
+        visits, values = factors.solve(self.start), factors.solve(gains[self.order], "T")
+        return visits[self.position], values[self.position]
 
 
 class BiCGSTAB(Sparse):

@@ -84,6 +84,9 @@ class Model:
 
     def lagrangian_reward(self, multipliers: Floats) -> Floats:
         """r + λ·g for each pair."""
+        if len(self.constraints) == 1:
+            # The commonest case, and one in which `vecmat` is slow.
+            return self.reward + multipliers * self.margins[0]
         priced: Floats = np.vecmat(multipliers, self.margins)
         return self.reward + priced
 
