@@ -84,10 +84,11 @@ class Model:
 
     def lagrangian_reward(self, multipliers: Floats) -> Floats:
         """r + λ·g for each pair."""
-        if len(self.constraints) == 1:
-            # The commonest case, and one in which `vecmat` is slow.
-            return self.reward + multipliers * self.margins[0]
-        priced: Floats = np.vecmat(multipliers, self.margins)
+        margins = self.margins
+        # One constraint is the commonest case, and one in which `vecmat` is slow.
+        priced: Floats = (
+            multipliers * margins[0] if len(margins) == 1 else np.vecmat(multipliers, margins)
+        )
         return self.reward + priced
 
     def with_start(self, start: str) -> "Model":
