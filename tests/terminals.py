@@ -169,10 +169,10 @@ def start_long_sweep(rlx, parent):
     """Set two workers going from the Sweep view, and return every process below `parent`."""
     rlx.press("5", "cells")
     rlx.press("p" + HOME + DOWN * 5 + "900000\r" + DOWN + "2\r", "900000")
-
-    def workers():
-        with suppress(psutil.Error):
-            return sum("popen_loky" in " ".join(p.cmdline()) for p in parent.children(True)) == 2
-
-    rlx.until(workers)
+    rlx.until(lambda: sweep_workers(parent) == 2)
     return parent.children(recursive=True)
+
+
+def sweep_workers(parent):
+    with suppress(psutil.Error):
+        return sum("popen_loky" in " ".join(each.cmdline()) for each in parent.children(True))

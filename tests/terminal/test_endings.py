@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from processes import RLX, has_ended, wait_for
-from terminals import start_long_sweep
+from terminals import start_long_sweep, sweep_workers
 
 from rlx.exploration.resuming import latest, left_explorations
 from rlx.exploration.saving import reopen
@@ -139,3 +139,13 @@ def test_without_a_terminal_it_points_to_rlx_run():
     done = subprocess.run([RLX], stdin=subprocess.DEVNULL, capture_output=True)
     assert (done.returncode, done.stdout) == (2, b"")
     assert b"rlx run" in done.stderr
+
+
+def test_a_sweep_rests_while_its_view_is_hidden(explorer):
+    rlx = explorer()
+    process = psutil.Process(rlx.process.pid)
+    start_long_sweep(rlx, process)
+    rlx.press("p1", "KL gap")
+    rlx.until(lambda: sweep_workers(process) == 0)
+    rlx.send("5")
+    rlx.until(lambda: sweep_workers(process) == 2)

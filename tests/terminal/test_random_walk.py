@@ -1,8 +1,10 @@
 """Keys, pastes, clicks and resizes at random. RLX_WALK_EVENTS and RLX_WALK_SEED take it further."""
 
 import asyncio
+import faulthandler
 import os
 import random
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -63,13 +65,19 @@ class Walk:
         """Slow work is cancelled, as its user would; whatever outlasts that has hung."""
         began = time.monotonic()
         while not (is_settled(self.app) or self.app._exception):
-            assert time.monotonic() < began + 60, screen_text(self.app)
+            assert time.monotonic() < began + 60, self.describe()
             await asyncio.sleep(0.002)
             if time.monotonic() > began + 0.1:
                 await self.key("escape")
                 await asyncio.sleep(0.02)
             for screen in self.app.screen_stack:
                 screen.playing = False
+
+    def describe(self):
+        faulthandler.dump_traceback(file=sys.__stderr__)
+        page = self.app.page
+        busy = [view.TITLE for view in page.views if view.side_worker.pending]
+        return self.app.screen_stack, page.view, page.worker.pending, busy, screen_text(self.app)
 
     async def key(self, key):
         # No path that is typed leads out of the scratch folder.

@@ -169,9 +169,9 @@ class ExplorerScreen(SteppedPage[Sight | None]):
     def action_view(self, index: int) -> None:
         self.set_zoom(None)
         self.set_focus(None)
-        self.view.display = False
         self.view = self.views[index]
-        self.view.display = True
+        for view in self.views:
+            view.set_shown(view is self.view)
         self.view.entered()
         self._tabs.redraw()
         self.change()

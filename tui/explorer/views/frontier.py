@@ -65,10 +65,6 @@ class FrontierView(View):
     def compose(self) -> ComposeResult:
         yield from (self.grid, self.drawing)
 
-    def entered(self) -> None:
-        if self._point is None and not self.side_worker.pending:
-            self._started = None
-
     def progressed(self) -> None:
         self.drawing.redraw()
 

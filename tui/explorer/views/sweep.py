@@ -55,8 +55,6 @@ class SweepView(View):
 
     def entered(self) -> None:
         self.page.set_focus(self.map)
-        if self.map.heat is not None and not self.side_worker.pending:
-            self._fill(self.map.heat)
 
     def progressed(self) -> None:
         self.map.redraw()
@@ -106,9 +104,6 @@ class SweepView(View):
 
     def _begin(self, heat: Heat) -> None:
         self.map.set_heat(heat)
-        self._fill(heat)
-
-    def _fill(self, heat: Heat) -> None:
         jobs = self.settings.get("jobs", JOBS.default)
         self.aside(partial(heat.sweep.fill, jobs, most=2 * len(heat.across)), lambda _: None)
 

@@ -46,6 +46,7 @@ class View(Widget):
         self.charts: ChartGrid | None = None
         self.side_worker = Worker(partial(self.call_later, self._failed), self.progressed)
         """For work that should not hold up stepping."""
+        self._unfinished: Callable[[], None] | None = None
 
     def observe(self, exploration: Exploration) -> Update:
         """Worker: gather what the view shows."""
@@ -69,6 +70,13 @@ class View(Widget):
         self.settings = self.settings | {name: value}
         self.page.change()
 
+    def set_shown(self, shown: bool) -> None:
+        """Side work stops while the view is hidden, where no key could cancel it, and is taken up
+        again when the view is asked for."""
+        if shown != self.display or not self.side_worker.pending:
+            self.display = shown
+            self._restart_side_work()
+
     def entered(self) -> None:
         """Called when the view comes to the front."""
 
@@ -77,8 +85,15 @@ class View(Widget):
 
     def aside(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
         """Run `job` beside the page's work, in place of any earlier side work."""
-        self.side_worker.cancel()
-        self.side_worker.submit(job, partial(self.call_later, then))
+
+        def finish(result: T) -> None:
+            if self._unfinished is start:
+                self._unfinished = None
+                then(result)
+
+        start = partial(self.side_worker.submit, job, partial(self.call_later, finish))
+        self._unfinished = start
+        self._restart_side_work()
 
     def on_unmount(self) -> None:
         self.side_worker.close()
@@ -103,6 +118,11 @@ class View(Widget):
 
         scene = Scene(model, policy, visits, self.page.state_in(model), offer, target)
         picture.show(partial(draw_scene, title=title, scene=scene))
+
+    def _restart_side_work(self) -> None:
+        self.side_worker.cancel()
+        if self.display and self._unfinished is not None:
+            self._unfinished()
 
     def _failed(self, error: BaseException) -> None:
         if isinstance(error, Exception):
