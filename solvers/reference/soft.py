@@ -40,9 +40,6 @@ class SoftRound:
         self.residual = float(np.abs(pairs.log_sum_exp(self.logits)).max())
         """The soft Bellman residual: at most residual/(1−γ) is left to gain."""
 
-    def following(self) -> "SoftRound":
-        return SoftRound(self.model, self.logits, self.evaluation.warm)
-
     @cached_property
     def advantages(self) -> Floats:
         """Q − V of each constraint's g."""
@@ -57,6 +54,6 @@ class SoftRound:
         weighted = self.advantages * np.sqrt(np.maximum(self.evaluation.occupancy, 0))
         return np.asarray(np.linalg.qr(weighted.T, mode="r"))
 
-    def slack_after(self, change: Floats) -> Floats:
-        """The slack, to first order, once the log policy has moved by `change`."""
-        return self.evaluation.slack + self.advantages @ (self.evaluation.occupancy * change)
+    def slack_change(self, change: Floats) -> Floats:
+        """How the slack moves, to first order, when the log policy moves by `change`."""
+        return self.advantages @ (self.evaluation.occupancy * change)
