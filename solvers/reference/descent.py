@@ -36,8 +36,8 @@ def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound,
     """
     spread = float(np.ptp(model.reward))
     for schedule in (
-        _Schedule(spread / 30, 8, 150),
-        _Schedule(spread / (1 - model.gamma), 2, 1000),
+        _Schedule(spread / 30, 8, 400),
+        _Schedule(spread / (1 - model.gamma), 2, 3000),
     ):
         with suppress(_Stuck):
             return _Search(model, tau_dual, max(tau, schedule.hottest), schedule).down_to(tau)
@@ -96,7 +96,7 @@ class _Search:
         while True:
             step, decrease = self._newton_step()
             if self._unsettled(self._round, max(decrease, tolerance)):
-                self._round = self._solved(self._round.logits, self._round)
+                self._round = self._following(self._round)
                 continue
             if decrease < tolerance:
                 return
@@ -108,11 +108,18 @@ class _Search:
             if self._try(step, decrease):
                 previous = np.minimum(errors, 2 * previous)
 
-    def _solved(self, logits: Floats, near: SoftRound) -> SoftRound:
+    def _count_round(self) -> None:
         self._rounds += 1
         if self._rounds > self._schedule.most_rounds:
             raise _Stuck
+
+    def _solved(self, logits: Floats, near: SoftRound) -> SoftRound:
+        self._count_round()
         return SoftRound(self.model, logits, near.evaluation.warm)
+
+    def _following(self, inner: SoftRound) -> SoftRound:
+        self._count_round()
+        return inner.following()
 
     def _errors(self, step: Floats) -> Floats:
         """The largest relative change of a log probability in a step, and of the gradient."""
@@ -174,7 +181,7 @@ class _Search:
         noise = relative_noise(self.model) * float(np.abs(step) @ self._sizes())
         doubt = (current.residual + 1e-13) * self._horizon + noise
         while rise <= doubt - 0.2 * decrease and self._unsettled(trial, decrease):
-            trial = self._solved(trial.logits, trial)
+            trial = self._following(trial)
             rise += trial.gain
         length = float(np.abs(step * self._units).max(initial=0))
         if rise > doubt - 0.2 * decrease:

@@ -8,6 +8,10 @@ from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation import Evaluation, Warm, successor_mean
 from rlx.solvers.model import Model
 from rlx.solvers.progress import report
+from rlx.solvers.reference.planning import PATIENCE, respond
+from rlx.solvers.reference.plans import plan_of
+
+_TASK = "Finding the saddle"
 
 
 def advantage(model: Model, signal: Floats, values: Floats) -> Floats:
@@ -25,14 +29,17 @@ class SoftRound:
     """
 
     def __init__(self, model: Model, logits: Floats, warm: Warm = ()) -> None:
-        report("Finding the saddle")
+        report(_TASK)
         self.model = model
+        self._count = 0
         pairs = model.dynamics.pairs
         self.log_policy = pairs.log_softmax(logits)
+        report(_TASK)
         self.evaluation = Evaluation(model, np.exp(self.log_policy), warm)
         # The difference is the same for all of a state's actions, and most exact for the likeliest.
         surplus = pairs.spread(pairs.max(logits) - pairs.max(self.log_policy))
         values = self.evaluation.values(surplus)
+        report(_TASK)
         self.gain = float(model.start @ values)
         """How much of the soft optimal value this round has moved out of the logits."""
         self.change = advantage(model, surplus, values)
@@ -40,12 +47,29 @@ class SoftRound:
         self.residual = float(np.abs(pairs.log_sum_exp(self.logits)).max())
         """The soft Bellman residual: at most residual/(1−γ) is left to gain."""
 
+    def following(self) -> "SoftRound":
+        """The next round.
+
+        Good news may travel only a state in each round. So if rounds drag on, it starts from what
+        a deterministic policy would earn, in the states where that is more.
+        """
+        model, logits, leap = self.model, self.logits, 0.0
+        if self._count % PATIENCE == PATIENCE - 1 and self.residual > 0.1:
+            start = plan_of(model, model.dynamics.pairs.argmax(logits))
+            values = np.maximum(respond(model, logits, start).values, 0)
+            logits, leap = advantage(model, logits, values), float(model.start @ values)
+        following = SoftRound(model, logits, self.evaluation.warm)
+        following.gain += leap
+        following._count = self._count + 1
+        return following
+
     @cached_property
     def advantages(self) -> Floats:
         """Q − V of each constraint's g."""
         margins = self.model.margins
         if not len(margins):
             return margins
+        report(_TASK)
         return advantage(self.model, margins, self.evaluation.values(margins))
 
     @cached_property

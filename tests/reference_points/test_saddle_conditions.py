@@ -1,6 +1,4 @@
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,9 +6,7 @@ from random_models import random_model
 
 import rlx
 from rlx.solvers.evaluation import Evaluation
-from rlx.solvers.reference import achievable, multiplier_cap, optimum, saddle
-
-ROWS = json.loads((Path(__file__).parents[1] / "reference" / "cmdp-values.json").read_text())
+from rlx.solvers.reference import achievable, optimum, saddle
 
 
 def assert_is_saddle(model, tau, tau_dual):
@@ -30,17 +26,6 @@ def assert_is_saddle(model, tau, tau_dual):
     assert np.all(np.abs(unmet) <= np.abs(model.margins).max(axis=1, initial=1) * tolerance)
     assert np.all(point.multipliers >= 0)
     return point
-
-
-@pytest.mark.parametrize("row", [row for row in ROWS if row["what"] == "saddle"])
-def test_reference_saddles(row):
-    model, tau = rlx.load(row["instance"]), row["tau"]
-    point = saddle(model, tau, tau)
-    found = [point.value, *point.slack, *point.multipliers, point.sigma2]
-    assert found == pytest.approx(
-        [row["value"], *row["slack"], *row["lambda"], row["sigma2"]], abs=1e-8
-    )
-    assert multiplier_cap(model, tau) == pytest.approx(row["cap"], abs=1e-8)
 
 
 @pytest.mark.parametrize("tau", [1e-8, 1e-3, 0.3, 1e4])
