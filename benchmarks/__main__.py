@@ -10,6 +10,7 @@ from importlib import import_module
 SECTIONS: list[str] = [
     # One line for each section, in the order of the table.
     "steps",
+    "optimum",
     "tuning",
     "screen",
     "lab",

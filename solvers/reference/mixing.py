@@ -11,13 +11,14 @@ import numpy as np
 from rlx.solvers.arrays import Floats
 from rlx.solvers.model import Model
 from rlx.solvers.reference.linearised import Program, guess
-from rlx.solvers.reference.planning import Response, first_plan, respond
+from rlx.solvers.reference.planning import Response, first_plan, improved_once, respond
 from rlx.solvers.reference.plans import Plan
 from rlx.solvers.reference.rounding import constraint_scales, relative_noise, signed_constraints
 from rlx.solvers.reference.simplex import Simplex
 
 FEWEST_TO_GUESS = 30
 """With fewer states, column generation alone is as quick."""
+EXACT_EVERY = 8
 SPARE_NUMBERS = 4_000_000
 """The room for policies that the mixture does not use at present."""
 
@@ -44,6 +45,8 @@ class Mixer:
         direction = np.ones(len(bounds)) if units is None else units / self.scales
         self._margin_unit = float(direction.max(initial=0)) or 1.0
         direction = direction / self._margin_unit
+        self._large = model.dynamics.state_count >= FEWEST_TO_GUESS
+        self._generated = 0
         self._loosened = False
         self._goal: Floats | None = None
         self._gains: list[float] = []
@@ -56,7 +59,7 @@ class Mixer:
     def widen_margin(self, enough: float = math.inf) -> float:
         """The largest margin that all constraints can have at once, or one above `enough`."""
         self._reprice()
-        while self._simplex.margin <= enough * self._margin_unit and self._generate()[1]:
+        while self._simplex.margin <= enough * self._margin_unit and self._generate() is None:
             pass
         return self._simplex.margin / self._margin_unit
 
@@ -74,10 +77,9 @@ class Mixer:
         """Find the best feasible mixture. Returns the best plan at its prices."""
         self._goal, self._gains = goal, [float(goal @ each) for each in self._columns]
         self._reprice()
-        while True:
-            response, helped = self._generate()
-            if not helped:
-                return response
+        while (response := self._generate()) is None:
+            pass
+        return response
 
     def occupancy(self) -> Floats:
         """Discounted uses of each pair under the latest mixture."""
@@ -92,24 +94,31 @@ class Mixer:
     def _start(self, goal: Floats | None, direction: Floats) -> tuple[Plan, list[Floats]]:
         first = self._rows.sum(axis=0) if goal is None else goal
         plan = first_plan(self.model, first)
-        if len(self._rows) <= (goal is None) or self.model.dynamics.state_count < FEWEST_TO_GUESS:
+        if len(self._rows) <= (goal is None) or not self._large:
             plan = respond(self.model, first, plan).plan
             return plan, [plan.occupancy()]
         signals = np.vstack([0 * first if goal is None else goal, self._rows])
         return guess(plan, Program(signals, self._bounds, direction if goal is None else None))
 
-    def _generate(self) -> tuple[Response, bool]:
-        """Add the best plan at the present prices, and say whether the mixture took it up."""
+    def _generate(self) -> Response | None:
+        """Add a plan that the mixture takes up. If there is none, the response that proves it."""
         signal = (self.multipliers * self.scales) @ self._rows
         if self._goal is not None:
             signal += self._goal
+        self._generated += 1
+        # While the prices still move, a better plan serves as well as the best.
+        hasty = self._large and len(self._rows) and self._generated % EXACT_EVERY
+        if hasty and self._offer(improved_once(self._plan, signal)):
+            return None
         response = respond(self.model, signal, self._plan)
-        self._plan = response.plan
-        occupancy = self._plan.occupancy()
+        return None if self._offer(response.plan) else response
+
+    def _offer(self, plan: Plan) -> bool:
+        self._plan, occupancy = plan, plan.occupancy()
         if any(occupancy is each for each in self._columns):
-            return response, False
+            return False
         self._add(occupancy)
-        return response, self._reprice()
+        return self._reprice()
 
     def _reprice(self) -> bool:
         gains = None if self._goal is None else np.array(self._gains)

@@ -73,6 +73,14 @@ def respond(model: Model, signal: Floats, plan: Plan | None = None) -> Response:
         plan = scout.extended(improved, plan, values, doubt) if rounds > PATIENCE else improved
 
 
+def improved_once(plan: Plan, signal: Floats) -> Plan:
+    """One round of policy iteration; the plan itself if that finds nothing."""
+    values = plan.values(signal)
+    q, doubt = signal + plan.ahead(values), threshold(plan.model, values)
+    settled = greedy(plan.model.dynamics.pairs, q, plan.choice, doubt) is plan.choice
+    return plan if settled else looking_ahead(plan, signal, q, doubt)
+
+
 def threshold(model: Model, values: Floats) -> Floats:
     """The gain below which two actions count as tied, in each state."""
     sizes = np.abs(values)
@@ -96,7 +104,7 @@ def looking_ahead(plan: Plan, signal: Floats, q: Floats, doubt: Floats | float) 
     """The greedy plan after some Bellman sweeps, which cost far less than an evaluation."""
     pairs = plan.model.dynamics.pairs
     choice = greedy(pairs, q, plan.choice, doubt)
-    for _ in range(MOST_LOOKS):
+    for _ in range(min(MOST_LOOKS, round(1 + plan.looks_per_horizon / (1 - plan.model.gamma)))):
         for _ in range(SWEEPS):
             report(SEARCHING)
             q = plan.ahead(pairs.max(q))

@@ -19,6 +19,9 @@ PATH_STATES = range(60, 300_000)
 class Plan(ABC):
     """A deterministic policy, as the pair chosen in each state."""
 
+    looks_per_horizon = 0.4
+    """How far to look ahead before the next evaluation, which depends on what that costs."""
+
     def __init__(self, model: Model, choice: Ints) -> None:
         self.model, self.choice = model, choice
         self._occupancy: Floats | None = None
@@ -109,6 +112,8 @@ def _single_moves(model: Model) -> _Moves | None:
 
 class _PathPlan(Plan):
     """Where each state leads to one other, sums along the paths by jumps of 1, 2, 4, ... moves."""
+
+    looks_per_horizon = 0.2
 
     def __init__(self, model: Model, choice: Ints, moves: _Moves) -> None:
         super().__init__(model, choice)
