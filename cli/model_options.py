@@ -3,9 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+import numpy as np
+
 from rlx.cli.output import tell
 from rlx.export.text import plain
 from rlx.instances.loading import load
+from rlx.solvers.errors import listed
 from rlx.solvers.model import GAMMA, Model
 from rlx.solvers.parameters import exact_text
 
@@ -48,10 +51,12 @@ def load_model(arguments: Namespace) -> Model:
     model = load(arguments.model, **load_options(arguments))
     dynamics = model.dynamics
     terminal = int(dynamics.terminal.sum())
+    ends = listed((dynamics.state_labels[s] for s in np.flatnonzero(dynamics.terminal)), 3)
+    signals = f", signals: {listed(model.signals, 6)}" if model.signals else ""
     tell(
         f"{plain(model.name)}: {_counted(dynamics.state_count, 'state')}"
-        f"{f' ({terminal:,} terminal)' if terminal else ''}, "
-        f"{_counted(dynamics.edges.total - terminal, 'transition')}, "
+        f"{f' ({terminal:,} terminal: {plain(ends)})' if terminal else ''}, "
+        f"{_counted(dynamics.edges.total - terminal, 'transition')}{plain(signals)}, "
         f"γ = {exact_text(model.gamma)}, start: {plain(model.start_name)}"
     )
     return model

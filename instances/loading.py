@@ -126,6 +126,10 @@ def _read(path: Path, gamma: float | None, choices: dict[str, str | None]) -> Mo
     name = path.name.lower()
     if name.endswith(_FOREIGN):
         raise InputError("rlx reads CSV edge lists, .npz and GraphML; save it as one of those.")
+    if name.endswith(".rlx"):
+        raise InputError(
+            "It is a saved exploration: open it with `rlx FILE`, and export its model."
+        )
     if name.endswith(".npz"):
         _check_unused(choices, but="layout")
         return read_npz(path, gamma, choices["layout"])

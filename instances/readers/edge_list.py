@@ -4,14 +4,14 @@ import io
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 import numpy as np
 
 from rlx.instances.assembly import Edges, assemble
 from rlx.instances.cells import unshielded
 from rlx.instances.numbering import Catalogue, label_text, mapped, ranked
-from rlx.instances.readers.headings import find_header
+from rlx.instances.readers.headings import find_header, folded
 from rlx.instances.readers.numbers import NumberColumn, decimal_mark
 from rlx.instances.readers.rows import Mention, Rows
 from rlx.instances.readers.settings import discount
@@ -26,6 +26,7 @@ from rlx.solvers.model import Model
 MOST_LINES = MOST_TRANSITIONS + 1000
 MOST_CELLS = 200_000_000
 
+_ENDINGS = ("done", "terminated", "terminal", "isdone", "isterminal")
 _NAMES = {"source": "state", "target": "next state", "action": "action", "outcome": "outcome"}
 
 
@@ -56,6 +57,7 @@ def read_edge_list(path: Path, gamma: float | None = None, outcome: str | None =
     )
     confirmed = _confirmed_states(rows.mentions, states)
     _check_spelling(edges, list(confirmed))
+    _check_endings(edges)
     model = assemble(edges, gamma)
     if "start" not in rows.numbers:
         return model
@@ -74,7 +76,8 @@ def lookalikes(states: Labels) -> Bools:
 
 
 def _likeness(label: str) -> str:
-    return " ".join(normalize("NFKC", label).casefold().lstrip("#").rstrip(".").split())
+    visible = label if label.isascii() else "".join(c for c in label if category(c) != "Cf")
+    return " ".join(normalize("NFKC", visible).casefold().lstrip("#").rstrip(".").split())
 
 
 def _read_rows(path: Path, gamma: float | None) -> tuple[Rows, float]:
@@ -167,6 +170,20 @@ def _check_spelling(edges: Edges, confirmed: list[int]) -> None:
             f"Line {line}: is the state {quoted(label)} meant to be {quoted(twin)}? If so, spell "
             f"them alike or remove the row; if not, add a row with only the state {quoted(label)}."
         )
+
+
+def _check_endings(edges: Edges) -> None:
+    """A column such as `done` is only a signal here, which matters if the episode would go on."""
+    for name, flags in edges.signals.items():
+        if folded(name) in _ENDINGS and edges.lines is not None:
+            active = np.zeros(len(edges.states), dtype=bool)
+            active[edges.source[(edges.source != edges.target) | (edges.reward != 0)]] = True
+            for row in np.flatnonzero((flags != 0) & active[edges.target])[:1]:
+                raise InputError(
+                    f"Line {edges.lines[row]}: {quoted(name)} seems to end the episode, but state "
+                    f"{quoted(edges.states[edges.target[row]])} goes on. Lead such rows to a state "
+                    "without rows, or rename the column if it is a signal."
+                )
 
 
 def _start(edges: Edges, column: Floats, confirmed: dict[int, Mention], mark: str) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from rlx.instances.edges import Constraints, from_edges
 from rlx.instances.numbering import BATCH
-from rlx.instances.readers.headings import roles_of
+from rlx.instances.readers.headings import folded, roles_of
 from rlx.instances.readers.settings import discount
 from rlx.instances.readers.streams import blocks
 from rlx.instances.starts import Start
@@ -62,6 +63,9 @@ def from_graph(
         roles.get(role, role) for role in ("action", "probability", "reward")
     )
     others = [name for name in names if name not in (action, probability, reward, *_BOOKKEEPING)]
+    for name, role in product(others, (action, probability, reward)):
+        if folded(str(name)) == folded(str(role)):
+            raise InputError(f"Edges have both {quoted(role)} and {quoted(name)}; use one of them.")
     signals = {str(name): column(name, 0.0) for name in others}
     sources, targets = [edge[0] for edge in edges], [edge[1] for edge in edges]
     actions = column(action, None)

@@ -23,7 +23,10 @@ NAMES = {
     "transitions": ("transitions", "transition", "p", "t", "q"),
     "reward": ("reward", "rewards", "r"),
     "gamma": ("gamma", "discount", "beta"),
-    "start": ("start", "initial", "rho", "mu", "p0"),
+    "start": (
+        *("start", "start_state", "start_distribution", "initial", "initial_state"),
+        *("initial_distribution", "rho", "rho0", "mu", "mu0", "p0", "s0"),
+    ),
     "layout": ("layout",),
     "s_indices": ("s_indices",),
     "a_indices": ("a_indices",),

@@ -11,6 +11,8 @@ from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.errors import InputError, quoted
 
 _WORDS = {"true": "1", "false": "0"}
+_STAND_INS = {"-": 0.0, "no": 0.0, "yes": 1.0}
+"""Numbers among numbers, as a spreadsheet's dash for 0 is, but words among words."""
 _SYMBOLS = str.maketrans("−–．\u00a0\u202f\u2009’'", "--.     ", "$€£¥")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """1.500 and 1,500 are one and a half in some countries and fifteen hundred in others."""
@@ -37,14 +39,15 @@ class NumberColumn:
         self.blank: Cell | None = None
         self.unreadable: Cell | None = None
         self._words = 0
-        self._numbers = 0
+        self._numbers = self._stand_ins = 0
         self._doubtful_lines: dict[str, list[int]] = {".": [], ",": []}
         self._batches: list[Floats] = []
 
     @property
     def is_numeric(self) -> bool:
         """Whether it holds more numbers than words, as a column of notes does not."""
-        return self._numbers > self._words
+        only_stand_ins = self._stand_ins > 0 and not self._words and not self.blank
+        return only_stand_ins or self._numbers - self._stand_ins > self._words
 
     def add(self, cells: Sequence[str], lines: Ints) -> None:
         if self._words > _PLAINLY_TEXT and not self._numbers:
@@ -80,6 +83,9 @@ class NumberColumn:
             self.blank = self.blank or Cell(line, cell)
             return nan
         text = cell.translate(_SYMBOLS).strip().lower()
+        if text in _STAND_INS:
+            self._stand_ins += 1
+            return _STAND_INS[text]
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1].strip()
         try:

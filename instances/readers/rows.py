@@ -52,6 +52,10 @@ class Rows:
             while batch := list(islice(reader, _BATCH)):
                 report(task, min(done / line_count, 1))
                 first, done = done + 1, self.header.line + reader.line_num
+                if first == self.header.line + 1:
+                    named = self._has_row_names(batch)
+                if named:
+                    batch = [row[1:] for row in batch]
                 if done - first < len(batch):
                     self._add(batch, np.arange(first, done + 1))
                 else:
@@ -67,6 +71,12 @@ class Rows:
     def take(self, name: str) -> Ints:
         """A role's codes, or for `line` each row's line; once only, to save memory."""
         return np.concatenate(self._integers.pop(name))
+
+    def _has_row_names(self, batch: list[list[str]]) -> bool:
+        """R's write.table numbers the rows, in a first column for which the header has no cell."""
+        width, rows = len(self.header.cells), list(filter(None, batch))
+        numbered = (len(r) == width + 1 and r[0] == str(i) and r[-1] for i, r in enumerate(rows, 1))
+        return len(rows) > 1 and all(numbered)
 
     def _add(self, batch: list[list[str]], lines: Ints) -> None:
         header = self.header
@@ -100,7 +110,9 @@ class Rows:
             return False
         if len(row) != width and row[0].startswith("#"):
             return False
-        if "".join(row[width:]).strip():
+        # Where every line ends in a delimiter, a longer row has pushed a cell under no heading.
+        shifted = len(row) > width and not self.header.cells[-1].strip()
+        if "".join(row[width - shifted :]).strip():
             raise InputError(
                 f"Line {line} has {len(row)} cells and the header has {width}. "
                 f"Put quotes around a cell that holds {quoted(self.header.delimiter)}."

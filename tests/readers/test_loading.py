@@ -63,7 +63,7 @@ def test_export_prints_the_start_and_how_to_open_the_file(capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
     summary, _, command = printed.err.splitlines()
-    assert summary == "chain:length=4: 4 states, 14 transitions, γ = 0.9, start: 2"
+    assert summary == "chain:length=4: 4 states, 14 transitions, signals: effort, γ = 0.9, start: 2"
     _, file, _, gamma, _, constraint = shlex.split(command)
     reopened = rlx.load(file, gamma=gamma, constraints=[constraint])
     assert contents(reopened) == contents(rlx.load("chain:length=4", start=2))
