@@ -10,7 +10,7 @@ from rlx.export.rows import row_records, row_table
 from rlx.export.table import Table
 from rlx.instances.loading import load
 from rlx.solvers.arrays import Floats
-from rlx.solvers.errors import InputError, unknown_name
+from rlx.solvers.errors import InputError, MissingOption, unknown_name
 from rlx.solvers.methods import MethodLike, find_method
 from rlx.solvers.model import Model
 from rlx.solvers.parameters import Values, Whole
@@ -31,7 +31,8 @@ class Trace:
     model: Model
     params: Values
     rows: Rows
-    last_policy: Floats
+    policy_table: PolicyTable
+    """The policy of the last row."""
 
     def __getitem__(self, field: str) -> Any:
         if field not in FIELDS:
@@ -45,9 +46,9 @@ class Trace:
         return f"<Trace of {self.params['method']} on {self.model.name}: {len(self)} rows>"
 
     @property
-    def policy(self) -> PolicyTable:
-        """The policy of the last row."""
-        return PolicyTable(self.model, self.last_policy)
+    def policy(self) -> Floats:
+        """The last row's probabilities, as states × actions."""
+        return self.policy_table.matrix()
 
     def table(self) -> Table:
         return row_table(self.model, self.rows)
@@ -83,6 +84,10 @@ def run(
     `parameters` are the method's own, such as `eta` and `tau`; the preset fills in the rest.
     `changes={50: {"eta": 0.1}}` lets other values take over at a later step.
     """
+    if changes and not (
+        isinstance(changes, Mapping) and all(isinstance(c, Mapping) for c in changes.values())
+    ):
+        raise InputError('changes looks like {50: {"eta": 0.1}}.')
     recipe = Recipe(find_method(method), parameters, preset, iterate, changes or {})
     return traced(as_model(model), recipe, steps, every)
 
@@ -96,7 +101,12 @@ def traced(model: Model, recipe: Recipe, steps: int, every: int) -> Trace:
 def trace_of(recipe: Recipe, course: Course, steps: int, every: int) -> Trace:
     _check_rows(steps // every)
     rows, last = course.trace(steps, every)
-    return Trace(course.model, run_params(recipe, course, steps), rows, last.at.policy)
+    return Trace(
+        course.model,
+        run_params(recipe, course, steps),
+        rows,
+        PolicyTable(course.model, last.at.policy),
+    )
 
 
 def run_params(recipe: Recipe, course: Course, steps: int) -> Values:
@@ -116,7 +126,11 @@ def _check_rows(count: int) -> None:
 
 
 def as_model(model: Any) -> Model:
-    return model if isinstance(model, Model) else load(model)
+    try:
+        return model if isinstance(model, Model) else load(model)
+    except MissingOption as missing:
+        missing.args = (f"{missing} In Python, open it with rlx.load(..., {missing.option}=...).",)
+        raise
 
 
 def described(model: Model) -> Values:

@@ -4,7 +4,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 from rlx.export.files import check_writable
@@ -41,6 +41,11 @@ def emit(result: Result, arguments: Namespace, for_people: Callable[[], None]) -
         write_csv(result.table(), sys.stdout)
     else:
         for_people()
+
+
+def prints_aside() -> AbstractContextManager[object]:
+    """Keeps what a user's own method prints out of the result."""
+    return redirect_stdout(sys.stderr)
 
 
 def say(line: str = "") -> None:

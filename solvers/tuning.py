@@ -20,6 +20,7 @@ from rlx.solvers.progress import report
 from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
 
 _VALUE_TOLERANCE, _BUDGET_TOLERANCE = 1e-2, 1e-3
+_TUNED = ("eta", "eta_dual", "tau", "tau_dual")
 _DUAL_FACTORS = (1, 1.4, 2, 0.7, 3, 0.4, 0.2, 5, 0.07, 10, 30, 300, 3000)
 
 
@@ -36,6 +37,8 @@ def tuned(model: Model, method: Method, values: Values, given: Set[str]) -> Valu
     """Fill in the values that are None, and rescale gains that were not `given`."""
     report("Tuning")
     goal = _goal(model)
+    if any(value is None for name, value in values.items() if name not in _TUNED):
+        return values
     if values["tau"] == 0:
         candidates = _unregularised(model, method, values, given)
     else:
@@ -122,8 +125,9 @@ def _unregularised(model: Model, method: Method, values: Values, given: Set[str]
         for each in method.parameters
         if isinstance(each, Gain) and each.name not in given
     }
+    values = values | gains | {"tau_dual": values["tau_dual"] or 0.0}
     return [
-        _filled(values | gains, eta=rounded(eta / reward), eta_dual=_per_constraint(dual * price))
+        _filled(values, eta=rounded(eta / reward), eta_dual=_per_constraint(dual * price))
         for eta in (0.1, 0.3, 1, 3, 10)
         for dual in (0.1, 0.01, 1)
     ]

@@ -9,7 +9,7 @@ from rlx.solvers.arrays import Floats
 from rlx.solvers.history import Summary
 from rlx.solvers.rows import Rows
 
-Verdict = Literal["starting", "converging", "oscillating", "diverging", "converged"]
+Verdict = Literal["starting", "converging", "oscillating", "diverging", "stalled", "converged"]
 
 CONVERGED = 1e-8
 """Φ as a share of its first value; without a saddle to measure against, its root is the error."""
@@ -34,6 +34,9 @@ def verdict(past: Summary, row: Rows, yardstick: Yardstick, regularised: bool) -
         return "diverging"
     if lately.max() < 0.9 * min(earlier.max(), distance[0]):
         return "converging"
+    standing = (np.ptp(each[-2 * quarter :]) <= 1e-6 * each[-1] for each in (distance, errors))
+    if quarter >= 5 and all(standing):
+        return "stalled"
     if _turns(past.at(slice(len(phi) // 2, None))) >= 2:
         return "oscillating"
     rising = distance[-1] > distance[-2] and distance[-1] > distance[0]

@@ -25,3 +25,13 @@ class Faulty(rlx.Method):
 class Misshapen(rlx.Method):
     def step(self, state, at, p):
         return rlx.State(state.log_policy[:-1], state.multipliers)
+
+
+class Noisy(Plain):
+    def step(self, state, at, p):
+        print("hello")
+        return super().step(state, at, p)
+
+
+class Clashing(Plain):
+    parameters = (rlx.Real("gamma", "Not the discount.", 0.5),)

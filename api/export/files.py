@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from rlx.solvers.errors import InputError
+from rlx.solvers.errors import InputError, quoted
 
 
 class FileExists(InputError):
@@ -16,14 +16,18 @@ class FileExists(InputError):
 
 def check_writable(path: str | Path, overwrite: bool) -> None:
     """Refuse a destination now, before the work whose result would be lost."""
-    target = Path(path).expanduser()
-    if target.is_dir():
-        raise InputError(f"Cannot write {target}: it is a folder.")
-    if not target.parent.is_dir():
+    try:
+        target = Path(path).expanduser()
+        exists, regular, has_folder = target.exists(), target.is_file(), target.parent.is_dir()
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"Cannot write {quoted(path)}: {cause}.") from None
+    if not has_folder:
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {target}: it is not a regular file.")
-    if target.exists() and not overwrite:
+    if exists and not regular:
+        kind = "a folder" if target.is_dir() else "not a regular file"
+        raise InputError(f"Cannot write {target}: it is {kind}.")
+    if exists and not overwrite:
         raise FileExists(f"{target} exists. Choose another name, or replace it with --force.")
 
 

@@ -30,6 +30,10 @@ class Result(Protocol):
 
 def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a result as CSV or JSON, by the file's suffix."""
+    if not hasattr(result, "table"):
+        raise InputError(
+            f"Cannot write a {type(result).__name__}: give a result, or its policy_table."
+        )
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".json"):
         raise InputError(f"Cannot tell the format of {path}: end its name in .csv or .json.")

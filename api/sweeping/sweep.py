@@ -61,7 +61,7 @@ class Sweep:
         )
         groups = [waiting[first : first + size] for first in range(0, len(waiting), size)]
         chunks = [[self.params[i] for i in group] for group in groups]
-        recipe = replace(self.recipe, given={}, preset=self._preset)
+        recipe = replace(self.recipe, given={}, preset=self.preset)
         finished = outcomes(Job(self.model, recipe, self.steps), chunks, jobs, scheduler)
         with closing(finished), retitled("Sweeping", self.done.mean):
             for number, (values, ends) in finished:
@@ -79,7 +79,7 @@ class Sweep:
         return {**columns, **row_table(self.model, self.last.at(self.done))}
 
     def record(self) -> Mapping[str, Any]:
-        shared = {"method": self.recipe.method.name, "preset": self._preset, "steps": self.steps}
+        shared = {"method": self.recipe.method.name, "preset": self.preset, "steps": self.steps}
         rows = row_records(self.last.at(self.done))
         runs = [
             {"params": values | shared | {"iterate": self.recipe.iterate}, "final": row}
@@ -88,7 +88,7 @@ class Sweep:
         return {"model": described(self.model), "complete": bool(self.done.all()), "runs": runs}
 
     @property
-    def _preset(self) -> str:
+    def preset(self) -> str:
         return self.recipe.preset_for(self.model)
 
     def _finished(self) -> list[Values]:

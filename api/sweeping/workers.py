@@ -98,6 +98,7 @@ def _serve(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    sys.stdout = sys.stderr  # Standard output is for the parent's result.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -5,7 +5,14 @@ from argparse import ArgumentParser, Namespace
 
 from rlx.cli.method_options import add_change_option, add_method_options, add_parameter, read_recipe
 from rlx.cli.model_options import add_model_options, load_model
-from rlx.cli.output import add_output_options, check_destinations, emit, say_table, tell
+from rlx.cli.output import (
+    add_output_options,
+    check_destinations,
+    emit,
+    prints_aside,
+    say_table,
+    tell,
+)
 from rlx.export.command import method_words
 from rlx.export.figure import check_figure, save_figure
 from rlx.export.table import write_result
@@ -25,14 +32,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    recipe = read_recipe(arguments)
     check_destinations(arguments, arguments.policy, arguments.figure)
     if arguments.figure:
         check_figure(arguments.figure)
-    trace = traced(load_model(arguments), recipe, arguments.steps, arguments.every)
+    with prints_aside():
+        recipe = read_recipe(arguments)
+        trace = traced(load_model(arguments), recipe, arguments.steps, arguments.every)
     tell(f"{trace.params['preset']}: {shlex.join(method_words(recipe.method, trace.params))}")
+    if late := [t for t in recipe.changes if t > trace.params["steps"]]:
+        tell(f"The change at step {late[0]} comes after the last step.")
     if arguments.policy:
-        write_result(trace.policy, arguments.policy, overwrite=arguments.force)
+        write_result(trace.policy_table, arguments.policy, overwrite=arguments.force)
     if arguments.figure:
         save_figure(trace.charts(), arguments.figure, overwrite=arguments.force)
     emit(trace, arguments, lambda: say_table(trace.table()))

@@ -5,7 +5,14 @@ from argparse import ArgumentParser, Namespace
 
 from rlx.cli.method_options import add_method_options, add_parameter, read_recipe
 from rlx.cli.model_options import add_model_options, load_model
-from rlx.cli.output import add_output_options, check_destinations, emit, say_table, tell
+from rlx.cli.output import (
+    add_output_options,
+    check_destinations,
+    emit,
+    prints_aside,
+    say_table,
+    tell,
+)
 from rlx.solvers.recipe import STEPS
 from rlx.sweeping.sweep import JOBS, Sweep
 
@@ -20,11 +27,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    recipe = read_recipe(arguments)
+    with prints_aside():
+        recipe = read_recipe(arguments)
     check_destinations(arguments)
     sweep = Sweep(load_model(arguments), recipe, arguments.steps)
+    tell(f"The {sweep.preset} preset fills in what is not given.")
     try:
-        sweep.fill(arguments.jobs, arguments.scheduler)
+        with prints_aside():
+            sweep.fill(arguments.jobs, arguments.scheduler)
     finally:
         if sweep.done.any():
             emit(sweep, arguments, lambda: say_table(sweep.table()))

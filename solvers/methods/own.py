@@ -15,6 +15,13 @@ from rlx.solvers.errors import InputError, RlxError, quoted, unknown_name
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method, Settings, State
 from rlx.solvers.model import Model
+from rlx.solvers.parameters import Parameter
+
+_RESERVED = (
+    "cap change changes constraint every figure force format gamma glyphs help iterate jobs layout "
+    "method model outcome output policy preset resume scheduler start steps version"
+)
+"""Names that the commands and `rlx.run` use themselves."""
 
 
 class OwnMethod(Method):
@@ -29,6 +36,11 @@ class OwnMethod(Method):
             raise InputError(f"{self.name} must be a subclass of rlx.Method.")
         self.summary = self._method.summary or "Your own method."
         self.parameters, self.batched = tuple(self._method.parameters), self._method.batched
+        for each in self.parameters:
+            if not isinstance(each, Parameter):
+                raise InputError(f"{self.name}'s parameters must be rlx.Real, Whole or Choice.")
+            if each.name in _RESERVED.split() or not each.name.isidentifier():
+                raise InputError(f"{self.name} cannot call a parameter {quoted(each.name)}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Sweep workers cannot import the file, so they get its text.

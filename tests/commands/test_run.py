@@ -73,8 +73,8 @@ def test_a_copied_command_repeats_an_exploration(command):
     assert strict_json(out)["rows"][-1]["phi"] == exploration.current.timeline.row["phi"]
 
 
-def test_an_own_method_brings_its_own_flags(command):
-    line = f"run chain --method {own_methods.__file__}:Plain --steps 2 --format json"
+def test_an_own_method_brings_its_own_flags_and_prints_aside(command):
+    line = f"run chain --method {own_methods.__file__}:Noisy --steps 2 --format json"
     assert strict_json(command(line + " --decay 0.5")[1])["params"]["decay"] == 0.5
 
 
@@ -94,6 +94,7 @@ def test_an_own_method_brings_its_own_flags(command):
         ("run chain --kp 1", 2, "Unknown parameter 'kp'"),
         ("run chain --eta-dual [1,2]", 2, "one for each constraint"),
         ("run chain --change 5", 2, "50:eta=0.1"),
+        (f"run chain --output {'x' * 300}.csv", 2, "Cannot write"),
         ("run chain --bogus", 2, "--bogus"),
         ("run chain --constraint effort<=-1", 3, "0 to 10"),
         ("sweep chain --eta 0.1,1 --constraint effort<=-1", 3, "0 to 10"),

@@ -23,6 +23,7 @@ def test_its_own_parameters_are_checked():
         (f"{FILE}:Faulty", r"line \d+: ZeroDivisionError"),
         (f"{FILE}:Misshapen", r"log_policy of shape \(11,\), not \(12,\)"),
         (f"{FILE}:Plane", "Did you mean 'Plain'"),
+        (f"{FILE}:Clashing", "cannot call a parameter 'gamma'"),
         ("absent.py:Plain", "No such file"),
         ("mine.py", "file.py:Name"),
         (dict, "subclass of rlx.Method"),

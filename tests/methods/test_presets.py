@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -84,3 +85,15 @@ def test_the_stability_limit_separates_runs_that_converge(held):
     )
     assert below < 1e-8
     assert not above < 1e-4
+
+
+@pytest.mark.parametrize("preset", ["textbook", "tuned"])
+@pytest.mark.parametrize("constraints", [0, 2])
+def test_any_part_of_the_parameters_may_be_given(preset, constraints):
+    model = random_model(2, states=4, constraints=constraints)
+    choices = {"eta": [0.1], "eta_dual": [0.2], "tau": [0, 0.3], "tau_dual": [0, 0.1]}
+    for values in product(*([None, *each] for each in choices.values())):
+        given = {name: v for name, v in zip(choices, values, strict=True) if v is not None}
+        trace = rlx.run(model, steps=2, preset=preset, **given)
+        assert given.items() <= trace.params.items()
+        assert np.isfinite(trace["value"]).all()

@@ -65,7 +65,7 @@ def test_bad_axes_are_named(axes, cause):
 
 @pytest.mark.parametrize(("jobs", "number"), [("1", signal.SIGINT), ("2", signal.SIGTERM)])
 def test_an_interrupted_sweep_keeps_what_it_finished(jobs, number):
-    words = "sweep chain --eta 0.01:1:500 --tau 0.1:1:500 --steps 200 --format json --jobs"
+    words = "sweep chain --eta 0.01:1:200 --tau 0.1:1:200 --steps 200 --format json --jobs"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([RLX, *words.split(), jobs], **pipes) as process:
         wait_for(
@@ -77,7 +77,7 @@ def test_an_interrupted_sweep_keeps_what_it_finished(jobs, number):
         output, _ = process.communicate(timeout=30)
     record = json.loads(output)
     assert (process.returncode, record["complete"]) == (130, False)
-    assert 0 < len(record["runs"]) < 250_000
+    assert 0 < len(record["runs"]) < 40_000
     first = record["runs"][0]
     assert rlx.run("chain", **first["params"])["phi"][-1] == first["final"]["phi"]
     wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers))
