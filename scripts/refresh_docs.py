@@ -12,6 +12,7 @@ from driving import drive, press, typed  # noqa: E402
 from rlx.tui.app import ExplorerApp, Opening  # noqa: E402
 from rlx.tui.explorer.keys import EXPLORER_KEYS  # noqa: E402
 from rlx.tui.explorer.views import VIEWS  # noqa: E402
+from rlx.tui.kit.page import screenshot  # noqa: E402
 
 SHOTS = {
     "explorer": ("chain", (124, 36), ["]", "]", ["B"] * 16]),
@@ -19,14 +20,12 @@ SHOTS = {
 }
 
 
-def screenshot(spec: str, size: tuple[int, int], keys: list) -> str:
+def picture_after(spec: str, size: tuple[int, int], keys: list) -> str:
     async def script(pilot):
         await press(pilot, *keys)
-        return pilot.app.export_screenshot(title="rlx", simplify=True)
+        return screenshot(pilot.app)
 
-    drawing = drive(ExplorerApp(Opening(spec)), script, size)
-    # Without its web font the picture loads nothing from elsewhere.
-    return re.sub(r"@font-face \{.*?\}\s*", "", drawing, flags=re.DOTALL)
+    return drive(ExplorerApp(Opening(spec)), script, size)
 
 
 def with_key_table(page: str) -> str:
@@ -45,6 +44,6 @@ def with_key_table(page: str) -> str:
 
 if __name__ == "__main__":
     for name, shot in SHOTS.items():
-        (ROOT / "docs" / "images" / f"{name}.svg").write_text(screenshot(*shot))
+        (ROOT / "docs" / "images" / f"{name}.svg").write_text(picture_after(*shot))
     manual = ROOT / "docs" / "explorer.md"
     manual.write_text(with_key_table(manual.read_text()))

@@ -58,7 +58,7 @@ class ExplorerApp(Shell):
         if self.page is None or (exploration := self.page.edits.opened) is None:
             return None
         self.page.worker.cancel()
-        if not (unasked or self.page.edits.touched or exploration.horizon):
+        if not (unasked or self.page.edits.has_work):
             return None
         try:
             leave(exploration)

@@ -176,7 +176,8 @@ class Exploration:
         recipe = self.current.recipe
         params = run_params(recipe, self.current.timeline.course, self.t)
         words = [*self.subject.words(), *method_words(recipe.method, params)]
-        return shlex.join(["rlx", "run", *words, "--steps", str(self.t)])
+        warning = " # The file no longer holds this model." if self.subject.is_stale() else ""
+        return shlex.join(["rlx", "run", *words, "--steps", str(self.t)]) + warning
 
     def trace(self) -> Trace:
         """Every row of the current run so far."""

@@ -10,7 +10,7 @@ from rlx.exploration.exploration import Exploration
 from rlx.exploration.saving import SUFFIX, save
 from rlx.solvers.errors import InputError
 
-KEPT = 10
+KEPT = 20
 
 
 def left_explorations() -> list[Path]:

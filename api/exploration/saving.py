@@ -18,6 +18,7 @@ from rlx.solvers.errors import InputError, RlxError
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.absent import Absent
 from rlx.solvers.methods.method import Method, State
+from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.model import Model
 from rlx.solvers.parameters import Values
 from rlx.solvers.presets import checked_values
@@ -136,9 +137,23 @@ def _run(fields: Mapping[str, Any], model: Model, t: int, own: Collection[Method
     timeline.history.restore(**fields["history"])
     if t not in timeline.checkpoints or timeline.history.count <= t or legs[0].start != 0:
         raise ValueError("its runs do not reach its step")
+    if isinstance(method, OwnMethod):
+        _check_unchanged(timeline)
     timeline.seek(t)
     timeline.seconds, timeline.timed_steps = float(fields["seconds"]), int(fields["timed_steps"])
     return Run(recipe, timeline)
+
+
+def _check_unchanged(timeline: Timeline) -> None:
+    """A user's method may have been edited since, so replay the start of the saved run."""
+    saved = timeline.history.summary().between(0, max(50, timeline.history.stride)).first
+    replayed, _ = timeline.course.trace(int(saved["t"][-1]), timeline.history.stride)
+    for field in ("value", "lambda"):
+        if not np.allclose(replayed[field], saved[field], rtol=1e-6, atol=1e-12, equal_nan=True):
+            raise InputError(
+                f"{timeline.course.method.name} no longer gives the numbers that were saved. "
+                "Open the file without --method to see those."
+            )
 
 
 def _values(model: Model, method: Method, values: Values) -> Values:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from rlx.export.command import option
 from rlx.instances.builtin import FAMILIES, read_spec
 from rlx.instances.builtin.family import Family
@@ -49,6 +51,26 @@ class Subject:
 
     def reloaded(self) -> "Subject":
         return Subject.open(self.spec, **self.options)
+
+    def is_stale(self) -> bool:
+        """Whether opening `spec` now would give another model, or none."""
+        if self.family is not None:
+            return False
+        try:
+            models = self.model, self.reloaded().model
+        except InputError:
+            return True
+        arrays = (
+            (
+                m.objectives,
+                m.start,
+                m.dynamics.target,
+                m.dynamics.probability,
+                m.dynamics.pairs.sizes,
+            )
+            for m in models
+        )
+        return not all(map(np.array_equal, *arrays))
 
     def with_parameter(self, name: str, value: Any) -> "Subject":
         """With another γ or, for a built-in, any other value of its own."""

@@ -164,3 +164,23 @@ def test_a_file_of_each_format_version_opens_whole(version, tmp_path):
         saved.seek(t)
         expected.seek(t)
         assert rows(saved) == pytest.approx(rows(expected), abs=1e-10, nan_ok=True)
+
+
+def test_an_edited_method_is_not_taken_for_the_saved_one(tmp_path):
+    code, source = tmp_path / "mine.py", Path(own_methods.__file__).read_text()
+    code.write_text(source)
+    exploration = Exploration.begin(Subject.open("chain"), Recipe(find_method(f"{code}:Plain")))
+    exploration.seek(100)
+    save(exploration, tmp_path / "a.rlx")
+    code.write_text(source.replace("p.decay", "0.01"))
+    with pytest.raises(rlx.InputError, match="no longer gives the numbers"):
+        reopen(tmp_path / "a.rlx", [find_method(f"{code}:Plain")])
+
+
+def test_a_command_says_when_its_file_has_changed(tmp_path):
+    path = tmp_path / "model.csv"
+    path.write_text(EDGES)
+    exploration = Exploration.begin(Subject.open(str(path), gamma=0.9), Recipe(METHODS["npg-pd"]))
+    assert "#" not in exploration.command()
+    path.write_text(EDGES.replace("0.2", "0.3"))
+    assert exploration.command().endswith("# The file no longer holds this model.")

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from own_methods import Plain
 
 import rlx
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.subject import Subject
 from rlx.solvers import history, timeline
 from rlx.solvers.constraint import Constraint
-from rlx.solvers.methods import METHODS
+from rlx.solvers.methods import METHODS, find_method
 from rlx.solvers.progress import Cancelled, listening
 from rlx.solvers.recipe import Recipe
 from rlx.tui.explorer.status import verdict_of
@@ -135,3 +136,11 @@ def test_verdicts(spec, method, given, steps, expected):
     for t in steps:
         exploration.seek(t)
         assert (t, verdict_of(exploration.current.timeline)) == (t, expected)
+
+
+def test_a_run_that_stands_still_short_of_the_optimum_has_stalled():
+    exploration = Exploration.begin(
+        Subject.open("chain"), Recipe(find_method(Plain), {"decay": 0.3})
+    )
+    exploration.seek(5000)
+    assert verdict_of(exploration.current.timeline) == "stalled"

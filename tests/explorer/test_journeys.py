@@ -1,12 +1,16 @@
 """What the keys do, checked on the screen's text and against the API."""
 
 import json
+import shlex
+from itertools import takewhile
 
 import own_methods
 import pytest
 from driving import LARGE, drive, press, screen_text, text_after, typed
 
 import rlx
+from rlx.exploration.resuming import left_explorations
+from rlx.exploration.saving import reopen
 from rlx.export.text import number
 from rlx.tui.app import ExplorerApp, Opening
 
@@ -105,12 +109,23 @@ def test_the_copied_command_is_shown_and_sent_to_the_clipboard():
     assert app.clipboard in text
 
 
+def sweep_of_four_cells(*keys):
+    app = ExplorerApp()
+
+    async def script(pilot):
+        app.page.views[4].settings["cells"] = 2
+        await press(pilot, *keys, "5")
+        return screen_text(app)
+
+    return drive(app, script)
+
+
 def test_an_own_method_steps_and_sweeps():
     load = [":", typed("own method"), "enter", typed(f"{own_methods.__file__}:Plain"), "enter"]
     assert f"D = {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 8)}" in after(
         *load, "N"
     )
-    assert "error/first =" in after(*load, "5", "p", ["down"] * 4, typed("2"), "enter")
+    assert "error/first =" in sweep_of_four_cells(*load)
 
 
 def test_enter_on_a_cell_opens_that_run():
@@ -219,3 +234,24 @@ def test_the_frontier_walks_its_corners_and_hands_over_a_budget():
     assert f"V = {number(curve.values[corner])}" in after("6", "right", spec="tree")
     text = after("6", "right", "enter", "1", spec="tree", size=LARGE)
     assert f"the optimum {number(curve.values[corner])}" in text
+
+
+def test_tours_and_other_models_do_not_lose_the_users_work():
+    app = ExplorerApp(Opening("tree"))
+    two_tours = "t", "enter", "n", "escape", "t", "down", "enter", "escape"
+    text_after(app, "]", "c", *two_tours, "U", "i", "enter", "N", "t", "enter")
+    app.keep(unasked=False)
+    kept = [reopen(path) for path in left_explorations()]
+    assert [(each.subject.spec, each.t, len(each.runs)) for each in kept] == [
+        ("chain", 10, 2),
+        ("tree", 100, 2),
+        ("tree", 100, 2),
+    ]
+
+
+def test_the_command_on_screen_can_be_pasted_as_it_stands():
+    app = ExplorerApp(Opening("garnet", {"constraints": ["cost1<=1.5"]}))
+    lines = text_after(app, "N", *field(2, "0.25"), "N", "y").splitlines()
+    shown = "\n".join(takewhile(str.strip, lines[2:]))
+    assert "\\\n" in shown
+    assert shlex.split(shown.replace("\\\n", "")) == shlex.split(app.clipboard)

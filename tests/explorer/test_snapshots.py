@@ -17,7 +17,7 @@ JOURNEYS = {
     "grid": ("grid", ["N", "N", "down"], True),
     "listing": ("garnet", ["N", "N"], True),
     "inspect": ("tree", ["N", "2"], True),
-    "compare": ("chain", COMPARED, True),
+    "compare": ("tree", COMPARED, True),
     "proof": ("chain", ["]", "4"], True),
     "sweep": ("tree", ["5", "p", ["down"] * 5, typed("30"), "enter", "tab", "up"], False),
     "frontier": ("tree", ["6", "right"], True),

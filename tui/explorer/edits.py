@@ -4,11 +4,13 @@ A change that fails leaves the exploration as it was.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from rlx.exploration.exploration import Exploration
+from rlx.exploration.resuming import leave
 from rlx.exploration.subject import Subject
 from rlx.export.text import number
 from rlx.solvers.constraint import Constraint
@@ -30,8 +32,7 @@ class Edits:
         self.change = change
         self.opened: Exploration | None = None
         self.own_methods: dict[str, Method] = {}
-        self.touched = False
-        """Whether there is anything that the command line alone would not bring back."""
+        self._touched = self._touring = False
         self._undo: Exploration | None = None
 
     @property
@@ -40,10 +41,28 @@ class Edits:
             raise NothingOpen("No model is open. Press o to open one.")
         return self.opened
 
-    def adopt(self, exploration: Exploration, undoable: bool = True) -> None:
-        self.touched = self.opened is not None
-        if undoable:
+    @property
+    def has_work(self) -> bool:
+        """Whether the exploration holds anything of the user's that the command line does not."""
+        return (
+            self.opened is not None
+            and not self._touring
+            and bool(self._touched or self.opened.horizon)
+        )
+
+    def switch_to(self, exploration: Exploration, tour: bool = False) -> None:
+        """Worker: turn to something else, and keep the work so far among those to resume."""
+        if self.has_work:
+            with suppress(InputError):  # With nowhere to write, U still brings it back.
+                leave(self.exploration)
+        self.adopt(exploration)
+        self._touched, self._touring = False, tour
+
+    def adopt(self, exploration: Exploration) -> None:
+        """Worker: go on with an exploration that derives from the present one."""
+        if not self._touring:
             self._undo = self.opened
+        self._touched, self._touring = self.opened is not None, False
         self.opened = exploration
         for method in (run.recipe.method for run in exploration.runs):
             if method.name not in METHODS:
@@ -62,7 +81,8 @@ class Edits:
         if before is None:
             self.adopt(Exploration.begin(subject, Recipe(METHODS["rpg-pd"])))
             return None
-        self.adopt(before.with_subject(subject))
+        same = subject.spec.partition(":")[0] == before.subject.spec.partition(":")[0]
+        (self.adopt if same else self.switch_to)(before.with_subject(subject))
         return (
             "The model changed, so the run starts over. U brings the old one back."
             if before.t
@@ -112,7 +132,7 @@ class Edits:
     def action_pin(self) -> None:
         def job() -> str:
             self.exploration.pin()
-            self.touched = True
+            self._touched, self._touring = True, False
             return "Pinned. Now change the method (m) or a parameter (p); 3 compares the runs."
 
         self.change(job)
@@ -122,14 +142,14 @@ class Edits:
             if self._undo is None:
                 return "There is nothing to undo."
             self.adopt(self._undo)
-            return "Back at the run before. U again returns."
+            return "Back at the run before."
 
         self.change(job)
 
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration
         moved = exploration.set_parameter(name, value)
-        self.touched = True
+        self._touched, self._touring = True, False
         if not moved:
             return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
         point = exploration.current.timeline.leg.gaps.reference

@@ -108,7 +108,7 @@ class Files:
             self.open(spec, {}, self._edits.set_subject)
 
     def _reopen(self, path: str) -> None:
-        self._edits.adopt(reopen(path, self._edits.own_methods.values()))
+        self._edits.switch_to(reopen(path, self._edits.own_methods.values()))
 
 
 def _when(path: Path) -> str:

@@ -37,7 +37,8 @@ SECTIONS = (
         "The verdict",
         "converged: Φ is below 1e-8 of its first value or, with τ = 0, the value and the budgets "
         "are met to 1e-4. converging: the peaks of Φ are falling. oscillating: they are not, and "
-        "the value swings. diverging: Φ grows past where it began, or the numbers overflowed. It "
+        "the value swings. stalled: the run stands still, short of its reference point. "
+        "diverging: Φ grows past where it began, or the numbers overflowed. It "
         "looks at the steps since the parameters last changed.",
     ),
 )

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rlx.tui.explorer.tours import TOURS, Stop, Tour
+from rlx.tui.explorer.tours import TOURS, Tour
 from rlx.tui.kit.canvas import Canvas, wrapped
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.keys import Key
@@ -56,15 +56,10 @@ class Guide(Picture):
 
     def _visit(self, tour: Tour, index: int) -> None:
         stop, page = tour.stops[index], self._page
-        # Only the way in is undoable, so that U returns to what the user had before the tour.
-        undoable = self.tour is None
         self.tour, self._index, self.display = tour, index, True
         page.playing = False
-        page.change(partial(self._set_up, stop, undoable))
+        page.change(lambda: page.edits.switch_to(stop.exploration(), tour=True))
         page.action_view([view.TITLE for view in page.views].index(stop.view))
         page.set_focus(None)
         page.set_zoom(stop.chart)
         self.redraw()
-
-    def _set_up(self, stop: Stop, undoable: bool) -> None:
-        self._page.edits.adopt(stop.exploration(), undoable)

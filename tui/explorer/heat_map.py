@@ -35,17 +35,21 @@ class Heat:
     up_symbol: str
     limits: Floats | None
     """For each row, the η at which the saddle stops attracting."""
-    yardstick: Yardstick | None
-    """Measures the runs of a method that has no saddle."""
+    yardstick: Yardstick
+
+    @property
+    def regularised(self) -> bool:
+        """Without a saddle to measure against, runs are judged by their error."""
+        return "tau" in self.sweep.recipe.given
 
     @property
     def measure(self) -> str:
-        return "error/first" if self.yardstick else "Φ/Φ_0"
+        return "Φ/Φ_0" if self.regularised else "error/first"
 
     def gains(self) -> Floats:
         """Each run's last distance over its first, by column and row."""
         first, last = (
-            self.yardstick.error(rows["value"], rows["slack"]) if self.yardstick else rows["phi"]
+            rows["phi"] if self.regularised else self.yardstick.error(rows["value"], rows["slack"])
             for rows in (self.sweep.first, self.sweep.last)
         )
         with np.errstate(all="ignore"):
@@ -94,6 +98,7 @@ class HeatMap(Control):
         keys: list[Line] = [[(glyph, style), f" {text}"] for _, glyph, style, text in _SHADES]
         if heat.limits is not None:
             keys.append([("┃", STRONG), " predicted edge"])
+            keys.append([("all with η_λ = η and τ_λ = τ", MUTED)])
         legend = flowed(keys, body.width)
         body.write_lines([*legend, self._readout(heat)], body.height - len(legend) - 1)
         self._draw_cells(body.part(0, 0, None, body.height - len(legend) - 1), heat)
@@ -143,7 +148,10 @@ class HeatMap(Control):
             place += f"  {heat.up_symbol} {number(heat.up[self._row], 3)}"
         gain = heat.gains()[self._column, self._row]
         outcome = f"{heat.measure} = {number(gain, 3)}" if math.isfinite(gain) else "diverged"
-        done = heat.sweep.done[self._column * len(heat.up) + self._row]
+        index = self._column * len(heat.up) + self._row
+        done, last = heat.sweep.done[index], heat.sweep.last.at(index)
+        if math.isfinite(error := float(heat.yardstick.error(last["value"], last["slack"]))):
+            outcome += f"  error {number(100 * error, 3)}%"
         return [("◆ " + place, STRONG), "  " + (outcome if done else "not run yet")]
 
     def _select(self, column: int, row: int) -> None:

@@ -17,6 +17,7 @@ VERDICT_STYLES = {
     "converging": GOOD,
     "converged": GOOD + STRONG,
     "oscillating": WARNING,
+    "stalled": WARNING,
     "diverging": BAD + STRONG,
 }
 

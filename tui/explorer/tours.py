@@ -61,10 +61,10 @@ TOURS = (
     Tour("Regularisation", "What τ buys, and its price", (
         Stop("rpg-pd adds entropy for the policy and a pull toward 0 for λ. Both act as friction: "
              "Φ falls along a straight line, faster for the larger τ.",
-             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 500, chart=2),
+             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 300, chart=2),
         Stop("The price: the limit is the saddle, not the optimum. Slack settles at −τλ*, so the "
              "faster run ● breaks its budget by more.",
-             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 500, chart=4),
+             "chain", (_run("rpg-pd", tau=0.6), _run("rpg-pd", tau=0.3)), 300, chart=4),
         Stop("The tuned preset ● has a small τ, no pull on λ and two step sizes. It ends on the "
              "budget and within 1% of the optimum, but outside the theorem.",
              "chain", (_run("rpg-pd", preset="tuned"), _run("rpg-pd", tau=0.5)), 200, chart=4),

@@ -1,12 +1,13 @@
 """A full screen: its keys, footer, messages, help, palette and background work."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.screen import Screen
 
 from rlx.export.files import FileExists, atomic_file, check_writable
@@ -126,14 +127,12 @@ class Page(Screen[None], inherit_bindings=False):
         def parse(text: str) -> tuple[Path, bool]:
             if not text:
                 raise InputError("Type a file name.")
+            if not Path(text).suffix and not text.endswith((".", "/")):
+                text += Path(suggestion).suffix
             try:
                 check_writable(text, overwrite=False)
             except FileExists:
                 return Path(text), True
-            except (OSError, RuntimeError) as error:  # Too long, forbidden, or ~ of nobody.
-                raise InputError(
-                    f"Cannot write there: {getattr(error, 'strerror', error)}"
-                ) from error
             return Path(text), False
 
         def save(path: Path, overwrite: bool) -> None:
@@ -173,7 +172,7 @@ class Page(Screen[None], inherit_bindings=False):
 
     def action_save_screen(self) -> None:
         def ask() -> None:
-            drawing = self.app.export_screenshot(title="rlx", simplify=True).encode()
+            drawing = screenshot(self.app).encode()
             self.save_as("the screen", "rlx.svg", partial(_write_bytes, drawing))
 
         self.call_after_refresh(ask)
@@ -227,6 +226,12 @@ class Page(Screen[None], inherit_bindings=False):
 
     def click_for(self, key: Key) -> Callable[[int, int], None]:
         return lambda column, row: self.perform(key)
+
+
+def screenshot(app: App[Any]) -> str:
+    """The screen as SVG, without the web font that would have each viewer call a server."""
+    drawing = app.export_screenshot(title="rlx", simplify=True)
+    return re.sub(r"@font-face \{.*?\}\s*", "", drawing, count=2, flags=re.DOTALL)
 
 
 def _write_bytes(content: bytes, path: Path, overwrite: bool) -> None:

@@ -8,9 +8,9 @@ from typing import ClassVar, Generic, TypeVar
 
 from rlx.solvers.errors import InputError, RlxError
 from rlx.solvers.progress import Cancelled
-from rlx.tui.kit.canvas import Line, Span
+from rlx.tui.kit.canvas import Span
 from rlx.tui.kit.charts import ChartGrid
-from rlx.tui.kit.dialogs import Reader
+from rlx.tui.kit.command_sheet import CommandSheet
 from rlx.tui.kit.form import Form
 from rlx.tui.kit.keys import PAGE_KEYS, STEP_KEYS, Key
 from rlx.tui.kit.page import Page
@@ -143,12 +143,8 @@ class SteppedPage(Page, Generic[View]):
 
     def action_copy_command(self) -> None:
         def show(command: str) -> None:
-            def lines(width: int) -> list[Line]:
-                text = [command[at : at + width] for at in range(0, len(command), width)]
-                return [*text, "", [("Sent to the clipboard, if the terminal allows it.", MUTED)]]
-
             self.app.copy_to_clipboard(command)
-            self.app.push_screen(Reader("This run as a command", lines))
+            self.app.push_screen(CommandSheet(command))
 
         self.work(self.command, show)
 

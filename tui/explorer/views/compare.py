@@ -107,7 +107,7 @@ def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float) -> None:
         [(h, MUTED) for h in ("", "run", "steps", "time", "error", "verdict")]
     ]
     for rank, entry in enumerate(entries, 1):
-        waiting = "never" if entry.verdict == "converged" else "not yet"
+        waiting = "never" if entry.verdict in ("converged", "stalled") else "not yet"
         there = math.isfinite(entry.steps)
         time = f"{_duration(entry.seconds)} #{times.index(entry.seconds) + 1}"
         rows.append(

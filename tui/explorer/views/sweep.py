@@ -140,6 +140,6 @@ def _plan(model: Model, recipe: Recipe, settings: Values) -> Heat:
     if isinstance(recipe.method, RpgPd):
         tied = ({"eta": 1.0, "eta_dual": 1.0, "tau": tau, "tau_dual": tau} for tau in up.tolist())
         limits = np.array([step_limit(model, values) for values in tied])
-    regularised = second is not None and second.name == "tau"
-    yardstick = None if regularised else Yardstick.relative(model)
-    return Heat(sweep, across, up, second.label if second else "", limits, yardstick)
+    return Heat(
+        sweep, across, up, second.label if second else "", limits, Yardstick.relative(model)
+    )
