@@ -231,6 +231,8 @@ class Page(Screen[None], inherit_bindings=False):
 def screenshot(app: App[Any]) -> str:
     """The screen as SVG, without the web font that would have each viewer call a server."""
     drawing = app.export_screenshot(title="rlx", simplify=True)
+    # Vector editors drop the spaces that a line begins with unless they are told not to.
+    drawing = drawing.replace("<svg ", '<svg xml:space="preserve" ', 1)
     return re.sub(r"@font-face \{.*?\}\s*", "", drawing, count=2, flags=re.DOTALL)
 
 
