@@ -102,8 +102,10 @@ class _Search:
                 return
             errors = self._errors(step)
             improving = (errors < previous / 2) & (errors > 8 * EPSILON)
-            small = errors[0] < 1e-7 or self._round.residual < 1e-14
-            if small and errors[1] < 30 * relative_noise(self.model) and not improving.any():
+            # A policy that still moves is final only if rounding alone drives it.
+            still = errors[0] < 1e-7
+            met = errors[1] < relative_noise(self.model) * (30 if still else 1)
+            if met and (still or self._round.residual < 1e-14) and not improving.any():
                 return
             if self._try(step, decrease):
                 previous = np.minimum(errors, 2 * previous)

@@ -52,7 +52,9 @@ def guess(plan: Plan, program: Program) -> tuple[Plan, list[Floats]]:
     for _ in range(MOST_ROUNDS):
         report(SEARCHING)
         seen.append(plan.occupancy())
+        report(SEARCHING)
         values = plan.values(signals)
+        report(SEARCHING)
         advantages = signals + plan.ahead(values) - pairs.spread(values)
         best = _switches(plan, program, advantages, prices)
         prices, weights = best.prices, np.append(1.0, best.prices)
@@ -81,6 +83,7 @@ def _switches(plan: Plan, program: Program, advantages: Floats, prices: Floats) 
     priced[base] = -1e300
     other = greedy(pairs, priced, base, 0.0)
     for _ in range(3):
+        report(SEARCHING)
         own = advantages.take(base, 1) * visits
         changes = advantages.take(other, 1) * visits - own
         prices, shares = _priced(changes, slack + own[1:].sum(axis=1), program.direction, prices)

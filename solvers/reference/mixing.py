@@ -10,8 +10,9 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.model import Model
+from rlx.solvers.progress import report
 from rlx.solvers.reference.linearised import Program, guess
-from rlx.solvers.reference.planning import Response, first_plan, improved_once, respond
+from rlx.solvers.reference.planning import SEARCHING, Response, first_plan, improved_once, respond
 from rlx.solvers.reference.plans import Plan
 from rlx.solvers.reference.rounding import constraint_scales, relative_noise, signed_constraints
 from rlx.solvers.reference.simplex import Simplex
@@ -114,6 +115,7 @@ class Mixer:
         return None if self._offer(response.plan) else response
 
     def _offer(self, plan: Plan) -> bool:
+        report(SEARCHING)
         self._plan, occupancy = plan, plan.occupancy()
         if any(occupancy is each for each in self._columns):
             return False

@@ -55,6 +55,7 @@ def respond(model: Model, signal: Floats, plan: Plan | None = None) -> Response:
     while True:
         report(SEARCHING)
         values = plan.values(signal)
+        report(SEARCHING)
         q = signal + plan.ahead(values)
         gain, doubt = pairs.max(q) - q.take(plan.choice), threshold(model, values)
         if not (gain > doubt).any():

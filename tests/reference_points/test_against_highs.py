@@ -67,6 +67,11 @@ def test_saddle_where_one_action_decides_the_future(seed):
     check_saddle(awkward_model(seed, TWISTS[seed % 10], gamma=0.999999), 0.01, 0.01, 1e-8)
 
 
+def test_saddle_with_no_margin_and_a_long_horizon():
+    model = rescaled(awkward_model(5283, "tightest", gamma=0.999999), 1.0, [300.0] * 4)
+    check_saddle(model, 4.5, 0.0095, 1e-8)
+
+
 def test_saddle_on_a_long_chain():
     check_saddle(rlx.load("chain:length=2000,gamma=0.999"), 0.01, 0.0)
 
