@@ -34,9 +34,10 @@ def soonest(model: Model, method: Method, candidates: Sequence[Values], goal: Ya
     worst = []
     while place.t < _STEPS:
         report("Trying step sizes", place.t / _STEPS)
-        steps = take_steps(model, method, p, place, _STRETCH)
-        place = steps[-1].following
-        totals = np.array([step.at.totals for step in steps])
+        totals = np.empty((_STRETCH, len(candidates), len(model.objectives)))
+        for row in totals:
+            _, at, place = take_steps(model, method, p, place, 1)[0]
+            row[...] = at.totals
         worst.append(target.error(totals[..., 0], _misses(totals[..., 1:], reference)).max(axis=0))
         lately = np.max(worst[-max(2, len(worst) // 4) :], axis=0)
         if len(worst) > 2 and lately.min() <= 1:
