@@ -16,6 +16,9 @@ from rlx.solvers.progress import retitled
 from rlx.solvers.reference.feasibility import infeasible
 from rlx.solvers.reference.mixing import Mixer
 
+_SOLVER_NOISE = 1e-11
+"""An iterative solver gives one policy's totals only this closely from one time to the next."""
+
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
@@ -107,7 +110,7 @@ def _best(mixer: Mixer, axes: Floats, worth: float, price: float) -> _Point:
     """The point with the most worth·value − price·spent."""
     mixer.maximise(worth * axes[0] - price * axes[1])
     occupancy = mixer.occupancy()
-    noise = mixer.noise * (np.abs(axes) @ occupancy)
+    noise = max(mixer.noise, _SOLVER_NOISE) * (np.abs(axes) @ occupancy)
     return _Point(*(axes @ occupancy).tolist(), *noise.tolist())
 
 
@@ -126,7 +129,8 @@ def _outline(best: Callable[[float, float], _Point]) -> list[_Point]:
             if _spends_more(right, left) and _earns_more(right, left):
                 run, rise = right.spent - left.spent, right.value - left.value
                 point = best(1.0, rise / run)
-                if _above_chord(left, point, right):
+                between = not (_spends_more(left, point) or _spends_more(point, right))
+                if between and _above_chord(left, point, right):
                     ahead.append(point)
                     continue
             found.append(ahead.pop())

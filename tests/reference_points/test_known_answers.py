@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rlx
@@ -29,3 +30,12 @@ def test_saddle(row):
     found["cap"] = multiplier_cap(model, row["tau"])
     for name in row.keys() - {"instance", "what"}:
         assert found[name] == pytest.approx(row[name], abs=1e-8), name
+
+
+def test_a_frontier_ends_although_iteration_blurs_each_policys_totals():
+    curve = rlx.frontier("garnet:states=400,constraints=1,actions=2")
+    assert (np.diff(curve.multipliers) < 0).all()
+    for corner in (1, len(curve.budgets) // 2, -2):
+        assert curve.at(curve.budgets[corner]).value == pytest.approx(
+            curve.values[corner], rel=1e-8
+        )
