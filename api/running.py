@@ -26,7 +26,7 @@ EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
     """A run's rows: `trace["phi"]` is an array, and `slack` and `lambda` have a column for each
-    constraint. Giving `params` back repeats the run."""
+    constraint. Giving `params` back, with your own method if it was a class, repeats the run."""
 
     model: Model
     params: Values
@@ -122,7 +122,9 @@ def run_params(recipe: Recipe, course: Course, steps: int) -> Values:
 
 def _check_rows(count: int) -> None:
     if count > MOST_ROWS:
-        raise InputError(f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Use --every.")
+        raise InputError(
+            f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Keep fewer: rlx run --every K."
+        )
 
 
 def as_model(model: Any) -> Model:

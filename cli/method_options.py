@@ -4,14 +4,15 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from rlx.cli.output import prints_aside
 from rlx.solvers.errors import InputError, quoted
 from rlx.solvers.methods import METHODS, find_method
-from rlx.solvers.methods.method import Method
 from rlx.solvers.parameters import Parameter
 from rlx.solvers.presets import PRESET
 from rlx.solvers.recipe import ITERATE, STEPS, Recipe
 
 _PREFIX = "method_"
+_DECLARED = {each.name: each for method in METHODS.values() for each in method.parameters}
 
 
 def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
@@ -22,12 +23,11 @@ def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
 
 
 def add_method_options(parser: ArgumentParser) -> None:
-    parser.set_defaults(further=[])
+    parser.set_defaults(found=METHODS["rpg-pd"])
     group = parser.add_argument_group("method")
     group.add_argument("--method", help=f"{', '.join(METHODS)}, or your own as file.py:Name")
     add_parameter(group, PRESET, metavar="textbook|tuned")
-    declared = {each.name: each for method in METHODS.values() for each in method.parameters}
-    for name, parameter in declared.items():
+    for name, parameter in _DECLARED.items():
         add_parameter(group, parameter, dest=_PREFIX + name, default=SUPPRESS)
     add_parameter(group, ITERATE, metavar="last|average", default=ITERATE.default)
 
@@ -43,23 +43,26 @@ def add_change_option(parser: ArgumentParser) -> None:
 
 
 def read_recipe(arguments: Namespace) -> Recipe:
-    method = find_method(arguments.method or "rpg-pd")
     given = {
         name.removeprefix(_PREFIX): text
         for name, text in vars(arguments).items()
         if name.startswith(_PREFIX)
     }
-    given |= _own_options(method, arguments.further)
     changes = _changes(getattr(arguments, "change", ()))
-    return Recipe(method, given, arguments.preset, arguments.iterate, changes)
+    return Recipe(arguments.found, given, arguments.preset, arguments.iterate, changes)
 
 
-def _own_options(method: Method, words: Sequence[str]) -> dict[str, str]:
-    """The flags of parameters that only the user's own method declares."""
-    parser = ArgumentParser("rlx", add_help=False, allow_abbrev=False, usage=SUPPRESS)
-    for parameter in method.parameters:
-        add_parameter(parser, parameter, dest=parameter.name, default=SUPPRESS)
-    return vars(parser.parse_args(words))
+def settle_method(parser: ArgumentParser, words: Sequence[str]) -> None:
+    """Find the method before the rest is parsed, since a user's own may declare further flags."""
+    probe = ArgumentParser(parser.prog, add_help=False, allow_abbrev=False, usage=SUPPRESS)
+    probe.add_argument("--method")
+    if name := probe.parse_known_args(words)[0].method:
+        with prints_aside():
+            method = find_method(name)
+        parser.set_defaults(found=method)
+        for each in method.parameters:
+            if each.name not in _DECLARED:
+                add_parameter(parser, each, dest=_PREFIX + each.name, default=SUPPRESS)
 
 
 def _changes(texts: Sequence[str]) -> dict[int, dict[str, str]]:

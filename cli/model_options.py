@@ -7,7 +7,7 @@ import numpy as np
 
 from rlx.cli.output import tell
 from rlx.export.text import plain
-from rlx.instances.loading import load
+from rlx.instances.loading import OPTIONS, load
 from rlx.solvers.errors import listed
 from rlx.solvers.model import GAMMA, Model
 from rlx.solvers.parameters import exact_text
@@ -39,8 +39,7 @@ def add_model_options(parser: ArgumentParser, optional: bool = False) -> None:
 
 def load_options(arguments: Namespace) -> dict[str, Any]:
     """The keywords for `load` that the user gave."""
-    names = ("gamma", "start", "constraints", "outcome", "layout")
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
     if "gamma" in given:
         given["gamma"] = GAMMA.parse(given["gamma"])
     return given

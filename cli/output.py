@@ -5,11 +5,14 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any
 
+from rlx.export.figure import check_figure
 from rlx.export.files import check_writable
-from rlx.export.table import Result, Table, write_csv, write_json, write_result
+from rlx.export.table import Result, Table, check_result_path, write_csv, write_json, write_result
 from rlx.export.text import number, plain
+from rlx.solvers.errors import InputError
 from rlx.solvers.progress import listening
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -24,10 +27,15 @@ def add_output_options(parser: ArgumentParser) -> None:
     group.add_argument("--force", action="store_true", help="replace files that exist")
 
 
-def check_destinations(arguments: Namespace, *others: str | None) -> None:
-    """Refuse `--output` and any other file to be written before the work starts."""
-    for path in filter(None, (arguments.output, *others)):
+def check_destinations(arguments: Namespace) -> None:
+    """Refuse the files to be written before the work starts, so that no result is lost."""
+    checks = {"output": check_result_path, "policy": check_result_path, "figure": check_figure}
+    paths = {option: path for option in checks if (path := getattr(arguments, option, None))}
+    for option, path in paths.items():
+        checks[option](path)
         check_writable(path, arguments.force)
+    if len({Path(path).expanduser().resolve() for path in paths.values()}) < len(paths):
+        raise InputError("--output and --policy name the same file.")
 
 
 def emit(result: Result, arguments: Namespace, for_people: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rlx.cli.method_options import settle_method
 from rlx.solvers.errors import unknown_name
 
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -61,12 +62,9 @@ def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
     if name is None and mistyped and not Path(first).exists():
         raise unknown_name("command", first, COMMANDS)
     parser, rest = parser_for(name), _joined(words[1:] if name else words)
-    if parser.get_default("further") is None:
-        return command_module(name), parser.parse_args(rest)
-    # A user's own method may declare flags that are known only once its file has been read.
-    arguments, further = parser.parse_known_args(rest)
-    arguments.further = further
-    return command_module(name), arguments
+    if parser.get_default("found") is not None:
+        settle_method(parser, rest)
+    return command_module(name), parser.parse_args(rest)
 
 
 def _joined(words: list[str]) -> list[str]:

@@ -33,6 +33,9 @@ _FOREIGN = (".xlsx", ".xls", ".ods", ".npy", ".mat", ".pkl", ".pickle", ".parque
 READABLE_SUFFIXES = (*_also_compressed(".csv", ".tsv", ".txt"), ".npz", *_GRAPHML)
 """How the names of model files end, in lower case; test with `name.lower().endswith(...)`."""
 
+OPTIONS = ("gamma", "start", "constraints", "outcome", "layout")
+"""The keywords of `load`."""
+
 
 def load(
     model: Any,

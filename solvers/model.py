@@ -68,6 +68,10 @@ class Model:
         limits = "".join(f", {constraint}" for constraint in self.constraints)
         return f"<Model {self.name}: {self.dynamics.state_count} states, γ={self.gamma}{limits}>"
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.suggested_tau is not None
+
     @cached_property
     def objectives(self) -> Floats:
         """The reward, then for each constraint the signal g whose discounted sum is its slack."""

@@ -19,8 +19,7 @@ PRESET = Choice(
 
 
 def default_preset(model: Model, given: Mapping[str, Any]) -> str:
-    built_in = model.suggested_tau is not None
-    return "textbook" if built_in or given.keys() & {"eta", "tau"} else "tuned"
+    return "textbook" if model.is_built_in or given.keys() & {"eta", "tau"} else "tuned"
 
 
 def checked_values(model: Model, method: Method, given: Mapping[str, Any]) -> Values:

@@ -1,5 +1,6 @@
 """A run's rows as table columns and as JSON records."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,10 @@ def row_table(model: Model, rows: Rows) -> dict[str, NDArray[Any]]:
     return table
 
 
-def row_records(rows: Rows) -> list[dict[str, Any]]:
-    columns = (column.tolist() for column in _columns(rows).values())
-    return [dict(zip(FIELDS, row, strict=True)) for row in zip(*columns, strict=True)]
+def row_records(rows: Rows) -> Iterator[dict[str, Any]]:
+    for first in range(0, len(rows), 1000):
+        columns = (each.tolist() for each in _columns(rows.at(slice(first, first + 1000))).values())
+        yield from (dict(zip(FIELDS, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _columns(rows: Rows) -> dict[str, NDArray[Any]]:

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TextIO
 
@@ -18,6 +18,9 @@ from rlx.solvers.errors import InputError
 Table = Mapping[str, Sequence[Any] | NDArray[Any]]
 """Equally long columns by heading."""
 
+_ENCODER = json.JSONEncoder(allow_nan=False)
+_ROWS_AT_ONCE = 10_000
+
 
 class Result(Protocol):
     """Anything that the commands print and `write_result` writes."""
@@ -25,7 +28,12 @@ class Result(Protocol):
     def table(self) -> Table: ...
 
     def record(self) -> Mapping[str, Any]:
-        """The JSON form; it may hold arrays and numbers that are not finite."""
+        """The JSON form; it may hold arrays, numbers that are not finite, and long iterators."""
+
+
+def check_result_path(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"Cannot tell the format of {path}: end its name in .csv or .json.")
 
 
 def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
@@ -34,12 +42,10 @@ def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -
         raise InputError(
             f"Cannot write a {type(result).__name__}: give a result, or its policy_table."
         )
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".json"):
-        raise InputError(f"Cannot tell the format of {path}: end its name in .csv or .json.")
+    check_result_path(path)
     with atomic_file(path, overwrite) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        if suffix == ".csv":
+        if Path(path).suffix.lower() == ".csv":
             write_csv(result.table(), text)
         else:
             write_json(result.record(), text)
@@ -49,12 +55,27 @@ def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -
 def write_csv(table: Table, stream: TextIO) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(shielded, table))
-    writer.writerows(zip(*map(_cells, table.values()), strict=True))
+    for first in range(0, max(map(len, table.values())), _ROWS_AT_ONCE):
+        columns = (_cells(column[first : first + _ROWS_AT_ONCE]) for column in table.values())
+        writer.writerows(zip(*columns, strict=True))
 
 
 def write_json(record: Mapping[str, Any], stream: TextIO) -> None:
     """Strict JSON at full precision, with null for what is infinite or undefined."""
-    stream.write(json.dumps(strict(record), allow_nan=False) + "\n")
+    stream.write("{")
+    for place, (key, value) in enumerate(record.items()):
+        stream.write(f"{', ' * (place > 0)}{json.dumps(key)}: ")
+        if isinstance(value, Iterator):
+            stream.write("[")
+            stream.writelines(", " * (at > 0) + _json(each) for at, each in enumerate(value))
+            stream.write("]")
+        else:
+            stream.write(_json(value))
+    stream.write("}\n")
+
+
+def _json(value: Any) -> str:
+    return _ENCODER.encode(strict(value))
 
 
 def strict(value: Any) -> Any:

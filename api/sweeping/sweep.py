@@ -46,7 +46,7 @@ class Sweep:
 
     def __getitem__(self, name: str) -> Any:
         if name in self.params[0]:
-            return np.array([values[name] for values in self._finished()])
+            return np.array([values[name] for values in self._finished()[0]])
         return self.last[name][self.done]
 
     def fill(self, jobs: int = 1, scheduler: str | None = None, most: int = 256) -> None:
@@ -72,18 +72,18 @@ class Sweep:
                 report("Sweeping")
 
     def table(self) -> Table:
-        finished, columns = self._finished(), dict[str, list[Any]]()
+        (finished, rows), columns = self._finished(), dict[str, list[Any]]()
         for each in self.recipe.method.parameters:
             values = [run[each.name] for run in finished]
             columns[each.name] = [each.text(v) if isinstance(v, tuple) else v for v in values]
-        return {**columns, **row_table(self.model, self.last.at(self.done))}
+        return {**columns, **row_table(self.model, rows)}
 
     def record(self) -> Mapping[str, Any]:
         shared = {"method": self.recipe.method.name, "preset": self.preset, "steps": self.steps}
-        rows = row_records(self.last.at(self.done))
+        finished, rows = self._finished()
         runs = [
             {"params": values | shared | {"iterate": self.recipe.iterate}, "final": row}
-            for values, row in zip(self._finished(), rows, strict=True)
+            for values, row in zip(finished, row_records(rows), strict=True)
         ]
         return {"model": described(self.model), "complete": bool(self.done.all()), "runs": runs}
 
@@ -91,8 +91,9 @@ class Sweep:
     def preset(self) -> str:
         return self.recipe.preset_for(self.model)
 
-    def _finished(self) -> list[Values]:
-        return [self.params[i] for i in np.flatnonzero(self.done)]
+    def _finished(self) -> tuple[list[Values], Rows]:
+        done = self.done.copy()  # Another thread may be filling in more.
+        return [self.params[i] for i in np.flatnonzero(done)], self.last.at(done)
 
 
 def sweep(

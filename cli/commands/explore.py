@@ -8,6 +8,7 @@ from rlx.cli.method_options import add_change_option, add_method_options, add_pa
 from rlx.cli.model_options import add_model_options, load_options
 from rlx.cli.output import tell
 from rlx.solvers.errors import InputError
+from rlx.solvers.methods import METHODS
 from rlx.solvers.progress import listening
 from rlx.solvers.recipe import STEPS
 
@@ -34,7 +35,8 @@ def execute(arguments: Namespace) -> None:
         raise InputError("Give a MODEL or --resume, not both.")
     spec = str(latest()) if arguments.resume else arguments.model or "chain"
     steps = STEPS.parse(arguments.steps)
-    if is_saved(spec) and (options or recipe.given or recipe.preset or recipe.changes or steps):
+    chosen = arguments.method in METHODS or recipe.iterate != "last" or recipe.preset
+    if is_saved(spec) and (options or chosen or recipe.given or recipe.changes or steps):
         raise InputError("A saved exploration brings its own model and parameters: give none.")
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         raise InputError(

@@ -6,7 +6,7 @@ from functools import partial
 from rlx.cli.commands.solve import describe, reporting_infeasible, write_policy
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
-from rlx.export.figure import check_figure, save_figure
+from rlx.export.figure import save_figure
 from rlx.export.text import number
 from rlx.solvers.constraint import BUDGET
 from rlx.solvers.errors import InputError
@@ -32,9 +32,7 @@ def execute(arguments: Namespace) -> None:
     budget = None if arguments.at is None else BUDGET.parse(arguments.at)
     if arguments.policy and budget is None:
         raise InputError("--policy needs --at BUDGET, the point whose policy to write.")
-    check_destinations(arguments, arguments.policy, arguments.figure)
-    if arguments.figure:
-        check_figure(arguments.figure)
+    check_destinations(arguments)
     with reporting_infeasible(arguments):
         curve = frontier(load_model(arguments), arguments.signal)
         solution = None if budget is None else curve.at(budget)

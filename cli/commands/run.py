@@ -14,7 +14,7 @@ from rlx.cli.output import (
     tell,
 )
 from rlx.export.command import method_words
-from rlx.export.figure import check_figure, save_figure
+from rlx.export.figure import save_figure
 from rlx.export.table import write_result
 from rlx.running import EVERY, traced
 from rlx.solvers.recipe import STEPS
@@ -32,11 +32,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    check_destinations(arguments, arguments.policy, arguments.figure)
-    if arguments.figure:
-        check_figure(arguments.figure)
+    check_destinations(arguments)
+    recipe = read_recipe(arguments)
     with prints_aside():
-        recipe = read_recipe(arguments)
         trace = traced(load_model(arguments), recipe, arguments.steps, arguments.every)
     tell(f"{trace.params['preset']}: {shlex.join(method_words(recipe.method, trace.params))}")
     if late := [t for t in recipe.changes if t > trace.params["steps"]]:

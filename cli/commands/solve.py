@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     weights = regularisation(arguments.tau, arguments.tau_dual)
-    check_destinations(arguments, arguments.policy)
+    check_destinations(arguments)
     with reporting_infeasible(arguments):
         solution = solve(load_model(arguments), *weights)
     write_policy(solution, arguments)

@@ -27,8 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    with prints_aside():
-        recipe = read_recipe(arguments)
+    recipe = read_recipe(arguments)
     check_destinations(arguments)
     sweep = Sweep(load_model(arguments), recipe, arguments.steps)
     tell(f"The {sweep.preset} preset fills in what is not given.")

@@ -74,8 +74,8 @@ def test_a_copied_command_repeats_an_exploration(command):
 
 
 def test_an_own_method_brings_its_own_flags_and_prints_aside(command):
-    line = f"run chain --method {own_methods.__file__}:Noisy --steps 2 --format json"
-    assert strict_json(command(line + " --decay 0.5")[1])["params"]["decay"] == 0.5
+    line = f"run --method {own_methods.__file__}:Noisy --steps 2 --format json"
+    assert strict_json(command(line + " --decay 0.5 chain")[1])["params"]["decay"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,8 @@ def test_an_own_method_brings_its_own_flags_and_prints_aside(command):
         ("run chain --eta-dual [1,2]", 2, "one for each constraint"),
         ("run chain --change 5", 2, "50:eta=0.1"),
         (f"run chain --output {'x' * 300}.csv", 2, "Cannot write"),
+        ("run chain --output a.csv --policy a.csv", 2, "the same file"),
+        ("sweep chain --steps 1e9 --output a.txt", 2, ".csv or .json"),
         ("run chain --bogus", 2, "--bogus"),
         ("run chain --constraint effort<=-1", 3, "0 to 10"),
         ("sweep chain --eta 0.1,1 --constraint effort<=-1", 3, "0 to 10"),
