@@ -15,13 +15,18 @@ CONVERGED = 1e-8
 """Φ as a share of its first value; without a saddle to measure against, its root is the error."""
 
 
-def verdict(past: Summary, row: Rows, yardstick: Yardstick, regularised: bool) -> Verdict:
-    """Judge the steps since the parameters last changed, which `past` holds, up to `row`."""
+def verdict(
+    past: Summary, row: Rows, yardstick: Yardstick, regularised: bool, first_phi: float
+) -> Verdict:
+    """Judge the steps since the parameters last changed, which `past` holds, up to `row`.
+
+    `first_phi` is that of step 0, since a change may find the run anywhere.
+    """
     if not (np.isfinite(row["value"]) and np.isfinite(row["lambda"]).all()):
         return "diverging"
     phi = past.high["phi"]
     errors = worst_errors(past, yardstick)
-    if regularised and row["phi"] <= max(CONVERGED * past.first["phi"][0], 1e-24):
+    if regularised and row["phi"] <= max(CONVERGED * first_phi, 1e-24):
         return "converged"
     if len(phi) < 2:
         return "starting"

@@ -60,10 +60,14 @@ class ExplorerApp(Shell):
         self.page.worker.cancel()
         if not (unasked or self.page.edits.has_work):
             return None
+        if not exploration.lock.acquire(timeout=_SECONDS_TO_RESTORE):
+            return "This exploration could not be kept for --resume: a step did not end."
         try:
             leave(exploration)
         except RlxError as error:
             return f"This exploration could not be kept for --resume. {error}"
+        finally:
+            exploration.lock.release()
         return None
 
     def _make_page(self) -> ExplorerScreen:
@@ -79,7 +83,7 @@ class ExplorerApp(Shell):
             page.edits.exploration.seek(opening.steps)
 
         if is_saved(opening.spec):
-            page.change(lambda: page.edits.adopt(reopen(opening.spec, [opening.recipe.method])))
+            page.change(lambda: page.edits.switch_to(reopen(opening.spec, [opening.recipe.method])))
         else:
             page.files.open(opening.spec, opening.options, start)
 

@@ -10,8 +10,10 @@ import numpy as np
 
 from rlx.exploration.subject import Subject
 from rlx.export.command import method_words
+from rlx.export.text import plain
 from rlx.running import Trace, run_params, trace_of
 from rlx.solvers.errors import InputError
+from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.absent import Absent
 from rlx.solvers.methods.method import Method
 from rlx.solvers.methods.parameters import changed
@@ -122,10 +124,11 @@ class Exploration:
         run.require_code()
         given = checked_values(self.model, run.recipe.method, {name: value})
         before, after = run.values, changed(run.values, given)
+        typed = {each: after[each] for each in (*run.recipe.given, name) if each in after}
         preset = run.recipe.preset_for(self.model)
         with self.lock:
             run.timeline.redirect(run.timeline.course.changed_at(self.t, after))
-        recipe = replace(run.recipe, given={**run.recipe.given, **given}, preset=preset, changes={})
+        recipe = replace(run.recipe, given=typed, preset=preset, changes={})
         self.runs[0] = Run(recipe, run.timeline)
         return any(before[weight] != after[weight] for weight in ("tau", "tau_dual"))
 
@@ -154,7 +157,8 @@ class Exploration:
             kept = {k: v for k, v in given.items() if not isinstance(v, tuple) or len(v) == count}
             return replace(recipe, given=kept, changes={})
 
-        return Exploration.begin(subject, *(fitted(run.recipe) for run in self.runs))
+        recipes = [fitted(r.recipe) for r in self.runs if not isinstance(r.recipe.method, Absent)]
+        return Exploration.begin(subject, *(recipes or [Recipe(METHODS["rpg-pd"])]))
 
     def with_recipe(self, recipe: Recipe, t: int | None = None) -> "Exploration":
         """With another current run, brought from the start to this step or to `t`."""
@@ -177,7 +181,7 @@ class Exploration:
         params = run_params(recipe, self.current.timeline.course, self.t)
         words = [*self.subject.words(), *method_words(recipe.method, params)]
         warning = " # The file no longer holds this model." if self.subject.is_stale() else ""
-        return shlex.join(["rlx", "run", *words, "--steps", str(self.t)]) + warning
+        return plain(shlex.join(["rlx", "run", *words, "--steps", str(self.t)])) + warning
 
     def trace(self) -> Trace:
         """Every row of the current run so far."""

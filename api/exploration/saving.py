@@ -13,7 +13,8 @@ from rlx.exploration.exploration import MOST_RUNS, Exploration, Run
 from rlx.exploration.stored_model import restored, stored
 from rlx.exploration.subject import Subject
 from rlx.export.files import atomic_file
-from rlx.instances.builtin import build
+from rlx.instances.builtin import build, read_spec
+from rlx.instances.loading import OPTIONS
 from rlx.solvers.errors import InputError, RlxError
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.absent import Absent
@@ -69,6 +70,10 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
         spec, t = str(document["spec"]), STEPS.parse(document["t"])
         base = restored(document["model"]) if document["model"] else build(spec)
         subject = Subject(spec, dict(document["options"]), base)
+        if subject.options.keys() - set(OPTIONS):
+            raise ValueError("it has an unknown option")
+        if base.is_built_in:
+            read_spec(spec)
         if not 1 <= len(document["runs"]) <= MOST_RUNS:
             raise ValueError("it holds no run, or too many")
         return Exploration(
@@ -157,7 +162,8 @@ def _check_unchanged(timeline: Timeline) -> None:
 
 
 def _values(model: Model, method: Method, values: Values) -> Values:
-    checked = checked_values(model, method, values)
+    defaults = {each.name: each.default for each in method.parameters if each.default is not None}
+    checked = defaults | checked_values(model, method, values)
     return {"tau": 0.0, "tau_dual": 0.0} | {p.name: checked[p.name] for p in method.parameters}
 
 

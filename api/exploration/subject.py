@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from rlx.export.command import option
-from rlx.instances.builtin import FAMILIES, read_spec
+from rlx.instances.builtin import read_spec
 from rlx.instances.builtin.family import Family
 from rlx.instances.loading import load
 from rlx.solvers.constraint import Constraint
 from rlx.solvers.errors import InputError
 from rlx.solvers.model import Model
-from rlx.solvers.parameters import Values, format_spec, parse_spec
+from rlx.solvers.parameters import Values, format_spec
 
 _OVERLAYS = ("start", "constraints")
 
@@ -31,7 +31,7 @@ class Subject:
     @classmethod
     def open(cls, spec: str, **options: Any) -> "Subject":
         base = load(spec, **{k: v for k, v in options.items() if k not in _OVERLAYS})
-        if base.suggested_tau is not None:
+        if base.is_built_in:
             family, values = read_spec(spec, options.pop("gamma", None))
             spec = format_spec(family.name, family.parameters, values)
         return cls(spec, options, replace(base, name=spec))
@@ -42,8 +42,7 @@ class Subject:
 
     @property
     def family(self) -> Family | None:
-        built_in = self.base.suggested_tau is not None
-        return FAMILIES[parse_spec(self.spec)[0]] if built_in else None
+        return read_spec(self.spec)[0] if self.base.is_built_in else None
 
     @property
     def family_values(self) -> Values:
@@ -95,7 +94,7 @@ class Subject:
     def without_constraint(self, constraint: Constraint) -> "Subject":
         kept = [each for each in self.model.constraints if each != constraint]
         subject = self._with_constraints(kept)
-        if subject.model.constraints == self.model.constraints:
+        if len(subject.model.constraints) > len(kept):
             raise InputError(f"{constraint} is part of this model. Loosen its budget instead.")
         return subject
 

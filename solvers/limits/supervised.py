@@ -1,24 +1,11 @@
 """Learners that are told what to do: behaviour cloning and the perceptron."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.limits.binomial import Binomial
-
-
-class Teacher(Protocol):
-    runs: int
-    actions: int
-    horizon: int
-
-    def demonstrate(self, count: int) -> tuple[Ints, Ints]:
-        """States and labels of `count` walks down the tree, each (runs, count, horizon)."""
-
-    def label(self, layer: int) -> Ints:
-        """The optimal action of each of the layer's states, (runs, states)."""
 
 
 def clone(states: Ints, labels: Ints, actions: int, counts: Ints) -> Ints:

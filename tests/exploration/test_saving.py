@@ -184,3 +184,10 @@ def test_a_command_says_when_its_file_has_changed(tmp_path):
     assert "#" not in exploration.command()
     path.write_text(EDGES.replace("0.2", "0.3"))
     assert exploration.command().endswith("# The file no longer holds this model.")
+
+
+@pytest.mark.parametrize("field", [{"options": {"output": "a.csv"}}, {"spec": "nope"}])
+def test_a_file_cannot_smuggle_options_into_a_command(tmp_path, field):
+    save(Exploration.begin(Subject.open("chain"), Recipe(METHODS["pid"])), tmp_path / "a.rlx")
+    with pytest.raises(rlx.InputError):
+        reopen(rewritten(tmp_path / "a.rlx", tmp_path / "b.rlx", lambda d: d.update(field)))

@@ -144,3 +144,26 @@ def test_a_run_that_stands_still_short_of_the_optimum_has_stalled():
     )
     exploration.seek(5000)
     assert verdict_of(exploration.current.timeline) == "stalled"
+
+
+def test_a_run_is_not_converged_for_having_come_back_from_afar():
+    exploration = begin(eta=30)
+    exploration.seek(30)
+    exploration.set_parameter("eta", 0.11)
+    exploration.seek(360)
+    assert verdict_of(exploration.current.timeline) == "converging"
+
+
+def test_values_that_followed_a_change_survive_a_change_of_model():
+    exploration = begin(tau=0.5, tau_dual=0.5)
+    exploration.set_parameter("tau", 0.2)
+    assert (
+        exploration.with_subject(exploration.subject.with_start("1")).current.values["tau_dual"]
+        == 0.2
+    )
+
+
+def test_a_built_ins_own_constraint_cannot_be_removed_even_once_edited():
+    edited = Subject.open("chain").with_constraint(constraint := Constraint.parse("effort<=6"))
+    with pytest.raises(rlx.InputError, match="part of this model"):
+        edited.without_constraint(constraint)

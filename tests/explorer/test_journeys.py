@@ -1,5 +1,6 @@
 """What the keys do, checked on the screen's text and against the API."""
 
+import asyncio
 import json
 import shlex
 from itertools import takewhile
@@ -7,6 +8,7 @@ from itertools import takewhile
 import own_methods
 import pytest
 from driving import LARGE, drive, press, screen_text, text_after, typed
+from textual.events import Key
 
 import rlx
 from rlx.exploration.resuming import left_explorations
@@ -245,6 +247,7 @@ def test_tours_and_other_models_do_not_lose_the_users_work():
     assert [(each.subject.spec, each.t, len(each.runs)) for each in kept] == [
         ("chain", 10, 2),
         ("tree", 100, 2),
+        ("chain", 301, 1),
         ("tree", 100, 2),
     ]
 
@@ -255,3 +258,28 @@ def test_the_command_on_screen_can_be_pasted_as_it_stands():
     shown = "\n".join(takewhile(str.strip, lines[2:]))
     assert "\\\n" in shown
     assert shlex.split(shown.replace("\\\n", "")) == shlex.split(app.clipboard)
+
+
+def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
+    app = ExplorerApp()
+    text_after(app, "t", "enter", "escape", "N")
+    app.keep(unasked=False)
+    (kept,) = left_explorations()
+    look = ExplorerApp(Opening(str(kept)))
+    assert "t = 310 " in text_after(look, "3")
+    look.keep(unasked=False)
+    assert left_explorations() == [kept]
+
+
+def test_quitting_waits_for_a_file_that_is_being_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    async def script(pilot):
+        for key in ("e", "enter", "q"):
+            await pilot.app.on_event(Key(key, None))
+        assert pilot.app.return_code is None
+        while pilot.app.return_code is None:
+            await asyncio.sleep(0.01)
+
+    drive(ExplorerApp(Opening(steps=3000)), script)
+    assert len((tmp_path / "trace.csv").read_text().splitlines()) == 3002

@@ -32,7 +32,10 @@ class Edits:
         self.change = change
         self.opened: Exploration | None = None
         self.own_methods: dict[str, Method] = {}
-        self._touched = self._touring = False
+        self._touched = self._guided = False
+        self._touring = False
+        """Whether a tour set this scene, in which case undo passes over it."""
+        self._found_at = 0, 0
         self._undo: Exploration | None = None
 
     @property
@@ -43,12 +46,14 @@ class Edits:
 
     @property
     def has_work(self) -> bool:
-        """Whether the exploration holds anything of the user's that the command line does not."""
-        return (
-            self.opened is not None
-            and not self._touring
-            and bool(self._touched or self.opened.horizon)
-        )
+        """Whether the exploration holds anything of the user's that opening it again would not."""
+        if self.opened is None or self._guided:
+            return False
+        return self._touched or (self.opened.t, self.opened.horizon) != self._found_at
+
+    def take_over(self) -> None:
+        """Worker: steps from here on are the user's, and no longer a tour's."""
+        self._guided = False
 
     def switch_to(self, exploration: Exploration, tour: bool = False) -> None:
         """Worker: turn to something else, and keep the work so far among those to resume."""
@@ -56,13 +61,14 @@ class Edits:
             with suppress(InputError):  # With nowhere to write, U still brings it back.
                 leave(self.exploration)
         self.adopt(exploration)
-        self._touched, self._touring = False, tour
+        self._touched, self._touring, self._guided = False, tour, tour
+        self._found_at = exploration.t, exploration.horizon
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
         if not self._touring:
             self._undo = self.opened
-        self._touched, self._touring = self.opened is not None, False
+        self._touch(self.opened is not None)
         self.opened = exploration
         for method in (run.recipe.method for run in exploration.runs):
             if method.name not in METHODS:
@@ -81,7 +87,7 @@ class Edits:
         if before is None:
             self.adopt(Exploration.begin(subject, Recipe(METHODS["rpg-pd"])))
             return None
-        same = subject.spec.partition(":")[0] == before.subject.spec.partition(":")[0]
+        same = (subject.family or subject.spec) == (before.subject.family or before.subject.spec)
         (self.adopt if same else self.switch_to)(before.with_subject(subject))
         return (
             "The model changed, so the run starts over. U brings the old one back."
@@ -132,7 +138,7 @@ class Edits:
     def action_pin(self) -> None:
         def job() -> str:
             self.exploration.pin()
-            self._touched, self._touring = True, False
+            self._touch()
             return "Pinned. Now change the method (m) or a parameter (p); 3 compares the runs."
 
         self.change(job)
@@ -146,10 +152,13 @@ class Edits:
 
         self.change(job)
 
+    def _touch(self, touched: bool = True) -> None:
+        self._touched, self._touring, self._guided = touched, False, False
+
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration
         moved = exploration.set_parameter(name, value)
-        self._touched, self._touring = True, False
+        self._touch()
         if not moved:
             return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
         point = exploration.current.timeline.leg.gaps.reference

@@ -26,8 +26,9 @@ _ROUNDING = 1e-9
 
 def verdict_of(timeline: Timeline) -> Verdict:
     leg = timeline.leg
-    past = timeline.history.summary().between(leg.start, timeline.t)
-    return verdict(past, timeline.row, Yardstick.relative(leg.model), leg.values["tau"] > 0)
+    summary, yardstick = timeline.history.summary(), Yardstick.relative(leg.model)
+    past, first_phi = summary.between(leg.start, timeline.t), float(summary.first["phi"][0])
+    return verdict(past, timeline.row, yardstick, leg.values["tau"] > 0, first_phi)
 
 
 @dataclass(frozen=True)

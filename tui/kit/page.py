@@ -39,6 +39,7 @@ class Page(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.worker = Worker(partial(self.call_later, self.failed), self.refresh_footer)
+        self._saving = self._quitting = False
         self.message = ""
         self._message_style = WARNING
         self._footer = Picture(self._draw_footer, "footer")
@@ -104,6 +105,7 @@ class Page(Screen[None], inherit_bindings=False):
 
     def failed(self, error: BaseException) -> None:
         """Called when an action or a job raises."""
+        self._saving = self._quitting = False
         self.show_failure(error)
 
     def show_failure(self, error: BaseException) -> None:
@@ -136,7 +138,8 @@ class Page(Screen[None], inherit_bindings=False):
             return Path(text), False
 
         def save(path: Path, overwrite: bool) -> None:
-            self.work(partial(write, path, overwrite), lambda _: self.say(f"Saved {path}"))
+            self._saving = True
+            self.work(partial(write, path, overwrite), lambda _: self._saved(path))
 
         def confirm(destination: tuple[Path, bool]) -> None:
             path, exists = destination
@@ -185,7 +188,17 @@ class Page(Screen[None], inherit_bindings=False):
         self.app.push_screen(Reader("Help", self._help_lines))
 
     def action_quit(self) -> None:
-        self.app.exit()
+        if self._saving:
+            self._quitting = True
+            self.say("Quitting once the file is written. Ctrl+C quits without it.")
+        else:
+            self.app.exit()
+
+    def _saved(self, path: Path) -> None:
+        self._saving = False
+        self.say(f"Saved {path}")
+        if self._quitting:
+            self.app.exit()
 
     def _help_lines(self, width: int) -> list[Line]:
         sections: list[list[Line]] = [

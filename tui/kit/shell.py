@@ -12,6 +12,7 @@ from textual.filter import LineFilter
 from textual.geometry import Region
 from textual.screen import Screen
 
+from rlx.solvers.errors import RlxError
 from rlx.tui.kit.dialogs import Dialog
 from rlx.tui.kit.glyphs import GlyphFilter
 from rlx.tui.kit.keyboard import LONGEST_PASTE
@@ -58,7 +59,10 @@ class Shell(App[None], inherit_bindings=False):
             self.exit()
         elif isinstance(screen, Page | Dialog):
             await screen._mounted_event.wait()
-            screen.press(key, text)
+            try:
+                screen.press(key, text)
+            except RlxError as error:
+                next(s for s in self.screen_stack[::-1] if isinstance(s, Page)).failed(error)
 
     def _failed_on_loop(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         if "handle" in context and isinstance(error := context.get("exception"), Exception):

@@ -61,6 +61,7 @@ class FrontierView(View):
         self.drawing = Picture(self._draw_waiting, "policy", "aside")
         self._started: tuple[Model, str] | None = None
         self._point: _Point | None = None
+        self._chosen = ""
 
     def compose(self) -> ComposeResult:
         yield from (self.grid, self.drawing)
@@ -72,8 +73,9 @@ class FrontierView(View):
         model = exploration.model
         if not model.signals:
             return ()
-        first = model.constraints[0].signal if model.constraints else next(iter(model.signals))
-        signal = Choice("signal", "Whose budget varies.", first, choices=tuple(model.signals))
+        signal = Choice(
+            "signal", "Whose budget varies.", self._signal(model), choices=tuple(model.signals)
+        )
         point = self._point
         return [signal, *([replace(_PROBE, default=point.budget)] if point else [])]
 
@@ -81,15 +83,12 @@ class FrontierView(View):
         if name == _PROBE.name:
             self._probe(value)
         else:
-            super().set_setting(name, value)
+            self._chosen = value
+            self.page.change()
 
     def observe(self, exploration: Exploration) -> Update:
         model = exploration.model
-        if self.settings.get("signal") not in model.signals:
-            self.settings = {}
-        declared = self.parameters(exploration)
-        signal = self.settings.get("signal", declared[0].default) if declared else ""
-        return partial(self._present, model, signal)
+        return partial(self._present, model, self._signal(model))
 
     def action_corner(self, direction: int) -> None:
         point = self._shown()
@@ -109,6 +108,10 @@ class FrontierView(View):
         point = self._shown()
         policy = PolicyTable(point.curve.model, point.best.policy)
         self.page.files.export("the policy", "policy.csv", lambda: policy)
+
+    def _signal(self, model: Model) -> str:
+        names = self._chosen, *(each.signal for each in model.constraints), *model.signals
+        return next((name for name in names if name in model.signals), "")
 
     def _shown(self) -> _Point:
         if self._point is None:
@@ -134,7 +137,8 @@ class FrontierView(View):
         self.aside(partial(_point_at, self._shown().curve, budget), self._found)
 
     def _clicked(self, chart: Chart, x: float) -> None:
-        self._probe(float(f"{x:.3g}"))
+        if self._point is not None:
+            self._probe(float(f"{x:.3g}"))
 
     def _draw_point(self, model: Model, point: _Point) -> None:
         best, curve = point.best, point.curve

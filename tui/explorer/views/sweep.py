@@ -86,7 +86,13 @@ class SweepView(View):
         settings = {
             p.name: self.settings.get(p.name, p.default) for p in self.parameters(exploration)
         }
-        wanted = exploration.model, recipe.method, recipe.iterate, settings
+        wanted = (
+            exploration.model,
+            recipe.method,
+            recipe.iterate,
+            _held(recipe),
+            settings | {"jobs": 0},
+        )
 
         def update() -> None:
             if wanted != self._started:
@@ -121,6 +127,13 @@ def _second_axis(method: Method) -> Parameter | None:
     return declared.get("tau") or declared.get("eta_dual")
 
 
+def _held(recipe: Recipe) -> Values:
+    """What the user gave beyond the step sizes and weights, which every run keeps."""
+    return {
+        k: v for k, v in recipe.given.items() if k not in ("eta", "eta_dual", "tau", "tau_dual")
+    }
+
+
 def _plan(model: Model, recipe: Recipe, settings: Values) -> Heat:
     def axis(name: str) -> Floats:
         low, high = sorted(float(settings[f"{name}_{end}"]) for end in ("from", "to"))
@@ -129,10 +142,7 @@ def _plan(model: Model, recipe: Recipe, settings: Values) -> Heat:
     second, across = _second_axis(recipe.method), axis("eta")
     up = axis(second.name) if second else np.ones(1)
     axes = {"eta": across} | ({second.name: up} if second else {})
-    others = {
-        k: v for k, v in recipe.given.items() if k not in ("eta", "eta_dual", "tau", "tau_dual")
-    }
-    fixed = {name: [value] for name, value in others.items()}
+    fixed = {name: [value] for name, value in _held(recipe).items()}
     sweep = Sweep(
         model, Recipe(recipe.method, axes | fixed, "textbook", recipe.iterate), settings["steps"]
     )
