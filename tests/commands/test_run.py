@@ -154,7 +154,7 @@ def test_a_closed_pipe_ends_the_run_quietly():
 
 def test_output_survives_an_ascii_locale():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
-    assert subprocess.run([RLX, "list"], env=environment, capture_output=True).returncode == 0
+    assert "λ*" in subprocess.check_output([RLX, "list"], env=environment).decode()
 
 
 @pytest.mark.parametrize(
