@@ -12,13 +12,14 @@ from rlx.solvers.errors import RlxError
 from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
 from rlx.tui.kit.entry import Entry
 from rlx.tui.kit.picture import Picture, is_too_small
+from rlx.tui.kit.repainting import Repainting
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
 
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[None], inherit_bindings=False):
+class Dialog(Repainting, ModalScreen[None], inherit_bindings=False):
     """Escape or a click outside closes it."""
 
     DEFAULT_CSS = """

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import App, ComposeResult
-from textual.screen import Screen
 
 from rlx.export.files import FileExists, atomic_file, check_writable
 from rlx.solvers.errors import InputError, RlxError
@@ -17,13 +16,14 @@ from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, tabulated, wrappe
 from rlx.tui.kit.dialogs import Chooser, Prompt, Reader
 from rlx.tui.kit.keys import PAGE_KEYS, Key
 from rlx.tui.kit.picture import LEAST_HEIGHT, LEAST_WIDTH, Control, Picture, is_too_small
+from rlx.tui.kit.repainting import Repainting
 from rlx.tui.kit.styles import ACCENT, BAD, STRONG, WARNING
 from rlx.tui.kit.worker import Worker
 
 T = TypeVar("T")
 
 
-class Page(Screen[None], inherit_bindings=False):
+class Page(Repainting, inherit_bindings=False):
     """Subclasses give `body`, `KEYS` with their `action_` methods, and `help_sections`."""
 
     AUTO_FOCUS = ""
