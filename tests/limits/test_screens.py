@@ -37,7 +37,7 @@ JOURNEYS = {
 
 @pytest.mark.parametrize(
     ("name", "size"),
-    [(name, SMALL) for name in JOURNEYS] + [(name, LARGE) for name in ("needle", "offline")],
+    [(name, SMALL) for name in JOURNEYS] + [(name, LARGE) for name in ("needle", "linear-policy")],
     ids=lambda each: each if isinstance(each, str) else f"{each[0]}x{each[1]}",
 )
 def test_experiment(snap_compare, name, size):
