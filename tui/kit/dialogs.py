@@ -19,7 +19,7 @@ from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
 T = TypeVar("T")
 
 
-class Dialog(Repainting, ModalScreen[None], inherit_bindings=False):
+class Dialog(ModalScreen[None], Repainting, inherit_bindings=False):
     """Escape or a click outside closes it."""
 
     DEFAULT_CSS = """
