@@ -79,6 +79,9 @@ class TerminalDriver(LinuxDriver):
             self._started = self._reading = True
             super().start_application_mode()  # type: ignore[no-untyped-call]
             self._loop.add_reader(self.fileno, self._read)
+            # On the loop, two quick resizes cannot overtake each other, nor leave it asleep.
+            if callable(resized := signal.getsignal(signal.SIGWINCH)):
+                self._loop.add_signal_handler(signal.SIGWINCH, resized, signal.SIGWINCH, None)
             self.end_frame()
 
     def stop_application_mode(self) -> None:
