@@ -15,6 +15,7 @@ from rlx.export.text import number
 from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.arrays import Floats
 from rlx.solvers.history import Summary
+from rlx.solvers.reference import optimum
 from rlx.solvers.verdict import worst_errors
 
 _DIGITS = 8
@@ -78,7 +79,7 @@ class Curves:
     def value(self) -> Chart:
         series = self._each_run(lambda summary: summary.curve("value"))
         readout = f"V = {number(float(self.row['value']), _DIGITS)}"
-        best = Yardstick.relative(self.model).best
+        best = optimum(self.model).value
         return self.chart("Value", series, readout, levels=(("optimum", best),), y_label="V")
 
     def slack(self) -> Chart:

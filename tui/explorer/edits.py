@@ -74,12 +74,8 @@ class Edits:
             if method.name not in METHODS:
                 self.own_methods[method.name] = method
 
-    def derive(self, following: Callable[[Exploration], Exploration], message: str = "") -> None:
-        def job() -> str:
-            self.adopt(following(self.exploration))
-            return message
-
-        self.change(job)
+    def derive(self, following: Callable[[Exploration], Exploration]) -> None:
+        self.change(lambda: self.adopt(following(self.exploration)))
 
     def set_subject(self, subject: Subject) -> str | None:
         """Worker: start over on another model."""

@@ -12,6 +12,7 @@ from rlx.solvers.methods.averaged import Averaged
 from rlx.solvers.methods.rpg_pd import RpgPd
 from rlx.solvers.needs import Needs
 from rlx.solvers.proof import has_envelope, identities
+from rlx.solvers.reference import optimum
 from rlx.solvers.timeline import Timeline
 from rlx.solvers.verdict import settling_step
 from rlx.tui.kit.canvas import Line, Span, cells, tabulated, wrapped
@@ -93,7 +94,7 @@ def _promise(timeline: Timeline, theorem: Theorem) -> _Block:
 
 def _prices(timeline: Timeline) -> _Block:
     leg, row = timeline.leg, timeline.row
-    losses = np.append(Yardstick.relative(leg.model).best - row["value"], -row["slack"])
+    losses = np.append(optimum(leg.model).value - row["value"], -row["slack"])
     prices = guarantees.regularising_price(leg), guarantees.stopping_price(leg, row["kl"])
     names = ["value gap", *(f"{each.signal[:10]} over" for each in leg.model.constraints)]
     rows: list[list[Span]] = [

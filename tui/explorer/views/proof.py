@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart, Series
 from rlx.export.text import number
-from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.guarantees import regularising_price, stopping_price, theorem
 from rlx.solvers.model import Model
 from rlx.solvers.needs import Needs, measured_needs
 from rlx.solvers.parameters import Real
 from rlx.solvers.proof import is_covered
+from rlx.solvers.reference import optimum
 from rlx.tui.explorer.curves import Curves
 from rlx.tui.explorer.proof_text import proof_text, theorem_note, uncovered_text
 from rlx.tui.explorer.views.view import Update, View
@@ -106,7 +106,7 @@ def _bounds(curves: Curves) -> list[Chart]:
     leg, summary = curves.timeline.leg, curves.summaries[0]
     later = (each.start - 1 for each in curves.timeline.course.legs if each.start > leg.start)
     rows = summary.between(leg.start, next(later, curves.timeline.history.count)).first
-    best, t = Yardstick.relative(curves.model).best, rows["t"]
+    best, t = optimum(curves.model).value, rows["t"]
     losses = np.column_stack([best - rows["value"], -rows["slack"]])
     now = np.append(best - curves.row["value"], -curves.row["slack"])
     floors, stopping = regularising_price(leg), stopping_price(leg, rows["kl"])
