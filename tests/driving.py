@@ -12,11 +12,20 @@ SMALL, LARGE = (80, 24), (140, 45)
 
 def is_settled(app):
     pages = [screen for screen in app.screen_stack if hasattr(screen, "worker")]
-    return all(
-        (page.settled if isinstance(page, SteppedPage) else not page.worker.pending)
-        and not page.message_queue_size
-        for page in pages
+    return not any(each.message_queue_size for each in (app, *app.screen_stack)) and all(
+        page.settled if isinstance(page, SteppedPage) else not page.worker.pending for page in pages
     )
+
+
+async def send(app, *events, seconds=60):
+    """Queue input all at once, as a terminal's driver does, and wait until the app has taken it."""
+    for event in events:
+        app.post_message(event)
+    deadline, taken = time.monotonic() + seconds, asyncio.get_running_loop().create_future()
+    app.call_later(taken.set_result, None)
+    while not taken.done() and app.return_code is None:
+        assert time.monotonic() < deadline, "the app takes no more input"
+        await asyncio.wait([taken], timeout=0.05)
 
 
 async def settle(pilot, seconds=180):
@@ -34,8 +43,7 @@ async def press(pilot, *keys):
     """Press named keys, or type the characters of a `typed("...")`, waiting after each."""
     await settle(pilot)
     for key in keys:
-        for each in [key] if isinstance(key, str) else key:
-            await pilot.app.on_event(key_event(each))
+        await send(pilot.app, *map(key_event, [key] if isinstance(key, str) else key))
         await settle(pilot)
 
 

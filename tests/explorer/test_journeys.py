@@ -3,12 +3,12 @@
 import asyncio
 import json
 import shlex
+import threading
 from itertools import takewhile
 
 import own_methods
 import pytest
-from driving import LARGE, drive, press, screen_text, text_after, typed
-from textual.events import Key
+from driving import LARGE, drive, key_event, press, screen_text, send, text_after, typed
 
 import rlx
 from rlx.exploration.resuming import left_explorations
@@ -275,9 +275,12 @@ def test_quitting_waits_for_a_file_that_is_being_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     async def script(pilot):
-        for key in ("e", "enter", "q"):
-            await pilot.app.on_event(Key(key, None))
+        await press(pilot, "e")
+        disk = threading.Event()
+        pilot.app.page.work(disk.wait)
+        await send(pilot.app, key_event("enter"), key_event("q"))
         assert pilot.app.return_code is None
+        disk.set()
         while pilot.app.return_code is None:
             await asyncio.sleep(0.01)
 

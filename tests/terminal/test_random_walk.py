@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from driving import drive, is_settled, key_event, screen_text
+from driving import drive, is_settled, key_event, screen_text, send
 from textual import events
 from textual.geometry import Size
 
@@ -31,12 +31,20 @@ PASTES = [
 ]
 SIZES = [(80, 24), (80, 24), (64, 18), (120, 40), (140, 45), (200, 19), (65, 60), (20, 5), (1, 1)]
 PLACES = [*(str(index + 1) for index in range(len(VIEWS))), "l"]
+BURSTS = [1, 1, 1, 1, 2, 5]
 MICE = [events.MouseScrollUp, events.MouseScrollDown, events.MouseMove]
 
 
 class StayingApp(ExplorerApp):
     def exit(self, *arguments, **options):
         """The walk presses q too."""
+
+    async def _press(self, key, text):
+        # No path that is typed or picked leads out of the scratch folder.
+        if isinstance(self.screen, FilePicker) and ".." in self.screen.entry.text:
+            await super()._press("escape", "")
+        elif not (key == "/" and isinstance(self.screen, Prompt | FilePicker)):
+            await super()._press(key, text)
 
 
 class Walk:
@@ -47,15 +55,14 @@ class Walk:
     async def run(self, count):
         acts = {self.own_key: 40, self.move: 28, self.other_key: 10, self.paste: 8, self.click: 8}
         acts |= {self.mouse: 3, self.resize: 2, self.leave: 1}
-        for _ in range(count):
+        while count > 0:
             screen = self.app.screen
             self.seen[type(getattr(screen, "view", screen)).__name__] += 1
-            if isinstance(screen, FilePicker) and ".." in screen.entry.text:
-                await self.key("escape")
-            else:
-                await self.random.choices(list(acts), list(acts.values()))[0]()
-            await asyncio.sleep(0)
-            if self.random.random() < 0.15:
+            # A slow link delivers several at once.
+            burst = self.random.choices(list(acts), acts.values(), k=self.random.choice(BURSTS))
+            count -= len(burst)
+            await send(self.app, *(event for act in burst for event in act()))
+            if self.random.random() < 0.2:
                 await self.calm_down()
             if self.app._exception:
                 raise self.app._exception
@@ -66,12 +73,12 @@ class Walk:
         began = time.monotonic()
         while not (is_settled(self.app) or self.app._exception):
             assert time.monotonic() < began + 60, self.describe()
-            await asyncio.sleep(0.002)
             if time.monotonic() > began + 0.1:
-                await self.key("escape")
+                await send(self.app, key_event("escape"))
                 await asyncio.sleep(0.02)
             for screen in self.app.screen_stack:
                 screen.playing = False
+            await asyncio.sleep(0.002)
 
     def describe(self):
         faulthandler.dump_traceback(file=sys.__stderr__)
@@ -79,53 +86,42 @@ class Walk:
         busy = [view.TITLE for view in page.views if view.side_worker.pending]
         return self.app.screen_stack, page.view, page.worker.pending, busy, screen_text(self.app)
 
-    async def key(self, key):
-        # No path that is typed leads out of the scratch folder.
-        if not (key == "/" and isinstance(self.app.screen, Prompt | FilePicker)):
-            await self.app.on_event(key_event(key))
-
-    async def own_key(self):
+    def own_key(self):
         if isinstance(self.app.screen, Dialog):
-            await self.move()
-        else:
-            key = self.random.choice(self.app.screen.keys())
-            await self.key(self.random.choice(key.keys.split() or ":"))
+            return self.move()
+        key = self.random.choice(self.app.screen.keys())
+        return [key_event(self.random.choice(key.keys.split() or ":"))]
 
-    async def move(self):
-        await self.key(self.random.choice(MOVES))
+    def move(self):
+        return [key_event(self.random.choice(MOVES))]
 
-    async def other_key(self):
-        await self.key(self.random.choice(OTHER_KEYS))
+    def other_key(self):
+        return [key_event(self.random.choice(OTHER_KEYS))]
 
-    async def leave(self):
-        await self.visit(self.random.choice([*PLACES, "l", "l", "l"]))
+    def leave(self):
+        return self.way_to(self.random.choice([*PLACES, "l", "l", "l"]))
 
-    async def visit(self, place):
-        """Go back to the explorer, and from there to a view or to one of the lab's experiments."""
+    def way_to(self, place):
+        """Back to the explorer, and from there to a view or to one of the lab's experiments."""
         row = ["down"] * self.random.randrange(20) + ["enter"]
-        for key in ["escape"] * 5 + [place] + row * (place == "l"):
-            await self.key(key)
+        return map(key_event, ["escape"] * 5 + [place] + row * (place == "l"))
 
-    async def paste(self):
-        text = self.random.choice(PASTES)
-        await self.app.on_event(events.Paste(text))
+    def paste(self):
+        return [events.Paste(self.random.choice(PASTES))]
 
-    async def click(self):
-        await self.point(events.MouseDown, events.MouseUp)
+    def click(self):
+        return self.point(events.MouseDown, events.MouseUp)
 
-    async def mouse(self):
-        await self.point(self.random.choice(MICE))
+    def mouse(self):
+        return self.point(self.random.choice(MICE))
 
-    async def point(self, *kinds):
+    def point(self, *kinds):
         x, y = (self.random.randrange(extent + 1) for extent in self.app.size)
-        for kind in kinds:
-            self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False, x, y))
-        await asyncio.sleep(0.001)
+        return [kind(None, x, y, 0, 0, 1, False, False, False, x, y) for kind in kinds]
 
-    async def resize(self):
-        size = Size(*self.random.choice(SIZES))
-        self.app._driver._size = size
-        self.app.post_message(events.Resize(size, size))
+    def resize(self):
+        size = self.app._driver._size = Size(*self.random.choice(SIZES))
+        return [events.Resize(size, size)]
 
 
 def test_a_random_walk_neither_crashes_nor_hangs(tmp_path, monkeypatch):
@@ -136,7 +132,7 @@ def test_a_random_walk_neither_crashes_nor_hangs(tmp_path, monkeypatch):
 
     async def script(pilot):
         for place in PLACES:
-            await walk.visit(place)
+            await send(walk.app, *walk.way_to(place))
             await walk.run(-(-EVENTS // len(PLACES)))
 
     drive(walk.app, script)
