@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import shtab
 
-from rlx.cli.parsing import COMMANDS, command_module
+from rlx.cli.parsing import COMMANDS, command_module, parser_for
 from rlx.instances.builtin import FAMILIES
 from rlx.lab.registry import EXPERIMENTS
 from rlx.solvers.methods import METHODS
@@ -17,26 +17,37 @@ _NAMES = {
     "iterate": list(ITERATE.choices),
     "experiment": list(EXPERIMENTS),
 }
-_MODELS = {
-    "bash": f'_rlx_models() {{ compgen -W "{" ".join(FAMILIES)}" -- "$1"; compgen -f -- "$1"; }}',
-    "zsh": f"_rlx_models() {{ compadd {' '.join(FAMILIES)}; _files }}",
+# The first word is a command or a model, which argparse cannot say, so each script adds the models.
+_PREAMBLES = {
+    "bash": f"""\
+_rlx_model_files() {{ compgen -W "{" ".join(FAMILIES)}" -- "$1"; compgen -f -- "$1"; }}
+_shtab_rlx_pos_0_COMPGEN=_rlx_model_files""",
+    "zsh": f"""\
+_rlx_model_files() {{ compadd {" ".join(FAMILIES)}; _files }}
+functions[_shtab_rlx_commands]+='; _rlx_model_files'""",
 }
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("shell", choices=tuple(_MODELS))
+    parser.add_argument("shell", choices=tuple(_PREAMBLES))
 
 
 def execute(arguments: Namespace) -> None:
-    root = ArgumentParser("rlx")
+    root = parser_for(None)
+    root._actions[:] = [action for action in root._actions if action.option_strings]
+    _add_candidates(root)
     commands = root.add_subparsers()
     for name, (_, line) in COMMANDS.items():
         parser = commands.add_parser(name, help=line)
         command_module(name).configure(parser)
-        for action in parser._actions:
-            action.choices = _NAMES.get(action.dest, action.choices)
-            if action.dest == "model":
-                vars(action)["complete"] = dict.fromkeys(_MODELS, "_rlx_models")
-            elif action.metavar == "FILE":
-                vars(action)["complete"] = shtab.FILE
-    print(shtab.complete(root, arguments.shell, preamble=_MODELS[arguments.shell]))
+        _add_candidates(parser)
+    print(shtab.complete(root, arguments.shell, preamble=_PREAMBLES[arguments.shell]))
+
+
+def _add_candidates(parser: ArgumentParser) -> None:
+    for action in parser._actions:
+        action.choices = _NAMES.get(action.dest, action.choices)
+        if action.dest == "model":
+            vars(action)["complete"] = dict.fromkeys(_PREAMBLES, "_rlx_model_files")
+        elif action.metavar == "FILE":
+            vars(action)["complete"] = shtab.FILE

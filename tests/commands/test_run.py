@@ -137,6 +137,11 @@ def test_bash_completes_commands_models_and_methods(command, tmp_path):
 
     assert completions("sw") == ["sweep"]
     assert completions("run", "ch") == ["chain"]
+    (tmp_path / "mine.csv").touch()
+    assert completions("mi") == completions("solve", "mi") == ["mine.csv"]
+    assert completions("tr") == ["tree"]
+    assert completions("--res") == completions("tree", "--res") == ["--resume"]
+    assert completions("tree", "--glyphs", "a") == ["ascii"]
     assert completions("run", "chain", "--method", "np") == ["npg-pd"]
 
 
