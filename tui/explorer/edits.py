@@ -6,6 +6,7 @@ A change that fails leaves the exploration as it was.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -26,15 +27,24 @@ class NothingOpen(InputError):
     pass
 
 
+class _Standing(Enum):
+    """Whose the exploration is."""
+
+    AS_OPENED = auto()
+    EDITED = auto()
+    GUIDED = auto()
+    """A tour's, steps and all."""
+    TAKEN_OVER = auto()
+    """Set up by a tour, and stepped by the user."""
+
+
 class Edits:
     def __init__(self, change: Callable[[Job], None]) -> None:
         """`change` runs a job on the worker, shows the message that it returns, and redraws."""
         self.change = change
         self.opened: Exploration | None = None
         self.own_methods: dict[str, Method] = {}
-        self._touched = self._guided = False
-        self._touring = False
-        """Whether a tour set this scene, in which case undo passes over it."""
+        self._standing = _Standing.AS_OPENED
         self._found_at = 0, 0
         self._undo: Exploration | None = None
 
@@ -47,13 +57,15 @@ class Edits:
     @property
     def has_work(self) -> bool:
         """Whether the exploration holds anything of the user's that opening it again would not."""
-        if self.opened is None or self._guided:
+        if self.opened is None or self._standing is _Standing.GUIDED:
             return False
-        return self._touched or (self.opened.t, self.opened.horizon) != self._found_at
+        stepped = (self.opened.t, self.opened.horizon) != self._found_at
+        return stepped or self._standing is _Standing.EDITED
 
     def take_over(self) -> None:
         """Worker: steps from here on are the user's, and no longer a tour's."""
-        self._guided = False
+        if self._standing is _Standing.GUIDED:
+            self._standing = _Standing.TAKEN_OVER
 
     def switch_to(self, exploration: Exploration, tour: bool = False) -> None:
         """Worker: turn to something else, and keep the work so far among those to resume."""
@@ -61,14 +73,15 @@ class Edits:
             with suppress(InputError):  # With nowhere to write, U still brings it back.
                 leave(self.exploration)
         self.adopt(exploration)
-        self._touched, self._touring, self._guided = False, tour, tour
+        self._standing = _Standing.GUIDED if tour else _Standing.AS_OPENED
         self._found_at = exploration.t, exploration.horizon
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
-        if not self._touring:
+        # Undo passes over a tour's scenes, back to the user's own run.
+        if self._standing in (_Standing.AS_OPENED, _Standing.EDITED):
             self._undo = self.opened
-        self._touch(self.opened is not None)
+        self._standing = _Standing.AS_OPENED if self.opened is None else _Standing.EDITED
         self.opened = exploration
         for method in (run.recipe.method for run in exploration.runs):
             if method.name not in METHODS:
@@ -134,7 +147,7 @@ class Edits:
     def action_pin(self) -> None:
         def job() -> str:
             self.exploration.pin()
-            self._touch()
+            self._standing = _Standing.EDITED
             return "Pinned. Now change the method (m) or a parameter (p); 3 compares the runs."
 
         self.change(job)
@@ -148,13 +161,10 @@ class Edits:
 
         self.change(job)
 
-    def _touch(self, touched: bool = True) -> None:
-        self._touched, self._touring, self._guided = touched, False, False
-
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration
         moved = exploration.set_parameter(name, value)
-        self._touch()
+        self._standing = _Standing.EDITED
         if not moved:
             return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
         point = exploration.current.timeline.leg.gaps.reference
