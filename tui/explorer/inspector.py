@@ -1,26 +1,23 @@
 """This step's arithmetic: the selected state's actions, and each multiplier's update."""
 
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rlx.export.text import number
-from rlx.solvers.evaluation import Evaluation
-from rlx.solvers.inspection import Parts, q_parts
-from rlx.solvers.run import Leg, Step
+from rlx.solvers.inspection import Parts
 from rlx.solvers.timeline import Timeline
 from rlx.tui.kit.canvas import Line, Span, line_width, tabulated, wrapped
 from rlx.tui.kit.styles import MUTED, STRONG
 
-_known: WeakKeyDictionary[Evaluation, Parts] = WeakKeyDictionary()
 
-
-def inspect(timeline: Timeline, state: int) -> tuple[str, Callable[[int], list[Line]]]:
+def inspect(
+    timeline: Timeline, parts: Parts, state: int
+) -> tuple[str, Callable[[int], list[Line]]]:
     """A heading, and the text for any width."""
     leg, step = timeline.leg, timeline.step
     dynamics = leg.model.dynamics
-    pairs, parts = dynamics.pairs[state], _parts(leg, step)
+    pairs = dynamics.pairs[state]
     columns = {"π_t": step.at.policy[pairs], "Q_r": parts.reward[pairs]}
     if leg.model.constraints:
         columns["λ·Q_g"] = parts.price[pairs]
@@ -49,14 +46,6 @@ def inspect(timeline: Timeline, state: int) -> tuple[str, Callable[[int], list[L
         return text
 
     return f"Step {timeline.t} → {timeline.t + 1} in state {dynamics.state_labels[state]}", lines
-
-
-def _parts(leg: Leg, step: Step) -> Parts:
-    """Kept for the step on show, so that picking another state solves nothing."""
-    if step.at not in _known:
-        _known.clear()
-        _known[step.at] = q_parts(leg, step)
-    return _known[step.at]
 
 
 def _updates(timeline: Timeline) -> list[tuple[Line, str]]:

@@ -15,10 +15,15 @@ _Dot = tuple[int, int, bool]
 """A column and a row of dots, and whether a line leads there from the dot before."""
 
 
+def load_plotext() -> None:
+    """For a worker to call: drawing the first chart would load it on the event loop."""
+    import_module("plotext")
+
+
 @cache
 def load_ahead() -> None:
     """Spare the first step the time that plotext takes to load."""
-    threading.Thread(target=import_module, args=["plotext"], daemon=True).start()
+    threading.Thread(target=load_plotext, daemon=True).start()
 
 
 def rasterise(

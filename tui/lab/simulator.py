@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from rlx.lab.report import Report
+from rlx.tui.kit.raster import load_plotext
 from rlx.tui.kit.worker import Worker
 
 _REDRAW_SECONDS = 0.25
@@ -59,8 +59,7 @@ class Simulator:
 
 
 def _first(reports: Iterator[Report]) -> Report:
-    # Drawing the first chart would otherwise load it on the event loop, and hold up the keys.
-    import_module("plotext")
+    load_plotext()
     return next(reports)
 
 

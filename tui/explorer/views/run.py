@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from textual.app import ComposeResult
@@ -9,7 +10,8 @@ from textual.containers import Horizontal
 
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart, Series
-from rlx.solvers.inspection import values_between
+from rlx.solvers.evaluation import Evaluation
+from rlx.solvers.inspection import Parts, q_parts, values_between
 from rlx.solvers.timeline import Timeline
 from rlx.tui.explorer.curves import Curves
 from rlx.tui.explorer.inspector import inspect
@@ -43,6 +45,7 @@ class RunView(View):
         super().__init__(page)
         self.drawing, self.inspector = Picture(classes="aside"), Sheet()
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=5)
+        self._known: WeakKeyDictionary[Evaluation, Parts] = WeakKeyDictionary()
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.drawing, self.inspector, classes="aside")
@@ -52,7 +55,8 @@ class RunView(View):
         timeline, model = exploration.current.timeline, exploration.model
         at, target = timeline.step.at, timeline.leg.gaps.reference.policy
         charts = self.charts_of(exploration)
-        inspection = inspect(timeline, self.page.state_in(model)) if self.inspects else None
+        state = self.page.state_in(model)
+        inspection = inspect(timeline, self._parts(timeline), state) if self.inspects else None
 
         def update() -> None:
             self.show_policy(
@@ -70,6 +74,14 @@ class RunView(View):
 
     def charts_of(self, exploration: Exploration) -> list[Chart]:
         return Curves(exploration).all()
+
+    def _parts(self, timeline: Timeline) -> Parts:
+        """Kept for the step on show, so that picking another state solves nothing."""
+        step = timeline.step
+        if step.at not in self._known:
+            self._known.clear()
+            self._known[step.at] = q_parts(timeline.leg, step)
+        return self._known[step.at]
 
 
 class InspectView(RunView):
