@@ -1,9 +1,12 @@
 """Projected subgradient descent on the dual function."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method, Settings, State, clip, filled
+from rlx.solvers.methods.parameters import ETA, ETA_DUAL
 from rlx.solvers.reference import best_response
 
 
@@ -12,6 +15,10 @@ class Dual(Method):
 
     name = "dual"
     summary = "An exact best response, then a step on λ: it jumps between deterministic policies."
+    parameters = (
+        replace(ETA, help="Step size: this method steps only on λ, so it just sets η_λ."),
+        ETA_DUAL,
+    )
 
     def step(self, state: State, at: Evaluation, p: Settings) -> State:
         priced = at.model.lagrangian_reward(state.multipliers)

@@ -14,6 +14,8 @@ import rlx
 from rlx.exploration.resuming import left_explorations
 from rlx.exploration.saving import reopen
 from rlx.export.text import number
+from rlx.solvers.methods import METHODS
+from rlx.solvers.recipe import Recipe
 from rlx.tui.app import ExplorerApp, Opening
 
 EDGES = "state,action,next_state,probability,reward,risk\n"
@@ -128,6 +130,15 @@ def test_an_own_method_steps_and_sweeps():
         *load, "N"
     )
     assert "error/first =" in sweep_of_four_cells(*load)
+
+
+def test_a_method_with_one_step_size_is_swept_along_that_alone():
+    async def script(pilot):
+        await press(pilot, "5")
+        return pilot.app.page.view.map.heat.sweep
+
+    sweep = drive(ExplorerApp(Opening("bandit", recipe=Recipe(METHODS["dual"]))), script)
+    assert len(sweep.params) == len({each["eta_dual"] for each in sweep.params}) == 15
 
 
 def test_enter_on_a_cell_opens_that_run():

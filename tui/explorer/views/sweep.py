@@ -12,6 +12,7 @@ from rlx.exploration.exploration import Exploration
 from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.arrays import Floats
 from rlx.solvers.errors import InputError
+from rlx.solvers.methods.dual import Dual
 from rlx.solvers.methods.method import Method
 from rlx.solvers.methods.parameters import ETA
 from rlx.solvers.methods.rpg_pd import RpgPd
@@ -123,6 +124,8 @@ class SweepView(View):
 
 
 def _second_axis(method: Method) -> Parameter | None:
+    if isinstance(method, Dual):
+        return None  # Its only step is on λ, and η sets that.
     declared = {each.name: each for each in method.parameters}
     return declared.get("tau") or declared.get("eta_dual")
 
