@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from textual.events import Key
+from textual.events import Key, MouseDown, MouseUp
 
 from rlx.tui.kit.stepping import SteppedPage
 
@@ -86,6 +86,10 @@ def journey(*keys, shows=(), charts=False):
         assert not charts or sum("\u2800" < glyph <= "\u28ff" for glyph in text) > 10, text
 
     return run_before
+
+
+def mouse_events(x, y, kinds=(MouseDown, MouseUp)):
+    return [kind(None, x, y, 0, 0, 1, False, False, False, x, y) for kind in kinds]
 
 
 def key_event(key):

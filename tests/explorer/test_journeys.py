@@ -8,7 +8,17 @@ from itertools import takewhile
 
 import own_methods
 import pytest
-from driving import LARGE, drive, key_event, press, screen_text, send, text_after, typed
+from driving import (
+    LARGE,
+    drive,
+    key_event,
+    mouse_events,
+    press,
+    screen_text,
+    send,
+    text_after,
+    typed,
+)
 
 import rlx
 from rlx.exploration.resuming import left_explorations
@@ -234,7 +244,7 @@ def test_clicks_move_the_cursor_select_a_state_and_change_the_view():
     async def script(pilot):
         await press(pilot, "]")
         for place in ((55, 11), (57, 5), (9, 0)):
-            await pilot.click(offset=place)
+            await send(pilot.app, *mouse_events(*place))
             await press(pilot)
         return screen_text(pilot.app)
 
@@ -280,6 +290,39 @@ def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
     assert "t = 310 " in text_after(look, "3")
     look.keep(unasked=False)
     assert left_explorations() == [kept]
+
+
+def click_on(app, text):
+    above = screen_text(app).partition(text)[0].split("\n")
+    return mouse_events(len(above[-1]), len(above) - 1)
+
+
+def test_a_click_and_keys_that_arrive_together_act_in_order():
+    async def script(pilot):
+        await press(pilot, "]", "]", ":", typed("100 steps"))
+        await send(pilot.app, *click_on(pilot.app, "100 steps back"), key_event("n"))
+        await press(pilot)
+        return pilot.app.page.edits.exploration.t
+
+    assert drive(ExplorerApp(), script) == 101
+
+
+@pytest.mark.parametrize(
+    ("before", "target", "keys"),
+    [
+        (["5", ":", typed("the sweep")], "Export the sweep", ["escape", "1"]),
+        (["t", "enter"], "1 of ", ["escape"]),
+    ],
+)
+def test_a_click_misses_what_the_keys_just_before_it_have_closed(before, target, keys):
+    async def script(pilot):
+        await press(pilot, *before)
+        await send(pilot.app, *map(key_event, keys), *click_on(pilot.app, target))
+        await press(pilot)
+        return pilot.app.screen, pilot.app.page.guide.tour
+
+    app = ExplorerApp()
+    assert drive(app, script) == (app.page, None)
 
 
 def test_quitting_waits_for_a_file_that_is_being_written(tmp_path, monkeypatch):

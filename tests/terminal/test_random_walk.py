@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from driving import drive, is_settled, key_event, screen_text, send
+from driving import drive, is_settled, key_event, mouse_events, screen_text, send
 from textual import events
 from textual.geometry import Size
 
@@ -116,8 +116,7 @@ class Walk:
         return self.point(self.random.choice(MICE))
 
     def point(self, *kinds):
-        x, y = (self.random.randrange(extent + 1) for extent in self.app.size)
-        return [kind(None, x, y, 0, 0, 1, False, False, False, x, y) for kind in kinds]
+        return mouse_events(*(self.random.randrange(extent + 1) for extent in self.app.size), kinds)
 
     def resize(self):
         size = self.app._driver._size = Size(*self.random.choice(SIZES))

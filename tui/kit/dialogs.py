@@ -6,6 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
+from textual.geometry import Offset
 from textual.screen import ModalScreen
 
 from rlx.solvers.errors import RlxError
@@ -52,6 +53,12 @@ class Dialog(ModalScreen[None], Repainting, inherit_bindings=False):
             self.handle(key, text)
             self.picture.redraw()
 
+    def click(self, place: Offset) -> None:
+        if self.picture.region.contains_point(place):
+            self.picture.click(place)
+        else:
+            self.close()
+
     def close(self) -> None:
         if self.app.screen is self:
             self.app.pop_screen()
@@ -59,10 +66,6 @@ class Dialog(ModalScreen[None], Repainting, inherit_bindings=False):
     def on_resize(self, event: events.Resize) -> None:
         # The page below then says why.
         self.picture.display = not is_too_small(event.size)
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
-            self.close()
 
     def on_mouse_scroll_down(self) -> None:
         self.press("down", "")

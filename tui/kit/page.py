@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.geometry import Offset
 
 from rlx.export.files import FileExists, atomic_file, check_writable
 from rlx.solvers.errors import InputError, RlxError
@@ -82,6 +83,13 @@ class Page(Repainting, inherit_bindings=False):
             match = next((each for each in self.keys() if each.matches(key, text)), None)
             if match is not None and key != "paste":
                 self.perform(match)
+        self.refresh_footer()
+
+    def click(self, place: Offset) -> None:
+        widget, _ = next(iter(self.get_widgets_at(*place)), (None, None))
+        # The layout may not yet know what the input just before has hidden.
+        if isinstance(widget, Picture) and all(each.display for each in widget.ancestors_with_self):
+            widget.click(place)
         self.refresh_footer()
 
     def perform(self, key: Key) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from rich.style import Style
-from textual import events
-from textual.geometry import Region, Size
+from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -84,8 +83,9 @@ class Picture(Widget):
     def on_show(self) -> None:
         self.redraw()
 
-    def on_click(self, event: events.Click) -> None:
-        x, y = event.get_content_offset_capture(self)
+    def click(self, place: Offset) -> None:
+        """`place` is on the screen."""
+        x, y = place - self.content_region.offset
         for region, action in reversed(self._targets):
             if region.contains(x, y):
                 action(x - region.x, y - region.y)

@@ -44,23 +44,30 @@ class Shell(App[None], inherit_bindings=False):
         return [*super().get_line_filters(), *own]
 
     async def on_event(self, event: events.Event) -> None:
-        # Textual's own routing is asynchronous, so that of two keys that arrive together over SSH,
-        # the second could miss the dialog that the first opens.
+        # Textual's own routing is asynchronous, so that of two keys or clicks that arrive together
+        # over SSH, the second could miss a dialog that the first opens, or hit one that it closes.
         if isinstance(event, events.Key):
             await self._press(event.key, (event.character or "") if event.is_printable else "")
         elif isinstance(event, events.Paste):
             await self._press("paste", "".join(filter(str.isprintable, event.text[:LONGEST_PASTE])))
+        elif isinstance(event, events.MouseDown) and not event.is_forwarded:
+            await super().on_event(event)
+            await self._deliver(lambda screen: screen.click(event.screen_offset))
         else:
             await super().on_event(event)
 
     async def _press(self, key: str, text: str) -> None:
-        screen = self.screen
         if key in ("ctrl+c", "ctrl+q"):
             self.exit()
-        elif isinstance(screen, Page | Dialog):
+        else:
+            await self._deliver(lambda screen: screen.press(key, text))
+
+    async def _deliver(self, action: Callable[[Page | Dialog], None]) -> None:
+        screen = self.screen
+        if isinstance(screen, Page | Dialog):
             await screen._mounted_event.wait()
             try:
-                screen.press(key, text)
+                action(screen)
             except RlxError as error:
                 next(s for s in self.screen_stack[::-1] if isinstance(s, Page)).failed(error)
 
