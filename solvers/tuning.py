@@ -18,10 +18,14 @@ from rlx.solvers.parameters import Values
 from rlx.solvers.pilot import soonest
 from rlx.solvers.progress import report
 from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
+from rlx.solvers.stability import step_limit
 
 _VALUE_TOLERANCE, _BUDGET_TOLERANCE = 1e-2, 1e-3
+_MOST_LOSS = 0.6
+"""The share of the tolerance on the value that regularising may take."""
+_SHARED_WITHIN = 30
 _TUNED = ("eta", "eta_dual", "tau", "tau_dual")
-_DUAL_FACTORS = (1, 1.4, 2, 0.7, 3, 0.4, 0.2, 5, 0.07, 10, 30, 300, 3000)
+_DUAL_FACTORS = (1, 1.4, 2, 0.7, 3, 3.6, 0.4, 0.2, 5, 0.07, 10, 30, 300, 3000)
 
 
 def rounded(value: float) -> float:
@@ -65,12 +69,21 @@ def _goal(model: Model) -> Yardstick:
 
 
 def _regularised(model: Model, values: Values, goal: Yardstick) -> list[Values]:
-    tau, tau_dual = _weights(model, values, goal)
+    # Budgets that pull against each other make the dual a narrow valley. Going down it takes
+    # all the smoothing that the goal allows, and a step that fits each constraint.
+    narrow = int(np.count_nonzero(optimum(model).multipliers)) > 1
+    tau, tau_dual = _weights(model, values, goal, narrow)
     values = _filled(values, tau=tau, tau_dual=tau_dual, eta=_full_step(tau))
     if not model.constraints:
         return [_filled(values, eta_dual=values["eta"])]
     step = _dual_step(model, tau, tau_dual)
-    return [_filled(values, eta_dual=_per_constraint(step * factor)) for factor in _DUAL_FACTORS]
+    shared_within = 1 if narrow else _SHARED_WITHIN
+    candidates = [
+        _filled(values, eta_dual=_per_constraint(step * factor, shared_within))
+        for factor in _DUAL_FACTORS
+    ]
+    # An unstable run can stay near the saddle for longer than a pilot lasts, and then leave it.
+    return [each for each in candidates if each["eta"] < step_limit(model, each)] or candidates
 
 
 def _full_step(tau: float) -> float:
@@ -79,24 +92,35 @@ def _full_step(tau: float) -> float:
     return next((eta for eta in steps if eta * tau <= 1), steps[-1])
 
 
-def _weights(model: Model, values: Values, goal: Yardstick) -> tuple[float, float]:
-    """The largest τ whose saddle lies well within the goal: a smoother dual is solved sooner.
+def _weights(model: Model, values: Values, goal: Yardstick, largest: bool) -> tuple[float, float]:
+    """A τ whose saddle lies well within the goal, or about the largest such τ.
 
     τ_λ is 0, so that budgets are met exactly, unless they leave no room and λ* would be infinite.
     """
-    choices = max(2, model.dynamics.pairs.widest)
-    tau = values["tau"] or rounded(40 * goal.value_unit * (1 - model.gamma) / np.log(choices))
     tau_dual = values["tau_dual"]
     if tau_dual is None and slater_margin(model) > 0:
         tau_dual = 0.0
-    for _ in range(12):
+
+    def weights(tau: float) -> tuple[float, float]:
         price = optimum(model).multipliers + 30 * tau / _margin_spread(model)
-        weight = rounded((0.3 * goal.slack_unit / price).min()) if tau_dual is None else tau_dual
-        loss = (goal.best - saddle(model, tau, weight).value) / goal.value_unit
-        if values["tau"] or loss <= 0.6:
+        return tau, rounded((0.3 * goal.slack_unit / price).min()) if tau_dual is None else tau_dual
+
+    def loss(tau: float) -> float:
+        return (goal.best - saddle(model, *weights(tau)).value) / goal.value_unit
+
+    if values["tau"]:
+        return weights(values["tau"])
+    choices = max(2, model.dynamics.pairs.widest)
+    tau = rounded(40 * goal.value_unit * (1 - model.gamma) / np.log(choices))
+    for _ in range(12):
+        if (lost := loss(tau)) <= _MOST_LOSS:
             break
-        tau = rounded(tau * min(max((0.5 / loss) ** 0.7, 0.1), 0.8))
-    return tau, weight
+        tau = rounded(tau * min(max((0.5 / lost) ** 0.7, 0.1), 0.8))
+    for _ in range(12 * largest):
+        if loss(larger := rounded(1.4 * tau)) > _MOST_LOSS:
+            break
+        tau = larger
+    return weights(tau)
 
 
 def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
@@ -119,9 +143,10 @@ def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
 def _unregularised(model: Model, method: Method, values: Values, given: Set[str]) -> list[Values]:
     """Textbook values in the model's own units, and a few multiples of them."""
     reward = reward_spread(model)
-    price = reward / _margin_spread(model) ** 2 if model.constraints else np.ones(1)
+    margin = _margin_spread(model) if model.constraints else np.ones(1)
+    price = reward / margin**2
     gains = {
-        each.name: _per_constraint(price * each.default)
+        each.name: _per_constraint(each.default * reward / margin**each.POWER)
         for each in method.parameters
         if isinstance(each, Gain) and each.name not in given
     }
@@ -138,9 +163,11 @@ def _margin_spread(model: Model) -> Floats:
     return np.where(spread > 0, spread, 1.0)
 
 
-def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
+def _per_constraint(
+    steps: Floats, shared_within: float = _SHARED_WITHIN
+) -> float | tuple[float, ...]:
     """One number unless the constraints differ too much in scale to share it."""
-    if steps.max() <= 30 * steps.min():
+    if steps.max() <= shared_within * steps.min():
         return rounded(steps.min())
     return tuple(map(rounded, steps))
 

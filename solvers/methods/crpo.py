@@ -1,21 +1,37 @@
 """Constraint-rectified policy optimisation (Xu, Liang and Lan, 2021)."""
 
+import numpy as np
+
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method, Settings, State, natural_step
-from rlx.solvers.methods.parameters import ETA
+from rlx.solvers.methods.parameters import ETA, Weight
 
 
 class Crpo(Method):
-    """log π += η Q_g for the most violated constraint, or η Q_r if there is none."""
+    """log π += η Q_{weight·g} for the most violated constraint, or η Q_r if there is none."""
 
     name = "crpo"
     summary = "No multiplier: it repairs the most violated constraint, or else gains reward."
-    parameters = (ETA,)
+    parameters = (
+        ETA,
+        Weight(
+            "weight",
+            "How much reward a unit of slack counts for.",
+            1.0,
+            low=0,
+            high=1e150,
+            ends="(]",
+        ),
+    )
     batched = True
 
     def step(self, state: State, at: Evaluation, p: Settings) -> State:
-        shortfall = at.totals.copy()
+        weights = np.ones(at.totals.shape)
+        weights[..., 1:] = p.weight
+        shortfall = at.totals * weights
         # The reward is objective 0, and wins unless a slack is negative.
         shortfall[..., 0] = 0
-        q = at.q(at.model.objectives[shortfall.argmin(axis=-1)])
-        return State(natural_step(state, at, p.eta * q), state.multipliers)
+        worst = shortfall.argmin(axis=-1)
+        step = p.eta * np.take_along_axis(weights, worst[..., None], -1)
+        q = at.q(at.model.objectives[worst])
+        return State(natural_step(state, at, step * q), state.multipliers)

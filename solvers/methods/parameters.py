@@ -1,5 +1,7 @@
 """The parameters that methods share."""
 
+from typing import ClassVar
+
 from rlx.solvers.parameters import PerConstraint, Real, Values
 
 _MOST = 1e150
@@ -38,6 +40,15 @@ TAU_DUAL = Real(
 
 class Gain(PerConstraint):
     """Turns slack into price, so the `tuned` preset rescales it along with η_λ."""
+
+    POWER: ClassVar[int] = 2
+    """Its unit is the reward's over this power of the constraint's."""
+
+
+class Weight(Gain):
+    """Turns slack into reward."""
+
+    POWER = 1
 
 
 def gain(name: str, help: str, default: float, symbol: str) -> Gain:

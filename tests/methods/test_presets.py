@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from random_models import random_model
+from scipy.stats import poisson
 from shared_files import MODELS, needs_models
 
 import rlx
@@ -43,6 +44,46 @@ def test_tuned_reaches_the_optimum_on_any_scale(name, reward, costs):
 def test_tuned_copes_with_no_room_and_with_nothing_binding(spec):
     model = rlx.load(spec, start="3")
     assert_ends_near_the_optimum(model, preset="tuned")
+
+
+def inventory(demand, gamma, stock_outs, orders):
+    """Fewer orders mean more stock-outs, so the two budgets pull against each other."""
+    stock, order, asked = np.indices((20, 8, 30)).reshape(3, -1)
+    held = np.minimum(stock + order, 19)
+    profit = 5 * np.minimum(asked, held) - 0.8 * held - 2 * order - 6 * (order > 0)
+    return rlx.from_edges(
+        *(stock, order, np.maximum(held - asked, 0), poisson.pmf(asked, demand), profit),
+        signals={"out": 1.0 * (asked > held), "orders": 1.0 * (order > 0)},
+        constraints=[f"out<={stock_outs}", f"orders<={orders}"],
+        gamma=gamma,
+        start="0",
+    )
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        (4.791, 0.99, 15.8, 63.7),
+        (4.792, 0.999, 68.9, 662.0),
+        (2.067, 0.9, 5.29, 1.45),
+        (4.66, 0.95, 3.98, 12.3),
+    ],
+)
+def test_tuned_reaches_the_optimum_and_stays_when_budgets_pull_against_each_other(case):
+    model = inventory(*case)
+    trace, best = rlx.run(model, steps=4000), rlx.solve(model)
+    assert (best.multipliers > 0).all()
+    assert trace.params["eta"] < step_limit(model, trace.params)
+    assert trace["value"][2000:] == pytest.approx(best.value, rel=0.01)
+    assert (trace["slack"][2000:] >= -0.001 * np.array(case[2:])).all()
+
+
+@pytest.mark.parametrize("method", ["npg-pd", "pid", "crpo", "augmented"])
+def test_tuned_runs_alike_in_any_units(method):
+    model = random_model(5, constraints=2)
+    plain = rlx.run(model, method, steps=30)
+    rescaled = rlx.run(scaled(model, 1e4, 1e-2), method, steps=30)
+    assert rescaled["value"] == pytest.approx(1e4 * plain["value"])
 
 
 @needs_models
