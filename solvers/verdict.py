@@ -39,7 +39,8 @@ def verdict(
         return "diverging"
     if lately.max() < 0.9 * min(earlier.max(), distance[0]):
         return "converging"
-    standing = (np.ptp(each[-2 * quarter :]) <= 1e-6 * each[-1] for each in (distance, errors))
+    moving = distance, errors, *past.high["lambda"].T
+    standing = (np.ptp(each[-2 * quarter :]) <= 1e-6 * each[-1] for each in moving)
     if quarter >= 5 and all(standing):
         return "stalled"
     if _turns(past.at(slice(len(phi) // 2, None))) >= 2:

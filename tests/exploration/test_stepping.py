@@ -146,6 +146,13 @@ def test_a_run_that_stands_still_short_of_the_optimum_has_stalled():
     assert verdict_of(exploration.current.timeline) == "stalled"
 
 
+def test_a_run_has_not_stalled_while_its_price_moves():
+    exploration = begin("chain", "dual", eta=1e-5)
+    exploration.seek(100)
+    assert np.ptp(exploration.trace()["value"][1:]) == 0
+    assert verdict_of(exploration.current.timeline) == "converging"
+
+
 def test_a_run_is_not_converged_for_having_come_back_from_afar():
     exploration = begin(eta=30)
     exploration.seek(30)
