@@ -21,6 +21,11 @@ from rlx.solvers.parameters import parse_spec
 PREFIX = "gym:"
 
 _COST = "cost."
+_HARMLESS_WRAPPERS = {
+    *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+}
+"""Gymnasium's classes whose `step` leaves the reward and the move alone."""
 _TRUTHS = {"true": True, "on": True, "yes": True, "1": True}
 _TRUTHS |= {"false": False, "off": False, "no": False, "0": False}
 
@@ -45,7 +50,7 @@ def from_gym(
         environment, rules = _make(name)
     else:
         name = getattr(getattr(environment, "spec", None), "id", type(environment).__name__)
-    core = getattr(environment, "unwrapped", environment)
+    core = _unwrapped(environment)
     steps = _steps(core)
     gamma = discount(gamma)
     costs = rules | dict(costs or {})
@@ -73,6 +78,21 @@ def from_gym(
     # A state that is also passed through cannot be terminal, so ending there takes a further one.
     target = np.where(steps.terminated & ~final[steps.target], steps.state_count, steps.target)
     return replace(build(target, ~final[steps.state]), name=PREFIX + name)
+
+
+def _unwrapped(environment: Any) -> Any:
+    """The environment that holds the table, unless a wrapper may make that table untrue."""
+    core = getattr(environment, "unwrapped", environment)
+    while environment is not core:
+        kind = type(environment)
+        stepping = next((each for each in kind.__mro__ if "step" in vars(each)), kind)
+        if stepping.__name__ not in _HARMLESS_WRAPPERS:
+            raise InputError(
+                f"Its wrapper {kind.__name__} may change rewards or moves, which its transition "
+                "table would not show. Give env.unwrapped to use the table as it is."
+            )
+        environment = environment.env
+    return core
 
 
 def _make(spec: str) -> tuple[Any, dict[str, Cost]]:

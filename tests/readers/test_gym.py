@@ -21,6 +21,19 @@ def test_environments(name, states, terminal, starts, round_trip):
     assert contents(round_trip(model)) == contents(model)
 
 
+def test_a_wrapper_that_would_make_the_table_untrue_is_refused():
+    wrappers, lake = gymnasium.wrappers, gymnasium.make("FrozenLake-v1")
+    watched = wrappers.FlattenObservation(wrappers.RecordEpisodeStatistics(lake))
+    assert contents(rlx.from_gym(watched, gamma=0.9)) == contents(rlx.from_gym(lake, gamma=0.9))
+    for changed in (
+        wrappers.TransformReward(lake, lambda reward: 100 * reward),
+        wrappers.TransformAction(lake, lambda action: 0, lake.action_space),
+        wrappers.StickyAction(lake, 0.25),
+    ):
+        with pytest.raises(rlx.InputError, match=f"wrapper {type(changed).__name__}"):
+            rlx.from_gym(wrappers.TimeLimit(changed, 10), gamma=0.9)
+
+
 def test_parameters():
     assert rlx.load("gym:FrozenLake-v1:map_name=8x8", gamma=0.9).dynamics.state_count == 64
     model = rlx.load("gym:FrozenLake-v1:desc=SH/FG,is_slippery=False", gamma=0.9)
