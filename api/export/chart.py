@@ -30,6 +30,7 @@ class Chart:
     log_x: bool = False
     log_y: bool = False
     x_range: tuple[float, float] | None = None
+    """For the screen, where it leaves room for curves to grow. A figure fits its curves."""
     y_range: tuple[float, float] | None = None
     levels: tuple[tuple[str, float], ...] = ()
     """Labelled horizontal guides."""

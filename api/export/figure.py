@@ -141,9 +141,9 @@ def _draw_series(axes: "Axes", chart: Chart, series: Series, slot: int) -> "Arti
 def _scale_axes(axes: "Axes", chart: Chart) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    for axis, log, limits, set_scale, set_limits in (
-        (axes.xaxis, chart.log_x, chart.x_range, axes.set_xscale, axes.set_xlim),
-        (axes.yaxis, chart.log_y, chart.y_range, axes.set_yscale, axes.set_ylim),
+    for axis, log, set_scale in (
+        (axes.xaxis, chart.log_x, axes.set_xscale),
+        (axes.yaxis, chart.log_y, axes.set_yscale),
     ):
         if log and np.isfinite(axis.get_minpos()):
             set_scale("log")
@@ -154,8 +154,8 @@ def _scale_axes(axes: "Axes", chart: Chart) -> None:
             if high < 30 * low:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
                 axis.set_major_formatter(lambda value, _: f"{value:g}")
-        if limits is not None and np.isfinite(_drawable(np.array(limits), log)).all():
-            set_limits(limits)
+    if chart.y_range and np.isfinite(_drawable(np.array(chart.y_range), chart.log_y)).all():
+        axes.set_ylim(chart.y_range)
 
 
 def _power_of_ten(value: float) -> str:
