@@ -15,6 +15,7 @@ from rlx.cli.output import (
 )
 from rlx.export.command import method_words
 from rlx.export.figure import save_figure
+from rlx.export.standing import standing
 from rlx.export.table import write_result
 from rlx.running import EVERY, traced
 from rlx.solvers.recipe import STEPS
@@ -44,3 +45,6 @@ def execute(arguments: Namespace) -> None:
     if arguments.figure:
         save_figure(trace.charts(), arguments.figure, overwrite=arguments.force)
     emit(trace, arguments, lambda: say_table(trace.table()))
+    # This preset aims at the optimum, which it has solved for, and it may still be far off.
+    if trace.params["preset"] == "tuned" and (end := standing(trace.model, trace.rows.at(-1))):
+        tell(f"At step {trace.params['steps']}: {end.sentence}; {end.feasibility}.")

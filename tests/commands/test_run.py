@@ -43,6 +43,12 @@ def test_json_rows_have_the_fixed_names(command):
     assert "start: 0" in err
 
 
+def test_a_tuned_run_says_how_near_the_optimum_it_came(command):
+    _, _, err = command("run chain --preset tuned --steps 0")
+    first, best = rlx.run("chain", steps=0)["value"][0], rlx.solve("chain").value
+    assert f"is {100 * (1 - first / best):.3g}% below the optimum {best:.6g}; " in err
+
+
 def test_what_overflows_is_null(command):
     _, out, _ = command("run chain --eta 1e6 --steps 200 --format json")
     assert strict_json(out)["rows"][-1]["value"] is None
@@ -58,7 +64,7 @@ def test_csv_has_full_precision(command):
 
 def test_the_printed_values_repeat_the_run(command):
     _, out, err = command("run garnet --preset tuned --steps 20 --format csv")
-    options = err.splitlines()[-1].removeprefix("tuned: ")
+    options = err.partition("tuned: ")[2].splitlines()[0]
     assert command(f"run garnet {options} --steps 20 --format csv")[1] == out
 
 

@@ -1,11 +1,8 @@
 """The status line: the step, the verdict, and how good and how feasible the policy is."""
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from rlx.export.text import number
+from rlx.export.standing import standing
 from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.timeline import Timeline
 from rlx.solvers.verdict import Verdict, verdict
@@ -20,8 +17,6 @@ VERDICT_STYLES = {
     "stalled": WARNING,
     "diverging": BAD + STRONG,
 }
-
-_ROUNDING = 1e-9
 
 
 def verdict_of(timeline: Timeline) -> Verdict:
@@ -41,37 +36,17 @@ class Status:
 
     @classmethod
     def of(cls, timeline: Timeline) -> "Status":
-        yardstick, row = Yardstick.relative(timeline.course.model), timeline.row
-        value, slack = float(row["value"]), row["slack"]
-        if not math.isfinite(value):
+        now = standing(timeline.course.model, timeline.row)
+        if now is None:
             return cls(
                 timeline.t, "diverging", ("the numbers overflowed",), ("lower η, then r", BAD)
             )
-        gap = value - yardstick.best
-        relative = yardstick.value_unit == abs(yardstick.best)
-        size = (
-            f"{number(100 * abs(gap) / yardstick.value_unit, 3)}%"
-            if relative
-            else number(abs(gap), 3)
-        )
-        distance = (
-            "at"
-            if abs(gap) <= _ROUNDING * yardstick.value_unit
-            else f"{size} {'above' if gap > 0 else 'below'}"
-        )
-        values: tuple[str, ...] = (
-            f"value {number(value)} is {distance} the optimum {number(yardstick.best)}",
-            f"value {distance} optimum",
-            f"{distance} optimum",
-        )
-        feasibility = ("feasible", GOOD)
-        if (slack < -_ROUNDING * yardstick.slack_unit).any():
-            worst = -slack[np.argmin(slack / yardstick.slack_unit)]
-            feasibility = (f"infeasible by {number(worst, 2)}", WARNING)
+        values = [now.sentence, f"value {now.distance} optimum", f"{now.distance} optimum"]
         judged = verdict_of(timeline)
-        if judged == "converged" and timeline.leg.values["tau"] and distance != "at":
-            values = (*(f"{each}, due to τ" for each in values), values[-1])
-        return cls(timeline.t, judged, values, feasibility)
+        if judged == "converged" and timeline.leg.values["tau"] and now.distance != "at":
+            values = [f"{each}, due to τ" for each in (*values, now.distance)]
+        feasibility = now.feasibility, GOOD if now.feasible else WARNING
+        return cls(timeline.t, judged, tuple(values), feasibility)
 
     def draw(self, canvas: Canvas, play_state: Span) -> None:
         for value in self.values:

@@ -1,0 +1,38 @@
+"""How good and how feasible a row's policy is, in words."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlx.export.text import number
+from rlx.solvers.accuracy import Yardstick
+from rlx.solvers.model import Model
+from rlx.solvers.rows import Rows
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Standing:
+    distance: str
+    """From the optimum, such as `2% below`, or `at`."""
+    sentence: str
+    feasible: bool
+    feasibility: str
+
+
+def standing(model: Model, row: Rows) -> Standing | None:
+    """None if the numbers have overflowed."""
+    yardstick, value, slack = Yardstick.relative(model), float(row["value"]), row["slack"]
+    if not math.isfinite(value):
+        return None
+    gap, unit = value - yardstick.best, yardstick.value_unit
+    relative = unit == abs(yardstick.best)
+    size = f"{number(100 * abs(gap) / unit, 3)}%" if relative else number(abs(gap), 3)
+    distance = f"{size} {'above' if gap > 0 else 'below'}" if abs(gap) > _ROUNDING * unit else "at"
+    sentence = f"value {number(value)} is {distance} the optimum {number(yardstick.best)}"
+    if (slack >= -_ROUNDING * yardstick.slack_unit).all():
+        return Standing(distance, sentence, True, "feasible")
+    worst = -slack[np.argmin(slack / yardstick.slack_unit)]
+    return Standing(distance, sentence, False, f"infeasible by {number(worst, 2)}")
