@@ -1,7 +1,7 @@
 """The best that a model allows: its exact optimum, its regularised saddle, and its frontier."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -162,3 +162,9 @@ def frontier(model: Any, signal: str | None = None) -> FrontierResult:
     above; `"utility>="` or `"cost<="` chooses the side.
     """
     return FrontierResult(**vars(trace_frontier(as_model(model), signal)))
+
+
+def frontier_sketch(model: Model, signal: str) -> Chart:
+    """A few dozen of the corners, at a small part of the cost where there are thousands."""
+    sketch = FrontierResult(**vars(trace_frontier(model, signal, finest=1 / 12)))
+    return replace(sketch.chart(), title="Frontier, sketched from some of its corners")

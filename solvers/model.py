@@ -54,6 +54,8 @@ class Model:
     layout: Layout | None = None
     suggested_tau: float | None = None
     """Set by built-ins: the τ at which their `textbook` run is most instructive."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """For each of a file's columns that is no signal, why not."""
 
     def __post_init__(self) -> None:
         if len(self.constraints) > MOST_CONSTRAINTS:
@@ -62,7 +64,13 @@ class Model:
             )
         for constraint in self.constraints:
             if constraint.signal not in self.signals:
-                raise unknown_name("signal", constraint.signal, self.signals)
+                raise self.no_signal(constraint.signal)
+
+    def no_signal(self, name: str) -> InputError:
+        for column, why in self.left_out.items():
+            if column.casefold() == name.casefold():
+                return InputError(f"The column {quoted(column)} is not a signal: {why}.")
+        return unknown_name("signal", name, self.signals)
 
     def __repr__(self) -> str:
         limits = "".join(f", {constraint}" for constraint in self.constraints)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from unicodedata import category, normalize
@@ -58,7 +59,8 @@ def read_edge_list(path: Path, gamma: float | None = None, outcome: str | None =
     confirmed = _confirmed_states(rows.mentions, states)
     _check_spelling(edges, list(confirmed))
     _check_endings(edges)
-    model = assemble(edges, gamma)
+    left_out = {name: _why_not(each) for name, each in rows.others.items() if name not in signals}
+    model = replace(assemble(edges, gamma), left_out=left_out)
     if "start" not in rows.numbers:
         return model
     start = _start(edges, numbers(rows.numbers["start"], blank_is_zero=True), confirmed, mark)
@@ -137,6 +139,11 @@ def _check_readable(column: NumberColumn, blank_is_zero: bool) -> None:
         raise InputError(f"Line {cell.line}: the {column.name} {quoted(cell.text)} is no number.")
     if column.blank and not blank_is_zero:
         raise InputError(f"Line {column.blank.line}: the {column.name} is empty; write 0 for none.")
+
+
+def _why_not(column: NumberColumn) -> str:
+    cell = column.unreadable
+    return f"{quoted(cell.text)} in line {cell.line} is no number" if cell else "it has no numbers"
 
 
 def _confirmed_states(mentions: Sequence[Mention], states: Labels) -> dict[int, Mention]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlx.solvers.arrays import Floats
 from rlx.solvers.constraint import Constraint
-from rlx.solvers.errors import InputError, listed, unknown_name
+from rlx.solvers.errors import InputError, listed
 from rlx.solvers.model import Model
 from rlx.solvers.progress import retitled
 from rlx.solvers.reference.feasibility import infeasible
@@ -57,7 +57,8 @@ class _Point(NamedTuple):
     spent_noise: float
 
 
-def trace_frontier(model: Model, signal: str | None = None) -> Frontier:
+def trace_frontier(model: Model, signal: str | None = None, finest: float = 0) -> Frontier:
+    """A sketch skips the corners on stretches shorter than `finest` of the whole range."""
     varied = _varied(model, signal)
     others = tuple(each for each in model.constraints if not _alike(each, varied))
     held = replace(model, constraints=others)
@@ -67,7 +68,7 @@ def trace_frontier(model: Model, signal: str | None = None) -> Frontier:
     best = partial(
         _best, mixer, np.stack([model.reward, -varied.sign * model.signals[varied.signal]])
     )
-    points = _corners(_outline(best))
+    points = _corners(_outline(best, finest))
     most = best(0.0, -1.0)
     values, spent = np.array(points).T[:2]
     prices = np.append(np.diff(values) / np.diff(spent), 0.0)
@@ -86,7 +87,7 @@ def trace_frontier(model: Model, signal: str | None = None) -> Frontier:
 
 def _varied(model: Model, signal: str | None) -> Constraint:
     """The bound that `name`, `name<=` or `name>=` stands for; its budget means nothing."""
-    if not model.signals:
+    if not model.signals and signal is None:
         raise InputError("This model has no signal to budget: add a numeric column to its file.")
     if signal is None:
         if not model.constraints and len(model.signals) > 1:
@@ -99,7 +100,7 @@ def _varied(model: Model, signal: str | None) -> Constraint:
         bound = Constraint.parse(signal + "0")
         if (signal := bound.signal) in model.signals:
             return bound
-    raise unknown_name("signal", signal, model.signals)
+    raise model.no_signal(signal)
 
 
 def _alike(one: Constraint, other: Constraint) -> bool:
@@ -114,7 +115,7 @@ def _best(mixer: Mixer, axes: Floats, worth: float, price: float) -> _Point:
     return _Point(*(axes @ occupancy).tolist(), *noise.tolist())
 
 
-def _outline(best: Callable[[float, float], _Point]) -> list[_Point]:
+def _outline(best: Callable[[float, float], _Point], finest: float) -> list[_Point]:
     """Points of the frontier that include all its corners, found by pushing each chord outward."""
     ahead = [best(1.0, 0.0)]
     found = [best(0.0, 1.0)]
@@ -126,8 +127,9 @@ def _outline(best: Callable[[float, float], _Point]) -> list[_Point]:
     with retitled("Finding the frontier", share_done):
         while ahead:
             left, right = found[-1], ahead[-1]
-            if _spends_more(right, left) and _earns_more(right, left):
-                run, rise = right.spent - left.spent, right.value - left.value
+            run, rise = right.spent - left.spent, right.value - left.value
+            wide = run > finest * (last.spent - first.spent)
+            if wide and _spends_more(right, left) and _earns_more(right, left):
                 point = best(1.0, rise / run)
                 between = not (_spends_more(left, point) or _spends_more(point, right))
                 if between and _above_chord(left, point, right):

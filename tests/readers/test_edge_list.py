@@ -118,6 +118,14 @@ def test_a_long_column_of_words(read):
         read(HEADER.replace("reward", "cost,reward") + "\n" + rows)
 
 
+def test_a_budget_on_a_column_of_words_names_the_first_of_them(read):
+    text = f"{HEADER},Wear\na,b,a,1,0,1 h\na,c,a,1,0,n/a\na,d,a,1,0,2\n"
+    with pytest.raises(rlx.InputError, match=r"'Wear' is not a signal: '1 h' in line 2 is no"):
+        read(text, constraints=["wear<=1"])
+    with pytest.raises(rlx.InputError, match="'1 h' in line 2"):
+        rlx.frontier(read(text), "Wear")
+
+
 def test_a_signal_in_another_letter_case_and_truth_values(read):
     model = read(f"{HEADER},HOLE\n0,0,0,1,0,TRUE\n0,1,0,1,0,False", constraints="hole<=1")
     assert model.signals["HOLE"].tolist() == [1, 0]

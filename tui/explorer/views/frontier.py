@@ -1,6 +1,6 @@
 """The optimum as one budget varies, with the policy at any point of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from rlx.solvers.errors import InputError
 from rlx.solvers.model import Model
 from rlx.solvers.parameters import Choice, Parameter
 from rlx.solvers.reference import Optimum
-from rlx.solving import FrontierResult, frontier
+from rlx.solving import FrontierResult, frontier, frontier_sketch
 from rlx.tui.explorer.views.view import Update, View
 from rlx.tui.kit.canvas import Canvas, wrapped
 from rlx.tui.kit.charts import ChartGrid
@@ -28,6 +28,7 @@ from rlx.tui.kit.styles import MUTED
 if TYPE_CHECKING:
     from rlx.tui.explorer.screen import ExplorerScreen
 
+_MOST_PAIRS_UNSKETCHED = 500
 _PROBE = replace(BUDGET, name="at budget", help="The point whose optimal policy is drawn.")
 
 
@@ -123,10 +124,17 @@ class FrontierView(View):
             self._started, self._point = (model, signal), None
             self.grid.set_charts(())
             self.drawing.show(self._draw_waiting)
-            if signal:
-                self.aside(partial(_first_point, model, signal), self._found)
+            find = partial(self.aside, partial(_first_point, model, signal), self._found)
+            if signal and model.dynamics.pair_count > _MOST_PAIRS_UNSKETCHED:
+                self.aside(partial(frontier_sketch, model, signal), partial(self._sketched, find))
+            elif signal:
+                find()
         elif self._point is not None:
             self._draw_point(model, self._point)
+
+    def _sketched(self, find: Callable[[], None], sketch: Chart) -> None:
+        self.grid.set_charts([sketch])
+        find()
 
     def _found(self, point: _Point) -> None:
         if self._started is not None and point.curve.model is self._started[0]:
