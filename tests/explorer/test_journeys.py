@@ -6,6 +6,7 @@ import shlex
 import threading
 from itertools import takewhile
 
+import numpy as np
 import own_methods
 import pytest
 from driving import (
@@ -26,6 +27,7 @@ from rlx.exploration.saving import reopen
 from rlx.export.text import number
 from rlx.solvers.methods import METHODS
 from rlx.solvers.recipe import Recipe
+from rlx.solving import frontier_sketch
 from rlx.tui.app import ExplorerApp, Opening
 
 EDGES = "state,action,next_state,probability,reward,risk\n"
@@ -290,6 +292,66 @@ def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
     assert "t = 310 " in text_after(look, "3")
     look.keep(unasked=False)
     assert left_explorations() == [kept]
+
+
+def exploration_after(*keys, **options):
+    async def script(pilot):
+        await press(pilot, *keys)
+        return pilot.app.page.edits.exploration
+
+    return drive(ExplorerApp(Opening(**options)), script)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["r", "r"],
+        ["r", "U", "r"],
+        ["r", "U", "U"],
+        ["p", "home", "right", "right", "escape"],
+        ["p", "end", "up", "up", "right", "right", "escape"],
+        ["p", "home", ["down"] * 7, "right", "right", "escape"],
+    ],
+)
+def test_undo_goes_back_past_a_change_that_took_several_keys(keys):
+    exploration = exploration_after("]", *field(1, "0.05"), "N", *keys, "U")
+    assert (exploration.t, exploration.subject.spec) == (110, "chain")
+    assert exploration.current.timeline.course.changes(110) == {100: {"eta": 0.05}}
+
+
+def test_undo_brings_back_a_restart_that_was_stepped():
+    assert exploration_after("]", "r", "N", "r", "U").t == 10
+
+
+def test_another_model_does_not_inherit_a_tours_method():
+    exploration = exploration_after("t", "enter", "escape", "o", typed("grid"), "enter")
+    assert exploration.subject.spec == "grid"
+    assert exploration.current.recipe == Recipe(METHODS["rpg-pd"])
+
+
+def test_a_large_frontier_is_sketched_from_its_own_corners():
+    model = rlx.load("tree:depth=7")
+    curve, (sketch,) = (
+        rlx.frontier(model),
+        frontier_sketch(model, model.constraints[0].signal).series,
+    )
+    assert 5 < len(sketch.x) < min(50, len(curve.budgets))
+    assert sketch.y == pytest.approx(np.interp(sketch.x, curve.budgets, curve.values))
+    assert "V = " in after("6", spec="tree:depth=7")
+
+
+def test_the_pane_says_when_no_step_size_is_stable():
+    assert "lower η_λ" in after(*field(3, "5"), *field(4, "0"))
+
+
+def test_a_converged_run_blames_tau_while_playing_on_a_small_screen():
+    async def script(pilot):
+        await press(pilot, *"]]]]")
+        pilot.app.page.playing = True
+        pilot.app.page.refresh_footer()
+        return screen_text(pilot.app)
+
+    assert "playing 30/s  converged  8.66% below, due to τ" in drive(ExplorerApp(), script)
 
 
 def click_on(app, text):

@@ -31,6 +31,8 @@ class _Standing(Enum):
     """Whose the exploration is."""
 
     AS_OPENED = auto()
+    DERIVED = auto()
+    """Started anew from the one before it, with something changed."""
     EDITED = auto()
     GUIDED = auto()
     """A tour's, steps and all."""
@@ -59,8 +61,7 @@ class Edits:
         """Whether the exploration holds anything of the user's that opening it again would not."""
         if self.opened is None or self._standing is _Standing.GUIDED:
             return False
-        stepped = (self.opened.t, self.opened.horizon) != self._found_at
-        return stepped or self._standing is _Standing.EDITED
+        return self._is_stepped or self._standing in (_Standing.DERIVED, _Standing.EDITED)
 
     def take_over(self) -> None:
         """Worker: steps from here on are the user's, and no longer a tour's."""
@@ -74,15 +75,13 @@ class Edits:
                 leave(self.exploration)
         self.adopt(exploration)
         self._standing = _Standing.GUIDED if tour else _Standing.AS_OPENED
-        self._found_at = exploration.t, exploration.horizon
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
-        # Undo passes over a tour's scenes, back to the user's own run.
-        if self._standing in (_Standing.AS_OPENED, _Standing.EDITED):
+        if not self._is_passed_over:
             self._undo = self.opened
-        self._standing = _Standing.AS_OPENED if self.opened is None else _Standing.EDITED
-        self.opened = exploration
+        self._standing = _Standing.AS_OPENED if self.opened is None else _Standing.DERIVED
+        self.opened, self._found_at = exploration, (exploration.t, exploration.horizon)
         for method in (run.recipe.method for run in exploration.runs):
             if method.name not in METHODS:
                 self.own_methods[method.name] = method
@@ -94,10 +93,14 @@ class Edits:
         """Worker: start over on another model."""
         before = self.opened
         if before is None:
-            self.adopt(Exploration.begin(subject, Recipe(METHODS["rpg-pd"])))
+            self.adopt(_begun(subject))
             return None
         same = (subject.family or subject.spec) == (before.subject.family or before.subject.spec)
-        (self.adopt if same else self.switch_to)(before.with_subject(subject))
+        if same:
+            self.adopt(before.with_subject(subject))
+        else:
+            # A tour chose its method and parameters for its own model.
+            self.switch_to(_begun(subject) if self._is_toured else before.with_subject(subject))
         return (
             "The model changed, so the run starts over. U brings the old one back."
             if before.t
@@ -156,10 +159,28 @@ class Edits:
         def job() -> str:
             if self._undo is None:
                 return "There is nothing to undo."
-            self.adopt(self._undo)
+            earlier, self._undo = self._undo, None
+            self.adopt(earlier)
+            self._standing = _Standing.EDITED
             return "Back at the run before."
 
         self.change(job)
+
+    @property
+    def _is_stepped(self) -> bool:
+        return (self.exploration.t, self.exploration.horizon) != self._found_at
+
+    @property
+    def _is_toured(self) -> bool:
+        return self._standing in (_Standing.GUIDED, _Standing.TAKEN_OVER)
+
+    @property
+    def _is_passed_over(self) -> bool:
+        """Undo skips a tour's scenes, and the stages of a change that took several keys."""
+        if self._undo is None or not self._undo.horizon or self._standing is _Standing.EDITED:
+            return self._is_toured
+        on_the_way = self._standing is _Standing.DERIVED or not self.exploration.horizon
+        return self._is_toured or (on_the_way and not self._is_stepped)
 
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration
@@ -173,3 +194,7 @@ class Edits:
         if exploration.current.values["tau"] == 0:
             return f"With τ = 0 the gaps are now measured from the exact optimum: {where}."
         return f"The reference saddle moved to {where}; gaps are measured from it."
+
+
+def _begun(subject: Subject) -> Exploration:
+    return Exploration.begin(subject, Recipe(METHODS["rpg-pd"]))

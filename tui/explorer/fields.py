@@ -49,13 +49,13 @@ def method_fields(exploration: Exploration, edits: "Edits") -> list[Field]:
     summaries = {name: each.summary for name, each in known.items()}
     preset = run.recipe.preset_for(exploration.model)
     return [
-        Field(names, method.name, lambda n: edits.use_method(known[n]), "", "Method", summaries),
+        Field(names, method.name, lambda n: edits.use_method(known[n]), (), "Method", summaries),
         *(
             Field(
                 each,
                 run.values[each.name],
                 partial(edits.set_parameter, each.name),
-                _stability_note(exploration) if each.name == "eta" else "",
+                _stability_notes(exploration) if each.name == "eta" else (),
             )
             for each in method.parameters
         ),
@@ -75,7 +75,7 @@ def model_fields(subject: Subject, edits: "Edits") -> list[Field]:
             Choice("instance", "", choices=tuple(summaries)),
             name,
             edits.open_model,
-            "",
+            (),
             "Model",
             summaries,
         ),
@@ -91,12 +91,16 @@ def model_fields(subject: Subject, edits: "Edits") -> list[Field]:
     ]
 
 
-def _stability_note(exploration: Exploration) -> Line:
+def _stability_notes(exploration: Exploration) -> list[Line]:
     run = exploration.current
     if not is_covered(run.recipe.method, run.timeline.leg):
-        return ""
+        return []
     limit = step_limit(exploration.model, run.values)
-    return [(f"limit {number(limit, 2)}", MUTED if run.values["eta"] < limit else BAD)]
+    # At a limit of 0 no η helps: the dual step is what is too large.
+    texts = (
+        (f"limit {number(limit, 2)}", f"<{number(limit, 2)}") if limit else ("lower η_λ", "η_λ!")
+    )
+    return [[(text, MUTED if run.values["eta"] < limit else BAD)] for text in texts]
 
 
 def _budget(constraint: Constraint) -> Parameter:

@@ -24,8 +24,8 @@ class Field:
     value: Any
     change: Callable[[Any], None]
     """Gets the new, checked value."""
-    note: Line = ""
-    """Shown beside the value."""
+    notes: Sequence[Line] = ()
+    """The first of them that fits is shown beside the value."""
     heading: str = ""
     """Starts a group."""
     descriptions: Mapping[Any, str] = field(default_factory=dict)
@@ -98,8 +98,8 @@ class Form(Control):
             self._entry.draw(row.part(width, 0))
             return
         end = row.write(width, 0, _short(each, self._value(each)), SELECTED if selected else None)
-        if end + 1 + line_width(each.note) <= row.width:
-            row.write_right(0, each.note)
+        fitting = (note for note in each.notes if end + 1 + line_width(note) <= row.width)
+        row.write_right(0, next(fitting, ""))
 
     def _draw_help(self, canvas: Canvas) -> None:
         if not self.active:
