@@ -153,11 +153,17 @@ class Canvas:
             self._styles[self.top + y][span] = [style] * len(text)
 
 
+# Rich remembers every cut of a text that holds a sign such as →, which is 10 MB after a long play.
+_PIECE = re.compile(r"[ -~Α-ω─-◼\u2800-\u28ff\u0300-\u036f]+|[^ -~─-◼\u2800-\u28ff]+")
+
+
 def strip_of(row: Row) -> Strip:
     glyphs, styles = row
-    segments, start = [], 0
+    segments: list[Segment] = []
+    start = 0
     for style, run in groupby(styles):
         end = start + len(list(run))
-        segments.append(Segment("".join(glyphs[start:end]), style))
+        pieces = _PIECE.findall("".join(glyphs[start:end]))
+        segments += (Segment(piece, style) for piece in pieces)
         start = end
     return Strip(segments).adjust_cell_length(len(glyphs))
