@@ -68,6 +68,8 @@ class Real(Parameter):
 
     @property
     def limits(self) -> str:
+        if self.low == self.high:
+            return f"{self.low:.10g}"
         lower = f"{'at least' if self.ends[0] == '[' else 'above'} {self.low:.10g}"
         upper = f"{'at most' if self.ends[1] == ']' else 'below'} {self.high:.10g}"
         bounds = [text for text, at in ((lower, self.low), (upper, self.high)) if math.isfinite(at)]

@@ -36,6 +36,8 @@ class Chart:
     """Labelled horizontal guides."""
     marks: tuple[float, ...] = ()
     """Places on the x axis where something changed."""
+    keyed: bool = False
+    """Whether the screen names even a lone curve."""
     cursor: float | None = None
     readout: str = ""
     """The exact numbers under the cursor."""

@@ -70,9 +70,12 @@ class Importance(Study):
         enough = occam.size_for(self.policies, delta, eps, horizon * self.policies)
         seen = importance.p_best_seen(self.ring.actions, horizon, self.size)
         limit = self._bound(self.size)
+        # Runs that never play the best policy all say 0, and their spread would claim certainty.
+        errors = np.sqrt(self.variance / self.sizes / estimates["estimate"].runs)
+        estimate = replace(estimates["estimate"], error=errors)
         return [
             Figure("mean", "best policy's mean Z", horizon),
-            measured("estimate", "best policy's mean Z", estimates["estimate"], *at),
+            measured("estimate", "best policy's mean Z", estimate, *at),
             Figure("variance", "its variance", self.variance),
             Figure("p_best_seen", "P(it is ever played)", seen),
             measured("best_seen", "P(it is ever played)", estimates["seen"], *at),
@@ -170,7 +173,7 @@ EXPERIMENT = Experiment(
     "1 if a = s mod A. Policy k plays (s + k[h]) mod A, so its return is always V, the number of "
     "zeros in k. The learner plays uniformly, gives each policy Z = A^H · return when all actions "
     "agree with it and 0 otherwise, and picks the best mean. The certificate enumerates every "
-    "trajectory of a small copy. The running estimates carry their exact standard errors.",
+    "trajectory of a small copy. The estimates of Z carry their exact standard errors.",
     proof="Uniform play follows a given policy with probability A^−H, which the weight A^H undoes: "
     "E Z = V, and here Var Z = V²(A^H − 1). Z lies between 0 and H·A^H, so Occam's argument bounds "
     "the loss by H·A^H·√(2 ln(2|Π|/δ)/N), and N ≥ 2H²A^(2H) ln(2|Π|/δ)/ε² is enough. The range "

@@ -202,3 +202,10 @@ def test_the_user_as_learner_gets_the_budget_and_one_guess():
 def test_importing_rlx_loads_no_experiment():
     code = "import rlx, sys; print({'rlx.lab.registry', 'networkx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_runs_that_never_play_the_best_policy_do_not_claim_certainty():
+    figures = {each.key: each for each in rlx.limits("importance", H=12, N=10).figures}
+    estimate = figures["estimate"]
+    assert estimate.error == pytest.approx(12 * (4095 / 10 / 200) ** 0.5)
+    assert abs(estimate.value - 12) < 5 * estimate.error

@@ -15,10 +15,12 @@ from rlx.tui.app import ExplorerApp
 from rlx.tui.kit.shell import Shell
 from rlx.tui.lab.front import LabScreen
 from rlx.tui.lab.screen import ExperimentScreen
+from rlx.tui.lab.settings import Settings
 
 
 def opened(name, **given):
-    return Shell(lambda: ExperimentScreen(EXPERIMENTS[name], {"runs": 50} | given))
+    settings = Settings(EXPERIMENTS[name], {"runs": 50} | given)
+    return Shell(lambda: ExperimentScreen(settings, lambda _: None))
 
 
 JOURNEYS = {
@@ -49,7 +51,7 @@ def test_experiment(snap_compare, name, size):
 
 def test_map(snap_compare):
     run = journey(["down"] * 3, shows=["exponential", "polynomial", "Wang, Foster and Kakade"])
-    assert snap_compare(Shell(LabScreen), terminal_size=SMALL, run_before=run)
+    assert snap_compare(Shell(lambda: LabScreen({})), terminal_size=SMALL, run_before=run)
 
 
 def test_picking_leaves(snap_compare):

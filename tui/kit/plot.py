@@ -86,7 +86,7 @@ def _slot(chart: Chart, series: Series) -> int:
 
 def _legend(chart: Chart) -> list[Line]:
     named = {series.label: series for series in chart.series if series.label}
-    if len(named) < 2:
+    if len(named) < 2 and not chart.keyed:
         return []
     return [
         [("·· ", MUTED), (label, MUTED)]

@@ -17,7 +17,7 @@ def with_cursor(chart: Chart, place: float | None, width: int) -> Chart:
     x = float(points[np.abs(points - wanted).argmin()])
     readout = _readout(chart.x_label, x, curves, room=width - len(chart.title) - 2)
     ends = (points.min(), points.max())
-    return replace(chart, series=tuple(curves), x_range=ends, cursor=x, readout=readout)
+    return replace(chart, series=tuple(curves), x_range=ends, keyed=True, cursor=x, readout=readout)
 
 
 def beside(chart: Chart, direction: int) -> float:

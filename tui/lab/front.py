@@ -13,6 +13,7 @@ from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, SELECTED, STRONG
 from rlx.tui.lab.screen import ExperimentScreen
+from rlx.tui.lab.settings import Settings
 
 _ROWS = [(experiment, row) for experiment in EXPERIMENTS.values() for row in experiment.rows]
 _HEADINGS = ("assumption", "access", "samples", "", "experiment")
@@ -43,8 +44,10 @@ class LabScreen(Page):
     )
     DEFAULT_CSS = "LabScreen > #map { height: 1fr; }"
 
-    def __init__(self) -> None:
+    def __init__(self, settings: dict[int, Settings]) -> None:
+        """`settings` keeps what the user sets in each row, from one visit to the next."""
         super().__init__()
+        self._settings = settings
         self._selected = 0
         self._map = Picture(self._draw, "map")
 
@@ -60,7 +63,9 @@ class LabScreen(Page):
 
     def action_open(self) -> None:
         experiment, row = _ROWS[self._selected]
-        self.app.push_screen(ExperimentScreen(experiment, dict(row.given)))
+        settings = self._settings.get(self._selected) or Settings(experiment, dict(row.given))
+        keep = partial(self._settings.__setitem__, self._selected)
+        self.app.push_screen(ExperimentScreen(settings, keep))
 
     def _clicked(self, index: int, column: int, row: int) -> None:
         self.action_move(index - self._selected)

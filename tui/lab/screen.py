@@ -11,11 +11,10 @@ from textual.containers import Horizontal
 from rlx.export.chart import Chart
 from rlx.export.table import write_result
 from rlx.lab import needle
-from rlx.lab.experiment import SEED, Experiment
+from rlx.lab.experiment import SEED
 from rlx.lab.pictures import Haystack
 from rlx.lab.report import Report, stream
 from rlx.solvers.errors import InputError
-from rlx.solvers.parameters import Values
 from rlx.tui.kit.canvas import Canvas, Line
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.dialogs import Reader
@@ -47,10 +46,10 @@ class ExperimentScreen(SteppedPage[Moment]):
     ExperimentScreen #sheet { width: 58; height: 100%; margin-left: 2; }
     """
 
-    def __init__(self, experiment: Experiment, given: Values) -> None:
+    def __init__(self, settings: Settings, keep: Callable[[Settings], None]) -> None:
         super().__init__(speed=10)
-        self.experiment = experiment
-        self._session = Session(Settings(experiment, given))
+        self.experiment = settings.experiment
+        self._session, self._keep = Session(settings), keep
         self._simulator = Simulator(self._redraw, partial(self.call_later, self.failed))
         self._moment: Moment | None = None
         self._picking = False
@@ -187,6 +186,7 @@ class ExperimentScreen(SteppedPage[Moment]):
 
     def _apply(self, settings: Settings) -> None:
         self._session.settings = settings
+        self._keep(settings)
         self.form.set_fields(settings.fields(self._set))
         self._simulator.stop()
         self._status.redraw()
