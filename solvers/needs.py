@@ -12,6 +12,7 @@ from rlx.solvers.recipe import Recipe
 from rlx.solvers.reference import saddle
 from rlx.solvers.run import block_length
 from rlx.solvers.tuning import reward_spread, rounded
+from rlx.solvers.verdict import has_held
 
 _MOST_BLOCKS = 1000
 
@@ -40,6 +41,6 @@ def measured_needs(model: Model, epsilon: float) -> Needs:
         totals = np.array([step.at.totals for step in steps])
         outside = np.flatnonzero(yardstick.error(totals[:, 0], totals[:, 1:]) > epsilon)
         since = steps[outside[-1]].following.t if len(outside) else since
-        if steps[-1].place.t > 1.25 * since + 100:
+        if has_held(since, steps[-1].place.t):
             return Needs(tau, eta, since, reached=True)
     return Needs(tau, eta, last, reached=False)

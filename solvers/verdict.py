@@ -39,6 +39,10 @@ def verdict(
         return "diverging"
     if lately.max() < 0.9 * min(earlier.max(), distance[0]):
         return "converging"
+    # Where several policies are optimal, Φ levels off above 0 however well the run does.
+    closer = errors[-quarter:].max() < 0.6 * errors[-2 * quarter : -quarter].max()
+    if closer and quarter >= 40 and not regularised:
+        return "converging"
     moving = distance, errors, *past.high["lambda"].T
     standing = (np.ptp(each[-2 * quarter :]) <= 1e-6 * each[-1] for each in moving)
     if quarter >= 5 and all(standing):
@@ -60,6 +64,11 @@ def settling_step(summary: Summary, yardstick: Yardstick, accuracy: float) -> in
     outside = np.flatnonzero(worst_errors(summary, yardstick) > accuracy)
     since = outside[-1] + 1 if len(outside) else 0
     return int(summary.first["t"][since]) if since < len(summary.first) else None
+
+
+def has_held(since: int, t: int) -> bool:
+    """Whether a run has been within an accuracy for longer than the quiet part of a swing lasts."""
+    return t > 1.25 * since + 100
 
 
 def _turns(summary: Summary) -> int:

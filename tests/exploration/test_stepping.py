@@ -127,6 +127,8 @@ def test_a_refused_change_leaves_the_run_whole():
         ("chain", "npg-pd", {}, [300, 1000, 9000], "oscillating"),
         ("paradox", "npg-pd", {}, [300, 1000], "oscillating"),
         ("paradox", "dual", {"eta": 0.01}, [200], "oscillating"),
+        ("paradox", "reload", {}, [300, 500, 900], "converging"),
+        ("paradox", "opg-pd", {}, [200, 400], "converging"),
         ("chain", "opg-pd", {}, [400], "converged"),
         ("ding2023", "rpg-pd", {"eta": 0.1}, [10, 100, 1000], "converging"),
     ],

@@ -12,7 +12,7 @@ from rlx.export.rows import constraint_names
 from rlx.export.text import number
 from rlx.solvers.accuracy import Yardstick
 from rlx.solvers.parameters import Choice, Parameter, Real
-from rlx.solvers.verdict import Verdict, settling_step
+from rlx.solvers.verdict import Verdict, has_held, settling_step
 from rlx.tui.explorer.curves import Curves
 from rlx.tui.explorer.status import VERDICT_STYLES, verdict_of
 from rlx.tui.explorer.views.view import Update, View
@@ -37,7 +37,9 @@ ACCURACY = Real(
 
 class _Entry(NamedTuple):
     steps: float
+    """Infinite until the run has held the accuracy for a while."""
     seconds: float
+    since: float
     slot: int
     label: str
     verdict: Verdict
@@ -51,7 +53,8 @@ class CompareView(View):
         "six, step together; r restarts them all. The current run is ● and has its name in bold.\n"
         "The error is the larger of the value gap and the worst violation, as shares of the "
         "optimum and the budget. The table ranks runs by the step from which their error has "
-        "stayed within the accuracy, and by the processor time that those steps took.\n"
+        "stayed within the accuracy, and by the processor time that those steps took. Until a "
+        "run has stayed there for a while it reads 'so far', since it may swing out again.\n"
         "In the phase portrait a plain method orbits (0, λ*), and a damped one spirals in."
     )
     KEYS = (
@@ -93,11 +96,13 @@ class CompareView(View):
 
 def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
     timeline, yardstick = curves.runs[slot].timeline, Yardstick.relative(curves.model)
-    steps = settling_step(curves.summaries[slot].between(0, timeline.t), yardstick, accuracy)
+    since = settling_step(curves.summaries[slot].between(0, timeline.t), yardstick, accuracy)
     error = float(yardstick.error(timeline.row["value"], timeline.row["slack"]))
-    seconds = math.inf if steps is None else steps * timeline.seconds / max(1, timeline.timed_steps)
-    reached = math.inf if steps is None else steps
-    return _Entry(reached, seconds, slot, curves.labels[slot], verdict_of(timeline), error)
+    verdict, steps, seconds = verdict_of(timeline), math.inf, math.inf
+    if since is not None and (verdict == "converged" or has_held(since, timeline.t)):
+        steps, seconds = since, since * timeline.seconds / max(1, timeline.timed_steps)
+    since_or_never = math.inf if since is None else since
+    return _Entry(steps, seconds, since_or_never, slot, curves.labels[slot], verdict, error)
 
 
 def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float) -> None:
@@ -108,6 +113,7 @@ def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float) -> None:
     ]
     for rank, entry in enumerate(entries, 1):
         waiting = "never" if entry.verdict in ("converged", "stalled") else "not yet"
+        waiting = f"{entry.since} so far" if math.isfinite(entry.since) else waiting
         there = math.isfinite(entry.steps)
         time = f"{_duration(entry.seconds)} #{times.index(entry.seconds) + 1}"
         rows.append(
