@@ -91,7 +91,9 @@ class HeatMap(Control):
             return
         done = heat.sweep.done
         state = "" if done.all() else f"{done.sum()} of {len(done)} runs"
-        title = f"{heat.measure} after {heat.sweep.steps} steps of {heat.sweep.recipe.method.name}"
+        recipe = heat.sweep.recipe
+        run = recipe.method.name + ", averaged" * (recipe.iterate == "average")
+        title = f"{heat.measure} after {heat.sweep.steps} steps of {run}"
         body = canvas.titled(
             title, [(state, MUTED)] if state else "", ACCENT if self.active else STRONG
         )

@@ -48,11 +48,11 @@ _PAPER = (
 )
 
 TOURS = (
-    Tour("The orbit", "Why the plain method fails, and why averaging rescues it", (
+    Tour("The orbit", "Why the plain method fails, and how averaging calms it", (
         Stop("This is npg-pd, the plain method. Its value swings around the optimum and never "
              "settles. Press space to let it run on.", "chain", (_PLAIN,), 300, chart=3),
         Stop("Its average ■, the policy of the mean occupancy so far, does settle: the swings "
-             "cancel. But no single iterate is that policy.",
+             "cancel, if a little off the optimum. No single iterate is that policy.",
              "chain", (_PLAIN, _PLAIN_AVERAGE), 300, chart=3),
         Stop("The same pair in the plane of slack and λ. The last iterate ● circles; the average ■ "
              "closes in on (0, λ*), up to a bias from the fixed η.",
@@ -102,7 +102,7 @@ TOURS = (
              "chain", tuple(_run("rpg-pd", eta=eta, tau=0.3) for eta in (0.06, 0.11, 0.13)), 1000,
              chart=2),
         Stop("The same over all η and τ. Runs converge to the left of the predicted edge ┃, and "
-             "fastest at half of it. A smaller τ needs a smaller η.",
+             "fastest at half of it. To its right they may gain at first, but then orbit.",
              "chain", (_DAMPED,), 0, "Sweep"),
     )),
     Tour("Reading the proof", "The identities, the envelope and the theorem", (

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart, Series
 from rlx.export.text import number
+from rlx.solvers.arrays import Floats
 from rlx.solvers.guarantees import regularising_price, stopping_price, theorem
 from rlx.solvers.model import Model
 from rlx.solvers.needs import Needs, measured_needs
@@ -114,10 +115,14 @@ def _bounds(curves: Curves) -> list[Chart]:
     return [
         curves.chart(
             title,
-            [Series("measured", t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
+            [_measured(t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
             number(now[i], 8),
             log_y=True,
             levels=(("price of regularising", floors[i]),),
         )
         for i, title in enumerate(titles[:5])
     ]
+
+
+def _measured(t: Floats, loss: Floats) -> Series:
+    return Series("measured" if loss[-1] > 0 else "measured, where above 0", t, loss)

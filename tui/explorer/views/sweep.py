@@ -150,7 +150,7 @@ def _plan(model: Model, recipe: Recipe, settings: Values) -> Heat:
         model, Recipe(recipe.method, axes | fixed, "textbook", recipe.iterate), settings["steps"]
     )
     limits = None
-    if isinstance(recipe.method, RpgPd):
+    if isinstance(recipe.method, RpgPd) and recipe.iterate == "last":
         tied = ({"eta": 1.0, "eta_dual": 1.0, "tau": tau, "tau_dual": tau} for tau in up.tolist())
         limits = np.array([step_limit(model, values) for values in tied])
     return Heat(
