@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shlex
 import threading
 from itertools import takewhile
@@ -308,9 +309,11 @@ def exploration_after(*keys, **options):
         ["r", "r"],
         ["r", "U", "r"],
         ["r", "U", "U"],
-        ["p", "home", "right", "right", "escape"],
+        ["p", "home", "right", "right", "escape", "U"],
         ["p", "end", "up", "up", "right", "right", "escape"],
-        ["p", "home", ["down"] * 7, "right", "right", "escape"],
+        ["t", "enter", "enter", "n", "escape"],
+        ["t", "enter", "c", "enter", "escape", "U"],
+        ["p", "home", ["down"] * 7, "right", "right", "escape", "U"],
     ],
 )
 def test_undo_goes_back_past_a_change_that_took_several_keys(keys):
@@ -321,6 +324,27 @@ def test_undo_goes_back_past_a_change_that_took_several_keys(keys):
 
 def test_undo_brings_back_a_restart_that_was_stepped():
     assert exploration_after("]", "r", "N", "r", "U").t == 10
+
+
+def test_undo_after_a_tour_finds_the_method_that_was_just_chosen():
+    exploration = exploration_after("]", "m", typed("npg"), "enter", "t", "enter", "escape", "U")
+    assert (exploration.t, exploration.current.recipe.method.name) == (100, "npg-pd")
+
+
+def test_escape_leaves_the_parameters_before_it_leaves_a_tour():
+    assert "1 of 3" in after("t", "enter", "p", "escape")
+
+
+def test_a_run_in_the_quiet_part_of_a_swing_is_not_ranked():
+    text = after("t", typed("paper"), "enter", "enter", "enter")
+    assert re.search(r"npg-pd η 0.1 +973 so far", text)
+    assert re.search(r"rpg-pd η 0.1 τ 0.08 +\d+ #", text)
+    assert rlx.run("ding2023", "npg-pd", steps=1060)["slack"][-1] < -0.05
+
+
+def test_the_lab_keeps_its_parameters_between_visits():
+    visit = ["l", "enter"]
+    assert re.search(r"seed +7\b", after(*visit, "p", "end", "7", "enter", ["escape"] * 3, *visit))
 
 
 def test_another_model_does_not_inherit_a_tours_method():

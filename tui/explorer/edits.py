@@ -19,6 +19,7 @@ from rlx.solvers.errors import InputError
 from rlx.solvers.methods import METHODS, find_method
 from rlx.solvers.methods.method import Method
 from rlx.solvers.recipe import Recipe
+from rlx.tui.explorer.undo import Undo
 
 Job = Callable[[], str | None]
 
@@ -48,7 +49,7 @@ class Edits:
         self.own_methods: dict[str, Method] = {}
         self._standing = _Standing.AS_OPENED
         self._found_at = 0, 0
-        self._undo: Exploration | None = None
+        self._undo = Undo()
 
     @property
     def exploration(self) -> Exploration:
@@ -73,18 +74,18 @@ class Edits:
         if self.has_work:
             with suppress(InputError):  # With nowhere to write, U still brings it back.
                 leave(self.exploration)
-        self.adopt(exploration)
-        self._standing = _Standing.GUIDED if tour else _Standing.AS_OPENED
+        if self.opened is not None and not self._is_toured:
+            self._undo.keep(self.opened)
+        self._open(exploration, _Standing.GUIDED if tour else _Standing.AS_OPENED)
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
-        if not self._is_passed_over:
-            self._undo = self.opened
-        self._standing = _Standing.AS_OPENED if self.opened is None else _Standing.DERIVED
-        self.opened, self._found_at = exploration, (exploration.t, exploration.horizon)
-        for method in (run.recipe.method for run in exploration.runs):
-            if method.name not in METHODS:
-                self.own_methods[method.name] = method
+        before = self.opened
+        # Undo skips the stages of a change that takes several keys, such as nudging γ twice.
+        on_the_way = self._standing is _Standing.DERIVED and not self.exploration.horizon
+        if before is not None and not (on_the_way or self._is_toured):
+            self._undo.keep(before)
+        self._open(exploration, _Standing.AS_OPENED if before is None else _Standing.DERIVED)
 
     def derive(self, following: Callable[[Exploration], Exploration]) -> None:
         self.change(lambda: self.adopt(following(self.exploration)))
@@ -157,12 +158,10 @@ class Edits:
 
     def action_undo(self) -> None:
         def job() -> str:
-            if self._undo is None:
+            if not self._undo:
                 return "There is nothing to undo."
-            earlier, self._undo = self._undo, None
-            self.adopt(earlier)
-            self._standing = _Standing.EDITED
-            return "Back at the run before."
+            self._open(self._undo.swap(None if self._is_toured else self.opened), _Standing.EDITED)
+            return "Back at the run before. U again goes further, and round."
 
         self.change(job)
 
@@ -174,13 +173,12 @@ class Edits:
     def _is_toured(self) -> bool:
         return self._standing in (_Standing.GUIDED, _Standing.TAKEN_OVER)
 
-    @property
-    def _is_passed_over(self) -> bool:
-        """Undo skips a tour's scenes, and the stages of a change that took several keys."""
-        if self._undo is None or not self._undo.horizon or self._standing is _Standing.EDITED:
-            return self._is_toured
-        on_the_way = self._standing is _Standing.DERIVED or not self.exploration.horizon
-        return self._is_toured or (on_the_way and not self._is_stepped)
+    def _open(self, exploration: Exploration, standing: _Standing) -> None:
+        self.opened, self._standing = exploration, standing
+        self._found_at = exploration.t, exploration.horizon
+        for method in (run.recipe.method for run in exploration.runs):
+            if method.name not in METHODS:
+                self.own_methods[method.name] = method
 
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration

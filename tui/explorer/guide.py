@@ -53,7 +53,7 @@ class Guide(Picture):
         self.tour, self.display = None, False
         self._page.set_zoom(None)
         self._page.work(self._page.edits.take_over)
-        self._page.say("The run is yours. t offers more tours, and U brings back your own run.")
+        self._page.say("The run is yours. t offers more tours, and U goes back to your own run.")
 
     def _visit(self, tour: Tour, index: int) -> None:
         stop, page = tour.stops[index], self._page

@@ -1,7 +1,7 @@
 """Wires the explorer together: tabs, the parameter pane, the views and the status line."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
@@ -29,6 +29,9 @@ from rlx.tui.kit.keys import Key
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.stepping import SteppedPage
 from rlx.tui.kit.styles import ACCENT, SELECTED
+
+if TYPE_CHECKING:
+    from rlx.tui.lab.settings import Settings
 
 _WIDE, _TALL = 120, 36
 
@@ -62,6 +65,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         self._tabs, self._status = Picture(self._draw_tabs, "tabs"), Picture(id="status")
         self._model: Model | None = None
         self._selected: int | None = None
+        self._lab_settings: dict[int, Settings] = {}
 
     def body(self) -> ComposeResult:
         self.view.display = True
@@ -84,7 +88,8 @@ class ExplorerScreen(SteppedPage[Sight | None]):
         super().refresh_footer()
 
     def keys(self) -> Sequence[Key]:
-        own = (*(TOUR_KEYS if self.guide.tour else ()), *self.view.KEYS)
+        touring = self.guide.tour and self.focused is not self.form
+        own = (*(TOUR_KEYS if touring else ()), *self.view.KEYS)
         taken = {key.keys for key in own if key.keys}
         shared = [key.without(taken) for key in self.KEYS if key.keys not in taken]
         return [*shared[:3], *own, *shared[3:]]
@@ -185,7 +190,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
     def action_lab(self) -> None:
         from rlx.tui.lab.front import LabScreen
 
-        self.app.push_screen(LabScreen())
+        self.app.push_screen(LabScreen(self._lab_settings))
 
     def _fit(self, size: Size) -> None:
         for each in (self, *self.views):
