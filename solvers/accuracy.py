@@ -7,6 +7,7 @@ import numpy as np
 from rlx.solvers.arrays import Floats
 from rlx.solvers.model import Model
 from rlx.solvers.reference import optimum
+from rlx.solvers.reference.cache import per_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +20,8 @@ class Yardstick:
     def relative(cls, model: Model) -> "Yardstick":
         """Errors as shares of the optimum and of each budget, or absolute where these are 0."""
         best = optimum(model).value
-        rounding = 1e-12 * float(np.abs(model.reward).max()) / (1 - model.gamma)
         budgets = np.array([abs(each.budget) or 1.0 for each in model.constraints])
-        return cls(best, abs(best) if abs(best) > rounding else 1.0, budgets)
+        return cls(best, abs(best) if abs(best) > value_noise(model) else 1.0, budgets)
 
     @classmethod
     def absolute(cls, model: Model) -> "Yardstick":
@@ -32,3 +32,10 @@ class Yardstick:
         violation = (-slack / self.slack_unit).max(axis=-1, initial=0.0)
         error = np.maximum(np.abs(value - self.best) / self.value_unit, violation)
         return np.where(np.isnan(error), np.inf, error)
+
+
+@per_model
+def value_noise(model: Model) -> float:
+    """Below this the optimum counts as 0. Penalties on actions that it never takes play no part."""
+    played = model.reward[optimum(model).policy > 0]
+    return 1e-12 * float(np.abs(played).max()) / (1 - model.gamma)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlx.solvers.accuracy import Yardstick
+from rlx.solvers.accuracy import Yardstick, value_noise
 from rlx.solvers.arrays import Floats
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method
@@ -18,12 +18,14 @@ from rlx.solvers.parameters import Values
 from rlx.solvers.pilot import soonest
 from rlx.solvers.progress import report
 from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
+from rlx.solvers.reference.cache import per_model
 from rlx.solvers.stability import step_limit
 
 _VALUE_TOLERANCE, _BUDGET_TOLERANCE = 1e-2, 1e-3
 _MOST_LOSS = 0.6
 """The share of the tolerance on the value that regularising may take."""
 _SHARED_WITHIN = 30
+_QUICK = 30
 _TUNED = ("eta", "eta_dual", "tau", "tau_dual")
 _DUAL_FACTORS = (1, 1.4, 2, 0.7, 3, 3.6, 0.4, 0.2, 5, 0.07, 10, 30, 300, 3000)
 
@@ -60,24 +62,26 @@ def _goal(model: Model) -> Yardstick:
     best = optimum(model)
     uniform = Evaluation(model, np.exp(model.dynamics.uniform_log_policy()))
     apart = abs(best.value - float(uniform.value)) + float(best.multipliers @ abs(uniform.slack))
-    if apart <= 1e-12 * float(np.abs(model.reward).max()) / (1 - model.gamma):
+    rounding = value_noise(model)
+    if apart <= rounding:
         apart = reward_spread(model) / (1 - model.gamma)
-    size = min(max(abs(best.value), 1e-3 * apart), 10 * apart)
+    # A huge penalty that the optimum avoids is part of `apart`, but not of its turnover.
+    turnover = float(model.dynamics.pairs.sum(best.policy * np.abs(model.reward)) @ best.visits)
+    least = 1e-3 * (apart if turnover <= rounding else min(apart, turnover))
+    size = min(max(abs(best.value), least), 10 * apart)
     reach = _margin_spread(model) / (1 - model.gamma)
     budgets = np.minimum(Yardstick.relative(model).slack_unit, reach)
     return Yardstick(best.value, _VALUE_TOLERANCE * size, _BUDGET_TOLERANCE * budgets)
 
 
 def _regularised(model: Model, values: Values, goal: Yardstick) -> list[Values]:
-    # Budgets that pull against each other make the dual a narrow valley. Going down it takes
-    # all the smoothing that the goal allows, and a step that fits each constraint.
-    narrow = int(np.count_nonzero(optimum(model).multipliers)) > 1
-    tau, tau_dual = _weights(model, values, goal, narrow)
+    tau, tau_dual = _weights(model, values, goal)
     values = _filled(values, tau=tau, tau_dual=tau_dual, eta=_full_step(tau))
     if not model.constraints:
         return [_filled(values, eta_dual=values["eta"])]
     step = _dual_step(model, tau, tau_dual)
-    shared_within = 1 if narrow else _SHARED_WITHIN
+    # Budgets that pull against each other make the dual a narrow valley, with no speed to spare.
+    shared_within = 1 if np.count_nonzero(optimum(model).multipliers) > 1 else _SHARED_WITHIN
     candidates = [
         _filled(values, eta_dual=_per_constraint(step * factor, shared_within))
         for factor in _DUAL_FACTORS
@@ -92,8 +96,8 @@ def _full_step(tau: float) -> float:
     return next((eta for eta in steps if eta * tau <= 1), steps[-1])
 
 
-def _weights(model: Model, values: Values, goal: Yardstick, largest: bool) -> tuple[float, float]:
-    """A τ whose saddle lies well within the goal, or about the largest such τ.
+def _weights(model: Model, values: Values, goal: Yardstick) -> tuple[float, float]:
+    """A τ whose saddle lies well within the goal, and is larger where λ would be slow.
 
     τ_λ is 0, so that budgets are met exactly, unless they leave no room and λ* would be infinite.
     """
@@ -116,11 +120,33 @@ def _weights(model: Model, values: Values, goal: Yardstick, largest: bool) -> tu
         if (lost := loss(tau)) <= _MOST_LOSS:
             break
         tau = rounded(tau * min(max((0.5 / lost) ** 0.7, 0.1), 0.8))
-    for _ in range(12 * largest):
-        if loss(larger := rounded(1.4 * tau)) > _MOST_LOSS:
+    slowness: dict[float, float] = {}
+    for _ in range(16):
+        slowness[tau] = _slowness(model, *weights(tau))
+        if slowness[tau] <= _QUICK:
             break
-        tau = larger
-    return weights(tau)
+        tau = rounded(tau * (2 if loss(tau) < 0.01 else 1.4))
+        if loss(tau) > _MOST_LOSS:
+            break
+    return weights(min(slowness, key=slowness.__getitem__))
+
+
+def _slowness(model: Model, tau: float, tau_dual: float) -> float:
+    """About the steps that λ needs: to get to λ* at its first pace, or to gain a digit there."""
+    point = saddle(model, tau, tau_dual)
+    binding = point.multipliers > 0
+    if not binding.any():
+        return 0.0
+    step, violation = _dual_step(model, tau, tau_dual), _first_violation(model)
+    travel = point.multipliers / (step * np.where(violation > 0, violation, np.inf))
+    hessian = point.covariance / tau + tau_dual * np.eye(len(step))
+    rates = np.linalg.eigvalsh((hessian * np.sqrt(np.outer(step, step)))[binding][:, binding])
+    return max(float(travel.max()), float(rates[-1] / max(rates[0], 1e-12 * rates[-1], 1e-300)))
+
+
+@per_model
+def _first_violation(model: Model) -> Floats:
+    return -Evaluation(model, best_response(model, model.reward)).slack
 
 
 def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
@@ -130,7 +156,7 @@ def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
     least its mean on the way there from λ = 0.
     """
     point = saddle(model, tau, tau_dual)
-    violation = -Evaluation(model, best_response(model, model.reward)).slack
+    violation = _first_violation(model)
     on_the_way = (violation > 0) & (point.multipliers > 0)
     natural = _margin_spread(model) ** 2 / (reward_spread(model) * (1 - model.gamma))
     mean = np.divide(violation, point.multipliers, out=natural, where=on_the_way)

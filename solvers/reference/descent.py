@@ -63,15 +63,22 @@ class _Search:
 
     def down_to(self, tau: float) -> tuple[SoftRound, Floats]:
         cooling = least = self._schedule.cooling
+        blurred_at = self._magnitude()
         while self._tau > tau:
             self._descend(1e-3)
             cooling = min(cooling**2, MOST_COOLING) if self._rounds <= 1 else least
             hot = self._tau > float(np.ptp(self.model.reward))
             self._cool(max(tau, self._tau / cooling))
-            if hot:
+            if hot or self._magnitude() < 1e-3 * blurred_at:
+                blurred_at = self._magnitude()
                 self._refresh()
         self._descend(0.0)
         return self._round, self.multipliers
+
+    def _magnitude(self) -> float:
+        """What rounding in the logits goes with. It falls as the policy gives up a huge penalty."""
+        played = self._round.evaluation.policy * np.abs(self.model.reward)
+        return max(self._tau, float(played.max()))
 
     def _cool(self, tau: float) -> None:
         """Lower τ, and move λ so that the slack holds to first order."""

@@ -138,3 +138,48 @@ def test_any_part_of_the_parameters_may_be_given(preset, constraints):
         trace = rlx.run(model, steps=2, preset=preset, **given)
         assert given.items() <= trace.params.items()
         assert np.isfinite(trace["value"]).all()
+
+
+def with_penalty(model, penalty):
+    """The model with one more action in each state, which stays put and costs this much."""
+    dynamics, here = model.dynamics, np.arange(model.dynamics.state_count)
+    pair = dynamics.edges.owner
+
+    def column(per_pair, added):
+        return np.append(per_pair[pair], np.broadcast_to(added, here.shape))
+
+    return rlx.from_edges(
+        column(dynamics.pairs.owner, here),
+        column(dynamics.action, 99),
+        np.append(dynamics.target, here),
+        np.append(dynamics.probability, np.ones(len(here))),
+        column(model.reward, -penalty),
+        signals={name: column(values, 0) for name, values in model.signals.items()},
+        constraints=model.constraints,
+        gamma=model.gamma,
+        start=model.start,
+    )
+
+
+@pytest.mark.parametrize("name", ["chain", "garnet", "ding2023"])
+@pytest.mark.parametrize("penalty", [1e6, 1e12, 1e20, 1e30])
+def test_a_huge_penalty_on_a_forbidden_action_changes_neither_saddle_nor_tuning(name, penalty):
+    model = rlx.load(name)
+    forbidding = with_penalty(model, penalty)
+    for tau in (0.001, 0.1, 30):
+        plain, saddle = rlx.solve(model, tau), rlx.solve(forbidding, tau)
+        assert saddle.value == pytest.approx(plain.value, rel=1e-8)
+        assert saddle.multipliers == pytest.approx(plain.multipliers, rel=1e-7)
+    assert_ends_near_the_optimum(forbidding)
+
+
+def test_tuned_finds_the_price_where_one_choice_decides_the_whole_future():
+    model = rlx.from_edges(
+        *(["s", "s", "bad", "ok"], ["risky", "safe", "stay", "stay"], ["bad", "ok", "bad", "ok"]),
+        *(1, [0, 0, 2, 1]),
+        signals={"cost": [0, 0, 1, 0]},
+        constraints="cost<=500",
+        gamma=0.999,
+        start="s",
+    )
+    assert_ends_near_the_optimum(model)
