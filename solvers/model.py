@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from rlx.solvers.arrays import Floats
+from rlx.solvers.arrays import Floats, frozen
 from rlx.solvers.constraint import Constraint
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.errors import InputError, quoted, unknown_name
@@ -55,9 +55,11 @@ class Model:
     suggested_tau: float | None = None
     """Set by built-ins: the τ at which their `textbook` run is most instructive."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """For each of a file's columns that is no signal, why not."""
+    """For each of a file's columns, or a graph's attributes, that is no signal, why not."""
 
     def __post_init__(self) -> None:
+        for array in (self.reward, self.start, *self.signals.values()):
+            frozen(array)
         if len(self.constraints) > MOST_CONSTRAINTS:
             raise InputError(
                 f"{len(self.constraints)} constraints are given; the limit is {MOST_CONSTRAINTS}."
@@ -69,7 +71,7 @@ class Model:
     def no_signal(self, name: str) -> InputError:
         for column, why in self.left_out.items():
             if column.casefold() == name.casefold():
-                return InputError(f"The column {quoted(column)} is not a signal: {why}.")
+                return InputError(f"{quoted(column)} is not a signal: {why}.")
         return unknown_name("signal", name, self.signals)
 
     def __repr__(self) -> str:
@@ -87,7 +89,7 @@ class Model:
             each.sign * (self.signals[each.signal] - (1 - self.gamma) * each.budget)
             for each in self.constraints
         )
-        return np.stack([self.reward, *margins])
+        return frozen(np.stack([self.reward, *margins]))
 
     @cached_property
     def margins(self) -> Floats:
@@ -107,9 +109,9 @@ class Model:
         """The same model, started in the state of that label or, for `uniform`, anywhere."""
         return replace(self, start=start_distribution(self.dynamics, start), start_name=start)
 
-    def with_constraints(self, constraints: Iterable[str | Constraint] | str) -> "Model":
+    def with_constraints(self, constraints: Iterable[str | Constraint] | str | None) -> "Model":
         """The same model, with these constraints in place of its own on the same signals."""
-        texts = [constraints] if isinstance(constraints, str) else constraints
+        texts = [constraints] if isinstance(constraints, str | Constraint) else constraints or ()
         given = [each if isinstance(each, Constraint) else Constraint.parse(each) for each in texts]
         bounds = [(each.signal, each.sense) for each in given]
         for signal, sense in bounds:

@@ -35,3 +35,25 @@ class Noisy(Plain):
 
 class Clashing(Plain):
     parameters = (rlx.Real("gamma", "Not the discount.", 0.5),)
+
+
+class RewritesTheReward(rlx.Method):
+    def step(self, state, at, p):
+        reward = at.model.reward
+        reward += 1
+
+
+class RewritesTheSlack(rlx.Method):
+    def step(self, state, at, p):
+        at.slack[:] = 0
+
+
+class RewritesTheStep(Plain):
+    def step(self, state, at, p):
+        p.eta /= 2
+        return super().step(state, at, p)
+
+
+class Misspelt(rlx.Method):
+    def stpe(self, state, at, p):
+        return state

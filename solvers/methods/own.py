@@ -5,12 +5,14 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from rlx.solvers.arrays import frozen
 from rlx.solvers.errors import InputError, RlxError, quoted, unknown_name
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method, Settings, State
@@ -34,6 +36,8 @@ class OwnMethod(Method):
             self._method = method() if isinstance(method, type) else method
         if not isinstance(self._method, Method):
             raise InputError(f"{self.name} must be a subclass of rlx.Method.")
+        if type(self._method).step is Method.step:
+            raise InputError(f"{self.name} needs a method step(self, state, at, p).")
         self.summary = self._method.summary or "Your own method."
         self.parameters, self.batched = tuple(self._method.parameters), self._method.batched
         for each in self.parameters:
@@ -50,14 +54,16 @@ class OwnMethod(Method):
 
     def init(self, model: Model, p: Settings) -> State:
         with _blamed(self.name):
-            return self._checked(self._method.init(model, p), Method().init(model, p))
+            return self._checked(self._method.init(model, _copied(p)), Method().init(model, p))
 
     def step(self, state: State, at: Evaluation, p: Settings) -> State:
         # Copies, so that `+=` in the user's code cannot rewrite the run's past.
         memory = tuple(np.copy(each) for each in state.memory)
-        copy = State(state.log_policy.copy(), state.multipliers.copy(), memory)
+        own = State(state.log_policy.copy(), state.multipliers.copy(), memory)
+        for array in (at.policy, at.visits, at.occupancy, at.totals):
+            frozen(array)
         with _blamed(self.name):
-            moved = self._checked(self._method.step(copy, at, p), state)
+            moved = self._checked(self._method.step(own, at, _copied(p)), state)
         return moved._replace(log_policy=at.model.dynamics.pairs.log_softmax(moved.log_policy))
 
     def explain(self, state: State, at: Evaluation, p: Settings, i: int) -> str:
@@ -94,12 +100,18 @@ def _from_source(spec: str, source: str) -> OwnMethod:
     module = ModuleType("rlx_own_method")
     module.__file__ = path
     sys.modules[module.__name__] = module  # Dataclasses look their module up.
+    if (folder := str(Path(path).expanduser().resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # As a script would, it may import the files beside it.
     with _blamed(spec):
         exec(compile(source, path, "exec"), vars(module))
     classes = {key: each for key, each in vars(module).items() if isinstance(each, type)}
     if name not in classes:
         raise unknown_name(f"class in {path}", name, classes)
     return OwnMethod(classes[name], spec, source)
+
+
+def _copied(p: Settings) -> Settings:
+    return Settings(**{name: copy(value) for name, value in vars(p).items()})
 
 
 def _class_name(method: Any) -> str:

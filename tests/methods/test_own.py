@@ -1,3 +1,6 @@
+import shutil
+import sys
+
 import own_methods
 import pytest
 
@@ -24,6 +27,9 @@ def test_its_own_parameters_are_checked():
         (f"{FILE}:Misshapen", r"log_policy of shape \(11,\), not \(12,\)"),
         (f"{FILE}:Plane", "Did you mean 'Plain'"),
         (f"{FILE}:Clashing", "cannot call a parameter 'gamma'"),
+        (f"{FILE}:RewritesTheReward", r"line \d+: .* read-only"),
+        (f"{FILE}:RewritesTheSlack", r"line \d+: .* read-only"),
+        (f"{FILE}:Misspelt", "needs a method step"),
         ("absent.py:Plain", "No such file"),
         ("mine.py", "file.py:Name"),
         (dict, "subclass of rlx.Method"),
@@ -33,3 +39,16 @@ def test_its_own_parameters_are_checked():
 def test_mistakes_are_named(method, cause):
     with pytest.raises(rlx.InputError, match=cause):
         rlx.run("chain", method, steps=3)
+
+
+def test_changing_a_parameter_lasts_for_that_step_alone():
+    halved = rlx.run("tree", own_methods.RewritesTheStep, steps=20, eta=0.2)
+    plain = rlx.run("tree", own_methods.Plain, steps=20, eta=0.1, eta_dual=0.2)
+    assert halved["value"].tolist() == plain["value"].tolist()
+
+
+def test_a_method_imports_the_files_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path.copy())
+    shutil.copy(FILE, tmp_path / "my_helpers.py")
+    (tmp_path / "mine.py").write_text("from my_helpers import Plain")
+    assert len(rlx.run("tree", f"{tmp_path}/mine.py:Plain", steps=3)) == 4
