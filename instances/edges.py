@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from rlx.instances.assembly import Edges, as_numbers, assemble
 from rlx.instances.numbering import label_column, numbered
-from rlx.instances.starts import Start, started
+from rlx.instances.starts import Start, is_positional, started
 from rlx.solvers.arrays import Floats
 from rlx.solvers.constraint import Constraint
 from rlx.solvers.dynamics import check_size
 from rlx.solvers.errors import InputError
 from rlx.solvers.model import GAMMA, Model
 
-Constraints = Iterable[str | Constraint] | str
+Constraints = Iterable[str | Constraint] | str | None
 
 
 def from_edges(
@@ -30,12 +30,13 @@ def from_edges(
     constraints: Constraints = (),
     start: Start | None = None,
     states: ArrayLike | Sequence[Any] = (),
+    actions: ArrayLike | Sequence[Any] = (),
 ) -> Model:
     """A model from equally long arrays, with one entry for each transition, in any order.
 
     States and actions are labels: numbers, texts or tuples. A state that no edge leaves is
-    terminal, and `states` may name some that no edge enters either. Duplicates add up. Without
-    `start`, every state is equally likely at first.
+    terminal, and `states` may name some that no edge enters either, as `actions` may name some
+    that no edge takes. Duplicates add up. Without `start`, every state is equally likely at first.
     """
     gamma = GAMMA.parse(gamma)
     given = {"source": source, "action": action, "target": target, "states": states}
@@ -59,8 +60,20 @@ def from_edges(
     check_length("action", chosen.shape)
     check_length("target", successor.shape)
     chance, gain = numbers("probability", probability), numbers("reward", reward)
-    named = {str(name): numbers(name, values) for name, values in dict(signals or {}).items()}
-    state_labels, (origin, successor, _) = numbered(origin, successor, further)
-    action_labels, (chosen,) = numbered(chosen)
+    named = {name: numbers(name, values) for name, values in by_name(signals).items()}
+    state_labels, (origin, successor, listed) = numbered(origin, successor, further)
+    if is_positional(start) and (np.diff(listed) < 0).any():
+        raise InputError(
+            "The states are not listed in the order in which rlx numbers them, so an array would "
+            "be misread as start. Give it as {label: probability}."
+        )
+    action_labels, (chosen, _) = numbered(chosen, label_column("actions", actions))
     edges = Edges(state_labels, action_labels, origin, chosen, successor, chance, gain, named)
     return started(assemble(edges, gamma), start).with_constraints(constraints)
+
+
+def by_name(signals: Any) -> dict[str, Any]:
+    """The signals of a dictionary, or of a table with named columns."""
+    if signals is not None and not hasattr(signals, "items"):
+        raise InputError('signals needs a name for each, as in signals={"cost": ...}.')
+    return {} if signals is None else {str(name): values for name, values in signals.items()}

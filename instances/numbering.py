@@ -24,6 +24,8 @@ BATCH = 20_000
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,](?!000\Z)0+|(?:\.[0-9]+)?[eE]\+[01][0-9])?")
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DIGITS = re.compile(r"0*([0-9]+)")
+_MISSING = ("NoneType", "NAType", "NaTType")
+"""The types of None, and of pandas' missing values."""
 
 
 Item = TypeVar("Item")
@@ -55,7 +57,7 @@ def label_text(value: object) -> str:
         return normalize("NFC", value.encode(errors="backslashreplace").decode())
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if type(value).__name__ in _MISSING or (isinstance(value, float) and math.isnan(value)):
         raise InputError(f"A state or action is {value}; each needs a label.")
     if isinstance(value, tuple):
         return f"({', '.join(map(label_text, value))})"

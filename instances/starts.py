@@ -16,19 +16,26 @@ Start = str | int | tuple[Any, ...] | Mapping[Any, float] | ArrayLike
 """A state's label, `uniform`, probabilities by label, or one probability for each state."""
 
 
+def is_positional(start: Start | None) -> bool:
+    """Whether it gives one probability for each state, without their labels."""
+    is_array = isinstance(start, list) or getattr(start, "ndim", 0) > 0
+    return is_array and not hasattr(start, "items")
+
+
 def started(model: Model, start: Start | None, origin: str = "the given distribution") -> Model:
     """The model with this start, or with its own for None. `origin` names a spread-out one."""
     if start is None:
         return model
     labels = model.dynamics.state_labels
-    if isinstance(start, Mapping):
+    if hasattr(start, "items"):
+        start = dict(start.items())  # A pandas Series has labels too.
         place = {label: at for at, label in enumerate(labels)}
         for label in map(label_text, start):
             if label not in place:
                 raise unknown_name("start state", label, labels)
         states = [place[label_text(label)] for label in start]
         start = np.bincount(states, as_numbers("start", list(start.values())), len(labels))
-    elif not isinstance(start, list) and not getattr(start, "ndim", 0):
+    elif not is_positional(start):
         return model.with_start(label_text(start))
     chances = as_numbers("start", start)
     if chances.shape != (len(labels),):

@@ -32,6 +32,8 @@ class Constraint:
                 f"A constraint looks like 'risk<=0.5' or 'utility>=2', not {quoted(text)}."
             )
         signal, sense, budget = match.groups()
+        if re.fullmatch(r"[-+\d.e\s]+(<=|>=|≤|≥).+", signal):
+            raise InputError(f"Give {quoted(text)} as two constraints, such as 'c>=1' and 'c<=2'.")
         return cls(signal.strip(), "<=" if sense in ("<=", "≤") else ">=", BUDGET.parse(budget))
 
     @property

@@ -10,7 +10,7 @@ from rlx.export.files import atomic_file
 from rlx.instances.cells import shielded
 from rlx.instances.numbering import BATCH, mapped
 from rlx.instances.readers.edge_list import lookalikes
-from rlx.instances.readers.headings import roles_of
+from rlx.instances.readers.headings import NO_SIGNAL, roles_of
 from rlx.solvers.arrays import Floats, Ints
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.errors import InputError, quoted
@@ -43,7 +43,8 @@ def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
     per_pair = [model.reward, *model.signals.values()]
     headings = [*_HEADINGS, *map(_cell, model.signals)]
     for name in model.signals:
-        if name in _HEADINGS or len(roles_of([*_HEADINGS, name])) > len(_HEADINGS):
+        has_role = name in _HEADINGS or len(roles_of([*_HEADINGS, name])) > len(_HEADINGS)
+        if has_role or NO_SIGNAL.fullmatch(name):
             raise InputError(f"An edge list has its own column {quoted(name)}; rename that signal.")
     uniform = np.ptp(model.start) == 0
     if not uniform:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlx.instances.edges import Constraints, from_edges
+from rlx.instances.edges import Constraints, by_name, from_edges
 from rlx.instances.numbering import label_column
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
 from rlx.instances.starts import Start
-from rlx.solvers.arrays import Floats, Ints
+from rlx.solvers.arrays import Bools, Floats, Ints
 from rlx.solvers.dynamics import MOST_TRANSITIONS, check_size
 from rlx.solvers.errors import InputError, MissingOption, unknown_name
 from rlx.solvers.model import Model
@@ -81,6 +81,8 @@ def from_arrays(
     unavailable = np.zeros(grid.pair_shape, dtype=bool)
     unavailable[tuple(axis[gain == -np.inf] for axis in pair)] = True
     kept &= ~unavailable[pair]
+    if unavailable.any():
+        _check_dead_ends(grid, unavailable, grid.state_and_action(pair)[0][kept], target[kept])
     if not kept.all():
         pair = tuple(axis[kept] for axis in pair)
         target, chance, gain = target[kept], chance[kept], gain[kept]
@@ -94,12 +96,26 @@ def from_arrays(
         gamma=gamma,
         signals={
             name: grid.along(name, matrix(name, given), pair, target)
-            for name, given in dict(signals or {}).items()
+            for name, given in by_name(signals).items()
         },
         constraints=constraints,
         start=start,
         states=np.arange(grid.state_count),
+        actions=() if grid.listed_pairs else np.arange(grid.pair_shape[1]),
     )
+
+
+def _check_dead_ends(grid: Grid, unavailable: Bools, source: Ints, target: Ints) -> None:
+    """A state whose actions are all forbidden would be terminal, and so a way out for free."""
+    dead = np.zeros(grid.state_count, dtype=bool)
+    dead[grid.state_and_action(np.nonzero(unavailable))[0]] = True
+    dead[source] = False
+    for edge in np.flatnonzero(dead[target])[:1]:
+        raise InputError(
+            f"Every action of state {target[edge]} has the reward −inf, but state {source[edge]} "
+            "leads there. If it is terminal, let it stay put for a reward of 0; if it is to be "
+            "avoided, give −inf to the actions that enter it."
+        )
 
 
 def grid_of(chances: Dense | Sparse, layout: str | None, s_indices: Any, a_indices: Any) -> Grid:

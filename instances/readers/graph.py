@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from itertools import product
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -63,10 +63,12 @@ def from_graph(
         roles.get(role, role) for role in ("action", "probability", "reward")
     )
     others = [name for name in names if name not in (action, probability, reward, *_BOOKKEEPING)]
-    for name, role in product(others, (action, probability, reward)):
-        if folded(str(name)) == folded(str(role)):
-            raise InputError(f"Edges have both {quoted(role)} and {quoted(name)}; use one of them.")
+    _check_spelling(names, [data for _, _, data in edges])
+    for node, data in graph.nodes(data=True):
+        if data.get(reward):
+            raise InputError(f"Node {quoted(node)} has a reward; put it on the node's edges.")
     signals = {str(name): column(name, 0.0) for name in others}
+    left_out = {name: why for name, values in signals.items() if (why := _why_not(values))}
     sources, targets = [edge[0] for edge in edges], [edge[1] for edge in edges]
     actions = column(action, None)
     model = from_edges(
@@ -76,14 +78,13 @@ def from_graph(
         column(probability, 1.0),
         column(reward, 0.0),
         gamma=gamma,
-        signals={name: values for name, values in signals.items() if _are_numbers(values)},
-        constraints=constraints,
+        signals={name: values for name, values in signals.items() if name not in left_out},
         start=graph.graph.get("start") if start is None else start,
         states=list(graph),
     )
     if model.dynamics.state_count < len(graph):
         raise InputError("Two nodes have the same label, as 1 and '1' would; rename one.")
-    return model
+    return replace(model, left_out=left_out).with_constraints(constraints)
 
 
 def read_graphml(path: Path, gamma: float | None = None) -> Model:
@@ -133,5 +134,21 @@ def _directed_edges(graph: Any) -> Iterator[tuple[Any, Any, Mapping[Any, Any]]]:
             yield target, source, data
 
 
-def _are_numbers(values: list[Any]) -> bool:
-    return all(issubclass(kind, Real | np.bool_) for kind in set(map(type, values)))
+def _check_spelling(names: list[Any], edges: list[Mapping[Any, Any]]) -> None:
+    """An absent attribute counts as 0, so a second spelling of one would go unnoticed."""
+    first: dict[str, Any] = {}
+    for name in names:
+        meaning = next(iter(roles_of([str(name)])), folded(str(name)))
+        if (twin := first.setdefault(meaning, name)) is not name:
+            alike = str(twin).casefold() == str(name).casefold()
+            if alike or not any(twin in data and name in data for data in edges):
+                raise InputError(
+                    f"Edges have both {quoted(twin)} and {quoted(name)}; use one of them."
+                )
+
+
+def _why_not(values: list[Any]) -> str:
+    """Why these are not the numbers of a signal, or nothing."""
+    odd = {kind for kind in set(map(type, values)) if not issubclass(kind, Real | np.bool_)}
+    found = (f"{quoted(value)} is no number" for value in values if type(value) in odd)
+    return next(found) if odd else ""

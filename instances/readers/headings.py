@@ -27,7 +27,7 @@ MOST_COLUMNS = 256
 
 _MOST_TITLE_LINES = 100
 _DELIMITERS = ",;\t| "
-_NO_SIGNAL = re.compile(r"(Unnamed: \d+|(note|comment|remark|description)s?)?", re.IGNORECASE)
+NO_SIGNAL = re.compile(r"(Unnamed: \d+|(note|comment|remark|description)s?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _others(cells: Sequence[str], roles: dict[str, int], line: int) -> dict[str,
     contested = {folded(name) for name in taken - _EXACT}
     others: dict[str, int] = {}
     for place, cell in enumerate(map(str.strip, cells)):
-        if place not in roles.values() and not _NO_SIGNAL.fullmatch(cell):
+        if place not in roles.values() and not NO_SIGNAL.fullmatch(cell):
             name = label_text(unshielded(cell))
             if name in taken or name in others:
                 raise InputError(f"Line {line}: two columns are named {quoted(name)}.")

@@ -1,8 +1,8 @@
 """Reads NumPy's .npz archives. Nothing in them is ever unpickled."""
 
 import operator
+import re
 import zipfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ NAMES = {
 }
 MOST_ARRAYS = 1000
 
+_PARAMETER = re.compile("[ptqr]|rho0?|mu0?|p0", re.IGNORECASE)
+"""A single number of such a name is a parameter of the model, as a rate `r` or a horizon `T` is."""
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
@@ -44,8 +46,14 @@ def read_npz(path: Path, gamma: float | None = None, layout: str | None = None) 
         role in roles and len(arrays[names[roles[role]]].shape) == 1 for role in REQUIRED
     )
     columns = [arrays.pop(names[roles[role]]) for role in REQUIRED] if listing_edges else []
-    found = {role: _take(arrays, known) for role, known in NAMES.items()}
+    found = {
+        role: _take(arrays, role, settled=role == "gamma" and gamma is not None) for role in NAMES
+    }
     if listing_edges:
+        for role in roles.keys() - REQUIRED:
+            raise InputError(
+                f"The column {quoted(names[roles[role]])} is read only from a CSV file."
+            )
         source, action, target, probability, reward = columns
         signals = {name: it for name, it in _numeric(arrays).items() if it.shape == source.shape}
         gamma = discount(gamma, found["gamma"])
@@ -96,14 +104,23 @@ def _read_arrays(path: Path) -> dict[str, Any]:
     return arrays
 
 
-def _take(arrays: dict[str, Any], known: Sequence[str]) -> Any:
-    """Remove and give the array with the best of these names, in any letter case."""
-    for wanted in known:
-        for name in arrays:
-            if name.casefold() == wanted:
-                array = arrays.pop(name)
-                return array.item() if array.shape == () else array
-    return None
+def _take(arrays: dict[str, Any], role: str, settled: bool) -> Any:
+    """Remove and give the array with the role's best name, in any letter case.
+
+    A table that loses its role may be a signal, but no rule tells two discounts or starts apart.
+    """
+    names = [name for wanted in NAMES[role] for name in arrays if name.casefold() == wanted]
+    names = [name for name in names if arrays[name].shape or not _PARAMETER.fullmatch(name)]
+    if not names:
+        return None
+    best, array = names[0], arrays.pop(names[0])
+    for rival in names[1:]:
+        competes = role in ("gamma", "start") or rival.casefold() == best.casefold()
+        if competes and not settled and not np.array_equal(arrays[rival], array):
+            raise InputError(
+                f"Either of {quoted(best)} and {quoted(rival)} may be meant; rename the other."
+            )
+    return array.item() if array.shape == () else array
 
 
 def _numeric(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -144,6 +144,8 @@ def test_a_header_that_claims_a_vast_array(read):
     ("arrays", "message"),
     [
         ({"arr_0": P, "arr_1": R}, "It holds 'arr_0', 'arr_1'. Name the transitions P"),
+        ({"P": P, "R": R, "r": 2 * R + 1}, "Either of 'R' and 'r'"),
+        ({"P": P, "R": R, "start": 0, "s0": 1}, "Either of 'start' and 's0'"),
         ({"P": P[0], "R": R}, "transitions has the shape (3, 4)"),
         ({"P": P, "R": np.zeros(5)}, "reward has the shape (5,)"),
         ({"P": P, "R": R, "layout": "ASS"}, "is in the layout SAS, not ASS"),
@@ -157,3 +159,33 @@ def test_a_header_that_claims_a_vast_array(read):
 def test_refusals(read, arrays, message):
     with pytest.raises(rlx.InputError, match=re.escape(message)):
         read(npz(**arrays), "model.npz")
+
+
+def test_a_models_own_parameters_are_not_taken_for_its_parts(read, tmp_path):
+    given = {"P": P, "R": R, "r": 0.05, "mu": 1.0, "T": 10, "beta": 0.9, "gamma": 2.0}
+    assert contents(read(npz(**given), "model.npz")) == contents(rlx.from_arrays(P, R, gamma=0.9))
+    np.savez(tmp_path / "two.npz", **given)
+    with pytest.raises(rlx.InputError, match="Either of 'gamma' and 'beta'"):
+        rlx.load(tmp_path / "two.npz")
+
+
+@pytest.mark.parametrize("name", ["outcome", "start_probability"])
+def test_a_column_with_a_role_does_not_become_a_signal(read, name):
+    columns = dict.fromkeys(["state", "action", "next_state", "probability", "reward", name], (1,))
+    with pytest.raises(rlx.InputError, match=f"'{name}' is read only from a CSV"):
+        read(npz(**columns), "model.npz")
+
+
+def test_a_forbidden_state_is_no_free_way_out():
+    chances = np.eye(3)[[[1, 2], [1, 1], [2, 2]]]
+    with pytest.raises(rlx.InputError, match=r"action of state 2 has the reward −inf, but state 0"):
+        rlx.from_arrays(chances, [-1, -1, -np.inf], gamma=0.9)
+    avoided = [[-1, -np.inf], [-1, -1], [-np.inf, -np.inf]]
+    assert rlx.solve(rlx.from_arrays(chances, avoided, gamma=0.9, start=0)).value == pytest.approx(
+        -10
+    )
+
+
+def test_an_action_that_is_never_available_keeps_its_column():
+    model = rlx.from_arrays(np.eye(2)[[[0] * 3, [1] * 3]], [[0, -np.inf, 1]] * 2, gamma=0.9)
+    assert rlx.solve(model).policy.tolist() == [[0, 0, 1]] * 2

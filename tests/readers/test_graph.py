@@ -76,3 +76,25 @@ def test_refusals():
         rlx.from_graph(nx.DiGraph([(0, 1, {"weight": 2})]), gamma=0.9)
     with pytest.raises(rlx.InputError, match="Two nodes have the same label"):
         rlx.from_graph(nx.DiGraph([(1, "1", {"reward": 2})]), gamma=0.9)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"Risk": 1}, "both 'Risk' and 'risk'|both 'risk' and 'Risk'"),
+        ({"rewards": 5}, "both 'reward' and 'rewards'"),
+        ({"risk": "1"}, "'risk' is not a signal: '1' is no number"),
+    ],
+)
+def test_an_attribute_that_one_edge_writes_differently_is_not_taken_for_0(attributes, message):
+    graph = crossing()
+    graph.add_edge("far side", "bank", action="return", **attributes)
+    with pytest.raises(rlx.InputError, match=message):
+        rlx.from_graph(graph, constraints="risk<=1")
+
+
+def test_a_reward_on_a_node_is_not_ignored():
+    graph = crossing()
+    graph.add_node("far side", reward=3)
+    with pytest.raises(rlx.InputError, match="Node 'far side' has a reward"):
+        rlx.from_graph(graph)

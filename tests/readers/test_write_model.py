@@ -60,8 +60,16 @@ def test_an_apostrophe_in_someone_elses_file_is_kept():
     assert unshielded("'s1'") == "'s1'"
 
 
-def test_a_signal_that_would_be_misread_is_refused(tmp_path):
-    model = rlx.from_edges([0], [0], [0], 1, 0, gamma=0.9, signals={"outcome": 1})
+def test_the_chance_of_being_done_is_a_signal_like_any_other(round_trip):
+    model = rlx.from_edges(
+        [0, 0], [0, 0], [0, 1], [0.5, 0.5], 1, gamma=0.9, signals={"done": [0, 1]}
+    )
+    assert round_trip(model).signals["done"].tolist() == [0.5, 0]
+
+
+@pytest.mark.parametrize("name", ["outcome", "notes"])
+def test_a_signal_that_would_be_misread_is_refused(tmp_path, name):
+    model = rlx.from_edges([0], [0], [0], 1, 0, gamma=0.9, signals={name: 1})
     with pytest.raises(rlx.InputError, match="rename that signal"):
         rlx.write_model(model, tmp_path / "model.csv")
     assert not list(tmp_path.iterdir())
