@@ -30,7 +30,11 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def retitled(task: str, fraction: Callable[[], float | None]) -> AbstractContextManager[None]:
-    """Have the reports of the parts of a task speak of the whole."""
+def retitled(
+    task: str, fraction: Callable[[], float | None], but: str | None = None
+) -> AbstractContextManager[None]:
+    """Have the reports of the parts of a task, `but` one, speak of the whole."""
     outer = _listener.get()
-    return listening(outer and (lambda _task, _fraction: outer(task, fraction())))
+    return listening(
+        outer and (lambda part, done: outer(part, done) if part == but else outer(task, fraction()))
+    )

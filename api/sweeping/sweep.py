@@ -22,7 +22,7 @@ from rlx.solvers.recipe import STEPS, Recipe
 from rlx.solvers.reference import optimum
 from rlx.solvers.rows import Rows
 from rlx.sweeping.grid import configurations
-from rlx.sweeping.workers import Job, outcomes
+from rlx.sweeping.workers import WAITING, Job, outcomes
 
 JOBS = Whole("jobs", "How many processes share the work.", 1, low=1, high=1024)
 
@@ -63,7 +63,7 @@ class Sweep:
         chunks = [[self.params[i] for i in group] for group in groups]
         recipe = replace(self.recipe, given={}, preset=self.preset)
         finished = outcomes(Job(self.model, recipe, self.steps), chunks, jobs, scheduler)
-        with closing(finished), retitled("Sweeping", self.done.mean):
+        with closing(finished), retitled("Sweeping", self.done.mean, but=WAITING):
             for number, (values, ends) in finished:
                 for i, resolved in zip(groups[number], values, strict=True):
                     self.params[i] = resolved

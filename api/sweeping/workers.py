@@ -24,6 +24,8 @@ from rlx.solvers.recipe import Recipe
 Outcome = tuple[list[Values], Floats]
 """Each configuration's values as the preset completed them, and its first and last rows."""
 
+WAITING = "Waiting for a worker of the cluster"
+
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -116,7 +118,11 @@ def _cluster(address: str, packed: bytes) -> Iterator[tuple[Executor, Any]]:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     try:
         # A task and not scattered data, so that the scheduler can make it again if a worker dies.
-        yield client.get_executor(pure=False), client.submit(bytes, packed)
+        handle = client.submit(bytes, packed)
+        while not handle.done():
+            report(WAITING)
+            time.sleep(0.02)
+        yield client.get_executor(pure=False), handle
     except RlxError:
         raise
     except Exception as error:

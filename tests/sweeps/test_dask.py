@@ -8,7 +8,7 @@ from processes import free_port
 
 import rlx
 from rlx.solvers.methods import METHODS
-from rlx.solvers.progress import listening
+from rlx.solvers.progress import Cancelled, listening
 from rlx.solvers.recipe import Recipe
 
 distributed = pytest.importorskip("distributed")
@@ -64,3 +64,16 @@ def test_a_cluster_gives_the_local_cells_though_a_worker_is_killed_midway(cluste
 def test_a_bad_address_is_named():
     with pytest.raises(rlx.InputError, match="Cannot reach a Dask scheduler"):
         rlx.sweep("bandit", eta=[0.1], scheduler="nonsense://127.0.0.1")
+
+
+def test_a_cluster_without_workers_says_what_it_waits_for(cluster):
+    address, workers = cluster
+    for worker in workers:
+        worker.kill()
+
+    def give_up(task, fraction):
+        if task == "Waiting for a worker of the cluster":
+            raise Cancelled
+
+    with listening(give_up), pytest.raises(Cancelled):
+        rlx.sweep("chain", steps=1, eta=[0.1], scheduler=address)
