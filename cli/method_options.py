@@ -23,7 +23,7 @@ def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
 
 
 def add_method_options(parser: ArgumentParser) -> None:
-    parser.set_defaults(found=METHODS["rpg-pd"])
+    parser.set_defaults(found=METHODS["rpg-pd"], earlier_methods=())
     group = parser.add_argument_group("method")
     group.add_argument("--method", help=f"{', '.join(METHODS)}, or your own as file.py:Name")
     add_parameter(group, PRESET, metavar="textbook|tuned")
@@ -55,11 +55,11 @@ def read_recipe(arguments: Namespace) -> Recipe:
 def settle_method(parser: ArgumentParser, words: Sequence[str]) -> None:
     """Find the method before the rest is parsed, since a user's own may declare further flags."""
     probe = ArgumentParser(parser.prog, add_help=False, allow_abbrev=False, usage=SUPPRESS)
-    probe.add_argument("--method")
-    if name := probe.parse_known_args(words)[0].method:
+    probe.add_argument("--method", action="append")
+    if names := probe.parse_known_args(words)[0].method:
         with prints_aside():
-            method = find_method(name)
-        parser.set_defaults(found=method)
+            *earlier, method = map(find_method, names)
+        parser.set_defaults(found=method, earlier_methods=tuple(earlier))
         for each in method.parameters:
             if each.name not in _DECLARED:
                 add_parameter(parser, each, dest=_PREFIX + each.name, default=SUPPRESS)

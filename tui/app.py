@@ -18,6 +18,7 @@ from rlx.exploration.saving import is_saved, reopen
 from rlx.exploration.subject import Subject
 from rlx.solvers.errors import RlxError
 from rlx.solvers.methods import METHODS
+from rlx.solvers.methods.method import Method
 from rlx.solvers.recipe import Recipe
 from rlx.tui.explorer.screen import ExplorerScreen
 from rlx.tui.kit.shell import Shell
@@ -34,6 +35,8 @@ class Opening:
     options: dict[str, Any] = field(default_factory=dict)
     recipe: Recipe = field(default_factory=lambda: Recipe(METHODS["rpg-pd"]))
     steps: int = 0
+    further_methods: tuple[Method, ...] = ()
+    """The code for a saved exploration that compares several of the user's own."""
 
 
 class ExplorerApp(Shell):
@@ -83,7 +86,8 @@ class ExplorerApp(Shell):
             page.edits.exploration.seek(opening.steps)
 
         if is_saved(opening.spec):
-            page.change(lambda: page.edits.switch_to(reopen(opening.spec, [opening.recipe.method])))
+            own = *opening.further_methods, opening.recipe.method
+            page.change(lambda: page.edits.switch_to(reopen(opening.spec, own)))
         else:
             page.files.open(opening.spec, opening.options, start)
 

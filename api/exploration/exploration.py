@@ -52,7 +52,7 @@ class Run:
         if isinstance(self.recipe.method, Absent):
             raise InputError(
                 "Opening a file never runs code. To go on with this run, open the file again with "
-                f"--method {shlex.quote(self.recipe.method.name)}."
+                f"--method {shlex.quote(self.recipe.method.name)}, besides any other."
             )
 
 

@@ -1,5 +1,6 @@
 """An exploration as one versioned file, which reopens at the same step with the same numbers."""
 
+import os
 import zipfile
 import zlib
 from collections.abc import Collection, Mapping
@@ -69,6 +70,7 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
             )
         spec, t = str(document["spec"]), STEPS.parse(document["t"])
         base = restored(document["model"]) if document["model"] else build(spec)
+        spec = spec if base.is_built_in else _beside(path, spec)
         subject = Subject(spec, dict(document["options"]), base)
         if subject.options.keys() - set(OPTIONS):
             raise ValueError("it has an unknown option")
@@ -76,8 +78,9 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
             read_spec(spec)
         if not 1 <= len(document["runs"]) <= MOST_RUNS:
             raise ValueError("it holds no run, or too many")
+        code = _matched({str(each["method"]) for each in document["runs"]}, own)
         return Exploration(
-            subject, [_run(each, subject.model, t, own) for each in document["runs"]]
+            subject, [_run(each, subject.model, t, code) for each in document["runs"]]
         )
     except RlxError:
         raise
@@ -118,8 +121,9 @@ def _stored_run(run: Run) -> dict[str, Any]:
     }
 
 
-def _run(fields: Mapping[str, Any], model: Model, t: int, own: Collection[Method]) -> Run:
-    method = _method(str(fields["method"]), fields["legs"][0][1], own)
+def _run(fields: Mapping[str, Any], model: Model, t: int, code: Mapping[str, Method]) -> Run:
+    name = str(fields["method"])
+    method = METHODS.get(name) or code.get(name) or Absent(name, fields["legs"][0][1])
     given = checked_values(model, method, fields["given"])
     recipe = Recipe(method, given, fields["preset"], fields["iterate"])
     recipe.preset_for(model)
@@ -167,6 +171,19 @@ def _values(model: Model, method: Method, values: Values) -> Values:
     return {"tau": 0.0, "tau_dual": 0.0} | {p.name: checked[p.name] for p in method.parameters}
 
 
-def _method(name: str, values: Values, own: Collection[Method]) -> Method:
-    supplied = {each.name.rpartition(":")[2]: each for each in own if not isinstance(each, Absent)}
-    return METHODS.get(name) or supplied.get(name.rpartition(":")[2]) or Absent(name, values)
+def _matched(names: set[str], own: Collection[Method]) -> dict[str, Method]:
+    """The code for each saved `file.py:Name`. The file may have been moved or renamed since."""
+    code: dict[str, Method] = {}
+    supplied = [each for each in own if not isinstance(each, Absent)]
+    for key in (str, lambda name: Path(name).name, lambda name: name.rpartition(":")[2]):
+        for name in names - code.keys():
+            fitting = [each for each in supplied if key(each.name) == key(name)]
+            if fitting and sum(key(other) == key(name) for other in names) == 1:
+                code[name] = fitting[-1]
+    return code
+
+
+def _beside(saved: str | Path, spec: str) -> str:
+    """A model file that travelled with the saved one, and not its namesake in this folder."""
+    moved = Path(saved).expanduser().parent / spec
+    return str(moved) if moved != Path(spec) and os.path.isfile(moved) else spec  # noqa: PTH113  It never raises.

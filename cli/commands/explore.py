@@ -48,8 +48,7 @@ def execute(arguments: Namespace) -> None:
     from rlx.tui.kit.glyphs import detect_glyphs
 
     with listening(None):
-        status = explore(
-            Opening(spec, options, recipe, steps), arguments.glyphs or detect_glyphs(), tell
-        )
+        opening = Opening(spec, options, recipe, steps, arguments.earlier_methods)
+        status = explore(opening, arguments.glyphs or detect_glyphs(), tell)
     if status:
         raise SystemExit(status)

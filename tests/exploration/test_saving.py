@@ -191,3 +191,34 @@ def test_a_file_cannot_smuggle_options_into_a_command(tmp_path, field):
     save(Exploration.begin(Subject.open("chain"), Recipe(METHODS["pid"])), tmp_path / "a.rlx")
     with pytest.raises(rlx.InputError):
         reopen(rewritten(tmp_path / "a.rlx", tmp_path / "b.rlx", lambda d: d.update(field)))
+
+
+def test_two_versions_of_an_own_method_each_find_their_code(tmp_path):
+    source = Path(own_methods.__file__).read_text()
+    (tmp_path / "moved").mkdir()
+    for folder in (tmp_path, tmp_path / "moved"):
+        (folder / "v1.py").write_text(source)
+        (folder / "v2.py").write_text(source.replace("p.decay", "0.01"))
+    before, after = (
+        [find_method(f"{folder}/{name}:Plain") for name in ("v1.py", "v2.py")]
+        for folder in (tmp_path, tmp_path / "moved")
+    )
+    exploration = Exploration.begin(Subject.open("chain"), *map(Recipe, before))
+    exploration.seek(100)
+    save(exploration, tmp_path / "a.rlx")
+    reopened = reopen(tmp_path / "a.rlx", after[::-1])
+    for each in (exploration, reopened):
+        each.seek(120)
+    values = [[run.timeline.row["value"] for run in each.runs] for each in (exploration, reopened)]
+    assert values[0] == values[1] and values[0][0] != values[0][1]
+
+
+def test_reloading_reads_the_model_beside_the_saved_file(tmp_path, monkeypatch):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "model.csv").write_text(EDGES)
+    (tmp_path / "model.csv").write_text(EDGES.replace("0.2", "0.3"))
+    monkeypatch.chdir(tmp_path / "project")
+    save(Exploration.begin(Subject.open("model.csv", gamma=0.9), Recipe(METHODS["pid"])), "a.rlx")
+    monkeypatch.chdir(tmp_path)
+    subject = reopen("project/a.rlx").subject
+    assert (subject.spec, subject.is_stale()) == ("project/model.csv", False)

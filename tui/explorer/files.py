@@ -67,8 +67,9 @@ class Files:
 
     def action_reload(self) -> None:
         def job() -> str:
-            self._edits.set_subject(self._edits.exploration.subject.reloaded())
-            return "Reloaded. U brings the run before back."
+            subject = self._edits.exploration.subject.reloaded()
+            self._edits.set_subject(subject)
+            return f"Reloaded {subject.spec}. U brings the run before back."
 
         self._edits.change(job)
 
