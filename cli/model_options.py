@@ -55,7 +55,7 @@ def load_model(arguments: Namespace) -> Model:
     tell(
         f"{plain(model.name)}: {_counted(dynamics.state_count, 'state')}"
         f"{f' ({terminal:,} terminal: {plain(ends)})' if terminal else ''}, "
-        f"{_counted(dynamics.edges.total - terminal, 'transition')}{plain(signals)}, "
+        f"{_counted(dynamics.transition_count, 'transition')}{plain(signals)}, "
         f"γ = {exact_text(model.gamma)}, start: {plain(model.start_name)}"
     )
     return model

@@ -52,6 +52,11 @@ class Dynamics:
         return self.pairs.total
 
     @cached_property
+    def transition_count(self) -> int:
+        """Without the loops that terminal states are given."""
+        return self.edges.total - int(self.terminal.sum())
+
+    @cached_property
     def source(self) -> Ints:
         """The state that each edge leaves."""
         return self.pairs.owner[self.edges.owner]

@@ -131,7 +131,8 @@ class ModelView(View):
     def _draw_states(self, canvas: Canvas, model: Model, selected: int) -> None:
         dynamics = model.dynamics
         note = (
-            f"{selected + 1:,} of {dynamics.state_count:,} · {dynamics.edges.total:,} transitions"
+            f"{selected + 1:,} of {dynamics.state_count:,} · "
+            f"{dynamics.transition_count:,} transitions"
         )
         body = canvas.titled("States", [(note, MUTED)])
         states = window(selected, dynamics.state_count, body.height)
