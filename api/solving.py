@@ -67,10 +67,14 @@ class Solution:
     def certificate(self) -> Certificate | None:
         return self.point.certificate if isinstance(self.point, Optimum) else None
 
+    @property
+    def policy_table(self) -> PolicyTable:
+        return PolicyTable(self.model, self.point.policy)
+
     @cached_property
     def policy(self) -> Floats:
         """Probabilities, a row for each of `states` and a column for each of `actions`."""
-        return PolicyTable(self.model, self.point.policy).matrix()
+        return self.policy_table.matrix()
 
     @cached_property
     def states(self) -> list[str]:
@@ -81,7 +85,7 @@ class Solution:
         return list(self.model.dynamics.action_labels)
 
     def table(self) -> Table:
-        return PolicyTable(self.model, self.point.policy).table()
+        return self.policy_table.table()
 
     def record(self) -> Mapping[str, Any]:
         record = {

@@ -3,12 +3,13 @@
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from rlx.export.figure import check_figure
+from rlx.export.chart import Chart
+from rlx.export.figure import check_figure, save_figure
 from rlx.export.files import check_writable
 from rlx.export.table import Result, Table, check_result_path, write_csv, write_json, write_result
 from rlx.export.text import number, plain
@@ -38,17 +39,29 @@ def check_destinations(arguments: Namespace) -> None:
         raise InputError("--output and --policy name the same file.")
 
 
-def emit(result: Result, arguments: Namespace, for_people: Callable[[], None]) -> None:
-    """Deliver a result as the output options ask."""
-    if arguments.output:
-        write_result(result, arguments.output, overwrite=arguments.force)
-    _clear_progress()
-    if arguments.format == "json":
-        write_json(result.record(), sys.stdout)
-    elif arguments.format == "csv":
-        write_csv(result.table(), sys.stdout)
-    else:
-        for_people()
+def emit(
+    result: Result,
+    arguments: Namespace,
+    for_people: Callable[[], None],
+    policy: Result | None = None,
+    charts: Sequence[Chart] = (),
+) -> None:
+    """Deliver a result as the output options ask. It is printed even if a file is not written."""
+    try:
+        if arguments.output:
+            write_result(result, arguments.output, overwrite=arguments.force)
+        if policy is not None and arguments.policy:
+            write_result(policy, arguments.policy, overwrite=arguments.force)
+        if charts and arguments.figure:
+            save_figure(charts, arguments.figure, overwrite=arguments.force)
+    finally:
+        _clear_progress()
+        if arguments.format == "json":
+            write_json(result.record(), sys.stdout)
+        elif arguments.format == "csv":
+            write_csv(result.table(), sys.stdout)
+        else:
+            for_people()
 
 
 def prints_aside() -> AbstractContextManager[object]:

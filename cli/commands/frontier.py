@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from rlx.cli.commands.solve import describe, reporting_infeasible, write_policy
+from rlx.cli.commands.solve import describe, reporting_infeasible
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
-from rlx.export.figure import save_figure
 from rlx.export.text import number
 from rlx.solvers.constraint import BUDGET
 from rlx.solvers.errors import InputError
@@ -36,11 +35,8 @@ def execute(arguments: Namespace) -> None:
     with reporting_infeasible(arguments):
         curve = frontier(load_model(arguments), arguments.signal)
         solution = None if budget is None else curve.at(budget)
-    if solution:
-        write_policy(solution, arguments)
-    if arguments.figure:
-        save_figure(curve.chart(), arguments.figure, overwrite=arguments.force)
-    emit(curve, arguments, partial(_describe, curve, solution))
+    policy = solution.policy_table if solution else None
+    emit(curve, arguments, partial(_describe, curve, solution), policy, [curve.chart()])
 
 
 def _describe(curve: FrontierResult, solution: Solution | None) -> None:

@@ -6,7 +6,6 @@ from textwrap import wrap
 
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
 from rlx.export.chart import Chart
-from rlx.export.figure import save_figure
 from rlx.lab.curves import curves_of, provenance, sample_points, shown
 from rlx.lab.experiment import SEED
 from rlx.lab.registry import EXPERIMENTS
@@ -28,9 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
     result = run(arguments.experiment, arguments.seed, {})
-    if arguments.figure:
-        save_figure(result.charts, arguments.figure, overwrite=arguments.force)
-    emit(result, arguments, partial(_describe, result))
+    emit(result, arguments, partial(_describe, result), charts=result.charts)
 
 
 def _describe(result: Report) -> None:

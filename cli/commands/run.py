@@ -14,9 +14,7 @@ from rlx.cli.output import (
     tell,
 )
 from rlx.export.command import method_words
-from rlx.export.figure import save_figure
 from rlx.export.standing import standing
-from rlx.export.table import write_result
 from rlx.running import EVERY, traced
 from rlx.solvers.recipe import STEPS
 
@@ -40,11 +38,7 @@ def execute(arguments: Namespace) -> None:
     tell(f"{trace.params['preset']}: {shlex.join(method_words(recipe.method, trace.params))}")
     if late := [t for t in recipe.changes if t > trace.params["steps"]]:
         tell(f"The change at step {late[0]} comes after the last step.")
-    if arguments.policy:
-        write_result(trace.policy_table, arguments.policy, overwrite=arguments.force)
-    if arguments.figure:
-        save_figure(trace.charts(), arguments.figure, overwrite=arguments.force)
-    emit(trace, arguments, lambda: say_table(trace.table()))
+    emit(trace, arguments, lambda: say_table(trace.table()), trace.policy_table, trace.charts())
     # This preset aims at the optimum, which it has solved for, and it may still be far off.
     if trace.params["preset"] == "tuned" and (end := standing(trace.model, trace.rows.at(-1))):
         tell(f"At step {trace.params['steps']}: {end.sentence}; {end.feasibility}.")

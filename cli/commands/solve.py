@@ -10,7 +10,7 @@ from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
 from rlx.export.policy import PolicyTable
-from rlx.export.table import write_json, write_result
+from rlx.export.table import write_json
 from rlx.export.text import number
 from rlx.solvers.errors import Infeasible
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
@@ -33,8 +33,7 @@ def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
     with reporting_infeasible(arguments):
         solution = solve(load_model(arguments), *weights)
-    write_policy(solution, arguments)
-    emit(solution, arguments, partial(describe, solution))
+    emit(solution, arguments, partial(describe, solution), solution.policy_table)
 
 
 @contextmanager
@@ -47,12 +46,6 @@ def reporting_infeasible(arguments: Namespace) -> Iterator[None]:
             facts = {"achievable": error.achievable, "nearest": error.nearest}
             write_json({"status": "infeasible", "message": str(error), **facts}, sys.stdout)
         raise
-
-
-def write_policy(solution: Solution, arguments: Namespace) -> None:
-    if arguments.policy:
-        policy = PolicyTable(solution.model, solution.point.policy)
-        write_result(policy, arguments.policy, overwrite=arguments.force)
 
 
 def describe(solution: Solution) -> None:

@@ -49,6 +49,16 @@ def test_a_tuned_run_says_how_near_the_optimum_it_came(command):
     assert f"is {100 * (1 - first / best):.3g}% below the optimum {best:.6g}; " in err
 
 
+def test_a_result_is_printed_though_its_file_appeared_meanwhile(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    squatting = "from own_methods import Plain\nclass Mine(Plain):\n    def init(self, *given):\n"
+    squatting += "        open('out.csv', 'a').close()\n        return super().init(*given)\n"
+    (tmp_path / "mine.py").write_text(squatting)
+    status, out, err = command("run chain --method mine.py:Mine --steps 2 --output out.csv")
+    assert (status, len(out.splitlines())) == (2, 4)
+    assert "out.csv exists" in err
+
+
 def test_what_overflows_is_null(command):
     _, out, _ = command("run chain --eta 1e6 --steps 200 --format json")
     assert strict_json(out)["rows"][-1]["value"] is None
