@@ -205,7 +205,6 @@ def test_importing_rlx_loads_no_experiment():
 
 
 def test_runs_that_never_play_the_best_policy_do_not_claim_certainty():
-    figures = {each.key: each for each in rlx.limits("importance", H=12, N=10).figures}
-    estimate = figures["estimate"]
+    estimate = rlx.limits("importance", H=12, N=10).figures["estimate"]
     assert estimate.error == pytest.approx(12 * (4095 / 10 / 200) ** 0.5)
     assert abs(estimate.value - 12) < 5 * estimate.error

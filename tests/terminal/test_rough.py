@@ -1,5 +1,6 @@
 """Terminals with few glyphs or colours, small windows, mice and stray bytes."""
 
+import codecs
 import re
 
 import pytest
@@ -11,7 +12,8 @@ CONSOLE_GLYPHS = set(bytes(range(256)).decode("cp437")) | set("←→↑↓▲�
 
 def drawn(rlx):
     rlx.press("]", "t = 100 ")
-    return rlx.output.decode()
+    # The next frame may have arrived only up to the middle of a character.
+    return codecs.getincrementaldecoder("utf-8")().decode(bytes(rlx.output))
 
 
 def colour_codes(rlx):
