@@ -3,7 +3,8 @@
 import asyncio
 import time
 
-from textual.events import Key, MouseDown, MouseUp
+from textual.events import Key, MouseDown, MouseUp, Resize
+from textual.geometry import Size
 
 from rlx.tui.kit.stepping import SteppedPage
 
@@ -86,6 +87,11 @@ def journey(*keys, shows=(), charts=False):
         assert not charts or sum("\u2800" < glyph <= "\u28ff" for glyph in text) > 10, text
 
     return run_before
+
+
+def resize_event(app, width, height):
+    size = app._driver._size = Size(width, height)
+    return Resize(size, size)
 
 
 def mouse_events(x, y, kinds=(MouseDown, MouseUp)):

@@ -9,9 +9,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from driving import drive, is_settled, key_event, mouse_events, screen_text, send
+from driving import drive, is_settled, key_event, mouse_events, resize_event, screen_text, send
 from textual import events
-from textual.geometry import Size
 
 import rlx
 from rlx.tui.app import ExplorerApp
@@ -119,8 +118,7 @@ class Walk:
         return mouse_events(*(self.random.randrange(extent + 1) for extent in self.app.size), kinds)
 
     def resize(self):
-        size = self.app._driver._size = Size(*self.random.choice(SIZES))
-        return [events.Resize(size, size)]
+        return [resize_event(self.app, *self.random.choice(SIZES))]
 
 
 def test_a_random_walk_neither_crashes_nor_hangs(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.geometry import Size
@@ -69,7 +68,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
 
     def body(self) -> ComposeResult:
         self.view.display = True
-        self._fit(self.app.size)
+        self.fit(self.app.size)
         yield self._tabs
         yield Horizontal(self.form, *self.views)
         yield self.guide
@@ -78,8 +77,7 @@ class ExplorerScreen(SteppedPage[Sight | None]):
     def on_mount(self) -> None:
         self._begin(self)
 
-    def on_resize(self, event: events.Resize) -> None:
-        self._fit(event.size)
+    def on_resize(self) -> None:
         self.change()
 
     def refresh_footer(self) -> None:
@@ -192,10 +190,11 @@ class ExplorerScreen(SteppedPage[Sight | None]):
 
         self.app.push_screen(LabScreen(self._lab_settings))
 
-    def _fit(self, size: Size) -> None:
+    def fit(self, window: Size) -> None:
+        super().fit(window)
         for each in (self, *self.views):
-            each.set_class(size.width >= _WIDE, "wide")
-            each.set_class(size.height < _TALL, "short")
+            each.set_class(window.width >= _WIDE, "wide")
+            each.set_class(window.height < _TALL, "short")
 
     def _draw_tabs(self, canvas: Canvas) -> None:
         tabs = [(str(i + 1), view.TITLE, view is self.view) for i, view in enumerate(self.views)]

@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from textual import events
 from textual.app import App, ComposeResult
-from textual.geometry import Offset
+from textual.geometry import Offset, Size
 
 from rlx.export.files import FileExists, atomic_file, check_writable
 from rlx.solvers.errors import InputError, RlxError
@@ -67,8 +66,17 @@ class Page(Repainting, inherit_bindings=False):
         yield self._footer
         yield self._too_small
 
-    def on_resize(self, event: events.Resize) -> None:
-        self._too_small.display = is_too_small(event.size)
+    def fit(self, window: Size) -> None:
+        """Show and hide panes to suit the window."""
+        self._too_small.display = is_too_small(window)
+
+    def _refresh_layout(self, size: Size | None = None, scroll: bool = False) -> None:
+        # A resize event comes after the layout, in which a wide window's panes would be squeezed.
+        if size is not None:
+            self.fit(size)
+        super()._refresh_layout(size, scroll)
+
+    def on_resize(self) -> None:
         self.refresh_footer()
 
     def on_unmount(self) -> None:

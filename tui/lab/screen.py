@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.geometry import Size
 
 from rlx.export.chart import Chart
 from rlx.export.table import write_result
@@ -60,6 +60,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         self._charts = ChartGrid(self._place_cursor, least_height=10)
 
     def body(self) -> ComposeResult:
+        self.fit(self.app.size)
         yield Horizontal(self._stage, self._sheet, id="top", classes="aside")
         yield Horizontal(self.form, self._charts, id="bottom")
         yield self._status
@@ -70,8 +71,11 @@ class ExperimentScreen(SteppedPage[Moment]):
     def on_unmount(self) -> None:
         self._simulator.close()
 
-    def on_resize(self, event: events.Resize) -> None:
-        self._sheet.display = event.size.width >= _WIDE
+    def fit(self, window: Size) -> None:
+        super().fit(window)
+        self._sheet.display = window.width >= _WIDE
+
+    def on_resize(self) -> None:
         self._redraw()
 
     @property
