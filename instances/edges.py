@@ -1,6 +1,6 @@
 """Builds a model from one array entry for each transition."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,10 @@ from rlx.instances.assembly import Edges, as_numbers, assemble
 from rlx.instances.numbering import label_column, numbered
 from rlx.instances.starts import Start, is_positional, started
 from rlx.solvers.arrays import Floats
-from rlx.solvers.constraint import Constraint
+from rlx.solvers.constraint import Constraints
 from rlx.solvers.dynamics import check_size
 from rlx.solvers.errors import InputError
 from rlx.solvers.model import GAMMA, Model
-
-Constraints = Iterable[str | Constraint] | str | None
 
 
 def from_edges(

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from rlx.instances.builtin import FAMILIES, build
-from rlx.instances.edges import Constraints
 from rlx.instances.numbering import label_text
 from rlx.instances.readers import gym
 from rlx.instances.readers.edge_list import read_edge_list
@@ -18,7 +17,7 @@ from rlx.instances.readers.graph import from_graph, is_graph, read_graphml
 from rlx.instances.readers.npz import read_npz
 from rlx.instances.readers.streams import DECOMPRESSORS
 from rlx.instances.starts import Start, started
-from rlx.solvers.constraint import Constraint
+from rlx.solvers.constraint import Constraint, Constraints, parsed_constraints
 from rlx.solvers.errors import InputError, quoted
 from rlx.solvers.model import GAMMA, Model
 
@@ -53,8 +52,7 @@ def load(
     them is needed and missing, `MissingOption` says which.
     """
     gamma = None if gamma is None else GAMMA.parse(gamma)
-    given = [constraints] if isinstance(constraints, str | Constraint) else constraints or ()
-    bounds = [each if isinstance(each, Constraint) else Constraint.parse(each) for each in given]
+    bounds = parsed_constraints(constraints)
     choices = {"outcome": None if outcome is None else label_text(outcome), "layout": layout}
     if isinstance(model, str | os.PathLike):
         name = os.fsdecode(model)

@@ -1,6 +1,7 @@
 """A bound on the discounted sum of a named signal."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,3 +48,12 @@ class Constraint:
 
     def __str__(self) -> str:
         return f"{self.signal}{self.sense}{exact_text(self.budget)}"
+
+
+Constraints = Iterable[str | Constraint] | str | Constraint | None
+
+
+def parsed_constraints(given: Constraints) -> list[Constraint]:
+    """From none, one or several, as texts or not."""
+    several = [given] if isinstance(given, str | Constraint) else given or ()
+    return [each if isinstance(each, Constraint) else Constraint.parse(each) for each in several]

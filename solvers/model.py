@@ -1,6 +1,6 @@
 """A constrained MDP."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from rlx.solvers.arrays import Floats, frozen
-from rlx.solvers.constraint import Constraint
+from rlx.solvers.constraint import Constraint, Constraints, parsed_constraints
 from rlx.solvers.dynamics import Dynamics
 from rlx.solvers.errors import InputError, quoted, unknown_name
 from rlx.solvers.parameters import Real
@@ -109,10 +109,9 @@ class Model:
         """The same model, started in the state of that label or, for `uniform`, anywhere."""
         return replace(self, start=start_distribution(self.dynamics, start), start_name=start)
 
-    def with_constraints(self, constraints: Iterable[str | Constraint] | str | None) -> "Model":
+    def with_constraints(self, constraints: Constraints) -> "Model":
         """The same model, with these constraints in place of its own on the same signals."""
-        texts = [constraints] if isinstance(constraints, str | Constraint) else constraints or ()
-        given = [each if isinstance(each, Constraint) else Constraint.parse(each) for each in texts]
+        given = parsed_constraints(constraints)
         bounds = [(each.signal, each.sense) for each in given]
         for signal, sense in bounds:
             if bounds.count((signal, sense)) > 1:

@@ -17,7 +17,7 @@ from rlx.solvers.model import Model
 from rlx.solvers.parameters import Values
 from rlx.solvers.pilot import soonest
 from rlx.solvers.progress import report
-from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
+from rlx.solvers.reference import Saddle, best_response, optimum, saddle, slater_margin
 from rlx.solvers.reference.cache import per_model
 from rlx.solvers.stability import step_limit
 
@@ -139,9 +139,14 @@ def _slowness(model: Model, tau: float, tau_dual: float) -> float:
         return 0.0
     step, violation = _dual_step(model, tau, tau_dual), _first_violation(model)
     travel = point.multipliers / (step * np.where(violation > 0, violation, np.inf))
-    hessian = point.covariance / tau + tau_dual * np.eye(len(step))
+    hessian = _hessian(point, tau, tau_dual)
     rates = np.linalg.eigvalsh((hessian * np.sqrt(np.outer(step, step)))[binding][:, binding])
     return max(float(travel.max()), float(rates[-1] / max(rates[0], 1e-12 * rates[-1], 1e-300)))
+
+
+def _hessian(point: Saddle, tau: float, tau_dual: float) -> Floats:
+    """Of the dual function, at the saddle."""
+    return point.covariance / tau + tau_dual * np.eye(len(point.multipliers))
 
 
 @per_model
@@ -160,7 +165,7 @@ def _dual_step(model: Model, tau: float, tau_dual: float) -> Floats:
     on_the_way = (violation > 0) & (point.multipliers > 0)
     natural = _margin_spread(model) ** 2 / (reward_spread(model) * (1 - model.gamma))
     mean = np.divide(violation, point.multipliers, out=natural, where=on_the_way)
-    hessian = point.covariance / tau + tau_dual * np.eye(len(mean))
+    hessian = _hessian(point, tau, tau_dual)
     curvature = np.maximum(np.diag(hessian), mean)
     overlap = np.linalg.eigvalsh(hessian / np.outer(*[np.sqrt(curvature)] * 2))[-1]
     return np.asarray(1 / (4 * curvature * max(1.0, overlap)))

@@ -69,6 +69,8 @@ class Exploration:
 
     @classmethod
     def begin(cls, subject: Subject, *recipes: Recipe) -> "Exploration":
+        """Without recipes, rpg-pd as its preset would have it."""
+        recipes = recipes or (Recipe(METHODS["rpg-pd"]),)
         return cls(subject, [Run.begin(each, each.course(subject.model)) for each in recipes])
 
     @property
@@ -158,7 +160,7 @@ class Exploration:
             return replace(recipe, given=kept, changes={})
 
         recipes = [fitted(r.recipe) for r in self.runs if not isinstance(r.recipe.method, Absent)]
-        return Exploration.begin(subject, *(recipes or [Recipe(METHODS["rpg-pd"])]))
+        return Exploration.begin(subject, *recipes)
 
     def with_recipe(self, recipe: Recipe, t: int | None = None) -> "Exploration":
         """With another current run, brought from the start to this step or to `t`."""

@@ -9,7 +9,6 @@ from functools import partial
 from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, say, say_table
-from rlx.export.policy import PolicyTable
 from rlx.export.table import write_json
 from rlx.export.text import number
 from rlx.solvers.errors import Infeasible
@@ -90,6 +89,6 @@ def _describe_policy(solution: Solution) -> None:
     if dynamics.state_count > MOST_STATES_SHOWN:
         say(f"--policy FILE.csv writes the policy for all {dynamics.state_count:,} states.")
         return
-    policy = PolicyTable(solution.model, point.policy)
+    policy = solution.policy_table
     choices = [policy.text(state) for state in range(dynamics.state_count)]
     say_table({"state": solution.states, "visits": point.visits, "policy": choices})

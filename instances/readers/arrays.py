@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlx.instances.edges import Constraints, by_name, from_edges
+from rlx.instances.edges import by_name, from_edges
 from rlx.instances.numbering import label_column
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
 from rlx.instances.starts import Start
 from rlx.solvers.arrays import Bools, Floats, Ints
+from rlx.solvers.constraint import Constraints
 from rlx.solvers.dynamics import MOST_TRANSITIONS, check_size
 from rlx.solvers.errors import InputError, MissingOption, unknown_name
 from rlx.solvers.model import Model
@@ -81,12 +82,12 @@ def from_arrays(
     unavailable = np.zeros(grid.pair_shape, dtype=bool)
     unavailable[tuple(axis[gain == -np.inf] for axis in pair)] = True
     kept &= ~unavailable[pair]
-    if unavailable.any():
-        _check_dead_ends(grid, unavailable, grid.state_and_action(pair)[0][kept], target[kept])
     if not kept.all():
         pair = tuple(axis[kept] for axis in pair)
         target, chance, gain = target[kept], chance[kept], gain[kept]
     source, action = grid.state_and_action(pair)
+    if unavailable.any():
+        _check_dead_ends(grid, unavailable, source, target)
     return from_edges(
         source,
         action,

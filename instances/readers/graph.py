@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.edges import Constraints, from_edges
+from rlx.instances.edges import from_edges
 from rlx.instances.numbering import BATCH
 from rlx.instances.readers.headings import folded, roles_of
 from rlx.instances.readers.settings import discount
 from rlx.instances.readers.streams import blocks
 from rlx.instances.starts import Start
+from rlx.solvers.constraint import Constraints
 from rlx.solvers.dynamics import check_size
 from rlx.solvers.errors import InputError, listed, quoted
 from rlx.solvers.model import Model

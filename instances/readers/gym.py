@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.edges import Constraints, from_edges
+from rlx.instances.edges import from_edges
 from rlx.instances.readers.gym_costs import Cost, Steps, cost_column
 from rlx.instances.readers.settings import discount
 from rlx.instances.starts import Start, started
 from rlx.solvers.arrays import Bools, Floats
+from rlx.solvers.constraint import Constraints
 from rlx.solvers.dynamics import MOST_STATES
 from rlx.solvers.errors import InputError, quoted, unknown_name
 from rlx.solvers.model import Model

@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.solvers.evaluation import Evaluation
 from rlx.solvers.methods.method import Method, Settings, State, natural_step
-from rlx.solvers.methods.parameters import ETA, Weight
+from rlx.solvers.methods.parameters import ETA, WEIGHT
 
 
 class Crpo(Method):
@@ -12,17 +12,7 @@ class Crpo(Method):
 
     name = "crpo"
     summary = "No multiplier: it repairs the most violated constraint, or else gains reward."
-    parameters = (
-        ETA,
-        Weight(
-            "weight",
-            "How much reward a unit of slack counts for.",
-            1.0,
-            low=0,
-            high=1e150,
-            ends="(]",
-        ),
-    )
+    parameters = (ETA, WEIGHT)
     batched = True
 
     def step(self, state: State, at: Evaluation, p: Settings) -> State:

@@ -51,6 +51,11 @@ class Weight(Gain):
     POWER = 1
 
 
+WEIGHT = Weight(
+    "weight", "How much reward a unit of slack counts for.", 1.0, low=0, high=_MOST, ends="(]"
+)
+
+
 def gain(name: str, help: str, default: float, symbol: str) -> Gain:
     return Gain(name, help, default, symbol=symbol, low=0, high=_MOST)
 

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from rlx.solvers.arrays import frozen
 from rlx.solvers.model import Model
 
 MOST_BYTES = 200_000_000
@@ -42,9 +43,7 @@ def _freeze(result: object) -> int:
     """Protect a result's arrays from the callers who share them, and count their bytes."""
     fields = (result, *getattr(result, "__dict__", {}).values())
     arrays = [field for field in fields if isinstance(field, np.ndarray)]
-    for array in arrays:
-        array.flags.writeable = False
-    return sum(array.nbytes for array in arrays)
+    return sum(frozen(array).nbytes for array in arrays)
 
 
 def _keep(model: Model, key: Hashable, entry: tuple[Any, int]) -> None:

@@ -87,9 +87,11 @@ def trace_frontier(model: Model, signal: str | None = None, finest: float = 0) -
 
 def _varied(model: Model, signal: str | None) -> Constraint:
     """The bound that `name`, `name<=` or `name>=` stands for; its budget means nothing."""
-    if not model.signals and signal is None:
-        raise InputError("This model has no signal to budget: add a numeric column to its file.")
     if signal is None:
+        if not model.signals:
+            raise InputError(
+                "This model has no signal to budget: add a numeric column to its file."
+            )
         if not model.constraints and len(model.signals) > 1:
             raise InputError(f"Choose whose budget varies with --signal: {listed(model.signals)}.")
         signal = model.constraints[0].signal if model.constraints else next(iter(model.signals))

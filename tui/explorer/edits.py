@@ -18,7 +18,6 @@ from rlx.solvers.constraint import Constraint
 from rlx.solvers.errors import InputError
 from rlx.solvers.methods import METHODS, find_method
 from rlx.solvers.methods.method import Method
-from rlx.solvers.recipe import Recipe
 from rlx.tui.explorer.undo import Undo
 
 Job = Callable[[], str | None]
@@ -62,7 +61,8 @@ class Edits:
         """Whether the exploration holds anything of the user's that opening it again would not."""
         if self.opened is None or self._standing is _Standing.GUIDED:
             return False
-        return self._is_stepped or self._standing in (_Standing.DERIVED, _Standing.EDITED)
+        stepped = (self.opened.t, self.opened.horizon) != self._found_at
+        return stepped or self._standing in (_Standing.DERIVED, _Standing.EDITED)
 
     def take_over(self) -> None:
         """Worker: steps from here on are the user's, and no longer a tour's."""
@@ -94,14 +94,16 @@ class Edits:
         """Worker: start over on another model."""
         before = self.opened
         if before is None:
-            self.adopt(_begun(subject))
+            self.adopt(Exploration.begin(subject))
             return None
         same = (subject.family or subject.spec) == (before.subject.family or before.subject.spec)
         if same:
             self.adopt(before.with_subject(subject))
         else:
             # A tour chose its method and parameters for its own model.
-            self.switch_to(_begun(subject) if self._is_toured else before.with_subject(subject))
+            self.switch_to(
+                Exploration.begin(subject) if self._is_toured else before.with_subject(subject)
+            )
         return (
             "The model changed, so the run starts over. U brings the old one back."
             if before.t
@@ -166,10 +168,6 @@ class Edits:
         self.change(job)
 
     @property
-    def _is_stepped(self) -> bool:
-        return (self.exploration.t, self.exploration.horizon) != self._found_at
-
-    @property
     def _is_toured(self) -> bool:
         return self._standing in (_Standing.GUIDED, _Standing.TAKEN_OVER)
 
@@ -192,7 +190,3 @@ class Edits:
         if exploration.current.values["tau"] == 0:
             return f"With τ = 0 the gaps are now measured from the exact optimum: {where}."
         return f"The reference saddle moved to {where}; gaps are measured from it."
-
-
-def _begun(subject: Subject) -> Exploration:
-    return Exploration.begin(subject, Recipe(METHODS["rpg-pd"]))

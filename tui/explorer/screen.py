@@ -68,7 +68,6 @@ class ExplorerScreen(SteppedPage[Sight | None]):
 
     def body(self) -> ComposeResult:
         self.view.display = True
-        self.fit(self.app.size)
         yield self._tabs
         yield Horizontal(self.form, *self.views)
         yield self.guide

@@ -62,6 +62,7 @@ class Page(Repainting, inherit_bindings=False):
         return [self]
 
     def compose(self) -> ComposeResult:
+        self.fit(self.app.size)
         yield from self.body()
         yield self._footer
         yield self._too_small

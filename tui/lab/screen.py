@@ -60,7 +60,6 @@ class ExperimentScreen(SteppedPage[Moment]):
         self._charts = ChartGrid(self._place_cursor, least_height=10)
 
     def body(self) -> ComposeResult:
-        self.fit(self.app.size)
         yield Horizontal(self._stage, self._sheet, id="top", classes="aside")
         yield Horizontal(self.form, self._charts, id="bottom")
         yield self._status
