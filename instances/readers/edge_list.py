@@ -185,7 +185,9 @@ def _check_endings(edges: Edges) -> None:
         if folded(name) in _ENDINGS and edges.lines is not None:
             active = np.zeros(len(edges.states), dtype=bool)
             active[edges.source[(edges.source != edges.target) | (edges.reward != 0)]] = True
-            for row in np.flatnonzero((flags == 1) & active[edges.target])[:1]:
+            # An exported model gives the chance of ending on all of an action's rows.
+            ends = (flags < 0) | (flags >= 1)
+            for row in np.flatnonzero(ends & active[edges.target])[:1]:
                 raise InputError(
                     f"Line {edges.lines[row]}: {quoted(name)} seems to end the episode, but state "
                     f"{quoted(edges.states[edges.target[row]])} goes on. Lead such rows to a state "

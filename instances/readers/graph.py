@@ -139,9 +139,10 @@ def _check_spelling(names: list[Any], edges: list[Mapping[Any, Any]]) -> None:
     """An absent attribute counts as 0, so a second spelling of one would go unnoticed."""
     first: dict[str, Any] = {}
     for name in names:
-        meaning = next(iter(roles_of([str(name)])), folded(str(name)))
-        if (twin := first.setdefault(meaning, name)) is not name:
-            alike = str(twin).casefold() == str(name).casefold()
+        role = next(iter(roles_of([str(name)])), None)
+        if (twin := first.setdefault(role or folded(str(name)), name)) is not name:
+            plainly = folded if role else str.casefold
+            alike = plainly(str(twin)) == plainly(str(name))
             if alike or not any(twin in data and name in data for data in edges):
                 raise InputError(
                     f"Edges have both {quoted(twin)} and {quoted(name)}; use one of them."

@@ -239,3 +239,9 @@ def test_a_long_file_takes_little_memory_and_can_be_cancelled(read):
 
     with listening(cancel_halfway), pytest.raises(Cancelled):
         read(text)
+
+
+@pytest.mark.parametrize("flag", [1, 2, -1])
+def test_any_whole_flag_of_an_ending_that_goes_on_is_refused(read, flag):
+    with pytest.raises(rlx.InputError, match="'done' seems to end the episode"):
+        read(f"{HEADER},done\na,go,b,1,0,{flag}\nb,go,a,1,1,0\n")

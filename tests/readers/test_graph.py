@@ -82,6 +82,7 @@ def test_refusals():
     ("attributes", "message"),
     [
         ({"Risk": 1}, "both 'Risk' and 'risk'|both 'risk' and 'Risk'"),
+        ({"reward": 1, "reward (usd)": 5}, "both 'reward' and 'reward .usd.'"),
         ({"rewards": 5}, "both 'reward' and 'rewards'"),
         ({"risk": "1"}, "'risk' is not a signal: '1' is no number"),
     ],
