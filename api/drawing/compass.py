@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlx.drawing.coordinates import Axis
+from rlx.drawing.coordinates import StateAxis
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.support.arrays import ranges
 
@@ -13,7 +13,9 @@ ARROWS = {word: arrow for arrow, words in _WORDS.items() for word in (arrow, *wo
 _MOST_ACTIONS, _SAMPLED_PAIRS = 64, 2000
 
 
-def oriented(dynamics: Dynamics, axes: list[Axis]) -> tuple[list[Axis], tuple[int, int] | None]:
+def oriented(
+    dynamics: Dynamics, axes: list[StateAxis]
+) -> tuple[list[StateAxis], tuple[int, int] | None]:
     """The axes, reversed where need be, and the places of those across and up.
 
     There are no such places unless all arrows then agree with the transitions.
@@ -34,7 +36,7 @@ def oriented(dynamics: Dynamics, axes: list[Axis]) -> tuple[list[Axis], tuple[in
     return turned, (across, up)
 
 
-def _heading(dynamics: Dynamics, axes: list[Axis], action: int) -> tuple[int, bool]:
+def _heading(dynamics: Dynamics, axes: list[StateAxis], action: int) -> tuple[int, bool]:
     """The axis along which the action most often moves one place, and whether that is upward."""
     pairs = np.flatnonzero(dynamics.action == action)
     pairs = pairs[:: 1 + len(pairs) // _SAMPLED_PAIRS]

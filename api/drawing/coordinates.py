@@ -20,23 +20,23 @@ _NAME = re.compile(r"([^\W\d_][\w ]*?)[\s=:_]*\Z")
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class StateAxis:
     name: str
     labels: Labels
     """Its values, from left to right or from the bottom up."""
     index: Ints
     """Each state's place among them, or −1 for a state that has no coordinates."""
 
-    def reversed(self) -> "Axis":
+    def reversed(self) -> "StateAxis":
         index = np.where(self.index < 0, -1, len(self.labels) - 1 - self.index)
-        return Axis(self.name, Labels(self.labels.values[::-1]), index)
+        return StateAxis(self.name, Labels(self.labels.values[::-1]), index)
 
 
-def axes_of(labels: Labels) -> list[Axis]:
+def axes_of(labels: Labels) -> list[StateAxis]:
     """An axis for each part of the labels' usual shape. Labels of other shapes are on none."""
     if labels.values.dtype.kind in "iu":
         values, index = np.unique(labels.values, return_inverse=True)
-        return [Axis("state", Labels(values), index)]
+        return [StateAxis("state", Labels(values), index)]
     sample = labels.values[:: 1 + len(labels) // _SAMPLED_LABELS].tolist()
     ((part, between), count), *_ = Counter(map(_shape, sample)).most_common(1)
     if not 2 <= len(between) <= MOST_AXES + 1 or 2 * count < len(sample):
@@ -80,9 +80,9 @@ def _names(before: tuple[str, ...]) -> list[str]:
     return names if named else [f"x{place + 1}" for place in range(len(names))]
 
 
-def _axis(name: str, catalogue: Catalogue, codes: Ints) -> Axis:
+def _axis(name: str, catalogue: Catalogue, codes: Ints) -> StateAxis:
     labels, rank = ranked([str(text).strip() for text in catalogue.codes])
     if (numbers := numbers_in(labels)) is not None:
         order = np.argsort(numbers, kind="stable")
         labels, rank = Labels(labels.values[order]), np.argsort(order)[rank]
-    return Axis(name, labels, np.append(rank, -1)[codes])
+    return StateAxis(name, labels, np.append(rank, -1)[codes])

@@ -1,13 +1,13 @@
-"""`rlx.draw`, and the scene that it and the command show."""
+"""`rlx.draw`, and the picture that it and the command show."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from rlx.drawing.arrangements import arrangement_asked
 from rlx.drawing.figure import figure_of
-from rlx.drawing.forms import form_asked
 from rlx.drawing.lattice import lattice_of
-from rlx.drawing.portrait import Portrait
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.shading import NONE, check_shade, shading
 from rlx.export.figure import check_matplotlib
 from rlx.instances.numbering import label_text
@@ -49,11 +49,11 @@ def draw(
     if isinstance(model, PolicyResult):
         model, policy = model.model, model
     model = as_model(model)
-    scene = scene_of(model, policy, kind, axes, names, shade, state, step)
-    return figure_of(scene, title_of(policy) if title is None else title)
+    picture = picture_of(model, policy, kind, axes, names, shade, state, step)
+    return figure_of(picture, title_of(policy) if title is None else title)
 
 
-def scene_of(
+def picture_of(
     model: Model,
     policy: Any,
     kind: str | None,
@@ -62,18 +62,18 @@ def scene_of(
     shade: str,
     state: Any,
     step: Any,
-) -> Scene:
+) -> PolicyPicture:
     """All that can be refused is, before the model is solved."""
     names = _checked_names(model, _words(names))
-    form = form_asked(model, kind, _words(axes), names)
+    arrangement = arrangement_asked(model, kind, _words(axes), names)
     labels = model.dynamics.state_labels
     selected = int(model.start.argmax()) if state is None else labels.index(label_text(state))
     if model.criterion.stages == 1 and step not in (0, "0"):
         raise InputError("Only a horizon has steps to choose.")
     step = Whole("step", "", low=0, high=model.criterion.stages - 1).parse(step)
     check_shade(model, shade)
-    portrait = _portrait(model, policy)
-    return Scene(portrait, form, shading(portrait, shade), selected, step, names)
+    policy = _drawn_policy(model, policy)
+    return PolicyPicture(policy, arrangement, shading(policy, shade), selected, step, names)
 
 
 def title_of(policy: Any) -> str:
@@ -82,14 +82,14 @@ def title_of(policy: Any) -> str:
     return "Optimal policy" if solved or asked else "Policy"
 
 
-def _portrait(model: Model, policy: Any) -> Portrait:
+def _drawn_policy(model: Model, policy: Any) -> DrawnPolicy:
     (_, followed), *others = mixed_policy(model, policy).parts
     if others:
         raise InputError(
             f"This is a choice by chance among {len(others) + 1} policies, and a drawing shows "
             "one. The explorer's Answer view has each, and in Python they are solve(model).parts."
         )
-    return Portrait(model, followed.policy, followed.lingering)
+    return DrawnPolicy(model, followed.policy, followed.lingering)
 
 
 def _words(given: str | Sequence[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlx.drawing.compass import oriented
-from rlx.drawing.coordinates import Axis, axes_of
+from rlx.drawing.coordinates import StateAxis, axes_of
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.layout import Layout
@@ -18,7 +18,7 @@ from rlx.solvers.support.cache import per_model
 class Lattice:
     """Finds states by their coordinates, in a time that hardly grows with their number."""
 
-    def __init__(self, axes: Sequence[Axis], upright: tuple[int, int] | None = None) -> None:
+    def __init__(self, axes: Sequence[StateAxis], upright: tuple[int, int] | None = None) -> None:
         self.axes = tuple(axes)
         self.upright = upright
         """The axes across and up on which moves go the way that their names say."""
@@ -56,7 +56,7 @@ def _lattice(dynamics: Dynamics, layout: Layout | None) -> Lattice | None:
     return None if lattice.is_crowded or not len(lattice.states) else lattice
 
 
-def _axes_of_map(layout: Layout, state_count: int) -> list[Axis]:
+def _axes_of_map(layout: Layout, state_count: int) -> list[StateAxis]:
     if layout.map is None:
         cell, width, further = np.arange(state_count), layout.width, []
     else:
@@ -65,7 +65,7 @@ def _axes_of_map(layout: Layout, state_count: int) -> list[Axis]:
     row, column = np.divmod(cell, width)
     placed = np.min([cell, *(index for _, _, index in further)], axis=0) >= 0
     rows, columns, *others = (
-        Axis(name, labels, np.where(placed, index, -1))
+        StateAxis(name, labels, np.where(placed, index, -1))
         for name, labels, index in [
             ("row", Labels.numbered(max(1, row.max() + 1)), row),
             ("column", Labels.numbered(column.max() + 1), column),

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlx.drawing.compass import ARROWS
 from rlx.drawing.coordinates import numbers_in
-from rlx.drawing.portrait import TERMINAL, UNDECIDED
+from rlx.drawing.policy import TERMINAL, UNDECIDED
 from rlx.export.text import number, plain
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -25,7 +25,7 @@ _SAMPLED_ACTIONS = 5000
 _STAND_INS = {UNDECIDED: Move("undecided", "·"), TERMINAL: Move("terminal", "■")}
 
 
-class Marks:
+class ActionMarks:
     def __init__(self, labels: Labels, layout: Layout | None, arrows: bool) -> None:
         self._labels, self._arrows = labels, arrows
         self._moves = layout.map.moves if layout and layout.map else {}
@@ -78,14 +78,14 @@ class Marks:
                 yield from (letter, letter.upper())
 
 
-def marks_of(model: Model, arrows: bool = False) -> Marks:
+def marks_of(model: Model, arrows: bool = False) -> ActionMarks:
     """With `arrows`, actions that are named after directions become arrows."""
     return _marks(model.dynamics, model.layout, arrows)
 
 
 @per_model
-def _marks(dynamics: Dynamics, layout: Layout | None, arrows: bool) -> Marks:
-    return Marks(dynamics.action_labels, layout, arrows)
+def _marks(dynamics: Dynamics, layout: Layout | None, arrows: bool) -> ActionMarks:
+    return ActionMarks(dynamics.action_labels, layout, arrows)
 
 
 def _amounts(labels: Labels) -> Floats | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.portrait import Portrait
+from rlx.drawing.policy import DrawnPolicy
 from rlx.solvers.graphs.graph import distinct
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.problem.model import Model
@@ -29,13 +29,13 @@ class Neighbours(NamedTuple):
     """How many there are, listed or not."""
 
 
-def neighbours(portrait: Portrait, state: int, step: int) -> tuple[Neighbours, Neighbours]:
+def neighbours(policy: DrawnPolicy, state: int, step: int) -> tuple[Neighbours, Neighbours]:
     """The other states that may lead to this one, and all states that it may lead to."""
-    count, links = portrait.model.dynamics.state_count, links_of(portrait.model.dynamics)
+    count, links = policy.model.dynamics.state_count, links_of(policy.model.dynamics)
     first, last = np.searchsorted(links, [state * count, (state + 1) * count])
     sources = links[first : min(last, first + _MOST_RANKED)] % count
-    before = portrait.arrivals(sources, state, step) if first < last else (sources, np.ones(0))
-    after = portrait.successors(state, step)
+    before = policy.arrivals(sources, state, step) if first < last else (sources, np.ones(0))
+    after = policy.successors(state, step)
     return Neighbours(*before, int(last - first)), Neighbours(*after, len(after[0]))
 
 

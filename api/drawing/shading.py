@@ -1,4 +1,4 @@
-"""The amounts by which states can be shaded."""
+"""The numbers by which a drawing shades its states, and the scale on which it does so."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.portrait import Portrait
+from rlx.drawing.policy import DrawnPolicy, StateValues
 from rlx.export.text import number
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
@@ -17,22 +17,22 @@ from rlx.solvers.support.errors import unknown_name
 
 VISITS, VALUE, BIAS, TRIED, NONE = _OWN_NAMES = "visits", "value", "bias", "tried", "none"
 SOLVED = (VALUE, BIAS)
-"""These take a solve of the whole model. The others are read off state by state."""
+"""These shades take a solve of the whole model. The others are read off state by state."""
 
 _ROUNDING = 1e-9
 """Amounts that differ by less than this share of their size count as equal."""
 
 Amounts = Callable[[Ints, Ints | int], Floats]
-"""Of some states, each at its step."""
+"""Takes some states and the step of each, and gives a number for each."""
 
 
-class Scale(NamedTuple):
+class ShadeScale(NamedTuple):
     low: float
     high: float
     logarithmic: bool
 
     def levels(self, amounts: Floats) -> Floats:
-        """From 0 at the low end to 1 at the high one."""
+        """Each amount's place on the scale, from 0 at the low end to 1 at the high one."""
         span = self.high - self.low
         above = np.clip(amounts - self.low, 0, span)
         if not span:
@@ -42,13 +42,18 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shading:
+    """One shade, ready to be read for the states that are on show."""
+
     name: str
     meaning: str
     amounts: Amounts
+    logarithmic: bool = False
+    ends: tuple[float, float] | None = None
+    """Of the scale. Without them it spans the states on show."""
 
     @property
     def label(self) -> str:
-        return {VISITS: "time", NONE: ""}.get(self.name, self.name)
+        return "" if self.name == NONE else self.name
 
     @property
     def width(self) -> int:
@@ -56,23 +61,29 @@ class Shading:
         return len({VISITS: "100%", NONE: ""}.get(self.name, "-0.00123"))
 
     def text(self, amount: float, exact: bool = False) -> str:
-        """With `exact`, even a share of under 1% gets its digits."""
+        """An amount in three digits. With `exact`, even a share of under 1% gets its digits."""
         if self.name == NONE:
             return ""
         if self.name == VISITS:
             small = exact and _ROUNDING < amount < 0.01
             return f"{100 * amount:.2g}%" if small else whole_percent(amount)
-        whole = math.isfinite(amount) and 1000 <= abs(amount) < 1e6
-        return f"{amount:.0f}" if whole else number(amount, 3)
+        return amount_text(amount)
 
-    def scale(self, amounts: Floats) -> Scale:
-        """The scale that spans these amounts. That of values need not hold 0."""
-        finite = amounts[np.isfinite(amounts)]
-        if self.name not in SOLVED or not len(finite):
+    def scale(self, amounts: Floats) -> ShadeScale:
+        """The scale for these amounts. That of visits and of counts begins at 0."""
+        finite = amounts[np.isfinite(amounts)] if self.ends is None else np.array(self.ends)
+        if self.name == VISITS or self.logarithmic or not len(finite):
             finite = np.append(finite, 0.0)
         low, high = float(finite.min()), float(finite.max())
-        # Counts are on a log scale, so that one try shows beside a million.
-        return Scale(low, high if high - low > _ROUNDING * abs(high) else low, self.name == TRIED)
+        return ShadeScale(
+            low, high if high - low > _ROUNDING * abs(high) else low, self.logarithmic
+        )
+
+
+def amount_text(amount: float) -> str:
+    """Three digits, or a whole number where that is shorter than a power of ten."""
+    whole = math.isfinite(amount) and 999.5 <= abs(amount) < 1e6
+    return f"{amount:.0f}" if whole else number(amount, 3)
 
 
 def whole_percent(share: float) -> str:
@@ -81,8 +92,8 @@ def whole_percent(share: float) -> str:
     return f"{abs(share):.0%}" if math.isfinite(share) else "-"
 
 
-def shades_of(model: Model, sampled: bool) -> dict[str, str]:
-    """What the states can be shaded by, and what each amount is."""
+def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
+    """The shades that every policy on this model has: what each one means, by its name."""
     objective, criterion = model.objective.name, model.criterion
     shades = {
         VISITS: "chance of being there" if criterion.stages > 1 else "share of time spent there",
@@ -92,43 +103,64 @@ def shades_of(model: Model, sampled: bool) -> dict[str, str]:
         shades[BIAS] = f"extra {objective} from starting there"
     if sampled:
         shades[TRIED] = "times that an action was tried there"
-    for shade, signal in _signal_shades(model).items():
+    for shade, signal in signal_shades(model).items():
         shades[shade] = f"expected {signal} in a step from there"
     return shades | {NONE: "the policy alone"}
 
 
-def check_shade(model: Model, name: str) -> None:
-    if name not in (shades := shades_of(model, sampled=False)):
-        raise unknown_name("shade", str(name), shades)
+def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
+    """The same with the policy's own shades. The one to show by default comes first."""
+    usual = shades_of(policy.model, sampled=policy.tried is not None)
+    own = {each.name: each.meaning for each in policy.shades}
+    return own | ({TRIED: ""} if TRIED in usual else {}) | usual | own
 
 
-def shading(portrait: Portrait, name: str) -> Shading:
-    model, count = portrait.model, portrait.model.dynamics.state_count
-    amounts: Amounts
-    if name == VISITS:
-        amounts = _shares(portrait.visits.reshape(-1, count))
-    elif name in SOLVED:
-        amounts = partial(_looked_up, _values(portrait, name).reshape(-1, count))
-    elif name == NONE:
-        amounts = partial(_looked_up, np.broadcast_to(np.nan, (model.criterion.stages, count)))
-    elif name == TRIED:
-        amounts = partial(_tries, portrait)
-    else:
-        signal = model.all_signals[_signal_shades(model)[name]]
-        amounts = partial(_expected, portrait, signal)
-    return Shading(name, shades_of(model, sampled=True)[name], amounts)
-
-
-def _signal_shades(model: Model) -> dict[str, str]:
+def signal_shades(model: Model) -> dict[str, str]:
+    """Each signal by the name of its shade, which differs only if another shade has its name."""
     return {f"signal {it}" if it in _OWN_NAMES else it: it for it in model.all_signals}
 
 
-def _looked_up(by_step: Floats, states: Ints, steps: Ints | int) -> Floats:
-    return np.asarray(by_step[steps, states])
+def check_shade(model: Model, name: str) -> None:
+    if name not in (shades := shades_of(model)):
+        raise unknown_name("shade", str(name), shades)
+
+
+def needs_solve(policy: DrawnPolicy, name: str) -> bool:
+    return name in SOLVED and all(each.name != name for each in policy.shades)
+
+
+def shading(policy: DrawnPolicy, name: str) -> Shading:
+    """The shade of this name, which must be among `shades_offered`."""
+    model, meaning = policy.model, shades_offered(policy)[name]
+    for given in policy.shades:
+        if given.name == name:
+            return given_shading(model, given)
+    if name in SOLVED:
+        return given_shading(model, StateValues(name, meaning, _values(policy, name)))
+    if name == NONE:
+        return Shading(name, meaning, lambda states, steps: np.full(states.shape, np.nan))
+    if name == VISITS:
+        return Shading(
+            name, meaning, _shares(policy.visits.reshape(-1, model.dynamics.state_count))
+        )
+    if name == TRIED:
+        return Shading(name, meaning, partial(_tries, policy), logarithmic=True)
+    signal = model.all_signals[signal_shades(model)[name]]
+    return Shading(name, meaning, partial(_expected, policy, signal))
+
+
+def given_shading(model: Model, given: StateValues) -> Shading:
+    shape = model.criterion.stages, model.dynamics.state_count
+    by_step = np.broadcast_to(given.values.reshape(-1, shape[1]), shape)
+
+    def amounts(states: Ints, steps: Ints | int) -> Floats:
+        return np.asarray(by_step[steps, states], float)
+
+    return Shading(given.name, given.meaning, amounts, given.logarithmic, given.ends)
 
 
 def _shares(visits: Floats) -> Amounts:
-    """Each step's visits are divided by their own sum, which no criterion needs to know."""
+    """Visits of shape (steps, states), as shares of each step's sum."""
     total = cache(lambda step: visits[step].sum())
 
     @np.errstate(all="ignore")
@@ -139,21 +171,21 @@ def _shares(visits: Floats) -> Amounts:
     return shares
 
 
-def _values(portrait: Portrait, name: str) -> Floats:
-    model = portrait.model
-    if not np.isfinite(portrait.policy).all():
-        return np.full(len(portrait.visits), np.nan)
-    outcome = Outcome(model.process, portrait.policy)
+def _values(policy: DrawnPolicy, name: str) -> Floats:
+    model = policy.model
+    if not np.isfinite(policy.chances).all():
+        return np.full(len(policy.visits), np.nan)
+    outcome = Outcome(model.process, policy.chances)
     objective = model.all_signals[model.objective.name]
     return outcome.bias(objective) if name == BIAS else outcome.values(objective)
 
 
-def _tries(portrait: Portrait, states: Ints, steps: Ints | int) -> Floats:
-    assert portrait.tried is not None
-    own, pairs, _ = portrait.choices(states, steps)
-    return own.sum(portrait.tried[pairs])
+def _tries(policy: DrawnPolicy, states: Ints, steps: Ints | int) -> Floats:
+    assert policy.tried is not None
+    by_state, pairs, _ = policy.choices(states, steps)
+    return by_state.sum(policy.tried[pairs])
 
 
-def _expected(portrait: Portrait, signal: Floats, states: Ints, steps: Ints | int) -> Floats:
-    own, pairs, chances = portrait.choices(states, steps)
-    return own.sum(chances * signal[pairs])
+def _expected(policy: DrawnPolicy, signal: Floats, states: Ints, steps: Ints | int) -> Floats:
+    by_state, pairs, chances = policy.choices(states, steps)
+    return by_state.sum(chances * signal[pairs])

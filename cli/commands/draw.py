@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import check_destinations, print_line
-from rlx.drawing.entry import OPTIMAL, scene_of, title_of
+from rlx.drawing.arrangements import KINDS
+from rlx.drawing.entry import OPTIMAL, picture_of, title_of
 from rlx.drawing.figure import figure_of
-from rlx.drawing.forms import KINDS
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import NONE
 from rlx.export.figure import save_figure
 
@@ -42,17 +42,17 @@ def execute(arguments: Namespace) -> None:
     model = load_model(arguments)
     given = vars(arguments).items()
     asked = {name.removeprefix("drawn_"): it for name, it in given if name.startswith("drawn_")}
-    scene = scene_of(model, **asked)
+    picture = picture_of(model, **asked)
     title = title_of(asked["policy"]) if arguments.title is None else arguments.title
     if arguments.figure:
-        save_figure(figure_of(scene, title), arguments.figure, arguments.force)
+        save_figure(figure_of(picture, title), arguments.figure, arguments.force)
     else:
-        _print(scene, title)
+        _print(picture, title)
 
 
-def _print(scene: Scene, title: str) -> None:
+def _print(picture: PolicyPicture, title: str) -> None:
     from rlx.tui.explorer.drawings import text_of
 
     width, height = map(max, shutil.get_terminal_size(), _LEAST_SIZE)
-    for line in text_of(scene, title, width, height).split("\n"):
+    for line in text_of(picture, title, width, height).split("\n"):
         print_line(line)

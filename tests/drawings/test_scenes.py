@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 
 import rlx
+from rlx.drawing.arrangements import arrangements_of, axis_names, best_arrangement
 from rlx.drawing.coordinates import axes_of
-from rlx.drawing.entry import scene_of
-from rlx.drawing.forms import axis_names, best_form, forms_of
+from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.entry import picture_of
 from rlx.drawing.marks import marks_of
 from rlx.drawing.network import neighbours, places_of
-from rlx.drawing.plane import Plane
 from rlx.solvers.mdp.labels import Labels
 
 TEXTBOOK = Path(__file__).parents[1] / "cases" / "textbook"
 CRITERIA = [{"gamma": 0.8}, {"horizon": 4}, {"gamma": 1, "until": ["6"]}, {"average": True}]
 
 
-def scene(model, policy="optimal", kind=None, axes=(), shade="visits", state=None, step=0):
-    return scene_of(model, policy, kind, axes, (), shade, state, step)
+def picture(model, policy="optimal", kind=None, axes=(), shade="visits", state=None, step=0):
+    return picture_of(model, policy, kind, axes, (), shade, state, step)
 
 
 def ring(labels, actions=("go",)):
@@ -67,7 +67,7 @@ def test_numbers_are_in_their_order_and_not_that_of_their_texts():
     ],
 )
 def test_each_model_opens_in_the_form_that_suits_it(model, kind):
-    assert best_form(model()).kind == kind
+    assert best_arrangement(model()).kind == kind
 
 
 @pytest.mark.parametrize(("swap", "row_sign", "column_sign"), list(product([0, 1], *[[1, -1]] * 2)))
@@ -79,8 +79,8 @@ def test_arrows_point_the_way_that_they_move(swap, row_sign, column_sign):
             yield action, tuple(np.clip(np.add(state, step[:: 1 - 2 * swap]), 0, 2).tolist()), 1, 0
 
     model = rlx.from_function(successors, (1, 1), states=product(range(3), repeat=2), gamma=0.9)
-    shown = scene(model)
-    cells, _ = Plane(shown).cells(np.arange(3), np.arange(3)[:, None])
+    shown = picture(model)
+    cells, _ = CrossSection(shown).cells(np.arange(3), np.arange(3)[:, None])
     dynamics, reached = model.dynamics, {}
     for pair in range(dynamics.pair_count)[dynamics.pairs[cells[1, 1]]]:
         reached[shown.marks.mark(dynamics.action[pair])] = dynamics.target[pair]
@@ -90,10 +90,10 @@ def test_arrows_point_the_way_that_they_move(swap, row_sign, column_sign):
 def test_actions_are_no_arrows_on_other_axes_or_where_they_do_not_move_so():
     model = rlx.load(TEXTBOOK / "russell_norvig_4x3.csv", gamma=0.9)
     up = model.dynamics.action_labels.index("up")
-    assert scene(model).marks.mark(up) == "↑"
-    assert scene(model, axes="y,x").marks.mark(up) == "up"
+    assert picture(model).marks.mark(up) == "↑"
+    assert picture(model, axes="y,x").marks.mark(up) == "up"
     both_alike = ring(list(product(range(3), repeat=2)), ("up", "left"))
-    assert not scene(both_alike).is_upright
+    assert not picture(both_alike).is_upright
 
 
 def test_each_action_has_a_mark_of_its_own():
@@ -107,13 +107,13 @@ def test_taxi_is_where_gymnasium_says():
     import gymnasium
 
     taxi, model = gymnasium.make("Taxi-v4").unwrapped, rlx.load("gym:Taxi-v4", gamma=0.9)
-    plane = Plane(scene(model, "uniform", state=taxi.encode(3, 1, 4, 2)))
-    cells, _ = plane.cells(np.arange(5), np.arange(5)[::-1, None])
+    section = CrossSection(picture(model, "uniform", state=taxi.encode(3, 1, 4, 2)))
+    cells, _ = section.cells(np.arange(5), np.arange(5)[::-1, None])
     assert cells.tolist() == [[taxi.encode(r, c, 4, 2) for c in range(5)] for r in range(5)]
-    assert [plane.value(axis) for axis in plane.held] == ["in the taxi", "yellow"]
+    assert [section.value(axis) for axis in section.held] == ["in the taxi", "yellow"]
     blocked = [[taxi.P[s][2][0][1] == s for s in row[:4]] for row in cells.tolist()]
-    assert plane.walls(cells)[:, :4].tolist() == blocked
-    assert [plane.tiles(cells)[place] for place in taxi.locs] == list("RGYB")
+    assert section.walls(cells)[:, :4].tolist() == blocked
+    assert [section.tiles(cells)[place] for place in taxi.locs] == list("RGYB")
 
 
 @pytest.mark.parametrize("criterion", CRITERIA, ids=lambda options: "-".join(options))
@@ -142,11 +142,11 @@ def test_shades_and_neighbours_agree_with_dense_algebra(criterion):
     given = policy if stages > 1 else {s: dict(enumerate(policy[0, s])) for s in range(7)[going]}
     per_step = (policy[step] * risk).sum(axis=-1)[going]
     for shade, expected in {"visits": visits, "value": values, "signal value": per_step}.items():
-        shown = scene(model, given, shade=shade, state=2, step=step)
-        glance = shown.glance(np.arange(7)[going])
-        assert glance.amounts == pytest.approx(expected, rel=1e-9)
-    assert glance.chances == pytest.approx(policy[step].max(axis=-1)[going])
-    before, after = neighbours(shown.portrait, 2, step)
+        shown = picture(model, given, shade=shade, state=2, step=step)
+        summary = shown.summary(np.arange(7)[going])
+        assert summary.amounts == pytest.approx(expected, rel=1e-9)
+    assert summary.chances == pytest.approx(policy[step].max(axis=-1)[going])
+    before, after = neighbours(shown.policy, 2, step)
     assert after.chances == pytest.approx(np.sort(chain[step, 2])[::-1][: after.total])
     assert after.chances == pytest.approx(chain[step, 2, after.states])
     assert before.chances == pytest.approx(chain[step, before.states, 2])
@@ -155,10 +155,10 @@ def test_shades_and_neighbours_agree_with_dense_algebra(criterion):
 
 def test_the_steps_of_a_horizon_are_an_axis():
     model = rlx.load(f"{drawn_models.__file__}:stock", horizon=6)
-    assert axis_names(model) == ["state", "step"] and len(forms_of(model)) == 7
-    shown = scene(model, axes="step,state")
-    orders = shown.marks.numbers[shown.glance(*Plane(shown).cells(np.arange(6), 0)).actions]
-    single = [scene(model, step=step).glance(np.array([0])).actions[0] for step in range(6)]
+    assert axis_names(model) == ["state", "step"] and len(arrangements_of(model)) == 7
+    shown = picture(model, axes="step,state")
+    orders = shown.marks.numbers[shown.summary(*CrossSection(shown).cells(np.arange(6), 0)).actions]
+    single = [picture(model, step=step).summary(np.array([0])).actions[0] for step in range(6)]
     assert orders.tolist() == shown.marks.numbers[single].tolist()
     assert orders[0] > orders[-1] == 0
 

@@ -15,9 +15,9 @@ from driving import SMALL, drive, key_event, mouse_events, press, screen_text, s
 from rich.cells import cell_len
 
 import rlx
-from rlx.drawing.forms import best_form, forms_of
-from rlx.drawing.portrait import Portrait
-from rlx.drawing.scene import Scene, prepare
+from rlx.drawing.arrangements import arrangements_of, best_arrangement
+from rlx.drawing.picture import PolicyPicture, prepare
+from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.shading import shades_of, shading
 from rlx.exploration.exploration import Exploration
 from rlx.solvers.feedback import FEEDBACKS
@@ -26,8 +26,8 @@ from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.running.config import RunConfig
 from rlx.solvers.support.progress import report
 from rlx.tui.app import ExplorerApp, Opening
-from rlx.tui.explorer.drawings import draw_scene, pane
-from rlx.tui.explorer.drawings.sketch import Sketch
+from rlx.tui.explorer.drawings import draw_picture, pane
+from rlx.tui.explorer.drawings.viewport import Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.glyphs import _to_ascii
 
@@ -55,7 +55,7 @@ def after(app, *keys):
 
 def uniform(model):
     policy = np.exp(model.problem.uniform_log_policy())
-    return Portrait(model, policy, Outcome(model.process, policy).visits)
+    return DrawnPolicy(model, policy, Outcome(model.process, policy).visits)
 
 
 @pytest.mark.parametrize(
@@ -171,11 +171,11 @@ def test_the_layout_is_not_found_on_the_event_loop(monkeypatch):
 
 
 def test_a_slow_shade_can_be_cancelled_and_selection_does_not_wait_for_it(monkeypatch):
-    def endless(portrait, name):
+    def endless(policy, name):
         while name == "value":
             report("Solving")
             threading.Event().wait(0.01)
-        return shading(portrait, name)
+        return shading(policy, name)
 
     monkeypatch.setattr(pane, "shading", endless)
     app = app_on("grid")
@@ -220,29 +220,33 @@ def awkward_models():
 @pytest.mark.parametrize("model", list(awkward_models()), ids=repr)
 def test_every_form_fits_any_room_and_shows_the_selection(model):
     random, sound = np.random.default_rng(0), uniform(model)
-    broken = replace(sound, policy=sound.policy * np.nan, visits=sound.visits * np.nan)
+    broken = replace(sound, chances=sound.chances * np.nan, visits=sound.visits * np.nan)
     count, shades = model.dynamics.state_count, list(shades_of(model, sampled=False))
     sizes = [(54, 6), (80, 22), (37, 7), (200, 60), (5, 2), (0, 0), (20, 3)]
-    for form, size in product(forms_of(model), sizes):
-        portrait = broken if random.random() < 0.2 else sound
+    for arrangement, size in product(arrangements_of(model), sizes):
+        policy = broken if random.random() < 0.2 else sound
         state, step = int(random.integers(count)), int(random.integers(model.criterion.stages))
-        scene = Scene(portrait, form, shading(portrait, random.choice(shades)), state, step)
-        canvas, sketch = Canvas(*size), Sketch(overview=bool(random.integers(2)))
-        draw_scene(canvas, "title", scene, sketch)
+        picture = PolicyPicture(
+            policy, arrangement, shading(policy, random.choice(shades)), state, step
+        )
+        canvas, viewport = Canvas(*size), Viewport(overview=bool(random.integers(2)))
+        draw_picture(canvas, "title", picture, viewport)
         rows = ["".join(cells) for cells, _ in canvas.rows()]
         assert all(row.isprintable() and cell_len(row) == size[0] for row in rows), canvas.text()
         if size[0] > 30:
-            drawn = {spot.state for spot in sketch.spots}
-            assert state in drawn or "off the map" in canvas.text(), (form, canvas.text())
-            assert len(drawn) == count or sketch.hidden or sketch.notes or form.axes
+            drawn = {box.state for box in viewport.boxes}
+            assert state in drawn or "off the map" in canvas.text(), (arrangement, canvas.text())
+            assert len(drawn) == count or viewport.hidden or viewport.notes or arrangement.axes
 
 
 @pytest.mark.parametrize("spec", ["grid:size=30", "chain:length=99", "tree:depth=6", WEAR, CLINIC])
 def test_ascii_has_a_sign_for_every_glyph(spec):
-    portrait = uniform(rlx.load(spec))
-    for form in forms_of(portrait.model):
+    policy = uniform(rlx.load(spec))
+    for arrangement in arrangements_of(policy.model):
         canvas = Canvas(80, 22, "ascii")
-        draw_scene(canvas, "", Scene(portrait, form, shading(portrait, "visits"), 3), Sketch())
+        draw_picture(
+            canvas, "", PolicyPicture(policy, arrangement, shading(policy, "visits"), 3), Viewport()
+        )
         assert "?" not in map(_to_ascii, set(canvas.text())), canvas.text()
 
 
@@ -250,12 +254,14 @@ def test_ascii_has_a_sign_for_every_glyph(spec):
 def test_a_frame_makes_no_array_of_the_models_size(spec):
     model = rlx.load(spec)
     count = model.dynamics.state_count
-    portrait = Portrait(model, np.exp(model.problem.uniform_log_policy()), np.ones(count))
-    for form, shade in product([best_form(model), *forms_of(model)[1:]], ["visits", "reward"]):
-        prepare(model, form)
-        scene = Scene(portrait, form, shading(portrait, shade), count // 2)
+    policy = DrawnPolicy(model, np.exp(model.problem.uniform_log_policy()), np.ones(count))
+    for arrangement, shade in product(
+        [best_arrangement(model), *arrangements_of(model)[1:]], ["visits", "reward"]
+    ):
+        prepare(model, arrangement)
+        picture = PolicyPicture(policy, arrangement, shading(policy, shade), count // 2)
         tracemalloc.start()
-        draw_scene(Canvas(54, 7), "", scene, Sketch())
+        draw_picture(Canvas(54, 7), "", picture, Viewport())
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert peak < count, form
+        assert peak < count, arrangement

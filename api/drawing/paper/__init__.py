@@ -1,40 +1,40 @@
-"""Draws a scene as a matplotlib figure. Importing this loads matplotlib."""
+"""Draws a picture as a matplotlib figure. Importing this loads matplotlib."""
 
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.paper.graph import draw_graph
 from rlx.drawing.paper.line import draw_line
 from rlx.drawing.paper.map import draw_map
-from rlx.drawing.paper.parts import Paper
-from rlx.drawing.plane import Plane
-from rlx.drawing.scene import Scene
+from rlx.drawing.paper.parts import FigurePage
+from rlx.drawing.picture import PolicyPicture
 from rlx.export.paper.lettering import families_for, lettered
 from rlx.export.paper.page import PaperFigure, add_legend, styled
 
 _LETTERS_AN_INCH = 13
 
 
-def page_of(scene: Scene, title: str) -> Figure:
+def page_of(picture: PolicyPicture, title: str) -> Figure:
     with styled({"axes.grid": False}):
-        page = Paper(PaperFigure(layout="constrained"))
+        page = FigurePage(PaperFigure(layout="constrained"))
         shows_steps = False
-        if scene.form.axes:
-            plane = Plane(scene)
-            shows_steps = plane.shows_steps
-            page.notes += [f"{plane.names[axis]}: {plane.value(axis)}" for axis in plane.held]
-            if plane.left_out:
-                page.notes.append(f"{plane.left_out:,} of the states left out")
-            (draw_map if len(plane.axes) == 2 else draw_line)(page, scene, plane)
+        if picture.arrangement.axes:
+            section = CrossSection(picture)
+            shows_steps = section.shows_steps
+            page.notes += [f"{section.names[axis]}: {section.value(axis)}" for axis in section.held]
+            if section.left_out:
+                page.notes.append(f"{section.left_out:,} of the states left out")
+            (draw_map if len(section.axes) == 2 else draw_line)(page, picture, section)
         else:
-            draw_graph(page, scene)
-        if scene.model.criterion.stages > 1 and not shows_steps:
-            page.notes.insert(0, f"step {scene.step}")
+            draw_graph(page, picture)
+        if picture.model.criterion.stages > 1 and not shows_steps:
+            page.notes.insert(0, f"step {picture.step}")
         _finish(page, title)
     return page.figure
 
 
-def _finish(page: Paper, title: str) -> None:
+def _finish(page: FigurePage, title: str) -> None:
     figure, width = page.figure, page.figure.get_figwidth()
     lines = (lettered(it, round(_LETTERS_AN_INCH * width)) for it in (title, ", ".join(page.notes)))
     figure.suptitle("\n".join(filter(None, lines)), fontsize=9)

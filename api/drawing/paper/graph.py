@@ -9,9 +9,9 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
 from rlx.drawing.network import neighbours, places_of
-from rlx.drawing.paper.parts import Paper, add_colour_bar, ink_on, shade_colours, tick_text
-from rlx.drawing.portrait import CERTAIN
-from rlx.drawing.scene import Scene
+from rlx.drawing.paper.parts import FigurePage, add_colour_bar, ink_on, shade_colours, tick_text
+from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
 from rlx.solvers.support.arrays import Floats
 
@@ -24,32 +24,32 @@ _Move = tuple[int, int, float]
 """From one node to another, with a chance."""
 
 
-def draw_graph(page: Paper, scene: Scene) -> None:
-    places = None if scene.form.kind == "neighbourhood" else places_of(scene.model)
+def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:
+    places = None if picture.arrangement.kind == "neighbourhood" else places_of(picture.model)
     if places is None:
-        states, places, moves = _neighbourhood(page, scene)
+        states, places, moves = _neighbourhood(page, picture)
         size = 4.2, 0.9 + 0.42 * max(2, *np.unique(places[:, 0], return_counts=True)[1])
     else:
-        states, moves = list(range(len(places))), _likely_moves(page, scene)
+        states, moves = list(range(len(places))), _likely_moves(page, picture)
         side = max(1.8, 0.85 * len(states) ** 0.5)
         size = 1.5 * side, side + 0.4
-    glance, axes = scene.glance(np.array(states)), page.figure.subplots()
+    summary, axes = picture.summary(np.array(states)), page.figure.subplots()
     axes.set(xlim=(-0.14, 1.14), ylim=(1.12, -0.12))
     axes.set_axis_off()
-    colours = shade_colours(glance.scale)
-    if shaded := scene.shading.name != NONE:
-        add_colour_bar(axes, colours, scene.shading)
+    colours = shade_colours(summary.scale)
+    if shaded := picture.shading.name != NONE:
+        add_colour_bar(axes, colours, picture.shading)
     stays = {source: chance for source, target, chance in moves if source == target}
     nodes = {}
     for node, state in enumerate(states):
-        action, chance = int(glance.actions[node]), glance.chances[node]
-        choice = tick_text(scene.marks.name(action))
-        choice = "action " * (action >= 0 and scene.marks.numbers is not None) + choice
+        action, chance = int(summary.actions[node]), summary.chances[node]
+        choice = tick_text(picture.marks.name(action))
+        choice = "action " * (action >= 0 and picture.marks.numbers is not None) + choice
         choice += f": {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
-        lines = [tick_text(scene.label(state)), choice]
+        lines = [tick_text(picture.label(state)), choice]
         lines += [f"stays {whole_percent(stays[node])}"] if node in stays else []
-        known = np.isfinite(glance.amounts[node])
-        fill = np.array(colours.to_rgba(glance.amounts[node]) if known else (0.95, 0.95, 0.95, 1))
+        known = np.isfinite(summary.amounts[node])
+        fill = np.array(colours.to_rgba(summary.amounts[node]) if known else (0.95, 0.95, 0.95, 1))
         box = {"boxstyle": "round", "facecolor": fill, "edgecolor": "0.3", "linewidth": 0.6}
         look: dict[str, Any] = {
             "ha": "center",
@@ -66,14 +66,14 @@ def draw_graph(page: Paper, scene: Scene) -> None:
     page.figure.set_size_inches(size[0] + 0.7 * shaded, size[1])
 
 
-def _likely_moves(page: Paper, scene: Scene) -> list[_Move]:
+def _likely_moves(page: FigurePage, picture: PolicyPicture) -> list[_Move]:
     moves = [
         (state, int(target), float(chance))
-        for state in np.flatnonzero(~scene.model.dynamics.terminal).tolist()
-        for target, chance in zip(*scene.portrait.successors(state, scene.step), strict=True)
+        for state in np.flatnonzero(~picture.model.dynamics.terminal).tolist()
+        for target, chance in zip(*picture.policy.successors(state, picture.step), strict=True)
         if chance > 0
     ]
-    if scene.form.kind == "tree":
+    if picture.arrangement.kind == "tree":
         page.notes.append("leaves lead back to the root")
         moves = [move for move in moves if move[1] > 0]
     moves.sort(key=lambda move: -move[2])
@@ -83,12 +83,14 @@ def _likely_moves(page: Paper, scene: Scene) -> list[_Move]:
     return kept
 
 
-def _neighbourhood(page: Paper, scene: Scene) -> tuple[list[int], Floats, list[_Move]]:
+def _neighbourhood(
+    page: FigurePage, picture: PolicyPicture
+) -> tuple[list[int], Floats, list[_Move]]:
     """The state of each node, where the nodes are, and the moves."""
-    states, places, moves = [scene.state], [(0.5, 0.5)], []
+    states, places, moves = [picture.state], [(0.5, 0.5)], []
     for x, side, name in zip(
         (0, 1),
-        neighbours(scene.portrait, scene.state, scene.step),
+        neighbours(picture.policy, picture.state, picture.step),
         ("before", "after"),
         strict=True,
     ):

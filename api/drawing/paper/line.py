@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rlx.drawing.paper.parts import Paper, Ruler, percentages, round_ticks, tick_text
-from rlx.drawing.plane import Plane
-from rlx.drawing.portrait import CERTAIN
-from rlx.drawing.scene import Scene
+from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.paper.parts import AxisTicks, FigurePage, percentages, round_ticks, tick_text
+from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, VISITS
 from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Ints
@@ -19,53 +19,63 @@ _WIDTH, _AMOUNTS_HEIGHT, _ROW_HEIGHT, _SHADE_HEIGHT, _MARGINS = 3.4, 1.7, 0.25, 
 _INK = "#0072b2"
 
 
-def draw_line(page: Paper, scene: Scene, plane: Plane) -> None:
-    ruler = Ruler(page, plane, plane.axes[0], _MOST_STATES)
-    states, steps = plane.cells(ruler.places)
-    shaded = scene.shading.name != NONE
+def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -> None:
+    across = AxisTicks(page, section, section.axes[0], _MOST_STATES)
+    states, steps = section.cells(across.places)
+    shaded = picture.shading.name != NONE
     panels = page.figure.subplots(1 + shaded, sharex=True, squeeze=False)[:, 0]
-    draw = _draw_chances if scene.marks.numbers is None else _draw_amounts
-    heights = [draw(page, panels[0], scene, ruler, states, steps), *[_SHADE_HEIGHT] * shaded]
+    draw = _draw_chances if picture.marks.numbers is None else _draw_amounts
+    heights = [draw(page, panels[0], picture, across, states, steps), *[_SHADE_HEIGHT] * shaded]
     if shaded:
-        amounts = np.ma.masked_invalid(scene.glance(states, steps).amounts)
-        panels[1].plot(ruler.centres, amounts, ".-" if len(states) <= 50 else "-", color=_INK)
-        panels[1].set_ylabel(lettered(scene.shading.meaning, 18))
+        amounts = np.ma.masked_invalid(picture.summary(states, steps).amounts)
+        panels[1].plot(across.centres, amounts, ".-" if len(states) <= 50 else "-", color=_INK)
+        panels[1].set_ylabel(lettered(picture.shading.meaning, 18))
         panels[1].grid()
-        if scene.shading.name == VISITS:
+        if picture.shading.name == VISITS:
             panels[1].yaxis.set_major_formatter(percentages())
     panels[0].get_gridspec().set_height_ratios(heights)
-    panels[-1].set_xlim(ruler.ends)
-    ruler.mark(panels[-1].xaxis)
+    panels[-1].set_xlim(across.ends)
+    across.mark(panels[-1].xaxis)
     page.figure.set_size_inches(_WIDTH, sum(heights) + _MARGINS)
 
 
 def _draw_chances(
-    page: Paper, axes: Axes, scene: Scene, ruler: Ruler, states: Ints, steps: Ints
+    page: FigurePage,
+    axes: Axes,
+    picture: PolicyPicture,
+    across: AxisTicks,
+    states: Ints,
+    steps: Ints,
 ) -> float:
     """A row for each action, as dark as it is likely. Gives the height that suits it."""
-    actions, chances, count = scene.portrait.chances_by_action(states, steps, _MOST_ROWS)
+    actions, chances, count = picture.policy.chances_by_action(states, steps, _MOST_ROWS)
     if len(actions) < count:
         page.notes.append(f"{len(actions)} of {count:,} actions")
     if len(actions):
-        extent = (*ruler.ends, -0.5, len(actions) - 0.5)
+        extent = (*across.ends, -0.5, len(actions) - 0.5)
         look: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
         image = axes.imshow(chances, "Blues", vmin=0, vmax=1, extent=extent, **look)
         page.figure.colorbar(image, ax=axes, label="chance", aspect=8, format=percentages())
-    axes.set_yticks(range(len(actions)), [tick_text(scene.marks.name(it)) for it in actions])
+    axes.set_yticks(range(len(actions)), [tick_text(picture.marks.name(it)) for it in actions])
     return max(3, len(actions)) * _ROW_HEIGHT
 
 
 def _draw_amounts(
-    page: Paper, axes: Axes, scene: Scene, ruler: Ruler, states: Ints, steps: Ints
+    page: FigurePage,
+    axes: Axes,
+    picture: PolicyPicture,
+    across: AxisTicks,
+    states: Ints,
+    steps: Ints,
 ) -> float:
     """A dot for each action that is taken, with an area in proportion to its chance."""
-    dynamics, numbers = scene.model.dynamics, scene.marks.numbers
+    dynamics, numbers = picture.model.dynamics, picture.marks.numbers
     assert numbers is not None
     going = (states >= 0) & ~dynamics.terminal[states]
     if going.any():
-        own, pairs, chances = scene.portrait.choices(states[going], steps[going])
+        own, pairs, chances = picture.policy.choices(states[going], steps[going])
         used = chances >= 1 - CERTAIN
-        x, y = own.spread(ruler.centres[going])[used], numbers[dynamics.action[pairs[used]]]
+        x, y = own.spread(across.centres[going])[used], numbers[dynamics.action[pairs[used]]]
         area = np.clip(1000 / len(states), 3, 24)
         axes.scatter(x, y, area * chances[used], _INK, linewidths=0, rasterized=len(x) > 5000)
         axes.yaxis.set_major_locator(round_ticks(y))

@@ -11,10 +11,17 @@ from matplotlib.colors import CenteredNorm, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from rlx.drawing.paper.parts import Paper, Ruler, add_colour_bar, ink_on, round_ticks, shade_colours
-from rlx.drawing.plane import Plane
-from rlx.drawing.portrait import TERMINAL, UNDECIDED
-from rlx.drawing.scene import Glance, Scene
+from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.paper.parts import (
+    AxisTicks,
+    FigurePage,
+    add_colour_bar,
+    ink_on,
+    round_ticks,
+    shade_colours,
+)
+from rlx.drawing.picture import PolicyPicture, StateSummary
+from rlx.drawing.policy import TERMINAL, UNDECIDED
 from rlx.drawing.shading import NONE
 from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Floats, Ints
@@ -32,28 +39,28 @@ _TILE_COLOURS = {
 _MOST_KEYS = 20
 
 
-def draw_map(page: Paper, scene: Scene, plane: Plane) -> None:
-    across, up = (Ruler(page, plane, axis, _MOST_CELLS) for axis in plane.axes)
-    states, steps = plane.cells(across.places, up.places[:, None])
-    glance, shape = scene.glance(states, steps), np.array(states.shape[::-1])
-    marked, shaded = shape.max() <= _MOST_MARKED, scene.shading.name != NONE
-    least = _SMALLEST_CELL * max(1, scene.marks.width / 2) if marked else 0
+def draw_map(page: FigurePage, picture: PolicyPicture, section: CrossSection) -> None:
+    across, up = (AxisTicks(page, section, axis, _MOST_CELLS) for axis in section.axes)
+    states, steps = section.cells(across.places, up.places[:, None])
+    summary, shape = picture.summary(states, steps), np.array(states.shape[::-1])
+    marked, shaded = shape.max() <= _MOST_MARKED, picture.shading.name != NONE
+    least = _SMALLEST_CELL * max(1, picture.marks.width / 2) if marked else 0
     cell = np.clip(_SIDE / shape.max(), least, _LARGEST_CELL)
     width, height = np.maximum(cell * shape, 0 if marked else _SIDE / 2)
     # Without marks, the actions and the shade each need a panel of their own.
     panels = page.figure.subplots(1, 1 + (shaded and not marked), squeeze=False)[0]
     colours = []
-    if marked and not shaded and scene.is_upright:
-        colours.append(_tile_colours(plane, states))
+    if marked and not shaded and picture.is_upright:
+        colours.append(_tile_colours(section, states))
     elif not (marked and shaded):
-        colours.append(_action_colours(page, panels[0], scene, glance.actions, states))
+        colours.append(_action_colours(page, panels[0], picture, summary.actions, states))
     if shaded:
-        shades = shade_colours(glance.scale)
-        add_colour_bar(panels[-1], shades, scene.shading)
-        ended = (glance.actions == TERMINAL)[..., None]
+        shades = shade_colours(summary.scale)
+        add_colour_bar(panels[-1], shades, picture.shading)
+        ended = (summary.actions == TERMINAL)[..., None]
         if marked:
-            ended |= plane.is_bare(states)[..., None]
-        colours.append(np.where(ended, to_rgba(_GREYS[TERMINAL]), _rgba(shades, glance.amounts)))
+            ended |= section.is_bare(states)[..., None]
+        colours.append(np.where(ended, to_rgba(_GREYS[TERMINAL]), _rgba(shades, summary.amounts)))
     for axes, image in zip(panels, colours, strict=True):
         image[states < 0] = 0
         extent = (*across.ends, *up.ends)
@@ -65,7 +72,9 @@ def draw_map(page: Paper, scene: Scene, plane: Plane) -> None:
         across.mark(axes.xaxis)
         up.mark(axes.yaxis)
     if marked:
-        _draw_marks(page, panels[0], scene, plane, (across, up), states, glance, colours[0], cell)
+        _draw_marks(
+            page, panels[0], picture, section, (across, up), states, summary, colours[0], cell
+        )
     bars = len(page.figure.axes) - len(panels)
     size = len(panels) * (width + _MARGIN) + bars * _BAR_WIDTH, height + _MARGIN + _HEADING
     page.figure.set_size_inches(max(size[0], 2.6), max(size[1], 1.8))
@@ -75,18 +84,20 @@ def _rgba(colours: ScalarMappable, amounts: Floats) -> Floats:
     return np.asarray(colours.to_rgba(np.ma.masked_invalid(amounts)))
 
 
-def _tile_colours(plane: Plane, states: Ints) -> Floats:
-    image, tiles = np.ones((*states.shape, 4)), plane.tiles(states)
-    for tile, meaning in plane.legend.items():
+def _tile_colours(section: CrossSection, states: Ints) -> Floats:
+    image, tiles = np.ones((*states.shape, 4)), section.tiles(states)
+    for tile, meaning in section.legend.items():
         image[tiles == tile] = to_rgba(_TILE_COLOURS.get(meaning, "0.9"))
     return image
 
 
-def _action_colours(page: Paper, axes: Axes, scene: Scene, actions: Ints, states: Ints) -> Floats:
+def _action_colours(
+    page: FigurePage, axes: Axes, picture: PolicyPicture, actions: Ints, states: Ints
+) -> Floats:
     """Amounts get a colour bar, and other actions a key each."""
     used = np.unique(actions[actions >= 0])
-    if scene.marks.numbers is not None and len(used) > 1:
-        sizes = scene.marks.numbers[used]
+    if picture.marks.numbers is not None and len(used) > 1:
+        sizes = picture.marks.numbers[used]
         low, high = sizes.min(), sizes.max()
         centred = ScalarMappable(CenteredNorm(halfrange=max(-low, high)), "RdBu_r")
         colours = centred if low < 0 < high else ScalarMappable(Normalize(low, high), "viridis")
@@ -105,34 +116,34 @@ def _action_colours(page: Paper, axes: Axes, scene: Scene, actions: Ints, states
             keyed.append((action, np.array(to_rgba(grey))))
     for action, colour in keyed:
         marked = max(actions.shape) <= _MOST_MARKED
-        text = _key_text(scene, action) if marked else scene.marks.name(action)
+        text = _key_text(picture, action) if marked else picture.marks.name(action)
         page.add_key(text, Patch(facecolor=tuple(colour)))
     return image
 
 
-def _key_text(scene: Scene, action: int) -> str:
-    mark, name = scene.marks.mark(action), scene.marks.name(action)
+def _key_text(picture: PolicyPicture, action: int) -> str:
+    mark, name = picture.marks.mark(action), picture.marks.name(action)
     return name if mark == name else f"{mark} {name}"
 
 
 def _draw_marks(
-    page: Paper,
+    page: FigurePage,
     axes: Axes,
-    scene: Scene,
-    plane: Plane,
-    rulers: tuple[Ruler, Ruler],
+    picture: PolicyPicture,
+    section: CrossSection,
+    rulers: tuple[AxisTicks, AxisTicks],
     states: Ints,
-    glance: Glance,
+    summary: StateSummary,
     image: Floats,
     cell: float,
 ) -> None:
-    (across, up), tiles, walls = rulers, plane.tiles(states), plane.walls(states)
-    size = min(12.0, 72 * cell * min(0.6, 1.1 / scene.marks.width))
-    bare = plane.is_bare(states)
-    mixed = glance.mixed & ~bare
+    (across, up), tiles, walls = rulers, section.tiles(states), section.walls(states)
+    size = min(12.0, 72 * cell * min(0.6, 1.1 / picture.marks.width))
+    bare = section.is_bare(states)
+    mixed = summary.mixed & ~bare
     for at in map(tuple, np.argwhere(states >= 0)):
         x, y, ink = across.centres[at[1]], up.centres[at[0]], ink_on(image[at])
-        mark = tiles[at] if bare[at] else scene.marks.mark(int(glance.actions[at]))
+        mark = tiles[at] if bare[at] else picture.marks.mark(int(summary.actions[at]))
         look: dict[str, Any] = {"color": ink, "ha": "center", "va": "center", "in_layout": False}
         axes.text(x, y, lettered(mark, 10), size=size, **look)
         top = y + 0.32 * up.gap
@@ -142,15 +153,15 @@ def _draw_marks(
             axes.text(x + 0.32 * across.gap, top - 0.05 * up.gap, "*", size=0.8 * size, **look)
         if walls[at]:
             axes.plot([x + across.gap / 2] * 2, [y - up.gap / 2, y + up.gap / 2], "k", lw=2)
-    if scene.is_upright:
+    if picture.is_upright:
         axes.vlines(across.centres[1:] - across.gap / 2, *up.ends, "0.8", lw=0.4, zorder=1)
         axes.hlines(up.centres[1:] - up.gap / 2, *across.ends, "0.8", lw=0.4, zorder=1)
     known = {key.label for key in page.keys}
-    texts = [f"{tile} {meaning}" for tile, meaning in plane.legend.items() if tile in tiles]
+    texts = [f"{tile} {meaning}" for tile, meaning in section.legend.items() if tile in tiles]
     texts += [
-        _key_text(scene, action)
-        for action in np.unique(glance.actions[(states >= 0) & ~bare]).tolist()[:_MOST_KEYS]
-        if scene.marks.mark(action) != scene.marks.name(action)
+        _key_text(picture, action)
+        for action in np.unique(summary.actions[(states >= 0) & ~bare]).tolist()[:_MOST_KEYS]
+        if picture.marks.mark(action) != picture.marks.name(action)
     ]
     for text in [*texts, *["* also takes other actions"] * bool(mixed.any())]:
         if text not in known:

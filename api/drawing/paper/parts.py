@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rlx.drawing.coordinates import numbers_in
-from rlx.drawing.plane import Plane
-from rlx.drawing.shading import VISITS, Scale, Shading
+from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.shading import VISITS, ShadeScale, Shading
 from rlx.export.paper.lettering import lettered
 from rlx.export.paper.panel import Key
 from rlx.solvers.mdp.labels import Labels
@@ -25,7 +25,7 @@ _LETTERS_ACROSS = 36
 
 
 @dataclass
-class Paper:
+class FigurePage:
     figure: Figure
     notes: list[str] = field(default_factory=list)
     """For the second line of the title."""
@@ -35,16 +35,16 @@ class Paper:
         self.keys.append(Key(label, ("", len(self.keys)), artist))
 
 
-class Ruler:
-    """The places along one axis of a plane: all, or every k-th if there are more than `most`."""
+class AxisTicks:
+    """The places along one axis of a section: all, or every k-th if there are more than `most`."""
 
-    def __init__(self, page: Paper, plane: Plane, axis: int, most: int) -> None:
-        count, self._name = len(plane.labels[axis]), plane.names[axis]
+    def __init__(self, page: FigurePage, section: CrossSection, axis: int, most: int) -> None:
+        count, self._name = len(section.labels[axis]), section.names[axis]
         stride = -(-count // most)
         self.places: Ints = np.arange(0, count, stride)
         if stride > 1:
             page.notes.append(f"1 in {stride:,} along {self._name}")
-        self._labels = Labels(plane.labels[axis].values[self.places])
+        self._labels = Labels(section.labels[axis].values[self.places])
         numbers = numbers_in(self._labels)
         gaps = np.diff(numbers) if numbers is not None else np.zeros(0)
         self._is_even = len(gaps) > 0 and gaps[0] != 0 and np.allclose(gaps, gaps[0], atol=0)
@@ -73,7 +73,7 @@ def tick_text(label: str) -> str:
     return lettered(cut, _LONGEST_TICK)
 
 
-def shade_colours(scale: Scale) -> ScalarMappable:
+def shade_colours(scale: ShadeScale) -> ScalarMappable:
     low, high = scale.low, scale.high if scale.high > scale.low else scale.low + 1
     norm = SymLogNorm(1, vmin=low, vmax=high) if scale.logarithmic else Normalize(low, high)
     return ScalarMappable(norm, "YlGnBu")

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rlx.drawing.network import places_of
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.looks import draw_caption, nodes
 from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
-from rlx.tui.explorer.drawings.sketch import DOWN, LEFT, RIGHT, UP, Sketch, Spot
+from rlx.tui.explorer.drawings.parts import draw_caption, nodes
+from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
 from rlx.tui.kit.canvas import Canvas, Line, line_width
 from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, PLAIN, WARNING
@@ -25,36 +25,36 @@ _Arrow = tuple[Floats, Floats, str]
 """Its start, its end and its head."""
 
 
-def draw_graph(canvas: Canvas, scene: Scene, sketch: Sketch) -> None:
+def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
     """Where the whole graph does not fit, this draws the selected state's neighbourhood."""
-    places = places_of(scene.model)
+    places = places_of(picture.model)
     if places is not None:
-        count, glance = len(places), scene.glance(np.arange(len(places)))
+        count, summary = len(places), picture.summary(np.arange(len(places)))
         across = min(canvas.width, max(2, count) * _MOST_COLUMNS_FOR_A_NODE)
         down = min(canvas.height - 1, count * _MOST_ROWS_FOR_A_NODE - 3)
         for most in _NODE_WIDTHS:
-            lines = nodes(scene, range(count), glance, most)
+            lines = nodes(picture, range(count), summary, most)
             columns, rows = (across + _GAP) // (max(map(line_width, lines)) + _GAP), (down + 1) // 2
             if columns * rows >= count + count**2 // _CROWDING:
-                body = draw_caption(canvas.part(0, 0, None, down + 1), scene, glance)
+                body = draw_caption(canvas.part(0, 0, None, down + 1), picture, summary)
                 slots = _slots(places, rows, columns) / np.maximum([columns - 1, rows - 1], 1)
-                _draw_whole(body.part(0, 0, across), scene, sketch, lines, slots)
+                _draw_whole(body.part(0, 0, across), picture, viewport, lines, slots)
                 return
-    draw_neighbourhood(canvas, scene, sketch)
+    draw_neighbourhood(canvas, picture, viewport)
 
 
 def _draw_whole(
-    canvas: Canvas, scene: Scene, sketch: Sketch, lines: list[Line], places: Floats
+    canvas: Canvas, picture: PolicyPicture, viewport: Viewport, lines: list[Line], places: Floats
 ) -> None:
     widest, boxes = max(map(line_width, lines)), []
     for state, (x, y) in enumerate(places * [canvas.width - widest, canvas.height - 1]):
         width = line_width(lines[state])
-        boxes.append(Spot(round(x) + (widest - width) // 2, round(y), width, 1, state))
-    _draw_moves(canvas, scene, boxes)
+        boxes.append(StateBox(round(x) + (widest - width) // 2, round(y), width, 1, state))
+    _draw_moves(canvas, picture, boxes)
     for box in boxes:
         part = canvas.part(*box[:4])
         part.write(0, 0, lines[box.state])
-        sketch.offer(part, box.state)
+        viewport.offer(part, box.state)
 
 
 def _slots(places: Floats, rows: int, columns: int) -> Ints:
@@ -69,15 +69,15 @@ def _slots(places: Floats, rows: int, columns: int) -> Ints:
     return np.array(slots)
 
 
-def _draw_moves(canvas: Canvas, scene: Scene, boxes: list[Spot]) -> None:
+def _draw_moves(canvas: Canvas, picture: PolicyPicture, boxes: list[StateBox]) -> None:
     by_state = []
     for box in boxes:
-        targets, chances = scene.portrait.successors(box.state, scene.step)
+        targets, chances = picture.policy.successors(box.state, picture.step)
         onward = (targets != box.state) & (chances > 0)
-        likely = chances[onward] >= (_POSSIBLE if box.state == scene.state else _LIKELY)
+        likely = chances[onward] >= (_POSSIBLE if box.state == picture.state else _LIKELY)
         likely[:1] = True
         by_state.append([_arrow(box, boxes[target]) for target in targets[onward][likely]])
-    own = by_state.pop(scene.state)
+    own = by_state.pop(picture.state)
     kept = 1 if sum(map(len, by_state)) > _MOST_ARROWS else None
     others = [arrow for arrows in by_state for arrow in arrows[:kept]]
     for arrows, style in ((others, MUTED), (own, WARNING)):
@@ -94,11 +94,11 @@ def _draw_moves(canvas: Canvas, scene: Scene, boxes: list[Spot]) -> None:
             canvas.put(round(x), round(y), head, style)
 
 
-def _arrow(source: Spot, target: Spot) -> _Arrow:
+def _arrow(source: StateBox, target: StateBox) -> _Arrow:
     return _approach(target, source)[0], *_approach(source, target)
 
 
-def _approach(source: Spot, target: Spot) -> tuple[Floats, str]:
+def _approach(source: StateBox, target: StateBox) -> tuple[Floats, str]:
     """The cell next to the target through which a line from the source enters, and its heading."""
     start, end = (np.array([it.x + (it.width - 1) / 2, it.y]) for it in (source, target))
     across, down = way = end - start

@@ -1,6 +1,6 @@
 """The keys that act on the drawing, in every view that has one."""
 
-from rlx.tui.explorer.drawings.sketch import DOWN, LEFT, RIGHT, UP
+from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP
 from rlx.tui.kit.keys import Key
 
 DRAWING_KEYS = (

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rlx.drawing.network import Neighbours, neighbours
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
-from rlx.tui.explorer.drawings.looks import draw_caption, nodes
-from rlx.tui.explorer.drawings.sketch import DOWN, LEFT, RIGHT, UP, Sketch
+from rlx.tui.explorer.drawings.parts import draw_caption, nodes
+from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, Line, line_width
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, PLAIN
@@ -15,25 +15,25 @@ _ARC_WIDTH = 9
 _TALLEST = 21
 
 
-def draw_neighbourhood(canvas: Canvas, scene: Scene, sketch: Sketch) -> None:
-    before, after = neighbours(scene.portrait, scene.state, scene.step)
+def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
+    before, after = neighbours(picture.policy, picture.state, picture.step)
     room = max(2, min(_TALLEST, canvas.height - 1))
-    column = sketch.column if scene.state in sketch.column else (scene.state,)
-    at = column.index(scene.state)
-    _lead(scene, sketch, column, before, after)
+    column = viewport.column if picture.state in viewport.column else (picture.state,)
+    at = column.index(picture.state)
+    _lead(picture, viewport, column, before, after)
     shown = window(at, len(column), room)
     sides = [each.states[: room - (each.total > room)].tolist() for each in (before, after)]
     states = [*sides[0], *column[shown.start : shown.stop], *sides[1]]
-    glance = scene.glance(np.array(states))
-    body = draw_caption(canvas, scene, glance)
-    lines = nodes(scene, states, glance, (canvas.width - 2 * _ARC_WIDTH) // 3)
+    summary = picture.summary(np.array(states))
+    body = draw_caption(canvas, picture, summary)
+    lines = nodes(picture, states, summary, (canvas.width - 2 * _ARC_WIDTH) // 3)
     longest, drawn = max(map(line_width, lines)), dict(zip(states, lines, strict=True))
-    sketch.notes.append("neighbours only")
+    viewport.notes.append("neighbours only")
 
     def put(x: int, y: int, state: int) -> None:
         part = body.part(x, y, line_width(drawn[state]), 1)
         part.write(0, 0, drawn[state])
-        sketch.offer(part, state)
+        viewport.offer(part, state)
 
     height = max(len(shown), min(before.total, room), min(after.total, room))
     middle = at - shown.start if len(column) > 1 else (height - 1) // 2
@@ -52,21 +52,25 @@ def draw_neighbourhood(canvas: Canvas, scene: Scene, sketch: Sketch) -> None:
             rest = f"{side.total - len(listed):,} more"
             start = 2 * x - _ARC_WIDTH + 3 if outward else max(0, x - 4 - len(rest))
             body.write(start, top + rows - 1, rest, MUTED)
-    end = x + line_width(drawn[scene.state])
+    end = x + line_width(drawn[picture.state])
     body.write(end, middle, "─" * (x + longest - end), MUTED)
 
 
 def _lead(
-    scene: Scene, sketch: Sketch, column: tuple[int, ...], before: Neighbours, after: Neighbours
+    picture: PolicyPicture,
+    viewport: Viewport,
+    column: tuple[int, ...],
+    before: Neighbours,
+    after: Neighbours,
 ) -> None:
     """Sideways goes to the likeliest neighbour, and then up and down go through the others."""
     for direction, side in ((LEFT, before), (RIGHT, after)):
-        sketch.leads[direction] = tuple(side.states[side.states != scene.state].tolist())
+        viewport.leads[direction] = tuple(side.states[side.states != picture.state].tolist())
     if len(column) > 1:
-        at = column.index(scene.state)
-        sketch.leads |= {UP: column[max(0, at - 1) : at], DOWN: column[at + 1 : at + 2]}
+        at = column.index(picture.state)
+        viewport.leads |= {UP: column[max(0, at - 1) : at], DOWN: column[at + 1 : at + 2]}
     else:
-        sketch.lead_along(scene, UP, DOWN)
+        viewport.lead_along(picture, UP, DOWN)
 
 
 def _arc(chance: float, row: int, rows: int, trunk: int, outward: bool) -> Line:

@@ -8,15 +8,21 @@ from typing import Any, NamedTuple, Protocol
 
 from textual.widget import Widget
 
-from rlx.drawing.forms import KINDS, Form, axis_names, best_form, forms_of
-from rlx.drawing.plane import Plane
-from rlx.drawing.portrait import Portrait
-from rlx.drawing.scene import Scene, prepare
-from rlx.drawing.shading import SOLVED, TRIED, VISITS, Shading, shades_of, shading
+from rlx.drawing.arrangements import (
+    KINDS,
+    Arrangement,
+    arrangements_of,
+    axis_names,
+    best_arrangement,
+)
+from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.picture import PolicyPicture, prepare
+from rlx.drawing.policy import DrawnPolicy
+from rlx.drawing.shading import Shading, needs_solve, shades_offered, shading
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError
-from rlx.tui.explorer.drawings import draw_scene
-from rlx.tui.explorer.drawings.sketch import DOWN, LEFT, RIGHT, UP, Sketch, Spot
+from rlx.tui.explorer.drawings import draw_picture
+from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.picture import Control, Picture
@@ -37,10 +43,10 @@ class Selection(Protocol):
 
 class _Shown(NamedTuple):
     view: Widget
-    picture: Picture
+    widget: Picture
     title: str
-    portrait: Portrait
-    form: Form
+    policy: DrawnPolicy
+    arrangement: Arrangement
     shading: Shading
 
 
@@ -59,12 +65,12 @@ class DrawingPane(Control):
         self._page, self._selection = page, selection
         self._model: Model | None = None
         self._shown: _Shown | None = None
-        self._chosen_forms: dict[Form, Form] = {}
-        """By the form that would be best, so that a choice outlives a change of parameters."""
+        self._chosen_forms: dict[Arrangement, Arrangement] = {}
+        """By the arrangement that would be best, so that a choice outlives a change of parameters."""
         self._shade: str | None = None
         self._overview: bool | None = None
         self._column: tuple[int, ...] = ()
-        self._sketches: dict[tuple[Picture, Form, int, int], Sketch] = {}
+        self._sketches: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
         """The latest, by what it shows, so that an arrow key need not draw twice."""
         self._next_frame = 0.0
 
@@ -78,31 +84,31 @@ class DrawingPane(Control):
             self._model, self._shown = model, None
             self.show(lambda canvas: None)
 
-    def present(self, view: Widget, picture: Picture, title: str, portrait: Portrait) -> None:
+    def present(self, view: Widget, widget: Picture, title: str, policy: DrawnPolicy) -> None:
         before = self._shown
-        goes_on = before and before.picture is picture and before.portrait.model is portrait.model
+        goes_on = before and before.widget is widget and before.policy.model is policy.model
         if goes_on and self._page.playing and time.monotonic() < self._next_frame:
             return
         if not goes_on:
             self._column = ()
-        form, shade = self._form(portrait.model), self._shade_of(portrait)
+        arrangement, shade = self._form(policy.model), self._shade_of(policy)
 
         def show(found: Shading) -> None:
-            shown = _Shown(view, picture, title, portrait, form, found)
+            shown = _Shown(view, widget, title, policy, arrangement, found)
             self._shown, self._sketches = shown, {}
-            for each in (picture, self):
+            for each in (widget, self):
                 each.show(partial(self._paint, each, shown))
 
         def solve() -> Shading:
             try:
-                return shading(portrait, shade)
+                return shading(policy, shade)
             except BaseException:
                 self._shade = None  # Else the next frame would begin again what was cancelled.
                 raise
 
-        if shade not in SOLVED:
-            show(shading(portrait, shade))
-        elif goes_on and before and before.shading.name == shade and _alike(before, portrait):
+        if not needs_solve(policy, shade):
+            show(shading(policy, shade))
+        elif goes_on and before and before.shading.name == shade and _alike(before, policy):
             show(before.shading)
         else:
             self._page.work(solve, show)
@@ -110,7 +116,7 @@ class DrawingPane(Control):
     def follow_selection(self) -> None:
         """Redraw at once, however long the step under way takes."""
         if self._shown is not None:
-            (self if self.active else self._shown.picture).redraw()
+            (self if self.active else self._shown.widget).redraw()
 
     def press(self, key: str, text: str) -> bool:
         """← and → select instead of stepping, unless the view has a use of its own for them."""
@@ -141,29 +147,29 @@ class DrawingPane(Control):
         if shown is None or not shown.view.display:
             self._select_in_order(1 if direction in (DOWN, RIGHT) else -1)
             return
-        scene, picture = self._scene(shown), self if self.active else shown.picture
-        situation = picture, shown.form, scene.state, scene.step
-        if (sketch := self._sketches.get(situation)) is None:
-            sketch = Sketch(self._overview, self._column)
-            size = picture.size if picture.size.area else _UNSEEN_SIZE
-            draw_scene(Canvas(*size), "", scene, sketch)
-        if direction not in sketch.leads:
-            self._select(sketch.beside(scene, direction))
-        elif states := sketch.leads[direction]:
+        picture, widget = self._picture(shown), self if self.active else shown.widget
+        situation = widget, shown.arrangement, picture.state, picture.step
+        if (viewport := self._sketches.get(situation)) is None:
+            viewport = Viewport(self._overview, self._column)
+            size = widget.size if widget.size.area else _UNSEEN_SIZE
+            draw_picture(Canvas(*size), "", picture, viewport)
+        if direction not in viewport.leads:
+            self._select(viewport.beside(picture, direction))
+        elif states := viewport.leads[direction]:
             self._column = self._column if direction in (UP, DOWN) else states
             self._selection.select(states[0])
 
     def action_select_slice(self, direction: int) -> None:
-        scene = self._scene(self._current())
-        if not scene.form.axes or not (plane := Plane(scene)).held:
+        picture = self._picture(self._current())
+        if not picture.arrangement.axes or not (section := CrossSection(picture)).held:
             raise InputError("This drawing holds no coordinate of the states fixed.")
-        self._selection.select(plane.in_next_slice(direction))
+        self._selection.select(section.in_next_slice(direction))
 
     def action_toggle_overview(self) -> None:
-        scene = self._scene(self._current())
-        if not scene.form.axes:
+        picture = self._picture(self._current())
+        if not picture.arrangement.axes:
             raise InputError("Only a map or a line has an overview. D chooses one.")
-        self._overview = scene.is_upright if self._overview is None else not self._overview
+        self._overview = picture.is_upright if self._overview is None else not self._overview
         self._page.say(
             "Overview: states are skipped where not all fit."
             if self._overview
@@ -172,14 +178,17 @@ class DrawingPane(Control):
         self.follow_selection()
 
     def action_choose_form(self) -> None:
-        model = self._current().portrait.model
+        model = self._current().policy.model
 
-        def options() -> list[tuple[str, str, Form]]:
-            return [(_form_name(model, form), KINDS[form.kind], form) for form in forms_of(model)]
+        def options() -> list[tuple[str, str, Arrangement]]:
+            return [
+                (_form_name(model, arrangement), KINDS[arrangement.kind], arrangement)
+                for arrangement in arrangements_of(model)
+            ]
 
-        def use(form: Form) -> None:
-            _prepare(model, form)
-            self._chosen_forms[best_form(model)], self._overview = form, None
+        def use(arrangement: Arrangement) -> None:
+            _prepare(model, arrangement)
+            self._chosen_forms[best_arrangement(model)], self._overview = arrangement, None
 
         self._page.work(options, lambda found: self._ask("Draw as", found, use))
 
@@ -187,18 +196,18 @@ class DrawingPane(Control):
         def use(shade: str) -> None:
             self._shade = shade
 
-        shades = _shades(self._current().portrait)
+        shades = shades_offered(self._current().policy)
         self._ask("Shade by", [(name, meaning, name) for name, meaning in shades.items()], use)
 
     def action_save_drawing(self) -> None:
         shown = self._current()
-        scene = self._scene(shown)
+        picture = self._picture(shown)
 
         def write(path: Path, overwrite: bool) -> None:
             from rlx.drawing.figure import figure_of
             from rlx.export.figure import save_figure
 
-            save_figure(figure_of(scene, shown.title), path, overwrite)
+            save_figure(figure_of(picture, shown.title), path, overwrite)
 
         self._page.save_as("the drawing (.pdf, .png or .svg)", "policy.pdf", write)
 
@@ -216,56 +225,55 @@ class DrawingPane(Control):
             raise InputError("There is no drawing here. 1 opens the Run view, which has one.")
         return self._shown
 
-    def _form(self, model: Model) -> Form:
-        best = best_form(model)
+    def _form(self, model: Model) -> Arrangement:
+        best = best_arrangement(model)
         chosen = self._chosen_forms.get(best, best)
-        return chosen if chosen == best or chosen in forms_of(model) else best
+        return chosen if chosen == best or chosen in arrangements_of(model) else best
 
-    def _shade_of(self, portrait: Portrait) -> str:
-        shades = _shades(portrait)
-        return next(each for each in (self._shade, TRIED, VISITS) if each and each in shades)
+    def _shade_of(self, policy: DrawnPolicy) -> str:
+        shades = shades_offered(policy)
+        return self._shade if self._shade in shades else next(iter(shades))
 
-    def _scene(self, shown: _Shown) -> Scene:
-        model = shown.portrait.model
+    def _picture(self, shown: _Shown) -> PolicyPicture:
+        model = shown.policy.model
         state, step = self._selection.state_in(model), self._selection.stage_in(model)
-        return Scene(shown.portrait, shown.form, shown.shading, state, step)
+        return PolicyPicture(shown.policy, shown.arrangement, shown.shading, state, step)
 
-    def _paint(self, picture: Picture, shown: _Shown, canvas: Canvas) -> None:
-        sketch = Sketch(self._overview, self._column, "" if picture is self else "d enlarges")
-        scene = self._scene(shown)
-        draw_scene(canvas, shown.title, scene, sketch)
+    def _paint(self, widget: Picture, shown: _Shown, canvas: Canvas) -> None:
+        viewport = Viewport(self._overview, self._column, "" if widget is self else "d enlarges")
+        picture = self._picture(shown)
+        draw_picture(canvas, shown.title, picture, viewport)
         if not canvas.height:
             return
-        self._sketches = {(picture, shown.form, scene.state, scene.step): sketch}
-        picture.clickable(canvas, lambda x, y: self._select(sketch.at(x, y)))
-        rate = _STATES_A_SECOND_ALONE if picture is self else _STATES_A_SECOND
-        self._next_frame = time.monotonic() + len(sketch.spots) / rate
+        self._sketches = {(widget, shown.arrangement, picture.state, picture.step): viewport}
+        widget.clickable(canvas, lambda x, y: self._select(viewport.at(x, y)))
+        rate = _STATES_A_SECOND_ALONE if widget is self else _STATES_A_SECOND
+        self._next_frame = time.monotonic() + len(viewport.boxes) / rate
 
     def _select_in_order(self, direction: int) -> None:
         if (model := self._model) is not None:
             state = self._selection.state_in(model) + direction
             self._selection.select(max(0, min(state, model.dynamics.state_count - 1)))
 
-    def _select(self, spot: Spot | None) -> None:
-        if spot is not None:
-            self._selection.select(spot.state, spot.step)
+    def _select(self, box: StateBox | None) -> None:
+        if box is not None:
+            self._selection.select(box.state, box.step)
 
 
-def _prepare(model: Model, form: Form) -> None:
-    prepare(model, form)
-    if form.kind == "graph":
+def _prepare(model: Model, arrangement: Arrangement) -> None:
+    prepare(model, arrangement)
+    if arrangement.kind == "graph":
         load_plotext()
 
 
-def _shades(portrait: Portrait) -> dict[str, str]:
-    return shades_of(portrait.model, sampled=portrait.tried is not None)
+def _alike(shown: _Shown, policy: DrawnPolicy) -> bool:
+    return shown.policy.chances is policy.chances
 
 
-def _alike(shown: _Shown, portrait: Portrait) -> bool:
-    return shown.portrait.policy is portrait.policy
-
-
-def _form_name(model: Model, form: Form) -> str:
+def _form_name(model: Model, arrangement: Arrangement) -> str:
     names = axis_names(model)
-    ways = (f"{names[axis]} {way}" for axis, way in zip(form.axes, ("across", "up"), strict=False))
-    return f"{form.kind}: {', '.join(ways)}" if form.axes else form.kind
+    ways = (
+        f"{names[axis]} {way}"
+        for axis, way in zip(arrangement.axes, ("across", "up"), strict=False)
+    )
+    return f"{arrangement.kind}: {', '.join(ways)}" if arrangement.axes else arrangement.kind

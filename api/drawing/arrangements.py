@@ -1,4 +1,4 @@
-"""The forms in which a model can be drawn, and the one that suits it best."""
+"""The arrangements in which a model can be drawn, and the one that suits it best."""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -24,7 +24,7 @@ _LEAST_FILLED = 0.05
 """A map with fewer of its cells in use shows little but gaps."""
 
 
-class Form(NamedTuple):
+class Arrangement(NamedTuple):
     kind: str
     axes: tuple[int, ...] = ()
     """Places in `axis_names`: the axis across, and for a map the one up."""
@@ -38,46 +38,53 @@ def axis_names(model: Model, own: Sequence[str] = ()) -> list[str]:
     return list(own or (axis.name for axis in lattice.axes)) + [STEP] * (model.criterion.stages > 1)
 
 
-def best_form(model: Model) -> Form:
+def best_arrangement(model: Model) -> Arrangement:
     if model.layout is not None and model.layout.kind in ("chain", "tree"):
-        return Form(model.layout.kind)
+        return Arrangement(model.layout.kind)
     # Built-ins and model checkers number their states in an order that means nothing.
     if model.layout is None and (model.is_built_in or model.groups):
-        return Form("graph")
+        return Arrangement("graph")
     lattice = lattice_of(model)
     if lattice is None:
-        return Form("graph")
+        return Arrangement("graph")
     if len(lattice.axes) == 1:
         # A label such as s3 is a name, and only by chance has a number in it.
         is_name = model.dynamics.state_labels[lattice.states[0]][0].isalpha()
-        return Form("graph") if is_name else Form("line", (0,))
+        return Arrangement("graph") if is_name else Arrangement("line", (0,))
     across, up = lattice.upright or (1, 0)  # As in a matrix, the first coordinate picks the row.
     cells = lattice.shape[across] * lattice.shape[up]
     filled = len(lattice.states) >= _LEAST_FILLED * cells
-    return Form("map", (across, up)) if filled else Form("graph")
+    return Arrangement("map", (across, up)) if filled else Arrangement("graph")
 
 
-def forms_of(model: Model) -> list[Form]:
+def arrangements_of(model: Model) -> list[Arrangement]:
     """The best one first."""
     axes = range(len(axis_names(model)))
-    forms = [best_form(model), Form("graph"), Form("neighbourhood"), Form("list")]
-    forms += [Form("map", pair) for pair in permutations(reversed(axes), 2)]
-    forms += [Form("line", (axis,)) for axis in axes]
-    return list(dict.fromkeys(forms))
+    arrangements = [
+        best_arrangement(model),
+        Arrangement("graph"),
+        Arrangement("neighbourhood"),
+        Arrangement("list"),
+    ]
+    arrangements += [Arrangement("map", pair) for pair in permutations(reversed(axes), 2)]
+    arrangements += [Arrangement("line", (axis,)) for axis in axes]
+    return list(dict.fromkeys(arrangements))
 
 
-def is_upright(model: Model, form: Form) -> bool:
+def is_upright(model: Model, arrangement: Arrangement) -> bool:
     """Whether this is a map on which moves go the way that their names say."""
-    lattice = lattice_of(model) if form.kind == "map" else None
-    return lattice is not None and form.axes == lattice.upright
+    lattice = lattice_of(model) if arrangement.kind == "map" else None
+    return lattice is not None and arrangement.axes == lattice.upright
 
 
-def form_asked(model: Model, kind: str | None, axes: Sequence[str], own: Sequence[str]) -> Form:
-    """The form of this kind, or on the axes of these names, or else the best."""
+def arrangement_asked(
+    model: Model, kind: str | None, axes: Sequence[str], own: Sequence[str]
+) -> Arrangement:
+    """The arrangement of this kind, or on the axes of these names, or else the best."""
     if kind is not None and kind not in KINDS:
         raise unknown_name("kind of drawing", kind, KINDS)
     if kind is None and not axes:
-        return best_form(model)
+        return best_arrangement(model)
     names = axis_names(model, own)
     if not names and (axes or kind in ("map", "line")):
         raise InputError("This model's states are neither numbers nor tuples, so it has no axes.")
@@ -85,11 +92,13 @@ def form_asked(model: Model, kind: str | None, axes: Sequence[str], own: Sequenc
         if axis not in names:
             raise unknown_name("axis", axis, names)
     places = tuple(map(names.index, axes))
-    forms = [form for form in forms_of(model) if kind in (None, form.kind)]
-    if not forms:
-        kinds = listed(dict.fromkeys(form.kind for form in forms_of(model)))
+    arrangements = [
+        arrangement for arrangement in arrangements_of(model) if kind in (None, arrangement.kind)
+    ]
+    if not arrangements:
+        kinds = listed(dict.fromkeys(arrangement.kind for arrangement in arrangements_of(model)))
         raise InputError(f"This model cannot be drawn as a {kind}. Choose from: {kinds}.")
-    for form in forms:
-        if places in ((), form.axes):
-            return form
+    for arrangement in arrangements:
+        if places in ((), arrangement.axes):
+            return arrangement
     raise InputError("A line has one axis, a map two different ones, and other drawings none.")

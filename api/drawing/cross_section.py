@@ -6,34 +6,34 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx.drawing.forms import axis_names
+from rlx.drawing.arrangements import axis_names
 from rlx.drawing.lattice import lattice_of
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Ints
 
 _HAZARD = "×"
 
 
-class Plane:
+class CrossSection:
     """Lists such as `names` have an entry for each axis. The last axis is always the step."""
 
-    def __init__(self, scene: Scene) -> None:
-        lattice = lattice_of(scene.model)
+    def __init__(self, picture: PolicyPicture) -> None:
+        lattice = lattice_of(picture.model)
         assert lattice is not None
-        self._scene, self._lattice, self.axes = scene, lattice, scene.form.axes
-        self.names = axis_names(scene.model, scene.names)
+        self._picture, self._lattice, self.axes = picture, lattice, picture.arrangement.axes
+        self.names = axis_names(picture.model, picture.names)
         self.labels = [axis.labels for axis in lattice.axes]
-        self.labels.append(Labels.numbered(scene.model.criterion.stages))
-        self.holds_selection = bool(lattice.axes[0].index[scene.state] >= 0)
-        self._anchor = scene.state if self.holds_selection else int(lattice.states[0])
-        self.here = [*(int(axis.index[self._anchor]) for axis in lattice.axes), scene.step]
+        self.labels.append(Labels.numbered(picture.model.criterion.stages))
+        self.holds_selection = bool(lattice.axes[0].index[picture.state] >= 0)
+        self._anchor = picture.state if self.holds_selection else int(lattice.states[0])
+        self.here = [*(int(axis.index[self._anchor]) for axis in lattice.axes), picture.step]
         self.held = [axis for axis in range(len(lattice.axes)) if axis not in self.axes]
         self.shows_steps = len(lattice.axes) in self.axes
-        self.left_out = scene.model.dynamics.state_count - len(lattice.states)
+        self.left_out = picture.model.dynamics.state_count - len(lattice.states)
         """How many states have no coordinates."""
-        self._map = scene.model.layout.map if scene.model.layout else None
-        self.has_walls = bool(self._map and self._map.walls and scene.is_upright)
+        self._map = picture.model.layout.map if picture.model.layout else None
+        self.has_walls = bool(self._map and self._map.walls and picture.is_upright)
 
     def value(self, axis: int) -> str:
         return self.labels[axis][self.here[axis]]
@@ -56,14 +56,14 @@ class Plane:
     @cached_property
     def legend(self) -> Mapping[str, str]:
         """What the tiles mean."""
-        model = self._scene.model
+        model = self._picture.model
         if model.layout and model.layout.kind == "grid" and "hazard" in model.all_signals:
             return {_HAZARD: "hazard"}
         return self._map.legend if self._map else {}
 
     def tiles(self, states: Ints) -> NDArray[np.str_]:
         """Each state's letter in the legend, or an empty text."""
-        model, tiles = self._scene.model, np.full(states.shape, "")
+        model, tiles = self._picture.model, np.full(states.shape, "")
         if self._map:
             rows, columns = np.divmod(self._map.cell[states].ravel(), len(self._map.tiles[0]))
             tiles.flat[:] = [self._map.tiles[r][c] for r, c in zip(rows, columns, strict=True)]
@@ -73,7 +73,7 @@ class Plane:
 
     def is_bare(self, states: Ints) -> Bools:
         """Whether the tile alone marks a state: nobody acts after the end, or stands on a cliff."""
-        tiles, ended = self.tiles(states), self._scene.model.dynamics.terminal[states]
+        tiles, ended = self.tiles(states), self._picture.model.dynamics.terminal[states]
         cliffs = [tile for tile, meaning in self.legend.items() if meaning == "cliff"]
         return np.asarray((tiles != "") & ended | np.isin(tiles, cliffs))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.scene import Scene
+from rlx.drawing.picture import PolicyPicture
 from rlx.solvers.support.arrays import Ints
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.scrolling import window
@@ -21,7 +21,7 @@ _NEARLY_FITS = 1.25
 """An overview scrolls through this much more than fits, which is better than skipping half."""
 
 
-class Spot(NamedTuple):
+class StateBox(NamedTuple):
     """Where a state is drawn, in cells of the whole picture."""
 
     x: int
@@ -34,7 +34,7 @@ class Spot(NamedTuple):
 
 
 @dataclass
-class Sketch:
+class Viewport:
     overview: bool | None = None
     """Whether a line or map that is too large skips states, instead of scrolling. By default it
     does, unless its actions are moves."""
@@ -42,9 +42,9 @@ class Sketch:
     """The neighbours among which the selection last landed."""
     hint: str = ""
     """How to see more, for the title of a drawing that is not whole."""
-    spots: list[Spot] = field(default_factory=list)
+    boxes: list[StateBox] = field(default_factory=list)
     leads: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    """For an arrow key that does not go to the nearest spot, the states that it offers."""
+    """For an arrow key that does not go to the nearest box, the states that it offers."""
     aliases: dict[str, str] = field(default_factory=dict)
     """The arrow keys that act as others do."""
     hidden: set[str] = field(default_factory=set)
@@ -52,7 +52,7 @@ class Sketch:
     notes: list[str] = field(default_factory=list)
 
     def offer(self, part: Canvas, state: int) -> None:
-        self.spots.append(Spot(part.left, part.top, part.width, part.height, state))
+        self.boxes.append(StateBox(part.left, part.top, part.width, part.height, state))
 
     def scrolled(self, selected: int, count: int, room: int, ends: str) -> range:
         """The places to show. `ends` are the directions of the first and of the last place."""
@@ -71,28 +71,28 @@ class Sketch:
             self.notes.append(f"{ends} 1 in {stride:,}")
         return np.array(places[shown.start : shown.stop], np.intp)
 
-    def at(self, x: int, y: int) -> Spot | None:
-        under = (it for it in self.spots if 0 <= x - it.x < it.width and 0 <= y - it.y < it.height)
+    def at(self, x: int, y: int) -> StateBox | None:
+        under = (it for it in self.boxes if 0 <= x - it.x < it.width and 0 <= y - it.y < it.height)
         return next(under, None)
 
-    def beside(self, scene: Scene, direction: str) -> Spot | None:
-        """The nearest spot that way from the selected one."""
-        selected = (it for it in self.spots if it.state == scene.state)
-        here = next((it for it in selected if it.step in (None, scene.step)), None)
+    def beside(self, picture: PolicyPicture, direction: str) -> StateBox | None:
+        """The nearest box that way from the selected one."""
+        selected = (it for it in self.boxes if it.state == picture.state)
+        here = next((it for it in selected if it.step in (None, picture.step)), None)
         if here is None:
-            return next(iter(self.spots), None)
+            return next(iter(self.boxes), None)
         across, down = _HEADINGS[self.aliases.get(direction, direction)]
 
-        def distance(spot: Spot) -> float:
-            x = spot.x - here.x + (spot.width - here.width) / 2
-            y = (spot.y - here.y) * _ROW_HEIGHT
+        def distance(box: StateBox) -> float:
+            x = box.x - here.x + (box.width - here.width) / 2
+            y = (box.y - here.y) * _ROW_HEIGHT
             ahead, aside = x * across + y * down, abs(x * down + y * across)
             return ahead + _DETOUR * aside if ahead > 0 else math.inf
 
-        nearest = min(self.spots, key=distance)
+        nearest = min(self.boxes, key=distance)
         return nearest if math.isfinite(distance(nearest)) else None
 
-    def lead_along(self, scene: Scene, back: str, on: str) -> None:
+    def lead_along(self, picture: PolicyPicture, back: str, on: str) -> None:
         """Have two keys go through the states in their order."""
-        self.leads[back] = (max(scene.state - 1, 0),)
-        self.leads[on] = (min(scene.state + 1, scene.model.dynamics.state_count - 1),)
+        self.leads[back] = (max(picture.state - 1, 0),)
+        self.leads[on] = (min(picture.state + 1, picture.model.dynamics.state_count - 1),)

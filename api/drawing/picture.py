@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.forms import Form, is_upright
+from rlx.drawing.arrangements import Arrangement, is_upright
 from rlx.drawing.lattice import lattice_of
-from rlx.drawing.marks import Marks, marks_of
+from rlx.drawing.marks import ActionMarks, marks_of
 from rlx.drawing.network import links_of, places_of
-from rlx.drawing.portrait import CERTAIN, Portrait
-from rlx.drawing.shading import Scale, Shading
+from rlx.drawing.policy import CERTAIN, DrawnPolicy
+from rlx.drawing.shading import ShadeScale, Shading
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 
-class Glance(NamedTuple):
+class StateSummary(NamedTuple):
     """What is drawn of some states, in arrays of their shape."""
 
     actions: Ints
@@ -24,7 +24,7 @@ class Glance(NamedTuple):
     chances: Floats
     amounts: Floats
     """NaN in terminal states, whose endless visits would dwarf the rest."""
-    scale: Scale
+    scale: ShadeScale
     levels: Floats
 
     @property
@@ -34,9 +34,9 @@ class Glance(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    portrait: Portrait
-    form: Form
+class PolicyPicture:
+    policy: DrawnPolicy
+    arrangement: Arrangement
     shading: Shading
     state: int
     step: int = 0
@@ -46,14 +46,14 @@ class Scene:
 
     @property
     def model(self) -> Model:
-        return self.portrait.model
+        return self.policy.model
 
     @cached_property
     def is_upright(self) -> bool:
-        return is_upright(self.model, self.form)
+        return is_upright(self.model, self.arrangement)
 
     @cached_property
-    def marks(self) -> Marks:
+    def marks(self) -> ActionMarks:
         return marks_of(self.model, self.is_upright)
 
     def label(self, state: int) -> str:
@@ -62,25 +62,25 @@ class Scene:
     def amount(self, state: int) -> float:
         return float(self.shading.amounts(np.array([state]), self.step)[0])
 
-    def glance(self, states: Ints, steps: Ints | None = None) -> Glance:
+    def summary(self, states: Ints, steps: Ints | None = None) -> StateSummary:
         """At the selected step, unless each state has its own. A state of −1 is a gap."""
         actions, chances = np.full(states.shape, -1), np.full(states.shape, np.nan)
         amounts, present = chances.copy(), states >= 0
         if present.any():
             chosen = states[present], self.step if steps is None else steps[present]
-            actions[present], chances[present] = self.portrait.likeliest(*chosen)
+            actions[present], chances[present] = self.policy.likeliest(*chosen)
             ended = self.model.dynamics.terminal[chosen[0]]
             amounts[present] = np.where(ended, np.nan, self.shading.amounts(*chosen))
         scale = self.shading.scale(amounts)
-        return Glance(actions, chances, amounts, scale, scale.levels(amounts))
+        return StateSummary(actions, chances, amounts, scale, scale.levels(amounts))
 
 
-def prepare(model: Model, form: Form) -> None:
+def prepare(model: Model, arrangement: Arrangement) -> None:
     """Work out ahead all that costs by the model's size. It is kept with the model's dynamics."""
-    marks_of(model, is_upright(model, form))
-    if form.axes:
+    marks_of(model, is_upright(model, arrangement))
+    if arrangement.axes:
         lattice_of(model)
-    if form.kind == "graph":
+    if arrangement.kind == "graph":
         places_of(model)
-    if form.kind in ("graph", "neighbourhood"):
+    if arrangement.kind in ("graph", "neighbourhood"):
         links_of(model.dynamics)
