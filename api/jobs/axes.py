@@ -10,6 +10,8 @@ import numpy as np
 
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.parameters import Parameter, Real, Values, Whole
+from rlx.solvers.support.parameters import joined_spec as joined_spec
+from rlx.solvers.support.parameters import split_spec as split_spec
 
 MOST_RUNS = 1_000_000
 
@@ -17,7 +19,6 @@ _COUNT = Whole("the count in LOW:HIGH:COUNT", "", low=1, high=MOST_RUNS)
 _WHOLE_RANGE = re.compile(r"\s*(-?\d{1,16})\.\.(-?\d{1,16})\s*")
 _ITEM_COMMA = re.compile(r",(?![^\[]*\])")
 """A comma that is not inside brackets, where it parts the values for several constraints."""
-_KEY = r"\s*[^\W\d][\w@-]*\s*="
 
 
 def axis_values(parameter: Parameter, given: Any) -> list[Any]:
@@ -40,23 +41,6 @@ def combinations(axes: Mapping[str, Sequence[Any]]) -> list[Values]:
 def check_count(runs: int) -> None:
     if runs > MOST_RUNS:
         raise InputError(f"That makes {runs:,} runs or more; the limit is {MOST_RUNS:,}.")
-
-
-def split_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """Split `name:key=values,key=values`, where the name may hold colons and the values commas."""
-    name, *rest = re.split(f":(?={_KEY})", spec, maxsplit=1)
-    given: dict[str, str] = {}
-    for item in re.split(f",(?={_KEY})", rest[0].rstrip(", ")) if rest else ():
-        key, _, values = (part.strip() for part in item.partition("="))
-        if key in given:
-            raise InputError(f"The parameter {quoted(key)} is given twice.")
-        given[key] = values
-    return name.strip(), given
-
-
-def joined_spec(name: str, given: Mapping[str, Any]) -> str:
-    """The inverse of `split_spec`."""
-    return f"{name}:{','.join(f'{k}={v}' for k, v in given.items())}" if given else name
 
 
 def _expanded(parameter: Parameter, text: str) -> Iterable[Any]:

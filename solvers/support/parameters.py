@@ -1,13 +1,15 @@
 """A parameter is declared once; its form field, flag, validation and help all come from here."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from rlx.solvers.support.errors import InputError, quoted, unknown_name
+from rlx.solvers.support.errors import InputError, listed, quoted, unknown_name
+from rlx.solvers.support.expression import Expression, names_in, read_number
 from rlx.solvers.support.schedule import Schedule, is_schedule, read_schedule
 
 Values = dict[str, Any]
@@ -15,6 +17,9 @@ Settings = SimpleNamespace
 """Each parameter by name, and `cap`. In a batch each has a leading axis of configurations."""
 
 _ROUND_NUMBERS = (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
+"""The values in each power of ten through which a nudge moves."""
+_KEY = r"\s*[^\W\d][^=,:()]*="
+"""The start of `key=value` in a spec."""
 
 
 def exact_text(number: float) -> str:
@@ -95,7 +100,7 @@ class Real(Parameter):
 
     def constant(self, given: Any) -> Any:
         try:
-            value = float(given)
+            value = read_number(given)
         except (TypeError, ValueError, OverflowError):
             raise self.refusal(given) from None
         if not self.admits(value):
@@ -104,7 +109,7 @@ class Real(Parameter):
 
     def nudge(self, value: Any, direction: int) -> Any:
         if isinstance(value, Schedule):
-            return self.parse(self.text(self.nudge(value.start, direction)) + value.decay)
+            return self.parse(self.text(self.nudge(value.factor, direction)) + value.rest)
         if self.step is None:
             moved = _next_round_number(value, direction)
         else:
@@ -153,7 +158,7 @@ class Whole(Parameter):
 
     def parse(self, given: Any) -> int:
         try:
-            value = float(given)
+            value = read_number(given)
         except (TypeError, ValueError, OverflowError):
             raise self.refusal(given) from None
         if not self.low <= value <= self.high or (value - self.low) % self.stride:
@@ -204,13 +209,40 @@ def _next_round_number(value: float, direction: int) -> float:
 
 
 def checked(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> Values:
-    """Each given value, parsed. None counts as not given."""
+    """Each given value, parsed. None counts as not given.
+
+    A number may be a formula in the other given numbers, as in `{"tau": 0.1, "eta": "tau^2"}`.
+    """
     by_name = {parameter.name: parameter for parameter in parameters}
     present = {name: value for name, value in given.items() if value is not None}
     for name in present:
         if name not in by_name:
             raise unknown_name("parameter", name, by_name)
-    return {name: each.parse(present[name]) for name, each in by_name.items() if name in present}
+    values = with_formulas_evaluated(by_name, present)
+    return {name: each.parse(values[name]) for name, each in by_name.items() if name in values}
+
+
+def with_formulas_evaluated(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> Values:
+    """The given values, with each formula in other given numbers replaced by its checked result.
+
+    The result is rounded for a whole number, and is a schedule if it depends on the step t.
+    """
+    numbers = [name for name in given if isinstance(declared.get(name), Real | Whole)]
+    values = dict(given)
+    waiting = {name: needs for name in numbers if (needs := {*names_in(given[name])} & {*numbers})}
+    while waiting:
+        name = next((name for name, needs in waiting.items() if not needs & waiting.keys()), None)
+        if name is None:
+            raise InputError(f"The formulas for {listed(waiting)} go round in a circle.")
+        texts = {x: declared[x].text(declared[x].parse(values[x])) for x in waiting.pop(name)}
+        text = Expression(given[name]).substituted(texts)
+        if not is_schedule(text):
+            # Fifteen digits, so that 0.1^2 is 0.01 and not 0.010000000000000002.
+            value = float(f"{Expression(text).value():.15g}")
+            is_whole = isinstance(declared[name], Whole) and math.isfinite(value)
+            text = exact_text(round(value) if is_whole else value)
+        values[name] = declared[name].parse(text)
+    return values
 
 
 def with_defaults(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> Values:
@@ -219,25 +251,37 @@ def with_defaults(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> 
     return {each.name: each.default for each in declared} | checked(declared, given)
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """Split `name:key=value,key=value`."""
-    name, _, rest = spec.partition(":")
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """Split `name:key=value,key=value`. A value may hold commas, and the name may hold colons.
+
+    >>> split_spec("mine.py:Method:eta=0.1,0.2,tau=0.3")
+    ('mine.py:Method', {'eta': '0.1,0.2', 'tau': '0.3'})
+    """
+    name, *rest = re.split(f":(?={_KEY})", spec.rstrip(":, "), maxsplit=1)
     given: dict[str, str] = {}
-    for item in filter(str.strip, rest.split(",")):
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals:
-            raise InputError(f"Expected name=value after {quoted(name)}, not {quoted(item)}.")
+    for item in re.split(f",[, ]*(?={_KEY})", rest[0]) if rest else ():
+        key, _, value = (part.strip() for part in item.partition("="))
         if key in given:
             raise InputError(f"The parameter {quoted(key)} is given twice.")
         given[key] = value
     return name.strip(), given
 
 
+def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """As `split_spec`, for a built-in's name, which holds no colon."""
+    name, given = split_spec(spec)
+    name, _, stray = name.partition(":")
+    if stray:
+        raise InputError(f"Expected name=value after {quoted(name)}, not {quoted(stray)}.")
+    return name.strip(), given
+
+
+def joined_spec(name: str, given: Mapping[str, Any]) -> str:
+    """The inverse of `split_spec`."""
+    return f"{name}:{','.join(f'{k}={v}' for k, v in given.items())}" if given else name
+
+
 def format_spec(name: str, parameters: Iterable[Parameter], values: Mapping[str, Any]) -> str:
     """The inverse of `parse_spec`, leaving defaults out."""
-    changed = [
-        f"{each.name}={each.text(values[each.name])}"
-        for each in parameters
-        if values.get(each.name, each.default) != each.default
-    ]
-    return f"{name}:{','.join(changed)}" if changed else name
+    changed = [each for each in parameters if values.get(each.name, each.default) != each.default]
+    return joined_spec(name, {each.name: each.text(values[each.name]) for each in changed})

@@ -1,74 +1,84 @@
-"""A parameter that decays with the step t: geometrically, or as a power."""
+"""A parameter whose value is a formula in the step t."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.expression import NUMBER, Expression, names_in
 
 EXAMPLES = "0.3*0.99^t or 0.5/t^0.5"
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_START = rf"(?P<start>\[.*\]|[-+]?{_NUMBER})"
-_STEP = rf"(?:t|\((?:t\+(?P<delay>{_NUMBER})|(?P<early>{_NUMBER})\+t|t)\))"
-_FORMS = (
-    rf"(?:{_START}\*)?(?P<ratio>{_NUMBER})\^t",
-    rf"{_START}/{_STEP}(?:\^(?P<power>{_NUMBER}))?",
-    rf"{_START}/(?P<root>sqrt|√){_STEP}",
-    rf"(?:{_START}\*)?{_STEP}\^-(?P<power>{_NUMBER})",
-)
-_LEAST_SHARE = 1e-150
-"""Decay stops here, well before it would reach 0 or slow the arithmetic down."""
+_LEADING_FACTOR = re.compile(rf"(\[[^\]]*\]|[-+]?{NUMBER})(?=[*/])")
+_SMALLEST_SHARE = 1e-150
+"""Decay stops at this share of the first value, before subnormal numbers slow the arithmetic."""
 
 
 class Schedule(str):
-    """It is its own text, so that it is printed, compared and saved as it was typed."""
+    """A formula in t. It is its own text, so that it is printed, compared and saved as typed."""
 
-    start: Any
-    """The number that the decay multiplies, or one for each constraint."""
-    decay: str
-    """The text after that number."""
-    ratio: float
-    power: float
-    delay: float
+    factor: float | tuple[float, ...]
+    """The number that the text starts with, or one for each constraint. A nudge changes it."""
+    rest: str
+    """The text after that number, such as `*0.99^t`."""
+    formula: Expression
+    """In `factor` and `t`."""
     limits: tuple[float, float]
+    floor: float = 0.0
 
     def at(self, t: int) -> Any:
-        """The value at step t, which stops at the parameter's limit. A power takes 1 for 0."""
-        share = self.ratio**t * max(t + self.delay, 1.0) ** -self.power
+        """The value at step t, kept within the parameter's limits."""
+        if isinstance(self.factor, tuple):
+            return tuple(self._clipped(each, t) for each in self.factor)
+        return self._clipped(self.factor, t)
+
+    def unclipped(self, factor: float, t: int) -> float:
+        """Where the formula has no value at step 0, as 1/t has none, that of step 1 is taken."""
+        value = self.formula.value({"factor": factor, "t": t})
+        if t == 0 and not math.isfinite(value):
+            return self.unclipped(factor, 1)
+        if math.isnan(value):
+            raise InputError(f"The schedule {quoted(self)} has no value at step {t:,}.")
+        return value
+
+    def _clipped(self, factor: float, t: int) -> float:
         low, high = self.limits
-        if isinstance(self.start, tuple):
-            return tuple(
-                np.clip(np.multiply(self.start, max(share, _LEAST_SHARE)), low, high).tolist()
-            )
-        return min(max(self.start * max(share, _LEAST_SHARE), low), high)
+        value = max(self.unclipped(factor, t), low)
+        return min(self.floor if 0 <= value < self.floor else value, high)
 
 
 def is_schedule(given: object) -> bool:
-    """Whether this is meant as one."""
-    return isinstance(given, str) and bool(re.search(r"(?<![a-z])t(?![a-z])", given))
+    """Whether this is a text that mentions the step t."""
+    return "t" in names_in(given)
 
 
-def read_schedule(text: str, parse: Callable[[str], Any], limits: tuple[float, float]) -> Schedule:
-    """`parse` checks the number that it starts from."""
+def read_schedule(text: str, parse: Callable[[Any], Any], limits: tuple[float, float]) -> Schedule:
+    """The schedule that a text describes. `parse` checks a plain value of the parameter."""
     tidy = re.sub(r"\s*([^\w\s.])\s*", r"\1", text.strip()).replace("**", "^").replace("·", "*")
-    found = next(filter(None, (re.fullmatch(form, tidy) for form in _FORMS)), None)
-    if found is None:
-        raise InputError(f"A schedule looks like {EXAMPLES}, not {quoted(text)}.")
-    parts, schedule = found.groupdict(), Schedule(tidy)
-    schedule.start, schedule.limits = parse(parts["start"] or "1"), limits
-    schedule.decay = tidy.removeprefix(parts["start"]) if parts["start"] else f"*{tidy}"
-    schedule.ratio = float(parts.get("ratio") or 1)
-    schedule.power = float(parts.get("power") or (0.5 if "root" in parts else "ratio" not in parts))
-    schedule.delay = float(parts.get("delay") or parts.get("early") or 0)
-    if not 0 < schedule.ratio <= 1:
-        raise InputError(f"{quoted(text)} does not decay: its ratio must be above 0 and at most 1.")
+    schedule = Schedule(tidy := re.sub(r"√t\b", "√(t)", tidy).replace("√", "sqrt"))
+    if leading := _LEADING_FACTOR.match(tidy):
+        schedule.factor = parse(leading[1]) if tidy[0] == "[" else float(leading[1])
+        schedule.rest = tidy[leading.end() :]
+    else:
+        schedule.factor, schedule.rest = (
+            1.0,
+            f"*({tidy})" if re.search("[-+]", tidy) else f"*{tidy}",
+        )
+    # This checks the text as it was typed, so that a message quotes that.
+    Expression("1" + schedule.rest if tidy[0] == "[" else tidy).value({"t": 1})
+    schedule.formula, schedule.limits = Expression("factor" + schedule.rest), limits
+    factors = schedule.factor if isinstance(schedule.factor, tuple) else (schedule.factor,)
+    firsts = [schedule.unclipped(each, 0) for each in factors]
+    for first in firsts:
+        if first <= 0 or math.isinf(first):  # A value that is only too large waits at the limit.
+            parse(first)
+    schedule.floor = _SMALLEST_SHARE * min(map(abs, firsts), default=0.0)
     return schedule
 
 
 def value_at(value: Any, t: int) -> Any:
+    """A schedule's value at step t, or a constant as it is."""
     return value.at(t) if isinstance(value, Schedule) else value
 
 

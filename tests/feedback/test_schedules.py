@@ -1,3 +1,5 @@
+import math
+
 import own_methods
 import pytest
 
@@ -17,6 +19,10 @@ from rlx.running import run_config
         ("1/t", lambda t: 1 / max(t, 1)),
         ("2/(t+10)", lambda t: 2 / (t + 10)),
         ("2/sqrt(1+t)", lambda t: 2 / (t + 1) ** 0.5),
+        ("0.5/√t", lambda t: 0.5 / max(t, 1) ** 0.5),
+        ("0.1*1.01^t", lambda t: 0.1 * 1.01**t),
+        ("max(0.05, 0.5 - t/10)", lambda t: max(0.05, 0.5 - t / 10)),
+        ("tau/log(t+2)", lambda t: 0.1 / math.log(t + 2)),
     ],
 )
 def test_a_schedule_is_the_run_that_changes_at_every_step(text, formula):
@@ -64,8 +70,10 @@ def test_a_nudge_moves_the_start():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("0.1*1.01^t", "does not decay"),
-        ("0.1*t", r"looks like 0.3\*0.99\^t or"),
+        ("0.1*t", "eta must be a number above 0"),
+        ("0.1 t", "Cannot read the formula '0.1 t'"),
+        ("speed/t", "Unknown name 'speed'"),
+        ("sqrt(2.5-t)", "has no value at step 3"),
         ("-1/t", "eta must be a number above 0"),
         ("fast", "eta must be a number above 0"),
     ],
