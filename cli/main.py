@@ -7,11 +7,12 @@ import sys
 from collections.abc import Sequence
 
 from rlx.cli.streams import prepare_streams
-from rlx.solvers.support.errors import RlxError
+from rlx.solvers.support.errors import RlxError, options_as_flags
 
 INTERRUPTED = 130
 
 
+@options_as_flags()
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         prepare_streams()

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from rlx.cli.method_options import settle_methods
-from rlx.solvers.support.errors import unknown_name
+from rlx.solvers.support.errors import InputError, quoted, unknown_name
 
 COMMANDS: dict[str, tuple[str, str]] = {
     "run": ("run", "run a method without the screen"),
@@ -36,6 +36,21 @@ class _Version(Action):
         parser.exit()
 
 
+class _StoreOnce(Action):
+    """Stores an option's value, and refuses a second, different one instead of dropping either."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("given_once", {})
+        if given.setdefault(self.dest, value) != value:
+            raise InputError(
+                f"{flag} is given twice, as {quoted(given[self.dest])} and as {quoted(value)}. "
+                "It takes one value, so keep one."
+            )
+        setattr(namespace, self.dest, value)
+
+
 def command_module(name: str | None) -> ModuleType:
     """A command's module, or for None that of the explorer."""
     return import_module(f"rlx.cli.commands.{COMMANDS[name][0] if name else 'explore'}")
@@ -55,6 +70,7 @@ def parser_for(name: str | None) -> ArgumentParser:
             allow_abbrev=False,
         )
         parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.register("action", None, _StoreOnce)
     module.configure(parser)
     return parser
 

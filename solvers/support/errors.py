@@ -1,8 +1,16 @@
 """The failures that rlx expects, each with a message meant for the user."""
 
-from collections.abc import Iterable, Mapping
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
+
+_IN_A_COMMAND = "RLX_IN_A_COMMAND"
+"""An environment variable, so that a command's threads and worker processes see it too."""
+_FLAG_NAMES = {"constraints": "constraint"}
+"""The keywords whose flag has another name."""
 
 
 class RlxError(Exception):
@@ -48,6 +56,29 @@ class Uncertified(RlxError):
     """An answer failed its check, so rlx gives none."""
 
     exit_status = 4
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, written as its reader would type it.
+
+    `option("gamma", 0.9)` is `--gamma 0.9` in a command and `gamma=0.9` in Python. The value True
+    stands for a switch, and text in capitals for a placeholder, as in `option("horizon", "H")`.
+    """
+    is_placeholder = isinstance(value, str) and value.isalpha() and value.isupper()
+    if _IN_A_COMMAND not in os.environ:
+        return f"{name}={'' if value is None else value if is_placeholder else repr(value)}"
+    flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+
+
+@contextmanager
+def options_as_flags() -> Iterator[None]:
+    """Within this block, `option` writes flags."""
+    os.environ[_IN_A_COMMAND] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(_IN_A_COMMAND, None)
 
 
 def quoted(text: object) -> str:
