@@ -31,7 +31,12 @@ def add_model_options(parser: ArgumentParser, optional: bool = False) -> None:
             kind = {"metavar": each.symbol if each.symbol.isascii() and each.symbol else None}
         group.add_argument(each.flag, help=each.help, **kind)
     for sense in ("minimize", "maximize"):
-        group.add_argument(f"--{sense}", metavar="NAME", help=f"{sense} this signal")
+        group.add_argument(
+            f"--{sense}",
+            metavar="NAME",
+            help=f"{sense} a signal, steps, reaching a terminal state, or a weighted sum such as "
+            "'5*gain - cost'",
+        )
     group.add_argument(
         "--until",
         action="append",
@@ -47,6 +52,12 @@ def add_model_options(parser: ArgumentParser, optional: bool = False) -> None:
         help="such as 'risk<=0.5', 'utility>=2' or 'stock==3'. It bounds the signal's expected "
         "total under the criterion, which is an amount per step only with --average. It replaces "
         "the model's own bound on that signal; repeatable",
+    )
+    group.add_argument(
+        "--drop-constraint",
+        action="append",
+        metavar="NAME",
+        help="remove the model's own budget on this signal, or all of them with 'all'; repeatable",
     )
     for name, option in READING_OPTIONS.items():
         group.add_argument(f"--{name}", metavar=option.metavar, help=option.help)

@@ -13,7 +13,7 @@ from rlx.instances.assembly import Edges, assemble
 from rlx.instances.edges import with_reward
 from rlx.instances.numbering import Catalogue, label_column, label_text, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.question import Aims, checked_question, posed
+from rlx.instances.question import QuestionWithoutStart, checked_question, posed
 from rlx.solvers.mdp.dynamics import MOST_STATES, MOST_TRANSITIONS
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
@@ -35,7 +35,7 @@ def from_function(
     start: Any,
     *,
     states: Iterable[Hashable] = (),
-    **question: Unpack[Aims],
+    **question: Unpack[QuestionWithoutStart],
 ) -> Model:
     """A model of the states that can be reached from `start`, and from any further `states`.
 

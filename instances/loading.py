@@ -38,12 +38,25 @@ OPTIONS = (*QUESTION_OPTIONS, *READING_OPTIONS, "parameters")
 
 
 class Options(Question, total=False):
-    columns: Columns
-    rewards: Any
-    sheet: str | None
-    outcome: str | int | None
-    layout: str | None
+    """Every keyword of `load`: the question, and how the input is to be read.
+
+    A function that takes a MODEL declares `**options: Unpack[Options]` and calls
+    `load(model, **options)`. A keyword that is None counts as not given.
+    """
+
     parameters: Mapping[str, Any] | None
+    """Other values for the parameters of a built-in or of `file.py:name`."""
+    columns: Columns
+    """What a table calls its columns or a .npz its arrays, as `{"state": "origin"}`; or the names
+    of all columns in order."""
+    rewards: Any
+    """A further table with the reward and other signals, or a list of such tables."""
+    sheet: str | None
+    """The sheet of a workbook."""
+    outcome: str | int | None
+    """Which model of a table that holds several."""
+    layout: str | None
+    """The axes of a .npz's arrays, such as `"ASS"`."""
 
 
 class Loaded(NamedTuple):
@@ -67,7 +80,12 @@ def load(model: Any, **options: Unpack[Options]) -> Model:
     `rewards`, `sheet` and `outcome` say how to read a table, and `layout` how to read a .npz.
     `parameters` gives other values to a built-in or to `file.py:name`. Where an option is needed
     and missing, `MissingOption` says which.
+
+    >>> load("chain:length=5", gamma=0.5, drop_constraint="all").constraints
+    ()
     """
+    if isinstance(model, Model) and all(value is None for value in options.values()):
+        return model
     loaded = load_fully(model, options)
     for note in loaded.notes:
         warnings.warn(note, stacklevel=2)

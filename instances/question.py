@@ -13,6 +13,7 @@ import numpy as np
 
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.numbering import label_text
+from rlx.instances.signals import STEPS, step_counts, with_signal
 from rlx.instances.starts import Start, named_states, started
 from rlx.instances.terminals import ended
 from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion, criterion_of
@@ -22,29 +23,39 @@ from rlx.solvers.support.errors import InputError, MissingOption, listed, quoted
 from rlx.solvers.support.parameters import Parameter, Values, checked
 
 SENSES = {"maximize": 1.0, "minimize": -1.0}
-QUESTION_OPTIONS = (*CRITERION_OPTIONS, *SENSES, "until", "start", "constraints")
+QUESTION_OPTIONS = (*CRITERION_OPTIONS, *SENSES, "until", "start", "constraints", "drop_constraint")
+EVERY_CONSTRAINT = "all"
 
 BEYOND_SHARE = " beyond share"
 """Ends the name of the signal by which a built-in keeps its share of a total."""
 
 
-class Aims(TypedDict, total=False):
-    """A `Question` without its start."""
+class QuestionWithoutStart(TypedDict, total=False):
+    """The keywords of `from_function`, which takes its start by position."""
 
     gamma: float | None
+    """The discount. With 1, the plain total counts."""
     horizon: int | None
+    """How many steps count."""
     average: bool | None
+    """Whether the long-run average counts."""
     maximize: str | None
+    """The objective: a signal, `steps`, a terminal state, or a sum such as `5*qaly - cost`."""
     minimize: str | None
+    """The objective, as for `maximize`, if less of it is better."""
     until: Any
-    """A state's label or a group's name, or a list of them."""
+    """Where episodes end: a state's label or a DRN file's label, or a list of them."""
     constraints: Constraints
+    """Budgets such as `"risk<=0.5"`. Each replaces the model's own budget on its signal."""
+    drop_constraint: str | Iterable[str] | None
+    """The signals whose budgets are removed from the model, or `"all"`."""
 
 
-class Question(Aims, total=False):
+class Question(QuestionWithoutStart, total=False):
     """The keywords that `load` and every `from_` function take. Each replaces the model's own."""
 
     start: Start | None
+    """A state's label, `"uniform"`, `{label: probability}`, or one probability for each state."""
 
 
 def checked_question(options: Mapping[str, Any]) -> Values:
@@ -59,8 +70,8 @@ def checked_question(options: Mapping[str, Any]) -> Values:
         CRITERION_OPTIONS.values(), {name: it for name, it in given.items() if it is not False}
     )
     criterion_of(criterion)
-    if "until" in question:
-        question["until"] = list(map(label_text, _several(question["until"])))
+    for name in question.keys() & {"until", "drop_constraint"}:
+        question[name] = list(map(label_text, _several(question[name])))
     if "constraints" in question:
         question["constraints"] = bounds_of(question["constraints"])
     return criterion | question
@@ -94,40 +105,59 @@ def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
             f"{model.name} never ends, so it has no finite total. Give a discount below 1, "
             "--horizon or --average, or name the states in which it ends with --until."
         )
-    return _bounded(started(model, question.get("start")), question.get("constraints", ()))
+    model = _without_budgets(model, question.get("drop_constraint", ()))
+    return _with_budgets(started(model, question.get("start")), question.get("constraints", ()))
 
 
 def measured(found: Draft | Model, question: Mapping[str, Any]) -> Model:
     """The model under a checked question's criterion and objective, with nothing lost that
     another question might need."""
     criterion = criterion_of(criterion_options(question))
-    signals = dict(found.signals if isinstance(found, Draft) else found.all_signals)
-    objective = _objective(found, signals, question)
-    reward = signals.pop(objective.name)
-    if objective.sign < 0:
-        reward = 0.0 - reward
-    if isinstance(found, Model):
-        criterion = criterion or found.criterion
-        return replace(
-            found, reward=reward, signals=signals, objective=objective, criterion=criterion
-        )
-    start = question.get("start", found.start)
-    found.check_labels([*question.get("until", ()), *named_states(start)])
+    if isinstance(found, Draft):
+        model = _model_of(found, criterion, question)
+    else:
+        model = found if criterion is None else replace(found, criterion=criterion)
+    for sense in question.keys() & SENSES.keys():
+        model, name = with_signal(model, str(question[sense]), _ending_states(model, question))
+        model = _with_objective(model, Objective(name, SENSES[sense]))
+    return model
+
+
+def _model_of(draft: Draft, criterion: Criterion | None, question: Mapping[str, Any]) -> Model:
+    """Its objective is the reward, or for the time being any signal if the question names one."""
+    if REWARD not in draft.signals and not question.keys() & SENSES.keys():
+        raise _no_objective(draft)
+    start = question.get("start", draft.start)
+    draft.check_labels([*question.get("until", ()), *named_states(start)])
+    signals = dict(draft.signals) or {STEPS: step_counts(draft.dynamics)}
+    objective = REWARD if REWARD in signals else next(iter(signals))
     model = Model(
-        found.dynamics,
-        reward,
-        criterion or _own_criterion(found.discounts),
-        start_distribution(found.dynamics, "uniform"),
+        draft.dynamics,
+        signals.pop(objective),
+        criterion or _own_criterion(draft.discounts),
+        start_distribution(draft.dynamics, "uniform"),
         "uniform",
         signals,
-        objective=objective,
-        name=found.name,
-        layout=found.layout,
-        left_out=found.left_out,
-        groups=found.groups,
-        branches=found.branches,
+        objective=Objective(objective),
+        name=draft.name,
+        layout=draft.layout,
+        left_out=draft.left_out,
+        groups=draft.groups,
+        branches=draft.branches,
     )
-    return model if "start" in question else started(model, found.start, found.start_origin)
+    return model if "start" in question else started(model, draft.start, draft.start_origin)
+
+
+def _with_objective(model: Model, objective: Objective) -> Model:
+    if objective == model.objective:
+        return model
+    signals = dict(model.all_signals)
+    reward = objective.sign * signals.pop(objective.name) + 0.0
+    return replace(model, reward=reward, signals=signals, objective=objective)
+
+
+def _ending_states(model: Model, question: Mapping[str, Any]) -> list[str]:
+    return [name for name in question.get("until", ()) if name not in model.groups]
 
 
 def _own_criterion(discounts: Mapping[str, Any]) -> Criterion:
@@ -147,37 +177,19 @@ def _own_criterion(discounts: Mapping[str, Any]) -> Criterion:
     )
 
 
-def _objective(
-    found: Draft | Model, signals: Mapping[str, Any], question: Mapping[str, Any]
-) -> Objective:
-    for sense, sign in SENSES.items():
-        if sense in question:
-            return Objective(_signal(str(question[sense]), signals, found.left_out), sign)
-    if isinstance(found, Model):
-        return found.objective
-    if REWARD in signals:
-        return Objective(REWARD)
-    if not signals:
-        reasons = (f" {quoted(name)} is not one: {why}." for name, why in found.left_out.items())
-        raise InputError(f"It has no reward, and no other signal to optimise.{next(reasons, '')}")
-    raise MissingOption(
+def _no_objective(draft: Draft) -> InputError:
+    if not draft.signals:
+        reasons = (f" {quoted(name)} is not one: {why}." for name, why in draft.left_out.items())
+        return InputError(
+            f"It has no reward, and no other signal to optimise.{next(reasons, '')} The objective "
+            "can also be the number of steps, as in --minimize steps, or reaching a terminal state."
+        )
+    return MissingOption(
         "It has no reward. Say what to optimise with --minimize NAME or --maximize NAME; its "
-        f"signals are {listed(map(quoted, signals))}.",
+        f"signals are {listed(map(quoted, draft.signals))}.",
         "minimize",
-        signals,
+        draft.signals,
     )
-
-
-def _signal(name: str, signals: Mapping[str, Any], left_out: Mapping[str, str]) -> str:
-    """The signal of this name, which the model may write in another letter case."""
-    wanted = label_text(name).casefold()
-    alike = [each for each in signals if each.casefold() == wanted]
-    if name in signals or len(alike) == 1:
-        return name if name in signals else alike[0]
-    for column, why in left_out.items():
-        if column.casefold() == wanted:
-            raise InputError(f"{quoted(column)} is not a signal: {why}.")
-    raise unknown_name("signal", name, signals)
 
 
 def _several(given: Any) -> Iterable[Any]:
@@ -225,13 +237,26 @@ def bounds_of(constraints: Constraints) -> list[Constraint]:
     return bounds
 
 
-def _bounded(model: Model, bounds: Iterable[Constraint]) -> Model:
-    given = [
-        replace(each, signal=_signal(each.signal, model.all_signals, model.left_out))
-        for each in bounds
-    ]
+def _with_budgets(model: Model, bounds: Iterable[Constraint]) -> Model:
+    given = []
+    for bound in bounds:
+        model, name = with_signal(model, bound.signal)
+        given.append(replace(bound, signal=name))
     if not given:
         return model
     shares = {each.signal + BEYOND_SHARE for each in given}
     own = tuple(each for each in model.constraints if each.signal not in shares)
     return replace(model, constraints=own).with_constraints(given)
+
+
+def _without_budgets(model: Model, signals: Iterable[str]) -> Model:
+    bounded = {each: each.signal.removesuffix(BEYOND_SHARE) for each in model.constraints}
+    for name in signals:
+        named = [
+            it for it in bounded if name.casefold() in map(str.casefold, (it.signal, bounded[it]))
+        ]
+        if not named and name != EVERY_CONSTRAINT:
+            raise unknown_name("budget", name, [*dict.fromkeys(bounded.values()), EVERY_CONSTRAINT])
+        kept = tuple(each for each in model.constraints if named and each not in named)
+        model = replace(model, constraints=kept)
+    return model

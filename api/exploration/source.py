@@ -114,7 +114,8 @@ class ModelSource:
             )
         changed = self.options.get("parameters", {}) | {name: value}
         # A typed budget would hide the effect of `share`, and may name a signal that is gone.
-        dropped = ["constraints"] if name in ("share", "constraints") and self.family else []
+        sets_budget = name in ("share", "constraints") and self.family
+        dropped = ["constraints", "drop_constraint"] if sets_budget else []
         options = _without(self.options, dropped) | {"parameters": changed}
         return ModelSource.open(self.spec, **options)
 
@@ -146,19 +147,21 @@ class ModelSource:
         return self._with_constraints(list(bounds.values()))
 
     def without_constraint(self, *sides: Constraint) -> "ModelSource":
-        kept = [each for each in self.model.constraints if each not in sides]
-        source = self._with_constraints(kept)
-        if len(source.model.constraints) > len(kept):
-            raise InputError(f"{sides[0]} is part of this model. Loosen its budget instead.")
-        return source
+        return self._with_constraints([it for it in self.model.constraints if it not in sides])
 
     def words(self) -> list[str]:
         return command_words(self.spec, self.options)
 
     def _with_constraints(self, constraints: list[Constraint]) -> "ModelSource":
-        changed = {each.signal for each in constraints if each not in self.base.constraints}
-        texts = [str(each) for each in constraints if each.signal in changed]
-        return replace(self, options={**self.options, "constraints": texts})
+        """With exactly these budgets, written as changes to the model's own."""
+        own, bounded = self.base.constraints, {each.signal for each in constraints}
+        changed = {each.signal for each in set(own) ^ set(constraints)}
+        changes = {
+            "constraints": [str(each) for each in constraints if each.signal in changed],
+            "drop_constraint": sorted(changed - bounded),
+        }
+        options = _without(self.options, changes) | {k: v for k, v in changes.items() if v}
+        return replace(self, options=options)
 
 
 def command_words(spec: str, options: Mapping[str, Any]) -> list[str]:
@@ -167,7 +170,7 @@ def command_words(spec: str, options: Mapping[str, Any]) -> list[str]:
     spec = format_spec(spec, [replace(it, default=None) for it in _parameters_like(values)], values)
     words = [f"./{spec}" if spec.startswith("-") else spec]
     for name, given in _without(options, ["parameters"]).items():
-        flag = "--constraint" if name == "constraints" else f"--{name}"
+        flag = "--constraint" if name == "constraints" else f"--{name.replace('_', '-')}"
         for value in given if isinstance(given, list | tuple) else [given]:
             text = exact_text(value) if isinstance(value, float) else str(value)
             words += [flag] if value is True else option(flag, text)

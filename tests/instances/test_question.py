@@ -135,3 +135,53 @@ def test_the_explorer_asks_for_the_objective_and_shows_the_question():
     shown = [line[:25].split() for line in text.splitlines()]
     for line in (["criterion", "discounted"], ["objective", "min", "cost"], ["until", "2"]):
         assert line in shown
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        ("3*cost - wear", (3, -1)),
+        ("-cost", (-1, 0)),
+        ("COST/2+wear*1e-1", (0.5, 0.1)),
+        ("cost + 2 × cost - 1e+2*wear", (3, -100)),
+    ],
+)
+def test_a_weighted_sum_is_an_objective_or_a_budget(text, weights):
+    model = rlx.load("costs.csv", gamma=0.5, maximize=text, constraints="cost+wear<=99")
+    cost, wear = model.signals["cost"], model.signals["wear"]
+    assert model.reward == pytest.approx(weights[0] * cost + weights[1] * wear)
+    assert model.signals["cost+wear"].tolist() == (cost + wear).tolist()
+
+
+@pytest.mark.parametrize("text", ["cost*wear", "cost/0", "cost +", "", "2/cost", "1e400*cost"])
+def test_what_is_no_weighted_sum_is_refused(text):
+    with pytest.raises(rlx.InputError, match=r"weighted sum|within"):
+        rlx.load("costs.csv", gamma=0.5, maximize=text)
+
+
+def test_a_weighted_sum_keeps_the_amounts_of_each_transition():
+    columns = ["a", "a"], ["go", "go"], ["won", "lost"], [0.5, 0.5], [10, 0]
+    model = rlx.from_edges(
+        *columns, signals={"co-pay": 1}, gamma=1, start="a", maximize="reward - 2*co-pay + lost"
+    )
+    assert sorted(set(model.all_branches().signals[model.objective.name])) == [-1, 0, 8]
+    assert rlx.solve(model).value == pytest.approx(3.5)
+
+
+def test_steps_and_terminal_states_are_signals():
+    columns = ["a"] * 3, ["go"] * 3, ["a", "won", "lost"], [0.5, 0.1, 0.4]
+    for name, value in (("steps", 2), ("won", 0.2)):
+        model = rlx.from_edges(*columns, gamma=1, start="a", maximize=name)
+        assert rlx.solve(model).value == pytest.approx(value)
+
+
+def test_a_budget_can_be_dropped():
+    chain = rlx.load("chain")
+    assert rlx.load(chain) is chain
+    for name in ("all", "Effort"):
+        assert rlx.load(chain, drop_constraint=name).constraints == ()
+    with pytest.raises(rlx.InputError, match="Did you mean 'effort'"):
+        rlx.load(chain, drop_constraint="efort")
+    source = ModelSource.open("chain").without_constraint(*chain.constraints)
+    assert source.words() == ["chain", "--drop-constraint", "effort"]
+    assert source.with_constraint(*chain.constraints).words() == ["chain"]
