@@ -3,8 +3,7 @@
 A name is one of the model's own signals, `steps`, a terminal state, or a weighted sum of these.
 """
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +14,11 @@ from rlx.solvers.problem.constraint import LARGEST_MAGNITUDE
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
+from rlx.solvers.support.expression import Expression
 
 STEPS = "steps"
 """The signal that is 1 at every step until the episode ends."""
 
-_NUMBER = r"(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _MOST_SUGGESTED = 12
 """How many terminal states a message offers as signals."""
 
@@ -41,10 +40,9 @@ def with_signal(model: Model, name: str, until: Collection[str] = ()) -> tuple[M
         return _added(model, STEPS, step_counts(dynamics)), STEPS
     if state := _spelling(name, endings):
         return _with_entering(model, state), state
-    terms = _terms(name, model.all_signals)
-    if terms == [(1.0, name)]:
+    if not any(operator in name for operator in "+-*/"):
         raise unknown_name("signal", name, [*model.all_signals, STEPS, *endings[:_MOST_SUGGESTED]])
-    return _with_sum(model, name, terms, until), name
+    return _with_sum(model, name, until), name
 
 
 def step_counts(dynamics: Dynamics) -> Floats:
@@ -68,41 +66,10 @@ def _with_entering(model: Model, label: str) -> Model:
     return _added(model, label, branches.of_pair.sum(branches.probability * by_branch), by_branch)
 
 
-def _terms(text: str, signals: Iterable[str]) -> list[tuple[float, str]]:
-    """The weight and the name of each term of a sum such as `50000*qaly - cost/2`."""
-    # The model's own names are tried first, since they may hold any of the operators.
-    names = "|".join([*map(re.escape, sorted(signals, key=len, reverse=True)), r"[^-+*/]+?"])
-    term = re.compile(
-        rf"\s*([-+]?)\s*(?:({_NUMBER})\s*[*×]\s*)?({names})"
-        rf"(?:\s*[*×]\s*({_NUMBER}))?(?:\s*/\s*({_NUMBER}))?\s*(?=[-+]|\Z)",
-        re.IGNORECASE,
-    )
-    terms, at = [], 0
-    while at < len(text) or not terms:
-        if not (found := term.match(text, at)):
-            raise _no_sum(text)
-        sign, before, name, after, divisor = found.groups()
-        try:
-            weight = float(sign + (before or "1")) * float(after or 1) / float(divisor or 1)
-        except (ValueError, ZeroDivisionError):
-            raise _no_sum(text) from None
-        terms.append((weight, name))
-        at = found.end()
-    return terms
-
-
-def _no_sum(text: str) -> InputError:
-    return InputError(
-        f"{quoted(text)} is neither a signal nor a weighted sum of signals, such as "
-        "'50000*qaly - cost'."
-    )
-
-
-def _with_sum(
-    model: Model, text: str, terms: list[tuple[float, str]], until: Collection[str]
-) -> Model:
+def _with_sum(model: Model, text: str, until: Collection[str]) -> Model:
+    """With a signal such as `50000*qaly - cost`, whose name is that text."""
     weights = []
-    for weight, name in terms:
+    for name, weight in Expression(text).weights().items():
         model, name = with_signal(model, name, until)
         weights.append((weight, name))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -47,3 +47,26 @@ def test_the_right_value_or_a_clear_question(case, capsys, monkeypatch):
     else:
         assert status == 0, printed.err
         assert json.loads(printed.out)["value"] == pytest.approx(case["value"], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "case",
+    json.loads((FOLDER / "commands.json").read_text(encoding="utf-8")),
+    ids=lambda case: "-".join([case["kind"], *case["command"].split()[:2]]),
+)
+def test_rare_events_and_spreadsheets(case, capsys, monkeypatch):
+    """The values are from exact fractions, 900-digit arithmetic, HiGHS and Storm."""
+    monkeypatch.chdir(FOLDER)
+    words = shlex.split(case["command"])
+    status = main([*words, "--format", "json"])
+    printed = capsys.readouterr()
+    assert status == (2 if "refusal" in case else 0), printed.err
+    assert all(part in printed.err for part in case.get("refusal", ())), printed.err
+    if "value" in case:
+        assert json.loads(printed.out)["value"] == pytest.approx(case["value"], rel=1e-5)
+    for signal, mean in case.get("mean", {}).items():
+        total = json.loads(printed.out)["totals"][signal]
+        assert abs(total["mean"] - mean) <= 4 * total["error"]
+    if "prints" in case:
+        assert main(words) == 0
+        assert case["prints"] in capsys.readouterr().out
