@@ -45,7 +45,7 @@ def read_spec(
                 f"{option} is given twice, as {texts[option]} and as {value}; keep one."
             )
     values = {each.name: given.get(each.name, each.default) for each in family.own_parameters}
-    return family, values, criterion_of(criterion_options(given)) or family.criterion
+    return family, values, criterion_of(criterion_options(given)) or family.criterion(values)
 
 
 def build(spec: str, options: Mapping[str, Any] = {}, parameters: Mapping[str, Any] = {}) -> Model:

@@ -37,21 +37,23 @@ class Family:
     """Takes the `criterion` and each of its own parameters by keyword."""
     tau: float = 0.1
     """The τ of its `textbook` run."""
+    horizon: str | None = None
+    """The parameter whose value is the horizon, unless another criterion is asked for."""
 
     @property
     def own_parameters(self) -> tuple[Parameter, ...]:
         return tuple(each for each in self.parameters if each.name not in CRITERION_OPTIONS)
 
-    @property
-    def criterion(self) -> Criterion:
+    def criterion(self, values: Values) -> Criterion:
+        """The default criterion, given the values of its own parameters."""
         defaults = {p.name: p.default for p in self.parameters if p.name in CRITERION_OPTIONS}
-        criterion = criterion_of(defaults)
+        criterion = criterion_of({"horizon": values[self.horizon]} if self.horizon else defaults)
         assert criterion is not None
         return criterion
 
     def spec(self, values: Values, criterion: Criterion) -> str:
         """The shortest MODEL text for these values of its own parameters and this criterion."""
-        options = {} if criterion == self.criterion else criterion.options
+        options = {} if criterion == self.criterion(values) else criterion.options
         asked = [replace(CRITERION_OPTIONS[name], default=None) for name in options]
         return format_spec(self.name, [*self.own_parameters, *asked], values | options)
 
