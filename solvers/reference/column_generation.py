@@ -11,6 +11,7 @@ on an action that is not taken has no effect on it.
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -34,6 +35,16 @@ _MOST_COLUMNS = 2000
 """For each row. A few dozen are usual."""
 _SPARE_NUMBERS = 4_000_000
 """The room for policies that the mixture does not use at present."""
+_WARM_PRICE_FACTORS = (0.97, 1.03)
+"""A warm start tries its multipliers a little lower and higher, to bracket a budget."""
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """Where the search begins. All compare equal, so that a cached optimum serves any of them."""
+
+    policy: Near | None = field(default=None, compare=False)
+    multipliers: Floats | None = field(default=None, compare=False)
 
 
 class ColumnGeneration:
@@ -45,6 +56,7 @@ class ColumnGeneration:
         held: list[int] | None = None,
         direction: Floats | None = None,
         process: Process | None = None,
+        warm_start: WarmStart | None = None,
     ) -> None:
         """`held` picks the constraints, and `direction` has the slack that makes a margin of 1."""
         self.model, self.process = model, process or model.process
@@ -57,7 +69,8 @@ class ColumnGeneration:
             direction = np.where(self._bounds != 0, np.abs(self._bounds), usual)
         self._direction = direction
         self._columns: list[Column] = []
-        self._near: Near | None = None
+        self._warm_start = warm_start or WarmStart()
+        self._near = self._warm_start.policy
         self._master: Master
         self._latest: Column
 
@@ -140,7 +153,7 @@ class ColumnGeneration:
         return size if size > 1e3 * self.loosening * least else least
 
     def _begin(self, goal: Floats | None, with_margin: bool = False) -> None:
-        columns = self._guessed(goal) or [self._first_column(goal)]
+        columns = self._warm_columns(goal) or self._guessed(goal) or [self._first_column(goal)]
         if len(self._held) > _MOST_ROWS_WITHOUT_FLOATS:
             self._mix(columns, None)
             with suppress(*_ROUGH_FAILURES), np.errstate(all="raise", under="ignore"):
@@ -164,6 +177,14 @@ class ColumnGeneration:
             return self._column(self._respond(weights if goal is None else goal))
         except Cycle:
             return self._column(self._respond(0 * weights))
+
+    def _warm_columns(self, goal: Floats | None) -> list[Column]:
+        if goal is None or (prices := self._warm_start.multipliers) is None:
+            return []
+        with suppress(Cycle):
+            weights = (goal + np.append(0, each * prices) for each in _WARM_PRICE_FACTORS)
+            return [self._column(self._respond(each)) for each in weights]
+        return []
 
     def _guessed(self, goal: Floats | None) -> list[Column]:
         """A poor guess costs only time, so one that fails is simply left out."""

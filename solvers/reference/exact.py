@@ -13,7 +13,7 @@ from rlx.solvers.planning.policy_iteration import one_hot
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE, Certificate, check_response, refusal
-from rlx.solvers.reference.column_generation import ColumnGeneration
+from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
 from rlx.solvers.reference.draw import Draw
 from rlx.solvers.reference.feasibility import infeasible
 from rlx.solvers.reference.mixture import Column, Mixture, loosening
@@ -38,6 +38,12 @@ class Optimum:
     priced_values: Floats
     """A best policy for r + λ·g, and its values. Its solver is large, and is not kept."""
     find_draw: Callable[[], Draw]
+    process: Process
+
+    @property
+    def upper_bound(self) -> float:
+        """A value that no policy within the budgets exceeds."""
+        return self.value + self.certificate.duality_gap
 
     @cached_property
     def draw(self) -> Draw:
@@ -53,20 +59,41 @@ class Optimum:
         return self.draw.visits
 
 
-@per_model
-def optimum(model: Model) -> Optimum:
+def optimum(model: Model, warm_start: Optimum | None = None) -> Optimum:
     """The best policy that meets every budget.
 
-    Raises `Infeasible` if none does, `InputError` if a total has no bound, and `Uncertified` if
-    the answer fails its check.
+    `warm_start` is the optimum of a similar model with the same states and action labels, whose
+    numbers and available actions may differ. It saves time, and decides only between ties.
+
+    Raises `Infeasible` if no policy meets the budgets, `InputError` if a total has no bound, and
+    `Uncertified` if the answer fails its check.
     """
+    return _optimum(model, _translated(warm_start, model))
+
+
+def _translated(neighbour: Optimum | None, model: Model) -> WarmStart:
+    """The neighbour's policy by this model's pairs, and its multipliers."""
+    if neighbour is None or neighbour.process.pairs.count != model.process.pairs.count:
+        return WarmStart()
+    theirs, ours = (
+        np.resize(each.dynamics.action, each.pairs.total)
+        for each in (neighbour.process, model.process)
+    )
+    pairs = model.process.pairs
+    choice = pairs.argmax(1.0 * (ours == pairs.spread(theirs[neighbour.priced_choice])))
+    same_budgets = len(neighbour.multipliers) == len(model.constraints)
+    return WarmStart(Near(choice), neighbour.multipliers if same_budgets else None)
+
+
+@per_model
+def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     process = model.process
     if escaping := process.stopping_anywhere():
         _best_mixture(model, escaping)  # This refuses a trap that pays for ever as unbounded.
     if not model.constraints:
         with suppress(Cycle):  # The search below then says where it is.
-            return _unconstrained(process)
-    mixture = _best_mixture(model, process)
+            return _unconstrained(process, warm_start.policy)
+    mixture = _best_mixture(model, process, warm_start)
     if mixture is None:
         raise infeasible(model)
     draw = _followable(model, mixture)
@@ -75,7 +102,7 @@ def optimum(model: Model) -> Optimum:
     slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
     value, proof = float(mixture.totals[0]) + 0.0, mixture.certificate
     priced = mixture.response.choice, mixture.response.values
-    return Optimum(value, slack, mixture.prices, proof, *priced, lambda: draw)
+    return Optimum(value, slack, mixture.prices, proof, *priced, lambda: draw, process)
 
 
 @per_model
@@ -97,8 +124,8 @@ def best_response(model: Model, signal: Floats, start_policy: Floats | None = No
         return np.full(process.pairs.total, np.nan)
 
 
-def _unconstrained(process: Process) -> Optimum:
-    best, none = process.respond(process.signals[0]), np.zeros(0)
+def _unconstrained(process: Process, near: Near | None) -> Optimum:
+    best, none = process.respond(process.signals[0], near), np.zeros(0)
     check_response(best, process.noise)
 
     find_visits = cache(best.find_visits)
@@ -116,11 +143,16 @@ def _unconstrained(process: Process) -> Optimum:
         return Draw(process, [(1.0, Column(best.choice, visits, occupancy, *totals))], best.choice)
 
     proof = Certificate(gap, best.residual, 0.0)
-    return Optimum(best.value + 0.0, none, none, proof, best.choice, best.values, find_draw)
+    return Optimum(
+        best.value + 0.0, none, none, proof, best.choice, best.values, find_draw, process
+    )
 
 
-def _best_mixture(model: Model, process: Process) -> Mixture | None:
-    search, reward = ColumnGeneration(model, process=process), np.eye(len(model.rows))[0]
+def _best_mixture(
+    model: Model, process: Process, warm_start: WarmStart | None = None
+) -> Mixture | None:
+    search = ColumnGeneration(model, process=process, warm_start=warm_start)
+    reward = np.eye(len(model.rows))[0]
     return search.maximise(reward) if search.find_feasible(reward) else None
 
 
