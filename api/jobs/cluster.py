@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
-from rlx.jobs.job import RunResult
 from rlx.jobs.pool import POLL_SECONDS, Parcel, Pool
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import Cancelled, listening
 
-_PATIENCE = 5
+_TIMEOUT = 5
 """Seconds to wait for the scheduler."""
 
 
@@ -30,16 +29,16 @@ class _Cluster:
         if self.is_lost:
             raise ConnectionError
         if time.monotonic() > self._counted + 1:
-            threads = self._client.nthreads(callback_timeout=6 * _PATIENCE)
+            threads = self._client.nthreads(callback_timeout=6 * _TIMEOUT)
             self._threads, self._counted = sum(threads.values()), time.monotonic()
         return self._threads
 
     def send(self, parcel: Parcel) -> Any:
         # A task and not scattered data, so that the scheduler can make it again if a worker dies.
-        return self._client.submit(_kept, parcel, key=f"rlx-job-{parcel.key}")
+        return self._client.submit(_identity, parcel, key=f"rlx-job-{parcel.key}")
 
-    def submit(self, sent: Any, variants: Sequence[Values]) -> Any:
-        return self._client.submit(_run, sent, variants, pure=False)
+    def submit(self, sent: Any, batch: Sequence[Values]) -> Any:
+        return self._client.submit(_run, sent, batch, pure=False)
 
     def finished(self, futures: Collection[Any]) -> Iterable[Any]:
         if not any(each.done() for each in futures):
@@ -49,13 +48,14 @@ class _Cluster:
 
 @contextmanager
 def cluster(address: str) -> Iterator[Pool]:
+    """The pool of workers that the scheduler at `address` manages."""
     try:
         distributed = import_module("distributed")
     except ImportError:
         raise InputError("--scheduler needs Dask: install rlx with its extra, [dask].") from None
     with _quiet():
         try:
-            client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+            client = distributed.Client(address, timeout=_TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
         pool = _Cluster(client)
@@ -85,11 +85,11 @@ def _quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _kept(parcel: Parcel) -> Parcel:
+def _identity(parcel: Parcel) -> Parcel:
     return parcel
 
 
-def _run(parcel: Parcel, variants: Sequence[Values]) -> list[RunResult]:
+def _run(parcel: Parcel, batch: Sequence[Values]) -> list[Any]:
     """On a worker. Dask cannot stop a task that has begun, so this looks whether it is wanted."""
     worker = import_module("distributed").get_worker()
     task = worker.state.tasks[worker.get_current_task()]
@@ -99,4 +99,4 @@ def _run(parcel: Parcel, variants: Sequence[Values]) -> list[RunResult]:
             raise Cancelled
 
     with listening(stop_if_unwanted):
-        return parcel.run(variants)
+        return parcel.run(batch)

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.feedback.observation import Experience
 from rlx.solvers.methods.method import Regularisation
+from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.metrics.block import Block, Sums, row_type
 from rlx.solvers.metrics.columns import METRICS
 from rlx.solvers.problem.model import Model
@@ -68,6 +69,11 @@ class Job:
     against_optimum: bool = False
     """Whether the KL and λ gaps are to the optimum even for a method that aims at a saddle."""
     _chosen: dict[str, Values] = field(default_factory=dict, init=False)
+
+    @property
+    def user_code(self) -> dict[str, Any]:
+        method = self.config.method
+        return {method.name: method} if isinstance(method, OwnMethod) else {}
 
     @property
     def batch_size(self) -> int:

@@ -2,57 +2,68 @@
 
 import pickle
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from threading import Lock
 from typing import Any, Protocol
 
-from rlx.jobs.job import Job, RunResult
-from rlx.solvers.methods.own import OwnMethod
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, listed
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.user_imports import Imports
 
 POLL_SECONDS = 0.1
+"""How long to wait for workers before reporting progress, which is when work can be cancelled."""
 
 _opening = Lock()
 
 
+class Work(Protocol):
+    """Something to do for many sets of parameter values, such as running a method on a model."""
+
+    @property
+    def user_code(self) -> Mapping[str, Any]:
+        """The user's own classes and functions that it calls, by name."""
+
+    def __call__(self, batch: Sequence[Values]) -> list[Any]:
+        """A result for each set of values."""
+
+
 @dataclass(frozen=True)
 class Parcel:
-    """A job, with the text of the user's files that its method needs."""
+    """Pickled work, with the text of the user's files that it needs."""
 
     key: str
     """New each time, so that no worker answers with what it opened for an earlier sweep."""
     imports: bytes = field(compare=False, repr=False)
-    job: bytes = field(compare=False, repr=False)
+    work: bytes = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, job: Job) -> "Parcel":
+    def of(cls, work: Work) -> "Parcel":
         import cloudpickle
 
-        imports, method = Imports(), job.config.method
+        imports = Imports()
         try:
-            if isinstance(method, OwnMethod):
-                imports.include(cloudpickle.dumps(method))
-            return cls(secrets.token_hex(8), pickle.dumps(imports), cloudpickle.dumps(job))
+            for each in work.user_code.values():
+                imports.include(cloudpickle.dumps(each))
+            return cls(secrets.token_hex(8), pickle.dumps(imports), cloudpickle.dumps(work))
         except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"Cannot send {method.name} to other processes: {error}.") from error
+            names = listed(work.user_code) or "the model"
+            raise InputError(f"Cannot send {names} to other processes: {error}.") from error
 
-    def run(self, variants: Sequence[Values]) -> list[RunResult]:
+    def run(self, batch: Sequence[Values]) -> list[Any]:
         with _opening:
-            imports, job = _opened(self)
+            imports, work = _opened(self)
         with imports.in_force():
-            return job(variants)
+            return work(batch)
 
 
 @lru_cache(maxsize=1)
-def _opened(parcel: Parcel) -> tuple[Imports, Job]:
-    """Kept, so that a worker plans the model and finds its optimum once."""
+def _opened(parcel: Parcel) -> tuple[Imports, Work]:
+    """Cached, so that a worker finds the optimum of a model once for all of its batches."""
     imports: Imports = pickle.loads(parcel.imports)
     with imports.in_force():
-        return imports, pickle.loads(parcel.job)
+        return imports, pickle.loads(parcel.work)
 
 
 class Pool(Protocol):
@@ -62,8 +73,8 @@ class Pool(Protocol):
     def send(self, parcel: Parcel) -> Any:
         """What stands for the parcel in `submit`."""
 
-    def submit(self, sent: Any, variants: Sequence[Values]) -> Any:
-        """A future of the outcomes."""
+    def submit(self, sent: Any, batch: Sequence[Values]) -> Any:
+        """A future of the batch's results."""
 
     def finished(self, futures: Collection[Any]) -> Iterable[Any]:
         """Those that have ended. If none has, it first waits for a moment."""

@@ -6,20 +6,19 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
+from typing import Any
 
 from loky import ProcessPoolExecutor
 
-from rlx.jobs.job import RunResult
 from rlx.jobs.pool import POLL_SECONDS, Parcel, Pool
-from rlx.solvers.support.errors import RlxError
 from rlx.solvers.support.parameters import Values
 
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-_Future = Future[list[RunResult]]
+_Future = Future[list[Any]]
 
 
 @dataclass
@@ -33,8 +32,8 @@ class _Processes:
     def send(self, parcel: Parcel) -> Parcel:
         return parcel
 
-    def submit(self, sent: Parcel, variants: Sequence[Values]) -> _Future:
-        return self.executor.submit(sent.run, variants)
+    def submit(self, sent: Parcel, batch: Sequence[Values]) -> _Future:
+        return self.executor.submit(sent.run, batch)
 
     def finished(self, futures: Collection[_Future]) -> Iterable[_Future]:
         return wait(futures, POLL_SECONDS, FIRST_COMPLETED).done
@@ -42,26 +41,25 @@ class _Processes:
 
 @contextmanager
 def processes(count: int) -> Iterator[Pool]:
+    """A pool of `count` workers. If one dies, its futures raise `BrokenExecutor`."""
     # The explorer replaces sys.stderr with an object that a child process cannot inherit.
     with redirect_stderr(sys.__stderr__):
         executor = ProcessPoolExecutor(
-            count, initializer=_serve, initargs=[os.getpid()], env=_ONE_THREAD
+            count, initializer=_start_worker, initargs=[os.getpid()], env=_ONE_THREAD
         )
         executor.submit(int)
     try:
         yield _Processes(executor, count)
-    except BrokenExecutor as error:
-        raise RlxError("A worker process died, perhaps for lack of memory.") from error
     finally:
         executor.shutdown(kill_workers=True)
 
 
-def _serve(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """Leave Ctrl+C to the parent, and never outlive it."""
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.2)
+            time.sleep(POLL_SECONDS)
         os._exit(1)
 
     sys.stdout = sys.stderr  # Standard output is for the parent's result.

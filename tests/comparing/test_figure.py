@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -159,3 +160,13 @@ def test_any_metric_is_charted_as_it_is_declared():
         metric_charts(trace.model, [], ["eror"])
     with pytest.raises(rlx.InputError, match="draw no samples"):
         metric_charts(trace.model, [Curve("", trace.rows)], ["error"], "samples")
+
+
+@pytest.mark.skipif(not shutil.which("mutool"), reason="needs MuPDF")
+def test_a_pdf_with_chinese_and_korean_labels_opens_in_mupdf(tmp_path):
+    rlx.save_figure(Chart("漢字 한글", (Series("方法 A", T, T),), "時間"), tmp_path / "a.pdf")
+    done = subprocess.run(
+        ["mutool", "draw", "-o", "a.png", "a.pdf"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0
+    assert b"glyph" not in done.stderr.lower()

@@ -180,3 +180,31 @@ def test_features_and_schedules_are_axes():
     assert_cells_equal_single_runs("ding2023", result)
     listed = rlx.sweep("ding2023", steps=5, features=["none", "random"])
     assert listed["features"].tolist() == ["none", "random"]
+
+
+DYING = """
+import os, pathlib, rlx
+
+class Dying(rlx.Method):
+    parameters = (rlx.Real("heat", "", 1.0), rlx.Whole("deaths", "", 1, low=0, high=99))
+
+    def step(self, state, at, p):
+        folder = pathlib.Path(__file__).parent
+        if p.heat == 2 and len(deaths := list(folder.glob("*.died"))) < p.deaths:
+            (folder / f"{len(deaths)}.died").touch()
+            os._exit(1)
+        return state
+"""
+
+
+def test_a_lost_workers_runs_are_done_again(tmp_path):
+    (tmp_path / "dying.py").write_text(DYING)
+    result = rlx.sweep("bandit", f"{tmp_path}/dying.py:Dying", heat=[1, 2, 3], steps=2, jobs=2)
+    assert (tmp_path / "0.died").exists()
+    assert result.done.all() and np.isfinite(result["value"]).all()
+
+
+def test_a_run_that_ends_every_worker_is_given_up(tmp_path):
+    (tmp_path / "dying.py").write_text(DYING)
+    with pytest.raises(rlx.RlxError, match="died 3 times in a row"):
+        rlx.sweep("bandit", f"{tmp_path}/dying.py:Dying", heat=2, deaths=99, seed="0,1", jobs=2)

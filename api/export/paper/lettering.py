@@ -45,6 +45,12 @@ def families_for(texts: Iterable[str]) -> list[str]:
     return families
 
 
+def needs_another_font(text: str) -> bool:
+    """Whether the usual font lacks any of the text's characters."""
+    font = font_manager.get_font(font_manager.findfont(_FAMILY))
+    return not all(font.get_char_index(ord(each)) for each in text.replace("\n", ""))
+
+
 def _font_files() -> Iterator[str]:
     yield font_manager.findfont(_FAMILY)
     # Not matplotlib's own list, which lacks the fonts installed since it first ran.

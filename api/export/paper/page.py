@@ -8,10 +8,12 @@ from typing import Any
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from rlx.export.chart import Chart
-from rlx.export.paper.lettering import families_for, lettered
+from rlx.export.paper.lettering import families_for, lettered, needs_another_font
 from rlx.export.paper.panel import Key, draw_panel
 from rlx.solvers.support.errors import InputError
 
@@ -51,6 +53,11 @@ class PaperFigure(Figure):
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with styled():
+            # Matplotlib embeds fonts such as Noto CJK in a way that some PDF readers cannot show,
+            # so text that needs another font is drawn as outlines.
+            for text in self.findobj(Text):
+                if needs_another_font(text.get_text()) and not text.get_path_effects():
+                    text.set_path_effects([Normal()])
             super().savefig(*arguments, **options)
 
 
