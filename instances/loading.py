@@ -128,7 +128,8 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
         with _blaming(code[0]):
             found = _converted(result, reading, question)
         # A built-in that the function has changed is the user's own model.
-        found = replace(found, suggested_tau=None) if isinstance(found, Model) else found
+        if isinstance(found, Model):
+            found = replace(found, suggested_tau=None, is_built_in=False)
     elif isinstance(model, str) and not _is_file(model) and not model.startswith(gym.PREFIX):
         _check_unused(reading)
         found = build(model, criterion_options(question), parameters)

@@ -80,6 +80,7 @@ def restored(fields: Mapping[str, Any]) -> Model:
         str(fields["name"]),
         fields["layout"] and _layout(len(states), *fields["layout"]),
         fields["suggested_tau"] and float(fields["suggested_tau"]),
+        is_built_in=fields["suggested_tau"] is not None,
         groups={
             str(name): _indices(members, len(members), 0, len(states))
             for name, members in fields.get("groups", ())

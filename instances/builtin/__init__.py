@@ -52,4 +52,6 @@ def build(spec: str, options: Mapping[str, Any] = {}, parameters: Mapping[str, A
     family, values, criterion = read_spec(spec, options, parameters)
     report(f"Building {family.name}")
     model = family.build(criterion=criterion, **values)
-    return replace(model, name=family.spec(values, criterion), suggested_tau=family.tau)
+    return replace(
+        model, name=family.spec(values, criterion), suggested_tau=family.tau, is_built_in=True
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from rlx.solvers.criteria.criterion import Criterion
 from rlx.solvers.criteria.long_run import NEARLY_ONE, LongRun
 from rlx.solvers.criteria.multichain import best_average
-from rlx.solvers.criteria.process import Near, Process, Response, chain_of, support
+from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, chain_of, support
 from rlx.solvers.criteria.staying import may_stay
 from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.linear.system import System, Warm, one_by_one
@@ -26,6 +26,9 @@ AVERAGE = Choice(
 
 class Average(Criterion):
     name, noun, parameters = "average", "long-run average", (AVERAGE,)
+    meaning = "A value is a long-run average: an amount for each step, or for each unit of time."
+    value_note = "A value is a gain, and Q looks ahead to the bias."
+    is_rate = True
 
     @classmethod
     def asked_by(cls, options: Values) -> Criterion | None:
@@ -46,12 +49,19 @@ class Average(Criterion):
     def total_weight(self) -> float:
         return 1.0
 
-    def process(self, dynamics: Dynamics, start: Floats, signals: Floats) -> Process:
-        return AverageProcess(dynamics, 1.0, start, signals)
+    def process(
+        self, dynamics: Dynamics, start: Floats, signals: Floats, time: TimeSteps
+    ) -> Process:
+        self.check_time_passes(dynamics, time)
+        return AverageProcess(dynamics, 1.0, start, signals, time)
 
 
 class AverageProcess(Process):
     mixes_freely = False
+
+    @property
+    def unit_signal(self) -> Floats | float:
+        return 1.0 if self.durations is None else self.durations
 
     @cached_property
     def planner(self) -> Planner:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rlx.solvers.criteria.criterion import Criterion
-from rlx.solvers.criteria.process import Near, Process, Response, chain_of
+from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, chain_of
 from rlx.solvers.linear.dense import LARGEST_INVERSE
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -33,6 +33,7 @@ _WIDEST_SCALES = 1e4
 
 class Discounted(Criterion):
     name, noun, parameters = "discounted", "discounted sum", (GAMMA,)
+    meaning = "A value is a discounted sum from the start: an amount k steps ahead counts γ^k."
 
     @classmethod
     def asked_by(cls, options: Values) -> Criterion | None:
@@ -50,17 +51,25 @@ class Discounted(Criterion):
     def total_weight(self) -> float:
         return 1 / (1 - self.gamma)
 
-    def process(self, dynamics: Dynamics, start: Floats, signals: Floats) -> Process:
-        return DiscountedProcess(dynamics, self.gamma, start, signals)
+    def process(
+        self, dynamics: Dynamics, start: Floats, signals: Floats, time: TimeSteps
+    ) -> Process:
+        self.check_time_passes(dynamics, time)
+        return DiscountedProcess(dynamics, self.gamma, start, signals, time)
 
 
 class DiscountedProcess(Process):
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.dynamics, self.gamma, self.start)
+        leak = self.time.discounts and self.time.discounts[1]
+        return Planner(self.discounted, self.gamma, self.start, leak)
+
+    @property
+    def unit_signal(self) -> Floats | float:
+        return self.time.discounts[1] if self.time.discounts else 1 - self.gamma
 
     def system(self, policy: Floats, warm: Warm) -> System:
-        if not self._mixes_scales:
+        if not self._mixes_scales and self.gamma < 1:
             return self.transitions.system(policy, self.gamma, warm)
         return one_by_one(self.system, policy, ()) if policy.ndim > 1 else self.exact_system(policy)
 
@@ -72,7 +81,7 @@ class DiscountedProcess(Process):
         return large and bool((sizes.max(axis=1) > _WIDEST_SCALES * typical_sizes(sizes)).any())
 
     def exact_system(self, policy: Floats) -> System:
-        return chain_of(self.dynamics, policy, self.gamma)
+        return chain_of(self.discounted, policy, self.gamma)
 
     def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
         for policy in guess(self.planner.first_policy(program.lead), program):

@@ -1,12 +1,13 @@
 """An MDP under a criterion. Each criterion says how to evaluate a policy, and how to find the best.
 
-Under a horizon, the states and pairs of a process are the model's own once for each step.
+Under a horizon, a state of the process is a step with one of the model's states; see `Stages`.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from rlx.solvers.linear.choice import DENSE_CORE
 from rlx.solvers.linear.rows import SparseRows
 from rlx.solvers.linear.system import System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.mdp.transitions import shared_elimination, transitions_of
+from rlx.solvers.mdp.stages import Stages
+from rlx.solvers.mdp.transitions import Transitions, shared_elimination, transitions_of
 from rlx.solvers.planning.linearised import Program
 from rlx.solvers.planning.policy_iteration import Deterministic
 from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
@@ -59,14 +61,71 @@ class Cycle(Exception):
         self.occupancy = occupancy
 
 
+class TimeSteps(NamedTuple):
+    """What a process needs to know of a model whose steps are not all alike."""
+
+    durations: Floats | None = None
+    """Each pair's mean time τ, where transitions do not all take one unit."""
+    discounts: tuple[Floats, Floats] | None = None
+    """Under a discount by time: p·γ^d for each edge, and 1 − Σ p·γ^d for each pair."""
+    stages: Stages | None = None
+    """Set if pairs or signals depend on the step. Signals are then by the pairs of the process."""
+
+
+EQUAL_STEPS = TimeSteps()
+
+
 class Process(ABC):
     mixes_freely = True
     """Whether the policy of a mixed occupancy always has that occupancy itself."""
 
-    def __init__(self, dynamics: Dynamics, gamma: float, start: Floats, signals: Floats) -> None:
-        self.dynamics, self.gamma, self.signals = dynamics, gamma, signals
-        self.pairs, self.start = dynamics.pairs, start
-        self.transitions = transitions_of(dynamics)
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        gamma: float,
+        start: Floats,
+        signals: Floats,
+        time: TimeSteps = EQUAL_STEPS,
+    ) -> None:
+        """`signals` has a row for the objective and for each bounded signal."""
+        self.dynamics, self.signals, self.time = dynamics, signals, time
+        self.pairs, self.start, self.durations = dynamics.pairs, start, time.durations
+        self.discounted, self.gamma = dynamics, gamma
+        """γ times a probability of `discounted` is that transition's probability times its own
+        discount. With one discount for all, these are the model's own dynamics and γ."""
+        if time.discounts is not None:
+            weights, lost = time.discounts
+            self.gamma = max(1 - float(lost.min()), EPSILON)
+            leak = (lost - lost.min()) / self.gamma
+            self.discounted = replace(dynamics, probability=weights / self.gamma, leak=leak)
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        return transitions_of(self.discounted)
+
+    @property
+    def unit_signal(self) -> Floats | float | None:
+        """A signal whose total is 1 under every policy, if there is one.
+
+        A budget B times this signal can be subtracted from each pair's amount.
+        """
+        return None
+
+    def backup(
+        self,
+        signal: Floats,
+        values: Floats,
+        step: int | None = None,
+        allowed: Bools | None = None,
+    ) -> Floats:
+        """The Bellman backup Q(s, a) = f(s, a) + Σ P(s′|s, a) γ(s, a, s′) V(s′).
+
+        `signal` has shape (..., pairs) and `values` (..., states). Q is −∞ where `allowed` is
+        False. Under a horizon, `step` takes one step alone: the signal and Q are then by that
+        step's pairs, and the values are those of the following step.
+        """
+        q = signal + self.ahead(values, step)
+        return q if allowed is None else np.where(allowed, q, -np.inf)
 
     @property
     def mixes_policies(self) -> bool:
@@ -96,16 +155,16 @@ class Process(ABC):
         """Policies of which a mixture may solve the program, each with its visits."""
         return iter(())
 
-    def ahead(self, values: Floats) -> Floats:
-        """For each pair, what its next state adds to Q."""
+    def ahead(self, values: Floats, step: int | None = None) -> Floats:
+        """The discounted expected value of each pair's next state: the backup of a zero signal."""
         return self.transitions.successor_mean(values, self.gamma)
 
     def per_step(self, by_pair: Floats) -> Floats:
-        """A signal by the model's pairs, as one by those of the process."""
+        """A signal as `signals` holds it, spread over the pairs of the process."""
         return by_pair
 
     def over_steps(self, pairs: Ints, amounts: Floats) -> Floats:
-        """Amounts at some pairs of the process, added up by the model's pairs."""
+        """Amounts at some pairs of the process, added up by the columns of `signals`."""
         return sum_by(pairs, amounts, self.dynamics.pair_count)
 
     def values(self, system: System, per_state: Floats) -> Floats:
@@ -176,4 +235,7 @@ def chain_of(dynamics: Dynamics, policy: Floats, gamma: float, cut: Bools | None
     rows = Segments(np.bincount(tail, minlength=dynamics.state_count))
     moves = SparseRows.of(rows, dynamics.target[used], going[tail] * chances[used])
     kept = policy if cut is None else policy * dynamics.pairs.spread(~cut)
-    return Chain(moves, 1 - going, planned=partial(shared_elimination, dynamics, kept, gamma))
+    leak = 1 - going
+    if dynamics.leak is not None:
+        leak += going * dynamics.pairs.sum(policy * dynamics.leak)
+    return Chain(moves, leak, planned=partial(shared_elimination, dynamics, kept, gamma))

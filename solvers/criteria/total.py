@@ -15,7 +15,15 @@ import numpy as np
 from rlx.solvers.criteria.criterion import Criterion
 from rlx.solvers.criteria.discounted import GAMMA, response_of, visits_of
 from rlx.solvers.criteria.long_run import LongRun
-from rlx.solvers.criteria.process import Cycle, Near, Process, Response, chain_of, support
+from rlx.solvers.criteria.process import (
+    Cycle,
+    Near,
+    Process,
+    Response,
+    TimeSteps,
+    chain_of,
+    support,
+)
 from rlx.solvers.criteria.staying import staying_pairs
 from rlx.solvers.criteria.stopping import Stopping
 from rlx.solvers.graphs.reach import Arcs, closed_classes
@@ -33,6 +41,8 @@ _MOST_STEPS = 1e9
 
 class Total(Criterion):
     name, noun, parameters = "total", "total", (GAMMA,)
+    meaning = "A value is the expected plain sum from the start until the episode ends."
+    ends_in_closed_classes = True
 
     @classmethod
     def asked_by(cls, options: Values) -> Criterion | None:
@@ -45,7 +55,12 @@ class Total(Criterion):
     def total_weight(self) -> float:
         return math.inf
 
-    def process(self, dynamics: Dynamics, start: Floats, signals: Floats) -> Process:
+    def terminal_share(self) -> float:
+        return 1.0  # A total counts one visit to a terminal state.
+
+    def process(
+        self, dynamics: Dynamics, start: Floats, signals: Floats, time: TimeSteps
+    ) -> Process:
         return TotalProcess(dynamics, start, signals)
 
 

@@ -1,6 +1,6 @@
 """States, actions and transitions, in memory proportional to the transitions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,9 @@ MOST_STATES = 2_500_000
 MOST_TRANSITIONS = 20_000_000
 """Both lie above real use, and stop a mistyped size before it fills the memory."""
 
+EVERY_STEP = -1
+"""The step of a pair that holds at every step for which its state and action have no other."""
+
 
 def check_size(states: float, transitions: float) -> None:
     """Refuse a model past the limits; call it before building anything."""
@@ -30,8 +33,9 @@ def check_size(states: float, transitions: float) -> None:
 class Dynamics:
     """What a model keeps when its rewards, budgets, start or discount change.
 
-    Available state-action *pairs* are numbered state by state, and *edges* pair by pair. Edges
-    have positive probability. A terminal state has one pair, which stays put.
+    Available state-action *pairs* are numbered state by state. An *edge* is a pair with one of its
+    next states; edges are numbered pair by pair, and have positive probability. A terminal state
+    has one pair, which stays put.
     """
 
     state_labels: Labels
@@ -45,6 +49,11 @@ class Dynamics:
     target: Ints
     probability: Floats
     terminal: Bools
+    step: Ints | None = None
+    """Where transitions depend on the step: the step at which each pair holds, or `EVERY_STEP`.
+    One state and action may then have several pairs."""
+    leak: Floats | None = None
+    """Where a pair's probabilities sum to less than 1: the rest, with which the chain stops."""
 
     @property
     def state_count(self) -> int:
@@ -69,10 +78,22 @@ class Dynamics:
         """The transition matrix, with a row for each pair."""
         return SparseRows.of(self.edges, self.target, self.probability)
 
+    def restricted(self, allowed: Bools) -> "Dynamics":
+        """The same dynamics with only the allowed pairs, of which each state must keep one."""
+        kept_edges = self.edges.spread(allowed)
+        return replace(
+            self,
+            pairs=Segments(np.bincount(self.pairs.owner[allowed])),
+            action=self.action[allowed],
+            edges=Segments(self.edges.sizes[allowed]),
+            target=self.target[kept_edges],
+            probability=self.probability[kept_edges],
+        )
+
     def reachable(self, start: Floats) -> Bools:
         """The states that some policy can reach."""
         return Arcs(self.state_count, self.source, self.target).reached(start > 0)
 
     def state_name(self, state: int | np.integer) -> str:
-        """For a message."""
+        """A state's label, quoted for a message."""
         return quoted(self.state_labels[state])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.support.arrays import Floats, Ints, ranges
+from rlx.solvers.support.arrays import Bools, Floats, Ints, ranges
 from rlx.solvers.support.segments import Segments
 
 
@@ -29,6 +29,17 @@ class Branches:
     @classmethod
     def plain(cls, dynamics: Dynamics) -> "Branches":
         return cls(dynamics.pairs.owner, dynamics.edges, dynamics.target, dynamics.probability, {})
+
+    def restricted(self, allowed: Bools) -> "Branches":
+        """The branches of only the allowed pairs."""
+        kept = self.of_pair.spread(allowed)
+        return Branches(
+            self.state[allowed],
+            Segments(self.of_pair.sizes[allowed]),
+            self.target[kept],
+            self.probability[kept],
+            {name: amounts[kept] for name, amounts in self.signals.items()},
+        )
 
     def fitted(self, dynamics: Dynamics) -> "Branches":
         """For exactly the pairs of these dynamics, in which further states may be terminal."""

@@ -1,6 +1,5 @@
 """A constrained MDP."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -11,12 +10,15 @@ import numpy as np
 from rlx.solvers.criteria import Criterion
 from rlx.solvers.criteria.process import Process
 from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.solvers.mdp.stages import Stages
 from rlx.solvers.problem.branches import Branches
 from rlx.solvers.problem.constraint import Constraint, Constraints, parsed_constraints
 from rlx.solvers.problem.layout import Layout
+from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import Floats, Ints, frozen
-from rlx.solvers.support.errors import InputError, quoted, unknown_name
+from rlx.solvers.problem.timing import TimedSignals, Timing
+from rlx.solvers.support.arrays import Bools, Floats, Ints, frozen
+from rlx.solvers.support.errors import InputError, MissingOption, option, quoted, unknown_name
 
 MOST_CONSTRAINTS = 64
 """Work grows with the cube of their number."""
@@ -58,6 +60,12 @@ class Model:
     """The states and groups that the user has made terminal. `dynamics` already shows that."""
     branches: Branches | None = None
     """Set if a signal depends on how a step turns out. Solvers never look at it."""
+    timing: Timing = field(default_factory=Timing)
+    log: Log | None = None
+    """Set if the probabilities are only the frequencies in these records."""
+    allowed: Bools | None = None
+    """Under a horizon, the pairs of the process that `restricted` has kept."""
+    is_built_in: bool = False
 
     def __post_init__(self) -> None:
         for array in (self.reward, self.start, *self.signals.values()):
@@ -69,6 +77,11 @@ class Model:
         for constraint in self.constraints:
             if constraint.signal not in self.all_signals:
                 raise self.no_signal(constraint.signal)
+        by_step = self.dynamics.step is not None or self.timing.step_signals
+        if by_step and not self.criterion.has_steps:
+            raise MissingOption(
+                f"This model depends on the step, so it needs {option('horizon', 'H')}.", "horizon"
+            )
 
     def __getstate__(self) -> dict[str, object]:
         """For a worker, which works out again what is cached here."""
@@ -85,8 +98,14 @@ class Model:
         return f"<Model {self.name}: {self.dynamics.state_count} states, {self.criterion}{limits}>"
 
     @property
-    def is_built_in(self) -> bool:
-        return self.suggested_tau is not None
+    def states(self) -> list[str]:
+        """The states' labels, in the order of the rows of a policy."""
+        return list(self.dynamics.state_labels)
+
+    @property
+    def actions(self) -> list[str]:
+        """The actions' labels, in the order of the columns of a policy."""
+        return list(self.dynamics.action_labels)
 
     @property
     def gamma(self) -> float:
@@ -94,14 +113,40 @@ class Model:
 
     @cached_property
     def all_signals(self) -> Mapping[str, Floats]:
-        """The objective with the user's sign, then the other signals."""
+        """The objective with the user's sign, then the other signals, as they were given."""
         return {self.objective.name: self.objective.sign * self.reward + 0.0, **self.signals}
 
     @cached_property
+    def stages(self) -> Stages:
+        """The states and pairs by which policies, visits and values are laid out."""
+        return Stages(self.dynamics, self.criterion.stages, self.allowed)
+
+    @cached_property
+    def _timed_signals(self) -> TimedSignals:
+        return TimedSignals(
+            self.criterion, self.stages, self.all_signals, self.branches, self.timing
+        )
+
+    def counted(self, name: str) -> Floats:
+        """A signal as the criterion counts it, with the user's sign: its total is occupancy·this.
+
+        It includes amounts by step, terminal values, and the discount until a jump at some rate.
+        It is by the model's pairs or, if anything depends on the step, by those of the process.
+        """
+        return self._timed_signals.counted(name)
+
+    def paid(self, name: str, pair: Ints, branch: Ints) -> Floats:
+        """What single transitions pay of a signal, with no discount and no terminal value.
+
+        `pair` numbers them as the process does, and `branch` as `all_branches` does.
+        """
+        return self._timed_signals.paid(name, pair, branch)
+
+    @cached_property
     def rows(self) -> Floats:
-        """The reward, then each bounded signal with the sign that makes more of it better."""
-        bounded = (each.sign * self.all_signals[each.signal] for each in self.constraints)
-        return frozen(np.stack([self.reward, *bounded]))
+        """The counted objective, then each bounded signal, signed so that more is better."""
+        signs = [self.objective, *((each.signal, each.sign) for each in self.constraints)]
+        return frozen(np.stack([sign * self.counted(name) + 0.0 for name, sign in signs]))
 
     @cached_property
     def absolute_rows(self) -> Floats:
@@ -114,20 +159,45 @@ class Model:
 
     @cached_property
     def process(self) -> Process:
-        return self.criterion.process(self.dynamics, self.start, self.rows)
+        return self.process_for(self.rows)
+
+    def process_for(self, signals: Floats) -> Process:
+        """The model's process, with these rows of counted signals as the ones in use."""
+        time = self._timed_signals.time_steps
+        return self.criterion.process(self.dynamics, self.start, signals, time)
 
     @cached_property
     def problem(self) -> Problem:
-        weight, bounds = self.criterion.total_weight, np.append(0.0, self.bounds)
-        objectives = frozen(self.process.per_step(self.rows - bounds[:, None] / weight))
-        offsets = None if math.isfinite(weight) else -bounds
-        return Problem(self.process.pairs, objectives, self.constraints, self.gamma, offsets)
+        process, bounds = self.process, np.append(0.0, self.bounds)
+        unit = process.unit_signal
+        margins = self.rows if unit is None else self.rows - bounds[:, None] * unit
+        objectives, offsets = frozen(process.per_step(margins)), -bounds if unit is None else None
+        return Problem(process.pairs, objectives, self.constraints, self.gamma, offsets)
 
     def all_branches(self) -> Branches:
-        """How each of its pairs can turn out."""
-        if self.branches is None:
-            return Branches.plain(self.dynamics)
-        return self.branches.fitted(self.dynamics)
+        """The ways in which each pair can turn out."""
+        return self._timed_signals.branches
+
+    def restricted(self, allowed: Bools) -> "Model":
+        """The same model with only the allowed pairs of the process, in their order.
+
+        Each state of the process must keep one pair.
+        """
+        if self.criterion.has_steps:
+            kept = (
+                np.ones(len(allowed), dtype=bool) if self.allowed is None else self.allowed.copy()
+            )
+            kept[kept.copy()] = allowed
+            return replace(self, allowed=kept)
+        flows = {name: flow[allowed] for name, flow in self.timing.flows.items()}
+        return replace(
+            self,
+            dynamics=self.dynamics.restricted(allowed),
+            reward=self.reward[allowed],
+            signals={name: amounts[allowed] for name, amounts in self.signals.items()},
+            branches=self.branches and self.all_branches().restricted(allowed),
+            timing=replace(self.timing, flows=flows),
+        )
 
     def with_start(self, start: str) -> "Model":
         """The same model, started in the state of that label or, for `uniform`, anywhere."""

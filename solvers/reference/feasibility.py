@@ -31,10 +31,8 @@ def achievable(model: Model, signal: str) -> tuple[float, float]:
     """
     if signal not in model.all_signals:
         raise model.no_signal(signal)
-    per_pair = model.all_signals[signal]
-    process = model.criterion.process(
-        model.dynamics, model.start, np.vstack([model.rows, per_pair])
-    )
+    per_pair = model.counted(signal)
+    process = model.process_for(np.vstack([model.rows, per_pair]))
 
     def most(sign: float) -> float:
         try:
