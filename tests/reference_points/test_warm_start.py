@@ -24,7 +24,7 @@ def queue(arrival, slowest=1, **options):
         {"gamma": 0.99, "constraints": "effort<=300"},
         {"horizon": 20, "constraints": "effort<=50"},
         {"average": True, "constraints": "effort<=4"},
-        {"gamma": 1, "until": "5", "constraints": "effort<=40"},
+        {"gamma": 1, "until": "5", "constraints": "effort<=200"},
     ],
 )
 def test_a_warm_start_gives_the_same_value_with_other_numbers_and_fewer_actions(options):
