@@ -1,11 +1,14 @@
 """The occupancy-measure linear program, solved by HiGHS."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
+import rlx
 from benchmarks.harness import Row, check_agreement, timed
 from benchmarks.models import Edges
 
@@ -22,6 +25,41 @@ def flow_matrices(edges: Edges) -> tuple[sparse.csr_array, sparse.csc_array]:
     """What each pair takes from each state, and what it brings to it."""
     leaving = sparse.kron(sparse.eye_array(edges.states), np.ones((1, edges.actions)), "csr")
     return leaving, transitions(edges).T
+
+
+class Question(NamedTuple):
+    """One budget on a model, as rlx builds it from raw arrays and as `against_highs` takes it."""
+
+    name: str
+    build: Callable[[], rlx.Model]
+    program: tuple
+
+
+def signals_of(edges: Edges) -> np.ndarray:
+    return np.array([edges.per_pair(each) for each in (edges.reward, *edges.costs.values())])
+
+
+def average(edges: Edges, budget: float) -> Question:
+    """The model must be communicating, since HiGHS gets the short program of a single class."""
+    leaving, arriving = flow_matrices(edges)
+    flow = sparse.vstack([leaving - arriving, np.ones((1, leaving.shape[1]))])
+    program = signals_of(edges), flow, np.append(np.zeros(edges.states), 1.0), [budget]
+    return Question(f"{edges.name}, average", partial(edges.posed, budget, average=True), program)
+
+
+def total(edges: Edges, terminal: np.ndarray, budget: float) -> Question:
+    leaving, arriving = flow_matrices(edges)
+    pairs = ~terminal.repeat(edges.actions)
+    flow = (leaving - arriving).tocsr()[~terminal][:, pairs]
+    start = np.full(flow.shape[0], 1 / edges.states)
+    build = partial(edges.among(~terminal[edges.source]).posed, budget, gamma=1)
+    program = signals_of(edges)[:, pairs], flow, start, [budget]
+    return Question(f"{edges.name}, total", build, program)
+
+
+def race(question: Question, target: float) -> Row:
+    ours, value = timed(lambda: rlx.solve(question.build()).value, repeats=9)
+    return against_highs(question.name, ours, value, question.program, target)
 
 
 def against_highs(work: str, ours: float, value: float, program: tuple, target: float) -> Row:
