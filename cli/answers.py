@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,24 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from rlx.cli.method_options import add_parameter
-from rlx.cli.output import print_line, print_table
 from rlx.export.files import check_writable
 from rlx.export.table import Result, check_result_path, write_json, write_result
+from rlx.export.text import LINE_WIDTH, Section, text_lines
 from rlx.solvers.support.errors import Infeasible, InputError, RlxError, Uncertified
-from rlx.solving.account import TOP, Section
 from rlx.solving.result import PolicyResult
+from rlx.solving.wording import TOP
 
-_WIDEST_TEXT = 100
+
+def add_given_policy(parser: ArgumentParser, remark: str, **options: Any) -> None:
+    forms = "a file with the columns state, action and perhaps probability; uniform; or optimal"
+    help = f"{forms} ({remark})"
+    parser.add_argument("--policy", dest="given_policy", metavar="FILE", help=help, **options)
 
 
-def add_given_policy(parser: ArgumentParser, **options: Any) -> None:
-    parser.add_argument(
-        "--policy",
-        dest="given_policy",
-        metavar="FILE",
-        help="a file with the columns state, action and perhaps probability; uniform; or optimal",
-        **options,
-    )
+def add_details(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument("--details", action="store_true", help=f"also print {what}")
 
 
 def add_state_options(parser: ArgumentParser) -> None:
@@ -44,8 +41,9 @@ def state_files(result: PolicyResult) -> dict[str, Callable[[], Result]]:
 
 def check_files(arguments: Namespace, *options: str) -> None:
     """Refuse these files to be written, and --output, before the work starts."""
-    read = getattr(arguments, "given_policy", None)
-    named = {Path(read).expanduser().resolve(): "policy"} if read else {}
+    read = getattr(arguments, "given_policy", [])
+    read = [read] if isinstance(read, str) else read
+    named = {Path(each).expanduser().resolve(): "policy" for each in read}
     for option in ("output", *options):
         if path := getattr(arguments, option):
             check_result_path(path)
@@ -85,12 +83,11 @@ def reporting_no_answer(arguments: Namespace) -> Iterator[None]:
 
 
 def print_sections(sections: Iterable[Section]) -> None:
-    width = min(shutil.get_terminal_size((_WIDEST_TEXT, 0)).columns, _WIDEST_TEXT)
-    for index, (text, table) in enumerate(sections):
-        if index:
-            print_line()
-        for line in textwrap.wrap(text, width, replace_whitespace=False, break_on_hyphens=False):
-            print_line(line)
-        if table is not None:
-            print_table(table)
-        sys.stdout.flush()
+    """Print a result for people, wrapped to the terminal."""
+    width = min(shutil.get_terminal_size((LINE_WIDTH, 0)).columns, LINE_WIDTH)
+    encoding, errors = sys.stdout.encoding or "utf-8", sys.stdout.errors or "strict"
+
+    def spelled(text: str) -> str:
+        return text.encode(encoding, errors).decode(encoding)
+
+    sys.stdout.writelines(f"{line}\n" for line in text_lines(sections, width, spelled))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx.export.table import Table, Tabular, end_to_end
-from rlx.export.text import number
+from rlx.export.text import percent
 from rlx.solvers.criteria.horizon import Horizon
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
@@ -20,6 +20,13 @@ MOST_CELLS = 200_000_000
 
 def has_steps(model: Model) -> bool:
     return isinstance(model.criterion, Horizon)
+
+
+def action_name(model: Model, action: int | np.integer) -> str:
+    """What people call an action: its label or, on a map, the name of its move, such as `left`."""
+    label, layout = model.dynamics.action_labels[action], model.layout
+    moves = layout.map.moves if layout and layout.map else {}
+    return moves[label].name if label in moves else label
 
 
 def label_column(labels: Labels, indices: Ints) -> NDArray[Any]:
@@ -50,10 +57,9 @@ class PolicyTable(Tabular):
     """Each state-action pair's probability; under a horizon, step by step."""
 
     def table(self) -> Table:
-        """Under a horizon, which has a row for each step, only the actions that are taken."""
-        model, policy = self.model, self.policy
-        pairs = np.flatnonzero(policy) if has_steps(model) else np.arange(len(policy))
-        return pair_columns(model, pairs) | {"probability": policy[pairs]}
+        """A line for each action that is taken, in each state and under a horizon at each step."""
+        pairs = np.flatnonzero(self.policy)
+        return pair_columns(self.model, pairs) | {"probability": self.policy[pairs]}
 
     def record(self) -> Mapping[str, Any]:
         return self.table()
@@ -66,14 +72,14 @@ class PolicyTable(Tabular):
         if stages * states * actions > MOST_CELLS:
             raise InputError(
                 f"{stages * states:,} states by {actions:,} action names is too large for an "
-                "array; table() lists the available pairs alone."
+                "array; table() lists only the actions that are taken."
             )
         matrix = np.zeros((stages, states, actions))
         matrix[:, dynamics.pairs.owner, dynamics.action] = self.policy.reshape(stages, -1)
         return matrix if has_steps(self.model) else matrix[0]
 
     def text(self, state: int) -> str:
-        """What the policy does in a state, likeliest first: `up`, or `up (0.7), down (0.3)`."""
+        """What the policy does in a state, likeliest first: `up`, or `up (70%) or down (30%)`."""
         dynamics = self.model.dynamics
         own = state % dynamics.state_count
         if dynamics.terminal[own]:
@@ -81,12 +87,11 @@ class PolicyTable(Tabular):
         chances = self.policy[self.model.process.pairs[state]]
         actions = dynamics.action[dynamics.pairs[own]]
         used = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-        names = [dynamics.action_labels[action] for action in actions[used]]
+        names = [action_name(self.model, action) for action in actions[used]]
         if len(names) == 1 or (np.ptp(chances[used]) == 0 and len(names) > 2):
             return listed(names, 5) + " evenly" * (len(names) > 1)
-        return listed(
-            (f"{n} ({number(p, 4)})" for n, p in zip(names, chances[used], strict=True)), 3
-        )
+        choices = [f"{n} ({percent(p)})" for n, p in zip(names, chances[used], strict=True)]
+        return " or ".join(choices) if len(choices) == 2 else listed(choices, 3)
 
 
 @dataclass(frozen=True, eq=False)

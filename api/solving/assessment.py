@@ -1,7 +1,7 @@
 """What a user's own policy earns, how far that is from the optimum, and where it loses."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
+from rlx.export.text import DIGITS, Readable, Section, number, percent
 from rlx.instances.policies import read_draw
 from rlx.running import as_model, described
 from rlx.solvers.answer.folding import largest
@@ -19,14 +20,16 @@ from rlx.solvers.reference.certificate import TOLERANCE
 from rlx.solvers.reference.mixture import loosening
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import RlxError
+from rlx.solving import wording
 from rlx.solving.result import PolicyResult
 from rlx.solving.solution import Solution, solve
 
 _LOSSES_IN_JSON = 100
+"""The states that lose most. `loss_table` has them all."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment(PolicyResult):
+class Assessment(PolicyResult, Readable):
     """The exact totals of one policy. `slack` and `met` have an entry for each constraint.
 
     As a table it has a line for each signal.
@@ -48,7 +51,7 @@ class Assessment(PolicyResult):
 
     @cached_property
     def slack(self) -> Floats:
-        """0 where it is only rounding."""
+        """How much of each budget is left; 0 where that is only rounding."""
         slacks = []
         for each in self.model.constraints:
             slack = each.sign * (self.totals[each.signal] - each.budget)
@@ -119,6 +122,51 @@ class Assessment(PolicyResult):
             "model": described(self.model),
         }
 
+    def sections(self, top: int = wording.TOP.default, details: bool = False) -> list[Section]:
+        """The value beside the optimum, the budgets, and the `top` states that lose most.
+
+        `details` adds more digits, and each state's value and Q.
+        """
+        digits, model = wording.digits_for(details), self.model
+        value = number(self.value, digits, scale=self.mixed.size(model.reward))
+        headline = f"Value: {value} ({wording.objective_total(model)}). {self.standing(digits)}"
+        sections = [Section(headline, topic="Answer")]
+        if model.constraints:
+            table = {**wording.budget_columns(self), "left": self.slack, "met": self.met}
+            sections.append(Section("", table, "Budgets"))
+        sections += [*wording.other_totals(self), *wording.endings(self, top, digits)]
+        if self.optimum and top:
+            sections += self._loss_sections(top, digits)
+            sections += [wording.states(self, top)] if details else []
+        return wording.with_digits(sections, digits)
+
+    def standing(self, digits: int = DIGITS) -> str:
+        """How the value compares with the optimum, in a sentence or two."""
+        if (best := self.optimum) is None:
+            return self.remark
+        gap, name = self.value_gap, "optimum" if best.status == "optimal" else "bound"
+        broken = "" if self.met.all() else " It breaks a budget."
+        if math.isnan(gap):
+            return f"It has no value, since it gains and loses for ever.{broken}"
+        if gap == 0:
+            return f"That equals the {name}.{broken}"
+        share = f" ({percent(abs(gap / best.value))})" if best.value and gap < math.inf else ""
+        distance = f"{number(abs(gap), digits)}{share} {'worse' if gap > 0 else 'better'}"
+        return f"That is {distance} than the {name}, {number(best.value, digits)}.{broken}"
+
+    def _loss_sections(self, top: int, digits: int) -> Iterator[Section]:
+        if not len(states := self.losing_states(top)):
+            if self.value_gap > 0:
+                text = "No action loses at the optimum's prices: the gap is from unspent budget."
+                yield Section(text, topic="Losses")
+            return
+        text = "The states where it loses most:"
+        if self.model.constraints:
+            lost = number(float(self.lost.sum()), digits)
+            text = f"With each budget counted at its price, it loses {lost} in all, and most here:"
+        best = wording.best_actions(self, states)["best action"]
+        yield Section(text, self.loss_table(top) | {"best action": best}, "Losses")
+
     @property
     def _rounding(self) -> float:
         """As much as the optimum itself is allowed, so that it passes its own assessment."""
@@ -146,6 +194,7 @@ def evaluate(model: Any, policy: Any) -> Assessment:
 
 
 def mixed_policy(model: Model, given: Any) -> MixedPolicy:
+    """A policy in any of the forms that `evaluate` takes, checked against the model."""
     if isinstance(given, str) and given == "optimal":
         return solve(model).mixed
     if isinstance(given, PolicyResult) and given.model is model:

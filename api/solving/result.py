@@ -16,13 +16,14 @@ from rlx.export.policy import (
     state_columns,
 )
 from rlx.export.table import Columns, Tabular
-from rlx.solvers.answer.folding import folded, largest
+from rlx.solvers.answer.folding import Folds, folded, largest
 from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.answer.losses import Losses
 from rlx.solvers.criteria.average import Average
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, Uncertified
+from rlx.solving.rule import rule
 
 
 class PolicyResult(Tabular):
@@ -83,6 +84,12 @@ class PolicyResult(Tabular):
             )
         return table.matrix()
 
+    @cached_property
+    def rule(self) -> str:
+        """The policy in a sentence if it is a short rule, such as a threshold; otherwise empty."""
+        parts = self.mixed.parts
+        return rule(parts[0][1]) if len(parts) == 1 else ""
+
     @property
     def visits(self) -> Floats:
         """Each state's weight under the criterion, such as its discounted visits."""
@@ -91,20 +98,24 @@ class PolicyResult(Tabular):
     @cached_property
     def values(self) -> Floats:
         """The objective's total from each state under this policy; under an average, its gain."""
-        return self._by_step(self.model.objective.sign * self._rewards() + 0.0)
+        return self._by_step(self.model.objective.sign * self._reward_values() + 0.0)
 
     @cached_property
     def losses(self) -> Losses:
         return Losses(self.model)
 
-    def value_table(self) -> Columns:
-        """Each state's value and, under an average, its bias."""
-        model, values = self.model, self.values.ravel()
-        table = Columns(state_columns(model, np.arange(len(values))), value=values)
+    def value_columns(self) -> dict[str, Floats]:
+        """For each state of the process, its value and, under an average, its bias."""
+        model, columns = self.model, {"value": self.values.ravel()}
         if isinstance(model.criterion, Average):
             objective = model.all_signals[model.objective.name]
-            table["bias"] = self.mixed.mean(lambda part: part.outcome.bias(objective))
-        return table
+            columns["bias"] = self.mixed.mean(lambda part: part.outcome.bias(objective))
+        return columns
+
+    def value_table(self) -> Columns:
+        """Each state's value and, under an average, its bias."""
+        states = state_columns(self.model, np.arange(self.values.size))
+        return Columns(states | self.value_columns())
 
     def action_table(self) -> Columns:
         """Each action's Q when the best is done afterwards, its loss against the best action, and
@@ -118,28 +129,29 @@ class PolicyResult(Tabular):
         return table
 
     def folded_table(self, most: int | None = None) -> Columns:
-        """The policy with runs of states that share an action folded together, and under a horizon
-        runs of steps too. The most visited come first. A draw has `most` lines for each part."""
+        """The policy with numbered states that share an action folded into ranges, and under a
+        horizon steps too. The most visited come first. A draw has `most` lines for each part."""
         parts = [(weight, self._folded(part, most)) for weight, part in self.mixed.parts]
         return Columns(by_part(parts)) if len(parts) > 1 else parts[0][1]
 
     def _folded(self, followed: Followed, most: int | None) -> Columns:
         model, labels = self.model, self.model.dynamics.state_labels
         policy = PolicyTable(model, followed.policy)
-        folds = folded(model, policy.policy, followed.all_visits)
-        first, states, steps, visits = (each[largest(folds.visits, most)] for each in folds)
-        step, state = np.divmod(first, len(labels))
-        table = Columns(first_step=step, last_step=step + steps - 1) if has_steps(model) else {}
+        folds = folded(model, followed.policy, followed.all_visits)
+        shown = largest(folds.visits, most)
+        folds = Folds._make(each[shown] for each in folds)
+        steps = {"first_step": folds.first_step, "last_step": folds.last_step}
+        firsts = folds.first_step * len(labels) + folds.first_state
         return Columns(
-            table,
-            first_state=[labels[each] for each in state],
-            last_state=[labels[each] for each in state + states - 1],
-            states=states,
-            visits=visits,
-            policy=[policy.text(each) for each in first.tolist()],
+            steps if has_steps(model) else {},
+            first_state=[labels[each] for each in folds.first_state],
+            last_state=[labels[each] for each in folds.last_state],
+            states=folds.states,
+            visits=folds.visits,
+            policy=list(map(policy.text, firsts.tolist())),
         )
 
-    def _rewards(self) -> Floats:
+    def _reward_values(self) -> Floats:
         """The total of the model's `reward` from each state of the process."""
         return self.mixed.mean(lambda part: part.outcome.values(self.model.reward))
 

@@ -1,61 +1,32 @@
-"""The best that a model allows: its exact optimum, or its regularised saddle."""
+"""`solve` and its results: the exact optimum, and the regularised saddle."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
-from rlx.running import as_model, described
+from rlx.export.text import DIGITS, FULL, Readable, Section, counted, number
+from rlx.instances.loading import Options, load
+from rlx.running import described
 from rlx.solvers.answer.folding import largest, randomising
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
-from rlx.solvers.planning.policy_iteration import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import Certificate, Optimum, Saddle, optimum, saddle
-from rlx.solvers.reference.mixture import Column
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, option
+from rlx.solving import wording
+from rlx.solving.mixture import Part, mixture_section
 from rlx.solving.result import PolicyResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Part(PolicyResult):
-    """One of the deterministic policies that an optimum mixes, with its chance as `weight`."""
-
-    model: Model
-    weight: float
-    _column: Column
-
-    def __repr__(self) -> str:
-        return f"<Part of the optimum of {self.model.name}: weight {self.weight:.10g}>"
-
-    @cached_property
-    def mixed(self) -> MixedPolicy:
-        assert self._column.choice is not None
-        policy = one_hot(self._column.choice, self.model.process.pairs.total)
-        return _alone(self.model, policy, self._column.visits)
-
-    @cached_property
-    def totals(self) -> dict[str, float]:
-        if not self.model.process.mixes_freely:
-            return super().totals
-        occupancy = self._column.occupancy
-        return {name: float(occupancy @ x) + 0.0 for name, x in self.model.all_signals.items()}
-
-    def table(self) -> Table:
-        return self.policy_table.table()
-
-    def record(self) -> Mapping[str, Any]:
-        return {"weight": self.weight, "totals": self.totals}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Solution(PolicyResult):
-    """The exact optimum or, with `tau` above 0, the regularised saddle.
+class Solution(PolicyResult, Readable):
+    """The policy that `solve` found, with its value.
 
     `slack`, `use`, `binding` and `multipliers` have an entry for each constraint. As a table it
     is the policy, so `write_result(solution, "policy.csv")` writes `state,action,probability`.
@@ -63,37 +34,53 @@ class Solution(PolicyResult):
 
     model: Model
     point: Optimum | Saddle
-    tau: float = 0.0
-    tau_dual: float = 0.0
 
     def __repr__(self) -> str:
         return f"<Solution of {self.model.name}: value {self.value:.10g}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The point holds the solver's working state, which cannot be pickled, so it is found again.
-        return solve, (self.model, self.tau, self.tau_dual)
-
     @property
     def value(self) -> float:
+        """The objective's total from the start."""
         return self.model.objective.sign * self.point.value + 0.0
 
     @property
     def status(self) -> str:
         """`optimal`, or `supremum` if no policy was found that attains the value."""
-        attained = isinstance(self.point, Saddle) or self.point.draw.is_attained
-        return "optimal" if attained else "supremum"
+        return "optimal"
 
     @property
     def is_stationary(self) -> bool:
         """Whether one policy is the answer. If not, `remark` says why."""
-        return isinstance(self.point, Saddle) or self.point.draw.is_stationary
+        return True
 
     @property
     def remark(self) -> str:
-        return "" if isinstance(self.point, Saddle) else self.point.draw.remark
+        return ""
+
+    @property
+    def tau(self) -> float:
+        """The weight of the policy's entropy, which is 0 except at a saddle."""
+        return 0.0
+
+    @property
+    def tau_dual(self) -> float:
+        """The weight that regularises the prices, which is 0 except at a saddle."""
+        return 0.0
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """The checks that prove an exact optimum; None for any other solution."""
+        return None
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The deterministic policies that an exact optimum mixes, heaviest first. Drawing one at
+        the start is optimal. There are none if the optimum must leave a cycle by chance."""
+        return []
 
     @property
     def slack(self) -> Floats:
+        """How much of each budget is left."""
         return self.point.slack.copy()
 
     @property
@@ -111,49 +98,20 @@ class Solution(PolicyResult):
         """Whether each budget is used up."""
         return (self.multipliers > 0) | (self.slack <= 0)
 
-    @property
-    def certificate(self) -> Certificate | None:
-        return self.point.certificate if isinstance(self.point, Optimum) else None
-
     @cached_property
     def mixed(self) -> MixedPolicy:
-        if self.status == "supremum":
-            raise InputError(f"There is no policy to give. {self.remark}")
-        if self.is_stationary:
-            return _alone(self.model, self.point.policy, self.point.visits)
-        return MixedPolicy([(part.weight, part.mixed.parts[0][1]) for part in self.parts])
-
-    @cached_property
-    def parts(self) -> list[Part]:
-        """The deterministic policies that the optimum mixes, heaviest first. Drawing one at the
-        start is optimal. There are none for a saddle, or if the optimum must leave a cycle by
-        chance."""
-        if isinstance(self.point, Saddle) or self.point.draw.has_cycles:
-            return []
-        parts = sorted(self.point.draw.parts, key=lambda part: -part[0])
-        return [Part(self.model, weight, column) for weight, column in parts]
+        return MixedPolicy.from_solver(self.model, self.point.policy, self.point.visits)
 
     @cached_property
     def totals(self) -> dict[str, float]:
         """Of every signal, the objective first. One that grows for ever is infinite."""
-        model, point = self.model, self.point
-        bounds = zip(model.constraints, self.slack, strict=True)
+        bounds = zip(self.model.constraints, self.slack, strict=True)
         known = {each.signal: each.budget for each, slack in bounds if slack == 0}
-        known[model.objective.name] = self.value
-
-        def total(signal: Floats) -> float:
-            if isinstance(point, Optimum) and not point.draw.is_attained:
-                return float(point.draw.occupancy @ signal)
-            return self.mixed.total(signal)
-
+        known[self.model.objective.name] = self.value
         return {
-            name: known[name] if name in known else total(signal)
-            for name, signal in model.all_signals.items()
+            name: known[name] if name in known else self._total(signal)
+            for name, signal in self.model.all_signals.items()
         }
-
-    @cached_property
-    def endings(self) -> dict[str, float] | None:
-        return None if self.status == "supremum" else super().endings
 
     @cached_property
     def randomising(self) -> Ints:
@@ -173,7 +131,7 @@ class Solution(PolicyResult):
         return self.policy_table.table()
 
     def record(self) -> Mapping[str, Any]:
-        record = {
+        return {
             "status": self.status,
             "value": self.value,
             "slack": self.slack,
@@ -183,41 +141,200 @@ class Solution(PolicyResult):
             **self._totals_record(),
             "model": described(self.model),
         }
-        if isinstance(self.point, Saddle):
-            weights = {"tau": self.tau, "tau_dual": self.tau_dual}
-            return record | weights | {"entropy": self.point.entropy, "sigma2": self.point.sigma2}
+
+    def headline(self, digits: int = DIGITS) -> str:
+        """The value in one sentence."""
+        return f"Optimal value: {self._value_text(digits)}"
+
+    def sections(self, top: int = wording.TOP.default, details: bool = False) -> list[Section]:
+        """The answer in words and short tables, whose lists of states have at most `top` lines.
+
+        `details` adds more digits, the mixture, each state's value and Q, and the certificate.
+        """
+        digits = wording.digits_for(details)
+        sections = [Section(self.headline(digits), topic="Answer")]
+        sections += [Section(self.remark, topic="Answer")] * bool(self.remark)
+        sections += self._policy_sections(top, details)
+        sections += [self._budgets()] if self.model.constraints else []
+        sections += wording.other_totals(self)
+        if self.status != "supremum":
+            sections += wording.endings(self, top, digits)
+            sections += [wording.states(self, top)] if details and top else []
+        sections += self._checks() if details else ()
+        return wording.with_digits(sections, digits)
+
+    def _value_text(self, digits: int) -> str:
+        sense = "maximised" if self.model.objective.sign > 0 else "minimised"
+        value = number(self.value, digits, scale=self._value_scale)
+        return f"{value} ({wording.objective_total(self.model)}, {sense})"
+
+    @property
+    def _value_scale(self) -> float:
+        """The size of the value's terms, if they can cancel and leave only their rounding."""
+        reward = self.model.reward
+        cancels = self.status != "supremum" and reward.min() < 0 < reward.max()
+        return self.mixed.size(reward) if cancels else 0.0
+
+    def _total(self, signal: Floats) -> float:
+        return self.mixed.total(signal)
+
+    def _policy_sections(self, top: int, details: bool) -> Iterator[Section]:
+        return wording.policy(self, top, details)
+
+    def _budgets(self) -> Section:
+        table = {**wording.budget_columns(self), "left": self.slack, "price λ": self.multipliers}
+        meaning = "A price is how much the value improves for each unit that its budget is loosened."
+        return Section(meaning, table, "Budgets")
+
+    def _checks(self) -> Iterator[Section]:
+        return iter(())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalSolution(Solution):
+    """The exact optimum, over all policies."""
+
+    point: Optimum
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The point holds the solver's working state, which cannot be pickled, so it is found again.
+        return solve, (self.model,)
+
+    @property
+    def status(self) -> str:
+        return "optimal" if self.point.draw.is_attained else "supremum"
+
+    @property
+    def is_stationary(self) -> bool:
+        return self.point.draw.is_stationary
+
+    @property
+    def remark(self) -> str:
+        return self.point.draw.remark
+
+    @property
+    def certificate(self) -> Certificate:
+        return self.point.certificate
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        if self.point.draw.has_cycles:
+            return []
+        parts = sorted(self.point.draw.parts, key=lambda part: -part[0])
+        return [Part(self.model, weight, column) for weight, column in parts]
+
+    @cached_property
+    def mixed(self) -> MixedPolicy:
+        if self.status == "supremum":
+            raise InputError(f"There is no policy to give. {self.remark}")
+        if self.is_stationary:
+            return super().mixed
+        return MixedPolicy([(part.weight, part.mixed.parts[0][1]) for part in self.parts])
+
+    @cached_property
+    def endings(self) -> dict[str, float] | None:
+        return None if self.status == "supremum" else super().endings
+
+    def record(self) -> Mapping[str, Any]:
         parts: list[Mapping[str, Any]] = [{"weight": 1.0, "totals": self.totals}]
         if len(self.parts) != 1:
             parts = [part.record() for part in self.parts]
-        return record | {
+        return {
+            **super().record(),
             "stationary": self.is_stationary,
             "remark": self.remark,
             "parts": parts,
-            "certificate": asdict(self.point.certificate),
+            "certificate": asdict(self.certificate),
         }
 
-    def _rewards(self) -> Floats:
-        if isinstance(self.point, Optimum) and not self.model.constraints:
-            return self.losses.values
-        return super()._rewards()
+    def headline(self, digits: int = DIGITS) -> str:
+        if self.status == "optimal":
+            return super().headline(digits)
+        bound = "Supremum" if self.model.objective.sign > 0 else "Infimum"
+        return f"{bound}: {self._value_text(digits)}"
+
+    def _total(self, signal: Floats) -> float:
+        draw = self.point.draw
+        return super()._total(signal) if draw.is_attained else float(draw.occupancy @ signal)
+
+    def _reward_values(self) -> Floats:
+        return super()._reward_values() if self.model.constraints else self.losses.values
+
+    def _policy_sections(self, top: int, details: bool) -> Iterator[Section]:
+        if self.is_stationary:
+            yield from super()._policy_sections(top, details)
+        if (count := len(self.randomising)) and not (top and self.rule):
+            where = f"It chooses at random in {counted(count, 'state')}"
+            table = self.randomising_table(top) if top else None
+            yield Section(where + (":" if top else "."), table, "Policy")
+        if len(self.parts) > 1 and (details or not self.is_stationary):
+            yield mixture_section(self.parts, top)
+        if not self.is_stationary:
+            for index, part in enumerate(self.parts[:top], 1):
+                yield from wording.policy(part, top, details, f"Policy {index}")
+
+    def _checks(self) -> Iterator[Section]:
+        gap, residual, violation = (number(x, 2) for x in asdict(self.certificate).values())
+        yield Section(
+            f"Certificate: duality gap {gap}, Bellman residual {residual}, violation {violation}.",
+            topic="Certificate",
+        )
 
 
-def _alone(model: Model, policy: Floats, visits: Floats) -> MixedPolicy:
-    """Under a total or an average, the solver's visits are right only for the signals in use."""
-    known = visits if model.process.mixes_freely else None
-    return MixedPolicy([(1.0, Followed(model, policy, known))])
+@dataclass(frozen=True, eq=False, repr=False)
+class SaddleSolution(Solution):
+    """The saddle of the regularised Lagrangian, to which the regularised methods converge."""
+
+    point: Saddle
+    _weights: tuple[float, float]
+
+    @property
+    def tau(self) -> float:
+        return self._weights[0]
+
+    @property
+    def tau_dual(self) -> float:
+        return self._weights[1]
+
+    def record(self) -> Mapping[str, Any]:
+        weights = {"tau": self.tau, "tau_dual": self.tau_dual}
+        spread = {"entropy": self.point.entropy, "sigma2": self.point.sigma2}
+        return {**super().record(), **weights, **spread}
+
+    def headline(self, digits: int = DIGITS) -> str:
+        weights = f"τ = {number(self.tau, FULL)}, τ_λ = {number(self.tau_dual, FULL)}"
+        return f"Value at the saddle for {weights}: {self._value_text(digits)}"
+
+    def _budgets(self) -> Section:
+        meaning = "The saddle is not the optimum: with τ_λ above 0 it overspends a budget by τ_λ·λ."
+        return super()._budgets()._replace(text=meaning)
+
+    def _checks(self) -> Iterator[Section]:
+        entropy, variance = number(self.point.entropy), number(self.point.sigma2)
+        yield Section(f"Entropy {entropy}, σ² = {variance}.", topic="Certificate")
 
 
-def solve(model: Any, tau: float | None = None, tau_dual: float | None = None) -> Solution:
-    """The best policy within the budgets, for a Model or anything that `load` opens.
+def solve(
+    model: Any,
+    tau: float | None = None,
+    tau_dual: float | None = None,
+    **options: Unpack[Options],
+) -> Solution:
+    """The best policy within the budgets. `model` and `options` are those of `load`.
 
     With `tau` above 0 it is the regularised saddle, whose `tau_dual` is `tau` unless given.
     Raises `Infeasible`, with the nearest budgets that can be met, if no policy meets these, and
     `Uncertified` if the answer fails its check.
+
+    >>> best = solve("chain", gamma=0.9, constraints="effort<=4")
+    >>> round(best.value, 2), best.multipliers.round(2).tolist()
+    (3.76, [0.94])
     """
     tau, tau_dual = regularisation(tau, tau_dual)
-    model = as_model(model)
-    return Solution(model, saddle(model, tau, tau_dual) if tau else optimum(model), tau, tau_dual)
+    model = load(model, **options)
+    if tau:
+        return SaddleSolution(model, saddle(model, tau, tau_dual), (tau, tau_dual))
+    return OptimalSolution(model, optimum(model))
 
 
 def regularisation(tau: Any, tau_dual: Any) -> tuple[float, float]:
@@ -225,5 +342,7 @@ def regularisation(tau: Any, tau_dual: Any) -> tuple[float, float]:
     primal = 0.0 if tau is None else TAU.parse(tau)
     dual = primal if tau_dual is None else TAU_DUAL.parse(tau_dual)
     if dual and not primal:
-        raise InputError("tau_dual belongs to the regularised saddle, so give tau above 0 too.")
+        raise InputError(
+            f"{option('tau_dual')} belongs to the regularised saddle, so give tau above 0 too."
+        )
     return primal, dual

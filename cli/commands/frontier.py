@@ -3,16 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from rlx.cli.answers import print_sections, reporting_no_answer, writing
+from rlx.cli.answers import add_details, print_sections, reporting_no_answer, writing
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message
-from rlx.export.text import number
+from rlx.export.text import Section
 from rlx.solvers.problem.constraint import BUDGET
 from rlx.solvers.reference.frontier import MOST_PAIRS_EXACT, TOLERANCE
 from rlx.solvers.support.errors import InputError
-from rlx.solving.account import TOP, Section, account
-from rlx.solving.frontier import FrontierResult, frontier
-from rlx.solving.solution import Solution
+from rlx.solving.frontier import MOST_CORNERS_SHOWN, frontier
+
+_ALL_CORNERS = "--exact finds all of the corners."
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         "--policy", metavar="FILE", help="write the policy at that budget to a .csv or .json"
     )
     parser.add_argument("--figure", metavar="FILE", help="draw the curve to a .pdf, .png or .svg")
+    add_details(parser, "more digits and every corner")
     add_output_options(parser)
 
 
@@ -44,24 +45,16 @@ def execute(arguments: Namespace) -> None:
     with reporting_no_answer(arguments):
         curve = frontier(load_model(arguments), arguments.signal, 0 if arguments.exact else None)
         best = None if budget is None else curve.at(budget)
+
+    def sections() -> Iterator[Section]:
+        yield from curve.sections(details=arguments.details)
+        yield from best.sections(details=arguments.details) if best else ()
+        hints = [_ALL_CORNERS] * bool(curve.error)
+        if len(curve.budgets) > MOST_CORNERS_SHOWN and not arguments.details:
+            hints.append("--details lists every corner that was found.")
+        yield from [Section(" ".join(hints), topic="Next")] * bool(hints)
+
     with writing(arguments, {"policy": lambda: best.policy_table} if best else {}):
-        emit(curve, arguments, lambda: print_sections(_account(curve, best)), None, [curve.chart()])
+        emit(curve, arguments, lambda: print_sections(sections()), None, curve.charts())
     if curve.error and arguments.format == "csv":
-        print_message(_shape(curve))
-
-
-def _shape(curve: FrontierResult) -> str:
-    if not curve.error:
-        return "It is straight between these corners."
-    return f"It is {curve.accuracy} of the lines between these corners; --exact finds them all."
-
-
-def _account(curve: FrontierResult, best: Solution | None) -> Iterator[Section]:
-    lowest, highest = map(number, curve.achievable)
-    yield Section(
-        f"The best value for {curve.signal} {curve.sense} budget. {_shape(curve)} "
-        f"{curve.signal} can range from {lowest} to {highest}. λ is the gain from loosening."
-    )
-    yield Section("", curve.table())
-    if best:
-        yield from account(best, TOP.default)
+        print_message(f"{curve.shape()} {_ALL_CORNERS}")

@@ -1,51 +1,104 @@
-"""Makes a policy short enough to read, whatever its size."""
+"""Shortens a policy by folding numbered states that share an action into ranges.
 
+Only states whose names end in a number are folded, since a reader can tell what lies between `3`
+and `25`, or between `age=3` and `age=25`, but not what lies between `excellent` and `good`.
+"""
+
+import re
 from typing import NamedTuple
 
 import numpy as np
 
+from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.cache import per_model
+
+# A hyphen is a minus sign only where a number can begin: in `x=-3`, but not in `pump-3`.
+_NUMBERED = re.compile(r"(.*?)((?:(?<![^=(\[ ,:])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)[)\]]?")
+
+
+class Numbering(NamedTuple):
+    """Names read as a prefix and a number, as `age=3` is `age=` and 3. Each array is by name."""
+
+    series: Ints
+    """The names with the same prefix form a series. A name without a number is alone in its own."""
+    number: Floats
+    """NaN for a name without one."""
+    order: Ints
+    """The names, series by series and by rising number within each."""
+
+
+@per_model
+def numbering(labels: Labels) -> Numbering:
+    if labels.values.dtype.kind in "iu":
+        series, number = np.zeros(len(labels), np.intp), labels.values.astype(float)
+    else:
+        matches = list(map(_NUMBERED.fullmatch, labels))
+        prefixes = [match[1] if match else place for place, match in enumerate(matches)]
+        places = {prefix: place for place, prefix in enumerate(dict.fromkeys(prefixes))}
+        series = np.array([places[prefix] for prefix in prefixes], np.intp)
+        number = np.array([float(match[2]) if match else np.nan for match in matches])
+    return Numbering(series, number, np.lexsort([number, series]))
 
 
 class Folds(NamedTuple):
-    """Runs of neighbouring states that share an action, over runs of steps in which they do."""
+    """Ranges of states that share an action, over ranges of steps. Each array is by range."""
 
-    first: Ints
-    """Each one's first state at its first step, as a state of the process."""
+    first_step: Ints
+    last_step: Ints
+    first_state: Ints
+    last_state: Ints
     states: Ints
-    steps: Ints
+    """How many states the range holds."""
     visits: Floats
 
 
 def randomising(model: Model, policy: Floats) -> Bools:
-    """The states in which more than one action has some chance."""
+    """For each state of the process, whether more than one action has some chance."""
     return np.asarray(np.add.reduceat(policy > 0, model.process.pairs.starts[:-1]) > 1)
 
 
+def chosen_actions(model: Model, policy: Floats) -> Ints:
+    """The policy's action by (step, state). Where it randomises, this is one of its actions."""
+    taken = np.flatnonzero(policy)
+    pair = taken[taken.searchsorted(model.process.pairs.starts[:-1])] % model.dynamics.pair_count
+    return model.dynamics.action[pair].astype(np.intp).reshape(-1, model.dynamics.state_count)
+
+
 def folded(model: Model, policy: Floats, visits: Floats) -> Folds:
-    """A state that randomises stands alone, and terminal states are left out."""
-    dynamics, shape = model.dynamics, (model.criterion.stages, model.dynamics.state_count)
-    played = np.flatnonzero(policy)
-    one_played = played[played.searchsorted(model.process.pairs.starts[:-1])]
-    action = dynamics.action[one_played % dynamics.pair_count]
+    """The policy as ranges. A state that randomises stands alone, and terminal ones are left out.
+
+    `policy` is by the pairs of the process, and `visits` by its states.
+    """
+    dynamics, action = model.dynamics, chosen_actions(model, policy)
+    series, _, order = numbering(dynamics.state_labels)
     alone = np.flatnonzero(randomising(model, policy))
-    action[alone] = -1 - alone
+    action.flat[alone] = -1 - alone
+    action, terminal = action[:, order], dynamics.terminal[order]
 
-    begins = np.ones(shape, dtype=bool)
-    begins[:, 1:] = np.diff(action.reshape(shape)) != 0
+    begins = np.ones(action.shape, dtype=bool)
+    begins[:, 1:] = (np.diff(action) != 0) | (np.diff(series[order]) != 0) | np.diff(terminal)
     first = np.flatnonzero(begins)
-    states, weights = np.diff(first, append=begins.size), np.add.reduceat(visits, first)
+    sizes = np.diff(first, append=begins.size)
+    weights = np.add.reduceat(visits.reshape(action.shape)[:, order].ravel(), first)
 
-    # In order of their first states, the runs that repeat from step to step are neighbours.
-    order = np.argsort(first % shape[1], kind="stable")
-    order = order[~dynamics.terminal[first[order] % shape[1]]]
-    first, states, weights = first[order], states[order], weights[order]
-    new = np.ones(len(first), dtype=bool)
-    new[1:] = (np.diff(first) != shape[1]) | (np.diff(states) != 0) | (np.diff(action[first]) != 0)
-    kept = np.flatnonzero(new)
-    steps = np.diff(kept, append=len(first))
-    return Folds(first[kept], states[kept], steps, np.add.reduceat(weights, kept))
+    # Sorted by their first states, the ranges that repeat from step to step are neighbours.
+    step, place = np.divmod(first, dynamics.state_count)
+    kept = np.argsort(place, kind="stable")
+    kept = kept[~terminal[place[kept]]]
+    step, place, sizes, weights = step[kept], place[kept], sizes[kept], weights[kept]
+    is_new = np.ones(len(kept), dtype=bool)
+    is_new[1:] = (np.diff(step) != 1) | np.diff([place, sizes, action[step, place]]).any(axis=0)
+    new = np.flatnonzero(is_new)
+    return Folds(
+        first_step=step[new],
+        last_step=step[new] + np.diff(new, append=len(kept)) - 1,
+        first_state=order[place[new]],
+        last_state=order[place[new] + sizes[new] - 1],
+        states=sizes[new],
+        visits=np.add.reduceat(weights, new),
+    )
 
 
 def largest(numbers: Floats, count: int | None = None) -> Ints:

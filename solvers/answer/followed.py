@@ -47,13 +47,21 @@ class Followed:
         return np.asarray(classes >= 0)
 
     @cached_property
+    def reached(self) -> Bools:
+        """The states of the process to which it may come from the start."""
+        model, dynamics = self.model, self.model.dynamics
+        if model.criterion.stages > 1:
+            return self.visits > 0
+        moves = Arcs(dynamics.state_count, *support(dynamics, self.policy))
+        return moves.reached(model.start > 0)
+
+    @cached_property
     def staying(self) -> Bools:
         """Under a total, the states in which it may stay for ever without ending."""
         model, dynamics = self.model, self.model.dynamics
         if not is_total(model) or not (endless := self.closed & ~dynamics.terminal).any():
             return np.zeros(model.process.pairs.count, dtype=bool)
-        moves = Arcs(dynamics.state_count, *support(dynamics, self.policy))
-        return np.asarray(endless & moves.reached(model.start > 0))
+        return np.asarray(endless & self.reached)
 
     @property
     def all_visits(self) -> Floats:
@@ -87,6 +95,13 @@ class MixedPolicy:
     """Policies, each with the chance that it is the one drawn. Most often there is only one."""
 
     parts: Sequence[tuple[float, Followed]]
+
+    @classmethod
+    def from_solver(cls, model: Model, policy: Floats, visits: Floats) -> "MixedPolicy":
+        """One policy, with the visits that a solver found. Under a total or an average those are
+        right only for the signals that it used, so they are found again."""
+        known = visits if model.process.mixes_freely else None
+        return cls([(1.0, Followed(model, policy, known))])
 
     @property
     def model(self) -> Model:

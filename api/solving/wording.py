@@ -1,0 +1,172 @@
+"""The sentences and short tables that several kinds of answer share.
+
+`top` is the most lines that a list of states may have, and `digits` are those of each number.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rlx.export.policy import action_name, has_steps, state_columns
+from rlx.export.table import Table
+from rlx.export.text import DIGITS, FULL, Section, counted, number, percent
+from rlx.solvers.answer.folding import largest
+from rlx.solvers.answer.followed import is_total
+from rlx.solvers.criteria.average import Average
+from rlx.solvers.problem.constraint import Constraint
+from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Ints
+from rlx.solvers.support.errors import listed
+from rlx.solvers.support.parameters import Whole
+from rlx.solving.result import PolicyResult
+from rlx.solving.rule import joined
+
+TOP = Whole("top", "How many lines each list of states may have.", 10, low=0, high=100_000)
+
+DETAILED_DIGITS = 10
+"""About as many as an optimum's certificate vouches for."""
+MOST_ACROSS = 5
+"""The most signals or actions that fit in one line."""
+
+
+def digits_for(details: bool) -> int:
+    return DETAILED_DIGITS if details else DIGITS
+
+
+def with_digits(sections: Iterable[Section], digits: int) -> list[Section]:
+    """The sections, with their tables shown to these digits."""
+    return [section._replace(digits=digits) for section in sections]
+
+
+def question(model: Model) -> str:
+    """The problem in one sentence, with its budgets."""
+    aim = "Maximise" if model.objective.sign > 0 else "Minimise"
+    sides = {"<=": "at most", ">=": "at least"}
+    budgets = [f"{c.signal} {sides[c.sense]} {number(c.budget, FULL)}" for c in model.constraints]
+    within = f", with {joined(budgets)}" if budgets else ""
+    return f"{aim} {objective_total(model)} ({_setting(model)}){within}."
+
+
+def objective_total(model: Model) -> str:
+    """What the value is, such as `the discounted sum of reward`."""
+    return f"the {model.criterion.noun} of {model.objective.name}"
+
+
+def _setting(model: Model) -> str:
+    criterion = [str(model.criterion)] * (str(model.criterion) != model.criterion.noun)
+    return ", ".join([*criterion, f"start: {model.start_name}"])
+
+
+def assumptions(model: Model) -> list[str]:
+    """What must be true of the world for an exact answer to hold there, one sentence each."""
+    sentences = [
+        "The model's probabilities and amounts are taken to be exact.",
+        "The state is known at each decision, and holds all of the past that affects the future.",
+        "Values are means over many episodes, and a single episode may do better or worse.",
+    ]
+    if model.gamma < 1:
+        factor = number(model.gamma, FULL)
+        sentences.append(f"An amount that comes later is discounted, by the factor γ = {factor}.")
+    if model.constraints:
+        noun = model.criterion.noun
+        sentences.append(f"A budget bounds the mean {noun}, so single episodes may pass it.")
+    return sentences
+
+
+def budget_text(constraint: Constraint) -> str:
+    return f"{constraint.signal} {constraint.sense} {number(constraint.budget, FULL)}"
+
+
+def budget_columns(result: PolicyResult) -> Table:
+    constraints = result.model.constraints
+    return {
+        "budget": list(map(budget_text, constraints)),
+        "used": [result.totals[each.signal] for each in constraints],
+    }
+
+
+def other_totals(result: PolicyResult) -> Iterator[Section]:
+    """The totals of the signals that are neither the objective nor bounded."""
+    model = result.model
+    shown = {model.objective.name, *(each.signal for each in model.constraints)}
+    if others := {name: total for name, total in result.totals.items() if name not in shown}:
+        table: Table = {"other signal": list(others), model.criterion.noun: [*others.values()]}
+        yield Section("", table, "Totals")
+
+
+def endings(result: PolicyResult, top: int, digits: int) -> Iterator[Section]:
+    """The chance of ending, and of each end, if episodes can end or ought to."""
+    model = result.model
+    if not is_total(model) and not model.dynamics.terminal.any():
+        return
+    if result.endings is None:
+        yield Section("Ending takes too many steps for its chance to be computed.", topic="Totals")
+        return
+
+    def chance(share: float) -> str:
+        return percent(share) if digits == DIGITS else number(share, digits)
+
+    within = f" within {counted(model.criterion.stages, 'step')}" * has_steps(model)
+    text = f"The chance that it ends{within} is {chance(result.chance_of_ending)}"
+    if len(result.endings) < 2 or not top:
+        text += "".join(f", in state {end}" for end in islice(result.endings, top)) + "."
+    else:
+        ends = listed((f"{chance(p)} in state {end}" for end, p in result.endings.items()), top)
+        text += f": {ends}" + "." * (len(result.endings) <= top)
+    yield Section(text, topic="Totals")
+
+
+def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Iterator[Section]:
+    """One policy: its rule if it has one, and otherwise, or for `details` too, its ranges."""
+    if not top:
+        return
+    if result.rule:
+        yield Section(f"{name}. {result.rule}" if name else result.rule, topic="Policy")
+        if not details:
+            return
+    folds = result.folded_table(top + 1)
+
+    def ranges(unit: str) -> list[str]:
+        ends = zip(folds[f"first_{unit}"][:top], folds[f"last_{unit}"], strict=False)
+        return [f"{first}" if first == last else f"{first} to {last}" for first, last in ends]
+
+    table: dict[str, Any] = {"steps": ranges("step")} if has_steps(result.model) else {}
+    table |= {"states": ranges("state"), "action": folds["policy"][:top]}
+    table["visits"] = folds["visits"][:top]
+    which = "where it spends most time" if len(folds["policy"]) > top else "most visited first"
+    yield Section(f"{name or 'The policy'}, {which}:", table, "Policy")
+
+
+def states(result: PolicyResult, top: int) -> Section:
+    """The most visited states, each with its value, its best action's Q and what others lose."""
+    model, visits = result.model, result.mixed.visits
+    deciding = np.flatnonzero(~np.tile(model.dynamics.terminal, model.criterion.stages))
+    shown = deciding[largest(visits[deciding], top)]
+    table = state_columns(model, shown) | {"visits": visits[shown]}
+    for heading, column in result.value_columns().items():
+        table[heading] = column[shown]
+    notes = ["The most visited states." if len(shown) < len(deciding) else "The states."]
+    if model.constraints:
+        notes.append("Q and losses count each budget at its price λ.")
+    if isinstance(model.criterion, Average):
+        notes.append("A value is the long-run average from there, and Q looks ahead to the bias.")
+    return Section(" ".join(notes), table | best_actions(result, shown), "States")
+
+
+def best_actions(result: PolicyResult, shown: Ints) -> dict[str, list[Any]]:
+    """For states of the process: the best actions, with = between ties, and what others lose."""
+    model, dynamics = result.model, result.model.dynamics
+    lines = {}
+    for state in sorted(shown.tolist()):  # Losses are worked out one step at a time.
+        step, own = divmod(state, dynamics.state_count)
+        q, loss, _ = (each[dynamics.pairs[own]] for each in result.losses.at(step))
+        order, best = np.argsort(loss, kind="stable"), int((loss == 0).sum())
+        names = [action_name(model, each) for each in dynamics.action[dynamics.pairs[own]][order]]
+        tied = " = ".join([*names[:best][:MOST_ACROSS], *["..."] * (best > MOST_ACROSS)])
+        others = (f"{n} ({number(x, 3)})" for n, x in zip(names, loss[order], strict=True))
+        best_q = model.objective.sign * q[order[0]]
+        lines[state] = tied, best_q, listed(islice(others, best, None), 2)
+    headings = enumerate(("best action", "its Q", "others lose"))
+    return {name: [lines[state][at] for state in shown.tolist()] for at, name in headings}
