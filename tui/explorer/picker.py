@@ -12,7 +12,7 @@ from rlx.tui.kit.dialogs import Chooser
 class FilePicker(Chooser[str]):
     def __init__(self, then: Callable[[str], None]) -> None:
         super().__init__("Open a model or a saved exploration", (), then)
-        self.picture.border_subtitle = "enter opens · esc cancels"
+        self.keys_note = "enter opens · esc cancels"
         self._listed: tuple[str, list[tuple[str, str]]] | None = None
 
     def matches(self) -> Sequence[tuple[str, str, str]]:

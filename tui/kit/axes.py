@@ -1,6 +1,7 @@
-"""Round, steady axis ranges and their ticks."""
+"""Round, steady axis ranges, with ticks that are evenly spaced on the screen."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,12 @@ import numpy as np
 from rlx.solvers.support.arrays import Floats, Ints
 
 _LARGEST = 1e300
+"""Values are clipped to this size, so that their differences do not overflow."""
 _FINEST = 1e-7
 """Values that differ by a smaller share are drawn as one level."""
+_DECADES_A_TICK = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 50, 100, 200, 300)
+_TICK_WORTH, _ENOUGH_TICKS = 0.06, 5
+"""Up to this many ticks, one more is worth leaving this share of the axis empty."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,8 @@ class Axis:
     low: float
     high: float
     log: bool
+    step: float = 0.0
+    """Ticks are at its multiples. With 0, only the two ends are labelled."""
 
     @classmethod
     def around(cls, values: Floats, log: bool, fixed: tuple[float, float] | None) -> "Axis":
@@ -31,8 +38,26 @@ class Axis:
             low, high = low - margin, high + margin
         elif fixed is not None:
             return cls(low, high, log)
-        step = 1.0 if log else _round_step((high - low) / 5)
+        step = 1.0 if log else next(_round_steps((high - low) / 6))
         return cls(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, log)
+
+    def on_cells(self, cells: int, spacing: int) -> "Axis":
+        """The range, widened so that ticks lie in the middles of cells, `spacing` or more apart."""
+        span, best, best_score = self.high - self.low, self, 0.0
+        for step in _DECADES_A_TICK if self.log else _round_steps(span / 12):
+            # Each tick is a whole number of cells from the next.
+            apart = math.floor(step / span * (cells - 1) + 1e-9)
+            for per_tick in range(apart, max(apart - 3, spacing - 1), -1):
+                unit = step / per_tick
+                first = math.floor(self.low / unit + 1e-6)
+                if first + cells - 1 < self.high / unit - 1e-6:
+                    continue
+                ticks = (first + cells - 1) // per_tick - (first - 1) // per_tick
+                score = span / (unit * cells) + _TICK_WORTH * min(ticks, _ENOUGH_TICKS)
+                if ticks >= 2 and score > best_score:
+                    low, best_score = (first - 0.5) * unit, score
+                    best = Axis(low, low + cells * unit, self.log, step)
+        return best
 
     def fraction(self, values: Floats) -> Floats:
         """Places from 0 to 1, clipped to the axis, and NaN for what cannot be shown."""
@@ -50,19 +75,16 @@ class Axis:
 
     def value_at(self, fraction: float) -> float:
         plotted = self.low + fraction * (self.high - self.low)
-        return 10**plotted if self.log else plotted
+        return 10 ** min(plotted, math.log10(_LARGEST)) if self.log else plotted
 
-    def ticks(self, most: int) -> list[tuple[float, str]]:
-        """At least two round values on the axis, with their labels."""
-        for count in range(max(most, 2), most + 8):
-            step = _round_step((self.high - self.low) / (count - 1))
-            step = max(step, 1.0) if self.log else step
-            first, last = math.ceil(self.low / step - 1e-6), math.floor(self.high / step + 1e-6)
-            if last > first:
-                places = [index * step for index in range(first, last + 1)]
-                values = [10.0**place for place in places] if self.log else places
-                return [(value, _label(value)) for value in values]
-        return [(value, f"{value:.3g}") for value in (self.value_at(0), self.value_at(1))]
+    def ticks(self) -> list[tuple[float, str]]:
+        """The values to label, with their labels."""
+        if not self.step:
+            return [(end, _label(float(f"{end:.3g}"))) for end in map(self.value_at, (0, 1))]
+        indices = range(math.ceil(self.low / self.step), math.floor(self.high / self.step) + 1)
+        places = [index * self.step for index in indices]
+        values = [10.0**x for x in places if abs(x) <= 300] if self.log else places
+        return [(value, _label(value)) for value in values]
 
 
 def _plotted(values: Floats, log: bool) -> Floats:
@@ -72,9 +94,11 @@ def _plotted(values: Floats, log: bool) -> Floats:
     return np.log10(kept) if log else kept
 
 
-def _round_step(least: float) -> float:
+def _round_steps(least: float) -> Iterator[float]:
+    """Those of 1, 2, 5, 10, 20, … times a power of ten that are from `least` to 20 times that."""
     unit = 10.0 ** math.floor(math.log10(least))
-    return next(unit * times for times in (1, 2, 5, 10, 20) if unit * times >= least * (1 - 1e-9))
+    steps = (unit * times for times in (1, 2, 5, 10, 20, 50, 100))
+    return (step for step in steps if least * (1 - 1e-9) <= step <= 20 * least)
 
 
 def _label(value: float) -> str:

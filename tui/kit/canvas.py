@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from textwrap import wrap
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from rlx.export.text import plain
-from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
+from rlx.tui.kit.styles import ACCENT, LIT, MUTED, PLAIN, STRONG
 
 Span = str | tuple[str, Style]
 Line = str | Sequence[Span]
@@ -33,6 +33,13 @@ def line_width(line: Line) -> int:
 
 def _width(text: str) -> int:
     return len(text) if _ONE_CELL_EACH.fullmatch(text) else cell_len(plain(text))
+
+
+def shortened(text: str, width: int) -> str:
+    """The text, ending in … if it had to be cut to fit."""
+    if _width(text) <= width:
+        return text
+    return set_cell_size(plain(text), max(width - 1, 0)).rstrip() + "…"
 
 
 def wrapped(text: str, width: int, style: Style = PLAIN) -> list[Line]:
@@ -77,15 +84,19 @@ def tabulated(rows: Sequence[Sequence[Span]], align: str, gap: int = 2) -> list[
 class Canvas:
     """Drawing is clipped to the canvas, and `part` gives a canvas on some of the same cells."""
 
-    def __init__(self, width: int, height: int, glyphs: str = "braille") -> None:
+    def __init__(self, width: int, height: int, glyphs: str = "braille", colours: int = 0) -> None:
+        """`glyphs` is braille, blocks or ascii, and `colours` is 256, 16 or 0."""
         self.width, self.height = max(width, 0), max(height, 0)
-        self.glyphs = glyphs
+        self.glyphs, self.colours = glyphs, colours
+        self.lit = False
+        """Whether its frame shows that the pane takes the keys, or is under discussion."""
         self.left = self.top = 0
         self._cells = [[" "] * self.width for _ in range(self.height)]
         self._styles = [[PLAIN] * self.width for _ in range(self.height)]
 
     def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> "Canvas":
-        part = Canvas(0, 0, self.glyphs)
+        part = Canvas(0, 0, self.glyphs, self.colours)
+        part.lit = self.lit
         part.width = max(0, self.width - x if width is None else min(width, self.width - x))
         part.height = max(0, self.height - y if height is None else min(height, self.height - y))
         part.left, part.top = self.left + x, self.top + y
@@ -134,8 +145,42 @@ class Canvas:
         for row, line in zip(range(y, self.height), lines, strict=False):
             self.write(0, row, line)
 
+    def restyle(self, style: Style) -> None:
+        """Lay a style over all that has been drawn."""
+        for row in self._styles[self.top : self.top + self.height]:
+            span = slice(self.left, self.left + self.width)
+            row[span] = [each + style for each in row[span]]
+
+    def inside(self) -> "Canvas":
+        """What a frame and its margin leave."""
+        return self.part(2, 1, self.width - 4, self.height - 2)
+
+    def framed(self, title: str, note: Line = "", foot: Line = "") -> "Canvas":
+        """Draw a frame on the outermost cells, and return the inside.
+
+        `note` stands at the top right and `foot` at the bottom right. Where the title and the note
+        do not both fit, the title first loses what follows its colon, and then both are cut.
+        """
+        if self.width < 4 or self.height < 2:
+            return self.inside()
+        style, rule, bottom = LIT if self.lit else MUTED, "─" * (self.width - 2), self.height - 1
+        self.write(0, 0, f"╭{rule}╮", style)
+        self.write(0, bottom, f"╰{rule}╯", style)
+        for y in range(1, bottom):
+            self.put(0, y, "│", style)
+            self.put(self.width - 1, y, "│", style)
+        room = self.width - 4 - (line_width(note) + 2 if note else 0)
+        if _width(title) > room:
+            title = shortened(title.partition(": ")[0], max(room, (self.width - 4) // 2))
+        end = self.write(1, 0, f" {title} ", ACCENT if self.lit else STRONG) if title else 1
+        for line, x, y in ((note, end, 0), (foot, 1, bottom)):
+            if line:
+                edge = self.part(x, y, self.width - 1 - x, 1)
+                edge.write_right(0, [" ", *spans(line), " "], MUTED if line is foot and isinstance(line, str) else None)
+        return self.inside()
+
     def titled(self, title: str, note: Line = "", style: Style = STRONG) -> "Canvas":
-        """Draw a heading rule, with `note` at its right end, and return the rest of the canvas."""
+        """Draw a rule with a heading and a note, inside a pane, and return what is below it."""
         self.write(0, 0, "─" * self.width, MUTED)
         end = self.write(0, 0, [(title, style), " "])
         if note and end < self.width - 4:

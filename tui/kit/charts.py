@@ -1,16 +1,17 @@
 """A pane that tiles as many charts as fit, or fills itself with one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from rlx.export.chart import Chart
-from rlx.tui.kit.canvas import Canvas
+from rlx.tui.kit.canvas import Canvas, wrapped
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
 from rlx.tui.kit.raster import load_ahead
+from rlx.tui.kit.styles import MUTED
 
-_LEAST_WIDTH, _GOOD_HEIGHT = 44, 9
-_GUTTER = 2
+_LEAST_WIDTH, _GOOD_HEIGHT = 50, 11
+"""More charts are shown only if each gets this many columns and rows."""
 
 
 class ChartGrid(Picture):
@@ -25,18 +26,20 @@ class ChartGrid(Picture):
         least_height: int = 9,
         legend: bool = True,
         fit: Callable[[Chart, int, int], Chart] = lambda chart, width, height: chart,
-        id: str | None = None,
+        id: str = "charts",
     ) -> None:
         """`pick` gets the chart and the x value of a click. Two charts are stacked, however tight,
         if each gets `least_height` rows. `fit` suits a chart to the size at which it is drawn."""
         super().__init__(id=id)
         self.charts: Sequence[Chart] = ()
         self.zoom: int | None = None
+        self._captions: Mapping[str, str] = {}
         self._pick, self._least_height, self._legend = pick, least_height, legend
         self._fit = fit
 
-    def set_charts(self, charts: Sequence[Chart]) -> None:
-        first, self.charts = not self.charts, charts
+    def set_charts(self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None) -> None:
+        """`captions` go by title, and are written in the middle of charts that are still empty."""
+        first, self.charts, self._captions = not self.charts, charts, captions or {}
         self.redraw()
         if first:
             self.call_after_refresh(load_ahead)
@@ -54,18 +57,25 @@ class ChartGrid(Picture):
         if len(charts) <= rows:
             columns = 1
         rows = min(rows, -(-len(charts) // columns))
-        width = (canvas.width + _GUTTER) // columns
+        width = canvas.width // columns
         for index, chart in enumerate(charts[: rows * columns]):
             row, column = divmod(index, columns)
             top, bottom = (edge * canvas.height // rows for edge in (row, row + 1))
-            alone = index == len(charts) - 1 and column == 0
+            last = index == len(charts) - 1 or column == columns - 1
             cell = canvas.part(
-                column * width, top, None if alone else width - _GUTTER, bottom - top
+                column * width, top, None if last else width, bottom - top
             )
             fitted = self._fit(chart, cell.width, cell.height)
             if plot := draw_chart(cell, fitted, self._legend or self.zoom is not None):
                 self.clickable(plot.area, partial(self._clicked, chart, plot))
+                _draw_caption(plot.area, self._captions.get(chart.title, ""))
 
     def _clicked(self, chart: Chart, plot: Plot, column: int, row: int) -> None:
         if self._pick is not None:
             self._pick(chart, plot.x_at(column))
+
+
+def _draw_caption(area: Canvas, caption: str) -> None:
+    lines = wrapped(caption, min(area.width - 5, 60), MUTED) if caption else []
+    if len(lines) <= area.height:
+        area.part(4, (area.height - len(lines)) // 2).write_lines(lines)

@@ -3,19 +3,31 @@
 import re
 from functools import partial
 
-from rlx.tui.kit.canvas import Line
-from rlx.tui.kit.dialogs import Reader
-from rlx.tui.kit.styles import MUTED
+from rlx.tui.kit.canvas import Canvas, Line
+from rlx.tui.kit.dialogs import Dialog
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.styles import ACCENT, MUTED
 
 _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
 """A comment, or a quoted or plain word with the flag before it."""
 
 
-class CommandSheet(Reader):
-    DEFAULT_CSS = "CommandSheet > Picture { border-left: none; border-right: none; padding: 0; }"
+class CommandSheet(Dialog):
+    """It has no frame at its sides, which a selection with the mouse would copy."""
+
+    DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; }"
 
     def __init__(self, command: str) -> None:
-        super().__init__("This run as a command", partial(_lines, command))
+        super().__init__(Picture(partial(_draw, command)))
+
+    def handle(self, key: str, text: str) -> None:
+        if key in ("enter", "q"):
+            self.close()
+
+
+def _draw(command: str, canvas: Canvas) -> None:
+    body = canvas.titled("This run as a command", [("esc", ACCENT), (" closes", MUTED)], ACCENT)
+    body.write_lines(_lines(command, body.width), 1)
 
 
 def _lines(command: str, width: int) -> list[Line]:

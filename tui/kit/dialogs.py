@@ -24,14 +24,14 @@ class Dialog(Layer):
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
-    Dialog > Picture { width: 100%; max-width: 80; height: 100%; max-height: 9;
-                       border: round ansi_cyan; padding: 0 1; background: ansi_default; }
+    Dialog > Picture { width: 100%; max-width: 76; height: 100%; max-height: 9;
+                       background: ansi_default; }
     """
 
-    def __init__(self, picture: Picture, note: str) -> None:
+    def __init__(self, picture: Picture) -> None:
         super().__init__()
         self.picture = picture
-        picture.border_subtitle = note
+        picture.emphasis = True
 
     def compose(self) -> ComposeResult:
         yield self.picture
@@ -60,10 +60,11 @@ class Dialog(Layer):
 class Question(Dialog):
     """A heading, a line to type in, and below them what `draw` shows."""
 
-    DEFAULT_CSS = "Question Entry { margin: 1 0 0 2; }"
+    DEFAULT_CSS = "Question Entry { margin: 1 2 0 4; }"
 
-    def __init__(self, heading: str, note: str, text: str = "") -> None:
-        super().__init__(Picture(self._draw_all), note)
+    def __init__(self, heading: str, keys: str, text: str = "") -> None:
+        super().__init__(Picture(self._draw_all))
+        self.keys_note = keys
         self._heading, self.entry = heading, Entry(text)
         self.entry.select_all()
 
@@ -75,8 +76,9 @@ class Question(Dialog):
         raise NotImplementedError
 
     def _draw_all(self, canvas: Canvas) -> None:
-        canvas.titled(self._heading, style=ACCENT).write(0, 0, "> ", ACCENT)
-        self.draw(canvas.part(0, 2))
+        body = canvas.framed(self._heading, foot=self.keys_note)
+        body.write(0, 0, "›", ACCENT)
+        self.draw(body.part(0, 1))
 
 
 class Prompt(Question, Generic[T]):
@@ -125,6 +127,8 @@ class Chooser(Question, Generic[T]):
     ) -> None:
         super().__init__(heading, "type to search · enter picks · esc cancels")
         self.options, self._then, self.selected = options, then, selected
+        if options:
+            self.picture.styles.max_height = min(len(options) + 6, 22)
 
     def matches(self) -> Sequence[tuple[str, str, T]]:
         typed = self.entry.value.casefold()
@@ -140,16 +144,18 @@ class Chooser(Question, Generic[T]):
         if not matches:
             canvas.write(2, 0, "Nothing matches.", MUTED)
             return
-        shown = window(self.selected, len(matches), canvas.height - 2)
+        shown = window(self.selected, len(matches), canvas.height - 3)
         width = max(line_width(matches[index][0]) for index in shown)
         for y, index in enumerate(shown):
             name, description, value = matches[index]
             row = canvas.part(0, y, None, 1)
-            row.write(0, 0, f" {name} ", SELECTED if index == self.selected else None)
-            row.write(width + 3, 0, description, MUTED)
+            row.write(2, 0, name)
+            row.write(width + 4, 0, description, None if index == self.selected else MUTED)
+            if index == self.selected:
+                row.restyle(SELECTED)
             self.picture.clickable(row, partial(self._clicked, value))
         description = matches[self.selected][1]
-        if width + 3 + line_width(description) > canvas.width:
+        if width + 4 + line_width(description) > canvas.width:
             canvas.write_lines(wrapped(description, canvas.width), canvas.height - 2)
 
     def handle(self, key: str, text: str) -> None:
@@ -178,12 +184,12 @@ class Chooser(Question, Generic[T]):
 class Reader(Dialog):
     """A text to scroll through; `lines` lays it out for a width."""
 
-    DEFAULT_CSS = "Reader > Picture { max-width: 104; max-height: 100%; }"
+    DEFAULT_CSS = "Reader > Picture { max-width: 96; max-height: 100%; }"
 
     def __init__(self, heading: str, lines: Callable[[int], Sequence[Line]]) -> None:
         self._sheet = Sheet()
-        super().__init__(self._sheet, "esc closes")
-        self._sheet.set_lines(heading, lines)
+        super().__init__(self._sheet)
+        self._sheet.set_lines(heading, lines, [("esc", ACCENT), (" closes", MUTED)])
         self.focused = self._sheet
 
     def handle(self, key: str, text: str) -> None:

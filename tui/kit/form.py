@@ -1,22 +1,25 @@
-"""The parameter pane: values are typed or nudged, and checked as they are typed."""
+"""The panes of parameters: values are typed or nudged, and checked as they are typed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from rlx.export.text import number
 from rlx.solvers.support.errors import RlxError
 from rlx.solvers.support.parameters import Choice, Parameter
-from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
+from rlx.tui.kit.canvas import Canvas, Line, line_width, shortened, wrapped
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.entry import Entry
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.picture import Control
 from rlx.tui.kit.scrolling import moved, window
-from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED, STRONG
+from rlx.tui.kit.styles import ACCENT, BAD, MUTED, PLAIN, SELECTED, STRONG
 
 _HELP_ROWS = 5
+_FRAME_ROWS = 2
+_LEAST_OPEN_ROWS = 12
+"""The other panes are left out if the one being edited would get fewer rows than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +28,30 @@ class Field:
     value: Any
     change: Callable[[Any], None]
     """Gets the new, checked value."""
-    notes: Sequence[Line] = ()
-    """The first of them that fits is shown beside the value."""
     heading: str = ""
-    """Starts a group."""
+    """Starts a new pane, with this title."""
+    label: str | None = None
+    """In place of the parameter's own. With an empty one, the value names the whole pane."""
+    minor: bool = False
+    """Whether it shows only while its pane is being edited."""
+    note: str = ""
+    """A sentence on the present value, which comes before the parameter's help."""
+    alarming: bool = False
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     """A line on each value of a choice."""
+    remove: Callable[[], None] | None = None
 
 
 class Form(Control):
-    DEFAULT_CSS = "Form { width: 25; height: 100%; margin-right: 1; }"
+    """A column of framed panes. Each shows its main fields, and all of them while it is edited."""
+
+    DEFAULT_CSS = "Form { width: 28; height: 100%; }"
 
     def __init__(self) -> None:
-        super().__init__(classes="aside")
+        super().__init__(id="parameters")
         self.fields: Sequence[Field] = ()
+        self.resting_panes: Collection[str] | None = None
+        """The titles of the panes that show while none is being edited; None is all of them."""
         self._selected = 0
         self._entry: Entry | None = None
         self._problem = ""
@@ -47,21 +60,37 @@ class Form(Control):
     def set_fields(self, fields: Sequence[Field]) -> None:
         """Show the values that are in force, keeping the selection on its parameter."""
         names = _identities(fields)
-        # When another group comes to the top, the selection goes there.
-        same_top = (
-            self.fields and fields and (self.active or self.fields[0].heading == fields[0].heading)
-        )
-        current = _identities(self.fields)[self._selected] if same_top else None
-        if current not in names:
+        current = _identities(self.fields)[self._selected] if self.fields else None
+        if current in names:
+            self._selected = names.index(current)
+        else:
             self._end_entry()
-        self._selected = names.index(current) if current in names else 0
+            self._selected = max(0, min(self._selected, len(fields) - 1)) if self.active else 0
         self.fields, self._pending = fields, {}
         self.redraw()
 
-    def hints(self) -> tuple[tuple[str, str], ...]:
+    def select_pane(self, titles: Sequence[str]) -> None:
+        """Move the selection into the first of these panes that there is, unless it is there."""
+        panes = {self.fields[rows[0]].heading: rows for rows in self._panes()}
+        rows = next((panes[title] for title in titles if title in panes), None)
+        if rows is not None and self._selected not in rows:
+            self._selected = next((i for i in rows if self.fields[i].label != ""), rows[0])
+
+    @property
+    def resting_height(self) -> int:
+        """The rows that it needs while no pane is being edited."""
+        return sum(len(self._main(rows)) + _FRAME_ROWS for rows in self._resting())
+
+    @property
+    def is_typing(self) -> bool:
+        return self._entry is not None
+
+    def hints(self) -> Sequence[tuple[str, str]]:
         if self._entry is not None:
             return ("enter", "apply"), ("esc", "cancel")
-        return ("↑↓", "pick"), ("←→", "nudge"), ("enter", "edit"), ("esc", "done"), ("n", "step")
+        removable = bool(self.fields and self.fields[self._selected].remove)
+        own = ("x", "remove") if removable else ("n", "step")
+        return ("↑↓", "pick"), ("←→", "change"), ("enter", "type"), own, ("esc", "done")
 
     def press(self, key: str, text: str) -> bool:
         if not self.fields:
@@ -75,41 +104,79 @@ class Form(Control):
             self._end_entry()
 
     def draw(self, canvas: Canvas) -> None:
-        rows: list[tuple[str, int]] = []
-        for index, each in enumerate(self.fields):
-            rows += [(each.heading, -1), ("", index)] if each.heading else [("", index)]
-        if not rows:
-            return
-        width = min(12, max(line_width(each.parameter.label) for each in self.fields)) + 1
-        room = canvas.height - (_HELP_ROWS if self.active else 0)
-        shown = window(rows.index(("", self._selected)), len(rows), room)
-        for y, (heading, index) in enumerate(rows[shown.start : shown.stop]):
-            if heading:
-                canvas.part(0, y).titled(heading, style=ACCENT if self.active else STRONG)
-            else:
-                self._draw_field(canvas.part(0, y, None, 1), index, width)
-        self._draw_help(canvas.part(0, len(shown)))
+        panes = self._panes() if self.active else self._resting()
+        heights = [len(self._main(rows)) + _FRAME_ROWS for rows in panes]
+        if self.active and panes:
+            edited = next(i for i, rows in enumerate(panes) if self._selected in rows)
+            if sum(heights) + len(panes[edited]) + _HELP_ROWS - heights[edited] > canvas.height - 2:
+                heights = [1 + _FRAME_ROWS] * len(panes)
+            if canvas.height - sum(heights) + heights[edited] < _LEAST_OPEN_ROWS:
+                panes, heights, edited = [panes[edited]], [0], 0
+            heights[edited] += canvas.height - sum(heights)
+        elif panes:
+            heights[-1] += canvas.height - sum(heights)
+        top = 0
+        for rows, height in zip(panes, heights, strict=True):
+            self._draw_pane(canvas.part(0, top, None, height), rows)
+            top += height
 
-    def _draw_field(self, row: Canvas, index: int, width: int) -> None:
-        each = self.fields[index]
-        selected = self.active and index == self._selected
-        row.part(0, 0, width - 1).write(0, 0, each.parameter.label, ACCENT if selected else MUTED)
-        self.clickable(row, partial(self._clicked, index))
+    def _panes(self) -> list[range]:
+        """The indices of each pane's fields."""
+        starts = [i for i, each in enumerate(self.fields) if each.heading or not i]
+        return list(map(range, starts, [*starts[1:], len(self.fields)]))
+
+    def _resting(self) -> list[range]:
+        titles = self.resting_panes
+        return [x for x in self._panes() if titles is None or self.fields[x[0]].heading in titles]
+
+    def _main(self, rows: range) -> list[int]:
+        return [index for index in rows if not self.fields[index].minor]
+
+    def _draw_pane(self, canvas: Canvas, rows: range) -> None:
+        edited = self.active and self._selected in rows
+        canvas.lit = edited or (canvas.lit and not self.active)
+        body = canvas.inside()
+        shown: Sequence[int] = self._main(rows)[: body.height]
+        if edited:
+            about = self._help_lines(body.width)
+            help_rows = min(max(len(about), _HELP_ROWS), body.height // 2)
+            room = window(self._selected - rows[0], len(rows), body.height - help_rows)
+            shown = rows[room.start : room.stop]
+            body.write_lines(about, len(shown) + (len(shown) + len(about) < body.height))
+        foot: Line = ""
+        if left_out := len(rows) - len(shown):
+            foot = [(f"{left_out} more ", MUTED), ("↕" if edited else "›", ACCENT)]
+        canvas.framed(self.fields[rows[0]].heading, foot=foot)
+        if not edited:
+            self.clickable(canvas, partial(self._clicked, rows[0], False))
+        for y, index in enumerate(shown):
+            self._draw_field(body.part(0, y, None, 1), index)
+
+    def _draw_field(self, row: Canvas, index: int) -> None:
+        each, selected = self.fields[index], self.active and index == self._selected
+        label = each.parameter.label if each.label is None else each.label
+        value = _short(each, self._value(each))
+        self.clickable(row, partial(self._clicked, index, selected))
         if selected and self._entry is not None:
-            self._entry.styles.margin = (row.top, 0, 0, width)
-            return
-        end = row.write(width, 0, _short(each, self._value(each)), SELECTED if selected else None)
-        fitting = (note for note in each.notes if end + 1 + line_width(note) <= row.width)
-        row.write_right(0, next(fitting, ""))
+            start = row.write(0, 0, shortened(label, row.width // 2), ACCENT) + bool(label)
+            self._entry.styles.margin = (row.top, 0, 0, row.left + start)
+            self._entry.styles.width = row.width - start
+        elif label:
+            label = shortened(label, max(row.width // 2, row.width - line_width(value) - 1))
+            end = row.write(0, 0, label, ACCENT if selected else MUTED)
+            style = (BAD if each.alarming else PLAIN) + (SELECTED if selected else PLAIN)
+            row.part(end + 1, 0).write_right(0, value, style)
+        else:
+            row.part(0, 0, row.width - 2).write(0, 0, value, SELECTED if selected else STRONG)
+            row.write_right(0, "›", ACCENT)
 
-    def _draw_help(self, canvas: Canvas) -> None:
-        if not self.active:
-            canvas.write(0, 1, [("p", ACCENT), (" edits these", MUTED)])
-            return
+    def _help_lines(self, width: int) -> list[Line]:
+        if self._problem:
+            return wrapped(self._problem, width, BAD)
         each = self.fields[self._selected]
         about = each.descriptions.get(self._value(each), each.parameter.help)
-        lines = wrapped(self._problem or about, canvas.width, BAD if self._problem else MUTED)
-        canvas.write_lines(lines, int(len(lines) < canvas.height))
+        note = wrapped(each.note, width, BAD if each.alarming else PLAIN) if each.note else []
+        return [*note, *wrapped(about, width, MUTED)]
 
     def _value(self, each: Field) -> Any:
         return self._pending.get(each, each.value)
@@ -122,16 +189,24 @@ class Form(Control):
     def _browse(self, key: str, text: str) -> bool:
         each = self.fields[self._selected]
         parameter, value = each.parameter, self._value(each)
+        starts = [rows[0] for rows in self._panes()]
+        pane = sum(start <= self._selected for start in starts) - 1
+        beside = pane + {"tab": 1, "shift+tab": -1}.get(key, 0)
         if (index := moved(key, self._selected, len(self.fields), 5)) is not None:
             self._selected = index
+        elif beside != pane and 0 <= beside < len(starts):
+            self._selected = starts[beside]
         elif key in ("left", "right"):
             self._apply(each, parameter.nudge(value, 1 if key == "right" else -1))
+        elif key in ("x", "delete") and each.remove:
+            each.remove()
         elif key == "enter" and isinstance(parameter, Choice):
             options = [
                 (parameter.text(c), each.descriptions.get(c, ""), c) for c in parameter.choices
             ]
             at = parameter.choices.index(value) if value in parameter.choices else 0
-            self.app.push_screen(Chooser(parameter.label, options, partial(self._apply, each), at))
+            title = f"Choose the {each.label or parameter.label}"
+            self.app.push_screen(Chooser(title, options, partial(self._apply, each), at))
         elif key == "enter":
             self._begin_entry(parameter.text(value))
         elif key == "paste" or (text and text in "0123456789.-[" and not _has_words(parameter)):
@@ -169,29 +244,31 @@ class Form(Control):
             return key == "enter" or self._browse(key, "")
         return True
 
-    def _clicked(self, index: int, column: int, row: int) -> None:
-        again = index == self._selected
+    def _clicked(self, index: int, again: bool, column: int, row: int) -> None:
+        """A click selects a field, and another edits it. A pane's name opens its list at once."""
+        opens = again or (self.fields[index].label == "" and not row)
         self._selected = index
         self._end_entry()
         self.screen.set_focus(self)
-        self.press("enter" if again else "", "")
+        self.press("enter" if opens else "", "")
 
 
 def _identities(fields: Sequence[Field]) -> list[tuple[str, str, int]]:
-    """Each field's group, name and count among its namesakes, since users choose names freely."""
-    found, seen, group = [], Counter[tuple[str, str]](), ""
+    """Each field's pane, name and count among its namesakes, since users choose names freely."""
+    found, seen, pane = [], Counter[tuple[str, str]](), ""
     for each in fields:
-        group = each.heading or group
-        seen[key := (group, each.parameter.name)] += 1
+        pane = each.heading or pane
+        seen[key := (pane, each.parameter.name)] += 1
         found.append((*key, seen[key]))
     return found
 
 
 def _short(each: Field, value: Any) -> str:
-    text = each.parameter.text(value)
     if isinstance(value, tuple):
-        return " ".join(number(part, 2) for part in value)
-    return number(value, 4) if isinstance(value, float) and len(text) > 11 else text
+        return " ".join(readable(part, digits=2) for part in value)
+    text = each.parameter.text(value)
+    # A value that was typed, such as γ = 0.99999, is not rounded to another.
+    return readable(value) if isinstance(value, float) and len(text) > 9 else text or "none"
 
 
 def _has_words(parameter: Parameter) -> bool:

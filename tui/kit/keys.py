@@ -25,6 +25,8 @@ class Key:
     arguments: tuple[Any, ...] = ()
     hint: str = ""
     """A word for the footer."""
+    group: str = ""
+    """The heading under which help lists it. A key without one is found only in the palette."""
 
     @property
     def names(self) -> list[str]:
@@ -38,19 +40,25 @@ class Key:
         return not {key, text}.isdisjoint(self.keys.split())
 
 
+def key_named(name: str) -> str:
+    """Textual's name for a key as the screen shows it."""
+    return next((key for key, shown in _SHOWN.items() if shown == name), name)
+
+
 STEP_KEYS = (
-    Key("n right", "One step", "step", (1,), "step"),
-    Key("left b", "One step back", "step", (-1,), "back"),
-    Key("space", "Play or pause", "play", hint="play"),
+    Key("n right", "One step", "step", (1,), "step", "Step"),
+    Key("left b", "One step back", "step", (-1,), "back", "Step"),
+    Key("space", "Play or pause", "play", (), "play", "Step"),
     Key("N shift+right", "10 steps", "step", (10,)),
     Key("B shift+left", "10 steps back", "step", (-10,)),
-    Key("pagedown ]", "100 steps", "step", (100,)),
-    Key("pageup [", "100 steps back", "step", (-100,)),
+    Key("] pagedown", "100 steps", "step", (100,), group="Step"),
+    Key("[ pageup", "100 steps back", "step", (-100,)),
     Key("+ =", "Play faster", "speed", (1,)),
     Key("-", "Play slower", "speed", (-1,)),
-    Key("r", "Start over with the parameters now shown, paused", "reset", hint="reset"),
-    Key("p", "Edit the parameters", "parameters", hint="params"),
-    Key("z", "Fill the screen with a chart; again for the next one", "zoom", hint="zoom"),
+    Key("r", "Start over, paused", "reset", group="Step"),
+    Key("p", "Edit the parameters", "parameters", (), "edit", "Change"),
+    Key("z", "Enlarge each chart in turn", "zoom", group="Look"),
+    Key("#", "Show all digits, or a few", "toggle_digits", group="Look"),
     Key("y", "Copy this run as a command", "copy_command"),
     Key("", "Save the charts as a figure (PDF, PNG or SVG)", "save_figure"),
 )
@@ -58,11 +66,11 @@ STEP_KEYS = (
 TOURS_KEY = Key("t", "Guided tours", "tours")
 
 PAGE_KEYS = (
-    Key("tab", "Move to the next pane that takes keys", "next_pane", (1,)),
-    Key("shift+tab", "Move to the previous pane that takes keys", "next_pane", (-1,)),
-    Key("escape", "Cancel slow work, or leave the pane, zoom or screen", "back"),
+    Key("tab", "Move to the next pane", "next_pane", (1,)),
+    Key("shift+tab", "Move to the previous pane", "next_pane", (-1,)),
+    Key("escape", "Cancel slow work, or go back", "back"),
     Key("", "Save the screen as SVG", "save_screen"),
-    Key(": ctrl+p", "Search all commands", "palette", hint="more"),
+    Key(": ctrl+p", "Search all commands", "palette", (), "commands", "More"),
     Key("? f1", "Help", "help", hint="help"),
-    Key("q ctrl+c", "Quit", "quit", hint="quit"),
+    Key("q ctrl+c", "Quit", "quit", (), "quit", "More"),
 )

@@ -1,34 +1,46 @@
 """A full screen: its keys, footer, messages, help, palette and background work."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from rich.console import RenderableType
 from textual.app import App, ComposeResult
 from textual.geometry import Offset
+from textual.widget import Widget
 
 from rlx.export.files import FileExists, atomic_file, check_writable
-from rlx.solvers.support.errors import InputError, RlxError
+from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import Cancelled
-from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, tabulated, wrapped
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans, tabulated, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt, Reader
-from rlx.tui.kit.keys import PAGE_KEYS, Key
+from rlx.tui.kit.failures import explained
+from rlx.tui.kit.keys import PAGE_KEYS, Key, key_named
 from rlx.tui.kit.layer import LEAST_WINDOW, Layer
 from rlx.tui.kit.picture import Control, Picture
-from rlx.tui.kit.styles import ACCENT, BAD, STRONG, WARNING
+from rlx.tui.kit.styles import ACCENT, BAD, MUTED, STRONG, WARNING
 from rlx.tui.kit.worker import Worker
 
 T = TypeVar("T")
+
+_MOST_MESSAGE_ROWS = 5
+_MOST_HINTS = 8
 
 
 class Page(Layer):
     """Subclasses give `body`, `KEYS` with their `action_` methods, and `help_sections`."""
 
     KEYS: ClassVar[tuple[Key, ...]] = PAGE_KEYS
-    DEFAULT_CSS = "Page > #footer { height: 1; } Page.zoomed .aside { display: none; }"
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    Page > #footer { height: 1; }
+    .left-out { display: none !important; }
+    .enlarged { display: block !important; width: 1fr !important; height: 1fr !important;
+                min-height: 0 !important; max-height: 100% !important; }
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,6 +48,8 @@ class Page(Layer):
         self._saving = self._quitting = False
         self.message = ""
         self._message_style = WARNING
+        self._only: Collection[str] | None = None
+        self._lit: Collection[str] | None = None
         self._footer = Picture(self._draw_footer, "footer")
 
     def body(self) -> ComposeResult:
@@ -43,7 +57,7 @@ class Page(Layer):
         raise NotImplementedError
 
     def help_sections(self) -> Sequence[tuple[str, str]]:
-        """Headings and texts that help shows before the keys."""
+        """Headings and texts for help. The first says what the screen means; the keys follow it."""
         return ()
 
     def keys(self) -> Sequence[Key]:
@@ -53,6 +67,45 @@ class Page(Layer):
     def actors(self) -> Sequence[object]:
         """Where the keys' `action_` methods are looked for."""
         return [self]
+
+    def invitation(self) -> Key | None:
+        """A key whose hint stands apart, at the right of the footer, if there is room."""
+        return None
+
+    def show_only(self, panes: Collection[str] | None) -> None:
+        """Give the panes with these ids all the room, or with None show all panes again."""
+        self._only = panes
+        self.arrange_panes()
+
+    def light(self, panes: Collection[str] | None) -> None:
+        """Light the frames of the panes with these ids and dim the others; None ends that."""
+        self._lit = panes
+        self.arrange_panes()
+
+    def enlarged_panes(self) -> Collection[str] | None:
+        """The ids of the panes that have the room to themselves, if any do."""
+        return self._only
+
+    def arrange_panes(self) -> None:
+        """Apply `show_only` and `light` to the panes, which are the pictures inside containers."""
+        only, lit = self.enlarged_panes(), self._lit
+
+        def arrange(widget: Widget) -> bool:
+            if isinstance(widget, Picture):
+                emphasis = None if lit is None else widget.id in lit
+                if emphasis != widget.emphasis:
+                    widget.emphasis = emphasis
+                    widget.redraw()
+                shown = widget.id in (only or ())
+            else:
+                shown = sum(map(arrange, widget.children)) > 0
+            widget.set_class(only is not None and shown, "enlarged")
+            widget.set_class(only is not None and not shown, "left-out")
+            return shown
+
+        for child in self.children:
+            if not isinstance(child, Picture):
+                arrange(child)
 
     def compose(self) -> ComposeResult:
         self.fit(self.app.size)
@@ -102,8 +155,15 @@ class Page(Layer):
 
     def work(self, job: Callable[[], T], then: Callable[[T], None] = lambda _: None) -> None:
         """Run `job` in the background, after earlier ones, and then `then` with its result."""
-        # As a message, so that an exception ends the app properly and a closed page hears nothing.
-        self.worker.submit(job, partial(self.call_later, then))
+        # As a message, so that a closed page hears nothing.
+        self.worker.submit(job, partial(self.call_later, self.guarded, then))
+
+    def guarded(self, action: Callable[..., None], *arguments: Any) -> None:
+        """Call `action`; if it raises, show the error and go on."""
+        try:
+            action(*arguments)
+        except Exception as error:
+            self.show_failure(error)
 
     def failed(self, error: BaseException) -> None:
         """Called when an action or a job raises."""
@@ -112,16 +172,12 @@ class Page(Layer):
     def show_failure(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.say("Cancelled.")
-        elif isinstance(error, RlxError):
-            self.say(str(error), bad=True)
-        elif isinstance(error, MemoryError):
-            self.say("There is not enough memory for that.", bad=True)
         else:
-            raise error
+            self.say(explained(error), bad=True)
 
     def refresh_footer(self) -> None:
-        lines = wrapped(self.message, self.size.width)
-        self._footer.styles.height = min(len(lines), 5)
+        lines = wrapped(self.message, self.app.size.width - 2)
+        self._footer.set_height(min(len(lines), _MOST_MESSAGE_ROWS))
         self._footer.redraw()
 
     def save_as(self, what: str, suggestion: str, write: Callable[[Path, bool], None]) -> None:
@@ -188,7 +244,7 @@ class Page(Layer):
         self.call_after_refresh(ask)
 
     def action_palette(self) -> None:
-        options = [(key.help, " ".join(key.names), key) for key in self.keys()]
+        options = [(key.help, "  ".join(key.names), key) for key in self.keys()]
         self.app.push_screen(Chooser("Commands", options, self.perform))
 
     def action_help(self) -> None:
@@ -216,43 +272,76 @@ class Page(Layer):
             [[(heading, STRONG)], *wrapped(text, width), ""]
             for heading, text in self.help_sections()
         ]
-        rows: list[list[Span]] = [
-            [(" ".join(key.names) or ":", ACCENT), key.help] for key in self.keys()
-        ]
-        sections.insert(1, [[("Keys", STRONG)], *tabulated(rows, "<<"), ""])
-        return [line for section in sections for line in section]
+        sections.insert(1, _key_groups(self.keys(), width))
+        return [line for section in sections for line in section][:-1]
 
     def _draw_footer(self, canvas: Canvas) -> None:
+        canvas = canvas.part(1, 0, canvas.width - 2)
         if self.worker.activity is not None:
             task, fraction = self.worker.activity
             done = "…" if fraction is None else f" {fraction:.0%}"
-            canvas.write(0, 0, [(task + done, WARNING), "  ", ("esc", ACCENT), " cancel"])
+            x = canvas.write(0, 0, task + done, WARNING)
+            self._draw_hint(canvas, x + 3, "esc", "cancel")
         elif self.message:
             canvas.write_lines(wrapped(self.message, canvas.width, self._message_style))
         else:
             self._draw_hints(canvas)
 
-    def focused_hints(self) -> tuple[tuple[str, str], ...]:
-        """If there are any, they take the place of the page's own in the footer."""
+    def focused_hints(self) -> Sequence[tuple[str, str]]:
         return self.focused.hints() if isinstance(self.focused, Control) else ()
 
     def _draw_hints(self, canvas: Canvas) -> None:
-        table = [(key.names[0], key.hint, key) for key in self.keys() if key.hint]
-        hints: list[tuple[str, str, Key | None]] = [*table]
+        hints = [(key.names[0], key.hint) for key in self.keys() if key.hint and key.names]
+        invitation = self.invitation()
         if own := self.focused_hints():
-            hints = [*((name, hint, None) for name, hint in own), *table[-2:]]
-        # The last three, which lead to all the rest, stay when room runs out.
-        while len(hints) > 3 and sum(len(a) + len(b) + 3 for a, b, _ in hints) - 2 > canvas.width:
-            del hints[-4]
+            typing = isinstance(self.focused, Control) and self.focused.is_typing
+            hints, invitation = [*own, *([] if typing else hints[-2:])], None
+        room = canvas.width - (len(invitation.hint) + 4 if invitation else 0)
+        # Help and quit, which come last, stay when room runs out.
+        while len(hints) > _MOST_HINTS or (
+            len(hints) > 3 and sum(len(name + hint) + 4 for name, hint in hints) - 3 > room
+        ):
+            del hints[-3]
         x = 0
-        for name, hint, key in hints:
-            line: Line = [(name, ACCENT), " " + hint]
-            if key is not None:
-                self._footer.clickable(canvas.part(x, 0, line_width(line)), self.click_for(key))
-            x = canvas.write(x, 0, line) + 2
+        for name, hint in hints:
+            x = self._draw_hint(canvas, x, name, hint) + 3
+        if invitation is not None:
+            end = canvas.part(room + 2, 0)
+            end.write(0, 0, [(f"{invitation.hint} ", MUTED), (invitation.names[0], ACCENT)])
+            self._footer.clickable(end, self.click_for(invitation))
+
+    def _draw_hint(self, canvas: Canvas, x: int, name: str, hint: str) -> int:
+        """A key and its word, on which a click is that key. Of arrows it is the last one."""
+        key = key_named(name[-1] if name[-1] in "←↑↓→" else name)
+        line: Line = [(name, ACCENT), f" {hint}"]
+        self._footer.clickable(
+            canvas.part(x, 0, line_width(line)),
+            lambda column, row: self.press(key, key if len(key) == 1 else ""),
+        )
+        return canvas.write(x, 0, line)
 
     def click_for(self, key: Key) -> Callable[[int, int], None]:
         return lambda column, row: self.perform(key)
+
+
+def _key_groups(keys: Sequence[Key], width: int) -> list[Line]:
+    """The keys that have a group, under their headings, in two columns if those fit."""
+    groups: dict[str, list[list[Span]]] = {}
+    for key in keys:
+        if key.group and key.names:
+            groups.setdefault(key.group, []).append([(key.names[0], ACCENT), key.help])
+    blocks: list[list[Line]] = [
+        [[(heading, STRONG)], *tabulated(rows, "<<"), ""] for heading, rows in groups.items()
+    ]
+    if any(line_width(line) >= width // 2 for block in blocks for line in block):
+        return [line for block in blocks for line in block]
+    columns: tuple[list[Line], list[Line]] = [], []
+    for block in blocks:
+        min(columns, key=len).extend(block)
+    return [
+        [*spans(left), " " * (width // 2 - line_width(left)), *spans(right)]
+        for left, right in zip_longest(*columns, fillvalue="")
+    ]
 
 
 def screenshot(app: App[Any]) -> str:

@@ -1,13 +1,15 @@
 """The widget that all panes are: it draws on a canvas and repaints only the cells that changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from textual import events, on
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from rlx.tui.kit.canvas import Canvas, Row, strip_of
+from rlx.tui.kit.canvas import Canvas, Row, strip_of, wrapped
+from rlx.tui.kit.failures import explained
+from rlx.tui.kit.styles import BAD, MUTED
 
 Drawing = Callable[[Canvas], None]
 
@@ -17,9 +19,21 @@ class Picture(Widget):
 
     def __init__(self, drawing: Drawing | None = None, id: str | None = None, classes: str = ""):
         super().__init__(id=id, classes=classes)
+        self.emphasis: bool | None = None
+        """True lights its frame and False dims the whole pane, as when a tour discusses another."""
         self._drawing = drawing
         self._rows: list[Row] = []
         self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
+
+    @property
+    def active(self) -> bool:
+        """Whether it has the focus."""
+        return self.is_attached and self.screen.focused is self
+
+    def set_height(self, rows: int) -> None:
+        """Unlike setting the style, this lays the screen out again only if the height changes."""
+        if self.styles.inline.height is None or self.styles.inline.height.value != rows:
+            self.styles.height = rows
 
     def draw(self, canvas: Canvas) -> None:
         if self._drawing is not None:
@@ -66,8 +80,18 @@ class Picture(Widget):
         return bool(self._rows) and self.size == (len(self._rows[0][0]), len(self._rows))
 
     def _drawn(self) -> list[Row]:
-        canvas, self._targets = Canvas(*self.size, getattr(self.app, "glyphs", "braille")), []
-        self.draw(canvas)
+        glyphs, colours = getattr(self.app, "glyphs", "braille"), getattr(self.app, "colours", 0)
+        canvas, self._targets = Canvas(*self.size, glyphs, colours), []
+        canvas.lit = self.active or bool(self.emphasis)
+        try:
+            self.draw(canvas)
+        except Exception as error:
+            # A pane that cannot be drawn must not take the user's work with it.
+            canvas, self._targets = Canvas(*self.size), []
+            body = canvas.framed("This pane could not be drawn")
+            body.write_lines(wrapped(explained(error), body.width, BAD))
+        if self.emphasis is False and not self.active:
+            canvas.restyle(MUTED)
         return canvas.rows()
 
 
@@ -75,13 +99,28 @@ class Control(Picture, can_focus=True):
     """A picture that gets the first look at keys while it has the focus."""
 
     @property
-    def active(self) -> bool:
-        return self.screen.focused is self
+    def is_typing(self) -> bool:
+        """Whether it takes every letter as text, so that the screen's keys do not work."""
+        return False
+
+    def focus_on_click(self) -> bool:
+        return False  # `click` does so, after it has found what was drawn under the pointer.
+
+    def click(self, place: Offset) -> None:
+        super().click(place)
+        if self.focusable and self.screen.is_active:
+            self.screen.set_focus(self)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.press("down", "")
+
+    def on_mouse_scroll_up(self) -> None:
+        self.press("up", "")
 
     def press(self, key: str, text: str) -> bool:
         """Act on a key, whose printable or pasted text is `text`; False passes it on."""
         return False
 
-    def hints(self) -> tuple[tuple[str, str], ...]:
+    def hints(self) -> Sequence[tuple[str, str]]:
         """Keys and what they do, for the footer."""
         return ()

@@ -11,9 +11,14 @@ from rlx.solvers.support.arrays import Floats
 from rlx.tui.kit.axes import Axis
 from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
 from rlx.tui.kit.raster import rasterise
-from rlx.tui.kit.styles import MUTED, PLAIN, WARNING, slot_marker, slot_style
+from rlx.tui.kit.styles import MUTED, WARNING, slot_marker, slot_style
 
-_MARKER_SPACING = 14
+_MARKER_SPACING, _X_TICK_SPACING = 14, 8
+"""In columns."""
+_ROWS_FOR_A_RULER = 9
+"""In a lower chart, the bottom of the frame serves as the x axis."""
+_MIDDLE_DOTS, _OUTER_DOTS = 0b00110110, 0b11001001
+"""The bits of a braille glyph for its two middle rows, and for its top and bottom rows."""
 _UNDER = "↓"
 _SHADE, _ASCII_SHADE = "░", ":"
 _BACKGROUND = (" ", "╌", _SHADE, _ASCII_SHADE)
@@ -43,14 +48,24 @@ class Plot:
         if column is not None and row is not None:
             self.area.put(column, row, glyph, style)
 
-    def trace(self, x: Floats, y: Floats, style: Style, joined: bool, glyph: str = "*") -> None:
-        """Draw points or a line; `glyph` is its ink where there is only ASCII."""
-        area = self.area
+    def trace(
+        self, x: Floats, y: Floats, style: Style, joined: bool, glyph: str = "*", coarse: bool = False
+    ) -> list[tuple[int, int, str]]:
+        """Draw points or a line, and return the column, row and glyph of each cell drawn.
+
+        Where there is only ASCII, or with `coarse`, each of those cells gets `glyph`.
+        """
         fractions = self.x.fraction(x), self.y.fraction(y)
-        for row, text in enumerate(rasterise(*fractions, *self.size, area.glyphs, joined)):
-            for column, ink in enumerate(text):
-                if ink not in " \u2800":
-                    area.put(column, row, glyph if ink == "*" else ink, style)
+        rows = rasterise(*fractions, *self.size, "ascii" if coarse else self.area.glyphs, joined)
+        cells = [
+            (column, row, glyph if ink == "*" else ink)
+            for row, text in enumerate(rows)
+            for column, ink in enumerate(text)
+            if ink not in " \u2800"
+        ]
+        for cell in cells:
+            self.area.put(*cell, style)
+        return cells
 
     @property
     def size(self) -> tuple[int, int]:
@@ -59,16 +74,16 @@ class Plot:
 
 @np.errstate(over="ignore", invalid="ignore")
 def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None:
-    """Draw the chart, unless the canvas has room for little more than its title."""
-    body = canvas.titled(chart.title, _heading_note(chart, canvas.width))
-    if legend:
-        keys = flowed(_legend(chart), body.width)[: max(0, (body.height - 3) // 2)]
-        body.write_lines(keys)
-        body = body.part(0, len(keys))
-    if body.height < 3 or body.width < 16:
+    """Draw the chart in its frame. Returns None if there is room for little more than the frame."""
+    body = canvas.framed(chart.title, chart.readout)
+    keys = flowed([*_y_name(chart), *(_legend(chart) if legend else [])], body.width)
+    keys = keys[: max(0, (body.height - 2) // 2)]
+    body.write_lines(keys)
+    body = body.part(0, len(keys))
+    if body.height < 2 or body.width < 16:
         return None
     floor = _floor(chart)
-    plot = _draw_axes(body, chart, floor)
+    plot = _draw_axes(canvas, body, chart, floor)
     curves = [(_slot(chart, series), series) for series in chart.series]
     for slot, series in reversed(curves):
         if series.style == "line" and series.spread is not None:
@@ -76,8 +91,9 @@ def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None
             _draw_band(plot, series.x, low, high, slot_style(slot))
     _draw_guides(plot, chart)
     several = sum(series.style != "guide" for series in chart.series) > 1
+    has_points = any(series.style == "points" for series in chart.series)
     for slot, series in sorted(curves, key=lambda each: (each[1].style != "guide", -each[0])):
-        _draw_series(plot, _above(series, floor), slot, several)
+        _draw_series(plot, _above(series, floor), slot, several, has_points)
     sunk = [(slot, series) for slot, series in curves if np.less(series.y, floor).any()]
     _mark_under(plot, sunk, floor)
     _draw_cursor(plot, chart)
@@ -127,9 +143,10 @@ def _mark_under(plot: Plot, curves: list[tuple[int, Series]], floor: float) -> N
                 plot.area.put(column, row, _UNDER, style)
 
 
-def _heading_note(chart: Chart, width: int) -> str:
-    axes = f"{chart.y_label} against {chart.x_label}" if chart.y_label and chart.x_label else ""
-    return chart.readout or (axes if len(chart.title) + len(axes) + 4 <= width else "")
+def _y_name(chart: Chart) -> list[Line]:
+    """The name of the y axis, unless the title or the readout already gives it."""
+    named = chart.y_label.casefold() in f"{chart.title} {chart.readout}".casefold()
+    return [] if named else [[(f"↑ {chart.y_label}", MUTED)]]
 
 
 def _slot(chart: Chart, series: Series) -> int:
@@ -149,39 +166,42 @@ def _legend(chart: Chart) -> list[Line]:
     ]
 
 
-def _draw_axes(canvas: Canvas, chart: Chart, floor: float) -> Plot:
+def _draw_axes(frame: Canvas, body: Canvas, chart: Chart, floor: float) -> Plot:
     xs = [series.x for series in chart.series]
     ys = [np.maximum(y, floor) for series in chart.series for y in _extent(series)]
     ys.append(np.array([level for _, level in chart.levels], dtype=float))
-    x = Axis.around(np.concatenate([[], *xs]), chart.log_x, chart.x_range)
+    has_ruler = body.height >= _ROWS_FOR_A_RULER
+    height = body.height - has_ruler
     y = Axis.around(np.concatenate(ys), chart.log_y, chart.y_range)
-    height = canvas.height - 1
-    y_ticks = y.ticks(height // 2 + 1)
-    margin = max(5, *(len(label) for _, label in y_ticks))
-    plot = Plot(canvas.part(margin + 1, 0, None, height), x, y)
+    y = y.on_cells(height, 2 if height > 3 else 1)
+    margin = max([4, *(len(label) for _, label in y.ticks())]) + 1
+    area = body.part(margin + 1, 0, None, height)
+    x = Axis.around(np.concatenate([[], *xs]), chart.log_x, chart.x_range)
+    plot = Plot(area, x.on_cells(area.width, _X_TICK_SPACING), y)
     for row in range(height):
-        canvas.put(margin, row, "│", MUTED)
-    for value, label in y_ticks:
-        canvas.write(0, plot.row(value) or 0, label.rjust(margin) + "┤", MUTED)
-    ruler = canvas.part(margin, height)
-    ruler.write(0, 0, "└" + "─" * plot.area.width, MUTED)
-    free = 0
-    for value, label in x.ticks(plot.area.width // 9 + 1):
-        start = min((plot.column(value) or 0) + 1 - len(label) // 2, ruler.width - len(label))
-        if start >= free:
-            free = ruler.write(max(start, 1), 0, label, MUTED) + 1
-    name = f" {chart.x_label} "
-    if len(name) > 2 and not _heading_note(chart, canvas.width).endswith(f"t {chart.x_label}"):
-        _label_ruler(canvas.part(0, height), name, margin)
+        body.put(margin, row, "│", MUTED)
+    for value, label in y.ticks():
+        body.write(0, plot.row(value) or 0, f"{label} ┤".rjust(margin + 1), MUTED)
+    edge = frame.part(body.left - frame.left + margin, frame.height - 1, area.width + 2)
+    name = f" {'step t' if chart.x_label == 't' else chart.x_label} " if chart.x_label else ""
+    edge.write_right(0, name, MUTED)
+    if has_ruler:
+        ruler = body.part(margin, height)
+        ruler.write(0, 0, "└" + "─" * area.width, MUTED)
+        _label_ruler(ruler, plot, ruler.width)
+    else:
+        _label_ruler(edge, plot, edge.width - line_width(name) - 1)
     return plot
 
 
-def _label_ruler(ruler: Canvas, name: str, margin: int) -> None:
-    """Name the x axis in the margin if it fits, else in the last free stretch of the ruler."""
-    drawn = "".join(ruler.at(column, 0) for column in range(ruler.width))
-    start = margin - len(name) if len(name) <= margin else drawn.rfind("─" * len(name))
-    if start >= 0:
-        ruler.write(start, 0, name, MUTED)
+def _label_ruler(ruler: Canvas, plot: Plot, end: int) -> None:
+    """Write the x ticks that fit before the column `end`. The ruler starts at the y axis."""
+    free = 0
+    for value, label in plot.x.ticks():
+        start = (plot.column(value) or 0) + 1 - (len(label) - 1) // 2
+        start = max(0, min(start, ruler.width - len(label)))
+        if free <= start <= end - len(label):
+            free = ruler.write(start, 0, label, MUTED) + 1
 
 
 def _extent(series: Series) -> list[Floats]:
@@ -211,14 +231,16 @@ def _label_level(plot: Plot, label: str, level: float, rows_down: tuple[int, ...
             return
 
 
-def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
+def _draw_series(plot: Plot, series: Series, slot: int, marked: bool, has_points: bool) -> None:
+    """`marked` puts markers along a line, and `has_points` says whether the chart has any."""
     style, marker = slot_style(slot), slot_marker(slot)
     x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
     if series.spread is not None and (series.style != "line" or len(x) == 1):
         low, high = np.where(np.isnan(y), np.nan, series.spread)
         _draw_stems(plot, x, np.maximum(low, plot.y.value_at(0)), high, style + MUTED)
     if series.style == "guide" and len(x) > 1:
-        plot.trace(x, y, MUTED, True, "·")
+        # A marker fills a whole cell, so beside a finer line it could seem to cross its bound.
+        plot.trace(x, y, MUTED, True, "·", coarse=has_points)
     elif series.style == "bars":
         for place, top in zip(x.tolist(), y.tolist(), strict=True):
             column, row = plot.column(place - series.width / 2), plot.row(top)
@@ -233,9 +255,11 @@ def _draw_series(plot: Plot, series: Series, slot: int, marked: bool) -> None:
         for place, level in zip(x.tolist(), y.tolist(), strict=True):
             plot.stamp(place, level, marker, style)
     elif series.style != "guide":
-        plot.trace(x, y, style, series.style == "line", marker if marked else "*")
-        if marked and len(x):
-            _stamp_along(plot, x, y, slot)
+        cells = plot.trace(x, y, style, series.style == "line", marker if marked else "*")
+        if marked:
+            _stamp_along(plot, cells, slot)
+        if (np.diff(x) < 0).any():
+            plot.stamp(x[-1], y[-1], marker, style)  # The head of a path that turns back.
 
 
 def _draw_band(plot: Plot, x: Floats, low: Floats, high: Floats, style: Style) -> None:
@@ -261,19 +285,26 @@ def _draw_stems(plot: Plot, x: Floats, low: Floats, high: Floats, style: Style) 
     plot.trace(np.repeat(x, 3), ends.ravel(), style, True, "│")
 
 
-def _stamp_along(plot: Plot, x: Floats, y: Floats, slot: int) -> None:
-    """Markers at fixed columns and at the curve's end tell curves apart without colour."""
-    shown = np.isfinite(plot.x.fraction(x) + plot.y.fraction(y))
-    x, y = x[shown], y[shown]
-    band = (plot.x.fraction(x) * plot.area.width + 2 * slot + 3) // _MARKER_SPACING
-    entries = np.unique(band, return_index=True)[1]
-    for index in [*entries[entries > 0], *range(len(x))[-1:]]:
-        plot.stamp(x[index], y[index], slot_marker(slot), slot_style(slot))
+def _stamp_along(plot: Plot, cells: list[tuple[int, int, str]], slot: int) -> None:
+    """Markers tell curves apart without colour. Each is where its curve crosses a cell's middle."""
+
+    def off_centre(glyph: str) -> int:
+        dots = ord(glyph) - 0x2800 if "\u2800" <= glyph <= "\u28ff" else _MIDDLE_DOTS
+        return bool(dots & _OUTER_DOTS) + 2 * (not dots & _MIDDLE_DOTS)
+
+    stretches: dict[int, list[tuple[int, int, int]]] = {}
+    for column, row, glyph in cells:
+        stretch, place = divmod(column + 3 * slot, _MARKER_SPACING)
+        if place >= _MARKER_SPACING // 2 or len(cells) < _MARKER_SPACING:
+            stretches.setdefault(stretch, []).append((off_centre(glyph), column, row))
+    best = sorted(map(min, stretches.values()))
+    for _, column, row in [each for each in best if each[0] < 2] or best[-1:]:
+        plot.area.put(column, row, slot_marker(slot), slot_style(slot))
 
 
 def _draw_cursor(plot: Plot, chart: Chart) -> None:
     column = None if chart.cursor is None else plot.column(chart.cursor)
-    if column is not None:
+    if column is not None and (column or chart.cursor):
         for row in range(plot.area.height):
             if plot.area.at(column, row) in (*_BACKGROUND, "┊"):
-                plot.area.put(column, row, "│", PLAIN)
+                plot.area.put(column, row, "│", MUTED)

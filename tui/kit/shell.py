@@ -12,12 +12,12 @@ from textual.filter import LineFilter
 from textual.reactive import Reactive
 from textual.screen import Screen
 
-from rlx.solvers.support.errors import RlxError
 from rlx.tui.hooks.keyboard import LONGEST_PASTE
 from rlx.tui.hooks.screen import FittedScreen
 from rlx.tui.hooks.terminal import TerminalDriver
 from rlx.tui.kit.glyphs import GlyphFilter
 from rlx.tui.kit.layer import Layer
+from rlx.tui.kit.numbers import Precision
 from rlx.tui.kit.page import Page
 
 
@@ -30,6 +30,9 @@ class Shell(App[None], inherit_bindings=False):
     def __init__(self, first: Callable[[], Screen[Any]], glyphs: str = "braille") -> None:
         super().__init__(TerminalDriver, ansi_color=True)
         self.glyphs = glyphs
+        rich_colours = self.console.color_system in ("256", "truecolor")
+        self.colours = 0 if self.no_color else 256 if rich_colours else 16
+        Precision.is_full = False
         self._first = first
         self._glyph_filters = [] if glyphs == "braille" else [GlyphFilter(glyphs)]
 
@@ -87,15 +90,18 @@ class Shell(App[None], inherit_bindings=False):
             await screen.until_mounted()
             try:
                 action(screen)
-            except RlxError as error:
-                next(s for s in self.screen_stack[::-1] if isinstance(s, Page)).failed(error)
+            except Exception as error:
+                self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        """Have the page on top show the error, which then ends nothing."""
+        pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]
+        if not pages:
+            raise error
+        pages[-1].failed(error)
 
     def _failed_on_loop(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         if "handle" in context and isinstance(error := context.get("exception"), Exception):
-            self.call_later(_raise, error)
+            self.call_later(self._report, error)
         else:
             loop.default_exception_handler(context)
-
-
-def _raise(error: Exception) -> None:
-    raise error

@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from rlx.solvers.support.errors import InputError, RlxError
+from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import Cancelled
 from rlx.tui.hooks.terminal import TerminalDriver
 from rlx.tui.kit.canvas import Span
@@ -14,20 +14,18 @@ from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.command_sheet import CommandSheet
 from rlx.tui.kit.form import Form
 from rlx.tui.kit.keys import PAGE_KEYS, STEP_KEYS, Key
+from rlx.tui.kit.numbers import Precision
 from rlx.tui.kit.page import Page
 from rlx.tui.kit.styles import GOOD, MUTED
 
-View = TypeVar("View")
+Observed = TypeVar("Observed")
 
 SPEEDS = (1, 3, 10, 30, 100, 300, 1000, 3000, math.inf)
 FRAME_SECONDS = 0.1
 
 
-class SteppedPage(Page, Generic[View]):
-    """The subject lives on the worker thread, and the widgets see only what `observe` returns.
-
-    Widgets of the class `aside` make way when a chart fills the screen.
-    """
+class SteppedPage(Page, Generic[Observed]):
+    """The subject lives on the worker thread, and the widgets see only what `observe` returns."""
 
     KEYS: ClassVar[tuple[Key, ...]] = STEP_KEYS + PAGE_KEYS
 
@@ -49,11 +47,11 @@ class SteppedPage(Page, Generic[View]):
         """Worker: go back to the start."""
         raise NotImplementedError
 
-    def observe(self) -> View:
+    def observe(self) -> Observed:
         """Worker: everything that the widgets need, in objects that later steps leave alone."""
         raise NotImplementedError
 
-    def present(self, view: View) -> None:
+    def present(self, view: Observed) -> None:
         """Event loop: hand the view to the widgets."""
         raise NotImplementedError
 
@@ -64,6 +62,21 @@ class SteppedPage(Page, Generic[View]):
     def chart_grid(self) -> ChartGrid | None:
         """The charts on show."""
         return next(iter(self.query(ChartGrid)), None)
+
+    def enlarged_panes(self) -> Collection[str] | None:
+        """An enlarged chart has the room, and the parameters join it while they are edited."""
+        panes, grid = super().enlarged_panes(), self.chart_grid()
+        if grid is not None and grid.zoom is not None and grid.id not in (panes or ()):
+            panes = [str(grid.id)]
+        if panes is not None and self.focused is self.form:
+            panes = [*panes, str(self.form.id)]
+        return panes
+
+    def set_focus(self, *arguments: Any, **options: Any) -> None:
+        was_editing = self.focused is self.form
+        super().set_focus(*arguments, **options)
+        if was_editing != (self.focused is self.form):
+            self.arrange_panes()
 
     def play_state(self) -> Span:
         pace = "max" if math.isinf(self.speed) else f"{self.speed:g}/s"
@@ -91,7 +104,7 @@ class SteppedPage(Page, Generic[View]):
         self.work(observe)
         self.worker.wait(seconds)
         if updates:
-            updates[0]()
+            self.guarded(updates[0])
 
     def failed(self, error: BaseException) -> None:
         super().failed(error)
@@ -131,8 +144,11 @@ class SteppedPage(Page, Generic[View]):
         self.playing = False
         self.change(self.restart)
 
+    def action_toggle_digits(self) -> None:
+        Precision.is_full = not Precision.is_full
+        self.change()
+
     def action_parameters(self) -> None:
-        self.set_zoom(None)
         self.set_focus(None if self.focused is self.form else self.form)
 
     def action_zoom(self) -> None:
@@ -147,10 +163,11 @@ class SteppedPage(Page, Generic[View]):
             grid.zoom = index
             self.set_focus(None)
             self.set_class(index is not None, "zoomed")
+            self.arrange_panes()
             grid.redraw()
 
     def action_back(self) -> None:
-        if self.has_class("zoomed") and self.worker.activity is None:
+        if self.has_class("zoomed") and self.worker.activity is None and self.focused is None:
             self.set_zoom(None)
         else:
             super().action_back()
@@ -182,12 +199,16 @@ class SteppedPage(Page, Generic[View]):
     def _observed(self) -> Callable[[], None]:
         try:
             return partial(self.present, self.observe())
-        except (RlxError, Cancelled) as error:
+        except (Exception, Cancelled) as error:
             # Not through `failed`, which would observe again.
             return partial(self.show_failure, error)
 
+    def show_failure(self, error: BaseException) -> None:
+        self.playing = False
+        super().show_failure(error)
+
     def _show(self, update: Callable[[], None]) -> None:
-        update()
+        self.guarded(update)
         self._stale = False
         self._keep_playing()
 
