@@ -6,6 +6,7 @@ import time
 from textual.events import Key, MouseDown, MouseUp, Resize
 from textual.geometry import Size
 
+from rlx.tui.kit import failures
 from rlx.tui.kit.stepping import SteppedPage
 
 SMALL, LARGE = (80, 24), (140, 45)
@@ -38,6 +39,9 @@ async def settle(pilot, seconds=180):
         # Pausing pokes every widget, which would take the processor from the work awaited.
         await (pilot.pause(0.005) if idle else asyncio.sleep(0.005))
         calm = calm + 1 if idle and is_settled(pilot.app) else 0
+    # The app survives its own faults, but a test must not.
+    faults, failures.unexpected[:] = list(failures.unexpected), []
+    assert not faults or getattr(pilot.app, "expects_faults", False), faults[0]
 
 
 async def press(pilot, *keys):

@@ -6,9 +6,10 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -20,6 +21,7 @@ from rlx.solvers.running.config import RunConfig
 from rlx.solvers.support.errors import RlxError
 from rlx.tui.explorer.screen import ExplorerScreen
 from rlx.tui.hooks.terminal import in_background
+from rlx.tui.kit.failures import unexpected
 from rlx.tui.kit.shell import Shell
 from rlx.tui.tours.tour import Tour
 
@@ -42,6 +44,14 @@ class Opening:
     """Those on offer. They are read when they are first asked for."""
     tour: Tour | None = None
     """The one to start at once."""
+
+    @property
+    def asks_for_run(self) -> bool:
+        """Whether any option concerns a run. Without one, a user's own model opens on Answer."""
+        config = self.config
+        given = any(value is not None for value in config.given.values())
+        usual = replace(config, given={}) == RunConfig.open() and config.method_is_open
+        return bool(self.steps or given or not usual)
 
 
 class ExplorerApp(Shell):
@@ -81,19 +91,21 @@ class ExplorerApp(Shell):
         opening = self.opening
 
         def start(source: ModelSource) -> None:
-            page.edits.adopt(Exploration.begin(source, opening.config))
+            wanted = source.model.is_built_in or opening.asks_for_run
+            page.edits.adopt(Exploration.begin(source, opening.config, start=wanted))
             if opening.steps:
                 page.edits.exploration.seek(opening.steps)
 
-        if is_saved(opening.spec):
+        if opening.tour is not None:
+            page.guide.start(opening.tour)
+        elif is_saved(opening.spec):
             own = *opening.further_methods, opening.config.method
             page.change(lambda: page.edits.switch_to(reopen(opening.spec, own)))
         else:
             page.files.open(opening.spec, opening.options, start)
-        if opening.tour is not None:
-            page.guide.start(opening.tour)
         page.present_early(_SECONDS_FOR_A_SMALL_MODEL)
         page.call_after_refresh(_collect_garbage_again)
+        page.call_after_refresh(threading.Thread(target=page.load_ahead, daemon=True).start)
 
     def _refuse(self, error: RlxError) -> None:
         self.refusal = error
@@ -112,9 +124,10 @@ def explore(opening: Opening, glyphs: str, print_message: Callable[[str], None])
         app.run()
     finally:
         _ignore_signals()
-        if problem := app.keep(unasked=bool(app.return_code)):
-            with suppress(OSError):
-                print_message(problem)
+        problem = app.keep(unasked=bool(app.return_code))
+        with suppress(OSError):
+            for line in "".join([*unexpected, problem or ""]).splitlines():
+                print_message(line)
     if app.refusal is not None:
         raise app.refusal
     return app.return_code or 0

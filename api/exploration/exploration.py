@@ -60,7 +60,8 @@ class Exploration:
     """Moving and tuning change it in place. What starts a run anew returns another exploration,
     so that a failure, or an undo, finds this one whole.
 
-    On a model where no method can step it has no runs, and whatever needs one raises the reason.
+    It has no runs before they are started, or on a model where no method can step. Whatever needs
+    a run then raises the reason.
     """
 
     def __init__(
@@ -70,18 +71,29 @@ class Exploration:
         self.source, self._waiting = source, waiting
         self.runs = list(runs)
         """The current run, then the pinned ones."""
+        self.is_started = bool(runs)
+        """Whether the user has asked for runs, even if the model allows none."""
         self.lock = threading.RLock()
         """Held while the runs move."""
 
     @classmethod
-    def begin(cls, source: ModelSource, *configs: RunConfig) -> "Exploration":
-        """Without a configuration, the method and the preset are those that suit the model."""
-        configs = configs or (RunConfig.open(),)
-        if _obstacle(source.model):
-            for each in configs:
-                checked_values(source.model, each, each.given)
-            return cls(source, (), configs)
-        return cls(source, [_begun(prepare(source.model, each)) for each in configs])
+    def begin(cls, source: ModelSource, *configs: RunConfig, start: bool = True) -> "Exploration":
+        """Without a configuration, the method and the preset are those that suit the model.
+
+        With `start=False` nothing is computed for the runs until `start` is called.
+        """
+        exploration = cls(source, (), configs or (RunConfig.open(),))
+        for each in configs:
+            checked_values(source.model, each, each.given)
+        if start:
+            exploration.start()
+        return exploration
+
+    def start(self) -> None:
+        """Begin the waiting runs at step 0, if the model allows that."""
+        if not self.runs and not _obstacle(self.model):
+            self.runs = [_begun(prepare(self.model, each)) for each in self._waiting]
+        self.is_started = True
 
     @property
     def model(self) -> Model:
@@ -89,13 +101,13 @@ class Exploration:
 
     @property
     def obstacle(self) -> str:
-        """Why it has no runs, if it has none."""
+        """Why the model allows no runs, if it allows none."""
         return "" if self.runs else _obstacle(self.model)
 
     @property
     def current(self) -> Timeline:
         if not self.runs:
-            raise NotSteppable(self.obstacle)
+            raise NotSteppable(self.obstacle or "No run has been started.")
         return self.runs[0]
 
     @property
@@ -163,7 +175,7 @@ class Exploration:
         first = Run.of(self.model, self.current.config, self.current.phase.values)
         return Exploration(self.source, [_begun(first), *(_begun(x.run) for x in self.runs[1:])])
 
-    def with_source(self, source: ModelSource) -> "Exploration":
+    def with_source(self, source: ModelSource, start: bool = True) -> "Exploration":
         """At step 0 on another model. What does not fit it is dropped, and presets choose again."""
         count = len(source.model.constraints)
 
@@ -187,7 +199,7 @@ class Exploration:
 
         configs = [run.config for run in self.runs] or self._waiting
         kept = [each for each in configs if not isinstance(each.method, Absent)]
-        return Exploration.begin(source, *map(fitted, kept))
+        return Exploration.begin(source, *map(fitted, kept), start=start)
 
     def with_config(self, config: RunConfig, t: int | None = None) -> "Exploration":
         """With another current run, brought from the start to this step or to `t`."""

@@ -7,6 +7,9 @@ from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.parameters import exact_text
 
+SENSE_SIGNS = {"<=": "≤", ">=": "≥", "==": "="}
+SENSE_WORDS = {"<=": "at most", ">=": "at least", "==": "exactly"}
+
 
 class Budget(NamedTuple):
     signal: str

@@ -20,12 +20,23 @@ from rlx.solvers.metrics.columns import BY_NAME, SUMS
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.support.arrays import Floats
 from rlx.tui.explorer.seed_bands import SeedBand, round_end
+from rlx.tui.kit.numbers import readable
 
-_DIGITS = 8
 _MOST_CONSTRAINTS = 6
 _ALWAYS_NAMED = (ETA, TAU, SAMPLES)
 _TO_THE_REFERENCE = ("kl", "lambda_gap", "phi")
 _TO_THE_OPTIMUM = ("error", "value_gap", "violation")
+_TITLES = {
+    "kl": "KL gap: the policy to its target",
+    "lambda_gap": "λ gap: the price to its target",
+    "phi": "Potential: the two gaps together",
+}
+
+CAPTIONS = {
+    _TITLES["kl"]: "How far the policy is from the one that the method aims at. It should fall.",
+    _TITLES["lambda_gap"]: "The same for the price λ, which the method puts on using the budget.",
+}
+"""What the charts of a run that has not yet moved are going to show."""
 
 
 def run_label(run: Timeline) -> str:
@@ -75,8 +86,9 @@ class Curves:
         return [text + "′" * plain[:i].count(text) for i, text in enumerate(plain)]
 
     def all(self) -> list[Chart]:
-        """To follow a run to its reference point."""
-        return self._charts(*self._leading, "value", "slack", "lambda", *(x.name for x in SUMS))
+        """To follow a run to its target."""
+        sums = (each.name for each in SUMS)
+        return self._charts(*self._leading[:2], "value", "slack", "lambda", *self._leading, *sums)
 
     def compared(self) -> list[Chart]:
         """To rank runs. Gaps to reference points come last, and only if those are the same."""
@@ -103,16 +115,17 @@ class Curves:
         metric = BY_NAME[name]
         shown = self._shown if metric.per_constraint else [None]
         panels = [Panel(self.model, metric, i) for i in shown]
-        digits = max(3, _DIGITS // len(panels))
-        readout = "  ".join(number(float(each.of(self.row)), digits) for each in panels)
+        readout = "  ".join(readable(float(each.of(self.row)), digits=3) for each in panels)
         if metric.symbol:
             readout = f"{metric.symbol} = {readout}"
         options: dict[str, Any] = {"readout": readout, **self._x_axis}
+        if name in _TITLES:
+            options["title"] = _TITLES[name]
         if name == "lambda":
             best = gaps_of(self.timeline.phase).reference.multipliers
-            options["levels"] = tuple(("λ*", best[i]) for i in self._shown)
+            options["levels"] = tuple((self._price_name, best[i]) for i in self._shown)
         if name in _TO_THE_REFERENCE and not self._share_reference:
-            options["title"] = f"{metric.title}, each to its own limit"
+            options["title"] = f"{metric.title}, each to its own target"
         if len(panels) == 1:
             series = [self._series(panels[0], slot) for slot in self._slots]
         else:
@@ -136,7 +149,11 @@ class Curves:
             )
         best = gaps_of(self.timeline.phase).reference.multipliers[i]
         title = f"Phase portrait: {constraint_names(self.model)[i]}"
-        return Chart(title, tuple(series), "slack", "λ", levels=(("λ*", best),))
+        return Chart(title, tuple(series), "slack", "λ", levels=((self._price_name, best),))
+
+    @property
+    def _price_name(self) -> str:
+        return "target λ*_τ" if self.timeline.phase.regularisation.tau else "optimum λ*"
 
     @cached_property
     def _leading(self) -> tuple[str, ...]:

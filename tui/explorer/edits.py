@@ -18,6 +18,7 @@ from rlx.solvers.methods import METHODS, find_method
 from rlx.solvers.methods.method import Method
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.constraint import Constraint
+from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError
 from rlx.tui.explorer.undo import Earlier, Undo
 
@@ -83,6 +84,11 @@ class Edits:
             self.opened = Exploration(self.opened.source, [run.copy() for run in self.opened.runs])
             self.opened.seek(min(run.t for run in self.opened.runs))
 
+    def start_runs(self) -> None:
+        """Worker: begin the runs of a model that was opened for its answer alone."""
+        if self.opened is not None:
+            self.opened.start()
+
     def take_over(self) -> None:
         """Worker: steps from here on are the user's, and no longer a tour's."""
         if self._standing is _Standing.GUIDED:
@@ -112,24 +118,25 @@ class Edits:
         self.change(lambda: self.adopt(following(self.exploration)))
 
     def set_source(self, source: ModelSource) -> str | None:
-        """Worker: start over on another model."""
-        before = self.opened
+        """Worker: start over on another model. A user's own opens without a run."""
+        before, built_in = self.opened, source.model.is_built_in
         if before is None:
-            self.adopt(Exploration.begin(source))
+            self.adopt(Exploration.begin(source, start=built_in))
             return None
-        same = (source.family or source.spec) == (before.source.family or before.source.spec)
-        if same:
-            self.adopt(before.with_source(source))
-        else:
+        if (source.family or source.spec) == (before.source.family or before.source.spec):
+            self.adopt(before.with_source(source, before.is_started))
+            notes = [_changed_meaning(before.model, source.model)]
+        elif self._is_toured:
             # A tour chose its method and parameters for its own model.
-            self.switch_to(
-                Exploration.begin(source) if self._is_toured else before.with_source(source)
-            )
-        return (
-            "The model changed, so the run starts over. U brings the old one back."
-            if before.t
-            else None
-        )
+            self.switch_to(Exploration.begin(source, start=built_in))
+            notes = []
+        else:
+            self.switch_to(before.with_source(source, built_in))
+            notes = []
+        if before.t:
+            restarts = ", so the run starts over" * bool(self.exploration.runs)
+            notes.append(f"The model changed{restarts}. U brings the old one back.")
+        return " ".join(notes).strip() or None
 
     def edit_source(self, edit: Callable[[ModelSource], ModelSource]) -> None:
         self.change(lambda: self.set_source(edit(self.exploration.source)))
@@ -175,7 +182,7 @@ class Edits:
         def job() -> str:
             self.exploration.pin()
             self._standing = _Standing.EDITED
-            return "Pinned. Now change the method (m) or a parameter (p); 3 compares the runs."
+            return "Pinned. Now change the method (m) or a parameter (p); 4 compares the runs."
 
         self.change(job)
 
@@ -184,7 +191,7 @@ class Edits:
             if not self._undo:
                 return "There is nothing to undo."
             self._open(self._undo.swap(self._set_aside()), _Standing.EDITED)
-            return "Back at the run before. U again goes further, and round."
+            return "Back at the run before. U again goes further back, and in the end returns here."
 
         self.change(job)
 
@@ -214,14 +221,22 @@ class Edits:
         self._standing = _Standing.EDITED
         if not moved:
             return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
-        point = gaps_of(exploration.current.phase).reference
-        prices = ", ".join(number(each, 4) for each in point.multipliers[:3])
-        where = f"value {number(exploration.model.objective.sign * point.value, 4)}" + (
-            f", λ* {prices}" if prices else ""
-        )
         if exploration.current.phase.regularisation.tau == 0:
-            return f"With τ = 0 the gaps are now measured from the exact optimum: {where}."
-        return f"The reference saddle moved to {where}; gaps are measured from it."
+            return "With τ = 0 the target is the optimum, and the gaps are now measured from it."
+        target = gaps_of(exploration.current.phase).reference
+        value = number(exploration.model.objective.sign * target.value)
+        return f"The target has moved to the value {value}, and the gaps are now measured from it."
+
+
+def _changed_meaning(before: Model, after: Model) -> str:
+    """A warning if a budget keeps its number while the criterion changes what it bounds."""
+    kept = [each for each in after.constraints if each in before.constraints]
+    if not kept or before.criterion.noun == after.criterion.noun:
+        return ""
+    return (
+        f"The budget {kept[0]} now bounds the {after.criterion.noun}, "
+        f"and no longer the {before.criterion.noun}."
+    )
 
 
 def _is_restart(before: Exploration, after: Exploration) -> bool:

@@ -14,7 +14,7 @@ from rlx.sweeping.sweep import Sweep
 from rlx.tui.kit.canvas import Canvas, Line, flowed
 from rlx.tui.kit.picture import Control
 from rlx.tui.kit.scrolling import window
-from rlx.tui.kit.styles import ACCENT, BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, slot_style
+from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, slot_style
 
 _MARGIN = 8
 _SHADES = (
@@ -54,7 +54,7 @@ class HeatMap(Control):
     DEFAULT_CSS = "HeatMap { height: 100%; }"
 
     def __init__(self, open_run: Callable[[int], None]) -> None:
-        super().__init__()
+        super().__init__(id="sweep")
         self.heat: Heat | None = None
         self._open_run, self._excuse = open_run, ""
         self._column = self._row = 0
@@ -82,7 +82,7 @@ class HeatMap(Control):
     def draw(self, canvas: Canvas) -> None:
         heat = self.heat
         if heat is None:
-            canvas.titled("Sweep").write_lines(
+            canvas.framed("Sweep").write_lines(
                 [[(x, MUTED)] for x in wrap(self._excuse, max(canvas.width, 1))], 1
             )
             return
@@ -92,9 +92,7 @@ class HeatMap(Control):
         config = heat.sweep.jobs[0].config
         run = config.method.name + ", averaged" * (config.iterate == "average")
         title = f"Worst error in steps {math.ceil(LATE * steps)}–{steps} of {run}"
-        body = canvas.titled(
-            title, [(state, MUTED)] if state else "", ACCENT if self.active else STRONG
-        )
+        body = canvas.framed(title, state)
         keys: list[Line] = [[(glyph, style), f" {text}"] for _, glyph, style, text in _SHADES]
         if heat.limits is not None:
             keys.append([("┃", STRONG), " predicted edge"])

@@ -20,9 +20,10 @@ def inspect(
     """A heading, and the text for any width."""
     model = timeline.run.model
     dynamics = model.dynamics
-    columns = _columns(timeline, found, model.problem.pairs[stage * dynamics.state_count + state])
+    pairs = model.problem.pairs[stage * dynamics.state_count + state]
+    columns = _columns(timeline, found, pairs)
     name = marks_of(model).name
-    actions = [name(each)[:12] for each in dynamics.action[dynamics.pairs[state]]]
+    actions = [name(each)[:12] for each in dynamics.action[model.stages.model_pair[pairs]]]
     remark, updates = _remark(timeline, found), _updates(timeline, found)
 
     def table(digits: int, gap: int) -> list[Line]:

@@ -1,50 +1,127 @@
-"""The parameter pane's fields for the method."""
+"""The fields of the Method pane: the method's parameters, what it is told, and where it starts."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from rlx.exploration.exploration import Exploration
-from rlx.export.text import number
+from rlx.exploration.timeline import Timeline
+from rlx.instances.features import KINDS, NONE, kind_of, read_features
+from rlx.running import read_initial
+from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
+from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.parameters import ETA
+from rlx.solvers.running.by_pair import ByPair
 from rlx.solvers.running.config import ITERATE, PRESET
-from rlx.solvers.support.parameters import Choice
+from rlx.solvers.support.parameters import Choice, format_spec, parse_spec, with_defaults
 from rlx.solvers.theory.stability import has_step_limit, step_limit
 from rlx.tui.explorer.edits import Edits
-from rlx.tui.kit.canvas import Line
+from rlx.tui.explorer.model_fields import Text, label_of
 from rlx.tui.kit.form import Field
-from rlx.tui.kit.styles import BAD, MUTED
+from rlx.tui.kit.numbers import readable
+
+_MAIN_PARAMETERS = 2
+"""So many of a method's parameters are shown while the pane is not being edited."""
+
+_FEATURES = Text(
+    "features",
+    "Makes the policy log-linear. ← → pick a kind, and enter types the name of a .npy file.",
+    words=(NONE, *KINDS),
+)
+_INITIAL = Text(
+    "initial",
+    "The first policy. ← → pick uniform or random, and enter types the name of a policy file.",
+    words=("uniform", "random"),
+)
 
 
 def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
     run = exploration.current
-    method = run.config.method
+    config, method = run.config, run.config.method
     known = {**METHODS, **edits.own_methods, method.name: method}
-    names = Choice("method", "", choices=tuple(known))
     summaries = {name: each.summary for name, each in known.items()}
-    preset = run.config.preset_for(exploration.model)
+
+    def use(part: str, read: Callable[[Any], Any], typed: Any) -> None:
+        edits.derive(lambda exploration: exploration.with_parts(**{part: read(typed)}))
+
+    # A step size or a weight for λ alone is rarely set apart from the policy's.
+    main = [x for x in method.parameters if not x.name.endswith("_dual")][:_MAIN_PARAMETERS]
+    main_names = {each.name for each in main}
+    numbers = [
+        Field(
+            each,
+            run.phase.values[each.name],
+            partial(use, "seed", int) if each is SEED else partial(edits.set_parameter, each.name),
+            label=label_of(each),
+            minor=each.name not in main_names,
+        )
+        for each in config.parameters
+        if each is not SEED or config.uses_seed
+    ]
+    own = [_with_stability(run, each) for each in numbers[: len(method.parameters)]]
+    initial = config.initial.name if isinstance(config.initial, ByPair) else config.initial
+    preset = Field(PRESET, config.preset_for(exploration.model), edits.use_preset, minor=True)
     return [
-        Field(names, method.name, lambda n: edits.use_method(known[n]), (), "Method", summaries),
-        *(
-            Field(
-                each,
-                run.phase.values[each.name],
-                partial(edits.set_parameter, each.name),
-                _stability_notes(exploration) if each.name == ETA.name else (),
-            )
-            for each in run.config.parameters[: len(method.parameters)]
+        Field(
+            Choice("method", "", choices=tuple(known)),
+            method.name,
+            lambda name: edits.use_method(known[name]),
+            heading="Method",
+            label="",
+            descriptions=summaries,
         ),
-        *[Field(PRESET, preset, edits.use_preset)] * bool(method.parameters),
-        Field(ITERATE, run.config.iterate, edits.use_iterate),
+        *sorted(own, key=lambda each: each.minor),
+        *[preset] * bool(method.parameters),
+        Field(ITERATE, config.iterate, edits.use_iterate, minor=config.iterate == ITERATE.default),
+        Field(
+            FEEDBACK,
+            config.feedback.name,
+            partial(use, "feedback", FEEDBACKS.__getitem__),
+            minor=not config.feedback.is_sampled,
+            descriptions={name: each.summary for name, each in FEEDBACKS.items()},
+        ),
+        *numbers[len(own) :],
+        *_feature_fields(run, partial(use, "features", read_features)),
+        Field(
+            _INITIAL,
+            initial,
+            partial(use, "initial", read_initial),
+            label="first policy",
+            minor=True,
+        ),
     ]
 
 
-def _stability_notes(exploration: Exploration) -> list[Line]:
-    run = exploration.current
-    if not has_step_limit(run.config) or not run.phase.regularisation.tau:
-        return []
-    limit = step_limit(exploration.model, run.phase.settings)
-    # At a limit of 0 no η helps: the dual step is what is too large.
-    texts = (
-        (f"limit {number(limit, 2)}", f"<{number(limit, 2)}") if limit else ("lower η_λ", "η_λ!")
-    )
-    return [[(text, MUTED if run.phase.settings.eta < limit else BAD)] for text in texts]
+def _with_stability(run: Timeline, field: Field) -> Field:
+    """The step size says up to where it is stable."""
+    phase = run.phase
+    if field.parameter.name != ETA.name or not (
+        has_step_limit(run.config) and phase.regularisation.tau
+    ):
+        return field
+    limit = step_limit(run.run.model, phase.settings)
+    note = f"Stable below {readable(limit, digits=2)}." if limit else "No η is stable: lower η_λ."
+    return replace(field, note=note, alarming=phase.settings.eta >= limit)
+
+
+def _feature_fields(run: Timeline, use: Callable[[str], None]) -> list[Field]:
+    if (features := run.config.features) is None:
+        return [Field(_FEATURES, NONE, use, minor=True)]
+    note = f"They miss {run.row['misfit']:.0%} of the advantage."
+    if (kind := kind_of(features)) is None:
+        return [Field(_FEATURES, features.name, use, note=note)]
+    values = with_defaults(kind.parameters, parse_spec(features.name)[1])
+
+    def change(name: str, value: Any) -> None:
+        use(format_spec(kind.name, kind.parameters, values | {name: value}))
+
+    own = [
+        Field(x, values[x.name], partial(change, x.name), label=f"φ {x.name}", minor=True)
+        for x in kind.parameters
+    ]
+    return [
+        Field(_FEATURES, kind.name, use, note=note, descriptions={kind.name: kind.summary}),
+        *own,
+    ]

@@ -1,126 +1,136 @@
-"""The parameter pane's fields for the model."""
+"""The fields of the Instance pane: the model's parameters, and the question that is asked of it."""
 
 import math
 import re
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rlx.exploration.source import ModelSource
 from rlx.instances.builtin import FAMILIES
-from rlx.instances.question import SENSES, is_switch
-from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion
+from rlx.instances.question import SENSES, bounds_of, is_switch
+from rlx.solvers.criteria import CRITERIA, CRITERION_OPTIONS, Criterion
 from rlx.solvers.problem.constraint import BUDGET
 from rlx.solvers.problem.model import Model, Objective
 from rlx.solvers.support.parameters import Choice, Parameter, Values
-from rlx.tui.explorer.budgets import Budget, budgets_of
+from rlx.tui.explorer.budgets import SENSE_SIGNS, SENSE_WORDS, Budget, budgets_of
 from rlx.tui.explorer.edits import Edits
+from rlx.tui.kit.canvas import shortened
 from rlx.tui.kit.form import Field
-from rlx.tui.kit.styles import MUTED
+
+_WORDS = {
+    "eta": "step",
+    "eta_dual": "price step",
+    "tau": "friction",
+    "tau_dual": "price friction",
+    "gamma": "discount",
+}
+"""What the panes call the parameters whose names only spell their symbols."""
+_FIRST_OPTIONS: dict[str, Values] = {
+    "discounted": {"gamma": 0.9},
+    "horizon": {"horizon": 20},
+    "average": {"average": True},
+    "total": {"gamma": 1.0},
+}
+"""The options with which each criterion begins when it is chosen."""
+_MAIN_BUDGETS = 2
+"""So many budgets are shown while the pane is not being edited."""
 
 
-@dataclass(frozen=True)
-class Label(Parameter):
-    """Free text, which the model checks."""
+@dataclass(frozen=True, kw_only=True)
+class Text(Parameter):
+    """Free text, which is checked when it is applied. Nudges go through `words`."""
 
-    limits = "a label"
+    words: tuple[str, ...] = ()
+    limits = "any text"
 
     def parse(self, given: Any) -> str:
-        return str(given).strip()
+        return str(given).strip() or next(iter(self.words), "")
 
     def nudge(self, value: Any, direction: int) -> Any:
-        return value
+        at = self.words.index(value) + direction if value in self.words else 0
+        return self.words[at % len(self.words)] if self.words else value
 
 
-START = Label("start", "Where episodes begin: a state's label, or uniform.")
-UNTIL = Label(
+_START = Text("start", "Where episodes begin: a state's label, or uniform.")
+_UNTIL = Text(
     "until", "States, or labels of a DRN file, in which episodes end. Put ; between them."
 )
-_NO_ENDING = "-"
-_SENSES = {"<=": ("≤", "at most"), ">=": ("≥", "at least"), "==": ("=", "exactly")}
+_NEW_BUDGET = Text("new budget", "Press enter and type a bound on a signal, such as risk<=0.5.")
 
 
-@dataclass(frozen=True)
-class _Kind:
-    """A criterion as the pane offers it."""
-
-    options: Values
-    """What it begins with."""
-    summary: str
-    sum: str
-    """What a budget bounds under it."""
-    note: str
-
-
-_KINDS = {
-    "discounted": _Kind(
-        {"gamma": 0.9}, "A reward k steps ahead counts γ^k.", "discounted total", "total"
-    ),
-    "horizon": _Kind({"horizon": 20}, "The sum over H steps.", "total over H steps", "total"),
-    "average": _Kind({"average": True}, "The long-run mean of a step.", "long-run mean", "a step"),
-    "total": _Kind({"gamma": 1.0}, "The sum until an episode ends.", "total per episode", "total"),
-}
+def label_of(parameter: Parameter) -> str:
+    """A parameter by word and symbol, as in `step η`."""
+    word = _WORDS.get(parameter.name, parameter.name.replace("_", " "))
+    if parameter.symbol.replace("_", "") == parameter.name.replace("_", ""):
+        return parameter.symbol
+    return parameter.symbol if " " in parameter.symbol else f"{word} {parameter.symbol}".strip()
 
 
 def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
-    model, family = source.model, source.family
-    name = family.name if family else source.spec
+    model, budgets = source.model, budgets_of(source.model)
+
+    def set_own(name: str, value: Any) -> None:
+        edits.edit_source(lambda source: source.with_own_parameter(name, value))
+
+    def set_until(text: str) -> None:
+        labels = list(filter(None, re.split(r"\s*;\s*", text)))
+        edits.edit_source(lambda source: source.with_until(labels))
+
+    def add_budget(text: str) -> None:
+        edits.edit_source(lambda source: source.with_constraint(*bounds_of(text)))
+
+    until = "; ".join(source.options.get("until", ()))
+    return [
+        _instance_field(source, edits),
+        *(
+            Field(each, value, partial(set_own, each.name), label=label_of(each), minor=index > 0)
+            for index, (each, value) in enumerate(source.parameters)
+        ),
+        *(
+            _budget_field(each, model.criterion, edits, minor=index >= _MAIN_BUDGETS)
+            for index, each in enumerate(budgets)
+        ),
+        Field(_NEW_BUDGET, "", add_budget, minor=True),
+        _objective_field(model, edits),
+        *_criterion_fields(model.criterion, edits, minor=bool(source.parameters and budgets)),
+        Field(_START, model.start_name, edits.set_start, label="starts in", minor=True),
+        Field(_UNTIL, until, set_until, label="ends in", minor=True),
+    ]
+
+
+def _instance_field(source: ModelSource, edits: Edits) -> Field:
+    name = source.family.name if source.family else Path(source.spec).name
     summaries = {each.name: each.summary for each in FAMILIES.values()}
-    summaries.setdefault(name, "Your own model. R reloads it, and o opens another.")
+    if not source.family:
+        name = f"./{name}" if name in summaries else name
+        summaries[name] = "Your own model. R reloads it, and o opens another."
 
     def choose(spec: str) -> None:
-        if spec == name and not family:
+        if spec == name and not source.family:
             # Going back to it must not open it anew, which might run code that a saved file names.
             edits.edit_source(lambda _: source)
         else:
             edits.open_model(spec)
 
-    def set_until(text: str) -> None:
-        labels = [each for each in re.split(r"\s*;\s*", text) if each not in ("", _NO_ENDING)]
-        edits.edit_source(lambda source: source.with_until(labels))
-
-    return [
-        Field(
-            Choice("instance", "", choices=tuple(summaries)),
-            name,
-            choose,
-            (),
-            "Model",
-            summaries,
-        ),
-        *(_own_field(each, value, edits) for each, value in source.parameters),
-        *_criterion_fields(model.criterion, edits),
-        _objective_field(model, edits),
-        *(_budget_field(each, model.criterion, edits) for each in budgets_of(model)),
-        Field(UNTIL, "; ".join(source.options.get("until", ())) or _NO_ENDING, set_until),
-        Field(START, model.start_name, edits.set_start),
-    ]
+    instances = Choice("instance", "", choices=tuple(summaries))
+    return Field(instances, name, choose, heading="Instance", label="", descriptions=summaries)
 
 
-def _own_field(parameter: Parameter, value: Any, edits: Edits) -> Field:
-    def change(value: Any) -> None:
-        edits.edit_source(lambda source: source.with_own_parameter(parameter.name, value))
-
-    return Field(parameter, value, change)
-
-
-def _kind(criterion: Criterion) -> str:
-    named = (name for name in _KINDS if name in criterion.options)
-    return next(named, "discounted" if criterion.gamma < 1 else "total")
-
-
-def _criterion_fields(criterion: Criterion, edits: Edits) -> list[Field]:
+def _criterion_fields(criterion: Criterion, edits: Edits, minor: bool) -> list[Field]:
     def choose(name: str) -> None:
-        edits.edit_source(lambda source: source.with_criterion(_KINDS[name].options))
+        edits.edit_source(lambda source: source.with_criterion(_FIRST_OPTIONS[name]))
 
-    summaries = {name: kind.summary for name, kind in _KINDS.items()}
-    kinds = Choice("criterion", "", choices=tuple(_KINDS))
+    meanings = {each.name: each.meaning for each in CRITERIA}
+    kinds = Choice("criterion", "", choices=tuple(_FIRST_OPTIONS))
+    options = [(CRITERION_OPTIONS[name], value) for name, value in criterion.options.items()]
     return [
-        Field(kinds, _kind(criterion), choose, descriptions=summaries),
+        Field(kinds, criterion.name, choose, minor=True, descriptions=meanings),
         *(
-            Field(CRITERION_OPTIONS[name], value, partial(edits.set_model_parameter, name))
-            for name, value in criterion.options.items()
-            if not is_switch(CRITERION_OPTIONS[name])
+            Field(x, value, partial(edits.set_model_parameter, x.name), "", label_of(x), minor)
+            for x, value in options
+            if not is_switch(x)
         ),
     ]
 
@@ -135,21 +145,24 @@ def _objective_field(model: Model, edits: Edits) -> Field:
         for name in sorted(model.all_signals)
         for sense, sign in SENSES.items()
     }
-    about = "The signal whose expected total is maximised or minimised."
+    about = f"The signal whose expected {model.criterion.noun} is maximised or minimised."
     current = next(text for text, aim in aims.items() if aim == model.objective)
-    return Field(Choice("objective", about, choices=tuple(aims)), current, choose)
+    return Field(Choice("objective", about, choices=tuple(aims)), current, choose, minor=True)
 
 
-def _budget_field(budget: Budget, criterion: Criterion, edits: Edits) -> Field:
+def _budget_field(budget: Budget, criterion: Criterion, edits: Edits, minor: bool) -> Field:
     def change(amount: float) -> None:
         edits.set_constraint(*(replace(side, budget=amount) for side in budget.sides))
 
-    kind, (sign, words) = _KINDS[_kind(criterion)], _SENSES[budget.sense]
+    def remove() -> None:
+        edits.edit_source(lambda source: source.without_constraint(*budget.sides))
+
+    bound = SENSE_WORDS[budget.sense]
     parameter = replace(
         BUDGET,
         name=f"the budget {budget.signal}{budget.sense}",
-        symbol=f"{budget.signal[:9]} {sign}",
-        help=f"The expected {kind.sum} of {budget.signal} must be {words} this.",
+        help=f"The expected {criterion.noun} of {budget.signal} must be {bound} this.",
         step=10.0 ** max(-9, math.floor(math.log10(abs(budget.amount) or 1)) - 1),
     )
-    return Field(parameter, budget.amount, change, [[(kind.note, MUTED)]])
+    label = f"{shortened(budget.signal, 13)} {SENSE_SIGNS[budget.sense]}"
+    return Field(parameter, budget.amount, change, label=label, minor=minor, remove=remove)

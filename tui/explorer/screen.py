@@ -1,30 +1,35 @@
-"""Wires the explorer together: tabs, the parameter pane, the views and the status line."""
+"""Wires the explorer together: the header, the parameter panes, the views and the status line."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 from textual.geometry import Size
+from textual.widget import AwaitMount
 
+from rlx.exploration.exploration import Exploration
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import RlxError
 from rlx.tui.explorer import glossary
 from rlx.tui.explorer.edits import NothingOpen
 from rlx.tui.explorer.finder import StateFinder
-from rlx.tui.explorer.keys import EXPLORER_KEYS
-from rlx.tui.explorer.learning_fields import learning_fields
+from rlx.tui.explorer.keys import EXPLORER_KEYS, INVITATION, RUN_ACTIONS
 from rlx.tui.explorer.method_fields import method_fields
 from rlx.tui.explorer.model_fields import model_fields
-from rlx.tui.explorer.status import status_of
-from rlx.tui.explorer.views import VIEWS
+from rlx.tui.explorer.statement import problem_sentences
+from rlx.tui.explorer.status import Progress, RunStatus
+from rlx.tui.explorer.views import PLACES, TITLES, place_of, view_class
+from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Canvas, Line, line_width
+from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.picture import Picture
-from rlx.tui.kit.styles import ACCENT, SELECTED
+from rlx.tui.kit.raster import load_plotext
 from rlx.tui.tours.banner import TOUR_KEYS
 from rlx.tui.tours.guide import Guide
 from rlx.tui.tours.tour import Tour
@@ -33,21 +38,15 @@ if TYPE_CHECKING:
     from rlx.tui.lab.settings import Settings
 
 _WIDE, _TALL = 120, 36
-_TAB_SPELLINGS: tuple[Callable[[str, str], str], ...] = (
-    lambda key, title: f" {title}",
-    lambda key, title: title.removeprefix(key.upper()),
-    lambda key, title: title[:4].removeprefix(key.upper()),
-)
-"""What follows a tab's key, from the longest to the shortest."""
+"""From these columns and rows on, views lay their panes out for a large window."""
 
 
 class ExplorerScreen(Workbench):
     KEYS = EXPLORER_KEYS
     DEFAULT_CSS = """
-    ExplorerScreen > #tabs, ExplorerScreen > #status { height: 1; }
-    ExplorerScreen > Horizontal { height: 1fr; }
-    ExplorerScreen.wide Form { width: 29; margin-right: 2; }
-    ExplorerScreen.zoomed ProofView.cramped > ChartGrid { display: block; }
+    ExplorerScreen > #status { height: 1; }
+    ExplorerScreen > #body { height: 1fr; }
+    ExplorerScreen #progress { height: 1fr; }
     """
 
     def __init__(
@@ -58,26 +57,42 @@ class ExplorerScreen(Workbench):
     ) -> None:
         """`begin` opens the first exploration; if that is bad input, `refuse` hears of it."""
         super().__init__()
-        self.views = [view(self) for view in VIEWS]
-        self.view = self.views[0]
+        self.view = view_class("Run")(self)
+        self.views = [self.view]
+        """Those that have been asked for so far."""
         self.guide = Guide(self, self.views, tours)
         self._begin, self._refuse = begin, refuse
-        self._tabs, self._status = Picture(self._draw_tabs, "tabs"), Picture(id="status")
+        self._header, self._status = Header(), Picture(self._draw_status, "status")
+        self._progress = Picture(id="progress")
+        self._sidebar = Vertical(self.form, self._progress, id="sidebar")
+        self._body = Horizontal(self._sidebar, self.view, id="body")
+        self._mounting: list[AwaitMount] = []
         self._model: Model | None = None
+        self._sentences: Sequence[str] = ("",)
+        self._run_status: RunStatus | None = None
         self._lab_settings: dict[int, Settings] = {}
 
     def body(self) -> ComposeResult:
         self.view.display = True
-        yield self._tabs
-        yield Horizontal(self.form, *self.views)
-        yield from (self.drawing, self.guide.banner)
-        yield self._status
+        yield from (self._header, self._body, self.drawing, self.guide.banner, self._status)
 
     def on_mount(self) -> None:
+        self._update_header()
         self._begin(self)
 
     def on_resize(self) -> None:
         self.change()
+
+    async def until_mounted(self) -> None:
+        await super().until_mounted()
+        while self._mounting:
+            await self._mounting.pop()
+
+    def load_ahead(self) -> None:
+        """On a thread of its own: import now what a key would otherwise have to wait for."""
+        load_plotext()
+        for title in TITLES:
+            view_class(title)
 
     def refresh_footer(self) -> None:
         # Pausing shows at once, however long the step under way takes.
@@ -87,29 +102,43 @@ class ExplorerScreen(Workbench):
     def keys(self) -> Sequence[Key]:
         touring = self.guide.place and self.focused is not self.form
         own = (*(TOUR_KEYS if touring else ()), *self.view.KEYS)
-        taken = {key.keys for key in own if key.keys}
-        shared = [key.without(taken) for key in self.KEYS if key.keys not in taken]
-        return [*own, *shared] if touring else [*shared[:3], *own, *shared[3:]]
+        taken = {name for key in own for name in key.keys.split()}
+        actions = {(key.action, key.arguments) for key in own}
+        shared = [
+            self._suited(key.without(taken))
+            for key in self.KEYS
+            if (key.action, key.arguments) not in actions
+        ]
+        first = touring or not self.view.NEEDS_RUN
+        return [*own, *shared] if first else [*shared[:3], *own, *shared[3:]]
 
-    def focused_hints(self) -> tuple[tuple[str, str], ...]:
+    def invitation(self) -> Key | None:
+        return INVITATION if self.view.TITLE == "Run" and not self.guide.place else None
+
+    def focused_hints(self) -> Sequence[tuple[str, str]]:
         return () if self.guide.place and self.focused is self.drawing else super().focused_hints()
 
     def actors(self) -> Sequence[object]:
         return self, self.edits, self.navigation, self.files, self.guide, self.drawing, self.view
 
     def help_sections(self) -> Sequence[tuple[str, str]]:
-        return [(f"The {self.view.TITLE} view", self.view.HELP), *glossary.SECTIONS]
+        meaning = glossary.sections(self._model, self.view.NEEDS_RUN)
+        return [("What this screen shows", self.view.HELP), *meaning]
 
     def chart_grid(self) -> ChartGrid | None:
         return self.view.charts
 
     @property
     def settled(self) -> bool:
-        busy = any(view.side_worker.pending or view.message_queue_size for view in self.views)
-        return super().settled and not busy
+        busy = (
+            v.side_worker.pending or v.message_queue_size or not v.is_mounted for v in self.views
+        )
+        return super().settled and not any(busy)
 
     def perform(self, key: Key) -> None:
         try:
+            if key.action in RUN_ACTIONS and not self.view.NEEDS_RUN:
+                self.action_view("Run")
             super().perform(key)
         except RlxError as error:
             if self.edits.opened is not None or isinstance(error, NothingOpen):
@@ -138,28 +167,68 @@ class ExplorerScreen(Workbench):
     def observe(self) -> Update:
         exploration, view = self.edits.opened, self.view
         if exploration is None:
-            hint = ["No model is open yet: o opens one."]
-            return lambda: self._status.show(lambda canvas: canvas.write_lines(hint))
-        if view.NEEDS_RUN and (obstacle := exploration.obstacle):
-            return partial(self._answer_instead, obstacle)
+            return self._status.redraw
+        if view.NEEDS_RUN and not exploration.runs:
+            return partial(self._answer_instead, exploration, exploration.obstacle)
         fields = [
             *view.fields(exploration),
-            *(method_fields(exploration, self.edits) if exploration.runs else ()),
             *model_fields(exploration.source, self.edits),
-            *(learning_fields(exploration, self.edits) if exploration.runs else ()),
+            *(method_fields(exploration, self.edits) if view.NEEDS_RUN else ()),
         ]
+        sentences = problem_sentences(exploration.source)
+        status = RunStatus.of(exploration.current) if view.NEEDS_RUN else None
+        progress = Progress.of(exploration.current) if "Progress" in view.SIDEBAR else None
         self.drawing.prepare(exploration.model)
-        status, update_view = status_of(exploration), view.observe(exploration)
+        try:
+            update_view = view.observe(exploration)
+        except Exception as error:
+            # The parameters stay true, since changing one may be the way out.
+            update_view = partial(self.show_failure, error)
 
         def update() -> None:
-            self._model = exploration.model
+            self._model, self._sentences, self._run_status = exploration.model, sentences, status
             self.drawing.set_model(exploration.model)
             self.form.set_fields(fields)
-            self._status.styles.height = 2 if status.advice and not self.guide.place else 1
-            self._status.show(lambda canvas: status.draw(canvas, self.play_state()))
+            if progress is not None:
+                self._progress.show(progress.draw)
+            self._update_header()
+            self._fit_sidebar()
             update_view()
+            self._status.redraw()
 
         return update
+
+    def view_named(self, title: str) -> View:
+        view = next((each for each in self.views if title == each.TITLE), None)
+        if view is None:
+            self.views.append(view := view_class(title)(self))
+            _mark_size(view, self.app.size)
+            self._mounting.append(self._body.mount(view))
+        return view
+
+    def action_view(self, title: str) -> None:
+        self.set_zoom(None)
+        self.set_focus(None)
+        self.view = self.view_named(title)
+        for view in self.views:
+            view.set_shown(view is self.view)
+        if self.view.is_mounted:
+            self.view.entered()
+        self._update_header()
+        self.arrange_panes()
+        if not self.view.NEEDS_RUN:
+            self.playing = False
+        self.change(self.edits.start_runs if self.view.NEEDS_RUN else lambda: None)
+
+    def action_place(self, place: str) -> None:
+        titles = [entry.title for entry in PLACES[place]]
+        index = titles.index(self.view.TITLE) + 1 if self.view.TITLE in titles else 0
+        self.action_view(titles[index % len(titles)])
+
+    def action_parameters(self) -> None:
+        self.form.select_pane(["Settings", "Method", "Instance"])
+        self._sidebar.display = True
+        super().action_parameters()
 
     def action_select_next(self, direction: int) -> None:
         if self._model is not None:
@@ -169,21 +238,16 @@ class ExplorerScreen(Workbench):
         if self._model is not None:
             self.app.push_screen(StateFinder(self._model.dynamics.state_labels, self.select))
 
-    def action_view(self, title: str) -> None:
-        self.set_zoom(None)
-        self.set_focus(None)
-        self.view = next(view for view in self.views if title == view.TITLE)
-        for view in self.views:
-            view.set_shown(view is self.view)
-        self.view.entered()
-        self._tabs.redraw()
-        self.change()
-
     def action_back(self) -> None:
         if self.view.side_worker.pending and self.focused is not self.form:
             self.view.side_worker.cancel()
         else:
             super().action_back()
+
+    def leave(self) -> None:
+        """Escape leads from a place's further views back to its first."""
+        if (first := PLACES[place_of(self.view.TITLE)][0].title) != self.view.TITLE:
+            self.action_view(first)
 
     def action_lab(self) -> None:
         from rlx.tui.lab.front import LabScreen
@@ -192,26 +256,85 @@ class ExplorerScreen(Workbench):
 
     def fit(self, window: Size) -> None:
         super().fit(window)
-        for each in (self, *self.views):
-            each.set_class(window.width >= _WIDE, "wide")
-            each.set_class(window.height < _TALL, "short")
+        self._sidebar.styles.width = 36 if window.width >= _WIDE else 28
+        self.form.styles.width = "100%"
+        for view in self.views:
+            _mark_size(view, window)
 
-    def _answer_instead(self, obstacle: str) -> None:
+    def arrange_panes(self) -> None:
+        super().arrange_panes()
+        self._fit_sidebar()
+
+    def _fit_sidebar(self) -> None:
+        """It has the view's own choice of panes, and while parameters are edited all of those."""
+        editing, titles = self.focused is self.form, self.view.SIDEBAR
+        if titles != self.form.resting_panes:
+            self.form.resting_panes = titles
+            self.form.redraw()
+        only = self.enlarged_panes()
+        short = self.view.has_class("short")
+        progress = "Progress" in titles and not (editing and short)
+        progress &= only is None or self._progress.id in only
+        parameters = editing or bool(titles and (only is None or self.form.id in only))
+        self._sidebar.display, self._progress.display = parameters or progress, progress
+        if progress and not editing:
+            self.form.set_height(self.form.resting_height)
+        else:
+            self.form.set_height("3fr")
+
+    def _suited(self, key: Key) -> Key:
+        """The key with the footer's word and the help's group that suit the view on show."""
+        back = key.action == "step" and key.arguments[0] < 0
+        if self.view.NEEDS_RUN:
+            return replace(key, hint="") if back and self.view.TITLE != "Run" else key
+        if key.action == "step" and key.hint and not back:
+            return replace(key, help="Start or step a method", hint="run a method", group="More")
+        if key.action in RUN_ACTIONS:
+            return replace(key, keys="" if back else key.keys, hint="", group="")
+        return key
+
+    def _answer_instead(self, exploration: Exploration, obstacle: str) -> None:
+        if exploration.runs or self.worker.pending or not self.view.NEEDS_RUN:
+            return  # A run is being started, and will be observed.
         focused = self.focused
         self.action_view("Answer")
         self.set_focus(focused if focused is self.form else None)
-        self.say(obstacle)
+        if obstacle and exploration.is_started:
+            self.say(obstacle)
 
-    def _draw_tabs(self, canvas: Canvas) -> None:
-        tabs = [(str(i + 1), view.TITLE, view is self.view) for i, view in enumerate(self.views)]
-        tabs += [("t", "Tours", False), ("l", "Lab", False)]
-        for spelling in _TAB_SPELLINGS:
-            rests = [spelling(key, title) for key, title, _ in tabs]
-            if (spare := canvas.width - sum(len(rest) + 1 for rest in rests)) >= len(tabs) - 1:
-                break
-        x, gap = 0, max(1, min(3, spare // (len(tabs) - 1)))
-        for (key, _, shown), rest in zip(tabs, rests, strict=True):
-            line: Line = [(key + rest, SELECTED)] if shown else [(key, ACCENT), rest]
-            action = next(each for each in self.KEYS if each.keys == key)
-            self._tabs.clickable(canvas.part(x, 0, line_width(line)), self.click_for(action))
-            x = canvas.write(x, 0, line) + gap
+    def _update_header(self) -> None:
+        here, room = place_of(self.view.TITLE), self.app.size.width - 2
+        number = str(list(PLACES).index(here) + 1)
+        places = [
+            Tab(str(index), place, place == here, partial(self.action_view, entries[0].title))
+            for index, (place, entries) in enumerate(PLACES.items(), 1)
+        ]
+        others = [
+            Tab("l", "Lab", False, self.action_lab),
+            Tab("t", "Tours", False, self.guide.action_tours),
+        ]
+        views = [
+            Tab(number, it.tab, it.title == self.view.TITLE, partial(self.action_view, it.title))
+            for it in PLACES[here]
+        ]
+        fitting = (each for each in self._sentences if line_width(each) <= room)
+        if self.guide.place:
+            self._header.set(places, others)
+        else:
+            sentence = next(fitting, self._sentences[-1]) or " "
+            self._header.set(places, others, sentence, views if len(views) > 1 else ())
+
+    def _draw_status(self, canvas: Canvas) -> None:
+        canvas = canvas.part(1, 0, canvas.width - 2)
+        if self.edits.opened is None:
+            opening = self.worker.pending or not self.settled
+            canvas.write(0, 0, "" if opening else "No model is open yet: o opens one.")
+        elif not self.view.NEEDS_RUN:
+            canvas.write(0, 0, self.view.status)
+        elif self._run_status is not None:
+            self._run_status.draw(canvas, self.play_state())
+
+
+def _mark_size(view: View, window: Size) -> None:
+    view.set_class(window.width >= _WIDE, "wide")
+    view.set_class(window.height < _TALL, "short")

@@ -1,12 +1,18 @@
-"""The status line: the step, the verdict, and how good and how feasible the policy is."""
+"""How a run is doing: a sentence for the status line, and the numbers of the Progress pane."""
 
 from dataclasses import dataclass
 
-from rlx.exploration.exploration import Exploration
+import numpy as np
+from rich.style import Style
+
 from rlx.exploration.timeline import Timeline
 from rlx.export.standing import standing
+from rlx.solvers.metrics.error import ErrorScale, rounding_errors
+from rlx.solvers.metrics.gaps import gaps_of
+from rlx.solvers.reference import optimum
 from rlx.solvers.theory.verdict import Verdict, verdict
-from rlx.tui.kit.canvas import Canvas, Span, line_width
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, tabulated, wrapped
+from rlx.tui.kit.numbers import Precision, readable
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING
 
 VERDICT_STYLES = {
@@ -18,64 +24,144 @@ VERDICT_STYLES = {
     "diverging": BAD + STRONG,
 }
 
-_DUE_TO_TAU = "The regulariser τ causes this miss. Press m and pick newton-pd for the optimum."
-
 
 def verdict_of(timeline: Timeline) -> Verdict:
+    """Judges the steps since the parameters last changed."""
     phase = timeline.phase
     summary = timeline.history.summary()
     past, first_phi = summary.between(phase.start, timeline.t), float(summary.first["phi"][0])
     return verdict(phase, past.low, past.high, timeline.row, first_phi)
 
 
+def cost_of_friction(timeline: Timeline) -> list[str]:
+    """How the saddle π*_τ falls short of the optimum: `0.54 over budget`, `12% below the best`.
+
+    It is empty for a run that heads for the optimum itself.
+    """
+    phase, model = timeline.phase, timeline.run.model
+    if not phase.regularisation.tau:
+        return []
+    target, scale, noise = (
+        gaps_of(phase).reference,
+        ErrorScale.relative(model),
+        rounding_errors(model),
+    )
+    costs = []
+    if (broken := target.slack < -noise[1:]).any():
+        worst = np.argmin(broken * target.slack / scale.slack_unit)
+        side = "over" if model.constraints[worst].sense == "<=" else "short of its"
+        costs.append(f"{readable(-target.slack[worst], digits=2)} {side} budget")
+    if (loss := scale.best - target.value) > noise[0]:
+        relative = scale.value_unit == abs(scale.best)
+        size = readable(100 * loss / scale.value_unit if relative else loss, digits=2)
+        side = "below" if model.objective.sign > 0 else "above"
+        costs.append(f"{size}{'%' * relative} {side} the best")
+    return costs
+
+
 @dataclass(frozen=True)
-class Status:
+class RunStatus:
     t: int
-    verdict: Verdict
-    values: tuple[str, ...]
-    """How far the value is from the optimum, the fullest wording first."""
-    feasibility: Span
-    advice: str = ""
-    """For a second line, when a run has converged and yet breaks a budget."""
+    verdict: tuple[str, Style]
+    endings: tuple[str, ...]
+    """Ways to go on from the verdict, from the fullest to the shortest."""
 
     @classmethod
-    def of(cls, timeline: Timeline) -> "Status":
-        now = standing(timeline.run.model, timeline.row)
+    def of(cls, timeline: Timeline) -> "RunStatus":
+        t, now = timeline.t, standing(timeline.run.model, timeline.row)
         if now is None:
-            return cls(
-                timeline.t, "diverging", ("the numbers overflowed",), ("lower η, then r", BAD)
-            )
-        values = [now.sentence, f"value {now.distance} optimum", f"{now.distance} optimum"]
-        judged = verdict_of(timeline)
-        biased = judged == "converged" and timeline.phase.regularisation.tau
-        if biased and now.distance != "at":
-            values = [f"{each}, due to τ" for each in (*values, now.distance)]
-        feasibility = now.feasibility, GOOD if now.feasible else WARNING
-        overspends = biased and timeline.phase.regularisation.tau_dual and not now.feasible
-        advice = _DUE_TO_TAU if overspends else ""
-        return cls(timeline.t, judged, tuple(values), feasibility, advice)
-
-    def draw(self, canvas: Canvas, play_state: Span) -> None:
-        for value in self.values:
-            head: list[Span] = [(f"t = {self.t}", STRONG), play_state]
-            parts = [
-                *head,
-                (self.verdict.replace("early", "early to say"), VERDICT_STYLES[self.verdict]),
-                (value, PLAIN),
-                self.feasibility,
+            advice = ": the numbers overflowed; lower the step η, then press r"
+            return cls(t, ("diverging", BAD + STRONG), (advice, ": the numbers overflowed"))
+        if not t:
+            return cls(t, ("", PLAIN), ("press n for one step of the method, or space to play",))
+        judged, costs = verdict_of(timeline), cost_of_friction(timeline)
+        if costs and judged in ("converging", "converged"):
+            # Not in green: the run is not reaching the optimum.
+            word = ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
+            held = [
+                f" on a target that friction τ holds {x}" for x in (" and ".join(costs), costs[0])
             ]
-            line = [piece for part in parts for piece in (part, "  ")]
-            if line_width(line[:-1]) <= canvas.width:
-                break
-        canvas.write_lines([line, self.advice])
-
-
-class _NoRun:
-    advice = ""
+            advised = [f"{held[0]}; newton-pd (m) reaches the optimum"] * (judged == "converged")
+            return cls(t, word, (*advised, *held, f" {costs[0]}"))
+        budgets = f", and {now.feasibility}" * bool(timeline.run.model.constraints)
+        where = f"{now.distance} the optimum{budgets}"
+        word = "too early to judge" if judged == "too early" else judged
+        return cls(
+            t, (word, VERDICT_STYLES[judged]), (f": the policy is {where}", f": {where}", "")
+        )
 
     def draw(self, canvas: Canvas, play_state: Span) -> None:
-        canvas.write(0, 0, "There is no run. n says why, and what would allow one.", MUTED)
+        head: list[Span] = [(f"t = {self.t}", STRONG), "  ", play_state, (" · ", MUTED)]
+        lines = [[*head, self.verdict, ending] for ending in self.endings]
+        canvas.write(0, 0, next((x for x in lines if line_width(x) <= canvas.width), lines[-1]))
 
 
-def status_of(exploration: Exploration) -> Status | _NoRun:
-    return Status.of(exploration.current) if exploration.runs else _NoRun()
+@dataclass(frozen=True)
+class Progress:
+    """The policy's totals and prices, beside those of the run's target and of the optimum."""
+
+    rows: list[tuple[str, Style, float, float, float]]
+    """A name, the style of the present number, and the number now, at the target and at best."""
+    has_target: bool
+    scale: float
+    remark: str
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> "Progress":
+        model, row = timeline.run.model, timeline.row
+        target, best = gaps_of(timeline.phase).reference, optimum(model)
+        sign, noise = model.objective.sign, rounding_errors(model)
+        rows = [
+            (
+                model.objective.name,
+                PLAIN,
+                float(row["value"]),
+                sign * target.value,
+                sign * best.value,
+            )
+        ]
+        for i, each in enumerate(model.constraints):
+            now, aim, ideal = (
+                each.use(float(x[i])) for x in (row["slack"], target.slack, best.slack)
+            )
+            style = WARNING if row["slack"][i] < -noise[1 + i] else PLAIN
+            prices = float(row["lambda"][i]), target.multipliers[i], best.multipliers[i]
+            rows += [(each.signal, style, now, aim, ideal), ("price λ", PLAIN, *prices)]
+        remarks = []
+        if timeline.config.feedback.is_sampled:
+            remarks.append(f"{float(row['samples']):,.0f} samples drawn.")
+        if costs := cost_of_friction(timeline):
+            remarks.append(
+                f"Friction τ steadies the run, but holds its target {' and '.join(costs)}."
+            )
+        has_target = timeline.phase.regularisation.tau > 0
+        return cls(rows, has_target, abs(best.value), " ".join(remarks))
+
+    def draw(self, canvas: Canvas) -> None:
+        body = canvas.inside()
+        lines = self._table(body.width)
+        remark = wrapped(self.remark, body.width, MUTED) if self.remark else []
+        if (spare := body.height - len(lines) - len(remark)) >= 0:
+            lines += [""] * (spare > 0) + remark
+        canvas.framed("Progress", foot="more in Compare" if len(lines) > body.height else "")
+        body.write_lines(lines)
+
+    def _table(self, width: int) -> list[Line]:
+        headings = ["now", "target", "best"] if self.has_target else ["now", "best"]
+        if Precision.is_full:
+            return [
+                line
+                for name, style, now, *_ in self.rows
+                for line in ([(name, MUTED)], [(readable(now), style)])
+            ]
+        for digits, gap, longest in ((4, 2, 12), (3, 2, 10), (3, 1, 8), (2, 1, 7), (2, 1, 5)):
+            table: list[list[Span]] = [[(each, MUTED) for each in ("", *headings)]]
+            for name, style, now, target, best in self.rows:
+                others = (target, best) if self.has_target else (best,)
+                size = max(map(abs, (now, *others)))
+                now_text, *texts = (readable(x, size, digits) for x in (now, *others))
+                table.append([(shortened(name, longest), MUTED), (now_text, style), *texts])
+            lines = tabulated(table, "<>", gap, width)
+            if max(map(line_width, lines)) <= width:
+                break
+        return lines

@@ -1,6 +1,7 @@
 """What the explorer's views may ask of the screen that holds them."""
 
 from collections.abc import Callable
+from typing import Any
 
 from rlx.solvers.problem.model import Model
 from rlx.tui.explorer.drawings.pane import DrawingPane
@@ -28,6 +29,10 @@ class Workbench(SteppedPage[Update]):
         view()
 
     def action_view(self, title: str) -> None:
+        raise NotImplementedError
+
+    def view_named(self, title: str) -> Any:
+        """The `View` of that title, which is made if it has not been shown yet."""
         raise NotImplementedError
 
     def state_in(self, model: Model) -> int:

@@ -67,9 +67,16 @@ def cells(*pieces: Span) -> list[Span]:
     return list(pieces)
 
 
-def tabulated(rows: Sequence[Sequence[Span]], align: str, gap: int = 2) -> list[Line]:
-    """Rows in columns. `align` has < or > for each column, and its last mark repeats."""
+def tabulated(
+    rows: Sequence[Sequence[Span]], align: str, gap: int = 2, least_width: int = 0
+) -> list[Line]:
+    """Rows in columns. `align` has < or > for each column, and its last mark repeats.
+
+    The first column grows until the table is `least_width` wide.
+    """
     widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
+    if widths:
+        widths[0] += max(0, least_width - sum(widths) - gap * (len(widths) - 1))
     lines: list[Line] = []
     for row in rows:
         line: list[Span] = []
@@ -176,7 +183,11 @@ class Canvas:
         for line, x, y in ((note, end, 0), (foot, 1, bottom)):
             if line:
                 edge = self.part(x, y, self.width - 1 - x, 1)
-                edge.write_right(0, [" ", *spans(line), " "], MUTED if line is foot and isinstance(line, str) else None)
+                edge.write_right(
+                    0,
+                    [" ", *spans(line), " "],
+                    MUTED if line is foot and isinstance(line, str) else None,
+                )
         return self.inside()
 
     def titled(self, title: str, note: Line = "", style: Style = STRONG) -> "Canvas":

@@ -7,7 +7,6 @@ from rlx.export.chart import Chart
 from rlx.tui.kit.canvas import Canvas, wrapped
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
-from rlx.tui.kit.raster import load_ahead
 from rlx.tui.kit.styles import MUTED
 
 _LEAST_WIDTH, _GOOD_HEIGHT = 50, 11
@@ -37,12 +36,12 @@ class ChartGrid(Picture):
         self._pick, self._least_height, self._legend = pick, least_height, legend
         self._fit = fit
 
-    def set_charts(self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None) -> None:
+    def set_charts(
+        self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None
+    ) -> None:
         """`captions` go by title, and are written in the middle of charts that are still empty."""
-        first, self.charts, self._captions = not self.charts, charts, captions or {}
+        self.charts, self._captions = charts, captions or {}
         self.redraw()
-        if first:
-            self.call_after_refresh(load_ahead)
 
     @property
     def zoomed(self) -> Chart | None:
@@ -62,9 +61,7 @@ class ChartGrid(Picture):
             row, column = divmod(index, columns)
             top, bottom = (edge * canvas.height // rows for edge in (row, row + 1))
             last = index == len(charts) - 1 or column == columns - 1
-            cell = canvas.part(
-                column * width, top, None if last else width, bottom - top
-            )
+            cell = canvas.part(column * width, top, None if last else width, bottom - top)
             fitted = self._fit(chart, cell.width, cell.height)
             if plot := draw_chart(cell, fitted, self._legend or self.zoom is not None):
                 self.clickable(plot.area, partial(self._clicked, chart, plot))

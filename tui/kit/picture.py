@@ -21,6 +21,7 @@ class Picture(Widget):
         super().__init__(id=id, classes=classes)
         self.emphasis: bool | None = None
         """True lights its frame and False dims the whole pane, as when a tour discusses another."""
+        self._height: int | str | None = None
         self._drawing = drawing
         self._rows: list[Row] = []
         self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
@@ -30,10 +31,10 @@ class Picture(Widget):
         """Whether it has the focus."""
         return self.is_attached and self.screen.focused is self
 
-    def set_height(self, rows: int) -> None:
+    def set_height(self, height: int | str) -> None:
         """Unlike setting the style, this lays the screen out again only if the height changes."""
-        if self.styles.inline.height is None or self.styles.inline.height.value != rows:
-            self.styles.height = rows
+        if height != self._height:
+            self.styles.height = self._height = height
 
     def draw(self, canvas: Canvas) -> None:
         if self._drawing is not None:

@@ -49,7 +49,13 @@ class Plot:
             self.area.put(column, row, glyph, style)
 
     def trace(
-        self, x: Floats, y: Floats, style: Style, joined: bool, glyph: str = "*", coarse: bool = False
+        self,
+        x: Floats,
+        y: Floats,
+        style: Style,
+        joined: bool,
+        glyph: str = "*",
+        coarse: bool = False,
     ) -> list[tuple[int, int, str]]:
         """Draw points or a line, and return the column, row and glyph of each cell drawn.
 

@@ -1,7 +1,6 @@
 """The one place that calls plotext, which aborts the process on NaN or far-off points."""
 
-import threading
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
@@ -18,12 +17,6 @@ _Dot = tuple[int, int, bool]
 def load_plotext() -> None:
     """For a worker to call: drawing the first chart would load it on the event loop."""
     import_module("plotext")
-
-
-@cache
-def load_ahead() -> None:
-    """Spare the first step the time that plotext takes to load."""
-    threading.Thread(target=load_plotext, daemon=True).start()
 
 
 def rasterise(

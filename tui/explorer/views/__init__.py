@@ -1,22 +1,52 @@
-"""The explorer's views, in the order of their number keys."""
+"""The explorer's four places and their views, which are imported when they are first shown."""
 
-from rlx.tui.explorer.views.answer import AnswerView
-from rlx.tui.explorer.views.compare import CompareView
-from rlx.tui.explorer.views.episode import EpisodeView
-from rlx.tui.explorer.views.frontier import FrontierView
-from rlx.tui.explorer.views.model import ModelView
-from rlx.tui.explorer.views.proof import ProofView
-from rlx.tui.explorer.views.run import InspectView, RunView
-from rlx.tui.explorer.views.sweep import SweepView
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-VIEWS = (
-    RunView,
-    InspectView,
-    CompareView,
-    ProofView,
-    SweepView,
-    FrontierView,
-    ModelView,
-    AnswerView,
-    EpisodeView,
-)
+if TYPE_CHECKING:
+    from rlx.tui.explorer.views.view import View
+
+
+class ViewEntry(NamedTuple):
+    title: str
+    """The view's `TITLE`, by which tours name it."""
+    tab: str
+    path: str
+    """`module:Class`, under `rlx.tui.explorer`."""
+
+
+PLACES = {
+    "Run": (
+        ViewEntry("Run", "Overview", "views.run:RunView"),
+        ViewEntry("Inspect", "One step", "views.run:InspectView"),
+        ViewEntry("Proof", "Proof", "views.proof:ProofView"),
+    ),
+    "Problem": (ViewEntry("Model", "Model", "views.model:ModelView"),),
+    "Answer": (
+        ViewEntry("Answer", "Optimum", "views.answer:AnswerView"),
+        ViewEntry("Frontier", "Frontier", "views.frontier:FrontierView"),
+        ViewEntry("Episode", "Episodes", "views.episode:EpisodeView"),
+    ),
+    "Compare": (
+        ViewEntry("Compare", "Pinned runs", "views.compare:CompareView"),
+        ViewEntry("Sweep", "Sweep", "views.sweep:SweepView"),
+    ),
+}
+_ENTRIES = {entry.title: entry for entries in PLACES.values() for entry in entries}
+TITLES = tuple(_ENTRIES)
+
+
+def view_class(title: str) -> "type[View]":
+    module, _, name = _ENTRIES[title].path.partition(":")
+    found: type[View] = getattr(import_module(f"rlx.tui.explorer.{module}"), name)
+    return found
+
+
+def place_of(title: str) -> str:
+    return next(place for place, entries in PLACES.items() if _ENTRIES[title] in entries)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "VIEWS":
+        raise AttributeError(name)
+    return tuple(map(view_class, TITLES))

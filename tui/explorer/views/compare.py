@@ -75,7 +75,7 @@ class CompareView(View):
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.table = Picture(classes="aside")
+        self.table = Picture(id="runs")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=8, legend=False)
         self._bands = SeedBands()
         self._filling: SeedBand | None = None
@@ -119,7 +119,7 @@ class CompareView(View):
         note = f"running {settings['seeds']} seeds…" if missing else ""
 
         def update() -> None:
-            self.table.styles.height = max(len(entries), 2) + 2
+            self.table.styles.height = max(len(entries), 2) + 3
             self.table.show(partial(_draw_table, entries=entries, accuracy=accuracy, note=note))
             self.grid.set_charts(charts)
             if missing is not self._filling:
@@ -195,7 +195,7 @@ def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
 def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float, note: str) -> None:
     cost = "time" if all(entry.samples is None for entry in entries) else "samples"
     title = f"Steps and {cost} to an error of {number(100 * accuracy)}%"
-    body = canvas.titled(title, [(note, MUTED)] if note else "")
+    body = canvas.framed(title, [(note, MUTED)] if note else "")
     times = sorted(entry.seconds for entry in entries)
     rows: list[list[Span]] = [[(h, MUTED) for h in ("", "run", "steps", cost, "error", "verdict")]]
     for rank, entry in enumerate(entries, 1):

@@ -66,7 +66,7 @@ class ProofView(View):
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.sheet = Sheet()
+        self.sheet = Sheet("proof")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=8)
         self._asked: tuple[Model, float] | None = None
         self._answer: tuple[tuple[Model, float], Needs] | None = None

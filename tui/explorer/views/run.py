@@ -1,7 +1,5 @@
 """The opening view, and the one that gives the inspector all the room."""
 
-from pathlib import Path
-
 import numpy as np
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -12,7 +10,7 @@ from rlx.export.chart import Chart, Series
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.running.loop import Step
 from rlx.solvers.theory.inspection import Inspection, inspection, values_between
-from rlx.tui.explorer.curves import Curves
+from rlx.tui.explorer.curves import CAPTIONS, Curves
 from rlx.tui.explorer.inspector import inspect
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
@@ -25,64 +23,45 @@ _MOST_EDGES_TO_SLICE = 100_000
 
 class RunView(View):
     TITLE = "Run"
+    SIDEBAR = ("Instance", "Method", "Progress")
     HELP = (
-        "Press n for one step, or space to play. The model is drawn with the current policy and "
-        "with bars for where it spends its time. Below, the KL gap and the λ gap fall as the run "
-        "nears its reference point. The upright line is the step on show: ← walks it back, and a "
-        "click moves it. ▼ marks a changed parameter. z pages through all the charts."
+        "A method improves a policy step by step, and you watch it close in on its target. Press n "
+        "for one step, or space to play. The Policy pane shows what the policy now does in each "
+        "state. The KL gap is its distance from the target policy, and the λ gap is that of the "
+        "price that enforces the budget; both fall to 0 if the method works. In a chart, the "
+        "upright line is the step on show, a click moves it, and ▼ marks a changed parameter."
     )
-    DEFAULT_CSS = """
-    RunView > Horizontal { height: 30%; min-height: 7; max-height: 13; }
-    RunView > Horizontal > Picture { width: 1fr; height: 100%; }
-    RunView > Horizontal > Sheet { display: none; margin-left: 2; }
-    RunView.wide > Horizontal > Sheet { display: block; }
-    """
+    DEFAULT_CSS = "RunView > #policy { height: 38%; min-height: 7; }"
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.drawing, self.inspector = Picture(classes="aside"), Sheet()
+        self.drawing = Picture(id="policy")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=5)
-        self._known: tuple[Step, Inspection] | None = None
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self.drawing, self.inspector, classes="aside")
-        yield self.grid
+        yield from (self.drawing, self.grid)
 
     def observe(self, exploration: Exploration) -> Update:
         timeline, model = exploration.current, exploration.model
         shown, target = timeline.step.iterate, gaps_of(timeline.phase).reference.policy
         policy, visits = shown.policy, model.problem.pairs.sum(shown.occupancy)
         charts = self.charts_of(exploration)
-        state, stage = self.page.state_in(model), self.page.stage_in(model)
-        title, tried = Path(model.name).name, timeline.step.tried
-        text = inspect(timeline, self._found(timeline), state, stage) if self.inspects else None
+        tried, captions = timeline.step.tried, {} if exploration.horizon else CAPTIONS
 
         def update() -> None:
-            self.show_policy(self.drawing, title, model, policy, visits, target, tried=tried)
-            self.grid.set_charts(charts)
-            if text:
-                self.inspector.set_lines(*text)
+            self.show_policy(self.drawing, "Policy", model, policy, visits, target, tried=tried)
+            self.grid.set_charts(charts, captions)
 
         return update
-
-    @property
-    def inspects(self) -> bool:
-        return self.has_class("wide")
 
     @classmethod
     def charts_of(cls, exploration: Exploration) -> list[Chart]:
         return Curves(exploration).all()
 
-    def _found(self, timeline: Timeline) -> Inspection:
-        """Kept for the step on show, so that picking another state solves nothing."""
-        step = timeline.step
-        if self._known is None or self._known[0] is not step:
-            self._known = step, inspection(timeline.phase, step)
-        return self._known[1]
-
 
 class InspectView(RunView):
     TITLE = "Inspect"
+    SIDEBAR = ()
     HELP = (
         "This step's arithmetic in the selected state, which ↑ ↓ , . and / change. Q is the sum of "
         "Q_r (reward), λ·Q_g (the constraints at their present prices) and τ·Q_H (entropy). "
@@ -94,18 +73,36 @@ class InspectView(RunView):
         "is why the problem is not concave in π; mixing occupancy measures keeps it straight."
     )
     DEFAULT_CSS = """
-    InspectView > #inspector { height: 1fr; }
-    InspectView > #drawing { height: 13; }
-    InspectView.short > #drawing { display: none; }
+    InspectView > #arithmetic { height: 1fr; }
+    InspectView > Horizontal { height: 1fr; }
+    InspectView.short > Horizontal { height: 8; }
+    InspectView #policy { width: 1fr; height: 100%; }
+    InspectView.short #policy { display: none; }
+    InspectView.short.wide #policy { display: block; }
     """
 
-    def compose(self) -> ComposeResult:
-        self.drawing.id, self.inspector.id = "drawing", "inspector"
-        yield from (self.drawing, self.inspector, self.grid)
+    def __init__(self, page: Workbench) -> None:
+        super().__init__(page)
+        self.arithmetic = Sheet("arithmetic")
+        self._known: tuple[Step, Inspection] | None = None
 
-    @property
-    def inspects(self) -> bool:
-        return True
+    def compose(self) -> ComposeResult:
+        yield from (self.arithmetic, Horizontal(self.drawing, self.grid))
+
+    def observe(self, exploration: Exploration) -> Update:
+        timeline, model = exploration.current, exploration.model
+        update_others = super().observe(exploration)
+        # Kept for the step on show, so that picking another state solves nothing.
+        if self._known is None or self._known[0] is not timeline.step:
+            self._known = timeline.step, inspection(timeline.phase, timeline.step)
+        state, stage = self.page.state_in(model), self.page.stage_in(model)
+        title, lines = inspect(timeline, self._known[1], state, stage)
+
+        def update() -> None:
+            update_others()
+            self.arithmetic.set_lines(title, lines, foot="↑ ↓ pick another state")
+
+        return update
 
     @classmethod
     def charts_of(cls, exploration: Exploration) -> list[Chart]:

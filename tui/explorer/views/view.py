@@ -1,4 +1,4 @@
-"""What a view is."""
+"""The base class of the views, each of which fills the explorer with its own panes."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,13 +6,15 @@ from typing import Any, ClassVar, TypeVar
 
 from textual.widget import Widget
 
-from rlx.drawing.portrait import Portrait
+from rlx.drawing.policy import DrawnPolicy, StateValues
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Parameter, Values
+from rlx.tui.explorer.model_fields import label_of
 from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.kit.canvas import Line
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.form import Field
 from rlx.tui.kit.keys import Key
@@ -28,16 +30,21 @@ class View(Widget):
     DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
     TITLE: ClassVar[str]
     HELP: ClassVar[str]
+    """What the screen means, with which help begins."""
     NEEDS_RUN: ClassVar[bool] = True
+    SIDEBAR: ClassVar[tuple[str, ...]] = ()
+    """Which of the panes Settings, Instance, Method and Progress always stand at its left."""
     KEYS: ClassVar[tuple[Key, ...]] = ()
     PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
-    """The view's own settings, at the top of the parameter pane."""
+    """The view's own settings, in the pane Settings."""
 
     def __init__(self, page: Workbench) -> None:
         super().__init__()
         self.page = page
         self.settings: Values = {each.name: each.default for each in self.PARAMETERS}
         self.charts: ChartGrid | None = None
+        self.status: Line = ""
+        """The status line of a view that shows no run."""
         self.side_worker = Worker(partial(self.call_later, self._failed), self.progressed)
         """For work that should not hold up stepping."""
         self._unfinished: Callable[[], None] | None = None
@@ -60,7 +67,8 @@ class View(Widget):
                 each,
                 self.settings.get(each.name, each.default),
                 partial(self.set_setting, each.name),
-                heading="" if index else self.TITLE,
+                heading="" if index else "Settings",
+                label=label_of(each),
             )
             for index, each in enumerate(self.parameters(exploration))
         ]
@@ -76,6 +84,11 @@ class View(Widget):
             self.display = shown
             self._restart_side_work()
 
+    def on_mount(self) -> None:
+        if self.display:
+            self.entered()
+            self.page.arrange_panes()
+
     def entered(self) -> None:
         """Called when the view comes to the front."""
 
@@ -90,7 +103,9 @@ class View(Widget):
                 self._unfinished = None
                 then(result)
 
-        start = partial(self.side_worker.submit, job, partial(self.call_later, finish))
+        start = partial(
+            self.side_worker.submit, job, partial(self.call_later, self.page.guarded, finish)
+        )
         self._unfinished = start
         self._restart_side_work()
 
@@ -113,10 +128,11 @@ class View(Widget):
         target: Floats | None = None,
         *,
         tried: Floats | None = None,
+        shades: tuple[StateValues, ...] = (),
     ) -> None:
-        """The arrays are those of a `Portrait`: under a horizon, they hold all steps."""
-        portrait = Portrait(model, policy, visits, target, tried)
-        self.page.drawing.present(self, picture, title, portrait)
+        """The arrays are those of a `DrawnPolicy`: under a horizon, they hold all steps."""
+        drawn = DrawnPolicy(model, policy, visits, target, tried, shades)
+        self.page.drawing.present(self, picture, title, drawn)
 
     def _restart_side_work(self) -> None:
         self.side_worker.cancel()
