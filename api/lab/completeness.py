@@ -29,7 +29,7 @@ class Completeness(Study):
 
     def _pair(self, horizon: int) -> dict[str, Layered]:
         return {
-            "hard": layered.hard(self.k, horizon, layered.signal(self.k, horizon)),
+            "hard": layered.hard(self.k, horizon, layered.coin_mean(self.k, horizon)),
             "twin": layered.twin(self.k, horizon, self.values["r"]),
         }
 
@@ -37,7 +37,7 @@ class Completeness(Study):
         if name == "twin":
             return math.sqrt(variance(self.k * self.n, self.values["r"]))
         return math.sqrt(
-            variance(self.k * self.n, layered.signal(self.k, horizon), self.k**horizon)
+            variance(self.k * self.n, layered.coin_mean(self.k, horizon), self.k**horizon)
         )
 
     def certificate(self) -> list[Check]:

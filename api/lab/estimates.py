@@ -44,7 +44,7 @@ class Estimate:
 Estimates = Mapping[str, Estimate]
 
 
-class Tally:
+class RunningMean:
     def __init__(self) -> None:
         self._runs = 0
         self._sums = self._squares = np.zeros(1)

@@ -10,7 +10,9 @@ import numpy as np
 
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
-from rlx.instances.lab.learner_oracles import Oracle
+from rlx.instances.lab.learner_oracles import LearnerOracle
+from rlx.instances.lab.seeds import SEED as SEED
+from rlx.instances.lab.seeds import hidden_answer, random_stream
 from rlx.lab.curves import Figure
 from rlx.lab.estimates import Estimates, Trials
 from rlx.lab.learner_parameter import Learner, OwnLearner
@@ -25,7 +27,6 @@ from rlx.solvers.support.parameters import (
     with_defaults,
 )
 
-SEED = Whole("seed", "Fixes the hidden answer and every random draw.", 0, low=0, high=2**32 - 1)
 DELTA = Real(
     "delta", "The chance that the bound may fail.", 0.05, symbol="δ", low=0, high=1, ends="()"
 )
@@ -49,7 +50,7 @@ def largest_exponent(base: int, most: int) -> int:
 class Task:
     """What a user's own learner is set: to name, within a budget, what an oracle hides."""
 
-    oracle: type[Oracle]
+    oracle: type[LearnerOracle]
     instance: Any
     """The oracle's first argument."""
     ceiling: Callable[[int], float] | None
@@ -69,12 +70,11 @@ class Study(ABC):
         self.runs: int = values["runs"]
 
     def random(self, *stream: int) -> np.random.Generator:
-        """Streams are independent of each other, and of the order in which they are used."""
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
+        return random_stream(self.seed, *stream)
 
     def hidden(self, choices: int) -> int:
         """The index that the certificate and the walk share."""
-        return int(self.random(0).integers(choices))
+        return hidden_answer(self.seed, choices)
 
     @abstractmethod
     def certificate(self) -> Sequence[Check]: ...

@@ -53,7 +53,7 @@ class Importance(Study):
         return importance.explore(RingOracle(ring, runs, self.size, random), self.size, random)
 
     def _choose(self, seen: importance.Trajectories, sizes: Ints) -> tuple[Ints, Floats]:
-        return importance.choose(*seen.credits(), self.policies, sizes)
+        return importance.choose(*seen.scores(), self.policies, sizes)
 
     def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
         chosen, first = self._choose(self._explore(self.ring, runs, random), self.sizes)
@@ -154,7 +154,7 @@ class Importance(Study):
     def walk(self) -> Walk:
         actions, horizon = self.ring.actions, self.ring.horizon
         seen = self._explore(self.ring, 1, self.random(1))
-        policy, z = (each[0] for each in seen.credits())
+        policy, z = (each[0] for each in seen.scores())
 
         def spelled(index: int) -> str:
             return "".join(map(str, importance.offsets(np.array(index), actions, horizon)))

@@ -16,7 +16,7 @@ from rlx.lab.learner_parameter import learner_parameter
 from rlx.lab.pictures import Bars, Frame, Scores, TextTable, Walk
 from rlx.lab.searching import QUERIES, QUERY_LIMIT, TreeSearch
 from rlx.solvers.lab.needle import queries_for_90
-from rlx.solvers.lab.supervised import Update, mistake_bound, perceptron
+from rlx.solvers.lab.supervised import PerceptronUpdate, mistake_bound, perceptron
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.parameters import Values, Whole
 
@@ -26,7 +26,7 @@ _DEPTHS = np.arange(2, _DEEPEST + 1)
 
 def _train(
     tree: NeedleTree, hidden: Ints, random: np.random.Generator
-) -> list[tuple[Ints, list[Update]]]:
+) -> list[tuple[Ints, list[PerceptronUpdate]]]:
     """Each layer's labels, and the perceptron's updates on them."""
     expert = Expert(tree, hidden, len(tree.children), 0, random)
     labels = map(expert.label, range(tree.horizon))

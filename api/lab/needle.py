@@ -76,7 +76,7 @@ class Game:
         if self.queries == budget:
             verdict = "right" if leaf == self._leaf else f"wrong: it was leaf {self._leaf}"
             self._end(f"Your guess of leaf {leaf} is {verdict}.")
-        elif needle.open_leaves(self._oracle, np.array([[leaf]]))[0, 0]:
+        elif needle.query_leaves(self._oracle, np.array([[leaf]]))[0, 0]:
             self._found = leaf
             self._end(f"Leaf {leaf} pays! You found it with query {self.queries}.")
         else:

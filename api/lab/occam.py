@@ -7,7 +7,7 @@ import numpy as np
 
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
-from rlx.instances.lab.learner_oracles import Examples
+from rlx.instances.lab.learner_oracles import ExampleDraws
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
 from rlx.lab.curves import Curve, Figure, bound, exact, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
@@ -113,7 +113,7 @@ class Occam(Study):
 
     def task(self) -> Task:
         ceiling = partial(occam.ceiling, self.instance.hypotheses, self.instance.noise)
-        return Task(Examples, self.instance, ceiling, self.size, 10, least=1, log=True)
+        return Task(ExampleDraws, self.instance, ceiling, self.size, 10, least=1, log=True)
 
     def walk(self) -> Walk:
         oracle = ExampleOracle(self.instance, 1, self.size, self.random(1))

@@ -41,7 +41,7 @@ class Offline(Study):
         self.horizon: int = values["H"]
         self.n: int = values["n"]
         self.k = self.d // 2
-        self.r = layered.signal(self.k, self.horizon)
+        self.r = layered.coin_mean(self.k, self.horizon)
         self.biases = (0.0, self.r)
         self.worlds = [layered.hard(self.k, self.horizon, bias) for bias in self.biases]
         self.instance = self.worlds[values["world"]]
@@ -102,7 +102,7 @@ class Offline(Study):
     @cached_property
     def _needs(self) -> tuple[Curve, ...]:
         depths = range(2, deepest(self.d) + 1)
-        signals = [layered.signal(self.k, depth) for depth in depths]
+        signals = [layered.coin_mean(self.k, depth) for depth in depths]
         return (
             exact("N_star", depths, list(map(two_worlds.least_coins, signals))),
             bound("N_floor", depths, list(map(two_worlds.necessary, signals)), "≥", muted=False),

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
-from rlx.instances.lab.learner_oracles import Oracle, Refused, judge
+from rlx.instances.lab.learner_oracles import LearnerOracle, Refused, judge
 from rlx.lab.curves import Curve, Figure, bound, chance_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Experiment, Study, Task
@@ -56,7 +56,7 @@ class WithOwnLearner(Study):
                 raise InputError(f"{name} needs a method learn(self, oracle).")
             return learn(oracle)
 
-    def _judged(self, oracle: Oracle, answer: Any) -> tuple[bool, Any]:
+    def _judged(self, oracle: LearnerOracle, answer: Any) -> tuple[bool, Any]:
         name = self._own.name
         with blamed(f"The answer of {name}"):
             try:
@@ -134,7 +134,7 @@ class WithOwnLearner(Study):
 class _Recorded:
     """Stands in for an oracle, and notes each call with the budget that is used after it."""
 
-    def __init__(self, oracle: Oracle, calls: list[tuple[str, int]]) -> None:
+    def __init__(self, oracle: LearnerOracle, calls: list[tuple[str, int]]) -> None:
         self._oracle, self._calls = oracle, calls
 
     def __getattr__(self, name: str) -> Any:

@@ -9,7 +9,7 @@ from rlx.export.chart import Chart
 from rlx.export.table import Table, Tabular
 from rlx.instances.lab.certificate import Check
 from rlx.lab.curves import Figure, curves_of
-from rlx.lab.estimates import Tally
+from rlx.lab.estimates import RunningMean
 from rlx.lab.experiment import SEED, Experiment, Study
 from rlx.lab.own_learner import build_study
 from rlx.lab.registry import EXPERIMENTS
@@ -99,7 +99,7 @@ def stream(experiment: Experiment, study: Study) -> Iterator[Report]:
     certificate = {check.key: check for check in study.certificate()}
     simulations, reason = study.simulations(), study.reason()
     params = study.values | {"learner": str(study.values["learner"])}
-    tallies: defaultdict[str, Tally] = defaultdict(Tally)
+    tallies: defaultdict[str, RunningMean] = defaultdict(RunningMean)
     rounds = max(-(-each.runs // each.batch) for each in simulations)
     for turn in range(rounds):
         for index, each in enumerate(simulations):

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 TOLERANCE = 1e-9
+"""Far above the rounding of these small instances, and far below any of their gaps."""
 
 
 @dataclass(frozen=True)
 class Check:
+    """One assumption: the number that was measured, what it should be, and whether it is."""
+
     key: str
     label: str
     value: float
@@ -15,15 +18,15 @@ class Check:
 
 
 def equal(key: str, label: str, value: float, wanted: float) -> Check:
-    return Check(key, label, value, f"= {wanted:.6g}", bool(abs(value - wanted) <= TOLERANCE))
+    return Check(key, label, value, f"= {wanted:.4g}", bool(abs(value - wanted) <= TOLERANCE))
 
 
 def at_most(key: str, label: str, value: float, limit: float) -> Check:
-    return Check(key, label, value, f"≤ {limit:.6g}", bool(value <= limit + TOLERANCE))
+    return Check(key, label, value, f"≤ {limit:.4g}", bool(value <= limit + TOLERANCE))
 
 
 def at_least(key: str, label: str, value: float, limit: float) -> Check:
-    return Check(key, label, value, f"≥ {limit:.6g}", bool(value >= limit - TOLERANCE))
+    return Check(key, label, value, f"≥ {limit:.4g}", bool(value >= limit - TOLERANCE))
 
 
 def positive(key: str, label: str, value: float) -> Check:

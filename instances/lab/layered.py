@@ -10,16 +10,21 @@ from functools import cache, cached_property
 import numpy as np
 
 from rlx.instances.lab.certificate import Check, at_most, equal
-from rlx.instances.lab.meter import MOST_REPEATS, Meter, one_within
+from rlx.instances.lab.counting import MOST_REPEATS, RequestCounter, one_within
+from rlx.solvers.lab.binomial import draw_binomial
 from rlx.solvers.lab.least_squares import STOP_REWARD, Dataset
 from rlx.solvers.support.arrays import Floats, Ints
 
 X = -1
+"""The index of the state x, which comes last in each layer."""
 _RANDOM_TRIES = 20
+"""How many random policies or directions the certificate tries, beside the ones that it picks."""
 
 
 @dataclass(frozen=True, eq=False)
 class Layered:
+    """An MDP with the same states, features and deterministic moves in each of its layers."""
+
     features: Floats
     """(states, actions, d)"""
     moves: Ints
@@ -33,15 +38,18 @@ class Layered:
         return self.features[:X].reshape(-1, self.features.shape[-1])
 
     def q_values(self, policy: Floats | None = None) -> Floats:
-        """Q of a policy (layers, states, actions), or Q* without one."""
+        """Q of `policy`, or Q* without one. Both have the shape (layers, states, actions)."""
         q = np.zeros((len(self.rewards), *self.moves.shape))
-        ahead = np.zeros(len(self.moves))
+        next_values = np.zeros(len(self.moves))
         for layer in reversed(range(len(q))):
-            q[layer] = self.rewards[layer, :, None] + ahead[self.moves]
-            ahead = q[layer].max(axis=1) if policy is None else (q[layer] * policy[layer]).sum(1)
+            q[layer] = self.rewards[layer, :, None] + next_values[self.moves]
+            next_values = (
+                q[layer].max(axis=1) if policy is None else (q[layer] * policy[layer]).sum(1)
+            )
         return q
 
     def x_values(self) -> Floats:
+        """The value of x in each layer, which is the same under every policy."""
         return np.asarray(self.q_values()[:, X].max(axis=1))
 
     @cached_property
@@ -49,11 +57,14 @@ class Layered:
         return float(self.x_values()[0])
 
     def public_features(self) -> tuple[Floats, Floats, Floats]:
-        """Copies of those of the covered pairs, of their next states' pairs, and of the start's."""
+        """What a learner is told: the three arrays of features in a `Dataset`, as copies."""
         return self.covered.copy(), self.features[self.moves[:X].ravel()], self.features[X].copy()
 
     def residual(self, targets: Floats) -> float:
-        """Fit each table of (..., states, actions) on the data's pairs; the worst miss on any."""
+        """How far the tables `targets` (..., states, actions) are from linear in the features.
+
+        Each is fitted on the pairs in the data. The result is the largest error on any pair.
+        """
         tables = targets.reshape(-1, *self.moves.shape)
         theta = np.linalg.lstsq(self.covered, tables[:, :X].reshape(len(tables), -1).T)[0]
         return float(np.abs(np.inner(theta.T, self.features) - tables).max())
@@ -71,8 +82,8 @@ class Layered:
 
     def backup_residual(self, thetas: Floats) -> float:
         """The residual of the Bellman backups of max_a ⟨θ, φ⟩, in every layer but the last."""
-        ahead = np.inner(thetas, self.features).max(axis=-1)[:, self.moves]
-        return self.residual(self.rewards[:-1, None, :, None] + ahead)
+        next_values = np.inner(thetas, self.features).max(axis=-1)[:, self.moves]
+        return self.residual(self.rewards[:-1, None, :, None] + next_values)
 
     def test_thetas(self, random: np.random.Generator) -> Floats:
         """The direction of φ(x), and some random ones."""
@@ -81,12 +92,13 @@ class Layered:
         return np.asarray(thetas / np.linalg.norm(thetas, axis=1, keepdims=True))
 
 
-def signal(k: int, horizon: int) -> float:
+def coin_mean(k: int, horizon: int) -> float:
     """The coins' mean r in world 1, which makes the start worth 1."""
     return float(k ** (-horizon / 2))
 
 
 def hard(k: int, horizon: int, r: float) -> Layered:
+    """The instance whose last coins have the mean r, and whose start is worth r·k^(H/2)."""
     features = np.zeros((k + 1, 2, 2 * k))
     features[:X] = np.eye(2 * k).reshape(2, k, 2 * k).swapaxes(0, 1)
     features[X, :, :k] = 1 / math.sqrt(k)
@@ -97,7 +109,7 @@ def hard(k: int, horizon: int, r: float) -> Layered:
 
 
 def twin(k: int, horizon: int, r: float) -> Layered:
-    """φ(x) is the mean of the covered features, so nothing is extrapolated."""
+    """A linear MDP with the same moves, in which φ(x) is the mean of k covered features."""
     instance = hard(k, horizon, 0.0)
     features, rewards = instance.features.copy(), instance.rewards.copy()
     features[X] /= math.sqrt(k)
@@ -130,19 +142,28 @@ def worlds_certificate(null: Layered, real: Layered, random: np.random.Generator
     longest = max(np.linalg.norm(world.features, axis=-1).max() for world in worlds)
     residual = max(world.realizability(random) for world in worlds)
     return [
-        equal("residual", "residual of linear Q^π", residual, 0),
-        at_most("feature_norm", "largest |φ|", longest, 1),
-        equal("coverage", "covariance − I/d", max(world.coverage() for world in worlds), 0),
-        equal("start_value_0", "start value, world 0", null.start_value, 0),
-        equal("start_value", "start value, world 1", real.start_value, 1),
-        equal("early_difference", "data differ before H−1 by", early, 0),
+        equal("residual", "every Q^π is linear: largest error of a fit", residual, 0),
+        at_most("feature_norm", "length of the longest feature vector", longest, 1),
+        equal(
+            "coverage",
+            "distance of the covariance from I/d",
+            max(world.coverage() for world in worlds),
+            0,
+        ),
+        equal("start_value_0", "value of the start in world 0", null.start_value, 0),
+        equal("start_value", "value of the start in world 1", real.start_value, 1),
+        equal("early_difference", "difference in the data before the last layer", early, 0),
     ]
 
 
 def control_certificate(null: Layered, real: Layered) -> list[Check]:
     return [
-        equal("loss_of_entering", "entering world 0 loses", STOP_REWARD - null.start_value, 0.5),
-        equal("loss_of_stopping", "stopping in world 1 loses", real.start_value - STOP_REWARD, 0.5),
+        equal(
+            "loss_of_entering", "loss by entering in world 0", STOP_REWARD - null.start_value, 0.5
+        ),
+        equal(
+            "loss_of_stopping", "loss by stopping in world 1", real.start_value - STOP_REWARD, 0.5
+        ),
     ]
 
 
@@ -154,20 +175,20 @@ class DataOracle:
     ) -> None:
         self._instance, self._random = instance, random
         self.runs = runs
-        self.samples = Meter("samples", runs, budget)
+        self.samples = RequestCounter("samples", runs, budget)
 
     def sample(self, repeats: int) -> Dataset:
         instance, repeats = self._instance, one_within("repeats", repeats, 1, MOST_REPEATS)
         means = np.repeat(instance.rewards[:, :X], 2, axis=1)
         self.samples.spend(repeats * means.size)
         sums = np.tile(repeats * means, (self.runs, 1, 1))
-        heads = self._random.binomial(repeats, (1 + means[-1]) / 2, size=sums[:, -1].shape)
+        heads = draw_binomial(self._random, repeats, np.tile((1 + means[-1]) / 2, (self.runs, 1)))
         sums[:, -1] = 2 * heads - repeats
-        covered, ahead, start = instance.public_features()
-        return Dataset(repeats, covered, sums, ahead, start)
+        covered, next_features, start = instance.public_features()
+        return Dataset(repeats, covered, sums, next_features, start)
 
 
 def dataset(instance: Layered, runs: int, repeats: int, random: np.random.Generator) -> Dataset:
-    """All that an oracle with a budget of H·d·n samples gives."""
+    """For each run, `repeats` samples of each covered pair in each layer."""
     budget = len(instance.rewards) * len(instance.covered) * repeats
     return DataOracle(instance, runs, budget, random).sample(repeats)

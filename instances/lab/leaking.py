@@ -19,12 +19,15 @@ from rlx.solvers.support.progress import report
 
 @cache
 def gold_geometry(actions: int) -> Geometry:
+    """The first `actions` vectors of the Gold code, with p = overlap + 1/2."""
     overlaps = vectors.overlaps(actions)
     return Geometry(*map(frozen, (vectors.unit_vectors(actions), overlaps, overlaps + 0.5)))
 
 
 @dataclass(frozen=True, eq=False)
 class LinearValues:
+    """What backward induction finds out about Q*."""
+
     residual: float
     """The largest |Q* − ⟨φ, v_star⟩|."""
     gaps: Floats
@@ -34,9 +37,11 @@ class LinearValues:
 
 @dataclass(frozen=True, eq=False)
 class Leaking:
+    """The leaking graph. Its methods take `star`, the hidden best action a*."""
+
     geometry: Geometry
     horizon: int
-    toll: float = 0.5
+    penalty: float = 0.5
     """A wrong action costs this share of p, which cancels the 1/2 in the next state's value."""
 
     def outcome(
@@ -50,7 +55,7 @@ class Leaking:
     def effect(self, star: int | Ints, layer: int | Ints, actions: Ints) -> tuple[Floats, Bools]:
         """In any state: the share of p that an action pays, and whether the episode can go on."""
         last, found = layer == self.horizon - 1, actions == star
-        early = np.where(found, 1.0, -self.toll)
+        early = np.where(found, 1.0, -self.penalty)
         return np.where(last, self.geometry.overlaps[actions, star], early), np.logical_not(
             last | found
         )
@@ -61,20 +66,20 @@ class Leaking:
         every = np.arange(geometry.size)
         linear = geometry.p * (geometry.vectors @ geometry.vectors[star])
         gaps = np.zeros((self.horizon, geometry.size))
-        residual, ahead = 0.0, np.zeros(geometry.size)
+        residual, next_values = 0.0, np.zeros(geometry.size)
         for layer in reversed(range(self.horizon)):
             report("Checking the instance")
             rewards, going_on = self.outcome(star, layer, every[:, None], every)
-            q = rewards + going_on * ahead
+            q = rewards + going_on * next_values
             residual = max(residual, _off_diagonal(np.abs(q - linear)).max())
             offered = _off_diagonal(q)
             values = offered.max(axis=1)
             behind = values[:, None] - offered
             gaps[: layer + 1] = np.where(behind > TOLERANCE, behind, np.inf).min(axis=1)
-            if layer < self.horizon - 1 and np.array_equal(values, ahead):
+            if layer < self.horizon - 1 and np.array_equal(values, next_values):
                 break  # Earlier layers have the same tables, and so the same values.
-            ahead = values
-        return LinearValues(residual, gaps, float(ahead.mean()))
+            next_values = values
+        return LinearValues(residual, gaps, float(next_values.mean()))
 
     def shrunken_gap(self, star: int, solution: LinearValues) -> float:
         """The tree's least gap: each state's, times the least weight with which it is reached."""
@@ -89,29 +94,29 @@ class Leaking:
 
     def certificate(self, star: int, shrinking: bool = False) -> list[Check]:
         solution, p = self.solve(star), _off_diagonal(self.geometry.p)
-        gap = at_least("min_gap", "least gap", solution.gaps.min(), LEAST_GAP)
+        gap = at_least("min_gap", "smallest gap", solution.gaps.min(), LEAST_GAP)
         if shrinking:
             least = self.shrunken_gap(star, solution)
             shrunk = np.isclose(least * 4.0 ** (self.horizon - 1), gap.value, atol=TOLERANCE)
-            gap = Check("min_gap", "least gap", least, "vanishing", bool(shrunk))
+            gap = Check("min_gap", "smallest gap", least, "vanishing", bool(shrunk))
         overlap = np.abs(_off_diagonal(self.geometry.overlaps)).max()
         return [
-            equal("residual", "residual of linear Q*", solution.residual, 0),
+            equal("residual", "Q* is linear: largest error of φ·θ", solution.residual, 0),
             gap,
-            at_least("least_p", "least p", p.min(), 0.25),
+            at_least("least_p", "smallest p", p.min(), 0.25),
             at_most("largest_p", "largest p", p.max(), LARGEST_P),
-            at_most("overlap", "largest |g|, i ≠ a", overlap, 0.25),
-            at_least("start_value", "start value", solution.start_value, 0.25),
+            at_most("overlap", "largest overlap of two vectors", overlap, 0.25),
+            at_least("start_value", "value of the start", solution.start_value, 0.25),
         ]
 
 
 def design_certificate(design: Design) -> list[Check]:
-    """By Kiefer and Wolfowitz no design has a largest leverage below d."""
+    """The largest leverage φᵀΣ⁻¹φ. By Kiefer and Wolfowitz no design has one below d."""
     geometry = design.geometry
     covariance = design.features.T @ design.features / design.size
     own = (geometry.vectors * np.linalg.solve(covariance, geometry.vectors.T).T).sum(axis=1)
     leverage = _off_diagonal(geometry.p**2 * own).max()
-    return [equal("max_leverage", "design's largest leverage", leverage, design.size)]
+    return [equal("max_leverage", "largest leverage under the design", leverage, design.size)]
 
 
 def largest_q_error(geometry: Geometry, stars: Ints, thetas: Floats) -> Floats:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlx.instances.lab.counting import MOST_REPEATS, RequestCounter, aligned, one_within, within
 from rlx.instances.lab.leaking import Leaking
-from rlx.instances.lab.meter import MOST_REPEATS, Meter, aligned, one_within, within
+from rlx.solvers.lab.binomial import draw_binomial
 from rlx.solvers.lab.linear_q import END
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError
@@ -19,7 +20,7 @@ class _Oracle:
     ) -> None:
         self._instance, self._stars, self._random = instance, stars, random
         self.geometry, self.horizon, self.runs = instance.geometry, instance.horizon, len(stars)
-        self.meter = Meter(self.unit, self.runs, budget)
+        self.counter = RequestCounter(self.unit, self.runs, budget)
 
     def _runs(self, runs: Ints) -> Ints:
         return within("runs", runs, 0, len(self._stars) - 1)
@@ -51,12 +52,12 @@ class ShrinkingOracle(_Oracle):
         if actions.shape != (len(sequences),):
             raise InputError("Give one action for each sequence.")
         _check_offered(sequences, np.column_stack((sequences[:, 1:], actions)))
-        self.meter.spend(repeats * len(actions))
+        self.counter.spend(repeats * len(actions))
         weights = self.geometry.p[sequences[:, :-1], sequences[:, 1:]].prod(axis=1)
         means, on = self._instance.outcome(self._stars[:, None], layer, sequences[:, -1], actions)
         rewards = weights * means
         if layer == self._instance.horizon - 1:
-            rewards = 2 * self._random.binomial(repeats, (1 + rewards) / 2) / repeats - 1
+            rewards = 2 * draw_binomial(self._random, repeats, (1 + rewards) / 2) / repeats - 1
         return rewards, on == 0
 
 
@@ -75,12 +76,14 @@ class GraphOracle(_Oracle):
             within("repeats", repeats, 1, MOST_REPEATS),
         )
         _check_offered(states, actions)
-        self.meter.spend(repeats, runs)
+        self.counter.spend(repeats, runs)
         rewards, going_on = self._instance.outcome(self._stars[runs], layer, states, actions)
-        return rewards, self._random.binomial(repeats, going_on)
+        return rewards, draw_binomial(self._random, repeats, going_on)
 
 
-class Move(NamedTuple):
+class OnlineStep(NamedTuple):
+    """One step of each run that was still in an episode."""
+
     states: Ints
     actions: Ints
     rewards: Floats
@@ -96,14 +99,14 @@ class OnlineOracle(_Oracle):
         self, instance: Leaking, stars: Ints, budget: int, random: np.random.Generator
     ) -> None:
         super().__init__(instance, stars, budget, random)
-        self.steps = Meter("steps", self.runs)
-        self.moves: list[Move] = []
+        self.steps = RequestCounter("steps", self.runs)
+        self.moves: list[OnlineStep] = []
         self._states = np.full(self.runs, END)
         self._layers = np.zeros(self.runs, dtype=np.intp)
 
     def reset(self, runs: Ints) -> Ints:
         runs = self._distinct(runs)
-        self.meter.spend(1, runs)
+        self.counter.spend(1, runs)
         self._states[runs] = self._random.integers(self.geometry.size, size=len(runs))
         self._layers[runs] = 0
         return self._states[runs]
@@ -120,7 +123,7 @@ class OnlineOracle(_Oracle):
         rewards, going_on = self._instance.outcome(self._stars[runs], layers, states, actions)
         next_states = np.where(self._random.random(len(runs)) < going_on, actions, END)
         self._states[runs], self._layers[runs] = next_states, layers + 1
-        self.moves.append(Move(states, actions, rewards, next_states))
+        self.moves.append(OnlineStep(states, actions, rewards, next_states))
         return rewards, next_states
 
     def _distinct(self, runs: Ints) -> Ints:

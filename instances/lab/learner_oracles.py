@@ -2,7 +2,10 @@
 
 Each draws its hidden answer uniformly when it is made. Its public attributes are the same whatever
 that answer is, and so are its refusals, which cost nothing. The screen's help shows each class's
-docstring. The built-in learners play many runs at once, through the oracles beside each instance.
+docstring.
+
+A call that draws many samples goes to the batched oracle beside the instance. A single step would
+take about thirty times as long that way, so it looks its answer up in the instance's own tables.
 """
 
 import math
@@ -18,7 +21,8 @@ from rlx.instances.lab.leaking import Leaking
 from rlx.instances.lab.margin import node_features
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
 from rlx.instances.lab.ring import Ring
-from rlx.instances.lab.tree import NeedleTree
+from rlx.instances.lab.tree import Expert, NeedleTree
+from rlx.solvers.lab.binomial import draw_binomial
 from rlx.solvers.lab.occam import predictions
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import quoted
@@ -41,7 +45,7 @@ def _whole(name: str, given: Any, low: int, high: float) -> int:
     raise Refused(f"{name} must be a whole number {limits}, not {shown}.")
 
 
-class Oracle:
+class LearnerOracle:
     unit: ClassVar[str]
     """What the budget counts."""
     _hidden: Any
@@ -73,12 +77,12 @@ class Oracle:
         raise NotImplementedError
 
 
-def judge(oracle: Oracle, answer: Any) -> tuple[bool, Any]:
+def judge(oracle: LearnerOracle, answer: Any) -> tuple[bool, Any]:
     """Whether the answer is right, and what was hidden."""
     return bool(oracle._read(answer) == oracle._hidden), oracle._hidden
 
 
-class Examples(Oracle):
+class ExampleDraws(LearnerOracle):
     """draw(count) costs count, and gives inputs (count, bits) and their labels, all 0 or 1.
     The label is a noisy copy of one of the first `hypotheses` bits. Return that bit's index.
     Also known: bits, hypotheses, noise."""
@@ -101,7 +105,7 @@ class Examples(Oracle):
         return _whole("the hypothesis", answer, 0, self._instance.hypotheses - 1)
 
 
-class RingEpisodes(Oracle):
+class RingEpisodes(LearnerOracle):
     """reset() costs 1, and gives an episode's first state. step(action) gives the reward and the
     next state, which is None at the end. In layer h the action (state + k[h]) % actions pays, for
     hidden offsets k. Return k as a list. Also known: states, actions, horizon."""
@@ -137,7 +141,7 @@ class RingEpisodes(Oracle):
         return [_whole("each offset", each, 0, ring.actions - 1) for each in answer]
 
 
-class _Tree(Oracle):
+class _Tree(LearnerOracle):
     def __init__(self, instance: NeedleTree, budget: int, random: np.random.Generator) -> None:
         super().__init__(instance, budget, random)
         self._tree, self._hidden = instance, int(random.integers(instance.leaves))
@@ -188,16 +192,18 @@ class Demonstrations(_Tree):
         self, instance: tuple[NeedleTree, float], budget: int, random: np.random.Generator
     ) -> None:
         super().__init__(instance[0], budget, random)
-        self._noise = self.noise = instance[1]
+        self.noise, hidden = instance[1], np.array([self._hidden])
+        expert = Expert(self._tree, hidden, max(budget, 1) * self.horizon, self.noise, random)
+        nodes, labels = (each[0] for each in expert.demonstrate(max(budget, 1)))
+        self._states = (nodes[0] - [layer[0] for layer in self._tree.layers[:-1]]).tolist()
+        self._labels = labels.tolist()
 
     def demonstrate(self) -> tuple[list[int], list[int]]:
         self._spend(1)
-        path = self._hidden // self._actions ** np.arange(self._horizon + 1)[::-1]
-        flipped = self._random.random(self._horizon) < self._noise
-        return path[:-1].tolist(), ((path[1:] + flipped) % self._actions).tolist()
+        return list(self._states), self._labels.pop()
 
 
-class Samples(Oracle):
+class Samples(LearnerOracle):
     """sample(count) costs count. It samples every covered pair count times in every layer, and
     gives the mean rewards (layers, pairs). Return an estimate of the start's value, which is right
     if it is nearer to the true one of the two `values`. Also known: horizon, features (pairs, d),
@@ -226,7 +232,7 @@ class Samples(Oracle):
         return f"world {int(float(answer) > sum(self._values) / 2)}"
 
 
-class _LinearQ(Oracle):
+class _LinearQ(LearnerOracle):
     def __init__(self, instance: Leaking, budget: int, random: np.random.Generator) -> None:
         super().__init__(instance, budget, random)
         geometry = instance.geometry
@@ -252,7 +258,7 @@ class _LinearQ(Oracle):
         return _whole("the action", answer, 0, self._most)
 
 
-_LINEAR_Q = """ State i offers every action but i. Return star.
+_LINEAR_Q = """ State i offers every action but i. Return the best action, a*.
     Also known: actions, horizon, vectors, p; φ(i, a) is p[i, a] * vectors[a]."""
 
 
@@ -267,7 +273,7 @@ class ShrinkingQueries(_LinearQ):
         if not 0 <= (layer := len(path := list(path)) - 1) <= self._last:
             raise Refused(f"a path has from 1 to {self._last + 1} entries, not {len(path)}.")
         state, weight = _whole("the start state", path[0], 0, self._most), 1.0
-        # A path through star is answered too: a refusal would test all its actions for free.
+        # A path through a* is answered too: a refusal would test all its actions for free.
         for entry in path[1:]:
             state, before = self._offered(state, entry), state
             weight *= self._p.item(before, state)
@@ -276,7 +282,7 @@ class ShrinkingQueries(_LinearQ):
         mean = weight * self._outcome(layer, state, action)[0]
         if layer < self._last:
             return mean
-        return 2 * int(self._random.binomial(repeats, (1 + mean) / 2)) / repeats - 1
+        return 2 * int(draw_binomial(self._random, repeats, (1 + mean) / 2)) / repeats - 1
 
 
 class GraphEpisodes(_LinearQ):
@@ -312,4 +318,4 @@ class GraphQueries(_LinearQ):
         action = self._offered(state, action)
         self._spend(repeats := _whole("repeats", repeats, 1, math.inf))
         reward, going_on = self._outcome(layer, state, action)
-        return reward, int(self._random.binomial(repeats, going_on))
+        return reward, int(draw_binomial(self._random, repeats, going_on))

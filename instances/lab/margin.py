@@ -12,6 +12,7 @@ from rlx.instances.lab.vectors import DIMENSION, unit_vectors
 from rlx.solvers.support.arrays import Floats, frozen
 
 MARGIN = 6 / math.sqrt(178)
+"""The least lead of the best action's score, for the θ of `LinearPolicy`."""
 
 
 def margin_tree(horizon: int) -> NeedleTree:
@@ -32,6 +33,8 @@ def node_features(layer: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class LinearPolicy:
+    """The weights θ of each layer with which the argmax of θ·φ leads to the leaf `hidden`."""
+
     tree: NeedleTree
     hidden: int
     threshold: float = 5 / 8
@@ -56,22 +59,27 @@ class LinearPolicy:
         values = self.tree.path_values(self.hidden)
         zeros = len(layers) - self.hidden.bit_count()
         return [
-            equal("norms", "norms of φ and θ", norms[np.abs(norms - 1).argmax()], 1),
-            equal("misjudged_states", "states where θ errs", int((margins <= 0).sum()), 0),
-            at_least("margin", "least margin", margins.min(), MARGIN),
-            equal("feature_leak", "φ's change with the leaf", self._feature_leak(), 0),
-            equal("min_gap", "least gap", np.abs(q[:, 1] - q[:, 0]).min(), 0.5 / len(layers)),
-            equal("start_value", "V*", q[0].max(), 1 + zeros / (2 * len(layers))),
+            equal("norms", "length of each φ and θ", norms[np.abs(norms - 1).argmax()], 1),
+            equal(
+                "misjudged_states",
+                "states where θ picks the wrong action",
+                int((margins <= 0).sum()),
+                0,
+            ),
+            at_least("margin", "smallest margin", margins.min(), MARGIN),
+            equal("feature_leak", "change in φ with the hidden leaf", self._feature_change(), 0),
+            equal("min_gap", "smallest gap", np.abs(q[:, 1] - q[:, 0]).min(), 0.5 / len(layers)),
+            equal("start_value", "optimal value", q[0].max(), 1 + zeros / (2 * len(layers))),
             at_least(
                 "other_paths",
-                "least loss of another path",
+                "smallest loss of another path",
                 q[0].max() - np.delete(values, self.hidden).max(),
                 0.5,
             ),
         ]
 
-    def _feature_leak(self) -> float:
-        """Against the leaves that differ from this one in a single turn."""
+    def _feature_change(self) -> float:
+        """The most that a feature changes when one action of the hidden path is flipped."""
         layers = range(self.tree.horizon)
         others = [type(self)(self.tree, self.hidden ^ 1 << turn) for turn in layers]
         return max(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlx.instances.lab.certificate import Check, equal, positive
-from rlx.instances.lab.meter import MOST_REPEATS, Meter, one_within
+from rlx.instances.lab.counting import MOST_REPEATS, RequestCounter, one_within
 from rlx.solvers.lab.occam import Bytes, predictions
 from rlx.solvers.support.arrays import Bools, Floats
 
@@ -25,7 +25,11 @@ class NoisyBit:
         return (inputs[..., 0] & 1).astype(np.bool_) ^ flipped
 
     def true_errors(self) -> Floats:
-        """Over inputs on which any two bits are uniform, which is all that an error depends on."""
+        """The error rate of each hypothesis.
+
+        An error depends on two bits only, so it is enough to count over 2,048 inputs on which
+        every two bits are independent and uniform.
+        """
         patterns = np.bitwise_count(np.arange(2048)[:, None] & np.arange(1, self.bits + 1)) % 2
         inputs = np.packbits(patterns, axis=1, bitorder="little")
         said = predictions(inputs, self.hypotheses)
@@ -40,19 +44,23 @@ class NoisyBit:
         rival = errors[1 + np.abs(errors[1:] - 0.5).argmax()]
         return [
             equal("true_error", "error of hypothesis 0", errors[0], self.noise),
-            equal("other_errors", "error of every other", rival, 0.5),
-            positive("best_error", "best error (agnostic)", errors.min()),
-            equal("log2_inputs", "log2 |X|", int(np.bitwise_count(self.mask).sum()), self.bits),
+            equal("other_errors", "error of every other hypothesis", rival, 0.5),
+            positive("best_error", "error of the best hypothesis", errors.min()),
+            equal(
+                "log2_inputs", "bits of an input", int(np.bitwise_count(self.mask).sum()), self.bits
+            ),
         ]
 
 
 class ExampleOracle:
+    """Draws labelled examples independently."""
+
     def __init__(
         self, instance: NoisyBit, runs: int, budget: int, random: np.random.Generator
     ) -> None:
         self._instance, self._random = instance, random
         self.runs = runs
-        self.examples = Meter("examples", runs, budget)
+        self.examples = RequestCounter("examples", runs, budget)
 
     def draw(self, count: int) -> tuple[Bytes, Bools]:
         count = one_within("count", count, 1, MOST_REPEATS)

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from rlx.instances.lab.certificate import Check, equal
-from rlx.instances.lab.meter import MOST_REPEATS, Meter, one_within, within
+from rlx.instances.lab.counting import MOST_REPEATS, RequestCounter, one_within, within
 from rlx.solvers.lab import importance
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError
@@ -34,7 +34,7 @@ class Ring:
             seen.states.append(states)
             rewards, states = self.move(states, actions, coins)
             seen.rewards.append(rewards)
-        policy, z = seen.credits()
+        policy, z = seen.scores()
         mean = np.bincount(policy, z) / len(z)
         return mean, np.bincount(policy, z**2) / len(z) - mean**2
 
@@ -43,12 +43,17 @@ class Ring:
         mean, variance = small.moments()
         values = importance.value(np.arange(len(mean)), small.actions, small.horizon)
         variances = [importance.variance(each, small.actions, small.horizon) for each in values]
-        copy = f"copy H={small.horizon}, S={small.states}:"
+        copy = f"with H = {small.horizon} and S = {small.states}:"
         return [
-            equal("mean", f"{copy} mean Z", mean[0], values[0]),
-            equal("variance", f"{copy} Var Z", variance[0], variances[0]),
-            equal("bias", "its worst bias, any policy", np.abs(mean - values).max(), 0),
-            equal("variance_error", "its worst Var error", np.abs(variance - variances).max(), 0),
+            equal("mean", f"{copy} mean score", mean[0], values[0]),
+            equal("variance", f"{copy} its variance", variance[0], variances[0]),
+            equal("bias", "largest bias of any policy there", np.abs(mean - values).max(), 0),
+            equal(
+                "variance_error",
+                "largest error of a variance there",
+                np.abs(variance - variances).max(),
+                0,
+            ),
         ]
 
 
@@ -58,7 +63,10 @@ class RingOracle:
     def __init__(self, ring: Ring, runs: int, budget: int, random: np.random.Generator) -> None:
         self._ring, self._random = ring, random
         self.runs, self.actions, self.horizon = runs, ring.actions, ring.horizon
-        self.episodes, self.steps = Meter("episodes", runs, budget), Meter("steps", runs)
+        self.episodes, self.steps = (
+            RequestCounter("episodes", runs, budget),
+            RequestCounter("steps", runs),
+        )
         self._steps_left = 0
 
     def reset(self, count: int) -> Ints:

@@ -1,12 +1,12 @@
 """The balanced tree in which entering one hidden leaf pays 1."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from rlx.instances.lab.certificate import Check, equal
-from rlx.instances.lab.meter import MOST_REPEATS, Meter, aligned, one_within, within
+from rlx.instances.lab.counting import MOST_REPEATS, RequestCounter, aligned, one_within, within
 from rlx.solvers.lab.supervised import clone
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError
@@ -14,10 +14,13 @@ from rlx.solvers.support.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class NeedleTree:
-    """The public part. Methods take the hidden leaves, one for each run, counted from the left."""
+    """The tree without its hidden leaf.
+
+    Its methods take `hidden` (runs), the paying leaf of each run, counted from the left.
+    """
 
     children: Ints
-    """(decision states, actions)"""
+    """The node that each action leads to, (decision states, actions)."""
     layers: tuple[Ints, ...]
     """The nodes at each depth; the last are the leaves."""
     bonus: float = 0.0
@@ -36,23 +39,23 @@ class NeedleTree:
         return len(self.layers[-1])
 
     def reward(self, hidden: Ints, states: Ints, actions: Ints) -> Floats:
-        """`hidden` broadcasts against the pairs."""
+        """The reward of each state-action pair. The three arguments broadcast together."""
         found = self.children[states, actions] == self.layers[-1][hidden]
         return np.asarray(found + self.bonus * (actions == 0))
 
     def layer_rewards(self, hidden: Ints, layer: int) -> Floats:
-        """(runs, states, actions)"""
+        """The rewards of one layer, (runs, states, actions)."""
         states = self.layers[layer][:, None]
         return self.reward(hidden[:, None, None], states, np.arange(self.actions))
 
     def optimal_q(self, hidden: Ints) -> list[Floats]:
         """Q* of each layer, (runs, states, actions)."""
         q: list[Floats] = []
-        ahead = np.zeros((len(hidden), self.leaves))
+        next_values = np.zeros((len(hidden), self.leaves))
         for layer in reversed(range(self.horizon)):
             below = self.children[self.layers[layer]] - self.layers[layer + 1][0]
-            q.insert(0, self.layer_rewards(hidden, layer) + ahead[:, below])
-            ahead = q[0].max(axis=-1)
+            q.insert(0, self.layer_rewards(hidden, layer) + next_values[:, below])
+            next_values = q[0].max(axis=-1)
         return q
 
     def path_values(self, hidden: int) -> Floats:
@@ -67,11 +70,16 @@ class NeedleTree:
         deciding = (leaves - 1) // (actions - 1)
         return [
             equal("leaves", "leaves", self.leaves, leaves),
-            equal("decision_states", "decision states", len(self.children), deciding),
+            equal("decision_states", "states with a choice", len(self.children), deciding),
             equal("nodes", "nodes", sum(map(len, self.layers)), leaves + deciding),
-            equal("rewarding_leaves", "rewarding leaves", int(np.count_nonzero(values)), 1),
-            equal("start_value", "V*", self.optimal_q(np.array([hidden]))[0].max(), 1),
-            equal("other_paths", "best other path", np.abs(np.delete(values, hidden)).max(), 0),
+            equal("rewarding_leaves", "leaves that pay", int(np.count_nonzero(values)), 1),
+            equal("start_value", "optimal value", self.optimal_q(np.array([hidden]))[0].max(), 1),
+            equal(
+                "other_paths",
+                "value of the best other path",
+                np.abs(np.delete(values, hidden)).max(),
+                0,
+            ),
         ]
 
 
@@ -86,12 +94,12 @@ def needle_tree(actions: int, horizon: int, bonus: float = 0.0) -> NeedleTree:
 
 
 class TreeOracle:
-    """A generative model."""
+    """A generative model: it gives the reward and next node of any node and action."""
 
     def __init__(self, tree: NeedleTree, hidden: Ints, budget: int) -> None:
         self._tree, self._hidden = tree, hidden
         self.runs, self.actions, self.horizon = len(hidden), tree.actions, tree.horizon
-        self.queries = Meter("queries", self.runs, budget)
+        self.queries = RequestCounter("queries", self.runs, budget)
 
     def query(self, layer: int, states: Ints, actions: Ints) -> tuple[Floats, Ints]:
         tree, hidden = self._tree, self._hidden[:, None]
@@ -116,34 +124,40 @@ class Expert(TreeOracle):
     ) -> None:
         super().__init__(tree, hidden, budget=0)
         self._noise, self._random = noise, random
-        self._policy = [q.argmax(axis=-1) for q in tree.optimal_q(hidden)]
-        self.labels = Meter("labels", self.runs, budget)
+        self.labels = RequestCounter("labels", self.runs, budget)
+
+    @cached_property
+    def _policy(self) -> list[Ints]:
+        return [q.argmax(axis=-1) for q in self._tree.optimal_q(self._hidden)]
 
     def label(self, layer: int) -> Ints:
+        """The optimal action in every state of the layer, (runs, states)."""
         self.labels.spend(len(self._tree.layers[self._layer(layer)]))
         return np.array(self._policy[layer])
 
     def demonstrate(self, count: int) -> tuple[Ints, Ints]:
-        """Every walk follows the true path, whatever noise does to its labels."""
+        """The expert's states and its labels there, both (runs, count, layers).
+
+        The states always lie on the path to the hidden leaf, whatever noise does to the labels.
+        """
         count = one_within("count", count, 1, MOST_REPEATS)
-        self.labels.spend(count * self._tree.horizon)
-        states = np.zeros((self.runs, self.horizon + 1), dtype=np.intp)
-        best = np.zeros((self.runs, self.horizon), dtype=np.intp)
-        for layer, policy in enumerate(self._policy):
-            places = states[:, layer] - self._tree.layers[layer][0]
-            best[:, layer] = policy[np.arange(self.runs), places]
-            states[:, layer + 1] = self._tree.children[states[:, layer], best[:, layer]]
+        self.labels.spend(count * self.horizon)
+        # The actions on the way to a leaf are the digits of its number.
+        widths = self.actions ** np.arange(self.horizon + 1)
+        places = self._hidden[:, None, None] // widths[::-1]
         flipped = self._random.random((self.runs, count, self.horizon)) < self._noise
-        labels = (best[:, None] + flipped) % self.actions
-        # A copy, since the array behind a view would hold the leaf as well.
-        return np.broadcast_to(states[:, None, :-1].copy(), labels.shape), labels
+        labels = (places[..., 1:] + flipped) % self.actions
+        first_nodes = (widths[:-1] - 1) // (self.actions - 1)
+        return np.broadcast_to(first_nodes + places[..., :-1], labels.shape), labels
 
 
 def expert_certificate(tree: NeedleTree, hidden: int, expert: Expert) -> list[Check]:
     """Clone one demonstration of an expert that should be noiseless."""
     leaf = clone(*expert.demonstrate(1), tree.actions, np.array([1]))[0, 0]
     return [
-        equal("expert_value", "noiseless expert's value", tree.path_values(hidden)[leaf], 1),
-        equal("labels", "labels it takes", int(expert.labels.used[0]), tree.horizon),
+        equal(
+            "expert_value", "value of an expert without noise", tree.path_values(hidden)[leaf], 1
+        ),
+        equal("labels", "labels in one demonstration", int(expert.labels.used[0]), tree.horizon),
         equal("reward_queries", "rewards queried", int(expert.queries.used[0]), 0),
     ]

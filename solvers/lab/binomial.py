@@ -7,8 +7,16 @@ import numpy as np
 from rlx.solvers.support.arrays import Floats, Ints
 
 
+def draw_binomial(random: np.random.Generator, trials: int | Ints, p: float | Floats) -> Ints:
+    """Binomial draws that a seed fixes in every version of NumPy.
+
+    `Generator.binomial` has changed its draws between versions, which `RandomState` never does.
+    """
+    return np.asarray(np.random.RandomState(random.bit_generator).binomial(trials, p))
+
+
 class Binomial:
-    """The law within 10√n + 10 of its mean; by Hoeffding the rest weighs less than e^-200."""
+    """The distribution within 10√n + 10 of its mean. The rest weighs less than e^-200."""
 
     def __init__(self, trials: int, p: float) -> None:
         if p in (0, 1):
@@ -25,10 +33,12 @@ class Binomial:
         self.mass = weights / weights.sum()
 
     def at_most(self, count: int | Ints) -> Floats:
+        """P(X ≤ count), in the shape of `count`."""
         sums = np.minimum(np.concatenate(([0.0], np.cumsum(self.mass))), 1.0)
         return np.asarray(sums[np.searchsorted(self.counts, count, side="right")])
 
     def above(self, count: int) -> float:
+        """P(X > count)."""
         return min(1.0, float(self.mass[self.counts > count].sum()))
 
 

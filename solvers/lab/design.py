@@ -5,15 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from rlx.solvers.lab.linear_q import LEAST_GAP, Geometry, Oracle, TreeModel
+from rlx.solvers.lab.linear_q import LEAST_GAP, Geometry, LinearQAccess, ShrinkingAccess
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
 PROBE_REPEATS = 200
-"""Queries to each pair of the design, when the learner only looks for a reward."""
+"""How often `probe_tree` flips the coin of each pair: enough for a horizon of about 4."""
 
 
-class GraphModel(Oracle, Protocol):
+class GraphAccess(LinearQAccess, Protocol):
     def query(
         self, runs: Ints, layer: int, states: Ints, actions: Ints, repeats: Ints
     ) -> tuple[Floats, Ints]:
@@ -36,6 +36,7 @@ class Design:
 
 
 def name_star(geometry: Geometry, theta: Floats) -> Ints:
+    """The guess at a*: for each θ (..., d), the action whose vector is most like it."""
     return np.asarray(_scores(geometry, theta).argmax(axis=-1))
 
 
@@ -44,20 +45,23 @@ def _scores(geometry: Geometry, theta: Floats) -> Floats:
     return np.asarray((theta @ geometry.vectors.T).round(9))
 
 
-def probe_tree(oracle: TreeModel, design: Design) -> Floats:
-    """Each pair's last-layer coins over their weight, reached by alternating i and a."""
+def probe_tree(oracle: ShrinkingAccess, design: Design) -> Floats:
+    """Estimates of φ·θ at the design's pairs (runs, d), from the last layer's coins.
+
+    Each pair (i, a) is reached by alternating i and a, which keeps the weight largest.
+    """
     at_state = np.arange(oracle.horizon)[::-1] % 2 == 0
     sequences = np.where(at_state, design.states[:, None], design.actions[:, None])
     means, _ = oracle.query(sequences, design.actions, PROBE_REPEATS)
     return np.asarray(means / oracle.geometry.p[sequences[:, :-1], sequences[:, 1:]].prod(axis=1))
 
 
-def probe_graph(oracle: GraphModel, design: Design) -> Floats:
-    """One noiseless last-layer reward from each pair, which is all that a shared θ takes."""
+def probe_graph(oracle: GraphAccess, design: Design) -> Floats:
+    """φ·θ at the design's pairs (runs, d), which the last layer pays without noise."""
     return _mean_returns(oracle, design, np.empty((oracle.runs, 0, 0)), oracle.horizon - 1, 1)
 
 
-def design_rollouts(oracle: GraphModel, design: Design, rollouts: int) -> Floats:
+def design_rollouts(oracle: GraphAccess, design: Design, rollouts: int) -> Floats:
     """θ for every layer (runs, layers, d), each fitted to rollouts greedy in the later ones."""
     theta = np.zeros((oracle.runs, oracle.horizon, design.size))
     for layer in reversed(range(oracle.horizon)):
@@ -67,7 +71,7 @@ def design_rollouts(oracle: GraphModel, design: Design, rollouts: int) -> Floats
 
 
 def samples_enough(dimension: int, horizon: int) -> float:
-    """With so many, `design_rollouts` succeeds half the time on any leaking graph of this size.
+    """How many samples let `design_rollouts` succeed half the time, on any leaking graph.
 
     Some d pairs give every feature with coefficients in [−1, 1], so it is enough that each of the
     dH mean returns, of range H, errs by less than gap/(2d). A rollout takes at most H samples.
@@ -86,9 +90,12 @@ def greedy(geometry: Geometry, theta: Floats, runs: Ints, states: Ints) -> Ints:
 
 
 def _mean_returns(
-    oracle: GraphModel, design: Design, theta: Floats, first_layer: int, rollouts: int
+    oracle: GraphAccess, design: Design, theta: Floats, first_layer: int, rollouts: int
 ) -> Floats:
-    """Rollouts from one pair that have not ended are all in one state, so they go as a batch."""
+    """The mean return from each pair of the design (runs, d), greedy in θ after the first move.
+
+    The rollouts from one pair that have not ended are all in one state, so one query serves them.
+    """
     totals = np.zeros((oracle.runs, design.size))
     runs, pairs = np.indices(totals.shape).reshape(2, -1)
     states, actions = design.states[pairs], design.actions[pairs]

@@ -12,7 +12,7 @@ from rlx.solvers.lab.occam import last_best
 from rlx.solvers.support.arrays import Floats, Ints
 
 
-class Episodes(Protocol):
+class EpisodeAccess(Protocol):
     actions: int
     horizon: int
 
@@ -32,7 +32,7 @@ class Trajectories:
     actions: list[Ints]
     rewards: list[Ints]
 
-    def credits(self) -> tuple[Ints, Floats]:
+    def scores(self) -> tuple[Ints, Floats]:
         """The one policy that agrees with each trajectory, and its Z = A^H · return."""
         policy = np.zeros_like(self.actions[0])
         for states, actions in zip(self.states, self.actions, strict=True):
@@ -41,7 +41,7 @@ class Trajectories:
         return policy, weight * np.asarray(sum(self.rewards))
 
 
-def explore(oracle: Episodes, count: int, random: np.random.Generator) -> Trajectories:
+def explore(oracle: EpisodeAccess, count: int, random: np.random.Generator) -> Trajectories:
     """Play `count` episodes with uniform actions."""
     seen = Trajectories(oracle.actions, [], [], [])
     states = oracle.reset(count)
@@ -73,12 +73,15 @@ def offsets(policy: Ints, actions: int, horizon: int) -> Ints:
 
 
 def value(policy: Ints, actions: int, horizon: int) -> Ints:
+    """The value of each policy, which is the number of its offsets that are 0."""
     return np.asarray((offsets(policy, actions, horizon) == 0).sum(axis=-1))
 
 
 def variance(policy_value: int, actions: int, horizon: int) -> int:
+    """The variance of the score Z of a policy with this value."""
     return int(policy_value**2 * (actions**horizon - 1))
 
 
 def p_best_seen(actions: int, horizon: int, size: int) -> float:
+    """The chance that at least one of `size` trajectories agrees with the best policy."""
     return float(1 - (1 - actions**-horizon) ** size)

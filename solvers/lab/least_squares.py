@@ -10,6 +10,8 @@ from rlx.solvers.support.arrays import Bools, Floats
 
 STOP_REWARD = 0.5
 """What the control problem pays for staying out: halfway between the two worlds' values."""
+_ROUNDING = 1e-9
+"""An estimate this close to the reward for stopping is a tie, and stops."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,55 +20,55 @@ class Dataset:
 
     repeats: int
     features: Floats
-    """(pairs, d)"""
+    """The features of the sampled pairs, (pairs, d)."""
     reward_sums: Floats
-    """(runs, layers, pairs)"""
+    """The sum of the sampled rewards, (runs, layers, pairs)."""
     next_features: Floats
-    """(pairs, actions, d)"""
+    """The features of each action in each pair's next state, (pairs, actions, d)."""
     start_features: Floats
-    """(actions, d)"""
+    """The features of each action in the start state, (actions, d)."""
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class BackwardFit:
     weights: Floats
-    """(runs, layers, d)"""
+    """The fitted θ, (runs, layers, d)."""
     values: Floats
     """The start state's estimated value in each layer, (runs, layers)."""
 
 
-def lspe(data: Dataset) -> Fit:
-    """Evaluate "always action 0"."""
+def lspe(data: Dataset) -> BackwardFit:
+    """Least-squares policy evaluation of the policy that always takes action 0."""
     return _fit_backward(data, actions=slice(1))
 
 
-def lsvi(data: Dataset) -> Fit:
-    """Estimate the optimal values."""
+def lsvi(data: Dataset) -> BackwardFit:
+    """Least-squares value iteration, which estimates the optimal values."""
     return _fit_backward(data, actions=slice(None))
 
 
-def _fit_backward(data: Dataset, actions: slice) -> Fit:
+def _fit_backward(data: Dataset, actions: slice) -> BackwardFit:
     runs, layers, _ = data.reward_sums.shape
     regress = np.linalg.pinv(data.features).T
     weights = np.zeros((runs, layers + 1, data.features.shape[1]))
     for layer in reversed(range(layers)):
-        ahead = np.inner(weights[:, layer + 1], data.next_features[:, actions]).max(axis=-1)
-        weights[:, layer] = (data.reward_sums[:, layer] / data.repeats + ahead) @ regress
+        next_values = np.inner(weights[:, layer + 1], data.next_features[:, actions]).max(axis=-1)
+        weights[:, layer] = (data.reward_sums[:, layer] / data.repeats + next_values) @ regress
     fitted = weights[:, :layers]
-    return Fit(fitted, np.inner(fitted, data.start_features[actions]).max(axis=-1))
+    return BackwardFit(fitted, np.inner(fitted, data.start_features[actions]).max(axis=-1))
 
 
-def enters(fit: Fit) -> Bools:
+def enters(fit: BackwardFit) -> Bools:
     """Whether the estimate beats stopping, by more than rounding."""
-    return fit.values[:, 0] > STOP_REWARD + 1e-9
+    return fit.values[:, 0] > STOP_REWARD + _ROUNDING
 
 
-def p_enters(coins: int, bias: float, signal: float) -> float:
-    """The chance of `enters` when the estimate is the mean of ±1 coins divided by `signal`."""
-    most = math.floor(coins * (1 + signal * (STOP_REWARD + 1e-9)) / 2)
+def p_enters(coins: int, bias: float, r: float) -> float:
+    """The chance of `enters` when the estimate is the mean of ±1 coins divided by r."""
+    most = math.floor(coins * (1 + r * (STOP_REWARD + _ROUNDING)) / 2)
     return Binomial(coins, (1 + bias) / 2).above(most)
 
 
 def variance(coins: int, bias: float, growth: float = 1.0) -> float:
-    """Of a mean of ±1 coins, after the layers have multiplied it by `growth`."""
+    """The variance of the mean of ±1 coins whose own mean is `bias`, multiplied by `growth`."""
     return growth * (1 - bias**2) / coins

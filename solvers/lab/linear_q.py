@@ -1,4 +1,7 @@
-"""What is public when only Q* is linear, the ceilings, and the learners that search for `star`."""
+"""When only Q* is linear: the ceilings, and the learners that search for the best action.
+
+That hidden action is a* on screen, and `star` in the code.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,7 +18,9 @@ from rlx.solvers.support.progress import report
 END = -1
 """The absorbing state."""
 LARGEST_P = 0.75
+"""p is 1/2 plus an overlap, and two vectors overlap by 1/4 at most."""
 LEAST_GAP = 1 / 16
+"""a* is worth at least 1/4, and every other action at most 3/16."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +39,18 @@ class Geometry:
         return self.p[states, actions, None] * self.vectors[actions]
 
 
-class Oracle(Protocol):
+class LinearQAccess(Protocol):
     geometry: Geometry
     horizon: int
     runs: int
 
 
-class TreeModel(Oracle, Protocol):
+class ShrinkingAccess(LinearQAccess, Protocol):
     def query(self, sequences: Ints, actions: Ints, repeats: int = 1) -> tuple[Floats, Bools]:
         """For states (queries, layer + 1): mean rewards, and whether the episode ends there."""
 
 
-class Online(Oracle, Protocol):
+class OnlineAccess(LinearQAccess, Protocol):
     def reset(self, runs: Ints) -> Ints:
         """Start an episode in each of these runs, and give the states."""
 
@@ -58,13 +63,13 @@ Ceiling = Callable[[int, int, int], float]
 
 
 def generative_ceiling(actions: int, horizon: int, queries: int) -> float:
-    """Playing `star` or guessing it, plus Pinsker's bound on what last-layer coins can tell."""
+    """Setting a: the chance to play or guess a*, plus Pinsker's bound on what the coins tell."""
     divergence = -queries * math.log1p(-(LARGEST_P ** (2 * horizon)))
     return min(1.0, (queries + 1) / actions + 0.5 * math.sqrt(divergence))
 
 
 def online_ceiling(actions: int, horizon: int, episodes: int) -> float:
-    """Playing `star` in an episode's four tries or guessing it, plus reaching the last layer."""
+    """Setting b: the chance to play a* (4 tries an episode), guess it, or reach the last layer."""
     return min(1.0, (4 * episodes + 1) / actions + episodes * LARGEST_P ** (horizon - 1))
 
 
@@ -78,7 +83,7 @@ def budget_for_half(ceiling: Ceiling, actions: int, horizon: int) -> int:
 
 
 def packed_actions(dimension: int) -> int:
-    """So many unit vectors with overlaps of at most 1/4 exist.
+    """How many unit vectors with overlaps of at most 1/4 are sure to exist in this dimension.
 
     By Hoeffding a sign vector is too near to at most a share 2·exp(−d/32) of all others, so they
     can be picked one by one until those shares add up to 1.
@@ -86,7 +91,7 @@ def packed_actions(dimension: int) -> int:
     return math.ceil(math.exp(dimension / 32) / 2)
 
 
-def sweep(oracle: TreeModel, budget: int) -> Search:
+def sweep(oracle: ShrinkingAccess, budget: int) -> Search:
     """Try new actions at layer 0, where only `star` pays; then guess the next."""
     actions = np.arange(min(budget, oracle.geometry.size))
     rewards, _ = oracle.query((actions ^ 1)[:, None], actions)
@@ -97,13 +102,15 @@ Preference = Callable[[Ints, Ints], NDArray[np.uint16]]
 """For runs and their states, a positive rank for each action; the highest is played."""
 
 
-def any_action(oracle: Online, random: np.random.Generator) -> Preference:
+def any_action(oracle: OnlineAccess, random: np.random.Generator) -> Preference:
+    """Each run ranks the actions in a random order."""
     ranks = np.arange(1, oracle.geometry.size + 1, dtype=np.uint16)
     shuffled = random.permuted(np.tile(ranks, (oracle.runs, 1)), axis=1)
     return lambda runs, states: shuffled[runs]
 
 
-def largest_p(oracle: Online, random: np.random.Generator) -> Preference:
+def largest_p(oracle: OnlineAccess, random: np.random.Generator) -> Preference:
+    """Prefer the actions that are least likely to end the episode."""
     quarters = (4 * oracle.geometry.p).astype(np.uint16)
     return lambda runs, states: quarters[states]
 
@@ -111,10 +118,10 @@ def largest_p(oracle: Online, random: np.random.Generator) -> Preference:
 PREFERENCES = {"survivor": largest_p, "random": any_action}
 
 
-class Elimination:
+class ActionElimination:
     """Plays actions that could still be `star`, until one is left or the episodes run out."""
 
-    def __init__(self, oracle: Online, preference: Preference) -> None:
+    def __init__(self, oracle: OnlineAccess, preference: Preference) -> None:
         self._oracle, self._preference = oracle, preference
         self.candidates = np.ones((oracle.runs, oracle.geometry.size), dtype=np.bool_)
         self.episodes = np.zeros(oracle.runs, dtype=np.intp)
@@ -132,7 +139,7 @@ class Elimination:
         return np.stack(guesses, axis=1)
 
     def play_until(self, episodes: int) -> None:
-        """Runs move at their own pace, so that a long episode holds up no other."""
+        """Play until each run has finished this many episodes, or has one candidate left."""
         while True:
             between = self._states == END
             busy = (self._left > 1) & ~(between & (self.episodes >= episodes))
@@ -155,9 +162,9 @@ class Elimination:
         self.candidates[runs[~last], actions[~last]] = rewards[~last] > 0
         self._left[runs] -= 1
         # A last-layer reward is p·g(a, star); an earlier positive one is p, as g(star, star) = 1.
-        telling = last | (rewards > 0)
-        if telling.any():
-            told, played = runs[telling], actions[telling]
-            overlap = rewards[telling] / geometry.p[states[telling], played]
-            self.candidates[told] &= geometry.overlaps[played] == overlap[:, None]
-            self._left[told] = self.candidates[told].sum(axis=1)
+        informative = last | (rewards > 0)
+        if informative.any():
+            informed, played = runs[informative], actions[informative]
+            overlap = rewards[informative] / geometry.p[states[informative], played]
+            self.candidates[informed] &= geometry.overlaps[played] == overlap[:, None]
+            self._left[informed] = self.candidates[informed].sum(axis=1)

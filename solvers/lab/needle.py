@@ -10,7 +10,7 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 NO_ANSWER = -1
 
 
-class Tree(Protocol):
+class TreeAccess(Protocol):
     """A generative model of the tree in which action a at node n leads to node An + a + 1."""
 
     runs: int
@@ -23,8 +23,12 @@ class Tree(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    """The queries of a search for the one index that pays."""
+
     tried: Ints
+    """The index that each query tried, (runs, queries)."""
     hits: Bools
+    """Whether it paid, in the same shape."""
     guesses: bool
     """Whether a search without a hit answers with the next index."""
 
@@ -40,7 +44,7 @@ class Search:
         return np.where(first < budgets, found, budgets if self.guesses else NO_ANSWER)
 
 
-def open_leaves(oracle: Tree, leaves: Ints) -> Bools:
+def query_leaves(oracle: TreeAccess, leaves: Ints) -> Bools:
     """Query the step into each leaf. A hit is a reward of 1 or more."""
     layer = oracle.horizon - 1
     first_parent = (oracle.actions**layer - 1) // (oracle.actions - 1)
@@ -48,16 +52,16 @@ def open_leaves(oracle: Tree, leaves: Ints) -> Bools:
     return oracle.query(layer, first_parent + parents, actions)[0] >= 1
 
 
-def sweep(oracle: Tree, budget: int, random: np.random.Generator) -> Search:
+def sweep(oracle: TreeAccess, budget: int, random: np.random.Generator) -> Search:
     """Left to right, never repeating; without a hit it guesses the next leaf."""
     tried = np.broadcast_to(np.arange(budget), (oracle.runs, budget))
-    return Search(tried, open_leaves(oracle, tried), guesses=True)
+    return Search(tried, query_leaves(oracle, tried), guesses=True)
 
 
-def at_random(oracle: Tree, budget: int, random: np.random.Generator) -> Search:
+def at_random(oracle: TreeAccess, budget: int, random: np.random.Generator) -> Search:
     """With replacement; it answers only on a hit."""
     tried = random.integers(oracle.actions**oracle.horizon, size=(oracle.runs, budget))
-    return Search(tried, open_leaves(oracle, tried), guesses=False)
+    return Search(tried, query_leaves(oracle, tried), guesses=False)
 
 
 LEARNERS = {"sweep": sweep, "random": at_random}
@@ -69,8 +73,10 @@ def ceiling(leaves: int, budget: int) -> float:
 
 
 def random_success(leaves: int, budget: int) -> float:
+    """The chance that `at_random` finds the leaf."""
     return 1 - (1 - 1 / leaves) ** budget
 
 
 def queries_for_90(leaves: int) -> int:
+    """The least budget at which the ceiling reaches 90%."""
     return -(-9 * leaves // 10) - 1

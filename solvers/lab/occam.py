@@ -13,7 +13,7 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 Bytes = NDArray[np.uint8]
 
 
-class Examples(Protocol):
+class ExampleAccess(Protocol):
     def draw(self, count: int) -> tuple[Bytes, Bools]:
         """Inputs (runs, count, bytes), packed with bit 0 first, and their labels."""
 
@@ -23,7 +23,7 @@ def predictions(inputs: Bytes, hypotheses: int) -> Bools:
     return np.unpackbits(inputs, axis=-1, count=hypotheses, bitorder="little").view(np.bool_)
 
 
-def error_counts(oracle: Examples, hypotheses: int, sizes: Ints) -> Ints:
+def error_counts(oracle: ExampleAccess, hypotheses: int, sizes: Ints) -> Ints:
     """Each hypothesis' mistakes on the first N examples, (runs, N in rising `sizes`, K)."""
     inputs, labels = oracle.draw(int(sizes[-1]))
     wrong = predictions(inputs, hypotheses) != labels[..., None]

@@ -26,33 +26,34 @@ def clone(states: Ints, labels: Ints, actions: int, counts: Ints) -> Ints:
 
 
 def cloning_success(horizon: int, noise: float, demonstrations: int) -> float:
+    """The chance that the majority vote is right in every layer."""
     return float(Binomial(demonstrations, noise).at_most(demonstrations // 2)) ** horizon
 
 
 def best_success(noise: float, demonstrations: int) -> float:
-    """Of any learner. The states give away every turn but the last, which it must vote on."""
+    """The success of the best learner. The states show it every action but the last."""
     return best_guess(demonstrations, noise, 1 - noise)
 
 
 @dataclass(frozen=True, eq=False)
-class Update:
+class PerceptronUpdate:
     states: Ints
     """Each run's first misjudged state, or −1 where none is left."""
     weights: Floats
     """After the update."""
 
 
-def perceptron(inputs: Floats, labels: Ints) -> list[Update]:
+def perceptron(inputs: Floats, labels: Ints) -> list[PerceptronUpdate]:
     """Train from zero weights until each score has its label's sign; a zero is a mistake."""
     signs = 2.0 * labels - 1
     weights = np.zeros((len(labels), inputs.shape[1]))
-    updates: list[Update] = []
+    updates: list[PerceptronUpdate] = []
     # Rounding must not decide a score that is exactly zero.
     while (wrong := signs * (weights @ inputs.T) < 1e-9).any():
         first, learning = wrong.argmax(axis=1), wrong.any(axis=1)
         steps = learning * signs[np.arange(len(labels)), first]
         weights = weights + steps[:, None] * inputs[first]
-        updates.append(Update(np.where(learning, first, -1), weights))
+        updates.append(PerceptronUpdate(np.where(learning, first, -1), weights))
     return updates
 
 

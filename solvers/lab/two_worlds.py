@@ -11,6 +11,7 @@ from rlx.solvers.lab.least_squares import Dataset
 from rlx.solvers.support.arrays import Bools
 
 ERROR = 0.1
+"""The chance of a wrong verdict that a test may have in each world."""
 
 
 @cache
@@ -33,6 +34,7 @@ def optimal_test(data: Dataset, random: np.random.Generator) -> Bools:
 
 
 def power(coins: int, bias: float) -> float:
+    """The chance that the Neyman-Pearson test says "world 1" when the coins have this mean."""
     threshold, at_tie = neyman_pearson(coins)
     law = Binomial(coins, (1 + bias) / 2)
     return (1 - at_tie) * law.above(threshold) + at_tie * law.above(threshold - 1)
@@ -44,17 +46,17 @@ def ceiling(coins: int, bias: float) -> float:
 
 
 def necessary(bias: float) -> int:
-    """The coins' KL divergence must reach that between verdicts of 0.1 and 0.9."""
+    """A lower bound on the coins: their KL divergence must reach that between 0.1 and 0.9."""
     return math.ceil(0.8 * math.log(9) / (-0.5 * math.log1p(-(bias**2))))
 
 
 def sufficient(bias: float) -> int:
-    """By Hoeffding, for the test that compares the mean with r/2."""
+    """An upper bound on the coins, by Hoeffding, for the test that compares the mean with r/2."""
     return math.ceil(8 * math.log(10) / bias**2)
 
 
 @cache
 def least_coins(bias: float) -> int:
-    """Power never falls as coins are added, since the best test could ignore them."""
+    """The exact number of coins, by bisection: the power never falls as coins are added."""
     sizes = range(necessary(bias), sufficient(bias) + 1)
     return sizes[bisect_left(sizes, 1 - ERROR, key=lambda coins: power(coins, bias))]

@@ -77,7 +77,7 @@ def test_completeness():
 @pytest.mark.parametrize("shrinking", [False, True])
 def test_linear_q(shrinking):
     geometry = gold_geometry(64)
-    assert "residual" in failures(Leaking(geometry, 5, toll=0.4).certificate(5, shrinking))
+    assert "residual" in failures(Leaking(geometry, 5, penalty=0.4).certificate(5, shrinking))
     vectors = geometry.vectors.copy()
     vectors[9] = (vectors[5] + vectors[9]) / 2**0.5
     overlaps = vectors @ vectors.T
@@ -109,7 +109,7 @@ def test_imitation(random):
 
 
 def test_the_shortcut_of_stationary_layers_matches_a_full_induction():
-    instance, star = Leaking(gold_geometry(64), 6, toll=0.3), 40
+    instance, star = Leaking(gold_geometry(64), 6, penalty=0.3), 40
     geometry, values, residual = instance.geometry, np.zeros(64), 0
     for layer in reversed(range(6)):
         ahead, values = values, np.full(64, -np.inf)

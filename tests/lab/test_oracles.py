@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from rlx.instances.lab import layered
+from rlx.instances.lab.counting import BudgetSpent, RequestCounter
 from rlx.instances.lab.leaking import Leaking, gold_geometry
 from rlx.instances.lab.leaking_oracles import GraphOracle, OnlineOracle, ShrinkingOracle
-from rlx.instances.lab.meter import BudgetSpent, Meter
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
 from rlx.instances.lab.ring import Ring, RingOracle
 from rlx.instances.lab.tree import Expert, TreeOracle, needle_tree
@@ -26,15 +26,15 @@ SIX_AT_A_TIME = {
     "queries": (TreeOracle(TREE, HIDDEN, 12), lambda o: needle.sweep(o, 6, RANDOM)),
     "labels": (Expert(TREE, HIDDEN, 12, 0, RANDOM), lambda o: o.demonstrate(2)),
     "samples": (layered.DataOracle(layered.hard(1, 3, 0), 1, 12, RANDOM), lambda o: o.sample(1)),
-    "meter of the tree": (
+    "counter of the tree": (
         ShrinkingOracle(GRAPH, HIDDEN, 12, RANDOM),
         lambda o: o.query(np.array([[0], [0]]), np.array([1, 2]), 3),
     ),
-    "meter of the graph": (
+    "counter of the graph": (
         GraphOracle(GRAPH, HIDDEN, 12, RANDOM),
         lambda o: o.query(np.r_[0, 0], 0, np.r_[0, 0], np.r_[1, 2], np.r_[2, 4]),
     ),
-    "meter online": (
+    "counter online": (
         OnlineOracle(GRAPH, HIDDEN, 12, RANDOM),
         lambda o: [o.reset(RUN) for _ in range(6)],
     ),
@@ -103,7 +103,9 @@ def oracle_of(kind, runs=1):
 
 
 def counts(oracle):
-    return [each.used.tolist() for each in vars(oracle).values() if isinstance(each, Meter)]
+    return [
+        each.used.tolist() for each in vars(oracle).values() if isinstance(each, RequestCounter)
+    ]
 
 
 SEVERAL, COLUMN, PATH = np.arange(2, 6), np.arange(3, 7)[:, None], np.array([[0]])
@@ -169,9 +171,9 @@ def test_whatever_the_shapes_each_reward_costs_at_least_one(kind):
             elif kind is TreeOracle:
                 rewards, meter = oracle.query(2, three, one)[0], oracle.queries
             elif kind is GraphOracle:
-                rewards, meter = oracle.query(zero, 0, three, one, 1)[0], oracle.meter
+                rewards, meter = oracle.query(zero, 0, three, one, 1)[0], oracle.counter
             else:
-                rewards, meter = oracle.query(three, one)[0], oracle.meter
+                rewards, meter = oracle.query(three, one)[0], oracle.counter
             assert rewards.size == meter.used.sum()
             answered += 1
     assert answered

@@ -143,7 +143,7 @@ def test_design():
     assert design_certificate(pairs)[0].value == near(expected["max_leverage"])
     oracle = GraphOracle(Leaking(geometry, 30), np.arange(1024), None, np.random.default_rng(0))
     assert np.allclose(pairs.fit(design.probe_graph(oracle, pairs)), geometry.vectors, atol=1e-12)
-    assert (oracle.meter.used == expected["probe_queries"]).all()
+    assert (oracle.counter.used == expected["probe_queries"]).all()
 
 
 @rows("linear-policy")

@@ -69,7 +69,7 @@ def test_neyman_pearson(coins):
 
 @pytest.mark.parametrize(("k", "horizon"), [(2, 2), (2, 3), (3, 2), (3, 3), (5, 2), (2, 6)])
 def test_the_three_sample_sizes_by_a_scan(k, horizon):
-    r = layered.signal(k, horizon)
+    r = layered.coin_mean(k, horizon)
     enough = two_worlds.sufficient(r)
     powers = np.array([two_worlds.power(coins, r) for coins in range(1, enough + 1)])
     assert np.diff(powers).min() > -1e-12
@@ -79,7 +79,7 @@ def test_the_three_sample_sizes_by_a_scan(k, horizon):
 
 
 def test_each_layer_multiplies_the_error_by_root_k():
-    instance = layered.hard(3, 5, layered.signal(3, 5))
+    instance = layered.hard(3, 5, layered.coin_mean(3, 5))
     data = layered.dataset(instance, 20, 11, np.random.default_rng(0))
     errors = least_squares.lspe(data).values - instance.x_values()
     assert errors[:, :-1] == near(math.sqrt(3) * errors[:, 1:])
@@ -110,10 +110,10 @@ def test_generative_ceiling_against_the_exact_distance_of_the_most_telling_coins
 def test_elimination_never_loses_star_and_ends_with_it(name, horizon):
     random, stars = np.random.default_rng(0), np.arange(128)
     oracle = OnlineOracle(Leaking(gold_geometry(128), horizon), stars, 127, random)
-    learner = linear_q.Elimination(oracle, linear_q.PREFERENCES[name](oracle, random))
+    learner = linear_q.ActionElimination(oracle, linear_q.PREFERENCES[name](oracle, random))
     learner.play_until(3)
     assert learner.candidates[stars, stars].all()
-    assert (oracle.meter.used <= 3).all()
+    assert (oracle.counter.used <= 3).all()
     learner.play_until(127)
     assert (learner.candidates == np.eye(128)).all()
 
@@ -126,7 +126,7 @@ def test_design_rollouts_are_optimal_at_every_state_but_star():
         for layer in range(30):
             actions = design.greedy(geometry, theta[:, layer], np.full(256, run), states)
             assert (np.delete(actions, star) == star).all()
-    assert oracle.meter.used.mean() == pytest.approx(830_000, rel=0.02)
+    assert oracle.counter.used.mean() == pytest.approx(830_000, rel=0.02)
 
 
 def test_the_perceptron_keeps_its_bound_for_every_node_of_the_widest_layer():

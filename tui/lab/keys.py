@@ -4,8 +4,8 @@ from rlx.tui.kit.keys import PAGE_KEYS, STEP_KEYS, Key
 
 _SHARED = (
     Key("c", "The certificate, and the figures at these parameters", "certificate", hint="checks"),
-    Key(".", "Move the charts' cursor right", "cursor", (1,)),
-    Key(",", "Move the charts' cursor left", "cursor", (-1,)),
+    Key(".", "OnlineStep the charts' cursor right", "cursor", (1,)),
+    Key(",", "OnlineStep the charts' cursor left", "cursor", (-1,)),
     Key("d", "Draw again, with the next seed", "next_seed"),
     Key("o", "Run your own learner from a Python file, or run it again", "own_learner"),
     Key("e", "Export the results as CSV or JSON", "export"),

@@ -102,7 +102,7 @@ class Generative(LinearQ):
             text = f"Layer {layer}: the largest Q error is {errors[layer]:.3g}, "
             text += f"{side} half the gap, {_HALF_GAP:g}."
             if layer == 0:
-                text += f" That took {oracle.meter.used[0]:,} queries. {self.verdict(named)}"
+                text += f" That took {oracle.counter.used[0]:,} queries. {self.verdict(named)}"
             shown = errors * (np.arange(self.horizon) >= layer)
             title = "Q error by layer; ╌ half the gap"
             return Frame(text, (Bars(title, shown, layer, _HALF_GAP),))

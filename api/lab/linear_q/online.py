@@ -4,14 +4,14 @@ import numpy as np
 
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
-from rlx.instances.lab.leaking_oracles import Move, OnlineOracle
+from rlx.instances.lab.leaking_oracles import OnlineOracle, OnlineStep
 from rlx.instances.lab.learner_oracles import GraphEpisodes
 from rlx.lab.curves import Figure, bound, chance_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Task
 from rlx.lab.linear_q.study import LINEAR, PACKING, LinearQ
 from rlx.lab.pictures import Decay, Frame, Haystack, Trail, Walk
-from rlx.solvers.lab.linear_q import LARGEST_P, PREFERENCES, Elimination, online_ceiling
+from rlx.solvers.lab.linear_q import LARGEST_P, PREFERENCES, ActionElimination, online_ceiling
 from rlx.solvers.support.parameters import Values
 
 
@@ -33,7 +33,7 @@ class Online(LinearQ):
         stars, won = random.integers(self.m, size=runs), {}
         for name, preference in PREFERENCES.items():
             oracle = OnlineOracle(self.instance, stars, self.budgets[-1], random)
-            answers = Elimination(oracle, preference(oracle, random)).answers(self.budgets)
+            answers = ActionElimination(oracle, preference(oracle, random)).answers(self.budgets)
             won[name] = answers == stars[:, None]
         return won
 
@@ -84,8 +84,8 @@ class Online(LinearQ):
     def walk(self) -> Walk:
         random = self.random(1)
         oracle = OnlineOracle(self.instance, np.array([self.star]), self.budget, random)
-        learner = Elimination(oracle, PREFERENCES[self.values["learner"]](oracle, random))
-        episodes: list[list[Move]] = []
+        learner = ActionElimination(oracle, PREFERENCES[self.values["learner"]](oracle, random))
+        episodes: list[list[OnlineStep]] = []
         candidates = [learner.candidates[0].copy()]
         while len(episodes) < self.budget and candidates[-1].sum() > 1:
             before = len(oracle.moves)
@@ -107,7 +107,7 @@ class Online(LinearQ):
 
         return Walk("episodes", len(episodes), frame)
 
-    def _episode(self, moves: list[Move]) -> tuple[str, Trail]:
+    def _episode(self, moves: list[OnlineStep]) -> tuple[str, Trail]:
         """How it ended, and its path, in which a wrong action a leads to state a."""
         states = [f"state {move.states[0]}" for move in moves]
         chances = [self.geometry.p[move.states[0], move.actions[0]] for move in moves]

@@ -35,7 +35,7 @@ def roll_out(
     oracle = GraphOracle(instance, stars, None, random)
     theta = design.design_rollouts(oracle, design.Design(geometry), rollouts)
     errors = largest_q_error(geometry, stars, theta).max(axis=1)
-    return design.name_star(geometry, theta[:, 0]) == stars, errors, oracle.meter.used
+    return design.name_star(geometry, theta[:, 0]) == stars, errors, oracle.counter.used
 
 
 @cache

@@ -1,7 +1,7 @@
 """Checks and counts what learners ask of an oracle.
 
-A ceiling holds only if every answer is paid for. So an oracle first brings a request to the shape
-of its answer, and charges for that; and it refuses indices that NumPy would wrap around.
+A lower bound holds only if every answer is counted. So an oracle broadcasts a request to the shape
+of its answer before it counts it, and refuses the negative indices that NumPy would accept.
 """
 
 import numpy as np
@@ -46,8 +46,8 @@ def aligned(dimensions: int, *arrays: ArrayLike) -> tuple[Ints, ...]:
     return together
 
 
-class Meter:
-    """One count for each run. Without a budget it only counts."""
+class RequestCounter:
+    """Counts the requests of each run, and refuses those past the budget, if there is one."""
 
     def __init__(self, unit: str, runs: int, budget: int | None = None) -> None:
         self.unit, self.budget = unit, budget
