@@ -17,6 +17,8 @@ from rlx.solvers.support.arrays import Floats, Ints
 
 X = -1
 """The index of the state x, which comes last in each layer."""
+ACTIONS = ("drop", "stay")
+"""Action 0 drops to the next layer's x, and action 1 leads to the same state there."""
 _RANDOM_TRIES = 20
 """How many random policies or directions the certificate tries, beside the ones that it picks."""
 

@@ -58,7 +58,10 @@ def _offline(d: int, H: int, world: int, criterion: Criterion) -> Model:
     names = [*(f"s{index + 1}" for index in range(k)), "x"]
     edges = []
     for layer, state, action in np.ndindex(H, k + 1, 2):
-        pair, mean = (f"({layer}, {names[state]})", action), instance.rewards[layer, state]
+        pair, mean = (
+            (f"({layer}, {names[state]})", layered.ACTIONS[action]),
+            instance.rewards[layer, state],
+        )
         if layer < H - 1:
             edges.append((*pair, f"({layer + 1}, {names[instance.moves[state, action]]})", 1, mean))
         elif names[state] == "x":

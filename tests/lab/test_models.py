@@ -24,7 +24,7 @@ def test_a_model_is_worth_what_the_labs_certificate_says(spec):
 
 def test_the_needle_is_the_labs_for_the_same_seed():
     model = rlx.load("needle:H=4,seed=7")
-    (pair,) = np.flatnonzero(model.signals["reward"])
+    (pair,) = np.flatnonzero(model.all_signals["reward"])
     assert pair - 2 * 7 == study("needle:H=4", seed=7).leaf
     assert rlx.evaluate(model, "uniform").value == near(1 / 16)
 
