@@ -12,7 +12,6 @@ import rlx
 from benchmarks.harness import Row, timed
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
-from rlx.solving.account import TOP, account
 
 EPISODES = 10_000
 LAKE, GAMMA = "FrozenLake8x8-v1", 0.99
@@ -24,7 +23,7 @@ def rows(quick: bool) -> Iterator[Row]:
     horizon = f"garnet:states=10000,constraints=1,horizon={steps}"
     yield _printed(f"10,000 states over {steps} steps, with a budget", horizon)
     tracemalloc.start()
-    list(account(rlx.solve(horizon), TOP.default))
+    rlx.solve(horizon).sections()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     yield Row("memory of that, with the solve", peak / 1e9, limit=2, unit="GB")
@@ -38,7 +37,7 @@ def rows(quick: bool) -> Iterator[Row]:
 
 def _printed(name: str, spec: str) -> Row:
     solving, best = timed(partial(rlx.solve, rlx.load(spec)), repeats=1)
-    telling, _ = timed(lambda: list(account(best, TOP.default)), repeats=1)
+    telling, _ = timed(best.sections, repeats=1)
     return Row(f"the printed answer, {name}", telling, solving, "its solve")
 
 

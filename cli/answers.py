@@ -12,7 +12,7 @@ from rlx.cli.method_options import add_parameter
 from rlx.export.files import check_writable
 from rlx.export.table import Result, check_result_path, write_json, write_result
 from rlx.export.text import LINE_WIDTH, Section, text_lines
-from rlx.solvers.support.errors import Infeasible, InputError, RlxError, Uncertified
+from rlx.solvers.support.errors import Infeasible, InputError, RlxError, Uncertified, option
 from rlx.solving.result import PolicyResult
 from rlx.solving.wording import TOP
 
@@ -44,21 +44,21 @@ def check_files(arguments: Namespace, *options: str) -> None:
     read = getattr(arguments, "given_policy", [])
     read = [read] if isinstance(read, str) else read
     named = {Path(each).expanduser().resolve(): "policy" for each in read}
-    for option in ("output", *options):
-        if path := getattr(arguments, option):
+    for name in ("output", *options):
+        if path := getattr(arguments, name):
             check_result_path(path)
             check_writable(path, arguments.force)
-            if (other := named.setdefault(Path(path).expanduser().resolve(), option)) != option:
-                raise InputError(f"--{other} and --{option} name the same file.")
+            if (other := named.setdefault(Path(path).expanduser().resolve(), name)) != name:
+                raise InputError(f"{option(other)} and {option(name)} name the same file.")
 
 
 @contextmanager
 def writing(arguments: Namespace, files: Mapping[str, Callable[[], Result]]) -> Iterator[None]:
     """Write the tables whose options name a file. The block runs even if one is not written."""
     failure = None
-    for option, table in files.items():
+    for name, table in files.items():
         try:
-            if path := getattr(arguments, option):
+            if path := getattr(arguments, name):
                 write_result(table(), path, overwrite=arguments.force)
         except RlxError as error:
             failure = failure or error

@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from rlx.export.table import Table, Tabular, end_to_end
 from rlx.export.text import percent
-from rlx.solvers.criteria.horizon import Horizon
+from rlx.solvers.answer.folding import model_pairs
+from rlx.solvers.answer.followed import defined_states
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError, listed
 
 MOST_CELLS = 200_000_000
+"""A policy as a dense array may take 1.6 GB."""
 
 
 def has_steps(model: Model) -> bool:
-    return isinstance(model.criterion, Horizon)
+    return model.criterion.has_steps
 
 
 def action_name(model: Model, action: int | np.integer) -> str:
@@ -30,7 +32,7 @@ def action_name(model: Model, action: int | np.integer) -> str:
 
 
 def label_column(labels: Labels, indices: Ints) -> NDArray[Any]:
-    """Python's own strings, since pandas does not know NumPy's."""
+    """The labels at these places, as Python's own strings, since pandas does not know NumPy's."""
     if len(indices) < len(labels):
         return Labels(labels.values[indices]).texts().astype(object)
     return labels.texts().astype(object)[indices]
@@ -39,15 +41,35 @@ def label_column(labels: Labels, indices: Ints) -> NDArray[Any]:
 def state_columns(model: Model, states: Ints) -> dict[str, Any]:
     """Names states of the process: under a horizon, by their step too."""
     step, state = np.divmod(states, model.dynamics.state_count)
-    steps = {"step": step} if has_steps(model) else {}
+    steps = {"step": step} if model.criterion.has_steps else {}
     return steps | {"state": label_column(model.dynamics.state_labels, state)}
 
 
 def pair_columns(model: Model, pairs: Ints) -> dict[str, Any]:
-    dynamics = model.dynamics
-    step, pair = np.divmod(pairs, dynamics.pair_count)
-    states = state_columns(model, step * dynamics.state_count + dynamics.pairs.owner[pair])
-    return states | {"action": label_column(dynamics.action_labels, dynamics.action[pair])}
+    """Names pairs of the process: by state and action, and under a horizon by step."""
+    state, action = states_and_actions(model, pairs)
+    return state_columns(model, state) | {
+        "action": label_column(model.dynamics.action_labels, action)
+    }
+
+
+def states_and_actions(model: Model, pairs: Ints) -> tuple[Ints, Ints]:
+    """The state of the process, and the action, of each of these pairs of the process."""
+    states = model.stages.pairs.starts.searchsorted(pairs, "right") - 1
+    return states, model.dynamics.action[model_pairs(model, pairs)]
+
+
+def actions_in(model: Model, state: int) -> Ints:
+    """The actions that are available in a state of the process, in the order of its pairs."""
+    own = model.stages.pairs[state]
+    return model.dynamics.action[model_pairs(model, np.arange(own.start, own.stop))]
+
+
+def defined_pairs(model: Model, pairs: Ints) -> Ints:
+    """Those of these pairs of the process whose states have rows at their step."""
+    if model.dynamics.step is None:
+        return pairs
+    return pairs[defined_states(model)[model.stages.pairs.owner[pairs]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +80,7 @@ class PolicyTable(Tabular):
 
     def table(self) -> Table:
         """A line for each action that is taken, in each state and under a horizon at each step."""
-        pairs = np.flatnonzero(self.policy)
+        pairs = defined_pairs(self.model, np.flatnonzero(self.policy))
         return pair_columns(self.model, pairs) | {"probability": self.policy[pairs]}
 
     def record(self) -> Mapping[str, Any]:
@@ -75,17 +97,20 @@ class PolicyTable(Tabular):
                 "array; table() lists only the actions that are taken."
             )
         matrix = np.zeros((stages, states, actions))
-        matrix[:, dynamics.pairs.owner, dynamics.action] = self.policy.reshape(stages, -1)
-        return matrix if has_steps(self.model) else matrix[0]
+        pairs = defined_pairs(self.model, np.flatnonzero(self.policy))
+        state, action = states_and_actions(self.model, pairs)
+        matrix.reshape(-1, actions)[state, action] = self.policy[pairs]
+        return matrix if self.model.criterion.has_steps else matrix[0]
 
     def text(self, state: int) -> str:
         """What the policy does in a state, likeliest first: `up`, or `up (70%) or down (30%)`."""
         dynamics = self.model.dynamics
-        own = state % dynamics.state_count
-        if dynamics.terminal[own]:
+        if dynamics.terminal[state % dynamics.state_count]:
             return "(terminal)"
-        chances = self.policy[self.model.process.pairs[state]]
-        actions = dynamics.action[dynamics.pairs[own]]
+        chances, actions = (
+            self.policy[self.model.stages.pairs[state]],
+            actions_in(self.model, state),
+        )
         used = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
         names = [action_name(self.model, action) for action in actions[used]]
         if len(names) == 1 or (np.ptp(chances[used]) == 0 and len(names) > 2):

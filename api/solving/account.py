@@ -11,7 +11,6 @@ from rlx.export.policy import has_steps, state_columns
 from rlx.export.table import Table
 from rlx.export.text import number, percent
 from rlx.solvers.answer.folding import largest
-from rlx.solvers.answer.followed import is_total
 from rlx.solvers.criteria.average import Average
 from rlx.solvers.problem.model import Model, Objective
 from rlx.solvers.reference import Optimum
@@ -132,7 +131,7 @@ def totals(result: PolicyResult, top: int) -> Iterator[Section]:
     shown = {model.objective.name, *(each.signal for each in model.constraints)}
     if others := {name: total for name, total in result.totals.items() if name not in shown}:
         yield Section("", {"other signal": list(others), model.criterion.noun: [*others.values()]})
-    if is_total(model) or model.dynamics.terminal.any():
+    if model.criterion.ends_in_closed_classes or model.dynamics.terminal.any():
         yield Section(_ending(result, top))
 
 
@@ -183,7 +182,7 @@ def _parts(solution: Solution, top: int) -> Section:
     }
     for name in islice(names | dict.fromkeys(model.signals), _MOST_ACROSS):
         table[name] = [part.totals[name] for part in parts]
-    if is_total(model):
+    if model.criterion.ends_in_closed_classes:
         table["ends "] = [part.chance_of_ending for part in parts]
     return Section(f"The optimum mixes {len(solution.parts)} deterministic policies:", table)
 

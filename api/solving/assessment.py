@@ -55,7 +55,7 @@ class Assessment(PolicyResult, Readable):
         slacks = []
         for each in self.model.constraints:
             slack = each.sign * (self.totals[each.signal] - each.budget)
-            size = self.mixed.size(self.model.all_signals[each.signal]) + abs(each.budget)
+            size = self.mixed.size(self.model.counted(each.signal)) + abs(each.budget)
             slacks.append(0.0 if abs(slack) <= self._rounding * size else slack)
         return np.array(slacks)
 
@@ -78,7 +78,7 @@ class Assessment(PolicyResult, Readable):
         if self.optimum is None:
             return math.nan
         gap = self.model.objective.sign * (self.optimum.value - self.value)
-        return 0.0 if abs(gap) <= self._rounding * self.mixed.size(self.model.reward) else gap
+        return 0.0 if abs(gap) <= self._rounding * self.mixed.size(self.model.rows[0]) else gap
 
     @cached_property
     def lost(self) -> Floats:
@@ -128,7 +128,7 @@ class Assessment(PolicyResult, Readable):
         `details` adds more digits, and each state's value and Q.
         """
         digits, model = wording.digits_for(details), self.model
-        value = number(self.value, digits, scale=self.mixed.size(model.reward))
+        value = number(self.value, digits, scale=self.mixed.size(model.rows[0]))
         headline = f"Value: {value} ({wording.objective_total(model)}). {self.standing(digits)}"
         sections = [Section(headline, topic="Answer")]
         if model.constraints:

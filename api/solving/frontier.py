@@ -8,12 +8,11 @@ import numpy as np
 
 from rlx.export.chart import Chart, Series
 from rlx.export.table import Columns, Table, Tabular
-from rlx.export.text import FULL, Readable, Section, number
+from rlx.export.text import Readable, Section, number
 from rlx.instances.loading import Options, load
 from rlx.running import described
 from rlx.solvers.problem.constraint import BUDGET, Constraint
 from rlx.solvers.reference.frontier import Frontier, trace_frontier
-from rlx.solvers.support.errors import option
 from rlx.solvers.support.parameters import Real
 from rlx.solving import wording
 from rlx.solving.solution import Solution, solve

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlx.export.table import Table
 from rlx.export.text import Section
-from rlx.solvers.answer.followed import MixedPolicy, is_total
+from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.planning.policy_iteration import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.mixture import Column
@@ -37,8 +37,8 @@ class Part(PolicyResult):
     def totals(self) -> dict[str, float]:
         if not self.model.process.mixes_freely:
             return super().totals
-        occupancy = self._column.occupancy
-        return {name: float(occupancy @ x) + 0.0 for name, x in self.model.all_signals.items()}
+        model, occupancy = self.model, self._column.occupancy
+        return {name: float(occupancy @ model.counted(name)) + 0.0 for name in model.all_signals}
 
     def table(self) -> Table:
         return self.policy_table.table()
@@ -58,6 +58,6 @@ def mixture_section(parts: Sequence[Part], top: int) -> Section:
     }
     for name in islice(dict.fromkeys(names), MOST_ACROSS):
         table[name] = [part.totals[name] for part in shown]
-    if is_total(model):
+    if model.criterion.ends_in_closed_classes:
         table["chance of ending "] = [part.chance_of_ending for part in shown]
     return Section(f"The optimum mixes {len(parts)} deterministic policies:", table, "Mixture")

@@ -11,15 +11,14 @@ from rlx.export.policy import (
     DrawTable,
     PolicyTable,
     by_part,
-    has_steps,
+    defined_pairs,
     pair_columns,
     state_columns,
 )
 from rlx.export.table import Columns, Tabular
 from rlx.solvers.answer.folding import Folds, folded, largest
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import Followed, MixedPolicy, defined_states
 from rlx.solvers.answer.losses import Losses
-from rlx.solvers.criteria.average import Average
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, Uncertified
@@ -42,16 +41,16 @@ class PolicyResult(Tabular):
 
     @cached_property
     def states(self) -> list[str]:
-        return list(self.model.dynamics.state_labels)
+        return self.model.states
 
     @cached_property
     def actions(self) -> list[str]:
-        return list(self.model.dynamics.action_labels)
+        return self.model.actions
 
     @cached_property
     def totals(self) -> dict[str, float]:
         """Of every signal, the objective first. One that grows for ever is infinite."""
-        return {name: self.mixed.total(each) for name, each in self.model.all_signals.items()}
+        return {name: self.mixed.total(self.model.counted(name)) for name in self.model.all_signals}
 
     @cached_property
     def endings(self) -> dict[str, float] | None:
@@ -97,8 +96,12 @@ class PolicyResult(Tabular):
 
     @cached_property
     def values(self) -> Floats:
-        """The objective's total from each state under this policy; under an average, its gain."""
-        return self._by_step(self.model.objective.sign * self._reward_values() + 0.0)
+        """The objective's total from each state under this policy; under an average, its gain.
+
+        It is NaN at a step at which the state has no rows.
+        """
+        values = self.model.objective.sign * self._reward_values() + 0.0
+        return self._by_step(np.where(defined_states(self.model), values, np.nan))
 
     @cached_property
     def losses(self) -> Losses:
@@ -107,24 +110,26 @@ class PolicyResult(Tabular):
     def value_columns(self) -> dict[str, Floats]:
         """For each state of the process, its value and, under an average, its bias."""
         model, columns = self.model, {"value": self.values.ravel()}
-        if isinstance(model.criterion, Average):
-            objective = model.all_signals[model.objective.name]
+        if model.criterion.is_rate:
+            objective = model.counted(model.objective.name)
             columns["bias"] = self.mixed.mean(lambda part: part.outcome.bias(objective))
         return columns
 
     def value_table(self) -> Columns:
         """Each state's value and, under an average, its bias."""
-        states = state_columns(self.model, np.arange(self.values.size))
-        return Columns(states | self.value_columns())
+        states = np.flatnonzero(defined_states(self.model))
+        values = {heading: column[states] for heading, column in self.value_columns().items()}
+        return Columns(state_columns(self.model, states) | values)
 
     def action_table(self) -> Columns:
         """Each action's Q when the best is done afterwards, its loss against the best action, and
         whether it ties with another for best. Budgets count at the optimum's prices."""
         model, steps = self.model, map(self.losses.at, range(self.model.criterion.stages))
-        q, loss, tied = map(np.concatenate, zip(*steps, strict=True))
-        table = Columns(pair_columns(model, np.arange(len(q))))
+        pairs = defined_pairs(model, np.arange(model.stages.pairs.total))
+        q, loss, tied = (np.concatenate(each)[pairs] for each in zip(*steps, strict=True))
+        table = Columns(pair_columns(model, pairs))
         if len(self.mixed.parts) == 1:
-            table["probability"] = self.mixed.parts[0][1].policy
+            table["probability"] = self.mixed.parts[0][1].policy[pairs]
         table.update(q=model.objective.sign * q + 0.0, loss=loss, tied=tied)
         return table
 
@@ -143,7 +148,7 @@ class PolicyResult(Tabular):
         steps = {"first_step": folds.first_step, "last_step": folds.last_step}
         firsts = folds.first_step * len(labels) + folds.first_state
         return Columns(
-            steps if has_steps(model) else {},
+            steps if model.criterion.has_steps else {},
             first_state=[labels[each] for each in folds.first_state],
             last_state=[labels[each] for each in folds.last_state],
             states=folds.states,
@@ -152,11 +157,15 @@ class PolicyResult(Tabular):
         )
 
     def _reward_values(self) -> Floats:
-        """The total of the model's `reward` from each state of the process."""
-        return self.mixed.mean(lambda part: part.outcome.values(self.model.reward))
+        """The objective's total from each state of the process, signed so that more is better."""
+        return self.mixed.mean(lambda part: part.outcome.values(self.model.rows[0]))
 
     def _by_step(self, flat: Floats) -> Floats:
-        return flat.reshape(self.model.criterion.stages, -1) if has_steps(self.model) else flat
+        return (
+            flat.reshape(self.model.criterion.stages, -1)
+            if self.model.criterion.has_steps
+            else flat
+        )
 
     def _totals_record(self) -> Mapping[str, Any]:
         ending = {"chance_of_ending": self.chance_of_ending, "endings": self.endings}

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlx.export.policy import PolicyTable, action_name, has_steps
+from rlx.export.policy import PolicyTable, action_name
 from rlx.export.text import FULL, number
 from rlx.solvers.answer.folding import chosen_actions, numbering, randomising
-from rlx.solvers.answer.followed import Followed
+from rlx.solvers.answer.followed import Followed, deciding_states
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Ints
 
@@ -33,8 +33,8 @@ def rule(followed: Followed) -> str:
     The sentence covers every state if it can, and otherwise those that the policy visits.
     """
     model = followed.model
-    deciding = ~np.tile(model.dynamics.terminal, model.criterion.stages)
-    if not has_steps(model) and (sentence := _sentence(followed, deciding)):
+    deciding = deciding_states(model)
+    if not model.criterion.has_steps and (sentence := _sentence(followed, deciding)):
         return sentence
     visited = deciding & followed.reached
     if not (sentence := _sentence(followed, visited)) or np.array_equal(visited, deciding):
@@ -50,7 +50,7 @@ def _sentence(followed: Followed, covered: Bools) -> str:
         return ""
     actions = chosen_actions(model, followed.policy)
     actions.flat[~covered] = _UNVISITED
-    actions.flat[random] = _UNVISITED if has_steps(model) else _RANDOM
+    actions.flat[random] = _UNVISITED if model.criterion.has_steps else _RANDOM
     periods, sentences = _periods(actions), []
     for first, last, shared in periods:
         if (shared < 0).all():
@@ -63,7 +63,7 @@ def _sentence(followed: Followed, covered: Bools) -> str:
         return ""
     for place in random.tolist():
         step, state = divmod(place, model.dynamics.state_count)
-        where = f"As an exception, at step {step} in" if has_steps(model) else "In"
+        where = f"As an exception, at step {step} in" if model.criterion.has_steps else "In"
         label = model.dynamics.state_labels[state]
         sentences.append(f"{where} state {label} it chooses at random: {table.text(place)}.")
     return " ".join(sentences)
@@ -88,7 +88,10 @@ def _periods(actions: Ints) -> list[tuple[int, int, Ints]]:
 
 def _order_up_to(model: Model, actions: Ints) -> str:
     """The (s, S) rule, if state + action = S in each state up to s, and none above it orders."""
-    states, offered = numbering(model.dynamics.state_labels), numbering(model.dynamics.action_labels)
+    states, offered = (
+        numbering(model.dynamics.state_labels),
+        numbering(model.dynamics.action_labels),
+    )
     decided = np.flatnonzero(actions >= 0)
     taken, stock = actions[decided], states.number[decided]
     orders = offered.number[taken] > 0

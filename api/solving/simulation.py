@@ -4,22 +4,27 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from rlx.export.chart import Chart, Series
 from rlx.export.policy import label_column
 from rlx.export.table import Columns, Table, Tabular
-from rlx.running import as_model, described
+from rlx.export.text import FULL, Numeral, Readable, Section, counted, number, percent
+from rlx.instances.loading import Options, load
+from rlx.running import described
 from rlx.solvers.answer.episodes import Moves, Played, Player
 from rlx.solvers.answer.folding import largest
 from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats
+from rlx.solvers.support.errors import InputError, Uncertified, listed, option
 from rlx.solvers.support.parameters import Whole
+from rlx.solving import wording
 from rlx.solving.assessment import mixed_policy
+from rlx.solving.rule import joined
 
 EPISODES = Whole("episodes", "How many episodes to play.", 10_000, low=1, high=10_000_000)
 TIME_LIMIT = Whole("time_limit", "Cut each episode off after this many steps.", low=1, high=10**6)
@@ -29,11 +34,19 @@ QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q9
 _ROUNDING = 1e-9
 """A total within this share of a budget has not passed it."""
 _MOST_BARS = 40
+"""A histogram with more would not fit a pane of the explorer."""
 _LOPSIDED = 20
+"""A histogram gets a log scale if its main bar is this many times as tall as its shortest."""
+_FELT_WEIGHT = 1e-6
+"""Steps that are cut off are missed if they would have counted more than this."""
+_SHOWN_QUANTILES = {"min": "least", "q05": "5%", "median": "median", "q95": "95%", "max": "most"}
+
+MOST_LOG_ROWS = 20_000_000
+"""A longer log would take several GB of memory to write."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation(Tabular):
+class Simulation(Tabular, Readable):
     """`simulation["risk"]` has that signal's total in each episode, as the criterion counts it.
 
     As a table it has a line of figures for each signal.
@@ -56,6 +69,11 @@ class Simulation(Tabular):
     def time_limit(self) -> int:
         return self.player.time_limit
 
+    @property
+    def starts_in_long_run(self) -> bool:
+        """Whether the episodes start from the policy's long-run distribution, as an average's do."""
+        return self.player.starts_in_long_run
+
     def __repr__(self) -> str:
         return f"<Simulation of {self.episodes:,} episodes on {self.model.name}>"
 
@@ -66,23 +84,39 @@ class Simulation(Tabular):
 
     @cached_property
     def totals(self) -> dict[str, dict[str, float]]:
-        """The figures of each signal. `error` is the standard error of the mean."""
-        figures, count = {}, self.episodes
+        """The figures of each signal. `error` is the standard error of the `mean`, and `exact` is
+        the mean that `evaluate` gives, which no time limit cuts short."""
+        figures, weights, count = {}, self.played.weights, self.episodes
+        shares = 1 / count if weights is None else weights / weights.sum()
+        correction = count / (count - 1) if count > 1 else math.nan
+
+        def mean(by_episode: Floats | Bools) -> float:
+            return float(np.average(by_episode, weights=weights))
+
         for name, totals, sums in zip(self.model.all_signals, *self.played[:2], strict=True):
             # Taken from one of the totals, the spread of equal ones is exactly 0.
-            deviation = float((totals - totals[0]).std(ddof=1)) if count > 1 else math.nan
-            quantiles = np.quantile(totals, list(QUANTILES.values()), method="inverted_cdf")
+            apart = totals - totals[0]
+            apart -= mean(apart)
+            levels = list(QUANTILES.values())
+            quantiles = np.quantile(totals, levels, method="inverted_cdf", weights=weights)
             past = self.past_budget(name)
             figures[name] = {
-                "mean": float(totals.mean()),
-                "error": deviation / math.sqrt(count),
-                "deviation": deviation,
+                "mean": mean(totals),
+                "error": math.sqrt(correction * np.square(shares * apart).sum()),
+                "deviation": math.sqrt(correction * mean(np.square(apart))),
                 **dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
-                "chance_nonzero": float(np.mean((totals != 0) | (sums != 0))),
-                "chance_past_budget": math.nan if past is None else float(past.mean()),
-                "undiscounted_mean": float(sums.mean()),
+                "chance_nonzero": mean((totals != 0) | (sums != 0)),
+                "chance_past_budget": math.nan if past is None else mean(past),
+                "undiscounted_mean": mean(sums),
+                "exact": self._exact_mean(name),
             }
         return figures
+
+    def _exact_mean(self, signal: str) -> float:
+        try:
+            return self.player.mixed.total(self.model.counted(signal))
+        except Uncertified:
+            return math.nan
 
     @cached_property
     def endings(self) -> dict[str, float]:
@@ -124,23 +158,52 @@ class Simulation(Tabular):
 
     def moves(self, episode: int) -> Moves:
         """Every step of one episode."""
-        number = Whole("episode", "", low=0, high=self.episodes - 1).parse(episode)
-        steps = np.array(list(self.player.moves(np.array([number]))), np.intp).reshape(-1, 3)
-        return Moves(*steps.T)
+        checked = Whole("episode", "", low=0, high=self.episodes - 1).parse(episode)
+        return _joined(list(self.player.moves(np.array([checked]))))
 
     def episode(self, episode: int) -> Columns:
-        """A line for each step of one episode, with what each signal got there, undiscounted."""
-        moves, dynamics = self.moves(episode), self.model.dynamics
-        table = Columns(
-            step=np.arange(len(moves.pair)),
+        """A line for each step of one episode, with what each signal got there, undiscounted.
+
+        A terminal value stands in the last line, in a column of its own.
+        """
+        moves, played = self.moves(episode), self.played
+        steps = np.arange(len(moves.pair))
+        table = self._step_table(Columns(step=steps), moves)
+        paid = self.player.terminal_values(played.last_state[episode], played.cut[episode])
+        for name, amount in paid.items():
+            table[f"terminal {name}"] = np.where(steps == len(steps) - 1, amount, 0.0)
+        return table
+
+    def log_table(self) -> Columns:
+        """A line for each step of every episode, as `load(..., log=True)` reads it.
+
+        `done` marks a move into a terminal state. Terminal values are not part of a log.
+        """
+        steps = self.played.steps
+        if (rows := int(steps.sum())) > MOST_LOG_ROWS:
+            raise InputError(
+                f"The log would have {rows:,} rows; the limit is {MOST_LOG_ROWS:,}. Give fewer "
+                f"{option('episodes')}, or a lower {option('time_limit')}."
+            )
+        groups = self.player.all_moves(self.episodes)
+        moves = _joined([each._replace(episode=first + each.episode) for first, _, each in groups])
+        order = np.argsort(moves.episode, kind="stable")
+        moves = Moves._make(None if each is None else each[order] for each in moves)
+        step = np.arange(rows) - (steps.cumsum() - steps)[moves.episode]
+        table = self._step_table(Columns(episode=moves.episode, step=step), moves, "done")
+        table["done"] = self.model.dynamics.terminal[self.player.branches.target[moves.branch]]
+        return table
+
+    def _step_table(self, table: Columns, moves: Moves, *reserved: str) -> Columns:
+        """The table with each move's states, action and amounts. No signal is named `reserved`."""
+        dynamics, targets = self.model.dynamics, self.player.branches.target
+        table.update(
             state=label_column(dynamics.state_labels, dynamics.pairs.owner[moves.pair]),
             action=label_column(dynamics.action_labels, dynamics.action[moves.pair]),
-            next_state=label_column(
-                dynamics.state_labels, self.player.branches.target[moves.branch]
-            ),
+            next_state=label_column(dynamics.state_labels, targets[moves.branch]),
         )
         amounts = {name: self.player.amounts(name, moves) for name in self.model.all_signals}
-        return _with_signals(table, amounts)
+        return _with_signals(table, amounts, *reserved)
 
     def chart(self, signal: str) -> Chart:
         """The histogram of a signal's totals, with its budgets marked."""
@@ -171,9 +234,79 @@ class Simulation(Tabular):
     @property
     def counted(self) -> str:
         """What an episode's total is."""
-        if self.model.criterion.name == "average":
-            return "mean of a step"
+        if self.model.criterion.is_rate:
+            return f"mean for each {'unit of time' if self.model.timing.takes_time else 'step'}"
         return "discounted total" if self.model.gamma < 1 else "total"
+
+    def sections(self, details: bool = False) -> list[Section]:
+        """The objective's mean, each signal's spread, and how the episodes stopped.
+
+        `details` adds more digits, how often each signal is nonzero, and its undiscounted mean.
+        """
+        model, digits, figures = self.model, wording.digits_for(details), self.table()
+        table = {"signal": figures["signal"], "mean": figures["mean"]}
+        table["± error"] = [Numeral(number(each, 2)) for each in figures["error"]]
+        table["exact mean"] = figures["exact"]
+        table |= {shown: figures[name] for name, shown in _SHOWN_QUANTILES.items()}
+        sections = [Section(self._headline(digits), topic="Answer")]
+        sections.append(Section(self._counting(), table, "Spread", digits))
+        if model.constraints:
+            bounded = dict.fromkeys(each.signal for each in model.constraints)
+            shares = [f"{percent(self.totals[n]['chance_past_budget'])} for {n}" for n in bounded]
+            text = "A budget bounds only the mean. The share of single episodes that pass it is"
+            sections.append(Section(f"{text} {joined(shares)}.", topic="Budgets"))
+        sections.append(Section(self.how_they_stopped(), topic="Spread"))
+        if details:
+            table = {"signal": figures["signal"]}
+            table["episodes where nonzero"] = [
+                Numeral(percent(x)) for x in figures["chance_nonzero"]
+            ]
+            table |= {"undiscounted mean": figures["undiscounted_mean"]} if model.gamma < 1 else {}
+            sections.append(Section("", table, "Spread", digits))
+        return sections
+
+    def how_they_stopped(self, most_ends: int = 6) -> str:
+        """How long the episodes were, and the share that came to each kind of stop."""
+        model, played, cut = self.model, self.played, self.chance_cut
+        steps = number(float(played.steps.mean()))
+        sentences = [f"An episode took {steps} step{'s' * (steps != '1')} on average."]
+        if cut == 1:
+            sentences = [f"Each episode was cut off after {counted(self.time_limit, 'step')}."]
+        shares = (f"{percent(share)} in state {end}" for end, share in self.endings.items())
+        if ends := listed(shares, most_ends):
+            sentences.append(f"{percent(self.chance_of_ending)} ended ({ends}).")
+        if stopped := float(np.mean(~played.cut & ~model.dynamics.terminal[played.last_state])):
+            idle = "came to stay for ever where every signal is 0"
+            how = "reached the horizon" if model.criterion.has_steps else idle
+            sentences.append(f"{percent(stopped)} {how}.")
+        if 0 < cut < 1:
+            sentences.append(
+                f"{percent(cut)} were cut off after {counted(self.time_limit, 'step')}."
+            )
+        if played.weight_left > _FELT_WEIGHT:
+            sentences.append("Totals that were cut off lack what would follow.")
+        return " ".join(sentences)
+
+    def _headline(self, digits: int) -> str:
+        name = self.model.objective.name
+        mean, error, exact = (self.totals[name][each] for each in ("mean", "error", "exact"))
+        spread = f" ± {number(error, 2)}" * (self.episodes > 1)
+        beside = "" if math.isnan(exact) else f" The exact mean is {number(exact, digits)}."
+        return (
+            f"Mean of {counted(self.episodes, 'episode')}: {number(mean, digits)}{spread} "
+            f"({wording.objective_total(self.model)}, seed {self.seed}).{beside}"
+        )
+
+    def _counting(self) -> str:
+        """What the figures of each episode are, as the lead-in to their table."""
+        model = self.model
+        if self.starts_in_long_run:
+            return f"Each episode's {self.counted}, from a start in the long-run distribution:"
+        if model.criterion.is_rate:
+            return f"Each episode's {self.counted}, from step {self.player.warm_up:,} on:"
+        if model.gamma < 1:
+            return f"Each episode's total, discounted by γ = {number(model.gamma, FULL)}:"
+        return "Each episode's total, with no discount:"
 
     def record(self) -> Mapping[str, Any]:
         return {
@@ -181,6 +314,7 @@ class Simulation(Tabular):
             "seed": self.seed,
             "time_limit": self.time_limit,
             "warm_up": self.player.warm_up,
+            "starts_in_long_run": self.starts_in_long_run,
             "discounted": self.model.gamma < 1,
             "totals": self.totals,
             "mean_steps": self.played.steps.mean(),
@@ -191,9 +325,19 @@ class Simulation(Tabular):
         }
 
 
-def _with_signals(table: Columns, signals: Mapping[str, Floats]) -> Columns:
+def _joined(steps: list[Moves]) -> Moves:
+    """The moves of several steps, one after the other."""
+    if not steps:
+        none = np.zeros(0, np.intp)
+        return Moves(none, none, none, none, None)
+    fields = zip(*steps, strict=True)
+    return Moves._make(None if each[0] is None else np.concatenate(each) for each in fields)
+
+
+def _with_signals(table: Columns, signals: Mapping[str, Floats], *reserved: str) -> Columns:
     """A signal that has the name of another column, such as `steps`, goes by `signal steps`."""
-    return Columns(table, **{f"signal {n}" if n in table else n: x for n, x in signals.items()})
+    taken = {*table, *reserved}
+    return Columns(table | {f"signal {n}" if n in taken else n: x for n, x in signals.items()})
 
 
 def simulate(
@@ -203,17 +347,27 @@ def simulate(
     episodes: int = EPISODES.default,
     seed: int = SEED.default,
     time_limit: int | None = None,
+    **options: Unpack[Options],
 ) -> Simulation:
     """Play episodes of a policy, in any form that `evaluate` takes.
 
+    `model` and `options` are those of `load`.
     An episode goes on until it ends, until nothing more can happen in it, or until `time_limit`.
     Without one, rlx chooses a limit, which is `.time_limit`.
+
+    >>> played = simulate("chain", "uniform", horizon=10, episodes=500)
+    >>> effort = played.totals["effort"]
+    >>> round(effort["exact"], 6), abs(effort["mean"] - 5) < 4 * effort["error"]
+    (5.0, True)
+    >>> list(played.log_table())
+    ['episode', 'step', 'state', 'action', 'next_state', 'reward', 'effort', 'done']
     """
     count, seed = EPISODES.parse(episodes), SEED.parse(seed)
     limit = None if time_limit is None else TIME_LIMIT.parse(time_limit)
-    return simulated(mixed_policy(as_model(model), policy), count, seed, limit)
+    return simulated(mixed_policy(load(model, **options), policy), count, seed, limit)
 
 
 def simulated(mixed: MixedPolicy, count: int, seed: int, time_limit: int | None) -> Simulation:
+    """What `simulate` gives, for a policy and numbers that have been checked."""
     player = Player(mixed, seed, time_limit)
     return Simulation(player, player.play(count), seed)

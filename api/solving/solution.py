@@ -109,8 +109,8 @@ class Solution(PolicyResult, Readable):
         known = {each.signal: each.budget for each, slack in bounds if slack == 0}
         known[self.model.objective.name] = self.value
         return {
-            name: known[name] if name in known else self._total(signal)
-            for name, signal in self.model.all_signals.items()
+            name: known[name] if name in known else self._total(self.model.counted(name))
+            for name in self.model.all_signals
         }
 
     @cached_property
@@ -171,7 +171,7 @@ class Solution(PolicyResult, Readable):
     @property
     def _value_scale(self) -> float:
         """The size of the value's terms, if they can cancel and leave only their rounding."""
-        reward = self.model.reward
+        reward = self.model.rows[0]
         cancels = self.status != "supremum" and reward.min() < 0 < reward.max()
         return self.mixed.size(reward) if cancels else 0.0
 
@@ -183,7 +183,9 @@ class Solution(PolicyResult, Readable):
 
     def _budgets(self) -> Section:
         table = {**wording.budget_columns(self), "left": self.slack, "price λ": self.multipliers}
-        meaning = "A price is how much the value improves for each unit that its budget is loosened."
+        meaning = (
+            "A price is how much the value improves for each unit that its budget is loosened."
+        )
         return Section(meaning, table, "Budgets")
 
     def _checks(self) -> Iterator[Section]:

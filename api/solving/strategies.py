@@ -150,7 +150,9 @@ class Strategies(Tabular, Readable):
 
     def _headline(self, digits: int) -> str:
         model, sign = self.model, self.model.objective.sign
-        allowed = [n for n, x in self.assessments.items() if x.met.all() and not math.isnan(x.value)]
+        allowed = [
+            n for n, x in self.assessments.items() if x.met.all() and not math.isnan(x.value)
+        ]
         if not allowed:
             lack = "meets the budgets" if model.constraints else "has a value"
             return f"None of these policies {lack}."

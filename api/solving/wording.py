@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from rlx.export.policy import action_name, has_steps, state_columns
+from rlx.export.policy import action_name, actions_in, state_columns
 from rlx.export.table import Table
 from rlx.export.text import DIGITS, FULL, Section, counted, number, percent
 from rlx.solvers.answer.folding import largest
-from rlx.solvers.answer.followed import is_total
-from rlx.solvers.criteria.average import Average
+from rlx.solvers.answer.followed import deciding_states
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.timing import DURATION
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import listed
 from rlx.solvers.support.parameters import Whole
@@ -51,7 +51,8 @@ def question(model: Model) -> str:
 
 def objective_total(model: Model) -> str:
     """What the value is, such as `the discounted sum of reward`."""
-    return f"the {model.criterion.noun} of {model.objective.name}"
+    per_time = " for each unit of time" * (model.criterion.is_rate and model.timing.takes_time)
+    return f"the {model.criterion.noun} of {model.objective.name}{per_time}"
 
 
 def _setting(model: Model) -> str:
@@ -67,8 +68,13 @@ def assumptions(model: Model) -> list[str]:
         "Values are means over many episodes, and a single episode may do better or worse.",
     ]
     if model.gamma < 1:
+        unit = "unit of time" if model.timing.takes_time else "step"
         factor = number(model.gamma, FULL)
-        sentences.append(f"An amount that comes later is discounted, by the factor γ = {factor}.")
+        sentences.append(f"An amount counts γ = {factor} times as much for each {unit} of delay.")
+    if model.timing.kind == "rates":
+        sentences.append(
+            "Waiting times are exponential, and a decision stands until the next jump."
+        )
     if model.constraints:
         noun = model.criterion.noun
         sentences.append(f"A budget bounds the mean {noun}, so single episodes may pass it.")
@@ -91,6 +97,8 @@ def other_totals(result: PolicyResult) -> Iterator[Section]:
     """The totals of the signals that are neither the objective nor bounded."""
     model = result.model
     shown = {model.objective.name, *(each.signal for each in model.constraints)}
+    if model.criterion.is_rate and model.timing.takes_time:
+        shown.add(DURATION)  # For each unit of time it is always 1.
     if others := {name: total for name, total in result.totals.items() if name not in shown}:
         table: Table = {"other signal": list(others), model.criterion.noun: [*others.values()]}
         yield Section("", table, "Totals")
@@ -99,7 +107,7 @@ def other_totals(result: PolicyResult) -> Iterator[Section]:
 def endings(result: PolicyResult, top: int, digits: int) -> Iterator[Section]:
     """The chance of ending, and of each end, if episodes can end or ought to."""
     model = result.model
-    if not is_total(model) and not model.dynamics.terminal.any():
+    if not model.criterion.ends_in_closed_classes and not model.dynamics.terminal.any():
         return
     if result.endings is None:
         yield Section("Ending takes too many steps for its chance to be computed.", topic="Totals")
@@ -108,7 +116,7 @@ def endings(result: PolicyResult, top: int, digits: int) -> Iterator[Section]:
     def chance(share: float) -> str:
         return percent(share) if digits == DIGITS else number(share, digits)
 
-    within = f" within {counted(model.criterion.stages, 'step')}" * has_steps(model)
+    within = f" within {counted(model.criterion.stages, 'step')}" * model.criterion.has_steps
     text = f"The chance that it ends{within} is {chance(result.chance_of_ending)}"
     if len(result.endings) < 2 or not top:
         text += "".join(f", in state {end}" for end in islice(result.endings, top)) + "."
@@ -132,7 +140,7 @@ def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Ite
         ends = zip(folds[f"first_{unit}"][:top], folds[f"last_{unit}"], strict=False)
         return [f"{first}" if first == last else f"{first} to {last}" for first, last in ends]
 
-    table: dict[str, Any] = {"steps": ranges("step")} if has_steps(result.model) else {}
+    table: dict[str, Any] = {"steps": ranges("step")} if result.model.criterion.has_steps else {}
     table |= {"states": ranges("state"), "action": folds["policy"][:top]}
     table["visits"] = folds["visits"][:top]
     which = "where it spends most time" if len(folds["policy"]) > top else "most visited first"
@@ -142,7 +150,7 @@ def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Ite
 def states(result: PolicyResult, top: int) -> Section:
     """The most visited states, each with its value, its best action's Q and what others lose."""
     model, visits = result.model, result.mixed.visits
-    deciding = np.flatnonzero(~np.tile(model.dynamics.terminal, model.criterion.stages))
+    deciding = np.flatnonzero(deciding_states(model))
     shown = deciding[largest(visits[deciding], top)]
     table = state_columns(model, shown) | {"visits": visits[shown]}
     for heading, column in result.value_columns().items():
@@ -150,9 +158,8 @@ def states(result: PolicyResult, top: int) -> Section:
     notes = ["The most visited states." if len(shown) < len(deciding) else "The states."]
     if model.constraints:
         notes.append("Q and losses count each budget at its price λ.")
-    if isinstance(model.criterion, Average):
-        notes.append("A value is the long-run average from there, and Q looks ahead to the bias.")
-    return Section(" ".join(notes), table | best_actions(result, shown), "States")
+    text = " ".join([*notes, model.criterion.value_note]).strip()
+    return Section(text, table | best_actions(result, shown), "States")
 
 
 def best_actions(result: PolicyResult, shown: Ints) -> dict[str, list[Any]]:
@@ -161,9 +168,9 @@ def best_actions(result: PolicyResult, shown: Ints) -> dict[str, list[Any]]:
     lines = {}
     for state in sorted(shown.tolist()):  # Losses are worked out one step at a time.
         step, own = divmod(state, dynamics.state_count)
-        q, loss, _ = (each[dynamics.pairs[own]] for each in result.losses.at(step))
+        q, loss, _ = (each[model.stages.pairs_at(step)[own]] for each in result.losses.at(step))
         order, best = np.argsort(loss, kind="stable"), int((loss == 0).sum())
-        names = [action_name(model, each) for each in dynamics.action[dynamics.pairs[own]][order]]
+        names = [action_name(model, each) for each in actions_in(model, state)[order]]
         tied = " = ".join([*names[:best][:MOST_ACROSS], *["..."] * (best > MOST_ACROSS)])
         others = (f"{n} ({number(x, 3)})" for n, x in zip(names, loss[order], strict=True))
         best_q = model.objective.sign * q[order[0]]

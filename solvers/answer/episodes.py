@@ -2,6 +2,9 @@
 
 These are episodes as they would really happen: a discount weighs their steps, but never ends them.
 Episode i follows from the seed and i alone, so any one can be played again to be looked at.
+
+Under an average, an episode starts from the policy's long-run distribution. Its mean is then
+unbiased at any length, however long the chain takes to forget the model's own start.
 """
 
 import math
@@ -10,40 +13,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.answer.followed import MixedPolicy
-from rlx.solvers.criteria.average import Average
-from rlx.solvers.criteria.horizon import Horizon
+from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.criteria.process import support
 from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves
-from rlx.solvers.feedback.draws import Seeds, random_bits
+from rlx.solvers.feedback.draws import Seeds, exponential, random_bits
 from rlx.solvers.feedback.walking import GROUP
 from rlx.solvers.graphs.reach import Arcs
+from rlx.solvers.problem.timing import DURATION
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, Uncertified, option
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
 MOST_MOVES = 5_000_000_000
 """A few minutes' work."""
 MOST_TOTALS = 50_000_000
+"""Episodes times signals. With and without the discount, these take 800 MB."""
 
-_LONG, _SHORT = 100_000, 1000
-"""The time limits, unless one is given, of episodes that are sure to end and of the others."""
-_NEGLIGIBLE_WEIGHT = 1e-9
+LONG_LIMIT = 100_000
+"""The usual time limit of episodes that are sure to end, which hardly any should meet."""
+SHORT_LIMIT = 1000
+"""The usual time limit of episodes that may go on for ever."""
+NEGLIGIBLE_WEIGHT = 1e-9
+"""Under a discount, endless episodes are played until their steps count less than this."""
+
 _STEPS_BETWEEN_REPORTS = 50
 
 
 class Moves(NamedTuple):
-    """One step of the episodes that are still going."""
+    """One step of the episodes that are still going, or all steps of one. Each array is by move."""
 
     episode: Ints
-    """Each one's place among those that were asked for."""
+    """The episode's place among those that were asked for."""
     pair: Ints
+    """The model's pair."""
+    process_pair: Ints
     branch: Ints
+    duration: Floats | None
+    """The time that the move took, unless each takes one unit."""
 
 
 class Played(NamedTuple):
-    """For each episode."""
+    """Each array has a last axis of episodes."""
 
     totals: Floats
     """Under the criterion, with a row for each of the model's signals."""
@@ -55,129 +66,201 @@ class Played(NamedTuple):
     """Which policy was drawn."""
     cut: Bools
     """Whether more could have happened, had the time limit not come first."""
+    weights: Floats | None
+    """For an average over time, each episode's length in time, by which it counts in a mean."""
+    weight_left: float = 0.0
+    """The largest discount factor at which an episode's total was cut short."""
 
 
 class Player:
+    """Plays a policy on its model, with a seed and a time limit in steps."""
+
     def __init__(self, mixed: MixedPolicy, seed: int, time_limit: int | None = None) -> None:
-        self.model = model = mixed.model
-        self.branches, self._key = model.all_branches(), Seeds([seed]).keys
-        self.policies = policies = [part.policy for _, part in mixed.parts]
-        self._parts = _one_distribution(np.array([weight for weight, _ in mixed.parts]))
-        self._starts = _one_distribution(model.start)
-        self._actions = Distributions(model.dynamics.pairs, np.concatenate(policies))
+        self.mixed, self.model, self.branches = mixed, mixed.model, mixed.model.all_branches()
+        model, criterion = self.model, self.model.criterion
+        self._key, self._time_key = Seeds([seed, f"{seed} times"]).keys[:, None]
+        self.policies = [part.policy for _, part in mixed.parts]
+        self._actions = Distributions(model.stages.pairs, np.concatenate(self.policies))
         self._turns = Distributions(self.branches.of_pair, self.branches.probability)
 
-        self._has_horizon = isinstance(model.criterion, Horizon)
-        self._is_average = isinstance(model.criterion, Average)
-        over, endless = zip(*map(self._fates, policies), strict=True)
+        long_run = self._long_run() if criterion.is_rate else None
+        self.starts_in_long_run = long_run is not None
+        starts = long_run or [model.start] * len(mixed.parts)
+        chances = np.concatenate([w * x for (w, _), x in zip(mixed.parts, starts, strict=True)])
+        self._beginnings = Distributions(Segments(np.array([len(chances)])), chances)
+
+        over, endless = zip(*(self._final_states(part) for _, part in mixed.parts), strict=True)
         self._over = np.concatenate(over)
-        """For each policy, the states after which nothing more can happen."""
-        self.time_limit = time_limit or self._usual_limit(any(endless))
-        if self._has_horizon:
-            self.time_limit = min(self.time_limit, model.criterion.stages)
-        self.warm_up = self.time_limit // 2 if self._is_average and not time_limit else 0
-        """Steps that an average leaves out, since they tell of the start and not the long run."""
+        """For each policy and state, whether nothing more can happen from there."""
+        is_settling = criterion.is_rate and not self.starts_in_long_run and not time_limit
+        self.warm_up = SHORT_LIMIT if is_settling else 0
+        """Steps that an average leaves out, if the long-run distribution could not be found."""
+        self.time_limit = time_limit or self.warm_up + self._usual_limit(any(endless))
+        if criterion.has_steps:
+            self.time_limit = min(self.time_limit, criterion.stages)
 
     def play(self, count: int) -> Played:
-        names, gamma = list(self.model.all_signals), self.model.gamma
+        """The totals of the episodes 0 to `count` − 1."""
+        model, names = self.model, list(self.model.all_signals)
         if count * len(names) > MOST_TOTALS:
             raise InputError(f"Episodes times signals may be at most {MOST_TOTALS:,}. Play fewer.")
         if not self._over.any():
             self._check_moves(count * self.time_limit)
         sums, steps = np.zeros((len(names), count)), np.zeros(count, np.intp)
-        totals = np.zeros_like(sums) if gamma < 1 else sums
+        totals = np.zeros_like(sums) if model.gamma < 1 else sums
         part, state = self.beginnings(np.arange(count))
+        clock = np.zeros(count)
+        for first, t, moves in self.all_moves(count):
+            episode = first + moves.episode
+            steps[episode], state[episode] = t + 1, self.branches.target.take(moves.branch)
+            if t < self.warm_up:
+                continue
+            discount = model.gamma ** (t if moves.duration is None else clock[episode])
+            for row, name in enumerate(names):
+                amounts = self.amounts(name, moves)
+                np.add.at(sums[row], episode, amounts)
+                if model.gamma < 1:
+                    np.add.at(totals[row], episode, discount * self._worth(name, moves, amounts))
+            if moves.duration is not None:
+                clock[episode] += moves.duration
+        clock = clock if model.timing.takes_time else np.maximum(steps - self.warm_up, 0.0)
+
+        cut = ~self._over[part * model.dynamics.state_count + state]
+        cut &= not (model.criterion.has_steps and self.time_limit == model.criterion.stages)
+        if model.criterion.is_rate:
+            # An episode that is over earns nothing in the steps that are left.
+            clock += self.time_limit - np.maximum(steps, self.warm_up)
+            means = np.divide(sums, clock, out=np.zeros_like(sums), where=clock > 0)
+            weights = clock if model.timing.takes_time and clock.any() else None
+            return Played(means, means, steps, state, part, cut, weights)
+        for name, paid in self.terminal_values(state, cut).items():
+            sums[names.index(name)] += paid
+            if model.gamma < 1:
+                totals[names.index(name)] += model.gamma**clock * paid
+        weight_left = float(np.max(model.gamma ** clock[cut], initial=0))
+        return Played(totals, sums, steps, state, part, cut, None, weight_left)
+
+    def all_moves(self, count: int) -> Iterator[tuple[int, int, Moves]]:
+        """The episodes in groups: the number of a group's first one, a step, and its moves."""
         for first in range(0, count, GROUP):
-            group, made = slice(first, first + GROUP), 0
-            numbers = np.arange(count)[group]
+            numbers, made = np.arange(first, min(first + GROUP, count)), 0
             for t, moves in enumerate(self.moves(numbers)):
-                steps[group][moves.episode] = t + 1
-                state[group][moves.episode] = self.branches.target.take(moves.branch)
-                for row, name in enumerate(names if t >= self.warm_up else ()):
-                    amounts = self.amounts(name, moves)
-                    np.add.at(sums[row, group], moves.episode, amounts)
-                    if gamma < 1:
-                        np.add.at(totals[row, group], moves.episode, gamma**t * amounts)
+                yield first, t, moves
                 made += len(moves.episode)
                 if t % _STEPS_BETWEEN_REPORTS == 0:
                     self._check_moves(made * count / len(numbers))
                     done = max(t / self.time_limit, 1 - len(moves.episode) / len(numbers))
                     report("Playing episodes", (first + done * len(numbers)) / count)
-        if self._is_average:
-            totals = sums = sums / (self.time_limit - self.warm_up)
-        cut = ~self._over[part * self.model.dynamics.state_count + state]
-        if self._has_horizon and self.time_limit == self.model.criterion.stages:
-            cut[:] = False
-        return Played(totals, sums, steps, state, part, cut)
 
     def beginnings(self, numbers: Ints) -> tuple[Ints, Ints]:
         """The policy that each of these episodes draws, and its first state."""
         keys = random_bits(self._key, numbers)
-        for_part, for_state = halves(random_bits(keys, np.zeros(1, np.intp)))
-        return self._parts.draw(for_part), self._starts.draw(for_state)
+        drawn = self._beginnings.draw(halves(random_bits(keys, np.zeros(1, np.intp)))[0])
+        return np.divmod(drawn, self.model.dynamics.state_count)
 
     def moves(self, numbers: Ints) -> Iterator[Moves]:
-        dynamics, stages = self.model.dynamics, self.model.criterion.stages
+        """The moves of the episodes with these numbers, one step at a time."""
+        model, pairs, states = self.model, self.model.stages.pairs, self.model.dynamics.state_count
         episode, keys = np.arange(len(numbers)), random_bits(self._key, numbers)
         part, state = self.beginnings(numbers)
         for t in range(self.time_limit):
-            if (over := self._over.take(part * dynamics.state_count + state)).any():
+            if (over := self._over.take(part * states + state)).any():
                 going = np.flatnonzero(~over)
                 episode, part, state = (each.take(going) for each in (episode, part, state))
                 keys = keys.take(going)
                 if not len(episode):
                     return
             for_action, for_branch = halves(random_bits(keys, np.array([t + 1])))
-            layer = part * stages + t * self._has_horizon
-            slot = self._actions.draw((layer * dynamics.state_count + state << SHIFT) + for_action)
-            pair = slot - layer * dynamics.pair_count
+            place = part * pairs.count + t * states * model.criterion.has_steps + state
+            slot = self._actions.draw((place << SHIFT) + for_action) - part * pairs.total
+            pair = model.stages.model_pair.take(slot) if model.criterion.has_steps else slot
             branch = self._turns.draw((pair << SHIFT) + for_branch)
-            yield Moves(episode, pair, branch)
+            duration = model.paid(DURATION, slot, branch) if model.timing.takes_time else None
+            if duration is not None and model.timing.kind == "rates":
+                time_keys = random_bits(self._time_key, numbers.take(episode))
+                duration = duration * exponential(random_bits(time_keys, np.array([t])))
+            yield Moves(episode, pair, slot, branch, duration)
             state = self.branches.target.take(branch)
 
     def amounts(self, name: str, moves: Moves) -> Floats:
-        """What each move adds to a signal."""
-        if name in self.branches.signals:
-            return self.branches.signals[name].take(moves.branch)
-        return self.model.all_signals[name].take(moves.pair)
+        """What each move adds to a signal, with no discount."""
+        amounts = self.model.paid(name, moves.process_pair, moves.branch)
+        if (flow := self._flow(name, moves)) is None or moves.duration is None:
+            return amounts
+        # The model's amount holds the flow over the mean time, and this move took its own.
+        lump = amounts - flow * self.model.paid(DURATION, moves.process_pair, moves.branch)
+        return lump + flow * moves.duration
 
-    def _fates(self, policy: Floats) -> tuple[Bools, bool]:
+    def terminal_values(self, last_state: Ints, cut: Bools) -> dict[str, Floats]:
+        """What episodes are paid at their ends, for each signal that has terminal values."""
+        model = self.model
+        has_ended = ~cut & (model.dynamics.terminal[last_state] | model.criterion.has_steps)
+        values = {} if model.criterion.is_rate else model.timing.terminal_values
+        return {name: by_state[last_state] * has_ended for name, by_state in values.items()}
+
+    def _flow(self, name: str, moves: Moves) -> Floats | float | None:
+        """In continuous time, what each move adds to a signal for each unit of time, if any."""
+        timing = self.model.timing
+        if timing.kind == "rates" and name == DURATION:
+            return 1.0
+        return timing.flows[name].take(moves.pair) if name in timing.flows else None
+
+    def _worth(self, name: str, moves: Moves, amounts: Floats) -> Floats:
+        """The amounts, discounted to the start of their moves.
+
+        Only with rates is that less: a lump is paid at the jump, and a flow on the way there.
+        """
+        gamma, time = self.model.gamma, moves.duration
+        if self.model.timing.kind != "rates" or time is None:
+            return amounts
+        flow, beta = self._flow(name, moves), -math.log(gamma) if gamma else math.inf
+        flow = 0.0 if flow is None else flow
+        return np.asarray(
+            (amounts - flow * time) * gamma**time - flow * np.expm1(-beta * time) / beta
+        )
+
+    def _long_run(self) -> list[Floats] | None:
+        """For each policy, how often it decides in each state in the long run."""
+        try:
+            return [part.visits for _, part in self.mixed.parts]
+        except Uncertified:
+            return None
+
+    def _final_states(self, followed: Followed) -> tuple[Bools, bool]:
         """The states in which an episode is over, and whether one may never come to them."""
         model, dynamics = self.model, self.model.dynamics
-        if self._has_horizon:
+        if model.criterion.has_steps:
             return dynamics.terminal, False
         paying = np.zeros(dynamics.pair_count, dtype=bool)
         for name, by_pair in model.all_signals.items():
             own = self.branches.signals.get(name)
             paying |= by_pair != 0 if own is None else self.branches.of_pair.any(own != 0)
-        tail, head = support(dynamics, policy)
+        tail, head = support(dynamics, followed.policy)
         backward = Arcs(dynamics.state_count, head, tail)
-        eventful = dynamics.terminal | dynamics.pairs.any(paying & (policy > 0))
+        eventful = dynamics.terminal | dynamics.pairs.any(paying & (followed.policy > 0))
         over = dynamics.terminal | ~backward.reached(eventful)
         if not (endless := ~backward.reached(over)).any() or endless.all():
             return over, bool(endless.any())
-        reached = Arcs(dynamics.state_count, tail, head).reached(model.start > 0)
-        return over, bool((endless & reached).any())
+        return over, bool((endless & followed.reached).any())
 
-    def _usual_limit(self, endless: bool) -> int:
+    def _usual_limit(self, is_endless: bool) -> int:
         model = self.model
-        if self._is_average:
-            return 2 * _SHORT
-        if not endless:
-            return _LONG
+        if not is_endless and not model.criterion.is_rate:
+            return LONG_LIMIT
         if model.gamma == 1:
-            return _SHORT
-        fading = math.log(_NEGLIGIBLE_WEIGHT) / math.log(model.gamma) if model.gamma else 1
+            return SHORT_LIMIT
+        gamma = model.gamma
+        if model.timing.takes_time:
+            # With at most N discounted steps ahead of any state, weights fall as (1 − 1/N)^k.
+            ones = np.ones(model.dynamics.pair_count)
+            gamma = 1 - 1 / max(part.outcome.values(ones).max() for _, part in self.mixed.parts)
+        fading = math.log(NEGLIGIBLE_WEIGHT) / math.log(gamma) if gamma > 0 else 1
         # Those that can end need time for it, however little the discount makes of that.
-        return min(max(math.ceil(fading), _SHORT * bool(self._over.any())), _LONG)
+        return min(max(math.ceil(fading), SHORT_LIMIT * bool(self._over.any())), LONG_LIMIT)
 
     def _check_moves(self, moves: float) -> None:
         if moves > MOST_MOVES:
             raise InputError(
                 f"These episodes take over {MOST_MOVES:,} steps in all, which is the limit. Play "
-                f"fewer, or give a time limit below {self.time_limit:,}."
+                f"fewer, or give a {option('time_limit')} below {self.time_limit:,}."
             )
-
-
-def _one_distribution(chances: Floats) -> Distributions:
-    return Distributions(Segments(np.array([len(chances)])), chances)

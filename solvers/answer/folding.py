@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlx.solvers.answer.followed import deciding_states
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
@@ -59,15 +60,22 @@ def randomising(model: Model, policy: Floats) -> Bools:
     return np.asarray(np.add.reduceat(policy > 0, model.process.pairs.starts[:-1]) > 1)
 
 
+def model_pairs(model: Model, pairs: Ints) -> Ints:
+    """The model's pair for each of these pairs of the process."""
+    stages = model.stages
+    return pairs % model.dynamics.pair_count if stages.is_uniform else stages.model_pair[pairs]
+
+
 def chosen_actions(model: Model, policy: Floats) -> Ints:
     """The policy's action by (step, state). Where it randomises, this is one of its actions."""
     taken = np.flatnonzero(policy)
-    pair = taken[taken.searchsorted(model.process.pairs.starts[:-1])] % model.dynamics.pair_count
+    pair = model_pairs(model, taken[taken.searchsorted(model.stages.pairs.starts[:-1])])
     return model.dynamics.action[pair].astype(np.intp).reshape(-1, model.dynamics.state_count)
 
 
 def folded(model: Model, policy: Floats, visits: Floats) -> Folds:
-    """The policy as ranges. A state that randomises stands alone, and terminal ones are left out.
+    """The policy as ranges. A state that randomises stands alone, and one with nothing to decide
+    is left out.
 
     `policy` is by the pairs of the process, and `visits` by its states.
     """
@@ -75,10 +83,10 @@ def folded(model: Model, policy: Floats, visits: Floats) -> Folds:
     series, _, order = numbering(dynamics.state_labels)
     alone = np.flatnonzero(randomising(model, policy))
     action.flat[alone] = -1 - alone
-    action, terminal = action[:, order], dynamics.terminal[order]
+    action, deciding = action[:, order], deciding_states(model).reshape(action.shape)[:, order]
 
     begins = np.ones(action.shape, dtype=bool)
-    begins[:, 1:] = (np.diff(action) != 0) | (np.diff(series[order]) != 0) | np.diff(terminal)
+    begins[:, 1:] = (np.diff(action) != 0) | (np.diff(series[order]) != 0) | np.diff(deciding)
     first = np.flatnonzero(begins)
     sizes = np.diff(first, append=begins.size)
     weights = np.add.reduceat(visits.reshape(action.shape)[:, order].ravel(), first)
@@ -86,7 +94,7 @@ def folded(model: Model, policy: Floats, visits: Floats) -> Folds:
     # Sorted by their first states, the ranges that repeat from step to step are neighbours.
     step, place = np.divmod(first, dynamics.state_count)
     kept = np.argsort(place, kind="stable")
-    kept = kept[~terminal[place[kept]]]
+    kept = kept[deciding.ravel()[first[kept]]]
     step, place, sizes, weights = step[kept], place[kept], sizes[kept], weights[kept]
     is_new = np.ones(len(kept), dtype=bool)
     is_new[1:] = (np.diff(step) != 1) | np.diff([place, sizes, action[step, place]]).any(axis=0)

@@ -4,7 +4,6 @@ Numbers have the user's sign. Policies, visits and values are by the pairs and s
 process, so under a horizon they hold every step.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +17,14 @@ from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.support.arrays import Bools, Floats
 
 
-def is_total(model: Model) -> bool:
-    """Whether staying somewhere for ever makes the visits there infinite."""
-    return math.isinf(model.criterion.total_weight)
+def deciding_states(model: Model) -> Bools:
+    """The states of the process in which there is something to do: not terminal, and with rows."""
+    return ~np.tile(model.dynamics.terminal, model.criterion.stages) & defined_states(model)
+
+
+def defined_states(model: Model) -> Bools:
+    """The states of the process that have a value. The others lack rows, and cannot be reached."""
+    return np.asarray(getattr(model.process, "defined", np.ones(model.stages.pairs.count, bool)))
 
 
 class Followed:
@@ -41,16 +45,16 @@ class Followed:
 
     @cached_property
     def closed(self) -> Bools:
-        """The states to which it is sure to come back. Not for a horizon."""
+        """The states to which it is sure to come back, terminal ones aside. Not for a horizon."""
         dynamics = self.model.dynamics
         classes = closed_classes(dynamics.state_count, *support(dynamics, self.policy))
-        return np.asarray(classes >= 0)
+        return np.asarray((classes >= 0) & ~dynamics.terminal)
 
     @cached_property
     def reached(self) -> Bools:
         """The states of the process to which it may come from the start."""
         model, dynamics = self.model, self.model.dynamics
-        if model.criterion.stages > 1:
+        if model.criterion.has_steps:
             return self.visits > 0
         moves = Arcs(dynamics.state_count, *support(dynamics, self.policy))
         return moves.reached(model.start > 0)
@@ -58,10 +62,10 @@ class Followed:
     @cached_property
     def staying(self) -> Bools:
         """Under a total, the states in which it may stay for ever without ending."""
-        model, dynamics = self.model, self.model.dynamics
-        if not is_total(model) or not (endless := self.closed & ~dynamics.terminal).any():
+        model = self.model
+        if not model.criterion.ends_in_closed_classes or not self.closed.any():
             return np.zeros(model.process.pairs.count, dtype=bool)
-        return np.asarray(endless & self.reached)
+        return np.asarray(self.closed & self.reached)
 
     @property
     def all_visits(self) -> Floats:
@@ -70,17 +74,18 @@ class Followed:
 
     @cached_property
     def lingering(self) -> Floats:
-        """Visits that a drawing can shade: all of the time is spent where it stays for ever."""
+        """Finite visits for a drawing: where it may stay for ever, all of its time is there."""
         return self.staying.astype(float) if self.staying.any() else self.visits
 
     @cached_property
     def occupancy(self) -> Floats:
-        """By the model's pairs."""
+        """How much it uses each pair, laid out as `Model.counted` lays out a signal."""
         uses = self.model.process.pairs.spread(self.visits)
         uses *= self.policy
-        return np.asarray(uses.reshape(-1, self.model.dynamics.pair_count).sum(axis=0))
+        return np.asarray(uses.reshape(-1, self.model.rows.shape[1]).sum(axis=0))
 
     def total(self, signal: Floats) -> float:
+        """The total from the start of a signal that `Model.counted` gives."""
         if self.staying.any() and self.repeats(signal)[self.staying].any():
             return self.outcome.total(signal)
         return float(self.occupancy @ signal) + 0.0
@@ -108,6 +113,7 @@ class MixedPolicy:
         return self.parts[0][1].model
 
     def mean(self, of: Callable[[Followed], Floats | float]) -> Floats:
+        """The mean over the draw of what `of` gives for each policy."""
         # Infinities of both signs have no mean.
         with np.errstate(invalid="ignore"):
             return np.asarray(sum(weight * of(part) for weight, part in self.parts))

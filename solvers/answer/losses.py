@@ -9,7 +9,8 @@ and any policy's losses add up to its distance from the optimum, less the worth 
 
     Σ visits(s) π(a|s) loss(s, a) = V* − V(π) − λ·slack(π)
 
-Under an average, Q looks ahead to the bias. An action that leads to a lower gain loses for ever.
+Under an average, Q looks ahead to the bias, and an action that takes the time d gives up d times
+the gain. An action that leads to a lower gain loses for ever.
 """
 
 from functools import cached_property
@@ -18,8 +19,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.solvers.answer.followed import Followed
-from rlx.solvers.criteria.average import Average
-from rlx.solvers.criteria.horizon import Horizon
 from rlx.solvers.criteria.process import chain_of
 from rlx.solvers.planning.policy_iteration import one_hot
 from rlx.solvers.problem.model import Model
@@ -27,13 +26,14 @@ from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference import optimum
 from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.progress import report
+from rlx.solvers.support.segments import Segments
 
 _TIE_NOISES = 20
 """A loss of up to this many times the rounding of its terms is a tie."""
 
 
 class Actions(NamedTuple):
-    """By the model's pairs."""
+    """Each array is by the pairs of one step, which `Model.stages.pairs_at` lays out."""
 
     q: Floats
     """Exactly 0 where its terms cancel."""
@@ -53,7 +53,7 @@ class Losses:
         self.model, self._process, self._pairs = model, model.process, model.dynamics.pairs
         weights = np.append(1.0, optimum(model).multipliers)
         self._signal, self._sizes = weights @ model.rows, weights @ model.absolute_rows
-        self._is_average = isinstance(model.criterion, Average)
+        self._is_average = model.criterion.is_rate
         self._latest: tuple[int, Actions] | None = None
 
         self.values = self._ahead = optimum(model).priced_values
@@ -79,14 +79,18 @@ class Losses:
             self._ahead_sizes = self._value_sizes + np.abs(best.bias(self._sizes))
 
     def at(self, step: int = 0) -> Actions:
+        """Q, the losses and the ties of one step's pairs."""
         if (latest := self._latest) is None or latest[0] != step:
             latest = self._latest = step, self._actions(step)
         return latest[1]
 
     def lost_by(self, followed: Followed) -> Floats:
         """Each state's part in the policy's loss."""
-        by_step = enumerate(followed.policy.reshape(-1, self._pairs.total))
-        each_visit = [self._pairs.sum(_product(policy, self.at(t).loss)) for t, policy in by_step]
+        stages = self.model.stages
+        each_visit = [
+            stages.pairs_at(t).sum(_product(followed.policy[stages.at(t)], self.at(t).loss))
+            for t in range(stages.count)
+        ]
         lost = _product(followed.visits, np.concatenate(each_visit))
         if self._is_average:
             dropped = self._pairs.sum(followed.policy * self._gain_lost)
@@ -99,13 +103,19 @@ class Losses:
 
     def _actions(self, step: int) -> Actions:
         report("Weighing the actions")
-        q = self._signal + self._next(self._ahead, step)
-        sizes = self._sizes + self._next(self._ahead_sizes, step)
+        stages, durations = self.model.stages, self._process.durations
+        pairs = stages.pairs_at(step)
+        here = stages.at(step) if len(self._signal) == stages.pairs.total else slice(None)
+        q = self._signal[here] + self._next(self._ahead, step)
+        sizes = self._sizes[here] + self._next(self._ahead_sizes, step)
+        if self._is_average and durations is not None:
+            q -= durations * pairs.spread(self.values)
+            sizes += durations * pairs.spread(self._value_sizes)
         kept = np.where(self._gain_lost > 0, -np.inf, q) if self._is_average else q
-        loss = self._below_best(kept, sizes)
+        loss = self._below_best(pairs, kept, sizes)
         q[np.abs(q) <= _TIE_NOISES * self._process.noise * sizes] = 0
-        several = np.add.reduceat(loss == 0, self._pairs.starts[:-1]) > 1
-        return Actions(q, loss, (loss == 0) & self._pairs.spread(several))
+        several = np.add.reduceat(loss == 0, pairs.starts[:-1]) > 1
+        return Actions(q, loss, (loss == 0) & pairs.spread(several))
 
     def _with_tied_gains(self, terms: float) -> Outcome:
         """A best policy whose bias is right where the prices make several classes' gains tie.
@@ -119,24 +129,24 @@ class Losses:
     @cached_property
     def _gain_lost(self) -> Floats:
         """Under an average, by how much each action lowers the best gain."""
-        return self._below_best(self._next(self.values), self._next(self._value_sizes))
+        return self._below_best(self._pairs, self._next(self.values), self._next(self._value_sizes))
 
     def _next(self, values: Floats, step: int = 0) -> Floats:
         """What the state after each pair adds to Q. Under a total, values may be infinite."""
-        model, mean = self.model, self._process.transitions.successor_mean
-        if isinstance(model.criterion, Horizon):
-            if step + 1 == model.criterion.stages:
-                return np.zeros(self._pairs.total)
-            values = values.reshape(-1, self._pairs.count)[step + 1]
-        ahead = mean(np.where(np.isfinite(values), values, 0), model.gamma)
+        stages, process = self.model.stages, self._process
+        at = step if self.model.criterion.has_steps else None
+        if at is not None:
+            if step + 1 == stages.count:
+                return np.zeros(stages.pairs_at(step).total)
+            values = values.reshape(stages.count, -1)[step + 1]
+        ahead = process.ahead(np.where(np.isfinite(values), values, 0), at)
         for infinity in (np.inf, -np.inf):
             if (there := values == infinity).any():
-                ahead[mean(1.0 * there, 1.0) > 0] = infinity
+                ahead[process.ahead(1.0 * there, at) > 0] = infinity
         return ahead
 
-    def _below_best(self, q: Floats, sizes: Floats) -> Floats:
-        """`sizes` are those of each Q's terms."""
-        pairs = self._pairs
+    def _below_best(self, pairs: Segments, q: Floats, sizes: Floats) -> Floats:
+        """Each pair's loss in its state, with rounding as 0. `sizes` are those of Q's terms."""
         most = pairs.spread(pairs.max(q))
         loss = np.subtract(most, q, out=np.zeros(len(q)), where=q != most)
         sizes = sizes + pairs.spread(pairs.max(sizes * (q == most)))
@@ -144,7 +154,8 @@ class Losses:
 
     def _passing(self, followed: Followed) -> Floats:
         """The visits on the way to the closed states, and the chance of arriving in each."""
-        chain = chain_of(self.model.dynamics, followed.policy, 1.0, followed.closed)
+        dynamics = self.model.dynamics
+        chain = chain_of(dynamics, followed.policy, 1.0, followed.closed | dynamics.terminal)
         return np.maximum(chain.solve(self.model.start, True), 0)
 
 

@@ -9,7 +9,6 @@ import pytest
 from dense_answers import CRITERIA, Dense, solved
 
 import rlx
-from rlx.solving.account import account
 
 LAKE = "gym:FrozenLake-v1:cost.hole=tile:H"
 
@@ -32,7 +31,7 @@ def test_totals_values_and_endings_are_the_policys(criterion):
             mixed = sum(part.weight * part.totals[name] for part in best.parts)
             assert mixed == pytest.approx(best.value, abs=1e-8)
             assert all(np.isin(part.policy, (0, 1)).all() for part in best.parts)
-        assert list(account(best, 3))
+        assert best.sections(3, details=True)
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

@@ -7,7 +7,6 @@ import pytest
 from dense_answers import CRITERIA, Dense, solved
 
 import rlx
-from rlx.solving.account import assessed
 
 GRID = f"{Path(__file__).parents[1]}/cases/textbook/sutton_4x4.csv --gamma 1 --start 3"
 
@@ -27,7 +26,7 @@ def test_totals_are_exact_and_the_losses_add_up_to_the_gap(criterion):
             found, dense = rlx.evaluate(model, policy), Dense(model, policy)
             expected = {name: dense.total(each) for name, each in model.all_signals.items()}
             assert found.totals == pytest.approx(expected, rel=1e-8, abs=1e-8, nan_ok=True)
-            assert list(assessed(found, 3)) and found.record()
+            assert found.sections(3, details=True) and found.record()
             if np.isfinite([found.value, *found.slack]).all():
                 gap = found.value_gap - best.multipliers @ found.slack
                 assert found.lost.sum() == pytest.approx(gap, rel=1e-7, abs=1e-7)

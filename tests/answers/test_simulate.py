@@ -10,7 +10,6 @@ import rlx
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.saving import reopen, save
 from rlx.exploration.source import ModelSource
-from rlx.solving.spread import spread
 
 LAKE = "gym:FrozenLake-v1:cost.hole=tile:H"
 COIN = """state,action,next_state,probability,reward,steps
@@ -24,7 +23,7 @@ play,toss,over,0.1,1,1
 def test_means_agree_with_the_exact_totals(criterion):
     for best in solved(criterion)[: 8 if criterion == "average" else 25]:
         played = rlx.simulate(best.model, best, episodes=400 if criterion == "average" else 2000)
-        assert list(spread(played)) and played.charts()
+        assert played.sections(details=True) and played.charts()
         for name, exact in best.totals.items():
             found = played.totals[name]
             # A periodic chain's last lap is unfinished, and a rare episode may never be seen.
