@@ -53,8 +53,8 @@ class FrontierResult(Frontier, Tabular, Readable):
     def shape(self) -> str:
         """What the curve does between its corners."""
         if not self.error:
-            return "The value is a straight line between these corners."
-        return f"The value is {self.accuracy} of the straight lines between these corners."
+            return "The value is a straight line between the corners."
+        return f"The value is {self.accuracy} of the straight lines between the corners."
 
     def sections(self, top: int = MOST_CORNERS_SHOWN, details: bool = False) -> list[Section]:
         """The ends of the curve in words, and `top` of its corners, or with `details` all."""
@@ -80,7 +80,7 @@ class FrontierResult(Frontier, Tabular, Readable):
             "value": self.values[shown],
             "price λ": self.multipliers[shown],
         }
-        corners = self.shape() if most == count else f"These are {most} of {count:,} corners."
+        corners = self.shape() + f" Here are {most} of all {count:,}." * (most < count)
         text = f"{corners} A price is the gain for each unit that the budget is loosened."
         return [Section(headline, topic="Answer"), Section(text, table, "Frontier", digits)]
 

@@ -28,7 +28,7 @@ _UNVISITED, _RANDOM = -1, -2
 
 
 def rule(followed: Followed) -> str:
-    """The policy in words, such as `The policy: keep in states 3 to 25; ...`, or else an empty text.
+    """The policy in words, as in `The policy: keep in states 3 to 25; ...`, or an empty text.
 
     The sentence covers every state if it can, and otherwise those that the policy visits.
     """

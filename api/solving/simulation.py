@@ -71,7 +71,7 @@ class Simulation(Tabular, Readable):
 
     @property
     def starts_in_long_run(self) -> bool:
-        """Whether the episodes start from the policy's long-run distribution, as an average's do."""
+        """Whether episodes start from the policy's long-run distribution, as an average's do."""
         return self.player.starts_in_long_run
 
     def __repr__(self) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rlx
+from rlx.export.text import number
 
 
 def chances(path):
@@ -14,10 +15,11 @@ def chances(path):
     return [float(row[2]) for row in rows]
 
 
-def test_solve_shows_use_price_and_certificate(command, tmp_path):
+def test_solve_shows_use_and_price_and_the_certificate_on_request(command, tmp_path):
     status, out, _ = command("solve bandit --policy policy.csv")
-    assert status == 0 and "Optimal value: 0.44" in out and "duality gap" in out
-    assert "second 0.3 <= 0.3 0 yes 0.8" in " ".join(out.split())
+    assert status == 0 and out.startswith("Optimal value: 0.44") and "duality gap" not in out
+    assert "second <= 0.3 0.3 0 0.8" in " ".join(out.split()) and "rlx vary" in out
+    assert "duality gap" in command("solve bandit --details")[1]
     assert chances(tmp_path / "policy.csv") == pytest.approx([0.2, 0.3, 0.5])
 
 
@@ -83,7 +85,7 @@ def test_the_policy_is_a_labelled_matrix(tmp_path):
     assert (best.states, best.actions) == (["a", "b"], ["x", "y"])
     assert best.policy.tolist() == [[0, 1], [0, 1]]
     rlx.write_result(best, tmp_path / "policy.csv")
-    assert chances(tmp_path / "policy.csv") == [0, 1, 1]
+    assert chances(tmp_path / "policy.csv") == [1, 1]
 
 
 def test_a_minimised_cost_keeps_its_sign_and_its_price_is_a_gain(answer):
@@ -97,7 +99,7 @@ def test_a_minimised_cost_keeps_its_sign_and_its_price_is_a_gain(answer):
 
 def test_a_total_always_says_whether_the_policy_ends(command, tmp_path):
     (tmp_path / "m.csv").write_text("state,action,next_state,probability,reward\na,stay,a,1,0\n")
-    assert "The chance that it ends is 0." in command("solve m.csv --gamma 1")[1]
+    assert "The chance that it ends is 0%." in command("solve m.csv --gamma 1")[1]
 
 
 @pytest.mark.parametrize("name", ["solve", "frontier"])
@@ -121,5 +123,5 @@ def test_a_large_frontier_says_its_error(command, answer, monkeypatch):
         for curve in (rough, exact)
     )
     assert (found - np.interp(at, budgets, values)).max() <= rough["error"]
-    assert f"within {rough['error']:.2g}" in command(line)[1]
+    assert f"within {number(rough['error'], 2)}" in " ".join(command(line)[1].split())
     assert "within" in rlx.frontier("tree:depth=5", tolerance=0.1).chart().title
