@@ -43,6 +43,10 @@ class ActionMarks:
         label = self._labels[action]
         return self._moves[label].name if label in self._moves else label
 
+    def phrase(self, action: int) -> str:
+        """The name, with the word "action" before it if it is only a number."""
+        return "action " * bool(action >= 0 and self.numbers is not None) + self.name(action)
+
     def mark(self, action: int) -> str:
         if action < 0:
             return _STAND_INS[action].arrow

@@ -12,6 +12,7 @@ from rlx.drawing.marks import ActionMarks, marks_of
 from rlx.drawing.network import links_of, places_of
 from rlx.drawing.policy import CERTAIN, DrawnPolicy
 from rlx.drawing.shading import ShadeScale, Shading
+from rlx.drawing.signal_notes import drawn_signals, signal_note
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
@@ -35,6 +36,8 @@ class StateSummary(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PolicyPicture:
+    """A policy, how its states are arranged, what shades them, and which one is selected."""
+
     policy: DrawnPolicy
     arrangement: Arrangement
     shading: Shading
@@ -69,7 +72,7 @@ class PolicyPicture:
         if present.any():
             chosen = states[present], self.step if steps is None else steps[present]
             actions[present], chances[present] = self.policy.likeliest(*chosen)
-            ended = self.model.dynamics.terminal[chosen[0]]
+            ended = self.model.dynamics.terminal[chosen[0]] & (not self.shading.on_arrival)
             amounts[present] = np.where(ended, np.nan, self.shading.amounts(*chosen))
         scale = self.shading.scale(amounts)
         return StateSummary(actions, chances, amounts, scale, scale.levels(amounts))
@@ -78,6 +81,8 @@ class PolicyPicture:
 def prepare(model: Model, arrangement: Arrangement) -> None:
     """Work out ahead all that costs by the model's size. It is kept with the model's dynamics."""
     marks_of(model, is_upright(model, arrangement))
+    for name in drawn_signals(model):
+        signal_note(model, name)
     if arrangement.axes:
         lattice_of(model)
     if arrangement.kind == "graph":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlx.drawing.signals import signal_at
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.segments import Segments, sum_by
@@ -43,6 +44,14 @@ class PairChances(NamedTuple):
     chances: Floats
 
 
+class ByAction(NamedTuple):
+    actions: Ints
+    table: Floats
+    """Of shape (actions, states). NaN where the action is unavailable, or the state is −1."""
+    total: int
+    """How many actions these states have, listed or not."""
+
+
 @dataclass(frozen=True, eq=False)
 class DrawnPolicy:
     """A policy with what may be drawn beside it. Under a horizon the arrays hold all steps, one
@@ -59,6 +68,17 @@ class DrawnPolicy:
     """Under a sampled feedback, how often each of the model's pairs has been tried."""
     shades: tuple[StateValues, ...] = ()
     """Further numbers to shade by. The first is shown until the user chooses another."""
+    first_shade: str = ""
+    """The name of another shade to begin with."""
+    is_hidden: bool = False
+    """Whether only the model is drawn, with its rewards and costs."""
+
+    @classmethod
+    def model_alone(cls, model: Model) -> "DrawnPolicy":
+        """The uniform policy, hidden: it serves to find every move that some action makes."""
+        pairs = model.dynamics.pairs
+        chances = np.tile(pairs.spread(1 / pairs.sizes), model.criterion.stages)
+        return cls(model, chances, np.zeros(0), is_hidden=True)
 
     def choices(self, states: Ints, steps: Ints | int) -> PairChances:
         dynamics = self.model.dynamics
@@ -76,25 +96,33 @@ class DrawnPolicy:
         actions = np.where(decided, dynamics.action[pairs[best]], UNDECIDED)
         return np.where(dynamics.terminal[states], TERMINAL, actions), chances[best]
 
-    def chances_by_action(self, states: Ints, steps: Ints, most: int) -> tuple[Ints, Floats, int]:
-        """The likeliest actions of these states, a row of chances for each, and how many there are.
+    def chances_by_action(self, states: Ints, steps: Ints, most: int) -> ByAction:
+        """The policy in these states, for at most `most` actions: the likeliest."""
+        return self._by_action(states, steps, most, None)
 
-        A chance is NaN where the action is unavailable. A state of −1 is a gap.
-        """
+    def signal_by_action(self, signal: str, states: Ints, steps: Ints, most: int) -> ByAction:
+        """A signal in these states, for at most `most` actions, spread evenly over all."""
+        return self._by_action(states, steps, most, signal)
+
+    def _by_action(self, states: Ints, steps: Ints, most: int, signal: str | None) -> ByAction:
         dynamics = self.model.dynamics
         (columns,) = np.nonzero((states >= 0) & ~dynamics.terminal[states])
         if not len(columns):
-            return columns, np.zeros((0, len(states))), 0
-        own, pairs, chances = self.choices(states[columns], steps[columns])
+            return ByAction(columns, np.zeros((0, len(states))), 0)
+        by_state, pairs, amounts = self.choices(states[columns], steps[columns])
         actions, rows = np.unique(dynamics.action[pairs], return_inverse=True)
-        kept = np.sort(
-            _ranked(np.arange(len(actions)), sum_by(rows, chances, len(actions)))[0][:most]
-        )
-        row_of = np.full(len(actions), len(kept))
+        count = len(actions)
+        if signal is None:
+            kept = np.sort(_ranked(np.arange(count), sum_by(rows, amounts, count))[0][:most])
+        else:
+            kept = np.arange(0, count, -(-count // max(1, most)))
+            amounts = signal_at(self.model, signal, pairs, by_state.spread(steps[columns]))
+        # The actions that are left out all go to one further row, which is then dropped.
+        row_of = np.full(count, len(kept))
         row_of[kept] = np.arange(len(kept))
         table = np.full((len(kept) + 1, len(states)), np.nan)
-        table[row_of[rows], own.spread(columns)] = chances
-        return actions[kept], table[:-1], len(actions)
+        table[row_of[rows], by_state.spread(columns)] = amounts
+        return ByAction(actions[kept], table[:-1], count)
 
     def ranked_actions(self, state: int, step: int) -> tuple[Ints, Floats]:
         """A state's actions and their chances, the likeliest first."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.drawing.policy import DrawnPolicy, StateValues
+from rlx.drawing.signals import pattern_of, signal_at
 from rlx.export.text import number
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
@@ -50,6 +51,8 @@ class Shading:
     logarithmic: bool = False
     ends: tuple[float, float] | None = None
     """Of the scale. Without them it spans the states on show."""
+    on_arrival: bool = False
+    """Whether the amount is paid for entering a state, so that terminal states have one too."""
 
     @property
     def label(self) -> str:
@@ -81,9 +84,8 @@ class Shading:
 
 
 def amount_text(amount: float) -> str:
-    """Three digits, or a whole number where that is shorter than a power of ten."""
-    whole = math.isfinite(amount) and 999.5 <= abs(amount) < 1e6
-    return f"{amount:.0f}" if whole else number(amount, 3)
+    """With three digits, which is what a drawing has room for."""
+    return number(float(amount), 3)
 
 
 def whole_percent(share: float) -> str:
@@ -110,9 +112,13 @@ def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
 
 def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
     """The same with the policy's own shades. The one to show by default comes first."""
+    if policy.is_hidden:
+        signals = signal_shades(policy.model).items()
+        return {shade: _signal_meaning(policy.model, name) for shade, name in signals}
     usual = shades_of(policy.model, sampled=policy.tried is not None)
     own = {each.name: each.meaning for each in policy.shades}
-    return own | ({TRIED: ""} if TRIED in usual else {}) | usual | own
+    first = (name for name in (policy.first_shade, *own, TRIED) if name in own or name in usual)
+    return dict.fromkeys(first, "") | usual | own
 
 
 def signal_shades(model: Model) -> dict[str, str]:
@@ -145,7 +151,9 @@ def shading(policy: DrawnPolicy, name: str) -> Shading:
         )
     if name == TRIED:
         return Shading(name, meaning, partial(_tries, policy), logarithmic=True)
-    signal = model.all_signals[signal_shades(model)[name]]
+    signal = signal_shades(model)[name]
+    if policy.is_hidden and (pattern := pattern_of(model, signal)).depends_on == "arrival":
+        return Shading(name, meaning, lambda states, _: pattern.amounts[states], on_arrival=True)
     return Shading(name, meaning, partial(_expected, policy, signal))
 
 
@@ -157,6 +165,11 @@ def given_shading(model: Model, given: StateValues) -> Shading:
         return np.asarray(by_step[steps, states], float)
 
     return Shading(given.name, given.meaning, amounts, given.logarithmic, given.ends)
+
+
+def _signal_meaning(model: Model, name: str) -> str:
+    paid = {"state": "in a step from there", "arrival": "on entering"}
+    return f"{name} {paid.get(pattern_of(model, name).depends_on, 'averaged over the actions')}"
 
 
 def _shares(visits: Floats) -> Amounts:
@@ -186,6 +199,7 @@ def _tries(policy: DrawnPolicy, states: Ints, steps: Ints | int) -> Floats:
     return by_state.sum(policy.tried[pairs])
 
 
-def _expected(policy: DrawnPolicy, signal: Floats, states: Ints, steps: Ints | int) -> Floats:
+def _expected(policy: DrawnPolicy, signal: str, states: Ints, steps: Ints | int) -> Floats:
     by_state, pairs, chances = policy.choices(states, steps)
-    return by_state.sum(chances * signal[pairs])
+    step_of_pair = by_state.spread(np.broadcast_to(steps, states.shape))
+    return by_state.sum(chances * signal_at(policy.model, signal, pairs, step_of_pair))

@@ -1,10 +1,12 @@
-"""Draws a model as what it is, with a policy and a shade for each state."""
+"""Draws a policy on its model in the terminal, as a map, a line, a graph or a list."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.signal_notes import drawn_signals, signal_note
+from rlx.export.text import counted, plain
 from rlx.tui.explorer.drawings.chain import draw_chain
 from rlx.tui.explorer.drawings.graph import draw_graph
 from rlx.tui.explorer.drawings.line import draw_line
@@ -14,7 +16,6 @@ from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
 from rlx.tui.explorer.drawings.tree import draw_tree
 from rlx.tui.explorer.drawings.viewport import Viewport
 from rlx.tui.kit.canvas import Canvas, line_width
-from rlx.tui.kit.styles import MUTED
 
 _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "map": draw_map,
@@ -25,43 +26,53 @@ _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "neighbourhood": draw_neighbourhood,
     "list": draw_listing,
 }
-_LEAST_TITLE = 16
+_FRAME = 8
+"""The cells that a frame's corners and gaps take from the texts on it."""
 
 
 def draw_picture(canvas: Canvas, title: str, picture: PolicyPicture, viewport: Viewport) -> None:
-    if canvas.height > 1:
-        _BY_KIND[picture.arrangement.kind](canvas.part(0, 1), picture, viewport)
-    needed, further = _notes(picture, viewport)
-    notes = needed + further
-    while notes:
-        kept = _LEAST_TITLE if len(notes) <= len(needed) else canvas.width // 2
-        if line_width(" · ".join(notes)) + min(line_width(title), kept) + 3 <= canvas.width:
-            break
-        notes.pop()
-    note = " · ".join(notes or needed[:1])
-    canvas.titled("")
-    canvas.part(0, 0, max(_LEAST_TITLE, canvas.width - line_width(note) - 1)).titled(title)
-    if note:
-        canvas.part(min(line_width(title), _LEAST_TITLE), 0).write_right(0, f" {note}", MUTED)
+    """Fill the canvas with the drawing, in a frame that says what it shows and leaves out."""
+    if (inside := canvas.inside()).height:
+        _BY_KIND[picture.arrangement.kind](inside, picture, viewport)
+    room = canvas.width - _FRAME
+    note = _joined(_notes(picture, viewport), room - min(line_width(title), room // 2))
+    canvas.framed(title, note, _joined(_key(picture, viewport), room))
 
 
 def text_of(picture: PolicyPicture, title: str, width: int, height: int) -> str:
-    """The drawing as plain text, for a terminal or a file."""
-    canvas = Canvas(width, height)
-    draw_picture(canvas, title, picture, Viewport())
-    return re.sub(r"\n{3,}", "\n\n", canvas.text().rstrip())
+    """The drawing as plain text with no frame, for a terminal or a file."""
+    canvas, viewport = Canvas(width, height, colours=0), Viewport()
+    _BY_KIND[picture.arrangement.kind](canvas, picture, viewport)
+    heading = " · ".join([title, *_notes(picture, viewport)])
+    lines = [plain(heading), "", canvas.text(), "", *map(plain, _key(picture, viewport))]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).rstrip())
 
 
-def _notes(picture: PolicyPicture, viewport: Viewport) -> tuple[list[str], list[str]]:
-    """Those for which a long title is cut short, and the others. The most needed come first."""
+def _joined(items: Iterable[str], width: int) -> str:
+    """Those of the items that fit, with the earlier ones preferred."""
+    kept: list[str] = []
+    for item in items:
+        if line_width(" · ".join([*kept, item])) <= width:
+            kept.append(item)
+    return " · ".join(kept)
+
+
+def _notes(picture: PolicyPicture, viewport: Viewport) -> list[str]:
     model = picture.model
-    count, steps = model.dynamics.state_count, model.criterion.stages
-    notes = [f"step {picture.step} of 0–{steps - 1}"] * (steps > 1)
-    notes += ["more " + "".join(it for it in "◂▲▼▸" if it in viewport.hidden)] * bool(
-        viewport.hidden
-    )
-    notes += viewport.notes
-    notes += [viewport.hint] * bool(viewport.hint and (viewport.hidden or viewport.notes))
-    left_out = CrossSection(picture).left_out if picture.arrangement.axes else 0
-    notes += [f"{left_out:,} off the map"] * bool(left_out)
-    return notes, [f"{count:,} state{'s' * (count > 1)}", f"start {model.start_name}"]
+    steps, left_out = model.criterion.stages, 0
+    if picture.arrangement.axes:
+        left_out = CrossSection(picture).left_out
+    notes = [
+        steps > 1 and f"step {picture.step} of 0–{steps - 1}",
+        viewport.hidden and "more " + "".join(it for it in "◂▲▼▸" if it in viewport.hidden),
+        *viewport.notes,
+        (viewport.hidden or viewport.notes) and viewport.hint,
+        left_out and f"{left_out:,} off the map",
+        counted(model.dynamics.state_count, "state"),
+    ]
+    return [note for note in notes if isinstance(note, str) and note]
+
+
+def _key(picture: PolicyPicture, viewport: Viewport) -> list[str]:
+    unseen = (name for name in drawn_signals(picture.model) if name not in viewport.signals_drawn)
+    return [*viewport.key, *(signal_note(picture.model, name) for name in unseen)]

@@ -1,54 +1,97 @@
-"""A chain: bars of shade above the states, and the chance of moving right below them."""
+"""A chain: its states in a row, and under each its reward, its chance of moving on and its shade."""
 
 import numpy as np
 
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
-from rlx.solvers.support.arrays import Floats
-from rlx.tui.explorer.drawings.parts import draw_bar
+from rlx.solvers.support.arrays import Floats, Ints
+from rlx.tui.explorer.drawings.parts import action_style, shortened
+from rlx.tui.explorer.drawings.rows import (
+    StateRow,
+    draw_rows,
+    heading_width,
+    rows_height,
+    shade_rows,
+    signal_rows,
+)
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
+_NARROWEST, _WIDEST = 7, 20
+"""Of a state's column."""
+_LOOKAHEAD = 30
+"""No more states than this fit on either side of the selected one."""
+_EVEN = 0.001
+"""A chance this near to a half draws no arrowhead."""
+
 
 def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
-    policy, shading, count = picture.policy, picture.shading, picture.model.dynamics.state_count
-    margin = min(12, max(6, line_width(shading.label) + 1))
-    least = max(6, len(str(min(count - 1, picture.state + 30))) + 5, shading.width + 1)
-    states = viewport.scrolled(picture.state, count, (canvas.width - margin) // least, LEFT + RIGHT)
+    count = picture.model.dynamics.state_count
+    near = np.arange(max(0, picture.state - _LOOKAHEAD), min(count, picture.state + _LOOKAHEAD))
+    sample = _rows(picture, near, canvas.height - 1)
+    margin = heading_width(sample)
+    longest = max((len(text) for row in sample for text in row.texts), default=0)
+    least = max(_NARROWEST, min(line_width(picture.label(near[-1])) + 5, _WIDEST), longest + 1)
+    shown = viewport.scrolled(picture.state, count, (canvas.width - margin) // least, LEFT + RIGHT)
     viewport.lead_along(picture, UP, DOWN)
-    if not states:
+    if not shown:
         return
-    width = min(14, (canvas.width - margin) // len(states))
-    policies = {"π →": policy.chances}
+    states = np.array(shown)
+    width = min(_WIDEST, (canvas.width - margin) // len(states))
+    rows = _rows(picture, states, canvas.height - 1)
+    viewport.signals_drawn.update(row.signal for row in rows)
+    body = canvas.part(0, max(0, canvas.height - 1 - rows_height(rows, canvas.height - 1)) // 2)
+    _draw_states(body, picture, states, margin, width)
+    draw_rows(body.part(0, 1, None, canvas.height - 1), rows, margin, width)
+    for place, state in enumerate(shown):
+        viewport.offer(body.part(margin + place * width, 0, width), state)
+
+
+def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
+    """Where not all fit, the rows of the costs go first, and the policy's own last."""
+    policy, signals = picture.policy, signal_rows(picture, states)
+    moving, target = [], []
+    if not policy.is_hidden:
+        dynamics = picture.model.dynamics
+        action = int(dynamics.action[dynamics.pairs[0].stop - 1])
+        name = picture.marks.phrase(action)
+        chances = _onward(picture, policy.chances, states)
+        heading = f"{'goes' if name == 'right' else 'takes'} {name}"
+        moving = [StateRow(heading, list(map(whole_percent, chances)), chances, action_style(0))]
     if policy.target is not None:
-        policies["π* →"] = policy.target
-    row = max(1, canvas.height - len(policies) - 1)
-    headings = [[(name, MUTED)] for name in (shading.label, "", *policies)]
-    canvas.part(0, 0, margin - 1).write_lines(headings, row - 1)
-    levels = picture.summary(np.array(states)).levels
-    for place, state in enumerate(states):
-        cell = canvas.part(margin + place * width, 0, width)
-        viewport.offer(cell, state)
-        draw_bar(cell.part(0, 0, 3, row - 1), levels[place])
-        cell.write(0, row - 1, shading.text(picture.amount(state)))
-        end = cell.write(0, row, f"({state})", SELECTED if state == picture.state else STRONG)
-        if state < count - 1:
-            cell.write(end, row, _link(picture, state, width - end), MUTED)
-        for y, policy in enumerate(policies.values(), row + 1):
-            text = whole_percent(_rightward(picture, policy, state))
-            cell.write(0, y, text, None if y == row + 1 else MUTED)
-    if states.start > 0:
-        canvas.write(margin - 3, row, "··─", MUTED)
+        texts = list(map(whole_percent, _onward(picture, policy.target, states)))
+        target = [StateRow("its target", texts)]
+    shade = shade_rows(picture, states, signals)
+    first, second = (shade, signals) if policy.shades else (signals[:1], [*shade, *signals[1:]])
+    kept = {row.heading for row in [*moving, *first, *target, *second][: max(room, 0)]}
+    return [row for row in (*signals, *moving, *target, *shade) if row.heading in kept]
 
 
-def _rightward(picture: PolicyPicture, policy: Floats, state: int) -> float:
+def _onward(picture: PolicyPicture, chances: Floats, states: Ints) -> Floats:
+    """The chance of each state's last action, which is the one that moves right."""
     dynamics = picture.model.dynamics
-    last = picture.step * dynamics.pair_count + dynamics.pairs[state].stop - 1
-    return np.nan if dynamics.terminal[state] else float(policy[last])
+    last = picture.step * dynamics.pair_count + dynamics.pairs.starts[states + 1] - 1
+    return np.where(dynamics.terminal[states], np.nan, chances[last])
 
 
-def _link(picture: PolicyPicture, state: int, length: int) -> str:
-    """Arrowheads show which of the two states more likely than not heads for the other."""
-    here, following = (_rightward(picture, picture.policy.chances, it) for it in (state, state + 1))
-    return ("◂" if following < 0.499 else "─") + "─" * (length - 2) + ("▸" if here > 0.501 else "─")
+def _draw_states(
+    canvas: Canvas, picture: PolicyPicture, states: Ints, margin: int, width: int
+) -> None:
+    """An arrowhead shows that a state more likely than not heads for its neighbour."""
+    canvas.write(0, 0, "state", MUTED)
+    onward = _onward(picture, picture.policy.chances, states)
+    end = margin - 1 if states[0] else None
+    for place, state in enumerate(states.tolist()):
+        text = f" {shortened(picture.label(state), width - 5)} "
+        x = margin + place * width + (width - line_width(text)) // 2
+        if end is not None:
+            back = onward[place] < 0.5 - _EVEN
+            forth = place and onward[place - 1] > 0.5 + _EVEN
+            if picture.policy.is_hidden:
+                back = forth = False
+            link = "─◂"[bool(back)] + "─" * (x - end - 2) + "─▸"[bool(forth)]
+            canvas.write(end, 0, link[: x - end], MUTED)
+        end = canvas.write(x, 0, text, SELECTED if state == picture.state else STRONG)
+    if end is not None and states[-1] < picture.model.dynamics.state_count - 1:
+        canvas.write(end, 0, "──"[: canvas.width - end], MUTED)

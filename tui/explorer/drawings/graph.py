@@ -1,28 +1,50 @@
 """A small model as a graph, with an arrow for each move that the policy makes likely."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from rlx.drawing.network import places_of
-from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.picture import PolicyPicture, StateSummary
+from rlx.drawing.policy import CERTAIN
+from rlx.drawing.shading import whole_percent
 from rlx.solvers.support.arrays import Floats, Ints
+from rlx.tui.explorer.drawings.map_cells import MANY_COLOURS
 from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
-from rlx.tui.explorer.drawings.parts import draw_caption, nodes
+from rlx.tui.explorer.drawings.parts import (
+    SHADE,
+    bar,
+    draw_caption,
+    label,
+    mark_style,
+    one_line_nodes,
+    shade_key,
+    shortened,
+)
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, line_width
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width
 from rlx.tui.kit.raster import rasterise
-from rlx.tui.kit.styles import MUTED, PLAIN, WARNING
+from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING, shade
 
 _NODE_WIDTHS, _GAP = (24, 12), 4
+_WIDEST_BOX = 20
 _CROWDING = 16
 """n nodes need n + n²/16 slots: a few may fill the pane, but many would be a tangle."""
 _MOST_ARROWS = 24
 """Past this, each state that is not selected keeps only its likeliest move."""
-_MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 22, 4
+_MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 30, 6
 _LIKELY, _POSSIBLE = 0.2, 0.02
 """The least chance of a move that is drawn: from any state, and from the selected one."""
+_SHORTEST_LABELLED = 8
+"""An arrow of fewer cells has no room for its chance."""
 
-_Arrow = tuple[Floats, Floats, str]
-"""Its start, its end and its head."""
+
+class _Arrow(NamedTuple):
+    start: Floats
+    end: Floats
+    head: str
+    chance: float
 
 
 def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
@@ -32,29 +54,78 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
         count, summary = len(places), picture.summary(np.arange(len(places)))
         across = min(canvas.width, max(2, count) * _MOST_COLUMNS_FOR_A_NODE)
         down = min(canvas.height - 1, count * _MOST_ROWS_FOR_A_NODE - 3)
-        for most in _NODE_WIDTHS:
-            lines = nodes(picture, range(count), summary, most)
-            columns, rows = (across + _GAP) // (max(map(line_width, lines)) + _GAP), (down + 1) // 2
+        for nodes in _nodes_by_size(picture, summary, canvas.colours):
+            width, height = max(line_width(node[0]) for node in nodes), len(nodes[0])
+            columns, rows = (across + _GAP) // (width + _GAP), (down + 1) // (height + 1)
             if columns * rows >= count + count**2 // _CROWDING:
-                body = draw_caption(canvas.part(0, 0, None, down + 1), picture, summary)
+                filled = height > 1 and canvas.colours >= MANY_COLOURS
+                key = shade_key(picture, summary, canvas.colours if filled else None)
+                body = draw_caption(canvas, picture, key)
+                body = body.part(
+                    (body.width - across) // 2, (body.height - down) // 2, across, down
+                )
                 slots = _slots(places, rows, columns) / np.maximum([columns - 1, rows - 1], 1)
-                _draw_whole(body.part(0, 0, across), picture, viewport, lines, slots)
+                _draw_whole(body, picture, viewport, nodes, slots)
                 return
     draw_neighbourhood(canvas, picture, viewport)
 
 
+def _nodes_by_size(
+    picture: PolicyPicture, summary: StateSummary, colours: int
+) -> Iterator[list[list[Line]]]:
+    """The lines of each state's node, first as boxes and then in ever smaller forms."""
+    states = range(len(summary.actions))
+    yield [_box(picture, state, summary, colours) for state in states]
+    for most in _NODE_WIDTHS:
+        yield [[line] for line in one_line_nodes(picture, states, summary, most)]
+
+
+def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int) -> list[Line]:
+    """The label, the likeliest action and the shade's number, each on a line of their own."""
+    action, chance = int(summary.actions[state]), summary.chances[state]
+    level, amount = summary.levels[state], summary.amounts[state]
+    name = label(picture, state, _WIDEST_BOX)[0]
+    doing = shortened(picture.marks.phrase(action), _WIDEST_BOX - len(" 99%"))
+    doing += f" {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
+    number = "" if np.isnan(amount) else picture.shading.text(amount)
+    if picture.policy.is_hidden:
+        doing, number = f"{picture.shading.label[:10]} {number}" if number else doing, ""
+    inner = max(line_width(name), line_width(doing), len(number) + 1) + 2
+    style = mark_style(picture, action, 1 if picture.policy.is_hidden else chance)
+    foot: list[Span] = [" ", (bar(level), SHADE), f"{number} "] if number else []
+    if colours >= MANY_COLOURS and level >= 0:
+        style, foot = shade(level, colours)[1], [f" {number} "] * bool(number)
+    elif picture.policy.is_hidden:
+        style = PLAIN
+    spare = inner - line_width(doing)
+    title = f" {name} ", SELECTED if state == picture.state else STRONG
+    return [
+        [("╭", MUTED), title, ("─" * (inner - line_width([title])) + "╮", MUTED)],
+        [("│", MUTED), (" " * (spare // 2) + doing + " " * -(spare // -2), style), ("│", MUTED)],
+        [("╰" + "─" * (inner - line_width(foot)), MUTED), *foot, ("╯", MUTED)],
+    ]
+
+
 def _draw_whole(
-    canvas: Canvas, picture: PolicyPicture, viewport: Viewport, lines: list[Line], places: Floats
+    canvas: Canvas,
+    picture: PolicyPicture,
+    viewport: Viewport,
+    nodes: list[list[Line]],
+    places: Floats,
 ) -> None:
-    widest, boxes = max(map(line_width, lines)), []
-    for state, (x, y) in enumerate(places * [canvas.width - widest, canvas.height - 1]):
-        width = line_width(lines[state])
-        boxes.append(StateBox(round(x) + (widest - width) // 2, round(y), width, 1, state))
+    widest, height, boxes = max(line_width(node[0]) for node in nodes), len(nodes[0]), []
+    for state, (x, y) in enumerate(places * [canvas.width - widest, canvas.height - height]):
+        width = line_width(nodes[state][0])
+        boxes.append(StateBox(round(x) + (widest - width) // 2, round(y), width, height, state))
     _draw_moves(canvas, picture, boxes)
     for box in boxes:
         part = canvas.part(*box[:4])
-        part.write(0, 0, lines[box.state])
+        part.write_lines(nodes[box.state])
         viewport.offer(part, box.state)
+    if picture.policy.is_hidden:
+        viewport.key.append("arrows: where the actions may lead")
+    else:
+        viewport.key.append("each state with its action, and where that leads")
 
 
 def _slots(places: Floats, rows: int, columns: int) -> Ints:
@@ -70,19 +141,21 @@ def _slots(places: Floats, rows: int, columns: int) -> Ints:
 
 
 def _draw_moves(canvas: Canvas, picture: PolicyPicture, boxes: list[StateBox]) -> None:
-    by_state = []
+    by_state, hidden = [], picture.policy.is_hidden
     for box in boxes:
         targets, chances = picture.policy.successors(box.state, picture.step)
         onward = (targets != box.state) & (chances > 0)
-        likely = chances[onward] >= (_POSSIBLE if box.state == picture.state else _LIKELY)
+        least = 0 if hidden else _POSSIBLE if box.state == picture.state else _LIKELY
+        likely = chances[onward] >= least
         likely[:1] = True
-        by_state.append([_arrow(box, boxes[target]) for target in targets[onward][likely]])
+        moves = zip(targets[onward][likely], chances[onward][likely], strict=True)
+        by_state.append([_arrow(box, boxes[target], chance) for target, chance in moves])
     own = by_state.pop(picture.state)
     kept = 1 if sum(map(len, by_state)) > _MOST_ARROWS else None
     others = [arrow for arrows in by_state for arrow in arrows[:kept]]
     for arrows, style in ((others, MUTED), (own, WARNING)):
         if arrows:
-            x, y = np.concatenate([[start, end, [np.nan] * 2] for start, end, _ in arrows]).T
+            x, y = np.concatenate([[it.start, it.end, [np.nan] * 2] for it in arrows]).T
             x, y = (x + 0.5) / canvas.width, 1 - (y + 0.5) / canvas.height
             lines = rasterise(x, y, canvas.width, canvas.height, canvas.glyphs, joined=True)
             for row, line in enumerate(lines):
@@ -90,19 +163,26 @@ def _draw_moves(canvas: Canvas, picture: PolicyPicture, boxes: list[StateBox]) -
                     if glyph not in " \u2800":
                         canvas.put(column, row, glyph, style)
     for arrows, style in ((others, PLAIN), (own, WARNING)):
-        for _, (x, y), head in arrows:
-            canvas.put(round(x), round(y), head, style)
+        for arrow in arrows:
+            canvas.put(round(arrow.end[0]), round(arrow.end[1]), arrow.head, style)
+    for start, end, _, chance in own * (not hidden):
+        if np.abs((end - start) * [1, 2]).max() >= _SHORTEST_LABELLED:
+            x, y = (start + end) / 2
+            canvas.write(max(0, round(x) - 1), round(y), whole_percent(chance), WARNING)
 
 
-def _arrow(source: StateBox, target: StateBox) -> _Arrow:
-    return _approach(target, source)[0], *_approach(source, target)
+def _arrow(source: StateBox, target: StateBox, chance: float) -> _Arrow:
+    return _Arrow(_approach(target, source)[0], *_approach(source, target), chance)
 
 
 def _approach(source: StateBox, target: StateBox) -> tuple[Floats, str]:
     """The cell next to the target through which a line from the source enters, and its heading."""
-    start, end = (np.array([it.x + (it.width - 1) / 2, it.y]) for it in (source, target))
+    start, end = (
+        np.array([it.x + (it.width - 1) / 2, it.y + it.height // 2]) for it in (source, target)
+    )
     across, down = way = end - start
-    reach = (target.width + 1) / 2
-    if abs(across) > reach * abs(down):
-        return end - [np.sign(across) * reach, 0], RIGHT if across > 0 else LEFT
-    return end - way / abs(down), DOWN if down > 0 else UP
+    reach, rise = (target.width + 1) / 2, target.height // 2 + 1
+    if abs(across) * rise > reach * abs(down):
+        beside = np.clip(down * reach / abs(across), 1 - rise, rise - 1)
+        return end - [np.sign(across) * reach, beside], RIGHT if across > 0 else LEFT
+    return end - rise * way / abs(down), DOWN if down > 0 else UP

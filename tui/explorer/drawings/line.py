@@ -5,19 +5,30 @@ import numpy as np
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.policy import CERTAIN
-from rlx.drawing.shading import NONE
-from rlx.export.text import number
+from rlx.drawing.shading import NONE, amount_text, signal_shades
+from rlx.drawing.signals import pattern_of
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.parts import draw_bar, draw_caption, mark_style
+from rlx.tui.explorer.drawings.map_cells import MANY_COLOURS
+from rlx.tui.explorer.drawings.parts import (
+    SHADE,
+    action_style,
+    bar,
+    draw_bar,
+    draw_caption,
+    mark_style,
+)
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, line_width
-from rlx.tui.kit.styles import MUTED, SELECTED, slot_style
+from rlx.tui.kit.canvas import Canvas, Line, line_width, spans
+from rlx.tui.kit.styles import MUTED, SELECTED, shade, shade_legend
 
-_WIDEST_COLUMN, _WIDEST_GUTTER = 4, 12
-_TALLEST_SHADE, _TALLEST_AMOUNTS = 8, 16
-_LEAST_HEIGHT, _LEAST_HEIGHT_FOR_A_GAP = 3, 11
+_WIDEST_COLUMN, _NARROWEST_GUTTER, _WIDEST_GUTTER = 12, 7, 12
+_TALLEST_ACTION = 5
+_LEAST_HEIGHT, _LEAST_HEIGHT_FOR_GAPS = 3, 10
+_MOST_AMOUNT_ROWS = 4
+"""If the actions are amounts and there are more than this, they are drawn as bars."""
 _CHANCES = ((CERTAIN, "█"), (0.5, "▓"), (0.25, "▒"), (1 - CERTAIN, "░"), (0, "·"))
+"""Each glyph, after the least chance for which it is drawn."""
 _ASCII_CHANCES = dict(zip("█▓▒░·", "#+:,.", strict=True))
 
 
@@ -26,9 +37,8 @@ def draw_line(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     (axis,) = section.axes
     if viewport.overview is None:
         viewport.overview = True
-    gutter = (
-        min(_WIDEST_GUTTER, max(picture.marks.name_width, line_width(picture.shading.label))) + 1
-    )
+    longest = max(_NARROWEST_GUTTER, picture.marks.name_width, line_width(picture.shading.label))
+    gutter = min(_WIDEST_GUTTER, longest) + 1
     room = canvas.width - gutter
     places = viewport.spanned(section.here[axis], len(section.labels[axis]), room, LEFT + RIGHT)
     if not len(places) or canvas.height < _LEAST_HEIGHT:
@@ -37,74 +47,158 @@ def draw_line(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     width = min(_WIDEST_COLUMN, room // len(places))
     states, steps = section.cells(places)
     summary = picture.summary(states, steps)
-    body = draw_caption(canvas, picture, summary)
+    left = (room - width * len(places)) // 2
+    chart = canvas.part(left, 0, None, canvas.height - 2)
+    draw = _draw_problem if picture.policy.is_hidden else _draw_policy
+    key = draw(_Columns(chart, gutter, width), picture, states, steps, summary, viewport)
+    draw_caption(canvas, picture, key)
 
-    shaded = picture.shading.name != NONE
-    rows = max(1, body.height - 1 - shaded * max(1, body.height // 4))
-    actions, chances, count = picture.policy.chances_by_action(states, steps, rows)
-    if picture.marks.numbers is not None and count > rows:
-        rows = min(rows, _TALLEST_AMOUNTS)
-        _draw_amounts(body.part(0, 0, None, rows), picture, summary, gutter, width)
-    else:
-        viewport.notes += [f"{rows} of {count:,} actions"] * (count > rows)
-        rows = len(actions)
-        _draw_chances(body, picture, actions[::-1], chances[::-1], gutter, width)
-    rows += shaded and body.height > _LEAST_HEIGHT_FOR_A_GAP
-    shades = body.part(0, rows, None, min(shaded * _TALLEST_SHADE, body.height - 1 - rows))
-    shades.part(0, max(0, shades.height - 1), gutter - 1).write_right(
-        0, picture.shading.label, MUTED
-    )
-    foot = body.part(gutter, rows + shades.height, None, 1)
-    draw_ticks(foot, section.labels[axis], places, width, 1)
-
+    canvas.part(left, chart.height, gutter - 1).write_right(0, section.names[axis], MUTED)
+    foot = canvas.part(left + gutter, chart.height, None, 1)
+    draw_ticks(foot, section.labels[axis], places, width)
     for column, (state, step) in enumerate(zip(states.tolist(), steps.tolist(), strict=True)):
-        x = gutter + column * width
-        draw_bar(shades.part(x, 0, max(1, width - 1)), summary.levels[column])
         if state >= 0:
-            own_step = step if section.shows_steps else None
-            viewport.boxes.append(
-                StateBox(body.left + x, body.top, width, body.height, state, own_step)
-            )
+            x, own_step = foot.left + column * width, step if section.shows_steps else None
+            viewport.boxes.append(StateBox(x, chart.top, width, chart.height + 1, state, own_step))
         if (state, step) == (picture.state, picture.step):
-            _point_at(foot, x - gutter, section.value(axis))
+            _point_at(foot, column * width + max(0, width - 3) // 2, section.value(axis))
     viewport.aliases = {UP: LEFT, DOWN: RIGHT}
 
 
-def _draw_chances(
-    canvas: Canvas, picture: PolicyPicture, actions: Ints, chances: Floats, gutter: int, width: int
-) -> None:
-    """A row for each action, which is solid where it is certain and blank where unavailable."""
-    for y, (action, row) in enumerate(zip(actions.tolist(), chances.tolist(), strict=True)):
-        canvas.part(0, y, gutter - 1).write_right(0, picture.marks.name(action))
-        for column, chance in enumerate(row):
-            glyph = next((glyph for least, glyph in _CHANCES if chance >= least), " ")
-            style = MUTED if glyph == "·" else slot_style(1 + y % 2)
-            cells = max(1, width - 1) if glyph != "·" else 1
-            glyph = _ASCII_CHANCES.get(glyph, glyph) if canvas.glyphs == "ascii" else glyph
-            canvas.write(gutter + column * width, y, glyph * cells, style)
+class _Columns:
+    """A canvas with a gutter for names at its left, and then a column for each state."""
+
+    def __init__(self, canvas: Canvas, gutter: int, width: int) -> None:
+        self.canvas, self.gutter, self.width, self.height = canvas, gutter, width, canvas.height
+
+    def band(self, top: int, height: int) -> "_Columns":
+        return _Columns(self.canvas.part(0, top, None, height), self.gutter, self.width)
+
+    def column(self, place: int) -> Canvas:
+        """All but the last cell, which parts it from the next column if they are wide."""
+        return self.canvas.part(self.gutter + place * self.width, 0, self.width - (self.width > 2))
+
+    def name(self, y: int, text: str) -> None:
+        self.canvas.part(0, y, self.gutter - 1).write_right(0, text, MUTED)
+
+    def scale(self, name: str, low: str, high: str) -> None:
+        """Name a chart of bars, and give its ends if it is tall enough."""
+        if self.height > 2:
+            self.name(0, high)
+            self.name(self.height - 1, low)
+        self.name((self.height - 1) // 2 if self.height > 2 else self.height - 1, name)
 
 
-def _draw_amounts(
-    canvas: Canvas, picture: PolicyPicture, summary: StateSummary, gutter: int, width: int
-) -> None:
+def _draw_policy(
+    chart: _Columns,
+    picture: PolicyPicture,
+    states: Ints,
+    steps: Ints,
+    summary: StateSummary,
+    viewport: Viewport,
+) -> Line:
+    """The actions, and under them the shade. Gives the key."""
+    shaded = picture.shading.name != NONE and chart.height > 1
+    gap = int(shaded and chart.height >= _LEAST_HEIGHT_FOR_GAPS)
+    room = chart.height - gap - shaded * max(1, chart.height // 3)
+    actions, chances, count = picture.policy.chances_by_action(states, steps, room)
+    key: Line = ""
+    if picture.marks.numbers is not None and count > min(room, _MOST_AMOUNT_ROWS):
+        _draw_amounts(chart.band(0, room), picture, summary)
+    else:
+        viewport.notes += [f"{room} of {count:,} actions"] * (count > room)
+        tall = max(1, min(_TALLEST_ACTION, room // max(1, len(actions))))
+        room = tall * len(actions) if shaded else room
+        top = room - tall * len(actions)
+        for row, (action, own) in enumerate(zip(actions[::-1], chances[::-1], strict=True)):
+            _draw_chances(chart.band(top + row * tall, tall - (tall > 2)), picture, action, own)
+        mixes = ((chances >= 1 - CERTAIN) & (chances < CERTAIN)).any()
+        key = [("█ always  " + "▒ sometimes  " * bool(mixes) + "· never", MUTED)]
+    if shaded:
+        _draw_shade(chart.band(room + gap, chart.height), picture, summary)
+    return key
+
+
+def _draw_problem(
+    chart: _Columns,
+    picture: PolicyPicture,
+    states: Ints,
+    steps: Ints,
+    summary: StateSummary,
+    viewport: Viewport,
+) -> Line:
+    """A signal: as bars if it depends on the state alone, and else in a row for each action."""
+    signal = signal_shades(picture.model)[picture.shading.name]
+    viewport.signals_drawn.add(signal)
+    if pattern_of(picture.model, signal).is_by_state:
+        _draw_shade(chart, picture, summary)
+        return [(picture.shading.meaning, MUTED)]
+    actions, amounts, count = picture.policy.signal_by_action(signal, states, steps, chart.height)
+    viewport.notes += [f"{len(actions)} of {count:,} actions"] * (count > len(actions))
+    scale = picture.shading.scale(amounts)
+    tall = max(1, min(_TALLEST_ACTION, chart.height // max(1, len(actions))))
+    colours = chart.canvas.colours
+    for row, (action, levels) in enumerate(zip(actions, scale.levels(amounts), strict=True)):
+        band = chart.band(chart.height - (row + 1) * tall, tall)
+        named = picture.marks.phrase(action)
+        band.name(
+            (tall - 1) // 2, named if len(named) < chart.gutter else picture.marks.name(action)
+        )
+        for place in np.flatnonzero(np.isfinite(levels)).tolist():
+            column = band.column(place)
+            if colours < MANY_COLOURS:
+                draw_bar(column, max(levels[place], 1 / (8 * tall)))
+                continue
+            for y in range(tall):
+                column.write(0, y, " " * column.width, shade(levels[place], colours)[1])
+    viewport.key.append(f"{signal} by state (across) and action (up)")
+    low, high = amount_text(scale.low), amount_text(scale.high)
+    if colours < MANY_COLOURS:
+        return [(f"{signal} {low} ", MUTED), (bar(0.1) + bar(0.5) + bar(1), SHADE), f" {high}"]
+    return [(f"{signal} ", MUTED), *spans(shade_legend(low, high, colours))]
+
+
+def _draw_shade(band: _Columns, picture: PolicyPicture, summary: StateSummary) -> None:
+    low, high = (picture.shading.text(end) for end in summary.scale[:2])
+    band.scale(picture.shading.label, low, high)
+    for place, level in enumerate(summary.levels):
+        draw_bar(band.column(place), max(level, 1 / (8 * band.height or 1)) if level >= 0 else 0)
+
+
+def _draw_chances(band: _Columns, picture: PolicyPicture, action: int, chances: Floats) -> None:
+    """One action's row, which is solid where it is certain and blank where it is unavailable."""
+    middle = (band.height - 1) // 2
+    named = picture.marks.phrase(action)
+    band.name(middle, named if len(named) < band.gutter else picture.marks.name(action))
+    for place, chance in enumerate(chances.tolist()):
+        glyph, column = (
+            next((it for least, it in _CHANCES if chance >= least), " "),
+            band.column(place),
+        )
+        shown = _ASCII_CHANCES.get(glyph, glyph) if column.glyphs == "ascii" else glyph
+        if glyph == "·":
+            column.put((column.width - 1) // 2, middle, shown, MUTED)
+        elif glyph != " ":
+            for y in range(band.height):
+                column.write(0, y, shown * column.width, action_style(action))
+
+
+def _draw_amounts(band: _Columns, picture: PolicyPicture, summary: StateSummary) -> None:
     """A bar for each state, as high as its likeliest action."""
     assert picture.marks.numbers is not None
     decided = summary.actions >= 0
     sizes = picture.marks.numbers[np.maximum(summary.actions, 0)]
     low, high = (sizes[decided].min(), sizes[decided].max()) if decided.any() else (0, 0)
-    least = 1 / (8 * canvas.height)
+    least = 1 / (8 * band.height)
     levels = least + (1 - least) * (sizes - low) / ((high - low) or 1)
-    if decided.any():
-        for y, size in ((0, high), (canvas.height - 1, low))[bool(high == low) :]:
-            canvas.part(0, y, gutter - 1).write_right(0, number(size, 4))
-    for column, action in enumerate(summary.actions.tolist()):
-        x, chance = gutter + column * width, summary.chances[column]
+    band.scale("action", amount_text(low), amount_text(high) * bool(high > low))
+    for place, action in enumerate(summary.actions.tolist()):
+        column, chance = band.column(place), summary.chances[place]
         if action >= 0:
-            style = slot_style(1) + (MUTED if chance <= 0.5 else None)
-            draw_bar(canvas.part(x, 0, max(1, width - 1)), levels[column], style)
+            draw_bar(column, levels[place], action_style(0) + (MUTED if chance <= 0.5 else None))
         elif not np.isnan(chance):
             mark = picture.marks.mark(action)
-            canvas.put(x, canvas.height - 1, mark, mark_style(picture, action, chance))
+            column.put(0, band.height - 1, mark, mark_style(picture, action, chance))
 
 
 def _point_at(foot: Canvas, x: int, text: str) -> None:

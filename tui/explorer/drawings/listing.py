@@ -16,7 +16,8 @@ def draw_listing(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> 
     width = min(canvas.width // 3, max([5, *(line_width(picture.label(it)) for it in states)]))
     levels = picture.summary(np.array(states, np.intp)).levels
     size = max(shading.width + 1, line_width(shading.label))
-    canvas.write(0, 0, f"{'state':<{width}}  {shading.label:>{size}}  policy", MUTED)
+    last = "actions" if picture.policy.is_hidden else "policy"
+    canvas.write(0, 0, f"{'state':<{width}}  {shading.label:>{size}}  {last}", MUTED)
     for y, (state, level) in enumerate(zip(states, levels, strict=True), 1):
         row = canvas.part(0, y, None, 1)
         row.write(0, 0, [label(picture, state, width)])

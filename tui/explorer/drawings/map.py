@@ -1,31 +1,33 @@
-"""A map: each cell has its tile, the mark of its likeliest action and a bar for its shade."""
+"""A map of the states on two axes, with its key beside it. Its cells grow to fill the room."""
+
+from collections.abc import Mapping
 
 import numpy as np
-from rich.style import Style
 
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
-from rlx.drawing.policy import CERTAIN
-from rlx.drawing.shading import NONE
+from rlx.drawing.shading import NONE, amount_text
 from rlx.solvers.support.arrays import Ints
-from rlx.tui.explorer.drawings.parts import (
-    SHADE,
-    about_selection,
-    bar,
-    mark_style,
-    shade_key,
+from rlx.tui.explorer.drawings.map_cells import (
+    MANY_COLOURS,
+    CellPainter,
+    MapCell,
+    action_fill,
+    tile_style,
 )
+from rlx.tui.explorer.drawings.parts import about_selection, mark_style, shade_key
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width, spans, wrapped
-from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG
+from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width, spans
+from rlx.tui.kit.styles import MUTED, STRONG, shade_legend
 
-_LEGEND_WIDTH, _LEAST_LEGEND = 24, 12
+_KEY_WIDTH, _NARROWEST_KEY, _KEY_GAP = 22, 12, 2
 _LONGEST_TICK = 8
-_MOST_PADDING = 2
-_TILE_STYLES = {"hole": BAD, "cliff": BAD, "hazard": BAD, "goal": GOOD} | {
-    colour: Style(color=colour) for colour in ("red", "green", "yellow", "blue")
-}
+_TALLEST_CELL, _WIDEST_FLAT_CELL = 9, 9
+_CELL_SHAPE = 2.6
+"""A cell is at most this many times as wide as it is tall, in characters. About 2 is a square."""
+_SMALLEST_WITH_GAPS = 7, 3
+"""Cells of at least this width, or height, are set apart in that direction."""
 
 
 def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
@@ -34,113 +36,174 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     if viewport.overview is None:
         viewport.overview = not picture.is_upright
     ticked = not (section.legend and picture.is_upright)
-    height = canvas.height - ticked
-    rows = viewport.spanned(section.here[up], len(section.labels[up]), height, DOWN + UP)[::-1]
+    tall = canvas.height - ticked
+    rows = viewport.spanned(section.here[up], len(section.labels[up]), tall, DOWN + UP)[::-1]
     names = [section.labels[up][row] for row in rows] * ticked
     gutter = min(_LONGEST_TICK, max(map(line_width, names), default=0)) + ticked
 
     least = bool(section.legend) + picture.marks.width + 1 + section.has_walls
-    count, room = len(section.labels[across]), canvas.width - gutter - _LEAST_LEGEND - 1
+    count, room = len(section.labels[across]), canvas.width - gutter - _NARROWEST_KEY - _KEY_GAP
     if count * least > room:
-        room = max(room + _LEAST_LEGEND - _LEGEND_WIDTH, 2 * room // 3)
+        room = max(room + _NARROWEST_KEY - _KEY_WIDTH, 2 * room // 3)
     columns = viewport.spanned(section.here[across], count, room // least, LEFT + RIGHT)
     if not len(rows) or not len(columns):
         return
-    spare = canvas.width - gutter - _LEGEND_WIDTH - 1
-    width = max(least, min(spare // len(columns), least + _MOST_PADDING))
-    pitch = 2 if 2 * len(rows) - 1 <= height and width >= 4 else 1
+    width = max(least, (canvas.width - gutter - _KEY_WIDTH - _KEY_GAP) // len(columns))
+    height = max(1, min(_TALLEST_CELL, tall // len(rows), (width + 1) // 2))
+    width = max(least, min(width, max(_WIDEST_FLAT_CELL, round(_CELL_SHAPE * height))))
 
     states, steps = section.cells(columns, rows[:, None])
     summary = picture.summary(states, steps)
-    area = canvas.part(gutter, 0, width * len(columns), pitch * (len(rows) - 1) + 1)
-    _draw_cells(area, picture, section, states, steps, summary, viewport)
+    spare = canvas.width - gutter - width * len(columns) - _KEY_GAP - _KEY_WIDTH
+    left, top = max(0, spare - _KEY_WIDTH // 2) // 2, (tall - height * len(rows)) // 2
+    body = canvas.part(left, top)
+    area = body.part(gutter, 0, width * len(columns), height * len(rows))
+    painter = CellPainter(
+        picture,
+        width - (width >= _SMALLEST_WITH_GAPS[0] or section.has_walls),
+        height - (height >= _SMALLEST_WITH_GAPS[1]),
+        canvas.colours,
+        int(bool(section.legend)),
+        _action_levels(picture, summary),
+    )
+    numbered = _draw_cells(area, painter, section, states, steps, summary, viewport)
     for y, name in enumerate(names):
-        canvas.part(0, y * pitch, gutter - 1).write_right(0, name, MUTED)
+        body.part(0, y * height + (painter.height - 1) // 2, gutter - 1).write_right(0, name, MUTED)
     if ticked:
-        marks_end = bool(section.legend) + picture.marks.width
-        ticks = canvas.part(gutter, area.height, area.width + 1)
-        draw_ticks(ticks, section.labels[across], columns, width, marks_end)
-    side = canvas.part(gutter + area.width + 1, 0, 2 * _LEGEND_WIDTH)
-    side.write_lines(_legend(picture, section, states, summary, side))
+        ticks = body.part(gutter, area.height, area.width + 1)
+        draw_ticks(ticks, section.labels[across], columns, width)
+    side = canvas.part(left + gutter + area.width + _KEY_GAP, 0, 2 * _KEY_WIDTH)
+    lines = _key(painter, section, states, summary, side, numbered)
+    side.write_lines(lines, max(0, min(top, side.height - len(lines))))
+    viewport.signals_drawn.update(section.legend.values())
+
+
+def _action_levels(picture: PolicyPicture, summary: StateSummary) -> dict[int, float]:
+    """Actions that are amounts, such as how much to order, can shade a map that has no shade."""
+    used = np.unique(summary.actions[summary.actions >= 0])
+    if picture.shading.name != NONE or picture.marks.numbers is None or len(used) < 3:
+        return {}
+    sizes = picture.marks.numbers[used]
+    levels = (sizes - sizes.min()) / (np.ptp(sizes) or 1)
+    return dict(zip(used.tolist(), levels.tolist(), strict=True))
 
 
 def _draw_cells(
     area: Canvas,
-    picture: PolicyPicture,
+    painter: CellPainter,
     section: CrossSection,
     states: Ints,
     steps: Ints,
     summary: StateSummary,
     viewport: Viewport,
-) -> None:
-    width, pitch = area.width // states.shape[1], 1 + (area.height > states.shape[0])
-    first, mark_width = int(bool(section.legend)), picture.marks.width
-    bars = 1 + (width - first - mark_width - section.has_walls > 2)
-    marks = {action: picture.marks.mark(action) for action in np.unique(summary.actions).tolist()}
-    marks = {action: " " * (mark_width - line_width(it)) + it for action, it in marks.items()}
+) -> bool:
+    """Gives whether the cells have room for the shade's numbers."""
+    picture = painter.picture
+    width, height = area.width // states.shape[1], area.height // states.shape[0]
     rows, columns = present = np.nonzero(states >= 0)
-    known: tuple[np.ndarray, ...] = (states, steps, *summary[:2], summary.levels)
-    known += section.tiles(states), section.is_bare(states), section.walls(states)
-    by_cell = (columns * width, rows * pitch, *(each[present] for each in known))
-    for x, y, state, step, action, chance, level, tile, bare, wall in zip(
-        *(each.tolist() for each in by_cell), strict=True
+    bare = section.is_bare(states)
+    levels = summary.levels if picture.policy.is_hidden else np.where(bare, np.nan, summary.levels)
+    amounts = np.where(np.isnan(levels), np.nan, summary.amounts)
+    texts = _amount_texts(painter, amounts[present].tolist())
+    known: tuple[np.ndarray, ...] = (states, steps, summary.actions, summary.chances, levels)
+    known += section.tiles(states), bare, section.walls(states)
+    by_cell = (columns * width, rows * height, *(each[present] for each in known))
+    for text, x, y, state, step, action, chance, level, tile, is_bare, wall in zip(
+        texts, *(each.tolist() for each in by_cell), strict=True
     ):
-        style = mark_style(picture, action, chance)
         selected = state == picture.state and step == picture.step
-        mark = marks[action]
-        if bare:
-            mark, style = tile, _tile_style(section, tile) + STRONG
-        elif tile:
-            area.part(x, y, 1).write(0, 0, tile, _tile_style(section, tile))
-        area.write(x + first, y, [(mark, SELECTED if selected else style)])
-        for offset in range(first + mark_width, first + mark_width + bars):
-            area.put(x + offset, y, bar(level), SHADE if picture.is_upright else style)
-        if picture.shading.name == NONE and action >= 0 and chance < CERTAIN and not bare:
-            area.put(x + first + mark_width, y, "*", style)
-        for below in range(pitch * wall):
-            if not below or section.walls(states[y // pitch + 1 :, x // width])[:1].any():
-                area.put(x + width - 1, y + below, "│")
+        meaning = section.legend.get(tile, "")
+        cell = MapCell(state, action, chance, level, text, tile, meaning, is_bare, selected)
+        painter.draw(area.part(x, y, painter.width, height), cell, height > painter.height)
+        for below in range(height * wall):
+            area.put(x + width - 1, y + below, "┃", STRONG)
         own_step = step if section.shows_steps else None
-        viewport.boxes.append(StateBox(area.left + x, area.top + y, width, pitch, state, own_step))
+        viewport.boxes.append(StateBox(area.left + x, area.top + y, width, height, state, own_step))
+    return any(texts)
 
 
-def _tile_style(section: CrossSection, tile: str) -> Style:
-    return _TILE_STYLES.get(section.legend[tile], PLAIN)
+def _amount_texts(painter: CellPainter, amounts: list[float]) -> list[str]:
+    """The shade's number for each cell, or empty texts unless all of them fit."""
+    picture, room = painter.picture, painter.width
+    if painter.height == 1:
+        room -= painter.tile_width + (not painter.is_filled) + 1
+        room -= 0 if picture.policy.is_hidden else picture.marks.width
+    if room >= len("0%"):
+        texts = ["" if amount != amount else picture.shading.text(amount) for amount in amounts]
+        if 0 < (longest := max(map(len, texts), default=0)) <= room:
+            return texts if painter.height > 1 else [text.rjust(longest + 1) for text in texts]
+    return [""] * len(amounts)
 
 
-def _legend(
-    picture: PolicyPicture, section: CrossSection, states: Ints, summary: StateSummary, side: Canvas
+def _key(
+    painter: CellPainter,
+    section: CrossSection,
+    states: Ints,
+    summary: StateSummary,
+    side: Canvas,
+    numbered: bool,
 ) -> list[Line]:
-    """The selected state, and then the keys. Where rows are few, the keys come before details."""
-    name, *choices, amount = about_selection(picture, side.width)
+    """The selected state, and then how to read the map. Where rows are few, details are left out."""
+    picture = painter.picture
+    selection = about_selection(picture, side.width)
     held: list[Line] = [
         [(f"{section.names[it]} ", MUTED), section.value(it)] for it in section.held
     ]
     axes: list[Line] = [
         [(f"{section.names[axis]} ", MUTED), section.value(axis), (f" {way}", MUTED)]
         for axis, way in zip(section.axes, ("across", "up"), strict=True)
+        if not (section.legend and picture.is_upright)
     ]
-    if section.legend and picture.is_upright:
-        axes = [line[:2] for line in reversed(axes)]
     tiles: list[Line] = [
-        [(tile, _tile_style(section, tile)), (f" {meaning}", MUTED)]
+        [(tile, tile_style(meaning)), (f" {meaning}", MUTED)]
         for tile, meaning in section.legend.items()
+        if not painter.has_labels or len(meaning) + 4 > painter.width
     ]
-    used = np.unique(summary.actions[(states >= 0) & ~section.is_bare(states)])
-    marks: list[Line] = [
-        [(picture.marks.mark(action), mark_style(picture, action, 0.9)), (f" {meaning}", MUTED)]
-        for action in used[::-1].tolist()
-        if (meaning := picture.marks.name(action)) != picture.marks.mark(action)
-    ]
-    mixes = picture.shading.name == NONE and summary.mixed.any()
-    key: list[Line] = [["*", (" also others", MUTED)] if mixes else shade_key(picture, summary)]
-    if line_width(key[0]) > side.width:
-        key = wrapped("".join(text for text, _ in spans(key[0])), side.width, MUTED)
-    keys = tiles + marks if section.legend else axes + marks
-    roomy: list[list[Line]] = [[name], choices, [amount], axes + held, [""], key, tiles, marks]
-    tight: list[list[Line]] = [[name, choices[0]], held, key, keys]
+    used = np.unique(summary.actions[(states >= 0) & ~section.is_bare(states)])[::-1].tolist()
+    marks = [] if picture.policy.is_hidden else _action_key(painter, used)
+    scale = _scale_key(painter, summary, side.width)
+    if picture.shading.name == NONE and summary.mixed.any():
+        scale.append(["*", (" also others", MUTED)])
+    reading: list[Line] = [[("top left: the state", MUTED)]] * painter.has_labels
+    reading += [[(f"number: its {picture.shading.label}", MUTED)]] * numbered
+    roomy: list[list[Line]] = [*([it] for it in selection), axes + held, [""], tiles, marks]
+    roomy += [[""], *([it] for it in (*scale, *reading))]
+    tight: list[list[Line]] = [selection[:2], held, scale, tiles + axes + marks]
     for groups in (roomy, tight):
         lines = [line for group in groups for line in flowed(group, side.width)]
         if len(lines) <= side.height:
             break
     return lines
+
+
+def _action_key(painter: CellPainter, used: list[int]) -> list[Line]:
+    picture = painter.picture
+    coloured = picture.shading.name == NONE and painter.colours >= MANY_COLOURS
+    lines: list[Line] = []
+    for action in used:
+        mark, name = picture.marks.mark(action), picture.marks.name(action)
+        style = action_fill(action) if coloured and action >= 0 else mark_style(picture, action, 1)
+        if mark != name:
+            lines.append([(mark, style), (f" {name}", MUTED)])
+    return lines or [[("marks are actions", MUTED)]]
+
+
+def _scale_key(painter: CellPainter, summary: StateSummary, width: int) -> list[Line]:
+    """The shade's name and ends, on two lines if one is too short."""
+    picture, levels = painter.picture, painter.action_levels
+    key = shade_key(picture, summary, painter.colours if painter.is_filled else None)
+    if levels and painter.colours >= MANY_COLOURS:
+        key = [("action ", MUTED), *spans(shade_legend(*_ends(picture, levels), painter.colours))]
+    if line_width(key) <= width:
+        return [key] * bool(key)
+    low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
+    name, *scale = spans(key)
+    if line_width(scale) <= width and painter.is_filled:
+        return [[name], scale]
+    return [[(picture.shading.label, MUTED)], [(f"{low} to {high}", MUTED)]]
+
+
+def _ends(picture: PolicyPicture, levels: Mapping[int, float]) -> tuple[str, str]:
+    assert picture.marks.numbers is not None
+    sizes = picture.marks.numbers[list(levels)]
+    return amount_text(sizes.min()), amount_text(sizes.max())

@@ -5,19 +5,20 @@ import numpy as np
 from rlx.drawing.network import Neighbours, neighbours
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
-from rlx.tui.explorer.drawings.parts import draw_caption, nodes
+from rlx.tui.explorer.drawings.parts import draw_caption, one_line_nodes, shade_key
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, Line, line_width
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, PLAIN
 
 _ARC_WIDTH = 9
-_TALLEST = 21
+_LEAST_HEIGHT_FOR_HEADINGS = 8
 
 
 def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
     before, after = neighbours(picture.policy, picture.state, picture.step)
-    room = max(2, min(_TALLEST, canvas.height - 1))
+    headed = canvas.height >= _LEAST_HEIGHT_FOR_HEADINGS
+    room = max(2, canvas.height - 1 - headed)
     column = viewport.column if picture.state in viewport.column else (picture.state,)
     at = column.index(picture.state)
     _lead(picture, viewport, column, before, after)
@@ -25,8 +26,8 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
     sides = [each.states[: room - (each.total > room)].tolist() for each in (before, after)]
     states = [*sides[0], *column[shown.start : shown.stop], *sides[1]]
     summary = picture.summary(np.array(states))
-    body = draw_caption(canvas, picture, summary)
-    lines = nodes(picture, states, summary, (canvas.width - 2 * _ARC_WIDTH) // 3)
+    body = draw_caption(canvas, picture, shade_key(picture, summary))
+    lines = one_line_nodes(picture, states, summary, (canvas.width - 2 * _ARC_WIDTH) // 3)
     longest, drawn = max(map(line_width, lines)), dict(zip(states, lines, strict=True))
     viewport.notes.append("neighbours only")
 
@@ -38,6 +39,13 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
     height = max(len(shown), min(before.total, room), min(after.total, room))
     middle = at - shown.start if len(column) > 1 else (height - 1) // 2
     x = longest + _ARC_WIDTH
+    body = body.part(max(0, body.width - 2 * x - longest) // 2, max(0, room - height) // 2)
+    if headed:
+        body.write(0, 0, "comes from", MUTED)
+        body.write(min(2 * x, body.width - len("leads to")), 0, "leads to", MUTED)
+        body = body.part(0, 1)
+    hidden = picture.policy.is_hidden
+    viewport.key += [] if hidden else ["state: its action", "% is the chance of that move"]
     for y, state in enumerate(column[shown.start : shown.stop], middle - at + shown.start):
         put(x, y, state)
     for side, listed, outward in zip((before, after), sides, (False, True), strict=True):
@@ -46,7 +54,7 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
         arcs = body.part(x + longest if outward else longest, top, _ARC_WIDTH)
         for y, (state, chance) in enumerate(zip(listed, side.chances, strict=False)):
             put(2 * x if outward else longest - line_width(drawn[state]), top + y, state)
-            arcs.write(0, y, _arc(chance, y, rows, middle - top, outward))
+            arcs.write(0, y, _arc(None if hidden else chance, y, rows, middle - top, outward))
         if rows > len(listed):
             arcs.put(1 if outward else _ARC_WIDTH - 3, rows - 1, "└" if outward else "┘", MUTED)
             rest = f"{side.total - len(listed):,} more"
@@ -73,11 +81,11 @@ def _lead(
         viewport.lead_along(picture, UP, DOWN)
 
 
-def _arc(chance: float, row: int, rows: int, trunk: int, outward: bool) -> Line:
+def _arc(chance: float | None, row: int, rows: int, trunk: int, outward: bool) -> Line:
     """One branch of the fork whose trunk is in the selected state's row."""
     place = 3 if rows == 1 else 0 if row == 0 else 2 if row == rows - 1 else 1
     joint = ("┬┼┴─" if row == trunk else "┌├└─" if outward else "┐┤┘─")[place]
-    text = whole_percent(chance), PLAIN if chance > 0 else MUTED
+    text = "" if chance is None else whole_percent(chance), PLAIN if chance else MUTED
     line = "─" * (_ARC_WIDTH - 4 - len(text[0]))
     if outward:
         return [(("─" if row == trunk else " ") + joint + line, MUTED), text, ("▸ ", MUTED)]

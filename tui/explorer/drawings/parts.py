@@ -11,24 +11,29 @@ from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans
-from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, slot_style
+from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, shade_legend, slot_style
 
 SHADE = slot_style(0)
 _BARS = " ▁▂▃▄▅▆▇█"
+_NEXT_TO_NOTHING = 0.02
+"""Of an eighth of a cell. A bar that is lower is left blank."""
 _MOST_CHOICES = 8
 
 
 def bar(level: float) -> str:
-    """One cell of a vertical bar, for a level from 0 to 1. It is blank only for next to nothing."""
-    return _BARS[math.ceil(8 * min(level, 1.0) - 0.02)] if level > 0 else " "
+    """One cell of a vertical bar, for a level from 0 to 1."""
+    return _BARS[math.ceil(8 * min(level, 1.0) - _NEXT_TO_NOTHING)] if level > 0 else " "
 
 
 def draw_bar(canvas: Canvas, level: float, style: Style = SHADE) -> None:
     """A bar that fills the canvas at the level 1."""
     for row in range(canvas.height):
-        glyph = bar(level * canvas.height - row)
-        for column in range(canvas.width * (glyph != " ")):
-            canvas.put(column, canvas.height - 1 - row, glyph, style)
+        if (glyph := bar(level * canvas.height - row)) != " ":
+            canvas.write(0, canvas.height - 1 - row, glyph * canvas.width, style)
+
+
+def write_centred(canvas: Canvas, y: int, line: Line, style: Style | None = None) -> None:
+    canvas.write(max(0, (canvas.width - line_width(line)) // 2), y, line, style)
 
 
 def mark_style(picture: PolicyPicture, action: int, chance: float) -> Style:
@@ -39,14 +44,19 @@ def mark_style(picture: PolicyPicture, action: int, chance: float) -> Style:
 
 @cache
 def _mark_style(action: int, sureness: int) -> Style:
-    return (MUTED, PLAIN, STRONG)[sureness] + (slot_style(action) if action >= 0 else PLAIN)
+    return (MUTED, PLAIN, STRONG)[sureness] + (action_style(action) if action >= 0 else PLAIN)
+
+
+def action_style(action: int) -> Style:
+    """The first colour is left to the shade, and yellow is unreadable on a light background."""
+    return slot_style(1 + action % 4)
 
 
 def label(picture: PolicyPicture, state: int, width: int) -> Span:
-    return _shortened(picture.label(state), width), SELECTED if state == picture.state else STRONG
+    return shortened(picture.label(state), width), SELECTED if state == picture.state else STRONG
 
 
-def _shortened(text: str, width: int) -> str:
+def shortened(text: str, width: int) -> str:
     """A text that is too long loses its middle, since labels often differ only at their ends."""
     if line_width(text[: width + 1]) <= width or width < 1:
         return text
@@ -55,45 +65,47 @@ def _shortened(text: str, width: int) -> str:
 
 
 def choices(picture: PolicyPicture, state: int, width: int) -> list[Line]:
-    """A state's likely actions with their chances, each within `width`."""
+    """A state's likely actions, each within `width`, with their chances unless one is certain."""
     if picture.model.dynamics.terminal[state]:
         return [[("terminal", MUTED)]]
     actions, chances = picture.policy.ranked_actions(state, picture.step)
     count = min(max(1, int((chances >= 1 - CERTAIN).sum())), _MOST_CHOICES)
-    names = (_shortened(picture.marks.name(it), width - len(": 100%")) for it in actions[:count])
-    return [[(f"{it}: ", MUTED), whole_percent(p)] for it, p in zip(names, chances, strict=False)]
+    names = [shortened(picture.marks.phrase(it), width - len(" 100%")) for it in actions[:count]]
+    if picture.policy.is_hidden or chances[0] >= CERTAIN:
+        return list(names)
+    return [f"{name} {whole_percent(p)}" for name, p in zip(names, chances, strict=False)]
 
 
 def about_selection(picture: PolicyPicture, width: int) -> list[Line]:
-    """Its label, each of its likely actions, and last its shade."""
-    first, *others = choices(picture, picture.state, width)
-    is_amount = (
-        picture.marks.numbers is not None and not picture.model.dynamics.terminal[picture.state]
-    )
-    if is_amount and line_width(worded := [("action ", MUTED), *spans(first)]) <= width:
-        first = worded
+    """The selected state's label, each of its likely actions, and last its shade."""
     is_lost = bool(picture.arrangement.axes) and not CrossSection(picture).holds_selection
     name = label(picture, picture.state, width - len("state "))
-    amount = picture.shading.text(picture.amount(picture.state), exact=True)
+    amount = picture.amount(picture.state)
+    shade = [(f"{picture.shading.label} ", MUTED), picture.shading.text(amount, exact=True)]
     return [
         [("state ", MUTED), name, (" off the map" * is_lost, MUTED)],
-        first,
-        *others,
-        [(f"{picture.shading.label} ", MUTED), amount],
+        *([] if picture.policy.is_hidden else choices(picture, picture.state, width)),
+        *([] if math.isnan(amount) else [spans(shade)]),  # type: ignore[arg-type]
     ]
 
 
-def shade_key(picture: PolicyPicture, summary: StateSummary) -> Line:
+def shade_key(picture: PolicyPicture, summary: StateSummary, colours: int | None = None) -> Line:
+    """What the shade is, and its ends. Give `colours` if it fills cells, and none for bars."""
     if picture.shading.name == NONE:
         return ""
+    name = picture.shading.label
     low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
-    span = low if low == high else f"{low} to {high}"
-    return [("▅", SHADE), (f" {picture.shading.label} {span}", MUTED)]
+    if low == high:
+        return [(f"{name} {low} throughout", MUTED)]
+    if colours is not None:
+        return [(f"{name} ", MUTED), *spans(shade_legend(low, high, colours))]
+    return [(f"{name} {low} ", MUTED), ("▁▃▅█", SHADE), (f" {high}", MUTED)]
 
 
-def draw_caption(canvas: Canvas, picture: PolicyPicture, summary: StateSummary) -> Canvas:
-    """Describe the selected state and the shade in the last row, and return the other rows."""
-    row, key = canvas.part(0, canvas.height - 1), shade_key(picture, summary)
+def draw_caption(canvas: Canvas, picture: PolicyPicture, key: Line) -> Canvas:
+    """Describe the selected state in the last row, with the key at its right if there is room, and
+    return the other rows."""
+    row = canvas.part(0, canvas.height - 1)
     room = row.width - line_width(key) - 2
     x = -2
     for place, item in enumerate(about_selection(picture, 2 * row.width // 5)):
@@ -104,27 +116,22 @@ def draw_caption(canvas: Canvas, picture: PolicyPicture, summary: StateSummary) 
     return canvas.part(0, 0, None, canvas.height - 1)
 
 
-def nodes(
+def one_line_nodes(
     picture: PolicyPicture, states: Sequence[int], summary: StateSummary, most: int
 ) -> list[Line]:
     """States of a graph, each with its shade, its label and its likeliest action.
 
     To keep within `most` cells, actions shrink to their marks, and then labels are cut.
     """
-    marks = picture.marks
+    marks, hidden = picture.marks, picture.policy.is_hidden
     longest = max(line_width(picture.label(state)[:most]) for state in states)
-    named = longest + marks.name_width + 2 <= most
-    return [
-        [
-            (bar(level), SHADE),
-            label(picture, state, longest if named else max(2, most - marks.width - 2)),
-            (":", MUTED),
-            (
-                marks.name(action) if named and action >= 0 else marks.mark(action),
-                mark_style(picture, action, chance),
-            ),
-        ]
-        for state, action, chance, level in zip(
-            states, summary.actions.tolist(), summary.chances, summary.levels, strict=True
-        )
-    ]
+    named = longest + marks.name_width + len("▅: ") <= most
+    room = most - 1 if hidden else longest if named else max(2, most - marks.width - len("▅: "))
+    lines: list[Line] = []
+    for state, action, chance, level in zip(
+        states, summary.actions.tolist(), summary.chances, summary.levels, strict=True
+    ):
+        choice = marks.name(action) if named and action >= 0 else marks.mark(action)
+        doing: list[Span] = [(": ", MUTED), (choice, mark_style(picture, action, chance))]
+        lines.append([(bar(level), SHADE), label(picture, state, room), *doing * (not hidden)])
+    return lines

@@ -9,8 +9,8 @@ _STRIDES = (1, 2, 5, 10, 20, 50)
 _LONGEST = 12
 
 
-def draw_ticks(canvas: Canvas, labels: Labels, places: Ints, width: int, mark_end: int) -> None:
-    """Label as many columns as fit. A short label ends where its column's mark does."""
+def draw_ticks(canvas: Canvas, labels: Labels, places: Ints, width: int) -> None:
+    """Label as many of the columns as fit. Each is `width` wide, and shows one of the `places`."""
     texts = [labels[place][:_LONGEST] for place in places]
     longest = max(map(line_width, texts))
     stride = next(each for each in _STRIDES if each * width > longest)
@@ -18,6 +18,6 @@ def draw_ticks(canvas: Canvas, labels: Labels, places: Ints, width: int, mark_en
     first = -int(places[0]) % stride if places[-1] - places[0] < len(places) else 0
     end = -1
     for column in range(first, len(texts), stride):
-        x = column * width + max(0, mark_end - line_width(texts[column]))
+        x = column * width + max(0, (width - 1 - line_width(texts[column])) // 2)
         if end < x <= canvas.width - line_width(texts[column]):
             end = canvas.write(x, 0, texts[column], MUTED)

@@ -1,4 +1,4 @@
-"""A tree, or its part around the selected state; nodes show their shade and chance."""
+"""A tree, or its part around the selected state, with the rewards and costs under its leaves."""
 
 from itertools import compress
 
@@ -6,50 +6,79 @@ import numpy as np
 
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
-from rlx.tui.explorer.drawings.parts import SHADE, bar
+from rlx.tui.explorer.drawings.parts import action_style, write_centred
+from rlx.tui.explorer.drawings.rows import (
+    draw_rows,
+    heading_width,
+    rows_height,
+    shade_rows,
+    signal_rows,
+)
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.scrolling import window
-from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG
+from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
-_NODE_WIDTH = 6
+_NARROWEST_LEAF, _TALLEST_LEVEL = 6, 5
 
 
 def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
     assert picture.model.layout is not None
-    branching = picture.model.layout.width
-    levels = _levels(picture, branching, canvas.width // _NODE_WIDTH, canvas.height - 2)
+    branching, selected = picture.model.layout.width, np.array([picture.state])
+    signals = signal_rows(picture, selected)
+    margin = heading_width([*signals, *shade_rows(picture, selected, signals)])
+    levels = _levels(
+        picture, branching, (canvas.width - margin) // _NARROWEST_LEAF, canvas.height - 1
+    )
     _orient(picture, viewport, branching, levels)
-    pitch = 2 if 2 * len(levels) + 1 <= canvas.height else 1
-    width = canvas.width // len(levels[-1])
-    columns = {state: place * width + width // 2 for place, state in enumerate(levels[-1])}
-    for state in levels[-1]:
-        label = str(state)[1 - width :]
-        canvas.write(columns[state] - len(label) // 2, pitch * (len(levels) - 1) + 1, label, MUTED)
-    for depth in reversed(range(len(levels) - 1)):
-        for state in levels[depth]:
+    last = np.array(levels[-1])
+    width = (canvas.width - margin) // len(last)
+    signals = signal_rows(picture, last)
+    rows = [*signals, *shade_rows(picture, last, signals)][: max(0, canvas.height - len(levels))]
+    rows = [row._replace(texts=[_fitted(text, width - 1) for text in row.texts]) for row in rows]
+    viewport.signals_drawn.update(row.signal for row in rows)
+
+    forks = len(levels) - 1
+    pitch = max(1, min(_TALLEST_LEVEL, (canvas.height - 1 - len(rows)) // max(1, forks)))
+    pitch = min(pitch, max(3, canvas.height // (2 * forks + 1)))
+    depth = pitch * forks + 1
+    below = canvas.height - depth
+    body = canvas.part(0, max(0, below - rows_height(rows, below)) // 2)
+    draw_rows(body.part(0, depth, None, below), rows, margin, width)
+    columns = {state: margin + at * width + (width - 1) // 2 for at, state in enumerate(levels[-1])}
+    for level in reversed(range(forks)):
+        for state in levels[level]:
             first = state * branching + 1
-            below = [
-                columns[child] for child in range(first, first + branching) if child in columns
-            ]
-            columns[state] = (below[0] + below[-1]) // 2
-            _draw_fork(canvas.part(0, depth * pitch, None, pitch), below)
-    for depth, level in enumerate(levels):
-        for state, shade in zip(level, picture.summary(np.array(level)).levels, strict=True):
-            parent, action = divmod(state - 1, branching)
-            chances = (
-                picture.policy.choices(np.array([parent]), picture.step).chances if depth else ()
-            )
-            text = whole_percent(chances[action]) if depth else f"({state})"
-            node = canvas.part(
-                max(0, columns[state] - (len(text) + 1) // 2), depth * pitch, len(text) + 1, 1
-            )
-            style = SELECTED if state == picture.state else PLAIN if depth else STRONG
-            node.write(0, 0, [(bar(shade), SHADE), (text, style)])
+            under = [columns[it] for it in range(first, first + branching) if it in columns]
+            columns[state] = (under[0] + under[-1]) // 2
+            _draw_fork(body.part(0, level * pitch, None, pitch), under)
+    for level, states in enumerate(levels):
+        for state in states:
+            x = max(0, columns[state] - _NARROWEST_LEAF // 2 + 1)
+            node = body.part(x, level * pitch, _NARROWEST_LEAF - 1, 1)
+            text = picture.label(state)[-node.width :]
+            if level and not picture.policy.is_hidden:
+                parent, action = divmod(state - 1, branching)
+                chances = picture.policy.choices(np.array([parent]), picture.step).chances
+                if pitch > 1:
+                    branch = body.part(x, level * pitch - max(1, pitch // 2), node.width)
+                    write_centred(branch, 0, whole_percent(chances[action]), action_style(0))
+                else:
+                    text = whole_percent(chances[action])
+            text = f" {text} " if len(text) + 2 <= node.width else text
+            write_centred(node, 0, text, SELECTED if state == picture.state else STRONG)
             viewport.offer(node, state)
-    legend = f"▅ {picture.shading.label} in its level · " * bool(picture.shading.label)
-    legend += f"% choice of it · at state {picture.state}"
-    canvas.write(0, canvas.height - 1, legend, MUTED)
+    if pitch > 1 or picture.policy.is_hidden:
+        body.part(0, depth - 1, margin - 1).write(0, 0, "state", MUTED)
+    if not picture.policy.is_hidden:
+        viewport.key.append("% is the chance of choosing that branch")
+
+
+def _fitted(text: str, width: int) -> str:
+    """A decimal fraction loses its last digits where the leaves stand close."""
+    if len(text) <= width or "." not in text[:width] or "e" in text or "%" in text:
+        return text
+    return f"{float(text):.{max(0, width - text.index('.') - 1)}f}"
 
 
 def _levels(
@@ -99,6 +128,6 @@ def _orient(
 def _draw_fork(canvas: Canvas, columns: list[int]) -> None:
     canvas.write(columns[0], 0, "─" * (columns[-1] - columns[0]), MUTED)
     for column in columns:
-        corner = "┌" if column == columns[0] else "┐" if column == columns[-1] else "┬"
-        canvas.put(column, 0, corner, MUTED)
-        canvas.put(column, 1, "│", MUTED)
+        corner = "╭" if column == columns[0] else "╮" if column == columns[-1] else "┬"
+        for y in range(canvas.height):
+            canvas.put(column, y, "│" if y else corner, MUTED)

@@ -1,4 +1,4 @@
-"""What one pass of drawing leaves behind: where the states are, and what did not fit."""
+"""The part of a model that is on screen: where each state is drawn, and what did not fit."""
 
 import math
 from dataclasses import dataclass, field
@@ -35,6 +35,8 @@ class StateBox(NamedTuple):
 
 @dataclass
 class Viewport:
+    """The first three fields go into a drawing. The drawing fills in the others."""
+
     overview: bool | None = None
     """Whether a line or map that is too large skips states, instead of scrolling. By default it
     does, unless its actions are moves."""
@@ -50,8 +52,14 @@ class Viewport:
     hidden: set[str] = field(default_factory=set)
     """The directions in which more lies off screen."""
     notes: list[str] = field(default_factory=list)
+    """What the drawing leaves out or holds fixed, for the top of its frame."""
+    key: list[str] = field(default_factory=list)
+    """How to read the drawing, for the foot of its frame."""
+    signals_drawn: set[str] = field(default_factory=set)
+    """The foot describes the other signals in words."""
 
     def offer(self, part: Canvas, state: int) -> None:
+        """Let clicks and arrow keys find the state in this part of the canvas."""
         self.boxes.append(StateBox(part.left, part.top, part.width, part.height, state))
 
     def scrolled(self, selected: int, count: int, room: int, ends: str) -> range:
@@ -68,7 +76,7 @@ class Viewport:
         places = range(selected % stride, count, stride)
         shown = self.scrolled(selected // stride, len(places), room, ends)
         if stride > 1:
-            self.notes.append(f"{ends} 1 in {stride:,}")
+            self.notes.append(f"1 {'column' if LEFT in ends else 'row'} in {stride:,}")
         return np.array(places[shown.start : shown.stop], np.intp)
 
     def at(self, x: int, y: int) -> StateBox | None:

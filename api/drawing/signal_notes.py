@@ -1,0 +1,57 @@
+"""Says in a few words where each reward and cost is paid, for the key of a drawing."""
+
+import numpy as np
+
+from rlx.drawing.marks import marks_of
+from rlx.drawing.shading import amount_text
+from rlx.drawing.signals import pattern_of
+from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Ints
+from rlx.solvers.support.cache import per_model
+
+MOST_SIGNALS = 4
+"""A drawing has room for no more."""
+_MOST_NAMED = 3
+"""Of the states or actions in which a signal is paid, no more are listed by name."""
+
+
+def drawn_signals(model: Model) -> list[str]:
+    """The objective, the signals that have budgets, and then the others."""
+    names = model.objective.name, *(each.signal for each in model.constraints), *model.signals
+    return list(dict.fromkeys(names))[:MOST_SIGNALS]
+
+
+@per_model
+def signal_note(model: Model, name: str) -> str:
+    """Such as `effort 1 for right`, or `reward 1 on entering the goal`."""
+    pattern = pattern_of(model, name)
+    low, high = amount_text(pattern.low), amount_text(pattern.high)
+    if pattern.low == pattern.high:
+        return f"{name} {low} in every step"
+    if pattern.depends_on == "pair":
+        return f"{name} {low} to {high}, by state and action"
+    (paying,) = np.nonzero(np.nan_to_num(pattern.amounts))
+    if pattern.depends_on == "action":
+        if len(paying) > _MOST_NAMED:
+            return f"{name} {low} to {high}, by action"
+        marks = marks_of(model)
+        each = (f"{amount_text(pattern.amounts[it])} for {marks.phrase(it)}" for it in paying)
+        return f"{name} {', '.join(each)}"
+    where = "in" if pattern.depends_on == "state" else "on entering"
+    if np.ptp(pattern.amounts[paying]) == 0:
+        return f"{name} {amount_text(pattern.amounts[paying[0]])} {where} {_states(model, paying)}"
+    most = np.flatnonzero(pattern.amounts == pattern.high)
+    return f"{name} {low} to {high}, most {where} {_states(model, most)}"
+
+
+def _states(model: Model, states: Ints) -> str:
+    """By their tile on a map if they share one, else by their labels or their number."""
+    if model.layout and (known := model.layout.map) and (known.cell[states] >= 0).all():
+        tiles = np.array(list("".join(known.tiles)))
+        tile, *others = np.unique(tiles[known.cell[states]]).tolist()
+        if not others and tile in known.legend and (count := (tiles == tile).sum()) == len(states):
+            return f"{'the' if count == 1 else 'a'} {known.legend[tile]}"
+    if len(states) > _MOST_NAMED:
+        return f"{len(states):,} states"
+    labels = ", ".join(model.dynamics.state_labels[state] for state in states)
+    return f"state{'s' * (len(states) > 1)} {labels}"

@@ -1,0 +1,144 @@
+"""One cell of a map. The larger it is, the more it says; its shade fills it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.style import Style
+
+from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.policy import CERTAIN
+from rlx.drawing.shading import NONE, whole_percent
+from rlx.tui.explorer.drawings.parts import SHADE, bar, mark_style, write_centred
+from rlx.tui.kit.canvas import Canvas, Span, line_width
+from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, shade
+
+MANY_COLOURS = 256
+_TILE_STYLES = {"hole": BAD, "cliff": BAD, "hazard": BAD, "goal": GOOD} | {
+    colour: Style(color=colour) for colour in ("red", "green", "blue")
+}
+_ACTION_FILLS = tuple(
+    Style(color="color(16)", bgcolor=f"color({number})")
+    for number in (153, 216, 151, 183, 229, 217, 116, 187)
+)
+"""Pale and far apart in hue, with black text, so that they suit any background."""
+_SELECTED_ON_A_FILL = Style(color="color(213)", bgcolor="color(16)", bold=True, reverse=True)
+"""Pink is on no scale of shades."""
+
+
+def tile_style(meaning: str) -> Style:
+    return _TILE_STYLES.get(meaning, PLAIN)
+
+
+def action_fill(action: int) -> Style:
+    return _ACTION_FILLS[action % len(_ACTION_FILLS)]
+
+
+class MapCell(NamedTuple):
+    state: int
+    action: int
+    chance: float
+    level: float
+    """On the shade's scale from 0 to 1, or NaN."""
+    amount: str
+    """The shade's number, or nothing if the cells have no room for it."""
+    tile: str
+    meaning: str
+    """Of the tile."""
+    is_bare: bool
+    """Whether the tile stands in place of an action."""
+    is_selected: bool
+
+
+@dataclass(frozen=True)
+class CellPainter:
+    """Draws the cells of one map, which all have the same size."""
+
+    picture: PolicyPicture
+    width: int
+    height: int
+    """These two leave out the gap between cells."""
+    colours: int
+    tile_width: int
+    action_levels: dict[int, float]
+    """Where the actions are amounts and there is no shade, their place on a scale."""
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether the shade covers the cell. If not, it is a bar beside the mark."""
+        return self.colours >= MANY_COLOURS or self.height > 1
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether cells have their state's number, which a known map's axes do not give."""
+        return self.height > 2 and self.picture.model.layout is not None
+
+    def draw(self, canvas: Canvas, cell: MapCell, gap_below: bool) -> None:
+        texture, fill = self._fill(cell)
+        if fill is not None or texture != " ":
+            for y in range(self.height):
+                canvas.write(0, y, texture * self.width, fill or SHADE + MUTED)
+        if fill is not None and gap_below:
+            canvas.write(0, self.height, "▀" * self.width, Style(color=fill.bgcolor))
+        lines = self._lines(cell, fill)
+        if self.has_labels:
+            label = self.picture.label(cell.state)
+            corner = f"{label} {cell.meaning}" if cell.meaning and not cell.is_bare else label
+            corner = corner if len(corner) <= self.width else f"{label} {cell.tile}"
+            canvas.write(0, 0, corner[: self.width], fill or MUTED)
+        top = max(self.has_labels, (self.height - len(lines) + 1) // 2)
+        for y, line in enumerate(lines, top):
+            padded = texture != " " and line_width(line) + 2 <= self.width
+            write_centred(canvas, y, [" ", *line, " "] if padded else line)
+
+    def _fill(self, cell: MapCell) -> tuple[str, Style | None]:
+        """The glyph that covers the cell, and its style if that has a background."""
+        many, level = self.colours >= MANY_COLOURS, cell.level
+        if self.picture.shading.name == NONE and many and cell.action >= 0 and not cell.is_bare:
+            if not self.action_levels:
+                return " ", action_fill(cell.action)
+            level = self.action_levels[cell.action]
+        if level != level or not self.is_filled:
+            return " ", None
+        texture, style = shade(level, self.colours)
+        return texture, style if many else None
+
+    def _lines(self, cell: MapCell, fill: Style | None) -> list[list[Span]]:
+        picture, tile = self.picture, cell.tile * (not self.has_labels)
+        style = fill + STRONG if fill else mark_style(picture, cell.action, cell.chance)
+        unsure = cell.action >= 0 and cell.chance < CERTAIN
+        if cell.is_bare:
+            mark = cell.meaning if self.height > 1 and self.width > len(cell.meaning) else cell.tile
+            tile, style = "", (fill or tile_style(cell.meaning)) + STRONG
+        elif picture.policy.is_hidden:
+            mark = "" if cell.amount else "·" * (cell.is_selected or not self.is_filled)
+        else:
+            mark = self._action_text(cell.action, cell.chance, unsure)
+        ink = fill or PLAIN
+        chosen = _SELECTED_ON_A_FILL if self.colours >= MANY_COLOURS else SELECTED
+        amount: list[Span] = [(cell.amount, chosen if cell.is_selected and not mark else ink)]
+        head: list[Span] = [(tile, fill or tile_style(cell.meaning))]
+        if self.height > 1:
+            roomy = cell.is_selected and mark and line_width(mark) + 3 <= self.width
+            head.append((f" {mark} " if roomy else mark, chosen if cell.is_selected else style))
+            return [head] * bool(mark or tile) + [amount] * bool(cell.amount)
+        # In one row, each piece keeps its column, so that the marks of a map line up.
+        room = 0 if picture.policy.is_hidden and cell.amount.strip() else picture.marks.width
+        lead = " " * max(0, self.tile_width - len(tile) + room - line_width(mark))
+        head += [(lead, ink), (mark, chosen if cell.is_selected else style)]
+        if picture.shading.name == NONE:
+            starred = unsure and not cell.is_bare
+            head.append(("*" if starred else " ", ink))
+        elif not self.is_filled:
+            head.append((bar(cell.level), SHADE))
+        return [head + amount]
+
+    def _action_text(self, action: int, chance: float, unsure: bool) -> str:
+        """The action's name and chance if they fit, and else its mark."""
+        marks = self.picture.marks
+        mark = marks.mark(action)
+        if self.height == 1 or action < 0:
+            return mark
+        if not self.picture.is_upright and marks.name_width + 2 <= self.width:
+            mark = marks.name(action)
+        fits = line_width(mark) + len(" 99%") + self.tile_width < self.width
+        return mark + (f" {whole_percent(chance)}" if fits else "*") * unsure

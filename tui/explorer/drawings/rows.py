@@ -1,0 +1,101 @@
+"""Rows of numbers under states that stand side by side. With room, each number gets a bar."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rich.style import Style
+
+from rlx.drawing.picture import PolicyPicture
+from rlx.drawing.shading import NONE, amount_text, signal_shades
+from rlx.drawing.signal_notes import drawn_signals
+from rlx.drawing.signals import pattern_of, signal_at
+from rlx.solvers.support.arrays import Floats, Ints
+from rlx.tui.explorer.drawings.parts import SHADE, draw_bar, write_centred
+from rlx.tui.kit.canvas import Canvas, line_width
+from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
+
+_TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 7, 9, 16
+_MOST_ACTION_ROWS = 2
+"""A signal that differs by state and by action gets a row for each action, up to this many."""
+
+
+class StateRow(NamedTuple):
+    heading: str
+    texts: Sequence[str]
+    """One for each state."""
+    levels: Floats | None = None
+    """The bars' heights, from 0 to 1. A row without them is muted, and never has bars."""
+    colour: Style = SHADE
+    signal: str = ""
+    """The signal that the row shows, if it shows one."""
+
+
+def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
+    """The rewards and costs of these states. A signal that depends only on the action has none."""
+    model, dynamics, rows = picture.model, picture.model.dynamics, []
+    for name in drawn_signals(model):
+        pattern, by_heading = pattern_of(model, name), {}
+        if pattern.depends_on == "state":
+            by_heading[name] = pattern.amounts[states]
+        elif pattern.depends_on != "action" and dynamics.pairs.widest <= _MOST_ACTION_ROWS:
+            _, pairs, _ = picture.policy.choices(states, picture.step)
+            for action in np.unique(dynamics.action[pairs]).tolist()[:_MOST_ACTION_ROWS]:
+                own = pairs[dynamics.action[pairs] == action]
+                amounts = np.full(len(states), np.nan)
+                amounts[states.searchsorted(dynamics.pairs.owner[own])] = signal_at(
+                    model, name, own, picture.step
+                )
+                by_heading[f"{name}, {picture.marks.name(action)}"] = amounts
+        low, high = min(pattern.low, 0), max(pattern.high, 0)
+        colour = GOOD if name == model.objective.name and model.objective.sign > 0 else BAD
+        for heading, amounts in by_heading.items():
+            texts = list(map(amount_text, amounts))
+            rows.append(StateRow(heading, texts, (amounts - low) / (high - low or 1), colour, name))
+    return rows
+
+
+def shade_rows(picture: PolicyPicture, states: Ints, drawn: Sequence[StateRow]) -> list[StateRow]:
+    """The row of the shade, unless there is none or one of `drawn` already shows it."""
+    shading = picture.shading
+    signal = signal_shades(picture.model).get(shading.name)
+    if shading.name == NONE or picture.policy.is_hidden or signal in (it.heading for it in drawn):
+        return []
+    summary = picture.summary(states)
+    return [StateRow(shading.label, list(map(shading.text, summary.amounts)), summary.levels)]
+
+
+def heading_width(rows: Sequence[StateRow]) -> int:
+    """With the gap that follows the headings."""
+    return min(_WIDEST_HEADING, max([len("state"), *(line_width(it.heading) for it in rows)])) + 1
+
+
+def rows_height(rows: Sequence[StateRow], room: int) -> int:
+    """How much of the room `draw_rows` uses."""
+    barred = sum(row.levels is not None for row in rows)
+    return len(rows) + barred * sum(_bar_and_gap(rows, room))
+
+
+def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int) -> None:
+    """The headings take `margin` cells, and each state `width`."""
+    height, gap = _bar_and_gap(rows, canvas.height)
+    thickness = min(_WIDEST_BAR, width - 2)
+    y = 0
+    for row in rows:
+        if row.levels is not None and height:
+            for place, level in enumerate(row.levels):
+                x = margin + place * width + (width - thickness) // 2
+                draw_bar(canvas.part(x, y + gap, thickness, height), level, row.colour)
+            y += gap + height
+        canvas.part(0, y, margin - 1).write(0, 0, row.heading, MUTED)
+        for place, text in enumerate(row.texts):
+            cell = canvas.part(margin + place * width, y, width)
+            write_centred(cell, 0, text, MUTED if row.levels is None else PLAIN)
+        y += 1
+
+
+def _bar_and_gap(rows: Sequence[StateRow], room: int) -> tuple[int, int]:
+    """The height of each bar, and of the blank above it."""
+    spare = max(0, room - len(rows)) // max(1, sum(row.levels is not None for row in rows))
+    gap = int(spare > 2)
+    return min(_TALLEST_BAR, spare - gap), gap
