@@ -10,7 +10,7 @@ import numpy as np
 
 from rlx.drawing.compass import ARROWS
 from rlx.drawing.coordinates import numbers_in
-from rlx.drawing.policy import TERMINAL, UNDECIDED
+from rlx.drawing.policy import ABSENT, TERMINAL, UNDECIDED
 from rlx.export.text import number, plain
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -22,7 +22,11 @@ from rlx.solvers.support.cache import per_model
 
 _LONGEST_MARK = 5
 _SAMPLED_ACTIONS = 5000
-_STAND_INS = {UNDECIDED: Move("undecided", "·"), TERMINAL: Move("terminal", "■")}
+_STAND_INS = {
+    UNDECIDED: Move("undecided", "·"),
+    TERMINAL: Move("terminal", "■"),
+    ABSENT: Move("not at this step", "-"),
+}
 
 
 class ActionMarks:

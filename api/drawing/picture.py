@@ -10,7 +10,7 @@ from rlx.drawing.arrangements import Arrangement, is_upright
 from rlx.drawing.lattice import lattice_of
 from rlx.drawing.marks import ActionMarks, marks_of
 from rlx.drawing.network import links_of, places_of
-from rlx.drawing.policy import CERTAIN, DrawnPolicy
+from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy
 from rlx.drawing.shading import ShadeScale, Shading
 from rlx.drawing.signal_notes import drawn_signals, signal_note
 from rlx.solvers.problem.model import Model
@@ -73,6 +73,7 @@ class PolicyPicture:
             chosen = states[present], self.step if steps is None else steps[present]
             actions[present], chances[present] = self.policy.likeliest(*chosen)
             ended = self.model.dynamics.terminal[chosen[0]] & (not self.shading.on_arrival)
+            ended |= actions[present] == ABSENT
             amounts[present] = np.where(ended, np.nan, self.shading.amounts(*chosen))
         scale = self.shading.scale(amounts)
         return StateSummary(actions, chances, amounts, scale, scale.levels(amounts))

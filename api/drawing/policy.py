@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.signals import signal_at
+from rlx.drawing.signals import pairs_at, signal_at
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.segments import Segments, sum_by
@@ -17,8 +17,9 @@ _FAVOURED = 1.01
 _TIE_DIGITS = 9
 """Chances are rounded before they are ranked, so that rounding errors break no tie."""
 
-UNDECIDED, TERMINAL = -1, -2
-"""These stand in for a state's likeliest action."""
+UNDECIDED, TERMINAL, ABSENT = -1, -2, -3
+"""These stand in for a state's likeliest action: where none is ahead, after the end, and where the
+model does not have the state at that step."""
 
 
 class StateValues(NamedTuple):
@@ -41,7 +42,10 @@ class PairChances(NamedTuple):
 
     states: Segments
     pairs: Ints
+    """As the model numbers them."""
     chances: Floats
+    at_step: Ints
+    """The same pairs as the process numbers them, which under a horizon tells the steps apart."""
 
 
 class ByAction(NamedTuple):
@@ -76,24 +80,23 @@ class DrawnPolicy:
     @classmethod
     def model_alone(cls, model: Model) -> "DrawnPolicy":
         """The uniform policy, hidden: it serves to find every move that some action makes."""
-        pairs = model.dynamics.pairs
-        chances = np.tile(pairs.spread(1 / pairs.sizes), model.criterion.stages)
-        return cls(model, chances, np.zeros(0), is_hidden=True)
+        pairs = model.stages.pairs
+        return cls(model, pairs.spread(1 / pairs.sizes), np.zeros(0), is_hidden=True)
 
     def choices(self, states: Ints, steps: Ints | int) -> PairChances:
-        dynamics = self.model.dynamics
-        own = Segments(dynamics.pairs.sizes[states])
-        pairs = ranges(dynamics.pairs.starts[states], own.sizes)
-        before = np.broadcast_to(steps, states.shape).repeat(own.sizes) * dynamics.pair_count
-        return PairChances(own, pairs, self.chances[before + pairs])
+        """The pairs of some states, each at its step, with the policy's chance of each."""
+        by_state, pairs, at_step = pairs_at(self.model, states, steps)
+        return PairChances(by_state, pairs, self.chances[at_step], at_step)
 
     def likeliest(self, states: Ints, steps: Ints | int) -> tuple[Ints, Floats]:
-        """Each state's likeliest action, and its chance."""
+        """Each state's likeliest action, or one of its stand-ins, and that action's chance."""
         dynamics = self.model.dynamics
-        own, pairs, chances = self.choices(states, steps)
-        best = own.argmax(np.nan_to_num(chances).round(_TIE_DIGITS))
-        decided = (chances[best] * own.sizes > _FAVOURED) | (own.sizes == 1)
+        by_state, pairs, chances, at_step = self.choices(states, steps)
+        best = by_state.argmax(np.nan_to_num(chances).round(_TIE_DIGITS))
+        decided = (chances[best] * by_state.sizes > _FAVOURED) | (by_state.sizes == 1)
         actions = np.where(decided, dynamics.action[pairs[best]], UNDECIDED)
+        if not self.model.stages.is_uniform:
+            actions[~self.model.stages.has_rows[at_step[best]]] = ABSENT
         return np.where(dynamics.terminal[states], TERMINAL, actions), chances[best]
 
     def chances_by_action(self, states: Ints, steps: Ints, most: int) -> ByAction:
@@ -107,16 +110,18 @@ class DrawnPolicy:
     def _by_action(self, states: Ints, steps: Ints, most: int, signal: str | None) -> ByAction:
         dynamics = self.model.dynamics
         (columns,) = np.nonzero((states >= 0) & ~dynamics.terminal[states])
+        if len(columns) and not self.model.stages.is_uniform:
+            columns = columns[self.likeliest(states[columns], steps[columns])[0] != ABSENT]
         if not len(columns):
             return ByAction(columns, np.zeros((0, len(states))), 0)
-        by_state, pairs, amounts = self.choices(states[columns], steps[columns])
+        by_state, pairs, amounts, at_step = self.choices(states[columns], steps[columns])
         actions, rows = np.unique(dynamics.action[pairs], return_inverse=True)
         count = len(actions)
         if signal is None:
             kept = np.sort(_ranked(np.arange(count), sum_by(rows, amounts, count))[0][:most])
         else:
             kept = np.arange(0, count, -(-count // max(1, most)))
-            amounts = signal_at(self.model, signal, pairs, by_state.spread(steps[columns]))
+            amounts = signal_at(self.model, signal, pairs, at_step)
         # The actions that are left out all go to one further row, which is then dropped.
         row_of = np.full(count, len(kept))
         row_of[kept] = np.arange(len(kept))
@@ -126,14 +131,14 @@ class DrawnPolicy:
 
     def ranked_actions(self, state: int, step: int) -> tuple[Ints, Floats]:
         """A state's actions and their chances, the likeliest first."""
-        _, pairs, chances = self.choices(np.array([state]), step)
+        _, pairs, chances, _ = self.choices(np.array([state]), step)
         return _ranked(self.model.dynamics.action[pairs], chances)
 
     def successors(self, state: int, step: int) -> tuple[Ints, Floats]:
         """Where any action may lead, and the policy's chance of going there, likeliest first."""
         dynamics = self.model.dynamics
-        _, pairs, chances = self.choices(np.array([state]), step)
-        edges = slice(dynamics.edges.starts[pairs[0]], dynamics.edges.starts[pairs[-1] + 1])
+        _, pairs, chances, _ = self.choices(np.array([state]), step)
+        edges = ranges(dynamics.edges.starts[pairs], dynamics.edges.sizes[pairs])
         flows = chances.repeat(dynamics.edges.sizes[pairs]) * dynamics.probability[edges]
         targets, place = np.unique(dynamics.target[edges], return_inverse=True)
         return _ranked(targets, sum_by(place, flows, len(targets)))
@@ -141,7 +146,7 @@ class DrawnPolicy:
     def arrivals(self, sources: Ints, state: int, step: int) -> tuple[Ints, Floats]:
         """The sources, and the policy's chance of going from each to the state, likeliest first."""
         dynamics = self.model.dynamics
-        own, pairs, chances = self.choices(sources, step)
+        own, pairs, chances, _ = self.choices(sources, step)
         sizes = dynamics.edges.sizes[pairs]
         edges = ranges(dynamics.edges.starts[pairs], sizes)
         entering = Segments(sizes).sum(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.drawing.policy import DrawnPolicy, StateValues
-from rlx.drawing.signals import pattern_of, signal_at
+from rlx.drawing.signals import is_flow, pattern_of, signal_at
 from rlx.export.text import number
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
@@ -98,15 +98,15 @@ def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
     """The shades that every policy on this model has: what each one means, by its name."""
     objective, criterion = model.objective.name, model.criterion
     shades = {
-        VISITS: "chance of being there" if criterion.stages > 1 else "share of time spent there",
+        VISITS: criterion.visits_meaning,
         VALUE: f"{criterion.noun} of {objective} from there",
     }
-    if criterion.name == "average":
+    if criterion.is_rate:
         shades[BIAS] = f"extra {objective} from starting there"
     if sampled:
         shades[TRIED] = "times that an action was tried there"
     for shade, signal in signal_shades(model).items():
-        shades[shade] = f"expected {signal} in a step from there"
+        shades[shade] = f"expected {signal} {_when(model, signal)}"
     return shades | {NONE: "the policy alone"}
 
 
@@ -167,8 +167,12 @@ def given_shading(model: Model, given: StateValues) -> Shading:
     return Shading(given.name, given.meaning, amounts, given.logarithmic, given.ends)
 
 
+def _when(model: Model, name: str) -> str:
+    return "for each unit of time there" if is_flow(model, name) else "in a step from there"
+
+
 def _signal_meaning(model: Model, name: str) -> str:
-    paid = {"state": "in a step from there", "arrival": "on entering"}
+    paid = {"state": _when(model, name), "arrival": "on entering"}
     return f"{name} {paid.get(pattern_of(model, name).depends_on, 'averaged over the actions')}"
 
 
@@ -189,17 +193,16 @@ def _values(policy: DrawnPolicy, name: str) -> Floats:
     if not np.isfinite(policy.chances).all():
         return np.full(len(policy.visits), np.nan)
     outcome = Outcome(model.process, policy.chances)
-    objective = model.all_signals[model.objective.name]
+    objective = model.counted(model.objective.name)
     return outcome.bias(objective) if name == BIAS else outcome.values(objective)
 
 
 def _tries(policy: DrawnPolicy, states: Ints, steps: Ints | int) -> Floats:
     assert policy.tried is not None
-    by_state, pairs, _ = policy.choices(states, steps)
+    by_state, pairs, *_ = policy.choices(states, steps)
     return by_state.sum(policy.tried[pairs])
 
 
 def _expected(policy: DrawnPolicy, signal: str, states: Ints, steps: Ints | int) -> Floats:
-    by_state, pairs, chances = policy.choices(states, steps)
-    step_of_pair = by_state.spread(np.broadcast_to(steps, states.shape))
-    return by_state.sum(chances * signal_at(policy.model, signal, pairs, step_of_pair))
+    by_state, pairs, chances, at_step = policy.choices(states, steps)
+    return by_state.sum(chances * signal_at(policy.model, signal, pairs, at_step))

@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.drawing.marks import marks_of
 from rlx.drawing.shading import amount_text
-from rlx.drawing.signals import pattern_of
+from rlx.drawing.signals import is_flow, pattern_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.cache import per_model
@@ -24,12 +24,21 @@ def drawn_signals(model: Model) -> list[str]:
 @per_model
 def signal_note(model: Model, name: str) -> str:
     """Such as `effort 1 for right`, or `reward 1 on entering the goal`."""
+    note = _paid(model, name) + " for each unit of time" * is_flow(model, name)
+    if (terminal := model.timing.terminal_values.get(name)) is None:
+        return note
+    ends = " to ".join(dict.fromkeys(map(amount_text, (terminal.min(), terminal.max()))))
+    return f"{note}, and {ends} at the end"
+
+
+def _paid(model: Model, name: str) -> str:
     pattern = pattern_of(model, name)
     low, high = amount_text(pattern.low), amount_text(pattern.high)
     if pattern.low == pattern.high:
-        return f"{name} {low} in every step"
+        return f"{name} {low} everywhere"
     if pattern.depends_on == "pair":
-        return f"{name} {low} to {high}, by state and action"
+        by_step = name in model.timing.step_signals or model.dynamics.step is not None
+        return f"{name} {low} to {high}, by {'step, ' * by_step}state and action"
     (paying,) = np.nonzero(np.nan_to_num(pattern.amounts))
     if pattern.depends_on == "action":
         if len(paying) > _MOST_NAMED:

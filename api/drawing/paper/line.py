@@ -73,7 +73,7 @@ def _draw_amounts(
     assert numbers is not None
     going = (states >= 0) & ~dynamics.terminal[states]
     if going.any():
-        own, pairs, chances = picture.policy.choices(states[going], steps[going])
+        own, pairs, chances, _ = picture.policy.choices(states[going], steps[going])
         used = chances >= 1 - CERTAIN
         x, y = own.spread(across.centres[going])[used], numbers[dynamics.action[pairs[used]]]
         area = np.clip(1000 / len(states), 3, 24)

@@ -21,7 +21,7 @@ from rlx.drawing.paper.parts import (
     shade_colours,
 )
 from rlx.drawing.picture import PolicyPicture, StateSummary
-from rlx.drawing.policy import TERMINAL, UNDECIDED
+from rlx.drawing.policy import ABSENT, TERMINAL, UNDECIDED
 from rlx.drawing.shading import NONE
 from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Floats, Ints
@@ -31,7 +31,7 @@ _MOST_CELLS, _MOST_MARKED = 1000, 32
 _SIDE, _LARGEST_CELL, _SMALLEST_CELL = 2.7, 0.45, 0.14
 """In inches. The smallest cell is for a mark of two characters."""
 _MARGIN, _BAR_WIDTH, _HEADING = 0.55, 0.75, 0.5
-_GREYS = {UNDECIDED: "0.93", TERMINAL: "0.75"}
+_GREYS = {UNDECIDED: "0.93", TERMINAL: "0.75", ABSENT: "1"}
 _TILE_COLOURS = {
     "hole": "#9db7d5", "cliff": "#d9a08c", "hazard": "#f0b9a8", "goal": "#a6dba0",
     "red": "#f4a6a6", "green": "#a6dba0", "yellow": "#fbe58a", "blue": "#a6c8f4",

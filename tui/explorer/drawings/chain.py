@@ -5,7 +5,7 @@ import numpy as np
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.parts import action_style, shortened
+from rlx.tui.explorer.drawings.parts import action_style
 from rlx.tui.explorer.drawings.rows import (
     StateRow,
     draw_rows,
@@ -15,7 +15,7 @@ from rlx.tui.explorer.drawings.rows import (
     signal_rows,
 )
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
-from rlx.tui.kit.canvas import Canvas, line_width
+from rlx.tui.kit.canvas import Canvas, line_width, shortened
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
 _NARROWEST, _WIDEST = 7, 20
@@ -70,9 +70,9 @@ def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
 
 def _onward(picture: PolicyPicture, chances: Floats, states: Ints) -> Floats:
     """The chance of each state's last action, which is the one that moves right."""
-    dynamics = picture.model.dynamics
-    last = picture.step * dynamics.pair_count + dynamics.pairs.starts[states + 1] - 1
-    return np.where(dynamics.terminal[states], np.nan, chances[last])
+    by_state, _, _, at_step = picture.policy.choices(states, picture.step)
+    last = at_step[by_state.starts[1:] - 1]
+    return np.where(picture.model.dynamics.terminal[states], np.nan, chances[last])
 
 
 def _draw_states(

@@ -20,10 +20,9 @@ from rlx.tui.explorer.drawings.parts import (
     mark_style,
     one_line_nodes,
     shade_key,
-    shortened,
 )
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, Span, line_width
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened
 from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING, shade
 

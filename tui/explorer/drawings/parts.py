@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 from rich.style import Style
 
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
-from rlx.drawing.policy import CERTAIN
+from rlx.drawing.policy import ABSENT, CERTAIN, TERMINAL
 from rlx.drawing.shading import NONE, whole_percent
-from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, spans
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, shade_legend, slot_style
 
 SHADE = slot_style(0)
@@ -56,18 +57,11 @@ def label(picture: PolicyPicture, state: int, width: int) -> Span:
     return shortened(picture.label(state), width), SELECTED if state == picture.state else STRONG
 
 
-def shortened(text: str, width: int) -> str:
-    """A text that is too long loses its middle, since labels often differ only at their ends."""
-    if line_width(text[: width + 1]) <= width or width < 1:
-        return text
-    kept = max(1, (width - 1) * len(text[:width]) // max(1, line_width(text[:width])))
-    return f"{text[: kept // 2]}…{text[kept // 2 - kept :]}"
-
-
 def choices(picture: PolicyPicture, state: int, width: int) -> list[Line]:
     """A state's likely actions, each within `width`, with their chances unless one is certain."""
-    if picture.model.dynamics.terminal[state]:
-        return [[("terminal", MUTED)]]
+    (likeliest,), _ = picture.policy.likeliest(np.array([state]), picture.step)
+    if likeliest in (TERMINAL, ABSENT):
+        return [[(picture.marks.name(likeliest), MUTED)]]
     actions, chances = picture.policy.ranked_actions(state, picture.step)
     count = min(max(1, int((chances >= 1 - CERTAIN).sum())), _MOST_CHOICES)
     names = [shortened(picture.marks.phrase(it), width - len(" 100%")) for it in actions[:count]]
@@ -81,11 +75,11 @@ def about_selection(picture: PolicyPicture, width: int) -> list[Line]:
     is_lost = bool(picture.arrangement.axes) and not CrossSection(picture).holds_selection
     name = label(picture, picture.state, width - len("state "))
     amount = picture.amount(picture.state)
-    shade = [(f"{picture.shading.label} ", MUTED), picture.shading.text(amount, exact=True)]
+    shade: Line = [(f"{picture.shading.label} ", MUTED), picture.shading.text(amount, exact=True)]
     return [
         [("state ", MUTED), name, (" off the map" * is_lost, MUTED)],
         *([] if picture.policy.is_hidden else choices(picture, picture.state, width)),
-        *([] if math.isnan(amount) else [spans(shade)]),  # type: ignore[arg-type]
+        *([] if math.isnan(amount) else [shade]),
     ]
 
 

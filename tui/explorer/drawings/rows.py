@@ -39,13 +39,11 @@ def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
         if pattern.depends_on == "state":
             by_heading[name] = pattern.amounts[states]
         elif pattern.depends_on != "action" and dynamics.pairs.widest <= _MOST_ACTION_ROWS:
-            _, pairs, _ = picture.policy.choices(states, picture.step)
-            for action in np.unique(dynamics.action[pairs]).tolist()[:_MOST_ACTION_ROWS]:
-                own = pairs[dynamics.action[pairs] == action]
+            by_state, pairs, _, at_step = picture.policy.choices(states, picture.step)
+            paid, actions = signal_at(model, name, pairs, at_step), dynamics.action[pairs]
+            for action in np.unique(actions).tolist()[:_MOST_ACTION_ROWS]:
                 amounts = np.full(len(states), np.nan)
-                amounts[states.searchsorted(dynamics.pairs.owner[own])] = signal_at(
-                    model, name, own, picture.step
-                )
+                amounts[by_state.owner[actions == action]] = paid[actions == action]
                 by_heading[f"{name}, {picture.marks.name(action)}"] = amounts
         low, high = min(pattern.low, 0), max(pattern.high, 0)
         colour = GOOD if name == model.objective.name and model.objective.sign > 0 else BAD
