@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import DrawnPolicy
 from rlx.solvers.graphs.graph import distinct
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -15,9 +16,33 @@ MOST_NODES = 64
 """A larger graph is a tangle, so only a neighbourhood of it is drawn."""
 _MOST_RANKED = 200
 """Of a state's predecessors, only the first so many are ranked by their chance."""
+_MOST_NEIGHBOURS, _MOST_MOVES, _LEAST_CHANCE = 10, 200, 0.02
+"""More neighbours or moves, or less likely ones, would hide the rest of a `PolicyGraph`."""
 _SPRING_ROUNDS = 300
 _SLACK_SPRING = 0.05
 """The least pull of a transition, however unlikely it is."""
+
+
+class GraphMove(NamedTuple):
+    """From one node of a `PolicyGraph` to another, with the policy's chance of that move."""
+
+    source: int
+    target: int
+    chance: float
+
+
+class PolicyGraph(NamedTuple):
+    """A graph for a page, where there is room for more than in a terminal."""
+
+    states: list[int]
+    """Of each node."""
+    places: Floats
+    """Each node's x and y, from 0 to 1, with y downward."""
+    moves: list[GraphMove]
+    notes: list[str]
+    """What is left out."""
+    is_whole: bool
+    """Whether it has all the states. If not, it has the neighbours of the selected one."""
 
 
 class Neighbours(NamedTuple):
@@ -27,6 +52,42 @@ class Neighbours(NamedTuple):
     chances: Floats
     total: int
     """How many there are, listed or not."""
+
+
+def graph_of(picture: PolicyPicture) -> PolicyGraph:
+    """The whole graph, unless it is too large or the neighbourhood is asked for."""
+    places = None if picture.arrangement.kind == "neighbourhood" else places_of(picture.model)
+    if places is None:
+        return _neighbourhood(picture)
+    moves = [
+        GraphMove(state, int(target), float(chance))
+        for state in np.flatnonzero(~picture.model.dynamics.terminal).tolist()
+        for target, chance in zip(*picture.policy.successors(state, picture.step), strict=True)
+        if chance > 0
+    ]
+    notes = []
+    if picture.arrangement.kind == "tree":
+        notes.append("leaves lead back to the root")
+        moves = [move for move in moves if move.target > 0]
+    moves.sort(key=lambda move: -move.chance)
+    kept = [move for move in moves[:_MOST_MOVES] if move.chance >= _LEAST_CHANCE]
+    if len(kept) < len(moves):
+        notes.append(f"the {len(kept)} likeliest of the policy's {len(moves):,} moves")
+    return PolicyGraph(list(range(len(places))), places, kept, notes, is_whole=True)
+
+
+def _neighbourhood(picture: PolicyPicture) -> PolicyGraph:
+    graph = PolicyGraph([picture.state], np.zeros(0), [], [], is_whole=False)
+    places = [(0.5, 0.5)]
+    for x, side in enumerate(neighbours(picture.policy, picture.state, picture.step)):
+        count = min(len(side.states), _MOST_NEIGHBOURS)
+        graph.notes.append(f"{count} of {side.total:,} states {'after' if x else 'before'}")
+        for row, y in enumerate(np.linspace(0, 1, count) if count != 1 else [0.5]):
+            ends = (0, len(places)) if x else (len(places), 0)
+            graph.moves.append(GraphMove(*ends, float(side.chances[row])))
+            graph.states.append(int(side.states[row]))
+            places.append((x, y))
+    return graph._replace(places=np.array(places))
 
 
 def neighbours(policy: DrawnPolicy, state: int, step: int) -> tuple[Neighbours, Neighbours]:

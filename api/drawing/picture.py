@@ -7,12 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.drawing.arrangements import Arrangement, is_upright
-from rlx.drawing.lattice import lattice_of
 from rlx.drawing.marks import ActionMarks, marks_of
-from rlx.drawing.network import links_of, places_of
 from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy
 from rlx.drawing.shading import ShadeScale, Shading
-from rlx.drawing.signal_notes import drawn_signals, signal_note
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
@@ -77,16 +74,3 @@ class PolicyPicture:
             amounts[present] = np.where(ended, np.nan, self.shading.amounts(*chosen))
         scale = self.shading.scale(amounts)
         return StateSummary(actions, chances, amounts, scale, scale.levels(amounts))
-
-
-def prepare(model: Model, arrangement: Arrangement) -> None:
-    """Work out ahead all that costs by the model's size. It is kept with the model's dynamics."""
-    marks_of(model, is_upright(model, arrangement))
-    for name in drawn_signals(model):
-        signal_note(model, name)
-    if arrangement.axes:
-        lattice_of(model)
-    if arrangement.kind == "graph":
-        places_of(model)
-    if arrangement.kind in ("graph", "neighbourhood"):
-        links_of(model.dynamics)

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.arrays import Floats, Ints, ranges
-from rlx.solvers.support.segments import Segments
 from rlx.solvers.problem.timing import DURATION
+from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.cache import per_model
+from rlx.solvers.support.segments import Segments
 
 _MOST_TRANSITIONS = 500_000
 """Above this, the transitions are not searched for a signal that is paid on arrival."""

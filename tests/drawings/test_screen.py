@@ -16,7 +16,7 @@ from rich.cells import cell_len
 
 import rlx
 from rlx.drawing.arrangements import arrangements_of, best_arrangement
-from rlx.drawing.picture import PolicyPicture, prepare
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.shading import shades_of, shading
 from rlx.exploration.exploration import Exploration
@@ -26,7 +26,7 @@ from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.running.config import RunConfig
 from rlx.solvers.support.progress import report
 from rlx.tui.app import ExplorerApp, Opening
-from rlx.tui.explorer.drawings import draw_picture, pane
+from rlx.tui.explorer.drawings import draw_picture, pane, prepare
 from rlx.tui.explorer.drawings.viewport import Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.glyphs import _to_ascii

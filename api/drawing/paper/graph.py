@@ -8,31 +8,26 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
-from rlx.drawing.network import neighbours, places_of
+from rlx.drawing.network import GraphMove, graph_of
 from rlx.drawing.paper.parts import FigurePage, add_colour_bar, ink_on, shade_colours, tick_text
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
-from rlx.solvers.support.arrays import Floats
 
-_MOST_NEIGHBOURS, _MOST_ARROWS, _MOST_LABELLED = 10, 200, 24
-_LEAST_CHANCE = 0.02
+_MOST_LABELLED = 24
+"""With more arrows than this, their chances would cover each other."""
 _BEND = 0.15
 """Arrows bend, so that the ways there and back lie apart."""
 
-_Move = tuple[int, int, float]
-"""From one node to another, with a chance."""
-
 
 def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:
-    places = None if picture.arrangement.kind == "neighbourhood" else places_of(picture.model)
-    if places is None:
-        states, places, moves = _neighbourhood(page, picture)
-        size = 4.2, 0.9 + 0.42 * max(2, *np.unique(places[:, 0], return_counts=True)[1])
-    else:
-        states, moves = list(range(len(places))), _likely_moves(page, picture)
+    states, places, moves, notes, is_whole = graph_of(picture)
+    page.notes += notes + ["dotted: only by other actions"] * any(not it.chance for it in moves)
+    if is_whole:
         side = max(1.8, 0.85 * len(states) ** 0.5)
         size = 1.5 * side, side + 0.4
+    else:
+        size = 4.2, 0.9 + 0.42 * max(2, *np.unique(places[:, 0], return_counts=True)[1])
     summary, axes = picture.summary(np.array(states)), page.figure.subplots()
     axes.set(xlim=(-0.14, 1.14), ylim=(1.12, -0.12))
     axes.set_axis_off()
@@ -43,8 +38,7 @@ def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:
     nodes = {}
     for node, state in enumerate(states):
         action, chance = int(summary.actions[node]), summary.chances[node]
-        choice = tick_text(picture.marks.name(action))
-        choice = "action " * (action >= 0 and picture.marks.numbers is not None) + choice
+        choice = tick_text(picture.marks.phrase(action))
         choice += f": {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
         lines = [tick_text(picture.label(state)), choice]
         lines += [f"stays {whole_percent(stays[node])}"] if node in stays else []
@@ -66,46 +60,7 @@ def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:
     page.figure.set_size_inches(size[0] + 0.7 * shaded, size[1])
 
 
-def _likely_moves(page: FigurePage, picture: PolicyPicture) -> list[_Move]:
-    moves = [
-        (state, int(target), float(chance))
-        for state in np.flatnonzero(~picture.model.dynamics.terminal).tolist()
-        for target, chance in zip(*picture.policy.successors(state, picture.step), strict=True)
-        if chance > 0
-    ]
-    if picture.arrangement.kind == "tree":
-        page.notes.append("leaves lead back to the root")
-        moves = [move for move in moves if move[1] > 0]
-    moves.sort(key=lambda move: -move[2])
-    kept = [move for move in moves[:_MOST_ARROWS] if move[2] >= _LEAST_CHANCE]
-    if len(kept) < len(moves):
-        page.notes.append(f"the {len(kept)} likeliest of the policy's {len(moves):,} moves")
-    return kept
-
-
-def _neighbourhood(
-    page: FigurePage, picture: PolicyPicture
-) -> tuple[list[int], Floats, list[_Move]]:
-    """The state of each node, where the nodes are, and the moves."""
-    states, places, moves = [picture.state], [(0.5, 0.5)], []
-    for x, side, name in zip(
-        (0, 1),
-        neighbours(picture.policy, picture.state, picture.step),
-        ("before", "after"),
-        strict=True,
-    ):
-        count = min(len(side.states), _MOST_NEIGHBOURS)
-        page.notes.append(f"{count} of {side.total:,} states {name}")
-        for row, y in enumerate(np.linspace(0, 1, count) if count != 1 else [0.5]):
-            ends = (0, len(states)) if x else (len(states), 0)
-            moves.append((*ends, float(side.chances[row])))
-            states.append(int(side.states[row]))
-            places.append((x, y))
-    page.notes += ["dotted: only by other actions"] * any(not move[2] for move in moves)
-    return states, np.array(places), moves
-
-
-def _draw_arrows(axes: Axes, nodes: Mapping[int, Text], moves: list[_Move]) -> None:
+def _draw_arrows(axes: Axes, nodes: Mapping[int, Text], moves: list[GraphMove]) -> None:
     joined = {move[:2] for move in moves}
     for source, target, chance in moves:
         start, end = (np.array(nodes[it].get_position()) for it in (source, target))

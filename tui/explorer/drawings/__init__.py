@@ -3,10 +3,15 @@
 import re
 from collections.abc import Callable, Iterable
 
+from rlx.drawing.arrangements import Arrangement, is_upright
 from rlx.drawing.cross_section import CrossSection
+from rlx.drawing.lattice import lattice_of
+from rlx.drawing.marks import marks_of
+from rlx.drawing.network import links_of, places_of
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.signal_notes import drawn_signals, signal_note
 from rlx.export.text import counted, plain
+from rlx.solvers.problem.model import Model
 from rlx.tui.explorer.drawings.chain import draw_chain
 from rlx.tui.explorer.drawings.graph import draw_graph
 from rlx.tui.explorer.drawings.line import draw_line
@@ -16,6 +21,7 @@ from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
 from rlx.tui.explorer.drawings.tree import draw_tree
 from rlx.tui.explorer.drawings.viewport import Viewport
 from rlx.tui.kit.canvas import Canvas, line_width
+from rlx.tui.kit.raster import load_plotext
 
 _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "map": draw_map,
@@ -28,6 +34,19 @@ _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
 }
 _FRAME = 8
 """The cells that a frame's corners and gaps take from the texts on it."""
+
+
+def prepare(model: Model, arrangement: Arrangement) -> None:
+    """Worker: do ahead all that costs by the model's size, so that no frame does. It is cached."""
+    marks_of(model, is_upright(model, arrangement))
+    for name in drawn_signals(model):
+        signal_note(model, name)
+    if arrangement.axes:
+        lattice_of(model)
+    if arrangement.kind == "graph" and places_of(model) is not None:
+        load_plotext()
+    if arrangement.kind in ("graph", "neighbourhood"):
+        links_of(model.dynamics)
 
 
 def draw_picture(canvas: Canvas, title: str, picture: PolicyPicture, viewport: Viewport) -> None:

@@ -16,17 +16,16 @@ from rlx.drawing.arrangements import (
     best_arrangement,
 )
 from rlx.drawing.cross_section import CrossSection
-from rlx.drawing.picture import PolicyPicture, prepare
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.shading import Shading, needs_solve, shades_offered, shading
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError
-from rlx.tui.explorer.drawings import draw_picture
+from rlx.tui.explorer.drawings import draw_picture, prepare
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.picture import Control, Picture
-from rlx.tui.kit.raster import load_plotext
 from rlx.tui.kit.stepping import SteppedPage
 
 _UNSEEN_SIZE = (80, 21)
@@ -65,18 +64,19 @@ class DrawingPane(Control):
         self._page, self._selection = page, selection
         self._model: Model | None = None
         self._shown: _Shown | None = None
-        self._chosen_forms: dict[Arrangement, Arrangement] = {}
-        """By the arrangement that would be best, so that a choice outlives a change of parameters."""
-        self._shade: str | None = None
+        self._chosen: dict[Arrangement, Arrangement] = {}
+        """The user's choice by the default, so that it outlives a change of parameters."""
+        self._shades: dict[Widget, str] = {}
+        """The user's choice in each view."""
         self._overview: bool | None = None
         self._column: tuple[int, ...] = ()
-        self._sketches: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
+        self._viewports: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
         """The latest, by what it shows, so that an arrow key need not draw twice."""
         self._next_frame = 0.0
 
     def prepare(self, model: Model) -> None:
         """Worker: do all that costs by the model's size, so that `present` need not."""
-        _prepare(model, self._form(model))
+        prepare(model, self._arrangement(model))
 
     def set_model(self, model: Model) -> None:
         """Another model's policy must not stay on show, since this one may have none."""
@@ -91,11 +91,11 @@ class DrawingPane(Control):
             return
         if not goes_on:
             self._column = ()
-        arrangement, shade = self._form(policy.model), self._shade_of(policy)
+        arrangement, shade = self._arrangement(policy.model), self._shade_of(view, policy)
 
         def show(found: Shading) -> None:
             shown = _Shown(view, widget, title, policy, arrangement, found)
-            self._shown, self._sketches = shown, {}
+            self._shown, self._viewports = shown, {}
             for each in (widget, self):
                 each.show(partial(self._paint, each, shown))
 
@@ -103,7 +103,7 @@ class DrawingPane(Control):
             try:
                 return shading(policy, shade)
             except BaseException:
-                self._shade = None  # Else the next frame would begin again what was cancelled.
+                self._shades.pop(view, None)  # Else the next frame would begin it again.
                 raise
 
         if not needs_solve(policy, shade):
@@ -149,7 +149,7 @@ class DrawingPane(Control):
             return
         picture, widget = self._picture(shown), self if self.active else shown.widget
         situation = widget, shown.arrangement, picture.state, picture.step
-        if (viewport := self._sketches.get(situation)) is None:
+        if (viewport := self._viewports.get(situation)) is None:
             viewport = Viewport(self._overview, self._column)
             size = widget.size if widget.size.area else _UNSEEN_SIZE
             draw_picture(Canvas(*size), "", picture, viewport)
@@ -182,21 +182,19 @@ class DrawingPane(Control):
 
         def options() -> list[tuple[str, str, Arrangement]]:
             return [
-                (_form_name(model, arrangement), KINDS[arrangement.kind], arrangement)
+                (_arrangement_name(model, arrangement), KINDS[arrangement.kind], arrangement)
                 for arrangement in arrangements_of(model)
             ]
 
         def use(arrangement: Arrangement) -> None:
-            _prepare(model, arrangement)
-            self._chosen_forms[best_arrangement(model)], self._overview = arrangement, None
+            prepare(model, arrangement)
+            self._chosen[best_arrangement(model)], self._overview = arrangement, None
 
         self._page.work(options, lambda found: self._ask("Draw as", found, use))
 
     def action_choose_shade(self) -> None:
-        def use(shade: str) -> None:
-            self._shade = shade
-
-        shades = shades_offered(self._current().policy)
+        shown = self._current()
+        shades, use = shades_offered(shown.policy), partial(self._shades.__setitem__, shown.view)
         self._ask("Shade by", [(name, meaning, name) for name, meaning in shades.items()], use)
 
     def action_save_drawing(self) -> None:
@@ -225,14 +223,14 @@ class DrawingPane(Control):
             raise InputError("There is no drawing here. 1 opens the Run view, which has one.")
         return self._shown
 
-    def _form(self, model: Model) -> Arrangement:
+    def _arrangement(self, model: Model) -> Arrangement:
         best = best_arrangement(model)
-        chosen = self._chosen_forms.get(best, best)
+        chosen = self._chosen.get(best, best)
         return chosen if chosen == best or chosen in arrangements_of(model) else best
 
-    def _shade_of(self, policy: DrawnPolicy) -> str:
+    def _shade_of(self, view: Widget, policy: DrawnPolicy) -> str:
         shades = shades_offered(policy)
-        return self._shade if self._shade in shades else next(iter(shades))
+        return self._shades[view] if self._shades.get(view) in shades else next(iter(shades))
 
     def _picture(self, shown: _Shown) -> PolicyPicture:
         model = shown.policy.model
@@ -245,7 +243,7 @@ class DrawingPane(Control):
         draw_picture(canvas, shown.title, picture, viewport)
         if not canvas.height:
             return
-        self._sketches = {(widget, shown.arrangement, picture.state, picture.step): viewport}
+        self._viewports = {(widget, shown.arrangement, picture.state, picture.step): viewport}
         widget.clickable(canvas, lambda x, y: self._select(viewport.at(x, y)))
         rate = _STATES_A_SECOND_ALONE if widget is self else _STATES_A_SECOND
         self._next_frame = time.monotonic() + len(viewport.boxes) / rate
@@ -260,17 +258,11 @@ class DrawingPane(Control):
             self._selection.select(box.state, box.step)
 
 
-def _prepare(model: Model, arrangement: Arrangement) -> None:
-    prepare(model, arrangement)
-    if arrangement.kind == "graph":
-        load_plotext()
-
-
 def _alike(shown: _Shown, policy: DrawnPolicy) -> bool:
     return shown.policy.chances is policy.chances
 
 
-def _form_name(model: Model, arrangement: Arrangement) -> str:
+def _arrangement_name(model: Model, arrangement: Arrangement) -> str:
     names = axis_names(model)
     ways = (
         f"{names[axis]} {way}"
