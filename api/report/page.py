@@ -1,0 +1,142 @@
+"""Puts a result's own sentences and tables, with pictures, on one page that needs no other file."""
+
+import html
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from rlx.drawing.policy import DrawnPolicy
+from rlx.drawing.signal_notes import drawn_signals
+from rlx.export.files import atomic_file
+from rlx.export.text import Section, counted, percent, plain, section_html
+from rlx.report.charts import chart_svg
+from rlx.report.policy import policy_figures
+from rlx.solvers.support.errors import InputError, RlxError
+from rlx.solving import wording
+from rlx.solving.simulation import simulate
+from rlx.solving.solution import Solution
+
+_MOST_LINES = 25
+"""Of a list of states, so that it fits on a sheet of paper."""
+_MOST_POLICIES = 4
+"""Of those that an optimum draws from, no more get a picture."""
+_SECURITY = "default-src 'none'; style-src 'unsafe-inline'"
+"""Tells the browser to run no script and to load nothing."""
+
+
+def check_report_path(path: str | Path) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so end the name {path} in .html.")
+
+
+def write_report(
+    result: Solution, path: str | Path, *, command: str = "", overwrite: bool = False
+) -> None:
+    """Write the result of `solve` or `vary` as a web page that needs no other file.
+
+    It has the question, the answer, the policy's picture, the budgets, the spread of outcomes, the
+    sensitivity and the assumptions. `command` is shown as the way to repeat it.
+
+    >>> import rlx, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(rlx.solve("chain"), f"{folder}/chain.html")
+    """
+    check_report_path(path)
+    page = report_html(result, command)
+    with atomic_file(path, overwrite) as stream:
+        stream.write(page.encode())
+
+
+def report_html(result: Solution, command: str = "") -> str:
+    if not isinstance(result, Solution):
+        raise InputError(f"A report is of a result of solve or vary, not a {type(result).__name__}.")
+    best, model = result, result.model
+    sections = best.sections(_MOST_LINES)
+    rules = [each for each in _about(sections, "Policy") if each.table is None]
+    tables = [each for each in _about(sections, "Policy", "Mixture") if each.table is not None]
+    size = counted(model.dynamics.state_count, "state"), counted(len(model.actions), "action")
+    question = f"{wording.question(model)} The model has {size[0]} and {size[1]}."
+    chapters = {
+        ("question", "The question"): _parts([Section(question)]),
+        ("answer", "The answer"): _parts([*_about(sections, "Answer"), *rules]),
+        ("policy", "What to do"): [*_policy_pictures(best), *_parts(tables)],
+        ("budgets", "Budgets and their prices"): _parts(_about(sections, "Budgets")),
+        ("totals", "What else comes of it"): _parts(_about(sections, "Totals")),
+        ("spread", "The spread of outcomes"): list(_spread(best)),
+        ("assumptions", "Assumptions"): [_bullets(wording.assumptions(model))],
+        ("repeat", "How to check this"): _checks(best, command),
+    }
+    title = _text(f"Decision report: {Path(model.name).name}")
+    body = "\n".join(
+        f'<section id="{name}"><h2>{heading}</h2>\n' + "\n".join(parts) + "\n</section>"
+        for (name, heading), parts in chapters.items()
+        if parts
+    )
+    style = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{title}</title>\n<style>\n{style}</style></head>\n"
+        f"<body><h1>{title}</h1>\n{body}\n"
+        f"<footer>Made by rlx {version('rlx')}.</footer></body></html>\n"
+    )
+
+
+def _text(text: str) -> str:
+    return html.escape(plain(text))
+
+
+def _about(sections: Iterable[Section], *topics: str) -> list[Section]:
+    return [each for each in sections if each.topic in topics]
+
+
+def _parts(sections: Iterable[Section]) -> list[str]:
+    return [f'<div class="part">{section_html(each)}</div>' for each in sections]
+
+
+def _bullets(sentences: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{_text(each)}</li>' for each in sentences)}</ul>"
+
+
+def _figure(markup: str, caption: str) -> str:
+    return f"<figure>{markup}<figcaption>{_text(caption)}</figcaption></figure>"
+
+
+def _policy_pictures(best: Solution) -> Iterator[str]:
+    parts = [] if best.status == "supremum" else best.mixed.parts
+    for index, (weight, followed) in enumerate(parts[:_MOST_POLICIES], 1):
+        which = f"Policy {index}, chosen with chance {percent(weight)}. " * (len(parts) > 1)
+        # Under a total, `lingering` would leave out the states on the way.
+        visits = followed.visits + followed.staying
+        for markup, caption in policy_figures(DrawnPolicy(best.model, followed.policy, visits)):
+            yield _figure(markup, which + caption)
+
+
+def _spread(best: Solution) -> Iterator[str]:
+    if best.status == "supremum":
+        return
+    try:
+        played = simulate(best.model, best)
+    except RlxError as error:
+        yield from _parts([Section(f"No episodes could be played. {error}")])
+        return
+    yield from _parts(each for each in played.sections() if each.topic != "Next")
+    for signal in drawn_signals(best.model):
+        chart = played.chart(signal)
+        if len(chart.series[0].x) > 1:
+            scale = " The scale is logarithmic, so that rare outcomes show." * chart.log_y
+            caption = f"How much {signal} single episodes come to.{scale}"
+            yield _figure(chart_svg(chart, "the budget, which bounds the mean"), caption)
+
+
+def _checks(best: Solution, command: str) -> list[str]:
+    parts = []
+    if best.certificate is not None:
+        meaning = "An independent bound proves the answer, up to these rounding errors. "
+        (proof,) = _about(best.sections(0, details=True), "Certificate")
+        parts += _parts([Section(meaning + proof.text)])
+    if command:
+        parts += ["<p>This command repeats it:</p>", f"<pre>{_text(command)}</pre>"]
+    return parts
