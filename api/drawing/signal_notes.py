@@ -11,6 +11,7 @@ from rlx.solvers.support.cache import per_model
 
 MOST_SIGNALS = 4
 """A drawing has room for no more."""
+_MOVES = ("left", "right", "up", "down")
 _MOST_NAMED = 3
 """Of the states or actions in which a signal is paid, no more are listed by name."""
 
@@ -23,7 +24,7 @@ def drawn_signals(model: Model) -> list[str]:
 
 @per_model
 def signal_note(model: Model, name: str) -> str:
-    """Such as `effort 1 for right`, or `reward 1 on entering the goal`."""
+    """Such as `going right costs 1 effort`, or `reward 1 on entering the goal`."""
     note = _paid(model, name) + " for each unit of time" * is_flow(model, name)
     if (terminal := model.timing.terminal_values.get(name)) is None:
         return note
@@ -43,9 +44,12 @@ def _paid(model: Model, name: str) -> str:
     if pattern.depends_on == "action":
         if len(paying) > _MOST_NAMED:
             return f"{name} {low} to {high}, by action"
-        marks = marks_of(model)
-        each = (f"{amount_text(pattern.amounts[it])} for {marks.phrase(it)}" for it in paying)
-        return f"{name} {', '.join(each)}"
+        is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
+        is_cost |= name == model.objective.name and model.objective.sign < 0
+        verb, amounts = "costs" if is_cost else "gives", map(amount_text, pattern.amounts[paying])
+        actions = map(marks_of(model).phrase, paying)
+        each = zip((f"going {it}" if it in _MOVES else it for it in actions), amounts, strict=True)
+        return ", ".join(f"{action} {verb} {amount}" for action, amount in each) + f" {name}"
     where = "in" if pattern.depends_on == "state" else "on entering"
     if np.ptp(pattern.amounts[paying]) == 0:
         return f"{name} {amount_text(pattern.amounts[paying[0]])} {where} {_states(model, paying)}"

@@ -50,7 +50,9 @@ def write_report(
 
 def report_html(result: Solution, command: str = "") -> str:
     if not isinstance(result, Solution):
-        raise InputError(f"A report is of a result of solve or vary, not a {type(result).__name__}.")
+        raise InputError(
+            f"A report is of a result of solve or vary, not a {type(result).__name__}."
+        )
     best, model = result, result.model
     sections = best.sections(_MOST_LINES)
     rules = [each for each in _about(sections, "Policy") if each.table is None]

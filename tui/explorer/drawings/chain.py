@@ -1,4 +1,4 @@
-"""A chain: its states in a row, and under each its reward, its chance of moving on and its shade."""
+"""A chain: its states in a row, over their rewards, their chances of moving on and the shade."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, line_width, shortened
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
-_NARROWEST, _WIDEST = 7, 20
+_NARROWEST, _WIDEST = 6, 20
 """Of a state's column."""
 _LOOKAHEAD = 30
 """No more states than this fit on either side of the selected one."""
@@ -61,7 +61,7 @@ def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
         moving = [StateRow(heading, list(map(whole_percent, chances)), chances, action_style(0))]
     if policy.target is not None:
         texts = list(map(whole_percent, _onward(picture, policy.target, states)))
-        target = [StateRow("its target", texts)]
+        target = [StateRow("target", texts)]
     shade = shade_rows(picture, states, signals)
     first, second = (shade, signals) if policy.shades else (signals[:1], [*shade, *signals[1:]])
     kept = {row.heading for row in [*moving, *first, *target, *second][: max(room, 0)]}

@@ -143,7 +143,7 @@ def _key(
     side: Canvas,
     numbered: bool,
 ) -> list[Line]:
-    """The selected state, and then how to read the map. Where rows are few, details are left out."""
+    """The selected state, and then how to read the map. Few rows leave out the details."""
     picture = painter.picture
     selection = about_selection(picture, side.width)
     held: list[Line] = [
@@ -157,15 +157,19 @@ def _key(
     tiles: list[Line] = [
         [(tile, tile_style(meaning)), (f" {meaning}", MUTED)]
         for tile, meaning in section.legend.items()
-        if not painter.has_labels or len(meaning) + 4 > painter.width
+        if not painter.has_labels or len(f"{states.max()} {meaning}") > painter.width
     ]
     used = np.unique(summary.actions[(states >= 0) & ~section.is_bare(states)])[::-1].tolist()
     marks = [] if picture.policy.is_hidden else _action_key(painter, used)
     scale = _scale_key(painter, summary, side.width)
     if picture.shading.name == NONE and summary.mixed.any():
         scale.append(["*", (" also others", MUTED)])
-    reading: list[Line] = [[("top left: the state", MUTED)]] * painter.has_labels
-    reading += [[(f"number: its {picture.shading.label}", MUTED)]] * numbered
+    contents = {
+        "top: the state": painter.has_labels,
+        "middle: action, chance": painter.height > 1 and summary.mixed.any(),
+        f"{'bottom' if painter.height > 1 else 'number'}: {picture.shading.label}": numbered,
+    }
+    reading: list[Line] = [[(text, MUTED)] for text, is_there in contents.items() if is_there]
     roomy: list[list[Line]] = [*([it] for it in selection), axes + held, [""], tiles, marks]
     roomy += [[""], *([it] for it in (*scale, *reading))]
     tight: list[list[Line]] = [selection[:2], held, scale, tiles + axes + marks]

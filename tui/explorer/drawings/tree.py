@@ -19,7 +19,7 @@ from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
-_NARROWEST_LEAF, _TALLEST_LEVEL = 6, 5
+_NARROWEST_LEAF, _TALLEST_LEVEL = 5, 5
 
 
 def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
@@ -54,9 +54,9 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
             _draw_fork(body.part(0, level * pitch, None, pitch), under)
     for level, states in enumerate(levels):
         for state in states:
-            x = max(0, columns[state] - _NARROWEST_LEAF // 2 + 1)
-            node = body.part(x, level * pitch, _NARROWEST_LEAF - 1, 1)
-            text = picture.label(state)[-node.width :]
+            x = max(0, columns[state] - _NARROWEST_LEAF // 2)
+            node = body.part(x, level * pitch, _NARROWEST_LEAF, 1)
+            text = picture.label(state)[1 - node.width :]
             if level and not picture.policy.is_hidden:
                 parent, action = divmod(state - 1, branching)
                 chances = picture.policy.choices(np.array([parent]), picture.step).chances
@@ -71,7 +71,7 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     if pitch > 1 or picture.policy.is_hidden:
         body.part(0, depth - 1, margin - 1).write(0, 0, "state", MUTED)
     if not picture.policy.is_hidden:
-        viewport.key.append("% is the chance of choosing that branch")
+        viewport.key.append("%: the chance of each branch")
 
 
 def _fitted(text: str, width: int) -> str:

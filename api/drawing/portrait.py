@@ -1,3 +1,0 @@
-from rlx.drawing.policy import DrawnPolicy
-
-Portrait = DrawnPolicy
