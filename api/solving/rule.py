@@ -27,22 +27,20 @@ _UNVISITED, _RANDOM = -1, -2
 """In place of an action: a range may span the first kind of state, but not the second."""
 
 
-def rule(followed: Followed) -> str:
+def rule(followed: Followed, name: str = "The policy") -> str:
     """The policy in words, as in `The policy: keep in states 3 to 25; ...`, or an empty text.
 
-    The sentence covers every state if it can, and otherwise those that the policy visits.
+    It covers every state, or only those that the policy can reach if that is shorter.
     """
-    model = followed.model
-    deciding = deciding_states(model)
-    if not model.criterion.has_steps and (sentence := _sentence(followed, deciding)):
-        return sentence
-    visited = deciding & followed.reached
-    if not (sentence := _sentence(followed, visited)) or np.array_equal(visited, deciding):
-        return sentence
-    return f"{sentence} This holds wherever the policy goes, and may not hold elsewhere."
+    deciding = deciding_states(followed.model)
+    sentences = [_sentence(followed, deciding, name)]
+    if not followed.reached[deciding].all():
+        if sentence := _sentence(followed, deciding & followed.reached, name):
+            sentences.append(f"{sentence} This covers the states that it can reach.")
+    return min(filter(None, sentences), key=len, default="")
 
 
-def _sentence(followed: Followed, covered: Bools) -> str:
+def _sentence(followed: Followed, covered: Bools, name: str) -> str:
     """The rule for the `covered` states of the process."""
     model, table = followed.model, PolicyTable(followed.model, followed.policy)
     random = np.flatnonzero(covered & randomising(model, followed.policy))
@@ -51,16 +49,17 @@ def _sentence(followed: Followed, covered: Bools) -> str:
     actions = chosen_actions(model, followed.policy)
     actions.flat[~covered] = _UNVISITED
     actions.flat[random] = _UNVISITED if model.criterion.has_steps else _RANDOM
-    periods, sentences = _periods(actions), []
+    if not (periods := _periods(actions)):
+        return ""
+    sentences: list[str] = []
     for first, last, shared in periods:
         if (shared < 0).all():
             continue
         if not (clauses := _order_up_to(model, shared) or _by_ranges(model, shared)):
             return ""
         steps = f"step {first}" if first == last else f"steps {first} to {last}"
-        sentences.append(f"{f'At {steps}' if len(periods) > 1 else 'The policy'}: {clauses}.")
-    if not periods:
-        return ""
+        lead = name if len(periods) == 1 else f"At {steps}" if sentences else f"{name} at {steps}"
+        sentences.append(f"{lead}: {clauses}.")
     for place in random.tolist():
         step, state = divmod(place, model.dynamics.state_count)
         where = f"As an exception, at step {step} in" if model.criterion.has_steps else "In"

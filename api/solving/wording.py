@@ -21,7 +21,7 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import listed
 from rlx.solvers.support.parameters import Whole
 from rlx.solving.result import PolicyResult
-from rlx.solving.rule import joined
+from rlx.solving.rule import joined, rule
 
 TOP = Whole("top", "How many lines each list of states may have.", 10, low=0, high=100_000)
 
@@ -130,8 +130,8 @@ def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Ite
     """One policy: its rule if it has one, and otherwise, or for `details` too, its ranges."""
     if not top:
         return
-    if result.rule:
-        yield Section(f"{name}. {result.rule}" if name else result.rule, topic="Policy")
+    if sentence := rule(result.mixed.parts[0][1], name) if name else result.rule:
+        yield Section(sentence, topic="Policy")
         if not details:
             return
     folds = result.folded_table(top + 1)

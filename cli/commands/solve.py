@@ -45,6 +45,6 @@ def execute(arguments: Namespace) -> None:
 
 
 def _next_steps(arguments: Namespace) -> Section:
-    hints = ["--details shows each state's value and the certificate."] * (not arguments.details)
-    hints.append("rlx vary shows how far the answer holds if a number changes.")
-    return Section(" ".join(hints), topic="Next")
+    hints = ["rlx vary shows how far this answer holds"]
+    hints += ["--details adds each state's value and the proof"] * (not arguments.details)
+    return Section("; ".join(hints) + ".", topic="Next")
