@@ -170,6 +170,12 @@ class Exploration:
         kept = [run.copy() for index, run in enumerate(self.runs) if index != pin]
         return Exploration(self.source, kept)
 
+    def led_by(self, pin: int) -> "Exploration":
+        """With a pinned run and the current one changing places."""
+        runs = [run.copy() for run in self.runs]
+        runs[0], runs[pin] = runs[pin], runs[0]
+        return Exploration(self.source, runs)
+
     def restarted(self) -> "Exploration":
         """At step 0, the current run with the parameters that are now in force."""
         first = Run.of(self.model, self.current.config, self.current.phase.values)

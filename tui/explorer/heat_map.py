@@ -1,42 +1,40 @@
 """A sweep as a map of each run's error, with the predicted edge of stability on it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from textwrap import wrap
 
 import numpy as np
 
-from rlx.export.text import number
+from rlx.export.text import number, percent
 from rlx.jobs.job import LATE
 from rlx.solvers.support.arrays import Floats
 from rlx.sweeping.sweep import Sweep
-from rlx.tui.kit.canvas import Canvas, Line, flowed
+from rlx.tui.kit.canvas import Canvas, Line, Span, flowed, line_width, wrapped
 from rlx.tui.kit.picture import Control
 from rlx.tui.kit.scrolling import window
-from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, slot_style
+from rlx.tui.kit.styles import BAD, MUTED, PLAIN, SELECTED, STRONG, shade, shade_legend
 
 _MARGIN = 8
-_SHADES = (
-    (0.01, "█", GOOD, "<1%"),
-    (0.05, "▓", GOOD, "<5%"),
-    (0.15, "▒", slot_style(0), "<15%"),
-    (0.5, "░", slot_style(0), "<50%"),
-    (math.inf, "×", BAD, "more"),
-)
+"""The columns that the labels of the rows take."""
+_FAILED, _EXCELLENT = 0.5, 0.01
+"""The errors at the two ends of the shades. A run with a larger error is crossed out."""
 
 
 @dataclass(frozen=True, eq=False)
-class Heat:
-    """Run `column * len(up) + row` of the sweep has `across[column]` and `up[row]`."""
+class SweepGrid:
+    """Run `column * len(up) + row` of the sweep has the values `across[column]` and `up[row]`."""
 
     sweep: Sweep
     across: Floats
     up: Floats
     across_symbol: str
     up_symbol: str
+    """Empty if only one parameter is varied."""
     limits: Floats | None
     """For each row, the η at which the saddle stops attracting."""
+    nearest: tuple[int, int]
+    """The column and the row that are nearest to the current run."""
 
     def errors(self) -> Floats:
         """Each run's largest late error, by column and row; NaN until it is done."""
@@ -45,8 +43,8 @@ class Heat:
         errors[done] = [self.sweep.outcomes[index].late_error for index in done]
         return errors.reshape(len(self.across), len(self.up))
 
-    def place(self, column: int, row: int) -> str:
-        up = f"  {self.up_symbol} {number(self.up[row], 3)}" if self.up_symbol else ""
+    def values_text(self, column: int, row: int) -> str:
+        up = f", {self.up_symbol} {number(self.up[row], 3)}" if self.up_symbol else ""
         return f"{self.across_symbol} {number(self.across[column], 3)}{up}"
 
 
@@ -54,115 +52,99 @@ class HeatMap(Control):
     DEFAULT_CSS = "HeatMap { height: 100%; }"
 
     def __init__(self, open_run: Callable[[int], None]) -> None:
+        """`open_run` gets the index in the sweep of the run that the user chooses."""
         super().__init__(id="sweep")
-        self.heat: Heat | None = None
-        self._open_run, self._excuse = open_run, ""
+        self.grid: SweepGrid | None = None
+        self._open_run, self._reason = open_run, ""
         self._column = self._row = 0
 
-    def set_heat(self, heat: Heat | None, excuse: str = "Finding the saddles…") -> None:
-        """`excuse` is shown while there is none."""
-        self.heat, self._excuse = heat, excuse
-        if heat is not None:
-            self._column, self._row = len(heat.across) // 3, len(heat.up) * 2 // 3
+    def set_grid(self, grid: SweepGrid | None, reason: str = "Finding the targets…") -> None:
+        """`reason` is shown while there is no grid."""
+        self.grid, self._reason = grid, reason
+        if grid is not None:
+            self._column, self._row = grid.nearest
         self.redraw()
 
-    def hints(self) -> tuple[tuple[str, str], ...]:
-        return ("←↑↓→", "pick a cell"), ("enter", "open its run"), ("p", "params"), ("E", "export")
+    def hints(self) -> Sequence[tuple[str, str]]:
+        if self.grid is None:
+            return ()
+        return ("←↑↓→", "move"), ("enter", "open this run"), ("p", "edit"), ("E", "export")
 
     def press(self, key: str, text: str) -> bool:
         moves = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}
-        if self.heat is None or key not in (*moves, "enter"):
+        if self.grid is None or key not in (*moves, "enter"):
             return False
         if key == "enter":
-            self._open_run(self._column * len(self.heat.up) + self._row)
+            self._open_run(self._column * len(self.grid.up) + self._row)
         else:
             self._select(self._column + moves[key][0], self._row + moves[key][1])
         return True
 
     def draw(self, canvas: Canvas) -> None:
-        heat = self.heat
-        if heat is None:
-            canvas.framed("Sweep").write_lines(
-                [[(x, MUTED)] for x in wrap(self._excuse, max(canvas.width, 1))], 1
-            )
+        grid, body = self.grid, canvas.inside()
+        if grid is None:
+            canvas.framed("Sweep").write_lines(wrapped(self._reason, body.width, MUTED))
             return
-        done = heat.sweep.done
-        state = "" if done.all() else f"{done.sum()} of {len(done)} runs"
-        steps, errors = heat.sweep.steps, heat.errors()
-        config = heat.sweep.jobs[0].config
-        run = config.method.name + ", averaged" * (config.iterate == "average")
-        title = f"Worst error in steps {math.ceil(LATE * steps)}–{steps} of {run}"
-        body = canvas.framed(title, state)
-        keys: list[Line] = [[(glyph, style), f" {text}"] for _, glyph, style, text in _SHADES]
-        if heat.limits is not None:
-            keys.append([("┃", STRONG), " predicted edge"])
-            keys.append([("all with η_λ = η and τ_λ = τ", MUTED)])
-        below = flowed(keys, body.width)
-        below += [*self._readout(heat, errors), []][:2]
+        sweep, errors = grid.sweep, grid.errors()
+        config = sweep.jobs[0].config
+        method = config.method.name + ", averaged" * (config.iterate == "average")
+        steps = f"{math.ceil(LATE * sweep.steps):,} to {sweep.steps:,}"
+        done = "" if sweep.done.all() else f"{sweep.done.sum()} of {len(sweep.done)} runs"
+        key: list[Span] = [*shade_legend(percent(_FAILED), percent(_EXCELLENT), canvas.colours)]
+        key += ["   ", ("×", BAD), " worse"]
+        if grid.limits is not None:
+            key += ["   ", ("┃", STRONG), " predicted edge of stability"]
+        canvas.framed(f"Error of {method} in %: the worst in steps {steps}", done, key)
+        below = flowed(self._readout(grid, errors), body.width, "    ")
         body.write_lines(below, body.height - len(below))
-        self._draw_cells(body.part(0, 0, None, body.height - len(below)), heat, errors)
+        self._draw_cells(body.part(0, 0, None, body.height - len(below)), grid, errors)
 
-    def _draw_cells(self, canvas: Canvas, heat: Heat, errors: Floats) -> None:
-        columns = window(self._column, len(heat.across), canvas.width - _MARGIN)
-        rows = window(self._row, len(heat.up), canvas.height - 1)
+    def _draw_cells(self, canvas: Canvas, grid: SweepGrid, errors: Floats) -> None:
+        columns = window(self._column, len(grid.across), canvas.width - _MARGIN)
+        rows = window(self._row, len(grid.up), canvas.height - 1)[::-1]
         if not columns or not rows:
             return
-        width, height = (canvas.width - _MARGIN) // len(columns), (canvas.height - 1) // len(rows)
+        width = (canvas.width - _MARGIN) // len(columns)
+        height = min((canvas.height - 1) // len(rows), 3)
         area = canvas.part(_MARGIN, 0, width * len(columns), height * len(rows))
-        done = ~np.isnan(errors)
-        for y in range(area.height):
-            row = rows[-1 - y // height]
-            if y % height == height // 2 and heat.up_symbol:
-                canvas.write(0, y, number(heat.up[row], 2).rjust(_MARGIN - 1), MUTED)
+        for y, row in enumerate(rows):
+            if grid.up_symbol:
+                name = "" if y else grid.up_symbol
+                label = name + number(grid.up[row], 2).rjust(_MARGIN - 1 - len(name))
+                canvas.write(0, y * height + (height - 1) // 2, label, MUTED)
             for x, column in enumerate(columns):
-                shade = next(
-                    (each for each in _SHADES if errors[column, row] < each[0]), _SHADES[-1]
-                )
-                glyph, style = shade[1:3] if done[column, row] else ("·", MUTED)
-                text = glyph * width if done[column, row] and glyph != "×" else glyph.center(width)
-                if (column, row) == (self._column, self._row):
-                    text, style = "◆".center(width), SELECTED
-                area.write(x * width, y, text, style)
-            if heat.limits is not None:
-                place = np.interp(
-                    np.log(max(heat.limits[row], 1e-300)),
-                    np.log(heat.across),
-                    range(len(heat.across)),
-                    -9,
-                    1e9,
-                )
-                area.put(int((place - columns.start + 0.5) * width), y, "┃", STRONG)
-        canvas.write(
-            0,
-            area.height,
-            f"{heat.up_symbol and heat.up_symbol + '↑'} {heat.across_symbol}→",
-            PLAIN,
-        )
-        for x in range(0, len(columns), -(-8 // width)):
-            label = number(heat.across[columns[x]], 2)
-            if x * width + len(label) <= area.width:
-                canvas.write(_MARGIN + x * width, area.height, label, MUTED)
-        self.clickable(
-            area, lambda x, y: self._clicked(columns[x // width], rows[-1 - y // height])
-        )
+                cell = area.part(x * width, y * height, width, height)
+                _draw_cell(cell, errors[column, row], (column, row) == (self._column, self._row))
+            if grid.limits is not None and grid.across[0] <= grid.limits[row] <= grid.across[-1]:
+                # The edge is drawn before the first column that lies beyond it.
+                beyond = int(grid.across.searchsorted(grid.limits[row])) - columns.start
+                for line in range(y * height, (y + 1) * height):
+                    area.put(beyond * width, line, "┃", STRONG)
+        canvas.write(0, area.height, grid.across_symbol.rjust(_MARGIN - 1), MUTED)
+        for x in range(0, len(columns), math.ceil(_MARGIN / width)):
+            label = number(grid.across[columns[x]], 2)
+            start = _MARGIN + x * width + max(0, (width - len(label)) // 2)
+            if start + len(label) <= canvas.width:
+                canvas.write(start, area.height, label, MUTED)
+        self.clickable(area, lambda x, y: self._clicked(columns[x // width], rows[y // height]))
 
-    def _readout(self, heat: Heat, errors: Floats) -> list[Line]:
-        error = errors[self._column, self._row]
-        outcome = "not run yet" if math.isnan(error) else _percent(error)
+    def _readout(self, grid: SweepGrid, errors: Floats) -> list[Line]:
+        error, outcome = errors[self._column, self._row], "not run yet"
         if not math.isnan(error):
-            outcome = heat.sweep.failure_of(self._column * len(heat.up) + self._row) or outcome
-        parts: list[Line] = [[("◆ " + heat.place(self._column, self._row), STRONG), "  " + outcome]]
+            failure = grid.sweep.failure_of(self._column * len(grid.up) + self._row)
+            outcome = failure or _error_text(error)
+        parts: list[Line] = [[(grid.values_text(self._column, self._row), STRONG), f": {outcome}"]]
         if np.isfinite(errors).any():
-            column, row = divmod(int(np.nanargmin(errors)), len(heat.up))
+            best = divmod(int(np.nanargmin(errors)), len(grid.up))
             parts.append(
-                [(f"best: {heat.place(column, row)}  {_percent(errors[column, row])}", MUTED)]
+                [(f"best is {grid.values_text(*best)}: {_error_text(errors[best])}", MUTED)]
             )
         return parts
 
     def _select(self, column: int, row: int) -> None:
-        assert self.heat is not None
-        self._column = max(0, min(column, len(self.heat.across) - 1))
-        self._row = max(0, min(row, len(self.heat.up) - 1))
+        assert self.grid is not None
+        self._column = max(0, min(column, len(self.grid.across) - 1))
+        self._row = max(0, min(row, len(self.grid.up) - 1))
         self.redraw()
 
     def _clicked(self, column: int, row: int) -> None:
@@ -172,5 +154,27 @@ class HeatMap(Control):
             self._select(column, row)
 
 
-def _percent(error: float) -> str:
-    return f"error {number(100 * error, 3)}%" if math.isfinite(error) else "blew up"
+def _draw_cell(cell: Canvas, error: float, selected: bool) -> None:
+    """A shade with the error in whole per cent on it, where that fits."""
+    fill, style, text = " ", MUTED, "·"
+    if error >= _FAILED:
+        style, text = BAD, "×"
+    elif not math.isnan(error):
+        quality = math.log(max(error, _EXCELLENT) / _FAILED) / math.log(_EXCELLENT / _FAILED)
+        fill, style = shade(quality, cell.colours)
+        text = "<1" if error < 0.01 else f"{100 * error:.0f}"
+        text = text if line_width(text) < cell.width else ""
+    if selected:
+        fill, style, text = " ", STRONG + SELECTED, f"[{text}]" if cell.width > 3 else "◆"
+    for y in range(cell.height):
+        cell.write(0, y, fill * cell.width, style)
+    cell.write(
+        (cell.width - len(text) + 1) // 2,
+        (cell.height - 1) // 2,
+        text,
+        style if fill == " " else PLAIN,
+    )
+
+
+def _error_text(error: float) -> str:
+    return f"error {percent(error)}" if math.isfinite(error) else "it overflowed"

@@ -9,18 +9,19 @@ from rlx.export.text import number
 from rlx.solvers.metrics.error import ErrorScale
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.theory import guarantees
-from rlx.solvers.theory.proof import has_envelope, identities
+from rlx.solvers.theory.proof import Identity, has_envelope, identities
 from rlx.solvers.theory.verdict import settling_step
 from rlx.solvers.tuning.needs import Needs
-from rlx.tui.kit.canvas import Line, Span, cells, tabulated, wrapped
-from rlx.tui.kit.styles import MUTED, STRONG, WARNING
+from rlx.tui.kit.canvas import Line, Span, cells, line_width, tabulated, wrapped
+from rlx.tui.kit.numbers import readable
+from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, WARNING
 
 _Block = Callable[[int], list[Line]]
-
+"""A part of the text, laid out for a width."""
 
 _FLAW = (
-    "Its proof bounds −log π by log A, which is false. Lemma 11 of arXiv:2303.02738 repairs that "
-    "step; the constants here are the published ones."
+    "Its proof bounds −log π by log A, which is false. Lemma 11 of arXiv:2303.02738 can be used "
+    "to repair that step; the constants here are the published ones."
 )
 
 
@@ -71,49 +72,83 @@ def theorem_note(timeline: Timeline, theorem: guarantees.Theorem | None) -> str:
     start = timeline.phase.start
     first = float(timeline.history.summary().between(start, start).high["phi"][0])
     bound = theorem.bound(timeline.t - start, first)
-    return f"published theorem: Φ ≤ {number(bound, 3)}" + (", vacuous" if bound >= first else "")
+    return f"the published theorem gives Φ ≤ {number(bound, 3)}" + (
+        ", which is vacuous" if bound >= first else ""
+    )
 
 
 def _identities(timeline: Timeline) -> _Block:
+    """The two identities, each with this step's numbers under its symbols."""
     primal, dual = identities(timeline.phase, timeline.step)
-    facts = (
-        ("step × term", "scaled_term"),
-        ("= contracted gap", "contracted"),
-        ("− next gap", "following"),
-        ("+ error E", "error"),
-        ("− clipping c", "clipped"),
-    )
-    rows: list[list[Span]] = [
-        [("", MUTED), ("(i) policy, K", MUTED), ("(ii) λ, D", MUTED)],
-        ["term", number(primal.term), number(dual.term)],
-        *(
-            cells(text, *(number(getattr(each, name)) for each in (primal, dual)))
-            for text, name in facts
-        ),
-        [("residual", MUTED), *((number(each.residual, 2), MUTED) for each in (primal, dual))],
+
+    def equation(each: Identity, symbols: tuple[str, ...]) -> list[list[Span]]:
+        terms = (each.following, each.contracted, each.scaled_term, each.error, each.clipped)
+        scale = max(map(abs, terms))
+        signs = ("", "= ", "− ", "+ ", "− ")
+        texts = [f"({readable(x, scale)})" if x < 0 else readable(x, scale) for x in terms]
+        rows = [
+            [sign + text for sign, text in zip(signs, row, strict=False)]
+            for row in (symbols, texts[: len(symbols)])
+        ]
+        return [
+            [(text, style) for text in [*row, ""][:5]]
+            for row, style in zip(rows, (STRONG, PLAIN), strict=True)
+        ]
+
+    both = [
+        *equation(primal, ("K_t+1", "(1 − ητ)·K_t", "η·(i)", "E_π")),
+        *equation(dual, ("D_t+1", "(1 − η_λτ_λ)·D_t", "η_λ·(ii)", "E_λ", "c")),
     ]
-    gap: Line = [("Duality gap", STRONG), f" (i) + (ii) = {number(primal.term + dual.term)}"]
-    return lambda width: [gap, *tabulated(rows, "<>")]
+    terms: list[list[Span]] = [
+        ["(i)", "= L(π*_τ, λ_t) − L(π_t, λ_t)", f"= {readable(primal.term)}"],
+        ["(ii)", "= L(π_t, λ_t) − L(π_t, λ*_τ)", f"= {readable(dual.term)}"],
+        ["sum", "= the duality gap, never below 0", f"= {readable(primal.term + dual.term)}"],
+    ]
+    residual = max(abs(primal.residual), abs(dual.residual))
+    size = abs(gaps_of(timeline.phase).saddle.value) + primal.following + dual.following
+    remark = (
+        "E is a step's error, and c what clipping λ gained. The two sides of each identity "
+        f"differ by {readable(residual, size, 2)}."
+    )
+
+    def lines(width: int) -> list[Line]:
+        gap = 2 if max(map(line_width, tabulated(both, "<"))) <= width else 1
+        return [
+            *tabulated(both, "<", gap),
+            "",
+            *tabulated(terms, "<", 1),
+            *wrapped(remark, width, MUTED),
+        ]
+
+    return lines
 
 
 def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
     row, phase, p = timeline.row, timeline.phase, timeline.phase.settings
-    facts = "No envelope: a step times its τ exceeds 1."
+    facts = "There is no envelope, since a step size times its τ exceeds 1."
     if has_envelope(phase):
-        facts = f"Φ = {number(float(row['phi']))} ≤ envelope {number(float(row['envelope']))}"
-    facts += f"\nContraction 1 − ητ = {number(1 - p.eta * p.tau)}"
+        facts = (
+            f"Φ = {readable(row['phi'])} ≤ {readable(row['envelope'])}, the envelope of that rule."
+        )
+    rule = (
+        f"Together: Φ_t+1 ≤ (1 − ητ)·Φ_t + E_π + E_λ, with 1 − ητ = {readable(1 - p.eta * p.tau)}."
+    )
     if theorem is None:
         note = "The theorem's constants need a discount alone. The envelope holds without them."
     else:
         largest = guarantees.largest_q(phase, timeline.step)
         side = "within" if largest <= theorem.q_bound else "beyond"
         limit = number(theorem.q_bound, 4)
-        facts += f"\nmax |Q| = {number(largest, 4)}, {side} the theorem's C = {limit}"
+        facts += f"\nmax |Q| = {readable(largest)}, which is {side} the theorem's C = {limit}."
         note = theorem_note(timeline, theorem) + f": {'; '.join(theorem.broken)}" * bool(
             theorem.broken
         )
         note = f"{note[0].upper()}{note[1:]}. {_FLAW}"
-    return lambda width: [*wrapped(note, width, WARNING), *wrapped(facts, width)]
+    return lambda width: [
+        *wrapped(rule, width, STRONG),
+        *wrapped(facts, width),
+        *wrapped(note, width, MUTED),
+    ]
 
 
 def _prices(timeline: Timeline) -> _Block:
@@ -122,9 +157,9 @@ def _prices(timeline: Timeline) -> _Block:
     prices = guarantees.regularising_price(phase), guarantees.stopping_price(phase, row["kl"])
     names = ["value gap", *(f"{each.signal[:10]} over" for each in phase.model.constraints)]
     rows: list[list[Span]] = [
-        [("Bounds", STRONG), *((h, MUTED) for h in ("now", "≤ regularising", "+ stopping"))],
+        [("Bounds", STRONG), *((h, MUTED) for h in ("now", "≤ from friction", "+ from stopping"))],
         *(
-            cells(name, *(number(x, 4) for x in xs))
+            cells(name, *(readable(x) for x in xs))
             for name, *xs in zip(names, losses, *prices, strict=True)
         ),
     ]
@@ -134,13 +169,13 @@ def _prices(timeline: Timeline) -> _Block:
 def _sandwich(timeline: Timeline) -> _Block:
     own = " + τH(π_t)" * (timeline.run.model.problem.offsets is not None)
     sides = (
-        "  V_{r+λ*·g}(π_t) − τH(π*)" + own,
-        "≤ V_{r+λ*·g}(π*)",
-        "≤ V_{r+λ_t·g}(π*) + τ_λ|λ_t|²/2",
+        "  V_{r+λ*_τ·g}(π_t) − τH(π*_τ)" + own,
+        "≤ V_{r+λ*_τ·g}(π*_τ)",
+        "≤ V_{r+λ_t·g}(π*_τ) + τ_λ|λ_t|²/2",
     )
     values = guarantees.sandwich(timeline.phase, timeline.step)
-    rows = [[side, number(value, 8)] for side, value in zip(sides, values, strict=True)]
-    return lambda width: [[("The saddle's sandwich", STRONG)], *tabulated(rows, "<>")]
+    rows = [[side, readable(value)] for side, value in zip(sides, values, strict=True)]
+    return lambda width: [[("The saddle point's two inequalities", STRONG)], *tabulated(rows, "<>")]
 
 
 def _schedule(timeline: Timeline, epsilon: float, needs: Needs | None, has_theorem: bool) -> _Block:
@@ -162,7 +197,7 @@ def _schedule(timeline: Timeline, epsilon: float, needs: Needs | None, has_theor
         ["a run made for it", *_measured(needs)],
         ["this run", number(phase.regularisation.tau, 3), number(phase.settings.eta, 3), needed],
     ]
-    remark = f"This run's limit is {number(limit, 3)} off: lower τ, or take newton-pd."
+    remark = f"This run's target is {number(limit, 3)} off: lower τ, or take newton-pd."
     return lambda width: [
         *tabulated(rows, "<>"),
         *(wrapped(remark, width, MUTED) if limit > epsilon else []),

@@ -256,7 +256,7 @@ class ExplorerScreen(Workbench):
 
     def fit(self, window: Size) -> None:
         super().fit(window)
-        self._sidebar.styles.width = 36 if window.width >= _WIDE else 28
+        self._sidebar.styles.width = 36 if window.width >= _WIDE else 30
         self.form.styles.width = "100%"
         for view in self.views:
             _mark_size(view, window)

@@ -15,7 +15,7 @@ from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, tabula
 from rlx.tui.kit.numbers import Precision, readable
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING
 
-VERDICT_STYLES = {
+_VERDICT_STYLES = {
     "too early": MUTED,
     "converging": GOOD,
     "converged": GOOD + STRONG,
@@ -31,6 +31,13 @@ def verdict_of(timeline: Timeline) -> Verdict:
     summary = timeline.history.summary()
     past, first_phi = summary.between(phase.start, timeline.t), float(summary.first["phi"][0])
     return verdict(phase, past.low, past.high, timeline.row, first_phi)
+
+
+def verdict_word(timeline: Timeline, judged: Verdict) -> tuple[str, Style]:
+    """A run that heads for a target other than the optimum is not shown in green."""
+    if judged in ("converging", "converged") and cost_of_friction(timeline):
+        return ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
+    return "too early to judge" if judged == "too early" else judged, _VERDICT_STYLES[judged]
 
 
 def cost_of_friction(timeline: Timeline) -> list[str]:
@@ -75,19 +82,19 @@ class RunStatus:
         if not t:
             return cls(t, ("", PLAIN), ("press n for one step of the method, or space to play",))
         judged, costs = verdict_of(timeline), cost_of_friction(timeline)
+        word = verdict_word(timeline, judged)
         if costs and judged in ("converging", "converged"):
-            # Not in green: the run is not reaching the optimum.
-            word = ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
             held = [
-                f" on a target that friction τ holds {x}" for x in (" and ".join(costs), costs[0])
+                f" on a target that {cause} holds {cost}"
+                for cost in (" and ".join(costs), costs[0])
+                for cause in ("friction τ", "τ")
             ]
             advised = [f"{held[0]}; newton-pd (m) reaches the optimum"] * (judged == "converged")
-            return cls(t, word, (*advised, *held, f" {costs[0]}"))
-        budgets = f", and {now.feasibility}" * bool(timeline.run.model.constraints)
-        where = f"{now.distance} the optimum{budgets}"
-        word = "too early to judge" if judged == "too early" else judged
+            return cls(t, word, (*advised, *held, " on its target"))
+        where = f"{now.distance} the optimum"
+        budgets = f", {now.feasibility}" * bool(timeline.run.model.constraints)
         return cls(
-            t, (word, VERDICT_STYLES[judged]), (f": the policy is {where}", f": {where}", "")
+            t, word, (f": the policy is {where}{budgets}", f": {where}{budgets}", f": {where}", "")
         )
 
     def draw(self, canvas: Canvas, play_state: Span) -> None:
@@ -131,9 +138,7 @@ class Progress:
         if timeline.config.feedback.is_sampled:
             remarks.append(f"{float(row['samples']):,.0f} samples drawn.")
         if costs := cost_of_friction(timeline):
-            remarks.append(
-                f"Friction τ steadies the run, but holds its target {' and '.join(costs)}."
-            )
+            remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
         has_target = timeline.phase.regularisation.tau > 0
         return cls(rows, has_target, abs(best.value), " ".join(remarks))
 
@@ -143,7 +148,7 @@ class Progress:
         remark = wrapped(self.remark, body.width, MUTED) if self.remark else []
         if (spare := body.height - len(lines) - len(remark)) >= 0:
             lines += [""] * (spare > 0) + remark
-        canvas.framed("Progress", foot="more in Compare" if len(lines) > body.height else "")
+        canvas.framed("Progress", foot="z has more" if len(lines) > body.height else "")
         body.write_lines(lines)
 
     def _table(self, width: int) -> list[Line]:
@@ -154,12 +159,13 @@ class Progress:
                 for name, style, now, *_ in self.rows
                 for line in ([(name, MUTED)], [(readable(now), style)])
             ]
-        for digits, gap, longest in ((4, 2, 12), (3, 2, 10), (3, 1, 8), (2, 1, 7), (2, 1, 5)):
+        for digits, gap, longest in ((4, 2, 12), (3, 2, 10), (3, 2, 6), (3, 1, 6), (2, 1, 5)):
             table: list[list[Span]] = [[(each, MUTED) for each in ("", *headings)]]
             for name, style, now, target, best in self.rows:
                 others = (target, best) if self.has_target else (best,)
                 size = max(map(abs, (now, *others)))
                 now_text, *texts = (readable(x, size, digits) for x in (now, *others))
+                name = "price" if name == "price λ" and longest < len(name) else name
                 table.append([(shortened(name, longest), MUTED), (now_text, style), *texts])
             lines = tabulated(table, "<>", gap, width)
             if max(map(line_width, lines)) <= width:

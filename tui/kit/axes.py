@@ -13,8 +13,8 @@ _LARGEST = 1e300
 _FINEST = 1e-7
 """Values that differ by a smaller share are drawn as one level."""
 _DECADES_A_TICK = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 50, 100, 200, 300)
-_TICK_WORTH, _ENOUGH_TICKS = 0.06, 5
-"""Up to this many ticks, one more is worth leaving this share of the axis empty."""
+_TICKS_WORTH = {2: 0.0, 3: 0.2, 4: 0.28, 5: 0.32}
+"""The share of an axis that may stay empty for the sake of having this many ticks."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,11 @@ class Axis:
         step = 1.0 if log else next(_round_steps((high - low) / 6))
         return cls(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, log)
 
-    def on_cells(self, cells: int, spacing: int) -> "Axis":
-        """The range, widened so that ticks lie in the middles of cells, `spacing` or more apart."""
+    def on_cells(self, cells: int, spacing: int, falling: bool = False) -> "Axis":
+        """The range, widened so that ticks lie in the middles of cells, `spacing` or more apart.
+
+        It grows at its high end, except on a log axis whose values are `falling`.
+        """
         span, best, best_score = self.high - self.low, self, 0.0
         for step in _DECADES_A_TICK if self.log else _round_steps(span / 12):
             # Each tick is a whole number of cells from the next.
@@ -52,8 +55,10 @@ class Axis:
                 first = math.floor(self.low / unit + 1e-6)
                 if first + cells - 1 < self.high / unit - 1e-6:
                     continue
+                if self.log and falling:
+                    first = math.ceil(self.high / unit - 1e-6) - cells + 1
                 ticks = (first + cells - 1) // per_tick - (first - 1) // per_tick
-                score = span / (unit * cells) + _TICK_WORTH * min(ticks, _ENOUGH_TICKS)
+                score = span / (unit * cells) + _TICKS_WORTH.get(min(ticks, 5), 0.0)
                 if ticks >= 2 and score > best_score:
                     low, best_score = (first - 0.5) * unit, score
                     best = Axis(low, low + cells * unit, self.log, step)

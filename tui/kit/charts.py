@@ -9,8 +9,8 @@ from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
 from rlx.tui.kit.styles import MUTED
 
-_LEAST_WIDTH, _GOOD_HEIGHT = 50, 11
-"""More charts are shown only if each gets this many columns and rows."""
+_GOOD_HEIGHT = 11
+"""A third row of charts is shown only if each gets this many rows."""
 
 
 class ChartGrid(Picture):
@@ -23,18 +23,20 @@ class ChartGrid(Picture):
         pick: Callable[[Chart, float], None] | None = None,
         *,
         least_height: int = 9,
+        least_width: int = 50,
         legend: bool = True,
         fit: Callable[[Chart, int, int], Chart] = lambda chart, width, height: chart,
         id: str = "charts",
     ) -> None:
         """`pick` gets the chart and the x value of a click. Two charts are stacked, however tight,
-        if each gets `least_height` rows. `fit` suits a chart to the size at which it is drawn."""
+        if each gets `least_height` rows, and stand side by side if each gets `least_width` columns.
+        `fit` suits a chart to the size at which it is drawn."""
         super().__init__(id=id)
         self.charts: Sequence[Chart] = ()
         self.zoom: int | None = None
         self._captions: Mapping[str, str] = {}
         self._pick, self._least_height, self._legend = pick, least_height, legend
-        self._fit = fit
+        self._least_width, self._fit = least_width, fit
 
     def set_charts(
         self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None
@@ -51,7 +53,7 @@ class ChartGrid(Picture):
 
     def draw(self, canvas: Canvas) -> None:
         charts = [self.zoomed] if self.zoomed else self.charts
-        columns = min(2, max(1, canvas.width // _LEAST_WIDTH))
+        columns = min(2, max(1, canvas.width // self._least_width))
         rows = max(1, canvas.height // _GOOD_HEIGHT, min(2, canvas.height // self._least_height))
         if len(charts) <= rows:
             columns = 1

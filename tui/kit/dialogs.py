@@ -24,7 +24,7 @@ class Dialog(Layer):
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
-    Dialog > Picture { width: 100%; max-width: 76; height: 100%; max-height: 9;
+    Dialog > Picture { width: 100%; max-width: 80; height: 100%; max-height: 9;
                        background: ansi_default; }
     """
 

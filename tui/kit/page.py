@@ -331,7 +331,8 @@ def _key_groups(keys: Sequence[Key], width: int) -> list[Line]:
         if key.group and key.names:
             groups.setdefault(key.group, []).append([(key.names[0], ACCENT), key.help])
     blocks: list[list[Line]] = [
-        [[(heading, STRONG)], *tabulated(rows, "<<"), ""] for heading, rows in groups.items()
+        [[(heading, STRONG)], *tabulated(rows, "<<"), ""]
+        for heading, rows in sorted(groups.items(), key=lambda group: group[0] == "More")
     ]
     if any(line_width(line) >= width // 2 for block in blocks for line in block):
         return [line for block in blocks for line in block]

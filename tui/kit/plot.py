@@ -81,9 +81,16 @@ class Plot:
 @np.errstate(over="ignore", invalid="ignore")
 def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None:
     """Draw the chart in its frame. Returns None if there is room for little more than the frame."""
-    body = canvas.framed(chart.title, chart.readout)
-    keys = flowed([*_y_name(chart), *(_legend(chart) if legend else [])], body.width)
-    keys = keys[: max(0, (body.height - 2) // 2)]
+    names = [*_y_name(chart), *(_legend(chart) if legend else [])]
+    # The legend stands in the frame if there is room, and otherwise takes rows of its own.
+    notes = flowed([*names, *filter(None, [chart.readout])], canvas.width - len(chart.title) - 10)
+    in_frame = (
+        bool(names)
+        and len(notes) == 1
+        and len(chart.title) + line_width(notes[0]) + 10 <= canvas.width
+    )
+    body = canvas.framed(chart.title, notes[0] if in_frame else chart.readout)
+    keys = [] if in_frame else flowed(names, body.width)[: max(0, (body.height - 2) // 2)]
     body.write_lines(keys)
     body = body.part(0, len(keys))
     if body.height < 2 or body.width < 16:
@@ -179,7 +186,7 @@ def _draw_axes(frame: Canvas, body: Canvas, chart: Chart, floor: float) -> Plot:
     has_ruler = body.height >= _ROWS_FOR_A_RULER
     height = body.height - has_ruler
     y = Axis.around(np.concatenate(ys), chart.log_y, chart.y_range)
-    y = y.on_cells(height, 2 if height > 3 else 1)
+    y = y.on_cells(height, 2 if height > 3 else 1, falling=True)
     margin = max([4, *(len(label) for _, label in y.ticks())]) + 1
     area = body.part(margin + 1, 0, None, height)
     x = Axis.around(np.concatenate([[], *xs]), chart.log_x, chart.x_range)

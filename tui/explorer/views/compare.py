@@ -1,13 +1,13 @@
-"""The current run beside the pinned ones."""
+"""The Compare view: the current run beside the pinned ones."""
 
 import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from rich.style import Style
 from textual.app import ComposeResult
 
 from rlx.comparing.comparison import ACCURACY, SEEDS, Comparison
@@ -17,21 +17,21 @@ from rlx.export.chart import Chart
 from rlx.export.command import option
 from rlx.export.metric_charts import AGAINST
 from rlx.export.rows import constraint_names
-from rlx.export.text import number, plain
+from rlx.export.text import ROUNDING, Numeral, number, percent, plain
 from rlx.running import as_model
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.solvers.theory.verdict import Verdict, has_held, settling_step
 from rlx.tui.explorer.curves import Curves
 from rlx.tui.explorer.seed_bands import SeedBand, SeedBands
-from rlx.tui.explorer.status import VERDICT_STYLES, verdict_of
+from rlx.tui.explorer.status import verdict_of, verdict_word
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Canvas, Span, line_width, tabulated
+from rlx.tui.kit.canvas import Span
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.command_sheet import CommandSheet
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, slot_marker, slot_style
+from rlx.tui.kit.table import Columns, TablePane
 
 MOST_SEEDS = 1000
 _SEEDS = replace(SEEDS, help="Shade where nine in ten of this many seeds lie.", high=MOST_SEEDS)
@@ -45,6 +45,7 @@ class _Entry(NamedTuple):
     slot: int
     label: str
     verdict: Verdict
+    shown_verdict: tuple[str, Style]
     error: float
     samples: float | None
     """Drawn by `steps`, for a run that draws any."""
@@ -53,30 +54,31 @@ class _Entry(NamedTuple):
 class CompareView(View):
     TITLE = "Compare"
     HELP = (
-        "c pins a copy of the current run. Change the method or a parameter, and all runs, up to "
-        "six, step together; r restarts them all. The current run is ● and has its name in bold.\n"
-        "The error is the larger of the value gap and the worst violation, as shares of the "
-        "optimum and the budget. The table ranks runs by the step from which their error has "
-        "stayed within the accuracy, and by the processor time that those steps took. Until a "
-        "run has stayed there for a while it reads 'so far', since it may swing out again.\n"
-        "In the phase portrait a plain method orbits (0, λ*), and a damped one spirals in.\n"
-        "Where runs draw samples, p offers seeds, which shades where nine in ten of that many "
-        "seeds lie, and against, which charts by the samples drawn. y copies all the runs as an "
-        "rlx compare command, and E exports them."
+        "Up to six runs step together here. c pins a copy of the current run, which is ● and in "
+        "bold; then change its method (m) or a parameter (p). The error is the larger of the value "
+        "gap and the worst violation, as a share of the optimum or the budget. Runs are ranked by "
+        "the step since which their error has stayed within the accuracy. That step reads 'so far' "
+        "while the run may yet swing out again. In the phase portrait, a method without friction "
+        "circles the optimum, and one with friction spirals in. For runs that draw samples, p "
+        "offers a band of many seeds, and charts against the samples drawn."
     )
     KEYS = (
-        Key("c", "Pin a copy of the current run", "pin", hint="pin"),
-        Key("x", "Unpin a run", "unpin", hint="unpin"),
-        Key("m", "Choose a method", "choose_method", hint="method"),
-        Key("y", "Copy all the runs as a command", "copy_comparison"),
-        Key("E", "Export all the runs", "export_runs"),
+        Key("c", "Pin a copy of the current run", "pin", (), "pin", "Compare"),
+        Key("x", "Unpin a run", "unpin", (), "unpin", "Compare"),
+        Key("m", "Choose a method", "choose_method", (), "method", "Compare"),
+        Key("y", "Copy all the runs as a command", "copy_comparison", group="Compare"),
+        Key("E", "Export all the runs", "export_runs", group="Compare"),
     )
     PARAMETERS = (ACCURACY,)
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.table = Picture(id="runs")
-        self.charts = self.grid = ChartGrid(self.jump_to, least_height=8, legend=False)
+        self.table = TablePane("runs", chosen=self._make_current)
+        self._slots: list[int] = []
+        """The place in the exploration of each row's run."""
+        self.charts = self.grid = ChartGrid(
+            self.jump_to, least_height=8, least_width=40, legend=False
+        )
         self._bands = SeedBands()
         self._filling: SeedBand | None = None
 
@@ -118,9 +120,13 @@ class CompareView(View):
         charts = _charts(curves)
         note = f"running {settings['seeds']} seeds…" if missing else ""
 
+        title = f"Runs, by the steps that they need for an error of {percent(accuracy)}"
+        foot = "c pins this run; then m changes the method" if len(entries) == 1 else ""
+
         def update() -> None:
-            self.table.styles.height = max(len(entries), 2) + 3
-            self.table.show(partial(_draw_table, entries=entries, accuracy=accuracy, note=note))
+            self._slots = [entry.slot for entry in entries]
+            self.table.set_height(len(entries) + 3)
+            self.table.set_table(title, _ranking(entries), note, foot)
             self.grid.set_charts(charts)
             if missing is not self._filling:
                 self._filling = missing
@@ -165,6 +171,11 @@ class CompareView(View):
 
         self.page.files.export("all the runs", "comparison.csv", compared)
 
+    def _make_current(self, row: int) -> None:
+        if slot := self._slots[row]:
+            self.page.edits.derive(lambda exploration: exploration.led_by(slot))
+            self.page.say("That is now the current run, which m and p change.")
+
     def _settings(self, exploration: Exploration) -> Values:
         """Of the parameters that are offered just now."""
         offered = {
@@ -189,42 +200,42 @@ def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
     drawn = float(np.interp(steps, past.first["t"], past.first["samples"]))
     samples = drawn if timeline.config.feedback.is_sampled else None
     label = curves.labels[slot]
-    return _Entry(steps, seconds, since_or_never, slot, label, verdict, error, samples)
+    return _Entry(
+        steps,
+        seconds,
+        since_or_never,
+        slot,
+        label,
+        verdict,
+        verdict_word(timeline, verdict),
+        error,
+        samples,
+    )
 
 
-def _draw_table(canvas: Canvas, entries: list[_Entry], accuracy: float, note: str) -> None:
-    cost = "time" if all(entry.samples is None for entry in entries) else "samples"
-    title = f"Steps and {cost} to an error of {number(100 * accuracy)}%"
-    body = canvas.framed(title, [(note, MUTED)] if note else "")
-    times = sorted(entry.seconds for entry in entries)
-    rows: list[list[Span]] = [[(h, MUTED) for h in ("", "run", "steps", cost, "error", "verdict")]]
-    for rank, entry in enumerate(entries, 1):
-        waiting = "never" if entry.verdict in ("converged", "stalled") else "not yet"
-        waiting = f"{entry.since} so far" if math.isfinite(entry.since) else waiting
-        there = math.isfinite(entry.steps)
-        time = f"{_duration(entry.seconds)} #{times.index(entry.seconds) + 1}"
-        spent = time if cost == "time" else number(entry.samples or 0.0, 3)
-        rows.append(
-            [
-                (slot_marker(entry.slot), slot_style(entry.slot)),
-                (entry.label, PLAIN if entry.slot else STRONG),
-                f"{entry.steps:.0f} #{rank}" if there else (waiting, MUTED),
-                spent if there else "",
-                number(entry.error, 2),
-                (entry.verdict, VERDICT_STYLES[entry.verdict]),
-            ]
-        )
-    lines = tabulated(rows, "<<>>><")
-    if max(map(line_width, lines)) > body.width:
-        lines = tabulated([row[:-1] for row in rows], "<<>", gap=1)
-    if (excess := max(map(line_width, lines)) - body.width) > 0:
-        room = max(8, max(len(entry.label) for entry in entries) - excess)
-        for row, entry in zip(rows[1:], entries, strict=True):
-            label = entry.label if len(entry.label) <= room else entry.label[: room - 1] + "…"
-            row[1] = label, PLAIN if entry.slot else STRONG
-        lines = tabulated([row[:-1] for row in rows], "<<>", gap=1)
-    hint = [[("c pins this run; then change the method (m).", MUTED)]] * (len(entries) == 1)
-    body.write_lines([*lines, *hint])
+def _ranking(entries: list[_Entry]) -> Columns:
+    def steps(entry: _Entry) -> Span:
+        if math.isfinite(entry.steps):
+            return Numeral(f"{entry.steps:,.0f}")
+        if math.isfinite(entry.since):
+            return Numeral(f"{entry.since:,} so far"), MUTED
+        return Numeral("never" if entry.verdict in ("converged", "stalled") else "not yet"), MUTED
+
+    def cost(entry: _Entry) -> Numeral:
+        spent = number(entry.samples or 0.0, 3) if sampled else _duration(entry.seconds)
+        return Numeral(spent if math.isfinite(entry.steps) else "-")
+
+    sampled = any(entry.samples is not None for entry in entries)
+    return {
+        "": [(slot_marker(entry.slot), slot_style(entry.slot)) for entry in entries],
+        "run": [(entry.label, PLAIN if entry.slot else STRONG) for entry in entries],
+        "steps": list(map(steps, entries)),
+        "samples" if sampled else "time": list(map(cost, entries)),
+        "error now": [
+            Numeral(percent(entry.error * (entry.error > ROUNDING))) for entry in entries
+        ],
+        "verdict": [entry.shown_verdict for entry in entries],
+    }
 
 
 def _duration(seconds: float) -> str:

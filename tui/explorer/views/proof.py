@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart, Series
-from rlx.export.text import number
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Real
@@ -15,53 +14,50 @@ from rlx.solvers.theory.guarantees import (
     has_value_bounds,
     regularising_price,
     stopping_price,
-    theorem,
 )
 from rlx.solvers.theory.proof import is_covered
 from rlx.solvers.tuning.needs import Needs, measured_needs
 from rlx.tui.explorer.curves import Curves
-from rlx.tui.explorer.proof_text import proof_text, theorem_note, uncovered_text
+from rlx.tui.explorer.proof_text import proof_text, uncovered_text
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.charts import ChartGrid
+from rlx.tui.kit.keys import Key
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
 
 EPSILON = Real(
     "epsilon",
-    "A target for the value gap and the violation, to set the theory's demands beside this run.",
+    "An accuracy for the value gap and the violation, to set the theory's demands beside this run.",
     0.1,
-    symbol="target ε",
+    symbol="accuracy ε",
     low=1e-6,
     high=1,
     ends="[)",
 )
-_ROWS_FOR_BOTH = 19
-"""The sheet and a chart. Under a tour's text there may be fewer."""
 
 
 class ProofView(View):
     TITLE = "Proof"
     HELP = (
-        "The proof of RPG-PD is two identities, one for each player, which every step satisfies to "
-        "rounding. Term (i) = L(π*, λ_t) − L(π_t, λ_t) and term (ii) = L(π_t, λ_t) − L(π_t, λ*) "
-        "add up to the duality gap, which is never negative. So Φ shrinks by the factor 1 − ητ, up "
-        "to the errors E_π and E_λ; c is what clipping λ gained.\n"
-        "The envelope runs that recursion with the measured errors. The theorem replaces them with "
-        "constants, and is called vacuous when its bound is above the Φ that the run began with. "
-        "Its published proof bounds −log π by log A, which holds only for the mean over actions. "
-        "Lemma 11 of arXiv:2303.02738 repairs that step. The identities and the envelope do not "
-        "use it, and hold under a horizon, a total and an average too.\n"
-        "Pinsker's inequality turns K into bounds on the value gap and the violation: one part is "
-        "the price of regularising, and the other that of stopping early. For a target ε, the "
-        "theory's τ, η and t stand beside those of a real run with the largest τ that will do."
+        "This is the convergence proof of rpg-pd, with the numbers of the step on show. Two "
+        "identities, one for the policy's gap K and one for the prices' gap D, hold at every step. "
+        "Their terms (i) and (ii) add up to the duality gap, which is never negative, so Φ = K + D "
+        "shrinks by the factor 1 − ητ, up to the errors E. The envelope follows that rule with the "
+        "measured errors. The published theorem replaces them with constants, and is vacuous when "
+        "its bound is above the first Φ. Further down, Pinsker's inequality turns K into bounds on "
+        "the value gap and the violation, and the theory's τ, η and t for an accuracy ε stand "
+        "beside those of real runs."
     )
+    KEYS = (Key("z", "Enlarge each chart in turn", "zoom", (), "charts", "Look"),)
     PARAMETERS = (EPSILON,)
     DEFAULT_CSS = """
-    ProofView > Sheet { height: 13; }
-    ProofView.cramped > Sheet { height: 100%; }
-    ProofView.cramped > ChartGrid { display: none; }
+    ProofView > #proof { height: 3fr; }
+    ProofView > #charts { height: 2fr; }
+    ProofView.short > #charts { display: none; }
     ProofView.wide { layout: horizontal; }
-    ProofView.wide > Sheet { width: 56; height: 100%; margin-right: 2; }
+    ProofView.wide > #proof { width: 72; height: 100%; }
+    ProofView.wide > #charts { display: block; height: 100%; }
     """
 
     def __init__(self, page: Workbench) -> None:
@@ -74,9 +70,6 @@ class ProofView(View):
     def compose(self) -> ComposeResult:
         yield self.sheet
         yield self.grid
-
-    def on_resize(self) -> None:
-        self.set_class(self.size.height < _ROWS_FOR_BOTH and not self.has_class("wide"), "cramped")
 
     @classmethod
     def charts_of(cls, exploration: Exploration) -> list[Chart]:
@@ -111,11 +104,11 @@ class ProofView(View):
 
 
 def _potential(curves: Curves) -> Chart:
-    chart, timeline = replace(curves.gap("phi"), title="Φ and its envelope"), curves.timeline
+    chart = replace(curves.gap("phi"), title="Φ and its envelope")
     t, bound = curves.summaries[0].curve("envelope")
     above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
     labelled = replace(chart.series[0], label="Φ"), above
-    return replace(chart, series=labelled, readout=theorem_note(timeline, theorem(timeline.phase)))
+    return replace(chart, series=labelled)
 
 
 def _bounds(curves: Curves) -> list[Chart]:
@@ -132,9 +125,9 @@ def _bounds(curves: Curves) -> list[Chart]:
         curves.chart(
             title,
             [_measured(t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
-            number(now[i], 8),
+            readable(now[i]),
             log_y=True,
-            levels=(("price of regularising", floors[i]),),
+            levels=(("from friction", floors[i]),),
         )
         for i, title in enumerate(titles[:5])
     ]

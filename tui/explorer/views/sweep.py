@@ -1,5 +1,6 @@
-"""Tuning by picture: a grid of runs that fills in as they finish."""
+"""The Sweep view: a grid of runs with different parameters, which fills in as they finish."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,17 +13,18 @@ from rlx.exploration.exploration import Exploration, require_code
 from rlx.jobs.axes import combinations
 from rlx.jobs.runner import JOBS
 from rlx.jobs.variants import MethodVariants, ModelVariant
-from rlx.solvers.methods.parameters import ETA, SHARED, TAU
+from rlx.solvers.methods.parameters import ETA, ETA_DUAL, SHARED, TAU
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, Uncertified
 from rlx.solvers.support.parameters import Parameter, Settings, Values, Whole
+from rlx.solvers.support.schedule import values_at
 from rlx.solvers.theory.stability import has_step_limit, step_limit
 from rlx.solvers.tuning.presets import checked_values
 from rlx.solvers.tuning.tuned import reward_spread, rounded
 from rlx.sweeping.sweep import Sweep
-from rlx.tui.explorer.heat_map import Heat, HeatMap
+from rlx.tui.explorer.heat_map import HeatMap, SweepGrid
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.keys import Key
@@ -37,19 +39,21 @@ _SIZES = (
 class SweepView(View):
     TITLE = "Sweep"
     HELP = (
-        "Each cell is a run of the current method with one step size η and one τ (or η_λ, for a "
-        "method without τ). It is shaded by its worst error in the last fifth of its steps: the "
-        "value gap or the violation, as a share of the optimum or the budget. A large τ settles "
-        "far from the optimum, and too large an η never settles. ┃ is where linearising at the "
-        "saddle predicts that stability ends, at η = 2τ/(τ² + σ²).\n"
-        "Enter opens the selected run, and Esc stops a sweep and keeps its cells."
+        "Each cell is a whole run of the current method, with its own step size η and friction τ "
+        "(or price step η_λ, for a method without τ). Its number and shade are the worst error in "
+        "the last fifth of its steps: the value gap or the violation, as a share of the optimum or "
+        "the budget. A large τ settles far from the optimum, and too large an η never settles. "
+        "┃ is where theory predicts that stability ends. Each run has η_λ = η and τ_λ = τ unless "
+        "an axis sets them. The cursor starts at the cell nearest to the current run."
     )
-    KEYS = (Key("E", "Export the sweep", "export_sweep"),)
+    KEYS = (Key("E", "Export the sweep", "export_sweep", group="Sweep"),)
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
         self.map = HeatMap(self._open_run)
         self._started: tuple[Any, ...] = ()
+        self._ranges: dict[tuple[str, float], tuple[float, float]] = {}
+        """By a parameter's name and the spread of the rewards: the range that was last offered."""
 
     def compose(self) -> ComposeResult:
         yield self.map
@@ -61,11 +65,8 @@ class SweepView(View):
         self.map.redraw()
 
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
-        spread = reward_spread(exploration.model)
-        ends = {
-            axis: (0.01 * spread, 2 * spread) if axis is TAU else (0.005 / spread, 5 / spread)
-            for axis in exploration.current.config.method.sweep_axes()
-        }
+        axes = _axes(exploration.model, exploration.current.config)
+        ends = {axis: self._range(exploration, axis) for axis in axes}
         ranges = [
             replace(
                 ETA,
@@ -86,40 +87,64 @@ class SweepView(View):
             p.name: self.settings.get(p.name, p.default) for p in self.parameters(exploration)
         }
         config = replace(config, given=_held(config), preset="textbook", changes={})
-        wanted = exploration.model, config, settings | {"jobs": 0}
+        model, current = exploration.model, exploration.current.phase.values
+        wanted = model, config, settings | {"jobs": 0}
 
         def update() -> None:
             if wanted == self._started:
                 return
             self._started = wanted
-            self.map.set_heat(None)
-            if config.method.sweep_axes():
-                self.aside(partial(_plan, exploration.model, config, settings), self._begin)
+            self.map.set_grid(None)
+            if _axes(model, config):
+                self.aside(partial(_plan, model, config, settings, current), self._begin)
             else:
                 name = config.method.name
-                excuse = f"{name} has no step size or weight to tune. m chooses another method."
-                self.aside(lambda: None, lambda _: self.map.set_heat(None, excuse))
+                reason = f"{name} has no step size or weight to tune. m chooses another method."
+                self.aside(lambda: None, lambda _: self.map.set_grid(None, reason))
 
         return update
 
     def action_export_sweep(self) -> None:
-        heat = self.map.heat
-        if heat is None or not heat.sweep.done.any():
+        grid = self.map.grid
+        if grid is None or not grid.sweep.done.any():
             raise InputError("No run of the sweep has finished yet.")
-        self.page.files.export("the sweep", "sweep.csv", lambda: heat.sweep)
+        self.page.files.export("the sweep", "sweep.csv", lambda: grid.sweep)
 
-    def _begin(self, heat: Heat) -> None:
-        self.map.set_heat(heat)
+    def _range(self, exploration: Exploration, axis: Parameter) -> tuple[float, float]:
+        """The ends that suit the rewards, moved by whole decades if they would miss the run."""
+        spread = reward_spread(exploration.model)
+        usual = (0.01 * spread, 2 * spread) if axis is TAU else (0.005 / spread, 5 / spread)
+        low, high = self._ranges.get((axis.name, spread), usual)
+        value = _first_number(exploration.current.phase.values[axis.name])
+        if value > 0 and not rounded(low) <= value <= rounded(high):
+            shift = 10.0 ** round(math.log10(value / math.sqrt(low * high)))
+            low, high = low * shift, high * shift
+        self._ranges[axis.name, spread] = low, high
+        return low, high
+
+    def _begin(self, grid: SweepGrid) -> None:
+        self.map.set_grid(grid)
+        self.page.refresh_footer()
         jobs = self.settings.get("jobs", JOBS.default)
-        self.aside(partial(heat.sweep.fill, jobs, most=2 * len(heat.across)), lambda _: None)
+        self.aside(partial(grid.sweep.fill, jobs, most=2 * len(grid.across)), lambda _: None)
 
     def _open_run(self, index: int) -> None:
-        assert self.map.heat is not None
-        sweep = self.map.heat.sweep
+        assert self.map.grid is not None
+        sweep = self.map.grid.sweep
         job, given = sweep.runs[index]
         config = replace(job.config, given=given)
         self.page.edits.derive(lambda exploration: exploration.with_config(config, sweep.steps))
         self.page.action_view("Run")
+
+
+def _axes(model: Model, config: RunConfig) -> list[Parameter]:
+    """The parameters to vary. Without a budget, the step size of the prices has no effect."""
+    return [x for x in config.method.sweep_axes() if x is not ETA_DUAL or model.constraints]
+
+
+def _first_number(value: Any) -> float:
+    """Of a parameter that may decay over the steps, or have a number for each budget."""
+    return float(np.ravel(values_at({"value": value}, 0)["value"])[0])
 
 
 def _held(config: RunConfig) -> Values:
@@ -135,12 +160,14 @@ def _edge(model: Model, settings: Settings) -> float:
         return np.inf
 
 
-def _plan(model: Model, config: RunConfig, settings: Values) -> Heat:
+def _plan(model: Model, config: RunConfig, settings: Values, current: Values) -> SweepGrid:
+    """The grid, with no run done yet. `current` has the parameters of the run on show."""
+
     def axis(name: str) -> Floats:
         low, high = sorted(float(settings[f"{name}_{end}"]) for end in ("from", "to"))
         return np.geomspace(low, high, int(settings["cells"]))
 
-    declared = config.method.sweep_axes()
+    declared = _axes(model, config)
     axes = {each.name: axis(each.name) for each in declared}
     across, up, *_ = *axes.values(), np.ones(1)
     held = checked_values(model, config, config.given)
@@ -153,4 +180,11 @@ def _plan(model: Model, config: RunConfig, settings: Values) -> Heat:
     sweep = Sweep(
         [ModelVariant(model, {})], [MethodVariants(config, {}, givens)], settings["steps"]
     )
-    return Heat(sweep, across, up, declared[0].label, symbol, limits)
+    column, row, *_ = (
+        *(
+            int(np.abs(np.log(values / (_first_number(current[name]) or values[0]))).argmin())
+            for name, values in axes.items()
+        ),
+        0,
+    )
+    return SweepGrid(sweep, across, up, declared[0].label, symbol, limits, (column, row))
