@@ -81,6 +81,7 @@ class ExplorerScreen(Workbench):
         self._begin(self)
 
     def on_resize(self) -> None:
+        self._fit_sidebar()
         self.change()
 
     async def until_mounted(self) -> None:
@@ -175,7 +176,7 @@ class ExplorerScreen(Workbench):
             *model_fields(exploration.source, self.edits),
             *(method_fields(exploration, self.edits) if view.NEEDS_RUN else ()),
         ]
-        sentences = problem_sentences(exploration.source)
+        sentences = problem_sentences(exploration.model)
         status = RunStatus.of(exploration.current) if view.NEEDS_RUN else None
         progress = Progress.of(exploration.current) if "Progress" in view.SIDEBAR else None
         self.drawing.prepare(exploration.model)
@@ -257,7 +258,7 @@ class ExplorerScreen(Workbench):
     def fit(self, window: Size) -> None:
         super().fit(window)
         self._sidebar.styles.width = 36 if window.width >= _WIDE else 30
-        self.form.styles.width = "100%"
+        self.form.styles.width, self.form.describes = "100%", window.height >= _TALL
         for view in self.views:
             _mark_size(view, window)
 

@@ -24,6 +24,13 @@ _VERDICT_STYLES = {
     "diverging": BAD + STRONG,
 }
 
+_MEANINGS = {
+    "now": "now: the policy at this step.",
+    "target": "target: the saddle π*_τ, for which the method is heading.",
+    "best": "best: the exact optimum π*.",
+    "price": "price λ: the reward that the method charges for using one unit of a budget.",
+}
+
 
 def verdict_of(timeline: Timeline) -> Verdict:
     """Judges the steps since the parameters last changed."""
@@ -148,8 +155,15 @@ class Progress:
         remark = wrapped(self.remark, body.width, MUTED) if self.remark else []
         if (spare := body.height - len(lines) - len(remark)) >= 0:
             lines += [""] * (spare > 0) + remark
+        meanings = [text for heading, text in _MEANINGS.items() if self._shows(heading)]
+        legend = ["", *wrapped("\n".join(meanings), body.width, MUTED)]
+        if len(lines) + len(legend) <= body.height:
+            lines += legend
         canvas.framed("Progress", foot="z has more" if len(lines) > body.height else "")
         body.write_lines(lines)
+
+    def _shows(self, heading: str) -> bool:
+        return {"target": self.has_target, "price": len(self.rows) > 1}.get(heading, True)
 
     def _table(self, width: int) -> list[Line]:
         headings = ["now", "target", "best"] if self.has_target else ["now", "best"]

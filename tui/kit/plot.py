@@ -21,7 +21,9 @@ _MIDDLE_DOTS, _OUTER_DOTS = 0b00110110, 0b11001001
 """The bits of a braille glyph for its two middle rows, and for its top and bottom rows."""
 _UNDER = "↓"
 _SHADE, _ASCII_SHADE = "░", ":"
-_BACKGROUND = (" ", "╌", _SHADE, _ASCII_SHADE)
+_LEVEL_DOTS = "⠁⠂⠄⡀"
+"""A dotted level at each of the four heights in a cell, from the top."""
+_BACKGROUND = (" ", "╌", *_LEVEL_DOTS, _SHADE, _ASCII_SHADE)
 """What a label or the cursor may cover."""
 
 
@@ -102,17 +104,17 @@ def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None
         if series.style == "line" and series.spread is not None:
             low, high = np.maximum(series.spread, floor)
             _draw_band(plot, series.x, low, high, slot_style(slot))
-    _draw_guides(plot, chart)
-    several = sum(series.style != "guide" for series in chart.series) > 1
     has_points = any(series.style == "points" for series in chart.series)
+    _draw_guides(plot, chart, has_points)
+    several = sum(series.style != "guide" for series in chart.series) > 1
     for slot, series in sorted(curves, key=lambda each: (each[1].style != "guide", -each[0])):
         _draw_series(plot, _above(series, floor), slot, several, has_points)
     sunk = [(slot, series) for slot, series in curves if np.less(series.y, floor).any()]
     _mark_under(plot, sunk, floor)
-    _draw_cursor(plot, chart)
     for column in map(plot.column, chart.marks):
         if column is not None and plot.area.at(column, 0) == "█":
             plot.area.put(column, 0, "▼", WARNING)
+    _draw_cursor(plot, chart)
     for label, level in chart.levels:
         _label_level(plot, label, level, rows_down=(0, -1, 1))
     if sunk:
@@ -223,11 +225,14 @@ def _extent(series: Series) -> list[Floats]:
     return [series.y, np.zeros(1)] if series.style == "bars" else [series.y]
 
 
-def _draw_guides(plot: Plot, chart: Chart) -> None:
+def _draw_guides(plot: Plot, chart: Chart, has_points: bool) -> None:
     area = plot.area
     for _, level in chart.levels:
         if (row := plot.row(level)) is not None:
-            area.write(0, row, "╌" * area.width, MUTED)
+            depth = (1 - plot.y.fraction(np.array([level]))[0]) * area.height - row
+            exact = area.glyphs == "braille" and abs(depth - 0.5) > 0.1 and not has_points
+            dash = _LEVEL_DOTS[min(int(4 * depth), 3)] if exact else "╌"
+            area.write(0, row, dash * area.width, MUTED)
     for mark in chart.marks:
         if (column := plot.column(mark)) is not None:
             for row in range(area.height):
@@ -239,8 +244,8 @@ def _label_level(plot: Plot, label: str, level: float, rows_down: tuple[int, ...
     area, row = plot.area, plot.row(level)
     for y in () if row is None else (row + down for down in rows_down):
         free = "".join(" " if area.at(x, y) in _BACKGROUND else "#" for x in range(area.width))
-        if (x := free.rfind(" " * line_width(label))) >= 0:
-            area.write(x, y, label, MUTED)
+        if (x := free.rfind(" " * (line_width(label) + 2))) >= 0:
+            area.write(x, y, f" {label} ", MUTED)
             return
 
 
