@@ -37,13 +37,15 @@ if TYPE_CHECKING:
     from rlx.solvers.support.parameters import Real as Real
     from rlx.solvers.support.parameters import Whole as Whole
     from rlx.solving.assessment import Assessment as Assessment
-    from rlx.solving.assessment import evaluate as evaluate
+    from rlx.solving.estimate import Estimate as Estimate
+    from rlx.solving.evaluation import evaluate as evaluate
     from rlx.solving.frontier import FrontierResult as FrontierResult
     from rlx.solving.frontier import frontier as frontier
     from rlx.solving.simulation import Simulation as Simulation
     from rlx.solving.simulation import simulate as simulate
     from rlx.solving.solution import Solution as Solution
     from rlx.solving.solution import solve as solve
+    from rlx.solving.strategies import Strategies as Strategies
     from rlx.sweeping.sweep import Sweep as Sweep
     from rlx.sweeping.sweep import sweep as sweep
 
@@ -66,10 +68,13 @@ _NAMES = {
     "rlx.solvers.problem.model": "Model",
     "rlx.solvers.support.errors": "Infeasible InputError MissingOption RlxError Uncertified",
     "rlx.solvers.support.parameters": "Choice Real Whole",
-    "rlx.solving.assessment": "Assessment evaluate",
+    "rlx.solving.assessment": "Assessment",
+    "rlx.solving.estimate": "Estimate",
+    "rlx.solving.evaluation": "evaluate",
     "rlx.solving.frontier": "FrontierResult frontier",
     "rlx.solving.simulation": "Simulation simulate",
     "rlx.solving.solution": "Solution solve",
+    "rlx.solving.strategies": "Strategies",
     "rlx.sweeping.sweep": "Sweep sweep",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -30,6 +30,13 @@ class Branches:
     def plain(cls, dynamics: Dynamics) -> "Branches":
         return cls(dynamics.pairs.owner, dynamics.edges, dynamics.target, dynamics.probability, {})
 
+    def edges(self, dynamics: Dynamics) -> Ints:
+        """Each branch's edge. A branch that has none has probability 0, and gets any edge."""
+        keys = dynamics.edges.owner * dynamics.state_count + dynamics.target
+        order = np.argsort(keys, kind="stable")
+        wanted = self.of_pair.owner * dynamics.state_count + self.target
+        return order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
+
     def restricted(self, allowed: Bools) -> "Branches":
         """The branches of only the allowed pairs."""
         kept = self.of_pair.spread(allowed)

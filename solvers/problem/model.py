@@ -87,6 +87,14 @@ class Model:
         """For a worker, which works out again what is cached here."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    def refuse_log(self, answer: str) -> None:
+        """Refuse to give an exact `answer`, such as "A frontier", from observed frequencies."""
+        if self.log is not None:
+            raise InputError(
+                f"{answer} needs known probabilities. From a log it would pick the actions that "
+                "were lucky, and promise too much. solve and evaluate give estimates with a bound."
+            )
+
     def no_signal(self, name: str) -> InputError:
         for column, why in self.left_out.items():
             if column.casefold() == name.casefold():

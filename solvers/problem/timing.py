@@ -139,10 +139,6 @@ class TimedSignals:
         decay = np.multiply(beta, durations, out=np.zeros(len(durations)), where=durations > 0)
         if self._timing.kind == "rates":
             decay = np.log1p(decay)  # For an exponential time, E γ^d = 1/(1 + β·E d).
-        edge_keys = dynamics.edges.owner * dynamics.state_count + dynamics.target
-        branch_keys = branches.of_pair.owner * dynamics.state_count + branches.target
-        order = np.argsort(edge_keys, kind="stable")
-        # A branch that has no edge has probability 0, so it may be added to any.
-        edge = order[np.minimum(edge_keys.searchsorted(branch_keys, sorter=order), len(order) - 1)]
-        weights = sum_by(edge, branches.probability * np.exp(-decay), len(order))
+        discounted = branches.probability * np.exp(-decay)
+        weights = sum_by(branches.edges(dynamics), discounted, dynamics.edges.total)
         return weights, branches.of_pair.sum(branches.probability * -np.expm1(-decay))

@@ -1,0 +1,1 @@
+"""Policies and their values from a log of transitions, with no access to the true model."""
