@@ -29,7 +29,21 @@ _MOST_REPLAYED_BLOCKS = 400
 
 def model_from_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Version 1 knew only a discounted reward."""
-    return fields | {"criterion": {"gamma": fields["gamma"]}, "objective": ["reward", 1.0]}
+    question = {"criterion": {"gamma": fields["gamma"]}, "objective": ["reward", 1.0], "until": []}
+    return {"groups": [], "branches": None} | fields | question
+
+
+def model_from_2(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 knew no time and no logs, and only a built-in suggested a τ."""
+    timeless = {"step": None, "timing": ["steps", [], [], []], "log": None}
+    return fields | timeless | {"is_built_in": fields["suggested_tau"] is not None}
+
+
+def current_model(fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """A stored model of any version, as the present version stores it."""
+    for migrate in (model_from_1, model_from_2)[version - 1 :]:
+        fields = migrate(fields)
+    return fields
 
 
 def run_from_1(fields: dict[str, Any], model: Model, code: Mapping[str, Method]) -> dict[str, Any]:

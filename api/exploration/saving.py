@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rlx.exploration.archive import read_archive, write_archive
 from rlx.exploration.exploration import MOST_RUNS, Exploration
-from rlx.exploration.migration import model_from_1, run_from_1
+from rlx.exploration.migration import current_model, run_from_1
 from rlx.exploration.source import ModelSource
 from rlx.exploration.stored_model import restored, stored
 from rlx.exploration.stored_run import restored_run, run_of, stored_run
@@ -22,7 +22,7 @@ from rlx.solvers.running.config import STEPS
 from rlx.solvers.support.errors import InputError, RlxError
 
 SUFFIX = ".rlx"
-FORMAT, VERSION = "rlx exploration", 2
+FORMAT, VERSION = "rlx exploration", 3
 
 _LARGEST_STORED_BUILT_IN = 1_000_000
 
@@ -62,7 +62,7 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
             )
         spec, t = str(document["spec"]), STEPS.parse(document["t"])
         fields, runs = document["model"], document["runs"]
-        base = restored(model_from_1(fields) if version == 1 else fields) if fields else build(spec)
+        base = restored(current_model(fields, version)) if fields else build(spec)
         spec = spec if base.is_built_in else _beside(path, spec)
         source = ModelSource(spec, dict(document["options"]), base)
         if source.options.keys() - set(OPTIONS):

@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 
 from rlx.solvers.criteria import criterion_of
-from rlx.solvers.mdp.dynamics import Dynamics, check_size
+from rlx.solvers.mdp.dynamics import EVERY_STEP, Dynamics, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.branches import Branches
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.layout import Coordinate, Layout, Map, Move
+from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.model import Model, Objective
+from rlx.solvers.problem.timing import StepAmounts, Timing
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.segments import Segments
 
+_LARGEST_INDEX = np.iinfo(np.intp).max
+"""Steps and counts have no smaller limit: a model may have rows beyond its horizon."""
+
 
 def stored(model: Model) -> dict[str, Any]:
-    """JSON's types and numeric arrays."""
+    """The model as a document of JSON's types and numeric arrays."""
     dynamics = model.dynamics
     return {
         "name": model.name,
@@ -33,6 +38,10 @@ def stored(model: Model) -> dict[str, Any]:
         "until": model.until,
         "branches": model.branches and _stored_branches(model.all_branches()),
         "suggested_tau": model.suggested_tau,
+        "is_built_in": model.is_built_in,
+        "timing": _stored_timing(model.timing),
+        "log": model.log and _stored_log(model.log),
+        "step": dynamics.step,
         "states": _stored_labels(dynamics.state_labels),
         "actions": _stored_labels(dynamics.action_labels),
         "pairs_per_state": dynamics.pairs.sizes,
@@ -48,8 +57,9 @@ def restored(fields: Mapping[str, Any]) -> Model:
     """The inverse of `stored`; it raises ValueError, KeyError or TypeError on anything else."""
     states, actions = _labels(fields["states"]), _labels(fields["actions"])
     check_size(len(states), len(fields["target"]))
-    pairs = Segments(_indices(fields["pairs_per_state"], len(states), 1, len(actions) + 1))
-    edges = Segments(_indices(fields["edges_per_pair"], pairs.total, 1, len(fields["target"]) + 1))
+    beyond_edges, step = len(fields["target"]) + 1, fields["step"]
+    pairs = Segments(_indices(fields["pairs_per_state"], len(states), 1, beyond_edges))
+    edges = Segments(_indices(fields["edges_per_pair"], pairs.total, 1, beyond_edges))
     dynamics = Dynamics(
         states,
         actions,
@@ -59,6 +69,7 @@ def restored(fields: Mapping[str, Any]) -> Model:
         _indices(fields["target"], edges.total, 0, len(states)),
         numbers(fields["probability"], edges.total),
         np.asarray(fields["terminal"], dtype=bool).reshape(len(states)),
+        None if step is None else _indices(step, pairs.total, EVERY_STEP, _LARGEST_INDEX),
     )
     start = numbers(fields["start"], len(states))
     sums = np.append(edges.sum(dynamics.probability), start.sum())
@@ -80,13 +91,15 @@ def restored(fields: Mapping[str, Any]) -> Model:
         str(fields["name"]),
         fields["layout"] and _layout(len(states), *fields["layout"]),
         fields["suggested_tau"] and float(fields["suggested_tau"]),
-        is_built_in=fields["suggested_tau"] is not None,
+        is_built_in=bool(fields["is_built_in"]),
+        timing=_timing(dynamics, *fields["timing"]),
+        log=fields["log"] and _log(dynamics, *fields["log"]),
         groups={
             str(name): _indices(members, len(members), 0, len(states))
-            for name, members in fields.get("groups", ())
+            for name, members in fields["groups"]
         },
-        until=tuple(map(str, fields.get("until", ()))),
-        branches=_branches(dynamics, *fields["branches"]) if fields.get("branches") else None,
+        until=tuple(map(str, fields["until"])),
+        branches=_branches(dynamics, *fields["branches"]) if fields["branches"] else None,
     )
 
 
@@ -124,6 +137,48 @@ def _branches(dynamics: Dynamics, sizes: Any, target: Any, chances: Any, signals
         _indices(target, of_pair.total, 0, dynamics.state_count),
         numbers(chances, of_pair.total),
         {str(name): numbers(values, of_pair.total) for name, values in signals},
+    )
+
+
+def _stored_timing(it: Timing) -> list[Any]:
+    by_name = (it.flows, it.step_signals, it.terminal_values)
+    return [it.kind, *(list(each.items()) for each in by_name)]
+
+
+def _timing(dynamics: Dynamics, kind: Any, flows: Any, by_step: Any, terminal: Any) -> Timing:
+    if kind not in ("steps", "durations", "rates"):
+        raise ValueError("its kind of time is unknown")
+    return Timing(
+        kind,
+        {str(name): numbers(values, dynamics.pair_count) for name, values in flows},
+        {
+            str(name): StepAmounts(
+                _indices(step, len(step), 0, _LARGEST_INDEX),
+                _indices(state, len(step), 0, dynamics.state_count),
+                _indices(action, len(step), 0, len(dynamics.action_labels)),
+                numbers(amount, len(step)),
+            )
+            for name, (step, state, action, amount) in by_step
+        },
+        {str(name): numbers(values, dynamics.state_count) for name, values in terminal},
+    )
+
+
+def _stored_log(it: Log) -> list[Any]:
+    return [it.state, it.action, it.target, list(it.signals.items()), it.episode, it.count]
+
+
+def _log(
+    dynamics: Dynamics, state: Any, action: Any, target: Any, signals: Any, episode: Any, count: Any
+) -> Log:
+    records = len(state)
+    return Log(
+        _indices(state, records, 0, dynamics.state_count),
+        _indices(action, records, 0, len(dynamics.action_labels)),
+        _indices(target, records, 0, dynamics.state_count),
+        {str(name): numbers(values, records) for name, values in signals},
+        None if episode is None else _indices(episode, records, 0, records),
+        None if count is None else _indices(count, records, 0, _LARGEST_INDEX),
     )
 
 
