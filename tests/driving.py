@@ -45,15 +45,34 @@ async def settle(pilot, seconds=180):
 
 
 async def press(pilot, *keys):
-    """Press named keys, or type the characters of a `typed("...")`, waiting after each."""
+    """Press named keys, or type the characters of a `typed("...")`, waiting after each.
+
+    A function, such as `to_field`'s, is given the app and returns keys.
+    """
     await settle(pilot)
     for key in keys:
+        key = key(pilot.app) if callable(key) else key
         await send(pilot.app, *map(key_event, [key] if isinstance(key, str) else key))
         await settle(pilot)
 
 
 def typed(text):
     return list(text)
+
+
+def to_field(name):
+    """In the parameter panes, the keys that select a field."""
+
+    def keys(app):
+        names = [each.parameter.name for each in app.screen.form.fields]
+        return ["home", *["down"] * names.index(name)]
+
+    return keys
+
+
+def field(name, text):
+    """The keys that type a parameter's value and leave its pane."""
+    return ["p", to_field(name), "enter", ["end", "ctrl+u", *text], "enter", "escape"]
 
 
 def screen_text(app):

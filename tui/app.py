@@ -25,9 +25,11 @@ from rlx.tui.kit.failures import unexpected
 from rlx.tui.kit.shell import Shell
 from rlx.tui.tours.tour import Tour
 
-_POLITE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 _SECONDS_FOR_A_SMALL_MODEL = 0.08
+"""The first frame waits this long for the model, so that a small one appears whole at once."""
 _SECONDS_TO_CANCEL, _SECONDS_TO_RESTORE = 3, 8
+"""At the end, the longest waits for a running job to stop and for the terminal to be restored."""
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,17 @@ class ExplorerApp(Shell):
     def keep(self, unasked: bool) -> str | None:
         """Save the user's work for `--resume`; if that fails, say why.
 
-        A mere look that the user ends does not push the last real exploration aside.
+        `unasked` is true if the user did not choose to quit. Otherwise an exploration that was
+        never stepped or changed is not saved, so that `--resume` finds the last real work.
         """
         if self.page is None or not (unasked or self.page.edits.has_unkept_work):
             return None
         self.page.worker.close(_SECONDS_TO_CANCEL)
         try:
-            self.page.edits.leave_all(even_a_look=unasked)
-        except RlxError as error:
-            return f"This exploration could not be kept for --resume. {error}"
+            self.page.edits.leave_all(even_untouched=unasked)
+        except Exception as error:
+            cause = error if isinstance(error, RlxError) else repr(error)
+            return f"This exploration could not be kept for --resume. {cause}"
         return None
 
     def _make_page(self) -> ExplorerScreen:
@@ -141,7 +145,7 @@ def _collect_garbage_again() -> None:
 
 
 def _end_on_signals(app: ExplorerApp) -> None:
-    def abandon(status: int, *_: object) -> NoReturn:
+    def exit_at_once(status: int, *_: object) -> NoReturn:
         """End without a word to the terminal, to which writing could block for ever."""
         _ignore_signals()
         try:
@@ -151,8 +155,8 @@ def _end_on_signals(app: ExplorerApp) -> None:
 
     def stop(number: int, _: object) -> None:
         if in_background():
-            abandon(128 + number)
-        signal.signal(signal.SIGALRM, partial(abandon, 128 + number))
+            exit_at_once(128 + number)
+        signal.signal(signal.SIGALRM, partial(exit_at_once, 128 + number))
         signal.alarm(_SECONDS_TO_RESTORE)
         try:
             loop = asyncio.get_running_loop()
@@ -160,12 +164,12 @@ def _end_on_signals(app: ExplorerApp) -> None:
             raise SystemExit(128 + number) from None
         loop.call_soon_threadsafe(partial(app.exit, return_code=128 + number))
 
-    signal.signal(signal.SIGHUP, partial(abandon, 128 + signal.SIGHUP))
-    for number in _POLITE_SIGNALS:
+    signal.signal(signal.SIGHUP, partial(exit_at_once, 128 + signal.SIGHUP))
+    for number in _STOP_SIGNALS:
         signal.signal(number, stop)
 
 
 def _ignore_signals() -> None:
     """Nothing interrupts the saving."""
-    for number in (signal.SIGHUP, signal.SIGALRM, *_POLITE_SIGNALS):
+    for number in (signal.SIGHUP, signal.SIGALRM, *_STOP_SIGNALS):
         signal.signal(number, signal.SIG_IGN)

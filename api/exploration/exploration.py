@@ -115,9 +115,11 @@ class Exploration:
         return self.current.t if self.runs else 0
 
     @property
-    def horizon(self) -> int:
+    def furthest_step(self) -> int:
         """The furthest step that every run has reached."""
         return min((run.history.count for run in self.runs), default=1) - 1
+
+    horizon = furthest_step
 
     def seek(
         self, target: int, stop: Callable[[], bool] = lambda: False, until: Test | None = None
@@ -131,7 +133,7 @@ class Exploration:
 
         with self.lock, retitled("Stepping", share):
             try:
-                self._align(origin if until else min(target, max(self.horizon, origin)))
+                self._align(origin if until else min(target, max(self.furthest_step, origin)))
                 while self.t < target and not (until and until(lead.row)):
                     self._align(min(target, self.t + block_length(self.model)), until)
                     if stop():
@@ -216,7 +218,8 @@ class Exploration:
 
     def with_parts(self, seed: int | None = None, **parts: Any) -> "Exploration":
         """With these fields of the current run's config. Given values stay where they are taken."""
-        config = replace(self.current.config, changes={}, **parts)
+        before = self.current.config if self.runs or self.obstacle else self._waiting[0]
+        config = replace(before, changes={}, **parts)
         taken = {each.name for each in config.parameters}
         given = {**config.given} | ({} if seed is None else {SEED.name: seed})
         return self.with_config(replace(config, given={n: given[n] for n in given.keys() & taken}))
@@ -239,7 +242,7 @@ class Exploration:
     def trace(self) -> Trace:
         """Every row of the current run so far."""
         require_code(self.current)
-        trace = trace_of(self.current.run, self.horizon, 1)
+        trace = trace_of(self.current.run, self.furthest_step, 1)
         if isinstance(
             method := self.current.config.method, OwnMethod
         ) and not self.current.has_shown(trace.rows[:: self.current.history.stride]):

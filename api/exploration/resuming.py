@@ -13,11 +13,11 @@ from rlx.exploration.saving import SUFFIX, save
 from rlx.solvers.support.errors import InputError
 
 KEPT = 21
-"""The most that one sitting keeps: all that U could bring back, and what was on show."""
-SITTINGS = 20
-"""Counted apart, so that one busy sitting does not push all earlier work out."""
+"""The most that one run of the program keeps: all that U could bring back, and what was on show."""
+LAUNCHES = 20
+"""Files are kept by launch of the program, so that one busy launch does not push all earlier work out."""
 
-_SITTING = os.urandom(4).hex()
+_LAUNCH = os.urandom(4).hex()
 _SECONDS_FOR_A_STEP = 5
 
 
@@ -37,7 +37,7 @@ def leave(exploration: Exploration) -> None:
     """Save under a name that no other explorer can be using, and that says what it holds."""
     folder = user_state_path("rlx")
     model = re.sub(r"\W+", "_", Path(exploration.source.spec).name[:30], flags=re.ASCII)
-    name = f"left-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{_SITTING}-{model}-t{exploration.t}"
+    name = f"left-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{_LAUNCH}-{model}-t{exploration.t}"
     if not exploration.lock.acquire(timeout=_SECONDS_FOR_A_STEP):
         raise InputError("A step did not end.")
     try:
@@ -51,9 +51,9 @@ def leave(exploration: Exploration) -> None:
 
 
 def _forget_the_oldest() -> None:
-    sittings: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    launches: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for path in left_explorations():
-        sittings[tuple(path.stem.split("-")[2:3])].append(path)
-    for age, paths in enumerate(sittings.values()):
-        for path in paths[KEPT if age < SITTINGS else 0 :]:
+        launches[tuple(path.stem.split("-")[2:3])].append(path)
+    for age, paths in enumerate(launches.values()):
+        for path in paths[KEPT if age < LAUNCHES else 0 :]:
             path.unlink(missing_ok=True)

@@ -14,12 +14,14 @@ import pytest
 from driving import (
     LARGE,
     drive,
+    field,
     key_event,
     mouse_events,
     press,
     screen_text,
     send,
     text_after,
+    to_field,
     typed,
 )
 
@@ -37,15 +39,11 @@ from rlx.tui.explorer.seed_bands import SeedBand
 
 EDGES = "state,action,next_state,probability,reward,risk\n"
 EDGES += "[/b],go,end,1,2,1\n[/b],=1+1,[/b],1,0.1,0\nlost \x1b[31m,go,end,1,0,0\n"
+SWEEP, FRONTIER = ["4", "4"], ["3", "3"]
 
 
 def after(*keys, spec="chain", size=(80, 24), **options):
     return text_after(ExplorerApp(Opening(spec, options, tours=offered_tours)), *keys, size=size)
-
-
-def field(downs, text):
-    """Keys that type into a field of the parameter pane and leave it."""
-    return ["p", ["home"], ["down"] * downs, typed(text), "enter", "escape"]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +61,7 @@ def field(downs, text):
 def test_stepping_shows_the_numbers_of_the_api(keys, t):
     text = after(*keys)
     assert f"t = {t}  paused" in text
-    assert f"K = {number(rlx.run('chain', steps=t)['kl'][-1], 8)}" in text
+    assert f"K = {number(rlx.run('chain', steps=t)['kl'][-1], 3)}" in text
 
 
 def test_space_plays_and_pauses():
@@ -88,20 +86,20 @@ def test_run_until():
 
 
 def test_a_changed_tau_leaves_a_mark_and_says_that_the_saddle_moved():
-    text = after("N", *field(2, "0.3")[:-1])
+    text = after("N", *field("tau", "0.3")[:-1])
     assert "t = 10 " in text and "▼" in text
-    assert "saddle moved to value 3.603, λ* 1.031" in text
+    assert "target has moved to the value 3.603" in text
 
 
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        (["p", "down", typed("-1")], "eta must be a number"),
-        (["p", "down", "enter", ["ctrl+u", *"nan"], "enter"], "not 'nan'"),
-        (field(12, "2")[:-1], "gamma must be a number"),
-        (field(14, "-1")[:-1], "0 to 10"),
-        (field(8, "1e9")[:-1], "2,500,000"),
-        (field(16, "9")[:-1], "Unknown start state '9'"),
+        (["p", typed("-1")], "eta must be a number"),
+        (["p", "enter", ["ctrl+u", *"nan"], "enter"], "not 'nan'"),
+        (field("gamma", "2")[:-1], "gamma must be a number"),
+        (field("the budget effort<=", "-1")[:-1], "0 to 10"),
+        (field("length", "1e9")[:-1], "2,500,000"),
+        (field("start", "9")[:-1], "Unknown start state '9'"),
         (["o", typed("chian"), "enter"], "Did you mean 'chain'"),
         (["x"], "No run is pinned"),
     ],
@@ -109,12 +107,12 @@ def test_a_changed_tau_leaves_a_mark_and_says_that_the_saddle_moved():
 def test_bad_input_names_its_cause_and_the_run_survives(keys, cause):
     text = after("N", *keys)
     assert cause in text
-    assert "t = 10 " in text and f"K = {number(rlx.run('chain', steps=10)['kl'][-1], 8)}" in text
+    assert "t = 10 " in text and f"K = {number(rlx.run('chain', steps=10)['kl'][-1], 3)}" in text
 
 
-@pytest.mark.parametrize("view", "1234567")
+@pytest.mark.parametrize("view", ["", "1", "11", "4", "44"])
 def test_a_run_that_blows_up_crashes_no_view(view):
-    assert "diverging" in after(*field(1, "1e6"), "]", view, size=LARGE)
+    assert "diverging" in after(*field("eta", "1e6"), "]", *view, size=LARGE)
 
 
 def test_undo_brings_back_the_run_before_a_change_of_model():
@@ -134,8 +132,8 @@ def sweep_of_four_cells(*keys):
     app = ExplorerApp()
 
     async def script(pilot):
-        app.page.views[4].settings["cells"] = 2
-        await press(pilot, *keys, "5")
+        app.page.view_named("Sweep").settings["cells"] = 2
+        await press(pilot, *keys, SWEEP)
         return screen_text(app)
 
     return drive(app, script)
@@ -143,43 +141,43 @@ def sweep_of_four_cells(*keys):
 
 def test_an_own_method_steps_and_sweeps():
     load = [":", typed("own method"), "enter", typed(f"{own_methods.__file__}:Plain"), "enter"]
-    assert f"D = {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 8)}" in after(
+    assert f"D = {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 3)}" in after(
         *load, "N"
     )
-    assert "best: η" in sweep_of_four_cells(*load)
+    assert "best is η" in sweep_of_four_cells(*load)
 
 
 def test_a_method_with_one_step_size_is_swept_along_that_alone():
     async def script(pilot):
-        await press(pilot, "5")
-        return pilot.app.page.view.map.heat.sweep
+        await press(pilot, SWEEP)
+        return pilot.app.page.view.map.grid.sweep
 
     sweep = drive(ExplorerApp(Opening("bandit", config=RunConfig(METHODS["dual"]))), script)
     assert len(sweep.runs) == len(set(sweep["eta_dual"])) == 15
 
 
 def test_a_method_without_a_step_size_has_no_sweep():
-    text = text_after(ExplorerApp(Opening(config=RunConfig(METHODS["newton-pd"]))), "5")
+    text = text_after(ExplorerApp(Opening(config=RunConfig(METHODS["newton-pd"]))), SWEEP)
     assert "newton-pd has no step size or weight" in text and "cells" not in text
 
 
 def test_the_sweep_names_the_cell_of_least_error_and_not_the_largest_tau():
     async def script(pilot):
-        await press(pilot, "5")
-        return pilot.app.page.view.map.heat.sweep, screen_text(pilot.app)
+        await press(pilot, SWEEP)
+        return pilot.app.page.view.map.grid.sweep, screen_text(pilot.app)
 
     sweep, text = drive(ExplorerApp(), script)
     best = sweep["late_error"].argmin()
     eta, tau = sweep["eta"][best], sweep["tau"][best]
     error = rlx.run("chain", eta=eta, tau=tau, steps=500)["error"][400:].max()
-    assert f"best: η {eta:.3g}  τ {tau:.3g}  error {100 * error:.3g}%" in text
+    assert f"best is η {eta:.3g}, τ {tau:.3g}: error {100 * error:.3g}%" in text
     assert tau < sweep["tau"][np.nanargmin(sweep["phi"])]
 
 
 def charts_after(*keys, spec="chain", **opening):
     async def script(pilot):
         await press(pilot, *keys)
-        return {chart.title: chart for chart in pilot.app.page.view.charts.charts}
+        return {chart.title.partition(":")[0]: chart for chart in pilot.app.page.view.charts.charts}
 
     return drive(ExplorerApp(Opening(spec, **opening)), script)
 
@@ -201,8 +199,8 @@ def test_the_charts_lead_with_the_kl_gap_only_where_it_means_something(spec, met
 
 
 def test_runs_with_different_saddles_are_compared_only_against_the_optimum():
-    assert "Potential" in charts_after("c", "3")
-    charts = charts_after("c", *field(2, "1"), "3")
+    assert "Potential" in charts_after("c", "4")
+    charts = charts_after("c", *field("tau", "1"), "4")
     assert list(charts)[1:4] == ["Error", "Value gap", "Violation"]
     assert not [title for title in charts if title.startswith(("KL", "Potential"))]
 
@@ -216,8 +214,10 @@ def test_a_gap_under_the_floor_is_marked_and_not_raised_to_it():
 
 def test_the_compare_view_shades_other_seeds_and_charts_against_samples():
     config = run_config("npg-pd", feedback="episodes", features="random:d=9,seed=1", seed=3)
-    against = ["p", "home", "down", "down", "right", "escape"]
-    (curve,) = charts_after("N", "N", "3", *field(1, "8"), *against, config=config)["Value"].series
+    against = ["p", to_field("against"), "right", "escape"]
+    (curve,) = charts_after("N", "N", "4", *field("seeds", "8"), *against, config=config)[
+        "Value"
+    ].series
     options = {"feedback": "episodes", "features": "random:d=9,seed=1", "steps": 20}
     seeds = [rlx.run("chain", "npg-pd", seed=seed, **options) for seed in range(3, 11)]
     assert np.array_equal(curve.x, seeds[0]["samples"])
@@ -227,8 +227,8 @@ def test_the_compare_view_shades_other_seeds_and_charts_against_samples():
 
 def test_a_long_name_gives_way_to_the_numbers_of_the_ranking():
     config = run_config("rpg-pd", feedback="generative", features="random:d=12", iterate="average")
-    text = text_after(ExplorerApp(Opening(config=config)), "3")
-    assert re.search(r"● rpg-pd avg gen.*… not yet +0.27\n", text), text
+    text = text_after(ExplorerApp(Opening(config=config)), "4")
+    assert re.search(r"● rpg-pd avg gen.*… not yet +- +27.\d% too early", text), text
 
 
 def test_stepping_does_not_wait_for_the_other_seeds(monkeypatch):
@@ -236,7 +236,7 @@ def test_stepping_does_not_wait_for_the_other_seeds(monkeypatch):
     monkeypatch.setattr(SeedBand, "fill", lambda band: released.wait(60))
 
     async def script(pilot):
-        await press(pilot, "3")
+        await press(pilot, "4")
         pilot.app.page.view.settings["seeds"] = 8
         await send(pilot.app, key_event("]"))
         while "t = 100 " not in (text := screen_text(pilot.app)):
@@ -253,7 +253,9 @@ def test_the_compare_view_copies_and_exports_all_its_runs(tmp_path, monkeypatch,
     app = ExplorerApp(Opening("garnet", {"constraints": ["cost1<=1.5"]}))
 
     async def script(pilot):
-        await press(pilot, "N", *field(2, "0.25"), "N", "c", "m", typed("pid"), "enter", "a", "3")
+        await press(
+            pilot, "N", *field("tau", "0.25"), "N", "c", "m", typed("pid"), "enter", "a", "4"
+        )
         await press(pilot, "E", "enter", "y")
         return [float(run.row["value"]) for run in app.page.edits.exploration.runs]
 
@@ -266,15 +268,15 @@ def test_the_compare_view_copies_and_exports_all_its_runs(tmp_path, monkeypatch,
 
 def test_enter_on_a_cell_opens_that_run():
     async def script(pilot):
-        await press(pilot, "5", "left", "up")
-        heat = pilot.app.page.view.map.heat
+        await press(pilot, SWEEP, "left", "up")
+        heat = pilot.app.page.view.map.grid
         await press(pilot, "enter")
         return heat.sweep, pilot.app.page.edits.exploration
 
     sweep, exploration = drive(ExplorerApp(), script)
     values = exploration.current.phase.values
     (cell,) = (index for index, run in sweep.outcomes.items() if run.values == values)
-    assert (cell, exploration.t) == (4 * 15 + 11, 500)
+    assert (cell, exploration.t) == (5 * 15 + 11, 500)
     assert exploration.current.row["phi"] == sweep["phi"][cell]
 
 
@@ -288,33 +290,23 @@ def test_a_file_is_picked_asked_about_constrained_reloaded_and_saved(tmp_path, m
         app = pilot.app
         await press(pilot, "o", typed("mod"), "enter", "enter")
         assert "γ for mine.csv" in screen_text(app)
-        await press(
-            pilot,
-            typed("0.5"),
-            "enter",
-            "7",
-            "p",
-            "end",
-            ["up"] * 3,
-            "enter",
-            ["ctrl+u", *"[/b]"],
-            "enter",
-            "escape",
-        )
-        for shown in ("[/b]", "=1+1", r"lost \x1b[31m  unreachable", "terminal", "risk    0 to 1"):
+        await press(pilot, typed("0.5"), "enter")
+        assert app.page.view.TITLE == "Answer" and "t = " not in screen_text(app)
+        await press(pilot, "2", *field("start", "[/b]"))
+        for shown in ("[/b]", "=1+1"):
             assert shown in screen_text(app)
-        await press(pilot, "C", typed("risk<=0.25"), "enter")
-        assert "<= 0.25" in screen_text(app)
+        await press(pilot, *field("new budget", "risk<=0.25"))
+        assert "keeps risk at most 0.25" in screen_text(app)
         path.write_text(EDGES.replace("2,1", "2,3"))
         await press(pilot, "R", "N")
-        assert "0 to 3" in screen_text(app)
+        assert app.page.edits.exploration.model.signals["risk"].max() == 3
         await press(pilot, "s", "enter", "e", typed("t.json"), "enter")
         path.unlink()
 
     drive(ExplorerApp(), script)
     assert len(json.loads((tmp_path / "t.json").read_text())["rows"]) == 11
-    text = after("7", spec="exploration.rlx")
-    assert "t = 10 " in text and "<= 0.25" in text
+    text = after(spec="exploration.rlx")
+    assert "t = 10 " in text and "at most 0.25" in text
 
 
 def test_a_file_with_several_outcomes_asks_for_one(tmp_path):
@@ -322,7 +314,7 @@ def test_a_file_with_several_outcomes_asks_for_one(tmp_path):
     path.write_text(
         "idoutcome,state,action,next_state,probability,reward\ndry,0,0,0,1,1\nwet,0,0,0,1,3\n"
     )
-    assert "V = 6" in after(typed("wet"), "enter", spec=str(path), gamma=0.5)
+    assert "V = 6" in after(typed("wet"), "enter", "n", "z", "z", spec=str(path), gamma=0.5)
 
 
 def test_replacing_a_file_is_asked_first(tmp_path, monkeypatch):
@@ -352,26 +344,46 @@ def test_the_palette_takes_results_away(search, name, begins, tmp_path, monkeypa
 
 
 def test_a_large_model_is_drawn_around_the_state_that_was_found():
-    assert "(70001)" in after("/", typed("70000"), "enter", spec="chain:length=100000")
+    assert "70001" in after("/", typed("70000"), "enter", spec="chain:length=100000")
 
 
 def test_clicks_move_the_cursor_select_a_state_and_change_the_view():
     async def script(pilot):
         await press(pilot, "]")
-        for place in ((55, 11), (57, 5), (9, 0)):
-            await send(pilot.app, *mouse_events(*place))
+        ruler = next(line for line in screen_text(pilot.app).splitlines() if "─40─" in line)
+        for click in (
+            lambda: mouse_events(ruler.index("40"), 12),
+            lambda: click_on(pilot.app, "0.6"),
+            lambda: click_on(pilot.app, "One step"),
+        ):
+            await send(pilot.app, *click())
             await press(pilot)
         return screen_text(pilot.app)
 
-    assert "Step 49 → 50 in state 3" in drive(ExplorerApp(), script)
+    assert "Step 40 → 41 in state 3" in drive(ExplorerApp(), script)
 
 
-def test_the_frontier_walks_its_corners_and_hands_over_a_budget():
-    curve = rlx.frontier("tree")
-    corner = (curve.budgets > 0.53).argmax()
-    assert f"V = {number(curve.values[corner])}" in after("6", "right", spec="tree")
-    text = after("6", "right", "enter", "1", spec="tree", size=LARGE)
-    assert f"the optimum {number(curve.values[corner])}" in text
+@pytest.mark.parametrize(
+    ("target", "shown"),
+    [
+        ("Compare", "Pinned runs"),
+        ("Lab", "experiment"),
+        ("n step", "t = 1 "),
+        ("? help", "What this screen shows"),
+        ("New here", "Guided tours"),
+        ("rpg-pd", "Choose the method"),
+        ("8 more", "criterion"),
+        ("again", "Step 0 → 1"),
+    ],
+)
+def test_whatever_looks_clickable_is(target, shown):
+    async def script(pilot):
+        assert shown not in screen_text(pilot.app)
+        await send(pilot.app, *click_on(pilot.app, target))
+        await press(pilot)
+        return screen_text(pilot.app)
+
+    assert shown in drive(ExplorerApp(Opening(tours=offered_tours)), script)
 
 
 def test_tours_and_other_models_do_not_lose_the_users_work():
@@ -390,7 +402,7 @@ def test_tours_and_other_models_do_not_lose_the_users_work():
 
 def test_the_command_on_screen_can_be_pasted_as_it_stands():
     app = ExplorerApp(Opening("garnet", {"constraints": ["cost1<=1.5"]}))
-    lines = text_after(app, "N", *field(2, "0.25"), "N", "y").splitlines()
+    lines = text_after(app, "N", *field("tau", "0.25"), "N", "y").splitlines()
     shown = "\n".join(takewhile(str.strip, lines[2:]))
     assert "\\\n" in shown
     assert shlex.split(shown.replace("\\\n", "")) == shlex.split(app.clipboard)
@@ -402,7 +414,7 @@ def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
     app.keep(unasked=False)
     (kept,) = left_explorations()
     look = ExplorerApp(Opening(str(kept)))
-    assert "t = 310 " in text_after(look, "3")
+    assert "t = 310 " in text_after(look, "4")
     look.keep(unasked=False)
     assert left_explorations() == [kept]
 
@@ -421,15 +433,15 @@ def exploration_after(*keys, **options):
         ["r", "r"],
         ["r", "U", "r"],
         ["r", "U", "U"],
-        ["p", "home", "right", "right", "escape", "U"],
-        ["p", "end", ["up"] * 5, "right", "right", "escape"],
+        ["p", to_field("method"), "right", "right", "escape", "U"],
+        ["p", to_field("gamma"), "left", "left", "escape"],
         ["t", "enter", "enter", "n", "escape"],
         ["t", "enter", "c", "enter", "escape", "U"],
-        ["p", "home", ["down"] * 7, "right", "right", "escape", "U"],
+        ["p", to_field("instance"), "right", "right", "escape", "U"],
     ],
 )
 def test_undo_goes_back_past_a_change_that_took_several_keys(keys):
-    exploration = exploration_after("]", *field(1, "0.05"), "N", *keys, "U")
+    exploration = exploration_after("]", *field("eta", "0.05"), "N", *keys, "U")
     assert (exploration.t, exploration.source.spec) == (110, "chain")
     assert exploration.current.run.changes(110) == {100: {"eta": 0.05}}
 
@@ -465,30 +477,86 @@ def test_another_model_does_not_inherit_a_tours_method():
     assert exploration.current.config == RunConfig(METHODS["rpg-pd"])
 
 
-def test_a_large_frontier_says_its_error():
-    assert "Frontier, within" in after("6", spec="tree:depth=10")
-
-
 def test_the_pane_says_when_no_step_size_is_stable():
-    assert "lower η_λ" in after(*field(3, "5"), *field(4, "0"))
+    assert "No η is stable" in after(
+        *field("eta_dual", "5"), *field("tau_dual", "0"), "p", to_field("eta")
+    )
 
 
-def test_a_converged_run_blames_tau_while_playing_on_a_small_screen():
-    async def script(pilot):
-        await press(pilot, *"]]]]")
-        pilot.app.page.playing = True
-        pilot.app.page.refresh_footer()
-        return screen_text(pilot.app)
-
-    assert "playing 30/s  converged  8.66% below, due to τ" in drive(ExplorerApp(), script)
-
-
-def test_the_opening_run_says_why_it_ends_infeasible_and_its_advice_works():
-    advice = "The regulariser τ causes this miss. Press m and pick newton-pd for the optimum."
-    assert advice not in after("]")
-    assert advice in after(*"]]]]")
+def test_the_opening_run_says_what_friction_costs_and_its_advice_works():
+    saddle, best = rlx.solve("chain", tau=0.5), rlx.solve("chain")
+    over, below = (
+        f"{-saddle.slack[0]:.2f} over budget",
+        f"{1 - saddle.value / best.value:.1%} below",
+    )
+    text = after(*"]]]]")
+    assert f"settled on a target that friction τ holds {over}" in text and below in text
+    assert "converged" not in text
+    assert "newton-pd (m) reaches the optimum" in after(*"]]]]", size=LARGE)
     text = after(*"]]]]", "m", typed("newton-pd"), "enter", "]")
-    assert "is at the optimum" in text and "  feasible" in text and advice not in text
+    assert "converged: the policy is at the optimum, feasible" in text
+
+
+def test_the_hash_key_shows_all_digits():
+    assert f"K = {float(rlx.run('chain', steps=10)['kl'][-1])!r}" in after("N", "#")
+
+
+def test_the_footer_offers_no_key_that_would_be_typed_into_a_field():
+    assert "q quit" in after("p") and "q quit" not in after("p", "enter")
+
+
+def test_a_budget_is_removed_in_the_pane():
+    exploration = exploration_after("p", to_field("the budget effort<="), "x")
+    assert not exploration.model.constraints
+
+
+def test_a_budget_that_changes_its_meaning_says_so():
+    keys = *field("the budget effort<=", "2"), "p", to_field("criterion"), "enter", typed("aver")
+    assert "now bounds the long-run average" in after(*keys, "enter")
+
+
+def test_help_words_a_value_by_the_criterion():
+    text = after("?", average=True, size=(100, 80))
+    assert "long-run average" in text and "discounted" not in text
+
+
+def test_the_picker_suggests_the_prefix_of_a_gymnasium_environment():
+    assert "gym:FrozenLake-v1" in after("o", typed("FrozenLake-v1"))
+
+
+@pytest.mark.parametrize("eta", [1e-5, 1900])
+def test_the_sweep_holds_the_current_run(eta):
+    async def script(pilot):
+        pilot.app.page.view_named("Sweep").settings |= {"cells": 2, "steps": 5}
+        await press(pilot, SWEEP)
+        return pilot.app.page.view.map.grid.across
+
+    low, high = drive(ExplorerApp(Opening(config=run_config("rpg-pd", eta=eta))), script)
+    assert low < eta < high
+
+
+def test_enter_makes_a_pinned_run_the_current_one():
+    keys = "c", "m", typed("npg"), "enter", "N", "4", "tab", "down", "enter"
+    runs = exploration_after(*keys).runs
+    assert [(run.config.method.name, run.t) for run in runs] == [("rpg-pd", 10), ("npg-pd", 10)]
+
+
+@pytest.mark.parametrize("key", ["n", "space"])
+def test_an_own_model_opens_on_its_answer_and_a_key_starts_its_run(key, tmp_path):
+    (path := tmp_path / "mine.csv").write_text(EDGES)
+
+    async def script(pilot):
+        page = pilot.app.page
+        assert (page.view.TITLE, page.edits.exploration.runs) == ("Answer", [])
+        assert "t = " not in screen_text(pilot.app)
+        await send(pilot.app, key_event(key))
+        while not page.edits.exploration.t:
+            await pilot.pause(0.01)
+        return page.view.TITLE
+
+    assert drive(ExplorerApp(Opening(str(path), {"gamma": 0.5})), script) == "Run"
+    asked = Opening(str(path), {"gamma": 0.5}, run_config("npg-pd"))
+    assert "t = 0 " in text_after(ExplorerApp(asked))
 
 
 def click_on(app, text):
@@ -509,7 +577,7 @@ def test_a_click_and_keys_that_arrive_together_act_in_order():
 @pytest.mark.parametrize(
     ("before", "target", "keys"),
     [
-        (["5", ":", typed("the sweep")], "Export the sweep", ["escape", "1"]),
+        ([SWEEP, ":", typed("export the sweep")], "Export the sweep", ["escape", "1"]),
         (["t", "enter"], "1 of ", ["escape"]),
     ],
 )

@@ -54,7 +54,7 @@ def test_awkward_numbers_at_any_size(glyphs):
         canvas = Canvas(width, generator.choice([0, 1, 3, 4, 5, 9, 40]), glyphs)
         plot = draw_chart(canvas, awkward_chart(generator))
         if plot is not None:
-            assert canvas.text().startswith("title")
+            assert canvas.text().startswith("╭ title")
             assert np.isfinite([plot.x_at(0), plot.x_at(plot.area.width - 1)]).all()
 
 
@@ -62,16 +62,45 @@ def test_awkward_numbers_at_any_size(glyphs):
 @pytest.mark.parametrize("value", [1e-290, 1e-12, 1.0, 3.7, 1e12, 1e290])
 def test_nearly_equal_values_get_ticks_that_differ(value, log):
     for ratio in [1.0, *NEAR]:
-        axis = Axis.around(np.array([value, value * ratio]), log, None)
-        labels = [label for _, label in axis.ticks(5)]
+        axis = Axis.around(np.array([value, value * ratio]), log, None).on_cells(9, 2)
+        labels = [label for _, label in axis.ticks()]
         assert 2 <= len(labels) == len(set(labels))
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_ticks_are_evenly_spaced_and_the_axis_holds_its_values(log):
+    generator = np.random.default_rng(0)
+    for _ in range(500):
+        values = generator.normal(size=2) * 10 ** generator.uniform(-1, 1)
+        values, cells = 10**values if log else values, int(generator.integers(4, 120))
+        axis = Axis.around(values, log, None).on_cells(cells, 2, falling=True)
+        places = axis.fraction(np.array([value for value, _ in axis.ticks()])) * cells
+        assert axis.value_at(0) < values.min() < values.max() < axis.value_at(1)
+        if axis.step:
+            assert np.allclose(places % 1, 0.5) and np.allclose(np.diff(places, 2), 0, atol=1e-6)
+        assert axis.step or cells < 6
+
+
+def test_markers_lie_on_their_curves():
+    x = np.linspace(0, 10, 400)
+    curves = Series("a", x, np.sin(x)), Series("b", x, 3 + np.cos(x) / 3)
+    plot = draw_chart(Canvas(100, 20), Chart("", curves))
+    for marker, curve in zip("●■", curves, strict=True):
+        cells = [(i, j) for i in range(plot.area.width) for j in range(plot.area.height)]
+        marked = [cell for cell in cells if plot.area.at(*cell) == marker]
+        assert len(marked) > 2
+        for column, row in marked:
+            near = np.abs(plot.x.fraction(x) * plot.area.width - column - 0.5) <= 0.75
+            depths = (1 - plot.y.fraction(curve.y[near])) * plot.area.height
+            assert np.abs(depths - row - 0.5).min() < 0.3
 
 
 def test_a_curve_keeps_its_one_peak_and_skips_what_is_not_a_number():
     y = np.zeros(100_000)
     y[25_000], y[50_000:75_000] = 1, np.nan
-    canvas = Canvas(106, 12)
-    plot = draw_chart(canvas, Chart("", (Series("", np.arange(100_000.0), y),), x_range=(0, 1e5)))
-    top, bottom = ("".join(plot.area.at(x, row) for x in range(100)) for row in (0, 9))
+    chart = Chart("", (Series("", np.arange(100_000.0), y),), x_range=(0, 1e5))
+    plot = draw_chart(Canvas(111, 14), chart)
+    assert [plot.column(x) for x in (0, 1e5)] == [0, 100]
+    top, bottom = ("".join(plot.area.at(x, plot.row(y)) for x in range(101)) for y in (1, 0))
     assert braille(top) == braille(top[24:26]) > 0
-    assert (braille(bottom[:50]), braille(bottom[50:75]), braille(bottom[75:])) == (50, 0, 25)
+    assert (braille(bottom[:50]), braille(bottom[51:75]), braille(bottom[76:])) == (50, 0, 25)

@@ -29,8 +29,8 @@ class NothingOpen(InputError):
     pass
 
 
-class _Standing(Enum):
-    """Whose the exploration is."""
+class _Origin(Enum):
+    """How the exploration came about, which decides whether it is kept and what U undoes."""
 
     AS_OPENED = auto()
     DERIVED = auto()
@@ -38,9 +38,9 @@ class _Standing(Enum):
     RESTARTED = auto()
     """The one before it from its start, so that until it moves it holds nothing new."""
     EDITED = auto()
-    GUIDED = auto()
+    TOUR = auto()
     """A tour's, steps and all."""
-    TAKEN_OVER = auto()
+    TOUR_CONTINUED = auto()
     """Set up by a tour, and stepped by the user."""
 
 
@@ -50,8 +50,8 @@ class Edits:
         self.change = change
         self.opened: Exploration | None = None
         self.own_methods: dict[str, Method] = {}
-        self._standing = _Standing.AS_OPENED
-        self._found_at = 0, 0
+        self._origin = _Origin.AS_OPENED
+        self._steps_when_opened = 0, 0
         self._undo = Undo()
 
     @property
@@ -63,20 +63,29 @@ class Edits:
     @property
     def has_work(self) -> bool:
         """Whether the exploration holds anything of the user's that opening it again would not."""
-        if self.opened is None or self._standing is _Standing.GUIDED:
+        if self.opened is None or self._origin is _Origin.TOUR:
             return False
-        stepped = (self.opened.t, self.opened.horizon) != self._found_at
-        return stepped or self._standing in (_Standing.DERIVED, _Standing.EDITED)
+        stepped = (self.opened.t, self.opened.furthest_step) != self._steps_when_opened
+        return stepped or self._origin in (_Origin.DERIVED, _Origin.EDITED)
 
     @property
     def has_unkept_work(self) -> bool:
         return self.has_work or bool(self._undo.unkept)
 
-    def leave_all(self, even_a_look: bool) -> None:
-        """At the end: keep all work, the present last, among the explorations to resume."""
-        present = [self.opened] if self.opened and (even_a_look or self.has_work) else []
+    def leave_all(self, even_untouched: bool) -> None:
+        """At the end: keep all work, the present last, among the explorations to resume.
+
+        One that cannot be saved does not cost the others. Its error is raised after them.
+        """
+        present = [self.opened] if self.opened and (even_untouched or self.has_work) else []
+        errors = []
         for exploration in (*self._undo.unkept, *present):
-            leave(exploration)
+            try:
+                leave(exploration)
+            except Exception as error:
+                errors.append(error)
+        if errors:
+            raise errors[-1]
 
     def recover(self) -> None:
         """Worker: go on with a copy, since a step that never ended holds the exploration."""
@@ -91,28 +100,28 @@ class Edits:
 
     def take_over(self) -> None:
         """Worker: steps from here on are the user's, and no longer a tour's."""
-        if self._standing is _Standing.GUIDED:
-            self._standing = _Standing.TAKEN_OVER
+        if self._origin is _Origin.TOUR:
+            self._origin = _Origin.TOUR_CONTINUED
 
     def switch_to(self, exploration: Exploration, tour: bool = False) -> None:
         """Worker: turn to something else, and keep the work so far among those to resume."""
-        if (earlier := self._set_aside(keep_now=True)) is not None:
+        if (earlier := self._undo_entry(keep_now=True)) is not None:
             self._undo.keep(earlier)
-        self._open(exploration, _Standing.GUIDED if tour else _Standing.AS_OPENED)
+        self._open(exploration, _Origin.TOUR if tour else _Origin.AS_OPENED)
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
         before = self.opened
         if before is None:
-            self._open(exploration, _Standing.AS_OPENED)
+            self._open(exploration, _Origin.AS_OPENED)
             return
         # Undo skips the stages of a change that takes several keys, such as nudging γ twice.
-        fresh = self._standing in (_Standing.DERIVED, _Standing.RESTARTED)
-        on_the_way = fresh and not before.horizon
-        if not on_the_way and (earlier := self._set_aside()) is not None:
+        fresh = self._origin in (_Origin.DERIVED, _Origin.RESTARTED)
+        intermediate = fresh and not before.furthest_step
+        if not intermediate and (earlier := self._undo_entry()) is not None:
             self._undo.keep(earlier)
-        nothing_new = _is_restart(before, exploration) and not (on_the_way and self.has_work)
-        self._open(exploration, _Standing.RESTARTED if nothing_new else _Standing.DERIVED)
+        nothing_new = _is_restart(before, exploration) and not (intermediate and self.has_work)
+        self._open(exploration, _Origin.RESTARTED if nothing_new else _Origin.DERIVED)
 
     def derive(self, following: Callable[[Exploration], Exploration]) -> None:
         self.change(lambda: self.adopt(following(self.exploration)))
@@ -126,7 +135,7 @@ class Edits:
         if (source.family or source.spec) == (before.source.family or before.source.spec):
             self.adopt(before.with_source(source, before.is_started))
             notes = [_changed_meaning(before.model, source.model)]
-        elif self._is_toured:
+        elif self._comes_from_tour:
             # A tour chose its method and parameters for its own model.
             self.switch_to(Exploration.begin(source, start=built_in))
             notes = []
@@ -181,7 +190,7 @@ class Edits:
     def action_pin(self) -> None:
         def job() -> str:
             self.exploration.pin()
-            self._standing = _Standing.EDITED
+            self._origin = _Origin.EDITED
             return "Pinned. Now change the method (m) or a parameter (p); 4 compares the runs."
 
         self.change(job)
@@ -190,27 +199,29 @@ class Edits:
         def job() -> str:
             if not self._undo:
                 return "There is nothing to undo."
-            self._open(self._undo.swap(self._set_aside()), _Standing.EDITED)
+            self._open(self._undo.swap(self._undo_entry()), _Origin.EDITED)
             return "Back at the run before. U again goes further back, and in the end returns here."
 
         self.change(job)
 
     @property
-    def _is_toured(self) -> bool:
-        return self._standing in (_Standing.GUIDED, _Standing.TAKEN_OVER)
+    def _comes_from_tour(self) -> bool:
+        return self._origin in (_Origin.TOUR, _Origin.TOUR_CONTINUED)
 
-    def _set_aside(self, keep_now: bool = False) -> Earlier | None:
+    def _undo_entry(self, keep_now: bool = False) -> Earlier | None:
         """The present exploration as U will find it. U skips a tour's, whose work is kept now."""
         unkept = self.has_work
-        if unkept and (keep_now or self._is_toured):
-            with suppress(InputError):  # With nowhere to write, the end says so.
+        if unkept and (keep_now or self._comes_from_tour):
+            with suppress(Exception):  # It is tried again at the end, which says why it fails.
                 leave(self.exploration)
                 unkept = False
-        return None if self.opened is None or self._is_toured else Earlier(self.opened, unkept)
+        return (
+            None if self.opened is None or self._comes_from_tour else Earlier(self.opened, unkept)
+        )
 
-    def _open(self, exploration: Exploration, standing: _Standing) -> None:
-        self.opened, self._standing = exploration, standing
-        self._found_at = exploration.t, exploration.horizon
+    def _open(self, exploration: Exploration, origin: _Origin) -> None:
+        self.opened, self._origin = exploration, origin
+        self._steps_when_opened = exploration.t, exploration.furthest_step
         for method in (run.config.method for run in exploration.runs):
             if method.name not in METHODS:
                 self.own_methods[method.name] = method
@@ -218,7 +229,7 @@ class Edits:
     def _set_parameter(self, name: str, value: Any) -> str | None:
         exploration = self.exploration
         moved = exploration.set_parameter(name, value)
-        self._standing = _Standing.EDITED
+        self._origin = _Origin.EDITED
         if not moved:
             return f"Continuing from t = {exploration.t}; r starts over." if exploration.t else None
         if exploration.current.phase.regularisation.tau == 0:
@@ -241,4 +252,4 @@ def _changed_meaning(before: Model, after: Model) -> str:
 
 def _is_restart(before: Exploration, after: Exploration) -> bool:
     configs = [[id(run.config) for run in each.runs] for each in (before, after)]
-    return after.source is before.source and configs[0] == configs[1] and not after.horizon
+    return after.source is before.source and configs[0] == configs[1] and not after.furthest_step

@@ -18,19 +18,19 @@ from rlx.solvers.running.config import ITERATE, PRESET
 from rlx.solvers.support.parameters import Choice, format_spec, parse_spec, with_defaults
 from rlx.solvers.theory.stability import has_step_limit, step_limit
 from rlx.tui.explorer.edits import Edits
-from rlx.tui.explorer.model_fields import Text, label_of
+from rlx.tui.explorer.model_fields import FreeText, label_of
 from rlx.tui.kit.form import Field
 from rlx.tui.kit.numbers import readable
 
 _MAIN_PARAMETERS = 2
 """So many of a method's parameters are shown while the pane is not being edited."""
 
-_FEATURES = Text(
+_FEATURES = FreeText(
     "features",
     "Makes the policy log-linear. ← → pick a kind, and enter types the name of a .npy file.",
     words=(NONE, *KINDS),
 )
-_INITIAL = Text(
+_INITIAL = FreeText(
     "initial",
     "The first policy. ← → pick uniform or random, and enter types the name of a policy file.",
     words=("uniform", "random"),

@@ -39,7 +39,7 @@ _MAIN_BUDGETS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Text(Parameter):
+class FreeText(Parameter):
     """Free text, which is checked when it is applied. Nudges go through `words`."""
 
     words: tuple[str, ...] = ()
@@ -53,11 +53,11 @@ class Text(Parameter):
         return self.words[at % len(self.words)] if self.words else value
 
 
-_START = Text("start", "Where episodes begin: a state's label, or uniform.")
-_UNTIL = Text(
+_START = FreeText("start", "Where episodes begin: a state's label, or uniform.")
+_UNTIL = FreeText(
     "until", "States, or labels of a DRN file, in which episodes end. Put ; between them."
 )
-_NEW_BUDGET = Text("new budget", "Press enter and type a bound on a signal, such as risk<=0.5.")
+_NEW_BUDGET = FreeText("new budget", "Press enter and type a bound on a signal, such as risk<=0.5.")
 
 
 def label_of(parameter: Parameter) -> str:

@@ -35,7 +35,9 @@ class Navigation:
         self.go_to(0)
 
     def action_last(self) -> None:
-        self._edits.change(lambda: self._edits.exploration.seek(self._edits.exploration.horizon))
+        self._edits.change(
+            lambda: self._edits.exploration.seek(self._edits.exploration.furthest_step)
+        )
 
     def action_run_until(self) -> None:
         def run(threshold: float) -> str:

@@ -1,12 +1,15 @@
 """A file picker that also takes a typed path, or any other MODEL."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlx.exploration.saving import SUFFIX
 from rlx.instances.loading import READABLE_SUFFIXES
 from rlx.tui.kit.dialogs import Chooser
+
+_GYM_ID = re.compile(r"[\w-]+-v\d+(:.*)?")
 
 
 class FilePicker(Chooser[str]):
@@ -29,6 +32,8 @@ class FilePicker(Chooser[str]):
         ]
         found.sort(key=lambda option: option[0] != start)
         as_typed = [(typed, "as typed: a path, a built-in, or gym:ID", typed)]
+        if not found and _GYM_ID.fullmatch(typed):
+            found = [(f"gym:{typed}", "Gymnasium's environment", f"gym:{typed}")]
         return found + as_typed * bool(start and (not found or found[0][0] != start))
 
     def pick(self, value: str) -> None:

@@ -20,7 +20,7 @@ from rlx.tui.explorer.keys import EXPLORER_KEYS, INVITATION, RUN_ACTIONS
 from rlx.tui.explorer.method_fields import method_fields
 from rlx.tui.explorer.model_fields import model_fields
 from rlx.tui.explorer.statement import problem_sentences
-from rlx.tui.explorer.status import Progress, RunStatus
+from rlx.tui.explorer.status import RunProgress, RunStatus
 from rlx.tui.explorer.views import PLACES, TITLES, place_of, view_class
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
@@ -156,6 +156,7 @@ class ExplorerScreen(Workbench):
 
     def advance(self, steps: int, stop: Callable[[], bool]) -> bool:
         exploration = self.edits.exploration
+        exploration.start()
         exploration.seek(exploration.t + steps, stop)
         return True
 
@@ -178,7 +179,7 @@ class ExplorerScreen(Workbench):
         ]
         sentences = problem_sentences(exploration.model)
         status = RunStatus.of(exploration.current) if view.NEEDS_RUN else None
-        progress = Progress.of(exploration.current) if "Progress" in view.SIDEBAR else None
+        progress = RunProgress.of(exploration.current) if "Progress" in view.SIDEBAR else None
         self.drawing.prepare(exploration.model)
         try:
             update_view = view.observe(exploration)

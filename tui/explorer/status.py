@@ -111,7 +111,7 @@ class RunStatus:
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
     """The policy's totals and prices, beside those of the run's target and of the optimum."""
 
     rows: list[tuple[str, Style, float, float, float]]
@@ -121,7 +121,7 @@ class Progress:
     remark: str
 
     @classmethod
-    def of(cls, timeline: Timeline) -> "Progress":
+    def of(cls, timeline: Timeline) -> "RunProgress":
         model, row = timeline.run.model, timeline.row
         target, best = gaps_of(timeline.phase).reference, optimum(model)
         sign, noise = model.objective.sign, rounding_errors(model)

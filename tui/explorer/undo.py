@@ -7,7 +7,7 @@ from rlx.exploration.exploration import Exploration
 
 _MOST_KEPT = 20
 _MOST_NUMBERS = 20_000_000
-"""Beyond this only the latest is kept."""
+"""The oldest are dropped while all together hold more numbers than this, which is 160 MB."""
 
 
 class Earlier(NamedTuple):
@@ -17,7 +17,7 @@ class Earlier(NamedTuple):
 
 
 class Undo:
-    """A ring, so that what is undone comes round again."""
+    """A circular list, so that undoing past the oldest returns to the newest."""
 
     def __init__(self) -> None:
         self._kept: deque[Earlier] = deque()
@@ -27,7 +27,7 @@ class Undo:
 
     @property
     def unkept(self) -> list[Exploration]:
-        """What would be lost with the ring; the one that U brings back next is last."""
+        """What would be lost with this list; the one that U brings back next is last."""
         return [each.exploration for each in self._kept if each.unkept]
 
     def keep(self, earlier: Earlier) -> None:

@@ -57,10 +57,10 @@ class Dialog(Layer):
             self.app.pop_screen()
 
 
-class Question(Dialog):
+class TypingDialog(Dialog):
     """A heading, a line to type in, and below them what `draw` shows."""
 
-    DEFAULT_CSS = "Question Entry { margin: 1 2 0 4; }"
+    DEFAULT_CSS = "TypingDialog Entry { margin: 1 2 0 4; }"
 
     def __init__(self, heading: str, keys: str, text: str = "") -> None:
         super().__init__(Picture(self._draw_all))
@@ -81,7 +81,7 @@ class Question(Dialog):
         self.draw(body.part(0, 1))
 
 
-class Prompt(Question, Generic[T]):
+class Prompt(TypingDialog, Generic[T]):
     """Asks for a line, which `parse` checks as it is typed."""
 
     def __init__(
@@ -113,7 +113,7 @@ class Prompt(Question, Generic[T]):
             self._then(value)
 
 
-class Chooser(Question, Generic[T]):
+class Chooser(TypingDialog, Generic[T]):
     """A list of (name, description, value) that narrows as the user types."""
 
     DEFAULT_CSS = "Chooser > Picture { max-height: 22; }"

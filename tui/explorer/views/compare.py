@@ -130,7 +130,9 @@ class CompareView(View):
             self.grid.set_charts(charts)
             if missing is not self._filling:
                 self._filling = missing
-                self.aside(missing.fill if missing else lambda: None, lambda _: self.page.change())
+                self.in_background(
+                    missing.fill if missing else lambda: None, lambda _: self.page.change()
+                )
 
         return update
 
@@ -157,7 +159,7 @@ class CompareView(View):
     def action_export_runs(self) -> None:
         def compared() -> Comparison:
             exploration = self.page.edits.exploration
-            settings, steps = self._settings(exploration), exploration.horizon
+            settings, steps = self._settings(exploration), exploration.furthest_step
             methods = []
             for label, timeline in zip(Curves(exploration).labels, exploration.runs, strict=True):
                 require_code(timeline)

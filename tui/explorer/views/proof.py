@@ -94,7 +94,7 @@ class ProofView(View):
             self.grid.set_charts(charts)
             if covered and question != self._asked:
                 self._asked = question
-                self.aside(lambda: (question, measured_needs(*question)), self._measured)
+                self.in_background(lambda: (question, measured_needs(*question)), self._measured)
 
         return update
 

@@ -46,7 +46,7 @@ class RunView(View):
         shown, target = timeline.step.iterate, gaps_of(timeline.phase).reference.policy
         policy, visits = shown.policy, model.problem.pairs.sum(shown.occupancy)
         charts = self.charts_of(exploration)
-        tried, captions = timeline.step.tried, {} if exploration.horizon else CAPTIONS
+        tried, captions = timeline.step.tried, {} if exploration.furthest_step else CAPTIONS
 
         def update() -> None:
             self.show_policy(self.drawing, "Policy", model, policy, visits, target, tried=tried)

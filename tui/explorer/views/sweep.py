@@ -96,11 +96,11 @@ class SweepView(View):
             self._started = wanted
             self.map.set_grid(None)
             if _axes(model, config):
-                self.aside(partial(_plan, model, config, settings, current), self._begin)
+                self.in_background(partial(_plan, model, config, settings, current), self._begin)
             else:
                 name = config.method.name
                 reason = f"{name} has no step size or weight to tune. m chooses another method."
-                self.aside(lambda: None, lambda _: self.map.set_grid(None, reason))
+                self.in_background(lambda: None, lambda _: self.map.set_grid(None, reason))
 
         return update
 
@@ -126,7 +126,9 @@ class SweepView(View):
         self.map.set_grid(grid)
         self.page.refresh_footer()
         jobs = self.settings.get("jobs", JOBS.default)
-        self.aside(partial(grid.sweep.fill, jobs, most=2 * len(grid.across)), lambda _: None)
+        self.in_background(
+            partial(grid.sweep.fill, jobs, most=2 * len(grid.across)), lambda _: None
+        )
 
     def _open_run(self, index: int) -> None:
         assert self.map.grid is not None

@@ -95,7 +95,7 @@ class View(Widget):
     def progressed(self) -> None:
         """Called as side work reports or ends."""
 
-    def aside(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
+    def in_background(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
         """Run `job` beside the page's work, in place of any earlier side work."""
 
         def finish(result: T) -> None:
@@ -108,6 +108,8 @@ class View(Widget):
         )
         self._unfinished = start
         self._restart_side_work()
+
+    aside = in_background
 
     def on_unmount(self) -> None:
         self.side_worker.close()
