@@ -13,7 +13,7 @@ from rlx.exploration.saving import SUFFIX, save
 from rlx.solvers.support.errors import InputError
 
 KEPT = 21
-"""The most that one run of the program keeps: all that U could bring back, and what was on show."""
+"""The most that one launch keeps: all that U could bring back, and what was on show."""
 LAUNCHES = 20
 """Files are kept by launch of the program, so that one busy launch does not push all earlier work out."""
 

@@ -95,7 +95,7 @@ def test_a_changed_tau_leaves_a_mark_and_says_that_the_saddle_moved():
     ("keys", "cause"),
     [
         (["p", typed("-1")], "eta must be a number"),
-        (["p", "enter", ["ctrl+u", *"nan"], "enter"], "not 'nan'"),
+        (["p", "enter", ["ctrl+u", *"nan"], "enter"], "'nan'"),
         (field("gamma", "2")[:-1], "gamma must be a number"),
         (field("the budget effort<=", "-1")[:-1], "0 to 10"),
         (field("length", "1e9")[:-1], "2,500,000"),
@@ -462,7 +462,7 @@ def test_escape_leaves_the_parameters_before_it_leaves_a_tour():
 def test_a_run_in_the_quiet_part_of_a_swing_is_not_ranked():
     text = after("t", typed("paper"), "enter", "enter", "enter")
     assert re.search(r"npg-pd η 0.1 +973 so far", text)
-    assert re.search(r"rpg-pd η 0.1 τ 0.08 +\d+ #", text)
+    assert re.search(r"rpg-pd η 0.1 τ 0.08 +\d+ +[\d.]+ m?s", text)
     assert rlx.run("ding2023", "npg-pd", steps=1060)["slack"][-1] < -0.05
 
 

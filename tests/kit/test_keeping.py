@@ -37,10 +37,10 @@ def test_what_is_kept(keys, newest_first):
     assert [reopen(path).t for path in resuming.left_explorations()] == newest_first
 
 
-def test_a_busy_sitting_pushes_out_only_the_oldest_sitting(monkeypatch):
+def test_a_busy_launch_pushes_out_only_the_oldest_launch(monkeypatch):
     exploration = Exploration.begin(ModelSource.open("chain"))
-    for sitting in [*range(resuming.SITTINGS), *["busy"] * 30]:
-        monkeypatch.setattr(resuming, "_SITTING", sitting)
+    for launch in [*range(resuming.LAUNCHES), *["busy"] * 30]:
+        monkeypatch.setattr(resuming, "_LAUNCH", launch)
         resuming.leave(exploration)
     kept = [path.name.split("-")[2] for path in resuming.left_explorations()]
-    assert kept == ["busy"] * resuming.KEPT + [str(n) for n in range(resuming.SITTINGS - 1, 0, -1)]
+    assert kept == ["busy"] * resuming.KEPT + [str(n) for n in range(resuming.LAUNCHES - 1, 0, -1)]

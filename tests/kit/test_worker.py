@@ -53,5 +53,5 @@ def test_a_failing_callback_is_not_swallowed():
         pilot.app.page.worker.submit(lambda: 0, lambda zero: 1 / zero)
         await settle(pilot)
 
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(AssertionError, match="ZeroDivisionError"):
         drive(ExplorerApp(), script)

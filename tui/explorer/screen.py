@@ -217,7 +217,8 @@ class ExplorerScreen(Workbench):
         if self.view.is_mounted:
             self.view.entered()
         self._update_header()
-        self.arrange_panes()
+        self.light(None)
+        self.show_only(None)
         if not self.view.NEEDS_RUN:
             self.playing = False
         self.change(self.edits.start_runs if self.view.NEEDS_RUN else lambda: None)

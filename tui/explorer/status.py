@@ -63,7 +63,7 @@ def cost_of_friction(timeline: Timeline) -> list[str]:
     costs = []
     if (broken := target.slack < -noise[1:]).any():
         worst = np.argmin(broken * target.slack / scale.slack_unit)
-        side = "over" if model.constraints[worst].sense == "<=" else "short of its"
+        side = "over" if model.constraints[worst].sense == "<=" else "off"
         costs.append(f"{readable(-target.slack[worst], digits=2)} {side} budget")
     if (loss := scale.best - target.value) > noise[0]:
         relative = scale.value_unit == abs(scale.best)

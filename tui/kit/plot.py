@@ -13,7 +13,7 @@ from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
 from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, WARNING, slot_marker, slot_style
 
-_MARKER_SPACING, _X_TICK_SPACING = 14, 8
+_MARKER_SPACING, _X_TICK_SPACING = 14, 7
 """In columns."""
 _ROWS_FOR_A_RULER = 9
 """In a lower chart, the bottom of the frame serves as the x axis."""
