@@ -2,10 +2,10 @@
 
 A policy depends on the step, so the states of the process are (t, s), step by step. Values follow
 by backward induction, V_t = f_π,t + γP_π,t V_t+1 from V_H = 0, and visits by a pass forward.
-Terminal values are part of the last step's signal.
+Terminal values are part of the last step's signal. Far from the horizon, a model that does not
+depend on the step often has one best policy and one distribution, and those steps are filled in.
 """
 
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -22,11 +22,12 @@ from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Values, Whole, exact_text
 from rlx.solvers.support.progress import report
-from rlx.solvers.support.segments import sum_by
+from rlx.solvers.support.segments import Segments, sum_by
 
-_EDGES_BETWEEN_REPORTS = 1_000_000
-_STEP_OVERHEAD = 1000
-"""NumPy's calls for one step take about as long as this many edges."""
+_BLOCK_PAIRS, _MOST_BLOCK_STEPS = 100_000, 100
+"""Steps are taken in blocks whose Q fits the cache, with a look for convergence after each."""
+_ROUNDING = 4 * EPSILON
+"""The relative error of one step. Repeating it over all steps stays within the process's noise."""
 
 HORIZON = Whole(
     "horizon",
@@ -141,36 +142,70 @@ class HorizonProcess(Process):
         return np.where(self.dynamics.terminal, chances, 0.0)
 
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
-        stages, q = self.stages, np.empty(self.pairs.total)
-        values = np.zeros((self.steps + 1, self.dynamics.state_count))
-        for t in self._reporting(range(self.steps - 1, -1, -1)):
-            here = stages.at(t)
-            earned = signal[here] if len(signal) == len(q) else signal
-            q[here] = self.backup(earned, values[t + 1], t)
-            values[t] = stages.pairs_at(t).max(q[here])
-        best, first = values[:-1].ravel(), near.choice if near else self.pairs.starts[:-1]
-        choice = greedy(self.pairs, q, first, TIE * np.abs(best), best)
+        states = self.dynamics.state_count
+        values = np.zeros((self.steps + 1, states))
+        choice = np.array(near.choice if near else self.pairs.starts[:-1]).reshape(-1, states)
+        is_stationary, settled = len(signal) < self.pairs.total, 0
+        for first in reversed(range(0, self.steps, self._block_steps)):
+            report(SEARCHING)
+            self._induct(signal, values, choice, first, min(first + self._block_steps, self.steps))
+            if is_stationary and first and _differs_by_a_constant(*values[first : first + 2]):
+                # Every earlier step then has the same best actions, and adds that constant again.
+                settled, earlier = first, np.arange(first, 0, -1)[:, None]
+                added = self.gamma ** earlier[::-1] * np.median(values[first] - values[first + 1])
+                np.add(values[first], added.cumsum(axis=0)[::-1], out=values[:first])
+                np.subtract(choice[first], earlier * len(signal), out=choice[:first])
+                break
+        value, chosen = float(self.start[:states] @ values[0]), choice.ravel()
+        if near and np.array_equal(near.choice, chosen):
+            chosen = near.choice  # The caller knows its visits already.
+        find_visits = partial(self._visits, choice, settled)
         # Backward induction solves the Bellman equation by construction.
-        return Response(
-            choice, best, float(self.start @ best), 0.0, 0.0, partial(self._visits, choice)
-        )
+        return Response(chosen, values[:-1].ravel(), value, 0.0, 0.0, find_visits)
 
-    def _visits(self, choice: Ints) -> Floats:
-        stages, visits = self.stages, self.start.reshape(self.steps, -1).copy()
-        chosen = choice.reshape(self.steps, -1)
-        for t in self._reporting(range(self.steps - 1)):
-            here = stages.at(t)
+    def _induct(self, signal: Floats, values: Floats, choice: Ints, first: int, end: int) -> None:
+        """Fill in the best values and pairs of the steps from `first` to before `end`.
+
+        Both arrays have a row for each step. Where actions tie, `choice` keeps what it holds.
+        """
+        stages, states = self.stages, self.dynamics.state_count
+        offset, by_step = stages.at(first).start, len(signal) == self.pairs.total
+        q = []
+        for t in reversed(range(first, end)):
+            q.append(self.backup(signal[stages.at(t)] if by_step else signal, values[t + 1], t))
+            values[t] = stages.pairs_at(t).max(q[-1])
+        pairs = Segments(self.pairs.sizes[first * states : end * states])
+        best, before = values[first:end].ravel(), choice[first:end].ravel() - offset
+        chosen = greedy(pairs, np.concatenate(q[::-1]), before, TIE * np.abs(best), best)
+        choice[first:end] = offset + chosen.reshape(-1, states)
+
+    def _visits(self, choice: Ints, settled: int) -> Floats:
+        """The visits of a choice of shape (steps, states), which is the same up to `settled`."""
+        visits, t = np.zeros(choice.shape), 0
+        visits[0] = self.start[: visits.shape[1]]
+        while t < self.steps - 1:
+            here = self.stages.at(t)
             uses = np.zeros(here.stop - here.start)
-            uses[chosen[t] - here.start] = self.gamma * visits[t]
-            visits[t + 1] = self.step_transitions.transposed_times(uses, t)
+            uses[choice[t] - here.start] = staying = self.gamma * visits[t]
+            t += 1
+            visits[t] = self.step_transitions.transposed_times(uses, t - 1)
+            if t % self._block_steps == 0:
+                report(SEARCHING)
+                if t < settled and (np.abs(visits[t] - staying) <= _ROUNDING * staying).all():
+                    discounts = self.gamma ** np.arange(1, settled - t + 1)
+                    np.multiply(discounts[:, None], visits[t], out=visits[t + 1 : settled + 1])
+                    t = settled
         return visits.ravel()
 
-    def _reporting(self, steps: range) -> Iterator[int]:
-        every = 1 + _EDGES_BETWEEN_REPORTS // (self.dynamics.edges.total + _STEP_OVERHEAD)
-        for t in steps:
-            if t % every == 0:
-                report(SEARCHING)
-            yield t
+    @cached_property
+    def _block_steps(self) -> int:
+        return max(1, min(_MOST_BLOCK_STEPS, _BLOCK_PAIRS * self.steps // self.pairs.total))
+
+
+def _differs_by_a_constant(values: Floats, following: Floats) -> bool:
+    """Whether a backup has added the same amount in every state, up to each state's rounding."""
+    added = values - following
+    return bool((np.abs(added - np.median(added)) <= _ROUNDING * np.abs(values)).all())
 
 
 class _BackwardInduction:
