@@ -67,7 +67,7 @@ def _start_up(repeats: int) -> Iterator[Row]:
         with _session(sys.executable, "-c", BARE_APP) as bare:
             peer = bare.wait_for("painted")
         with _session(RLX) as rlx:
-            times.append((peer, rlx.wait_for("Inspect"), rlx.wait_for("t = 0")))
+            times.append((peer, rlx.wait_for("Problem"), rlx.wait_for("t = 0")))
     peer, painted, ready = np.median(times[1:], axis=0)
     yield Row("first paint", painted, peer, "bare Textual app", target=0.5)
     yield Row("start until t = 0 is shown", ready, peer, "bare Textual app", target=0.5)
@@ -78,7 +78,7 @@ def _answers(rlx: Session, model: str) -> Iterator[Row]:
     generator = np.random.default_rng(0)
     rlx.press(TOP_SPEED + " ", "playing")
     for work, keys in {
-        "a key that moves the focus": (("p", "nudge"), ("p", "reset")),
+        "a key that moves the focus": (("p", "pick"), ("p", "back")),
         "a key that pauses or plays": ((" ", "paused"), (" ", "playing")),
     }.items():
         times = []
@@ -111,7 +111,7 @@ def _throughput(model: str, seconds: float) -> Row:
 
 
 def _redraw() -> Row:
-    """Processor time for a step back and its frame, which has six charts."""
+    """Processor time for a step back and its frame, which has four charts."""
 
     def seconds(steps: int) -> float:
         with explorer("--steps", str(steps)) as rlx:

@@ -15,7 +15,7 @@ from rlx.solvers.support.errors import InputError
 KEPT = 21
 """The most that one launch keeps: all that U could bring back, and what was on show."""
 LAUNCHES = 20
-"""Files are kept by launch of the program, so that one busy launch does not push all earlier work out."""
+"""Files are kept by launch, so that one busy launch does not push all earlier work out."""
 
 _LAUNCH = os.urandom(4).hex()
 _SECONDS_FOR_A_STEP = 5

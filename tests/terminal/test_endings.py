@@ -147,5 +147,5 @@ def test_a_sweep_rests_while_its_view_is_hidden(explorer):
     start_long_sweep(rlx, process)
     rlx.press("p1", "KL gap")
     rlx.until(lambda: sweep_workers(process) == 0)
-    rlx.send("5")
+    rlx.send("44")
     rlx.until(lambda: sweep_workers(process) == 2)

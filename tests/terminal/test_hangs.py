@@ -61,7 +61,7 @@ def test_escape_gives_the_exploration_back(hung, kind):
     rlx.press(" ", BUSY)
     rlx.press(ESCAPE, "Cancelled.", "paused")
     rlx.press("x", "Unpin")
-    rlx.press("\rmrpg-pd\r", "textbook")
+    rlx.press("\rmrpg-pd\r", "friction")
     rlx.press("n", "t = 11 ")
     rlx.send("q")
     assert rlx.status() == 0
@@ -95,7 +95,7 @@ def test_a_sweep_that_hangs_loses_nothing(explorer, tmp_path):
     (tmp_path / "own.py").write_text(METHOD.format(hang=HANGS["sleep"]))
     rlx = explorer("--method", "own.py:Hanging")
     rlx.press("N", "t = 10 ")
-    rlx.press("5", "cells", "not run yet")
+    rlx.press("44", "not run yet")
     rlx.send("bq")
     assert rlx.status() == 0
     assert held_by(latest()) in ([9], [10])

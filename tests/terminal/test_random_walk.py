@@ -15,7 +15,9 @@ from textual import events
 import rlx
 from rlx.tui.app import ExplorerApp
 from rlx.tui.explorer.picker import FilePicker
-from rlx.tui.explorer.views import VIEWS
+from rlx.tui.explorer.views import PLACES as EXPLORER_PLACES
+from rlx.tui.explorer.views import TITLES
+from rlx.tui.kit import failures
 from rlx.tui.kit.dialogs import Dialog, Prompt
 
 EVENTS = int(os.environ.get("RLX_WALK_EVENTS", 800))
@@ -30,7 +32,11 @@ PASTES = [
     *("out.csv", "out.json", "out.rlx", "out.svg", "tree.csv", "broken.csv", "grid", "garnet"),
 ]
 SIZES = [(80, 24), (80, 24), (64, 18), (120, 40), (140, 45), (200, 19), (65, 60), (20, 5), (1, 1)]
-PLACES = [*(str(index + 1) for index in range(len(VIEWS))), "l"]
+PLACES = ["l"] + [
+    "2" + str(number) * presses
+    for number, views in enumerate(EXPLORER_PLACES.values(), 1)
+    for presses in range(1, len(views) + 1)
+]
 BURSTS = [1, 1, 1, 1, 2, 5]
 MICE = [events.MouseScrollUp, events.MouseScrollDown, events.MouseMove]
 
@@ -66,6 +72,7 @@ class Walk:
                 await self.calm_down()
             if self.app._exception:
                 raise self.app._exception
+            assert not failures.unexpected, failures.unexpected.pop()
         await self.calm_down()
 
     async def calm_down(self):
@@ -104,7 +111,7 @@ class Walk:
     def way_to(self, place):
         """Back to the explorer, and from there to a view or to one of the lab's experiments."""
         row = ["down"] * self.random.randrange(20) + ["enter"]
-        return map(key_event, ["escape"] * 5 + [place] + row * (place == "l"))
+        return map(key_event, ["escape"] * 5 + [*place] + row * (place == "l"))
 
     def paste(self):
         return [events.Paste(self.random.choice(PASTES))]
@@ -135,4 +142,4 @@ def test_a_random_walk_neither_crashes_nor_hangs(tmp_path, monkeypatch):
 
     drive(walk.app, script)
     print(walk.seen)
-    assert len(walk.seen) > len(VIEWS)
+    assert len(walk.seen) > len(TITLES)

@@ -1,7 +1,7 @@
 """Editing a line, with the keys arriving all at once."""
 
 import pytest
-from terminals import DOWN, LEFT
+from terminals import LEFT
 
 CTRL_A, CTRL_E, CTRL_K, CTRL_W = "\x01", "\x05", "\x0b", "\x17"
 WORD_LEFT, WORD_RIGHT = "\x1b[1;5D", "\x1b[1;5C"
@@ -15,7 +15,7 @@ def test_a_dialog_takes_the_shells_editing_keys(explorer):
 
 def test_a_parameter_is_edited_in_place_and_later_keys_find_it_changed(explorer):
     rlx = explorer()
-    rlx.press(f"p{DOWN}\r{CTRL_A}{CTRL_K}0.25{LEFT}7", "0.275")
+    rlx.press(f"p\r{CTRL_A}{CTRL_K}0.25{LEFT}7", "0.275")
     rlx.press("\rpNy", "--eta 0.275", "--steps 10")
 
 
