@@ -16,3 +16,9 @@ DRAWING_KEYS = (
     Key("{", "The previous value of the coordinates that are held", "select_slice", (-1,)),
     Key("F", "Save the drawing as a figure (PDF, PNG or SVG)", "save_drawing"),
 )
+
+SIDEWAYS_KEYS = (
+    Key("left", "Select the state to the left", "select_beside", (LEFT,)),
+    Key("right", "Select the state to the right", "select_beside", (RIGHT,)),
+)
+"""For a view that has no other use for ← and →."""

@@ -28,8 +28,6 @@ from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.picture import Control, Picture
 from rlx.tui.kit.stepping import SteppedPage
 
-_UNSEEN_SIZE = (80, 21)
-"""Arrow keys move through a drawing that has no room on screen as if it had this much."""
 _STATES_A_SECOND, _STATES_A_SECOND_ALONE = 200, 700
 """During play, at about 30 bytes each: beside the charts, and with the screen to itself."""
 
@@ -113,6 +111,14 @@ class DrawingPane(Control):
         else:
             self._page.work(solve, show)
 
+    def shade_in(self, view: Widget) -> str | None:
+        """The name of the shade that the user has chosen in a view, if any."""
+        return self._shades.get(view)
+
+    def set_shade(self, view: Widget, name: str) -> None:
+        self._shades[view], self._next_frame = name, 0.0
+        self._page.change()
+
     def follow_selection(self) -> None:
         """Redraw at once, however long the step under way takes."""
         if self._shown is not None:
@@ -144,15 +150,14 @@ class DrawingPane(Control):
 
     def action_select_beside(self, direction: str) -> None:
         shown = self._shown
-        if shown is None or not shown.view.display:
+        if shown is None or not shown.view.display or not (self.active or shown.widget.size.area):
             self._select_in_order(1 if direction in (DOWN, RIGHT) else -1)
             return
         picture, widget = self._picture(shown), self if self.active else shown.widget
         situation = widget, shown.arrangement, picture.state, picture.step
         if (viewport := self._viewports.get(situation)) is None:
             viewport = Viewport(self._overview, self._column)
-            size = widget.size if widget.size.area else _UNSEEN_SIZE
-            draw_picture(Canvas(*size), "", picture, viewport)
+            draw_picture(Canvas(*widget.size), "", picture, viewport)
         if direction not in viewport.leads:
             self._select(viewport.beside(picture, direction))
         elif states := viewport.leads[direction]:

@@ -1,121 +1,163 @@
-"""The exact optimum: its totals, its policy, and what each action of a state is worth."""
+"""The exact optimum: its value, its policy, and what each action of a state is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
-import numpy as np
 from textual.app import ComposeResult
-from textual.containers import Vertical
+from textual.containers import Container
 
-from rlx.drawing.marks import marks_of
+from rlx.drawing.arrangements import best_arrangement
+from rlx.drawing.policy import DrawnPolicy
 from rlx.exploration.exploration import Exploration
-from rlx.export.policy import has_steps
-from rlx.export.table import Table
-from rlx.export.text import number
+from rlx.export.text import Section, counted, percent
 from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
-from rlx.solving.account import TOP, Section, policies, summary
 from rlx.solving.result import PolicyResult
 from rlx.solving.solution import Solution, solve
-from rlx.tui.explorer.views.sections import section_lines, table_lines, waiting_lines
-from rlx.tui.explorer.views.view import View
+from rlx.tui.explorer.answer import state_tables as tables
+from rlx.tui.explorer.answer.exact_view import ExactView, drawn_policy, section_lines
+from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Line
+from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
-from rlx.tui.kit.styles import MUTED
+from rlx.tui.kit.table import TablePane
 
-_MOST_ACTIONS = 200
+_MOST_LINES = 10
+"""Of each list of states in the details."""
+_TALLEST_TOP, _TALLEST_TOP_WIDE = 9, 16
+"""The most rows that the panes above the policy take from it."""
+
+
+@dataclass(frozen=True)
+class _ShownPolicy:
+    """One policy of an answer, with all that takes a solve worked out."""
+
+    title: str
+    result: PolicyResult
+    drawn: DrawnPolicy
+    values: dict[str, Floats]
+
+    @classmethod
+    def of(cls, title: str, result: PolicyResult) -> "_ShownPolicy":
+        return cls(title, result, drawn_policy(result, True), result.value_columns())
 
 
 @dataclass(frozen=True)
 class _Answer:
     best: Solution
-    sections: list[Section]
-    policies: list[tuple[str, PolicyResult]]
+    summary: list[Section]
+    policy: _ShownPolicy | None
+
+    @cached_property
+    def details(self) -> list[Section]:
+        return [it for it in self.best.sections(_MOST_LINES, details=True) if it.topic != "Next"]
 
 
-class AnswerView(View):
+class _AnswerSheet(Sheet):
+    """It shows the details, with the whole view to itself, until it loses the focus."""
+
+    def __init__(self, closed: Callable[[], None]) -> None:
+        super().__init__("answer")
+        self.has_details, self._on_close = False, closed
+
+    def allow_focus(self) -> bool:
+        return self.has_details or super().allow_focus()
+
+    def on_blur(self) -> None:
+        if self.has_details and not self.active:
+            self.has_details = False
+            self._on_close()
+
+
+class AnswerView(ExactView):
     TITLE = "Answer"
-    NEEDS_RUN = False
     HELP = (
-        "The exact optimum, as rlx solve gives it; z enlarges the text, to scroll it. The policy "
-        "is drawn, and ← → walk the deterministic policies that it mixes. For the selected state, "
-        "Q is what an action earns if the best is done afterwards, and its loss is how far that "
-        "falls short of the best action; = marks those that tie. With budgets, Q and the loss "
-        "count each bounded signal at its price λ. Under an average a value is a gain, and Q "
-        "looks ahead to the bias."
+        "This is the optimum π*: the best policy that meets the budgets, solved exactly. A state's "
+        "value is what the policy earns from there, and its visits are its share of the time. The "
+        "arrows or a click select a state. For each of its actions, Q is what the action earns if "
+        "the best is done afterwards, and the loss is how far that falls short of the best action. "
+        "Q and the loss charge each budget's signal at its price λ."
     )
     KEYS = (
-        Key("right", "The next policy of the mixture", "next_policy", (1,), "mixture"),
-        Key("left", "The previous policy of the mixture", "next_policy", (-1,)),
-        Key("z", "Enlarge and scroll the answer's text", "read", hint="read"),
-        Key("E", "Export the optimal policy", "export_answer", ("policy",), "export"),
+        *SIDEWAYS_KEYS,
+        Key("enter", "Show the details and the proof", "details", (), "details", "Answer"),
+        Key("M", "Show a policy that never randomises", "choose_policy", group="Answer"),
+        Key("E", "Export this policy", "export_answer", ("policy",), "export", "Answer"),
+        Key("W", "Write a report, as a web page", "write_report", group="Answer"),
         Key("", "Export each state's value", "export_answer", ("values",)),
         Key("", "Export each action's Q and loss", "export_answer", ("actions",)),
     )
     DEFAULT_CSS = """
-    AnswerView #summary { height: 1fr; width: 100%; }
-    AnswerView #summary:focus { height: 100%; }
-    AnswerView Vertical { height: 2fr; }
-    AnswerView #policy { height: 1fr; }
-    AnswerView #choices { height: 6; }
-    AnswerView.wide { layout: horizontal; }
-    AnswerView.wide #summary { height: 100%; width: 1fr; margin-right: 2; }
-    AnswerView.wide Vertical { height: 100%; width: 1fr; }
-    AnswerView.wide #choices { height: 35%; }
+    AnswerView .words { layout: horizontal; height: auto; }
+    AnswerView #answer { width: 1fr; }
+    AnswerView #actions { width: 33; }
+    AnswerView .policies { layout: horizontal; height: 1fr; }
+    AnswerView #policy, AnswerView #states { width: 1fr; height: 100%; }
+    AnswerView #states, AnswerView.unplaced #policy { display: none; }
+    AnswerView.unplaced #states, AnswerView.wide #states, AnswerView.wide #policy { display: block; }
+    AnswerView.wide #states { width: 44; }
+    AnswerView.wide #actions { width: 48; }
+    AnswerView.details #actions, AnswerView.details .policies { display: none; }
+    AnswerView.details .words { height: 100%; }
     """
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.summary, self.choices = Sheet("summary"), Sheet("choices")
-        self.drawing = Picture(id="policy")
+        self.summary = _AnswerSheet(self._close_details)
+        self.states, self.actions = TablePane("states", page.select), TablePane("actions")
         self._model: Model | None = None
         self._answer: _Answer | None = None
-        self._shown = 0
 
     def compose(self) -> ComposeResult:
-        yield from (self.summary, Vertical(self.drawing, self.choices))
-
-    def progressed(self) -> None:
-        self.summary.redraw()
+        words = Container(self.summary, self.actions, classes="words")
+        policies = Container(self.states, self.drawing, classes="policies")
+        yield from (self.notice, Container(words, policies, classes="panes"))
 
     def observe(self, exploration: Exploration) -> Update:
         model, answer = exploration.model, self._answer
         if answer is None or answer.best.model is not model:
             return partial(self._begin, model)
-        title, shown, visits, state = "", None, None, None
-        if answer.policies:
-            title, result = answer.policies[self._shown % len(answer.policies)]
-            shown = result.mixed.parts[0][1]
-            visits = shown.lingering
-            state = _state(
-                result, answer.best, self.page.state_in(model), self.page.stage_in(model)
-            )
+        state, step = self.page.state_in(model), self.page.stage_in(model)
+        actions = {}
+        if answer.policy is not None:
+            actions = tables.actions_by_worth(answer.policy.drawn, answer.best.losses, state, step)
+        sections = answer.details if self.summary.has_details else answer.summary
+        return partial(self._show, answer, sections, dict(actions), state, step)
 
-        def update() -> None:
-            self.summary.set_lines("Answer", partial(section_lines, answer.sections))
-            if shown is not None and visits is not None and state is not None:
-                self.show_policy(self.drawing, title, model, shown.policy, visits)
-                self.choices.set_lines(state[0], partial(_choice_lines, state[1]))
-
-        return update
-
-    def action_next_policy(self, direction: int) -> None:
-        if len(self._found().policies) < 2:
-            raise InputError("This optimum is no mixture of deterministic policies.")
-        self._shown += direction
+    def action_details(self) -> None:
+        self._found()
+        self.summary.has_details = True
+        self.page.set_focus(None if self.has_class("details") else self.summary)
         self.page.change()
 
-    def action_read(self) -> None:
-        self.page.set_focus(None if self.summary.active else self.summary)
+    def action_choose_policy(self) -> None:
+        best = self._found().best
+        choices = [
+            (title, f"value {readable(it.totals[best.model.objective.name])}", (title, it))
+            for title, it in _named_policies(best)
+        ]
+        if len(choices) < 2:
+            raise InputError("This optimum never randomises.")
+
+        def show(choice: tuple[str, PolicyResult]) -> None:
+            self.work_out("Evaluating the policy", partial(_answer_with, best, *choice), self._keep)
+
+        self.app.push_screen(Chooser("Show which policy?", choices, show))
 
     def action_export_answer(self, what: str) -> None:
-        best = self._found().best
-        tables = {"policy": lambda: best.policy_table, "values": best.value_table}
-        self.page.files.export(f"the {what}", f"{what}.csv", tables.get(what, best.action_table))
+        answer = self._found()
+        result = (
+            answer.policy.result if answer.policy and answer.best.is_stationary else answer.best
+        )
+        makers = {"policy": lambda: result.policy_table, "values": result.value_table}
+        self.page.files.export(f"the {what}", f"{what}.csv", makers.get(what, result.action_table))
+
+    def action_write_report(self) -> None:
+        self.offer_report(self._found().best, "solve")
 
     def _found(self) -> _Answer:
         if self._answer is None:
@@ -124,61 +166,95 @@ class AnswerView(View):
 
     def _begin(self, model: Model) -> None:
         if model is not self._model:
-            self._model, self._answer, self._shown = model, None, 0
-            self.aside(partial(_answer, model), self._solved)
-            self.summary.set_lines("Answer", partial(waiting_lines, self.side_worker, "Solving"))
-            self.drawing.show(lambda canvas: None)
-            self.choices.set_lines("", lambda width: ())
+            self._model, self._answer = model, None
+            self.work_out("Solving", partial(_solved, model), self._keep)
 
-    def _solved(self, answer: _Answer) -> None:
+    def _keep(self, answer: _Answer) -> None:
         self._answer = answer
+
+    def _close_details(self) -> None:
+        self.remove_class("details")
         self.page.change()
 
+    def _show(
+        self,
+        answer: _Answer,
+        sections: list[Section],
+        actions: dict[str, object],
+        state: int,
+        step: int,
+    ) -> None:
+        model, policy = answer.best.model, answer.policy
+        in_detail, wide = sections is not answer.summary, self.has_class("wide")
+        self.set_class(in_detail or policy is None, "details")
+        # States that have no coordinates are clearer in a table than in a small graph.
+        self.set_class(best_arrangement(model).kind == "graph", "unplaced")
+        lines = partial(section_lines, sections, in_detail)
+        self.summary.set_lines("Answer in detail" if in_detail else "Answer", lines)
+        self.status = _status(answer.best)
+        self.show_panes()
+        if in_detail or policy is None:
+            self.summary.set_height("100%")
+            return
+        room = self.app.size.width - (48 if wide else 33) - 4
+        needed = max(len(lines(room)), min(model.dynamics.pairs.widest, 5) + 1) + 2
+        for pane in (self.summary, self.actions):
+            pane.set_height(min(needed, _TALLEST_TOP_WIDE if wide else _TALLEST_TOP))
+        self.page.drawing.present(self, self.drawing, policy.title, policy.drawn)
+        at_step = f"step {step}" * model.criterion.has_steps
+        by_state = tables.policy_by_state(policy.drawn, policy.values, step)
+        self.states.set_table(
+            "By state" if wide else policy.title, by_state, at_step or "d draws it" * (not wide)
+        )
+        self.states.cursor = state
+        value = policy.values["value"][step * model.dynamics.state_count + state]
+        self.actions.set_table(
+            tables.state_title(model, state, step),
+            actions,
+            f"value {readable(value)}",
+            "Q counts prices λ" * bool(model.constraints and self.actions.row_count <= 5),
+            tables.no_actions(model, state),
+        )
 
-def named_policies(best: Solution) -> list[tuple[str, PolicyResult]]:
+
+def _named_policies(best: Solution) -> list[tuple[str, PolicyResult]]:
     """The optimum if it is one policy, and then those that it mixes."""
     parts = best.parts if len(best.parts) > 1 else []
     whole: list[tuple[str, PolicyResult]] = [("Optimal policy", best)] * best.is_stationary
     return whole + [
-        (f"Policy {index} of {len(parts)}, weight {part.weight:.3g}", part)
+        (f"Policy {index} of {len(parts)}: mixed in with weight {percent(part.weight)}", part)
         for index, part in enumerate(parts, 1)
     ]
 
 
-def _answer(model: Model) -> _Answer:
+def _solved(model: Model) -> _Answer:
     best = solve(model)
-    sections = list(summary(best, TOP.default))
-    if shown := named_policies(best):
-        sections += policies(best, TOP.default)
-        _state(shown[0][1], best, 0, 0)  # The solves that this takes belong beside the page's work.
-    return _Answer(best, sections, shown)
+    policies = _named_policies(best) if best.status != "supremum" else []
+    return _answer_with(best, *policies[0]) if policies else _Answer(best, _summary(best), None)
 
 
-def _state(shown: PolicyResult, best: Solution, state: int, step: int) -> tuple[str, Table]:
-    """A heading, and the state's actions from the best down."""
-    model, dynamics = best.model, best.model.dynamics
-    value = shown.values.ravel()[step * dynamics.state_count + state]
-    heading = f"State {dynamics.state_labels[state]}{f' at step {step}' * has_steps(model)}"
-    q, loss, tied = best.losses.at(step)
-    chances = shown.mixed.parts[0][1].policy.reshape(-1, dynamics.pair_count)[step]
-    own = dynamics.pairs[state]
-    pairs = np.arange(own.start, own.start if dynamics.terminal[state] else own.stop)
-    pairs = pairs[np.lexsort([-chances[pairs], loss[pairs]])[:_MOST_ACTIONS]]
-    table: Table = {
-        "action": [_action_name(model, each) for each in dynamics.action[pairs]],
-        "chance": chances[pairs],
-        "Q at prices λ" if model.constraints else "Q": model.objective.sign * q[pairs],
-        "loss": loss[pairs],
-        "": ["=" * each for each in tied[pairs].tolist()],
-    }
-    return f"{heading}: value {number(value)}", table
+def _answer_with(best: Solution, title: str, result: PolicyResult) -> _Answer:
+    best.losses.at(0)  # The solves that this takes belong beside the page's work.
+    return _Answer(best, _summary(best), _ShownPolicy.of(title, result))
 
 
-def _action_name(model: Model, action: int) -> str:
-    """As the drawing calls it, after the label that the text uses, if they differ."""
-    names = model.dynamics.action_labels[action], marks_of(model).name(action)
-    return " ".join(dict.fromkeys(names))
+def _summary(best: Solution) -> list[Section]:
+    """The printed answer without its lists of states, which have panes of their own here."""
+    sections = best.sections(_MOST_LINES)
+    return [
+        each._replace(text="") if each.topic == "Budgets" and each.table else each
+        for each in sections
+        if each.topic != "Next" and (each.topic != "Policy" or each.table is None)
+    ]
 
 
-def _choice_lines(table: Table, width: int) -> Sequence[Line]:
-    return table_lines(table, width) if table["action"] else [[("It is terminal.", MUTED)]]
+def _status(best: Solution) -> str:
+    if best.status == "supremum":
+        return "Policies come as close to this value as you like, but none was found that earns it."
+    if not best.is_stationary:
+        return f"The optimum draws one of {len(best.parts)} policies at the start. M shows each."
+    if count := len(best.randomising):
+        return (
+            f"The optimum randomises in {counted(count, 'state')}. M offers policies that do not."
+        )
+    return "This policy is proved optimal. The arrows or a click select a state."

@@ -1,4 +1,4 @@
-"""Episodes under a policy: the histogram of their totals, and one of them step by step."""
+"""Episodes under a policy: the spread of their totals, and one of them step by step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 from textual.app import ComposeResult
+from textual.containers import Container
 
 from rlx.drawing.marks import marks_of
+from rlx.drawing.policy import StateValues
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart
-from rlx.export.text import number, percent
+from rlx.export.text import Numeral, counted, percent
 from rlx.solvers.answer.episodes import Moves
 from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.feedback.draws import SEED
@@ -21,102 +23,148 @@ from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.solving.assessment import mixed_policy
 from rlx.solving.simulation import EPISODES, TIME_LIMIT, Simulation, simulated
-from rlx.solving.spread import fates
-from rlx.tui.explorer.views.sections import waiting_lines
-from rlx.tui.explorer.views.view import View
+from rlx.tui.explorer.answer.exact_view import ExactView
+from rlx.tui.explorer.answer.state_tables import LazyColumn
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Canvas, Line, flowed, wrapped
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
-from rlx.tui.kit.sheet import Sheet
-from rlx.tui.kit.styles import MUTED, STRONG
+from rlx.tui.kit.numbers import readable
+from rlx.tui.kit.styles import STRONG
+from rlx.tui.kit.table import Columns, TablePane
 
-_ROOM_FOR_AN_END = 25
 _OF_RUN = "this run's"
-_POLICY = Choice("policy", "Whose episodes.", "optimal", choices=("optimal", _OF_RUN, "uniform"))
+_POLICY = Choice(
+    "policy", "The policy to play.", "optimal", choices=("optimal", _OF_RUN, "uniform")
+)
 _PLAYING = (
     _POLICY,
     replace(EPISODES, default=2000),
-    replace(TIME_LIMIT, symbol="time limit", default=0, low=0, help="With 0, rlx chooses one."),
+    replace(TIME_LIMIT, symbol="steps at most"),
     replace(SEED, name="the episodes' seed", symbol="seed"),
 )
 """A change of one of these plays the episodes again."""
+_MOST_SIGNAL_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class _Walk:
-    """One of the episodes."""
+class _Episode:
+    """One of a simulation's episodes, with all its moves."""
 
-    played: Simulation
+    simulation: Simulation
     number: int
     moves: Moves
 
     @cached_property
     def states(self) -> Ints:
         """Before each move, and after the last."""
-        before = self.played.model.dynamics.pairs.owner[self.moves.pair]
-        return np.append(before, self.played.played.last_state[self.number])
+        before = self.simulation.model.dynamics.pairs.owner[self.moves.pair]
+        return np.append(before, self.simulation.played.last_state[self.number])
+
+    @cached_property
+    def amounts(self) -> dict[str, Floats]:
+        """What each move adds to each signal, with no discount."""
+        player = self.simulation.player
+        return {name: player.amounts(name, self.moves) for name in player.model.all_signals}
 
     @property
     def policy(self) -> Floats:
-        return self.played.player.policies[int(self.played.played.part[self.number])]
+        return self.simulation.player.policies[int(self.simulation.played.part[self.number])]
+
+    def action(self, step: int) -> int:
+        return int(self.simulation.model.dynamics.action[self.moves.pair[step]])
 
     def visits(self, step: int) -> Floats:
-        """So far, by the states of the process."""
-        model = self.played.model
-        stage = np.minimum(np.arange(step + 1), model.criterion.stages - 1)
-        states = stage * model.dynamics.state_count + self.states[: step + 1]
-        return np.bincount(states, minlength=model.process.pairs.count).astype(float)
+        """How often it has been in each state, up to and including this step."""
+        count = self.simulation.model.dynamics.state_count
+        return np.bincount(self.states[: step + 1], minlength=count).astype(float)
+
+    def step_table(self) -> Columns:
+        model, count = self.simulation.model, len(self.moves.pair)
+        labels, marks = model.dynamics.state_labels, marks_of(model)
+        # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
+        return {
+            "step ": range(count + 1),
+            "state ": LazyColumn(count + 1, lambda step: labels[self.states[step]]),
+            "action ": LazyColumn(
+                count + 1, lambda t: marks.name(self.action(t)) if t < count else ""
+            ),
+            **{name: np.append(each, np.nan) for name, each in self.amounts.items()},
+        }
+
+    def sentence(self, step: int) -> str:
+        """What happens at this step."""
+        model, labels = self.simulation.model, self.simulation.model.dynamics.state_labels
+        here = labels[self.states[step]]
+        if step < len(self.moves.pair):
+            paid = (f", {name} {readable(x[step])}" for name, x in self.amounts.items() if x[step])
+            action = marks_of(model).phrase(self.action(step))
+            return f"In state {here}, {action} leads to {labels[self.states[step + 1]]}{''.join(paid)}."
+        if model.dynamics.terminal[self.states[step]]:
+            return f"It ends in state {here}."
+        is_cut = self.simulation.played.cut[self.number]
+        return f"It {'is cut off' if is_cut else 'stops'} in state {here}."
+
+    def sums(self, step: int) -> str:
+        sums = ", ".join(f"{name} {readable(x[:step].sum())}" for name, x in self.amounts.items())
+        return f"So far{', undiscounted' * (self.simulation.model.gamma < 1)}: {sums}."
 
 
-class EpisodeView(View):
+class EpisodeView(ExactView):
     TITLE = "Episode"
-    NEEDS_RUN = False
     HELP = (
-        "A budget bounds a mean, and single episodes spread around it. The histogram has each "
-        "episode's total of one signal, counted as budgets are, and ▼ marks the budget. If one bar "
-        "holds most episodes, the scale is logarithmic. The "
-        "upright line is the episode on show: → and ← walk it on the drawing, which is shaded by "
-        "where it has been. Enter takes the next episode, w the one with the worst total, and a "
-        "click on the histogram one with that total. The parameter pane chooses the signal and "
-        "the policy."
+        "A value or a budget is a mean, and single episodes spread around it. The table compares "
+        "each signal's exact mean with that of the simulated episodes; 90% of them lie between its "
+        "columns 5% and 95%. The histogram is of the signal under the table's cursor, with ▼ at "
+        "its budget. The upright line is the episode that is drawn, and a click picks another. "
+        "p chooses the policy and the number of episodes."
     )
     KEYS = (
-        Key("right", "The episode's next step", "walk", (1,), "walk"),
+        Key("right", "The episode's next step", "walk", (1,), "walk", "Episodes"),
         Key("left", "The episode's previous step", "walk", (-1,)),
-        Key("end", "The episode's last step", "walk", (TIME_LIMIT.high,)),
+        Key("end", "The episode's last step", "walk", (TIME_LIMIT.high,), group="Episodes"),
         Key("home", "The episode's first step", "walk", (-TIME_LIMIT.high,)),
-        Key("enter", "The next episode", "next_episode", hint="another"),
-        Key("w", "The worst episode for this signal", "worst_episode", hint="worst"),
+        Key("enter", "The next episode", "next_episode", (), "another", "Episodes"),
+        Key("w", "The worst episode for this signal", "worst_episode", (), "worst", "Episodes"),
+        Key("down j", "The next signal", "next_signal", (1,), group="Episodes"),
+        Key("up k", "The previous signal", "next_signal", (-1,)),
         Key("E", "Export each episode's totals", "export_episodes"),
         Key("", "Export the steps of this episode", "export_walk"),
     )
     DEFAULT_CSS = """
-    EpisodeView > #figures { height: 4; }
-    EpisodeView > #walk { height: 35%; min-height: 6; max-height: 16; }
-    EpisodeView > #move { height: 2; }
+    EpisodeView .below { layout: horizontal; height: 1fr; }
+    EpisodeView .charts { width: 2fr; }
+    EpisodeView #policy { width: 3fr; height: 100%; }
+    EpisodeView #steps { display: none; height: 45%; }
+    EpisodeView.wide #steps { display: block; }
     """
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
         self.charts = self.grid = ChartGrid(self._clicked)
-        self.figures, self.drawing = Sheet("figures"), Picture(None, "walk", "aside")
-        self.move = Picture(None, "move", "aside")
+        self.signals = TablePane("signals", self._choose_signal)
+        self.steps = TablePane("steps", lambda step: self._go_to(self._shown(), step))
         self._started: tuple[Any, ...] = ()
-        self._walk: _Walk | None = None
+        self._episode: _Episode | None = None
         self._step, self._signal = 0, ""
 
     def compose(self) -> ComposeResult:
-        yield from (self.figures, self.grid, self.drawing, self.move)
-
-    def progressed(self) -> None:
-        self.figures.redraw()
+        charts = Container(self.grid, self.steps, classes="charts")
+        below = Container(charts, self.drawing, classes="below")
+        yield from (self.notice, Container(self.signals, below, classes="panes"))
 
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
-        model = exploration.model
-        names = tuple(model.all_signals)
-        return [Choice("signal", "Whose totals.", self._signal_of(model), choices=names), *_PLAYING]
+        model, episode = exploration.model, self._episode
+        signal = Choice(
+            "signal",
+            "The histogram's signal.",
+            self._signal_of(model),
+            choices=tuple(model.all_signals),
+        )
+        policy, episodes, limit, seed = _PLAYING
+        if not exploration.runs:
+            policy = replace(_POLICY, choices=("optimal", "uniform"))
+        chosen = [replace(limit, default=episode.simulation.time_limit)] if episode else []
+        return [signal, policy, episodes, *chosen, seed]
 
     def set_setting(self, name: str, value: Any) -> None:
         if name == "signal":
@@ -127,79 +175,103 @@ class EpisodeView(View):
 
     def observe(self, exploration: Exploration) -> Update:
         values = {each.name: self.settings.get(each.name, each.default) for each in _PLAYING}
-        step = exploration.current.step if values[_POLICY.name] == _OF_RUN else None
-        policy = step.iterate.policy if step else None
+        policy = None
+        if values[_POLICY.name] == _OF_RUN and exploration.runs:
+            policy = exploration.current.step.iterate.policy
+        elif values[_POLICY.name] == _OF_RUN:
+            values[_POLICY.name] = self.settings[_POLICY.name] = _POLICY.default
         return partial(self._present, exploration.model, values, policy)
 
     def action_walk(self, steps: int) -> None:
-        self._show(self._shown(), self._step + steps)
+        self._go_to(self._shown(), self._step + steps)
 
     def action_next_episode(self) -> None:
-        walk = self._shown()
-        self._take((walk.number + 1) % walk.played.episodes)
+        episode = self._shown()
+        self._take((episode.number + 1) % episode.simulation.episodes)
+
+    def action_next_signal(self, direction: int) -> None:
+        self._choose_signal(self.signals.cursor + direction)
 
     def action_worst_episode(self) -> None:
-        played = self._shown().played
-        model = played.model
+        simulation = self._shown().simulation
+        model = simulation.model
         signal = self._signal_of(model)
         signs = [each.sign for each in model.constraints if each.signal == signal]
         signs += [model.objective.sign] * (signal == model.objective.name)
-        self._take(int((next(iter(signs), -1.0) * played[signal]).argmin()))
+        self._take(int((next(iter(signs), -1.0) * simulation[signal]).argmin()))
 
     def action_export_episodes(self) -> None:
-        self.page.files.export("the episodes", "episodes.csv", self._shown().played.episode_table)
+        table = self._shown().simulation.episode_table
+        self.page.files.export("the episodes", "episodes.csv", table)
 
     def action_export_walk(self) -> None:
-        walk = self._shown()
-        self.page.files.export("the steps", "steps.csv", partial(walk.played.episode, walk.number))
+        episode = self._shown()
+        table = partial(episode.simulation.episode, episode.number)
+        self.page.files.export("the steps", "steps.csv", table)
 
     def _signal_of(self, model: Model) -> str:
         names = self._signal, *(each.signal for each in model.constraints), model.objective.name
         return next(name for name in names if name in model.all_signals)
 
-    def _shown(self) -> _Walk:
-        if self._walk is None:
+    def _choose_signal(self, row: int) -> None:
+        names = list(self._shown().simulation.model.all_signals)
+        self.set_setting("signal", names[row % len(names)])
+
+    def _shown(self) -> _Episode:
+        if self._episode is None:
             raise InputError("No episode has been played yet.")
-        return self._walk
+        return self._episode
 
     def _clicked(self, chart: Chart, x: float) -> None:
-        self._take(int(np.abs(self._shown().played[chart.title] - x).argmin()))
+        simulation = self._shown().simulation
+        self._take(int(np.abs(simulation[self._signal_of(simulation.model)] - x).argmin()))
 
     def _take(self, number: int) -> None:
-        self.aside(partial(_walk, self._shown().played, number), self._show)
+        self.aside(partial(_episode, self._shown().simulation, number), self._go_to)
 
-    def _show(self, walk: _Walk, step: int = 0) -> None:
-        self._walk, self._step = walk, max(0, min(step, len(walk.moves.pair)))
-        self.page.select(int(walk.states[self._step]), self._step)
+    def _go_to(self, episode: _Episode, step: int = 0) -> None:
+        self._episode, self._step = episode, max(0, min(step, len(episode.moves.pair)))
+        self.page.select(int(episode.states[self._step]), self._step)
 
     def _present(self, model: Model, values: Values, policy: Floats | None) -> None:
         if (wanted := (model, values, id(policy))) != self._started[:3]:
             # The policy is kept, so that no other can take its id.
-            self._started, self._walk = (*wanted, policy), None
-            self.aside(partial(_first_walk, model, values, policy), self._show)
-            self.figures.set_lines("Episodes", partial(waiting_lines, self.side_worker, "Playing"))
-            self.grid.set_charts(())
-            for each in (self.drawing, self.move):
-                each.show(lambda canvas: None)
-        elif self._walk is not None:
-            self._draw(self._walk, self._signal_of(model))
+            self._started, self._episode = (*wanted, policy), None
+            self.work_out("Playing episodes", partial(_play, model, values, policy), self._go_to)
+        elif self._episode is not None:
+            self._show(self._episode, self._signal_of(model), values[_POLICY.name])
 
-    def _draw(self, walk: _Walk, signal: str) -> None:
-        played, total = walk.played, float(walk.played[signal][walk.number])
-        heading = f"{played.counted.capitalize()}, {played.episodes:,} episodes"
-        self.figures.set_lines(heading, partial(_figures, played, signal))
-        readout = f"episode {walk.number}: {number(total, 4)}"
-        self.grid.set_charts([replace(played.chart(signal), cursor=total, readout=readout)])
-        title = f"Step {self._step} of {len(walk.moves.pair)}"
-        self.show_policy(self.drawing, title, played.model, walk.policy, walk.visits(self._step))
-        self.move.show(partial(_draw_move, walk, self._step))
+    def _show(self, episode: _Episode, signal: str, whose: str) -> None:
+        simulation, model, step = episode.simulation, episode.simulation.model, self._step
+        policy = f"{'the ' * (whose != _OF_RUN)}{whose} policy"
+        title = f"{counted(simulation.episodes, 'episode')} of {policy}: the {simulation.counted}"
+        stops = simulation.how_they_stopped(most_ends=2).rstrip(".")
+        self.signals.set_table(title, _figures(simulation), foot=stops)
+        self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
+        self.signals.cursor = list(model.all_signals).index(signal)
+        total = float(simulation[signal][episode.number])
+        chart = replace(
+            simulation.chart(signal), cursor=total, readout=f"this one {readable(total)}"
+        )
+        self.grid.set_charts([chart])
+        self.steps.set_table(f"Episode {episode.number}", episode.step_table())
+        self.steps.cursor = step
+        visits = episode.visits(step)
+        so_far = StateValues(
+            "times there", "this episode's visits so far", visits, ends=(0, visits.max())
+        )
+        title = f"Episode {episode.number}, step {step} of {len(episode.moves.pair)}"
+        by_step = np.broadcast_to(visits, (model.criterion.stages, len(visits)))
+        self.show_policy(self.drawing, title, model, episode.policy, by_step, shades=(so_far,))
+        self.status = [(episode.sentence(step), STRONG), " " + episode.sums(step) * bool(step)]
+        self.show_panes()
 
 
-def _walk(played: Simulation, number: int) -> _Walk:
-    return _Walk(played, number, played.moves(number))
+def _episode(simulation: Simulation, number: int) -> _Episode:
+    return _Episode(simulation, number, simulation.moves(number))
 
 
-def _first_walk(model: Model, values: Values, policy: Floats | None) -> _Walk:
+def _play(model: Model, values: Values, policy: Floats | None) -> _Episode:
     name, episodes, limit, seed = values.values()
     if policy is None:
         mixed = mixed_policy(model, name)
@@ -207,34 +279,25 @@ def _first_walk(model: Model, values: Values, policy: Floats | None) -> _Walk:
         mixed = MixedPolicy([(1.0, Followed(model, policy))])
     else:
         raise InputError("This run's numbers have overflowed, so it has no policy to play.")
-    return _walk(simulated(mixed, episodes, seed, limit or None), 0)
+    simulation = simulated(mixed, episodes, seed, limit or None)
+    _figures(simulation)  # The exact means take a solve, which belongs beside the page's work.
+    return _episode(simulation, 0)
 
 
-def _figures(played: Simulation, signal: str, width: int) -> list[Line]:
-    found = played.totals[signal]
-    items = {
-        "mean": f"{number(found['mean'], 4)} ± {number(found['error'], 2)}",
-        "nonzero": percent(found["chance_nonzero"]),
-        "past budget": percent(found["chance_past_budget"]),
-        "median": number(found["median"], 4),
-        "5% to 95%": f"{number(found['q05'], 4)} to {number(found['q95'], 4)}",
+def _figures(simulation: Simulation) -> Columns:
+    figures = simulation.table()
+    means = zip(figures["mean"], figures["error"], strict=True)
+    table = {
+        "signal": [(name, STRONG) for name in figures["signal"]],
+        "exact mean": figures["exact"],
+        "simulated": [
+            Numeral(f"{readable(x)} ± {readable(error, digits=2)}") for x, error in means
+        ],
+        "5%": figures["q05"],
+        "median": figures["median"],
+        "95%": figures["q95"],
+        "nonzero": [Numeral(percent(each)) for each in figures["chance_nonzero"]],
     }
-    shown: list[Line] = [[(f"{name} ", MUTED), x] for name, x in items.items() if x != "-"]
-    return [*flowed(shown, width), *wrapped(fates(played, width // _ROOM_FOR_AN_END), width)]
-
-
-def _draw_move(walk: _Walk, step: int, canvas: Canvas) -> None:
-    played, labels = walk.played, walk.played.model.dynamics.state_labels
-    dynamics, here = played.model.dynamics, labels[walk.states[step]]
-    amounts = {name: played.player.amounts(name, walk.moves) for name in played.model.all_signals}
-    if step < len(walk.moves.pair):
-        action = marks_of(played.model).name(dynamics.action[walk.moves.pair[step]])
-        gets = "".join(f", {n} {number(x[step], 4)}" for n, x in amounts.items() if x[step])
-        line = f"State {here}: {action} leads to {labels[walk.states[step + 1]]}{gets}"
-    elif dynamics.terminal[walk.states[step]]:
-        line = f"It ends in state {here}."
-    else:
-        line = f"It {'is cut off' if played.played.cut[walk.number] else 'stops'} in state {here}."
-    sums = ", ".join(f"{name} {number(x[:step].sum(), 4)}" for name, x in amounts.items())
-    plain = "So far" + ", undiscounted" * (played.model.gamma < 1)
-    canvas.write_lines([[(line, STRONG)], [(f"{plain}: ", MUTED), sums]])
+    if simulation.model.constraints:
+        table["past budget"] = [Numeral(percent(each)) for each in figures["chance_past_budget"]]
+    return table

@@ -1,79 +1,107 @@
-"""The model itself: its signals and constraints, and each state's actions and successors."""
+"""The problem itself: the model with its rewards and costs, and each state's actions."""
 
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 from textual.app import ComposeResult
+from textual.containers import Container
 
 from rlx.drawing.marks import marks_of
+from rlx.drawing.policy import DrawnPolicy
+from rlx.drawing.shading import shades_offered, signal_shades
+from rlx.drawing.signal_notes import drawn_signals
 from rlx.exploration.exploration import Exploration
-from rlx.export.text import number
+from rlx.exploration.source import ModelSource
+from rlx.export.text import counted, percent
 from rlx.instances.question import bounds_of
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import achievable
 from rlx.solvers.support.arrays import Bools
-from rlx.solvers.support.errors import InputError, listed
-from rlx.tui.explorer.budgets import Budget, budgets_of
+from rlx.solvers.support.errors import InputError
+from rlx.solving.wording import question
+from rlx.tui.explorer.answer import state_tables as tables
+from rlx.tui.explorer.budgets import SENSE_SIGNS, Budget, budgets_of
+from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Canvas, Line, Span, cells, flowed, line_width, tabulated, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt
 from rlx.tui.kit.keys import Key
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.picture import Picture
-from rlx.tui.kit.scrolling import window
-from rlx.tui.kit.sheet import Sheet
-from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING
+from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
+from rlx.tui.kit.table import TablePane
 
-_MOST_ACTIONS, _MOST_SUCCESSORS = 200, 24
+_MOST_NEXT_STATES = 1000
+"""The likeliest of these are offered to go to."""
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _Limits:
+    """What all policies together can do on a model."""
+
     model: Model
     reachable: Bools
     ranges: dict[str, tuple[float, float]]
+    """The least and the largest total of each signal."""
 
 
 class ModelView(View):
     TITLE = "Model"
     NEEDS_RUN = False
     HELP = (
-        "What is asked of the model; its signals, each with the range that its total can take over "
-        "all policies; and its states. ↑ ↓ pick a state and / searches their labels; below are "
-        "that state's actions, with their expected signals and where they lead. C adds or edits a "
-        "constraint, X removes one, and R reads a changed file again."
+        "The drawing shows the model with no policy: its states, and what is earned or spent in "
+        "them. The arrows or a click select a state. Its actions are listed with their expected "
+        "amounts and the states that they lead to; Enter on an action lists all of those. Signals "
+        "are the objective and the other amounts, each with its goal and the range that its total "
+        "can take over all policies. The drawing shows the signal under the cursor."
     )
     KEYS = (
-        Key("/", "Find a state", "find_state", hint="find"),
-        Key("C", "Add or edit a constraint", "edit_constraint", hint="constrain"),
-        Key("X", "Remove a constraint", "remove_constraint", hint="remove"),
-        Key("R", "Reload the model's file", "reload", hint="reload"),
+        *SIDEWAYS_KEYS,
+        Key("/", "Find a state", "find_state", (), "find", "Problem"),
+        Key("C", "Add or edit a budget", "edit_constraint", (), "add budget", "Problem"),
+        Key("X", "Remove a budget", "remove_constraint", group="Problem"),
+        Key("R", "Reload the model's file", "reload", group="Problem"),
     )
     DEFAULT_CSS = """
-    ModelView > #states { height: 1fr; }
-    ModelView > #actions { height: 1fr; }
+    ModelView { layout: vertical; }
+    ModelView > .above { layout: horizontal; height: 1fr; }
+    ModelView > .below { layout: horizontal; height: 8; }
+    ModelView #policy, ModelView #actions { width: 1fr; height: 100%; }
+    ModelView #signals, ModelView #states { width: 34; height: 100%; }
+    ModelView #states { display: none; }
+    ModelView.wide #states { display: block; }
+    ModelView.wide #signals, ModelView.wide #states { width: 44; }
+    ModelView.wide > .below { height: 10; }
     """
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.signals, self.states, self.actions = Sheet(), Picture(id="states"), Sheet("actions")
-        self._model: Model | None = None
-        self._survey: _Survey | None = None
+        self.drawing = Picture(id="policy")
+        self.signals = TablePane("signals", self._draw_signal)
+        self.states = TablePane("states", page.select)
+        self.actions = TablePane("actions", chosen=self._list_next_states)
+        self._source: ModelSource | None = None
+        self._drawn: DrawnPolicy | None = None
+        self._limits: _Limits | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.signals, self.states, self.actions)
+        yield Container(self.states, self.drawing, classes="above")
+        yield Container(self.signals, self.actions, classes="below")
 
     def observe(self, exploration: Exploration) -> Update:
-        return partial(self._present, exploration.model)
+        drawn = self._drawn
+        if drawn is None or drawn.model is not exploration.model:
+            drawn = DrawnPolicy.model_alone(exploration.model)
+            shades_offered(drawn)  # The first time, this costs by the model's size.
+        return partial(self._present, exploration.source, drawn)
 
     def action_edit_constraint(self) -> None:
-        model = self._model
-        if model is None or not model.signals:
-            raise InputError(
-                "This model has no signal to constrain: add a numeric column to its file."
-            )
+        if self._source is None:
+            raise InputError("No model is open yet.")
+        model = self._source.model
+        if not model.signals:
+            raise InputError(f"A budget bounds a signal. {how_to_add_a_signal(self._source)}")
 
         def parse(text: str) -> list[Constraint]:
             sides = bounds_of(text)
@@ -86,125 +114,93 @@ class ModelView(View):
 
         ranges = "; ".join(f"{name}: {self._range(name)}" for name in model.signals)
         about = f"Such as {next(iter(model.signals))}<=1, or with >= or ==. Achievable: {ranges}."
-        self.app.push_screen(Prompt("Constraint", about, parse, use))
+        self.app.push_screen(Prompt("Budget", about, parse, use))
 
     def action_remove_constraint(self) -> None:
         def remove(budget: Budget) -> None:
             self.page.edits.edit_source(lambda source: source.without_constraint(*budget.sides))
 
-        if self._model is None or not self._model.constraints:
-            raise InputError("There is no constraint to remove.")
-        options = [(str(each), "", each) for each in budgets_of(self._model)]
-        self.app.push_screen(Chooser("Remove a constraint", options, remove))
+        if self._source is None or not self._source.model.constraints:
+            raise InputError("There is no budget to remove.")
+        options = [(str(each), "", each) for each in budgets_of(self._source.model)]
+        self.app.push_screen(Chooser("Remove a budget", options, remove))
 
-    def _present(self, model: Model) -> None:
-        if model is not self._model:
-            self._model, self._survey = model, None
-            self.aside(partial(_survey, model), self._surveyed)
-        state = self.page.state_in(model)
-        self.signals.styles.height = min(9, len(model.all_signals) + 4)
-        self.signals.set_lines("Question", partial(self._signal_lines, model))
-        self.states.show(partial(self._draw_states, model=model, selected=state))
-        label = model.dynamics.state_labels[state]
-        self.actions.set_lines(f"Actions in state {label}", partial(_action_lines, model, state))
+    def _present(self, source: ModelSource, drawn: DrawnPolicy) -> None:
+        model, dynamics = drawn.model, drawn.model.dynamics
+        if drawn is not self._drawn:
+            self._source, self._drawn, self._limits = source, drawn, None
+            self.aside(partial(_limits, model), self._found)
+        state, step = self.page.state_in(model), self.page.stage_in(model)
+        reachable = self._limits.reachable if self._limits else None
+        self.page.drawing.present(self, self.drawing, "Rewards and costs", drawn)
+        self._show_signals(model)
+        size = counted(dynamics.transition_count, "transition")
+        self.states.set_table("States", tables.model_by_state(model, reachable, step), size)
+        self.states.cursor = state
+        signal = list(model.all_signals)[self.signals.cursor]
+        columns = list(dict.fromkeys([*drawn_signals(model), signal]))
+        self.actions.set_table(
+            tables.state_title(model, state, step),
+            tables.actions_with_outcomes(model, columns, state, step),
+            tables.roles(model, reachable, state),
+            empty=tables.no_actions(model, state),
+        )
+        self.status = question(model)
 
-    def _surveyed(self, survey: _Survey) -> None:
-        if survey.model is self._model:
-            self._survey = survey
-            self._present(survey.model)
+    def _show_signals(self, model: Model) -> None:
+        def goal(name: str) -> tuple[str, object]:
+            budgets = (it for it in budgets_of(model) if it.signal == name)
+            goals = [f"{SENSE_SIGNS[it.sense]} {readable(it.amount)}" for it in budgets]
+            if name == model.objective.name:
+                goals.insert(0, "most" if model.objective.sign > 0 else "least")
+            return (", ".join(goals), PLAIN) if goals else ("none", MUTED)
+
+        names, shades = list(model.all_signals), list(signal_shades(model))
+        table = {
+            "signal": [(name, STRONG) for name in names],
+            "goal": list(map(goal, names)),
+            "achievable": list(map(self._range, names)),
+        }
+        self.signals.set_table("Signals", table, foot="v draws another" * (len(names) > 1))
+        if (shade := self.page.drawing.shade_in(self)) in shades:
+            self.signals.cursor = shades.index(shade)
+
+    def _draw_signal(self, row: int) -> None:
+        if self._drawn is not None:
+            self.page.drawing.set_shade(self, list(signal_shades(self._drawn.model))[row])
+
+    def _list_next_states(self, row: int) -> None:
+        assert self._drawn is not None
+        model, labels = self._drawn.model, self._drawn.model.dynamics.state_labels
+        pair = tables.own_pairs(model, self.page.state_in(model), self.page.stage_in(model))[0][row]
+        targets, chances = (each[:_MOST_NEXT_STATES] for each in tables.next_states(model, pair))
+        options = [
+            (labels[to], percent(p), int(to)) for to, p in zip(targets, chances, strict=True)
+        ]
+        heading = f"Where {marks_of(model).phrase(model.dynamics.action[pair])} leads"
+        self.app.push_screen(Chooser(heading, options, self.page.select))
+
+    def _found(self, limits: _Limits) -> None:
+        if self._drawn is not None and limits.model is self._drawn.model:
+            self._limits = limits
+            self.page.change()
 
     def _range(self, signal: str) -> str:
-        if self._survey is None:
+        if self._limits is None:
             return "…"
-        return " to ".join(number(end) for end in self._survey.ranges[signal])
-
-    def _signal_lines(self, model: Model, width: int) -> list[Line]:
-        rows: list[list[Span]] = [
-            [(text, MUTED) for text in ("signal", "achievable", "constraint")]
-        ]
-        for name in model.all_signals:
-            bounds = [
-                f"{b.sense} {number(b.amount)}" for b in budgets_of(model) if b.signal == name
-            ]
-            rows.append(
-                [(name[:20], STRONG), self._range(name), ", ".join(bounds) or ("none", MUTED)]
-            )
-        return [*wrapped(_question(model), width), *tabulated(rows, "<")]
-
-    def _draw_states(self, canvas: Canvas, model: Model, selected: int) -> None:
-        dynamics = model.dynamics
-        note = (
-            f"{selected + 1:,} of {dynamics.state_count:,} · "
-            f"{dynamics.transition_count:,} transitions"
-        )
-        body = canvas.titled("States", [(note, MUTED)])
-        states = window(selected, dynamics.state_count, body.height)
-        width = min(20, max((line_width(dynamics.state_labels[s]) for s in states), default=0))
-        for y, state in enumerate(states):
-            row = body.part(0, y, None, 1)
-            style = SELECTED if state == selected else PLAIN
-            row.part(0, 0, width).write(0, 0, dynamics.state_labels[state], style)
-            marks = {
-                "terminal ": dynamics.terminal[state],
-                "unreachable ": self._survey and not self._survey.reachable[state],
-                "start ": model.start[state] > 0 and model.start_name != "uniform",
-            }
-            actions = dynamics.action[dynamics.pairs[state]][
-                : 0 if dynamics.terminal[state] else 30
-            ]
-            names = ", ".join(map(marks_of(model).name, actions))
-            flags = "".join(mark for mark, holds in marks.items() if holds)
-            row.write(width + 2, 0, [(flags, WARNING), (names, MUTED)])
-            self.states.clickable(row, partial(self._clicked, state))
-
-    def _clicked(self, state: int, column: int, row: int) -> None:
-        self.page.select(state)
+        ends = self._limits.ranges[signal]
+        return " to ".join(readable(end, digits=3) for end in ends)
 
 
-def _question(model: Model) -> str:
-    aim, criterion = model.objective, model.criterion
-    settings = f" ({criterion})" * (str(criterion) != criterion.noun)
-    until = f", until {listed(model.until, 3)}" * bool(model.until)
-    verb = "Maximise" if aim.sign > 0 else "Minimise"
-    return f"{verb} the {criterion.noun} of {aim.name}{settings}, from {model.start_name}{until}."
+def how_to_add_a_signal(source: ModelSource) -> str:
+    """Advice for a model that has only its objective."""
+    if source.spec.startswith("gym:"):
+        return "Add one to the model's name as cost.NAME=RULE, such as cost.hole=tile:H."
+    if ".py:" in source.spec:
+        return 'Yield one from the function as a fifth item, such as {"risk": 1}.'
+    return "This model has none." if source.family else "Add a numeric column to the model's file."
 
 
-def _survey(model: Model) -> _Survey:
-    return _Survey(
-        model,
-        model.dynamics.reachable(model.start),
-        {name: achievable(model, name) for name in model.all_signals},
-    )
-
-
-def _action_lines(model: Model, state: int, width: int) -> list[Line]:
-    dynamics = model.dynamics
-    if dynamics.terminal[state]:
-        return [[("None: it is terminal, and earns nothing.", MUTED)]]
-    pairs = range(dynamics.pair_count)[dynamics.pairs[state]]
-    lines: list[Line] = []
-    for pair in pairs[:_MOST_ACTIONS]:
-        lines += flowed(
-            [
-                [(marks_of(model).name(dynamics.action[pair]), STRONG)],
-                *(
-                    cells((name + " ", MUTED), number(each[pair], 4))
-                    for name, each in model.all_signals.items()
-                ),
-            ],
-            width,
-        )
-        chances, targets = (
-            dynamics.probability[dynamics.edges[pair]],
-            dynamics.target[dynamics.edges[pair]],
-        )
-        successors: list[Line] = [
-            [f"  → {dynamics.state_labels[targets[i]]} ", (number(chances[i], 3), MUTED)]
-            for i in np.argsort(-chances, kind="stable")[:_MOST_SUCCESSORS]
-        ]
-        lines += flowed([*successors, *_more(len(chances) - _MOST_SUCCESSORS)], width, gap="")
-    return [*lines, *_more(len(pairs) - _MOST_ACTIONS)]
-
-
-def _more(count: int) -> list[Line]:
-    return [[(f"  and {count:,} more", MUTED)]] * (count > 0)
+def _limits(model: Model) -> _Limits:
+    ranges = {name: achievable(model, name) for name in model.all_signals}
+    return _Limits(model, model.dynamics.reachable(model.start), ranges)

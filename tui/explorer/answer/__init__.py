@@ -1,0 +1,1 @@
+"""The parts that the views of the places Problem and Answer share."""

@@ -1,0 +1,142 @@
+"""The base of the views that show no run, and work out what they show beside the page's work."""
+
+import shlex
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from rlx.drawing.arrangements import best_arrangement, is_upright
+from rlx.drawing.policy import DrawnPolicy, StateValues
+from rlx.drawing.shading import NONE, VALUE, VISITS
+from rlx.export.text import Section, percent
+from rlx.solvers.support.errors import RlxError
+from rlx.solving.result import PolicyResult
+from rlx.solving.solution import Solution
+from rlx.tui.explorer.views.view import View
+from rlx.tui.explorer.workbench import Workbench
+from rlx.tui.kit.canvas import Canvas, Line, wrapped
+from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.sheet import Sheet
+from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
+from rlx.tui.kit.table import table_lines
+
+T = TypeVar("T")
+
+_PATIENCE = 0.2
+"""In seconds. Quicker work replaces the last result directly, so that the panes do not blink."""
+
+
+class ExactView(View):
+    """While there is nothing to show, one pane says why, in place of all the others."""
+
+    NEEDS_RUN = False
+    DEFAULT_CSS = """
+    ExactView > #notice { display: none; height: 100%; width: 100%; }
+    ExactView.waiting > #notice { display: block; }
+    ExactView.waiting > .panes { display: none; }
+    """
+
+    def __init__(self, page: Workbench) -> None:
+        super().__init__(page)
+        self.notice, self.drawing = Sheet("notice"), Picture(id="policy")
+        self._pending_task = ""
+        """What is being worked out, until it is done."""
+        self.add_class("waiting")
+
+    def work_out(self, task: str, job: Callable[[], T], then: Callable[[T], None]) -> None:
+        """Run `job` beside the page's work. If it is refused, the reason takes the view."""
+
+        def attempt() -> Callable[[], None]:
+            try:
+                return partial(then, job())
+            except RlxError as error:
+                return partial(self.explain, str(error))
+
+        def finish(outcome: Callable[[], None]) -> None:
+            self._pending_task = ""
+            outcome()
+            self.page.change()
+
+        self._pending_task = task
+        self.aside(attempt, finish)
+        self.notice.set_lines(task, self._progress_lines)
+        self.set_timer(_PATIENCE, lambda: self._pending_task and self._wait())
+
+    def explain(self, reason: str) -> None:
+        """Say why there is nothing to show."""
+        self.notice.set_lines("No answer", partial(wrapped, reason), foot="p edits the problem")
+        self._wait()
+
+    def show_panes(self) -> None:
+        if self.has_class("waiting"):
+            self.remove_class("waiting")
+
+    def progressed(self) -> None:
+        self.notice.redraw()
+
+    def show_solution(self, title: str, best: Solution) -> None:
+        """Draw an optimum, or the likeliest of the policies that it draws from."""
+        if best.status == "supremum":
+            self.drawing.show(partial(_draw_text, title, best.remark))
+            return
+        (weight, _), *others = best.mixed.parts
+        title += f": 1 of {len(others) + 1} policies, with chance {percent(weight)}" * bool(others)
+        self.page.drawing.present(self, self.drawing, title, drawn_policy(best, False))
+
+    def offer_report(self, result: Solution, command: str, *options: str) -> None:
+        """Ask where to write the report, which the command with these options would repeat."""
+        source = self.page.edits.exploration.source
+        repeat = shlex.join(["rlx", command, *source.words(), *options])
+
+        def write(path: Path, overwrite: bool) -> None:
+            from rlx.report.page import write_report
+
+            write_report(result, path, command=repeat, overwrite=overwrite)
+
+        self.page.save_as("the report (.html)", "report.html", write)
+
+    def _wait(self) -> None:
+        self.status = ""
+        self.add_class("waiting")
+        self.page.refresh_footer()
+
+    def _progress_lines(self, width: int) -> list[Line]:
+        text = "Stopped. Open this view again to go on."
+        if self.side_worker.pending:
+            task, fraction = self.side_worker.activity or (self._pending_task, None)
+            text = f"{task}{'…' if fraction is None else f' {fraction:.0%}'} Esc stops it."
+        return wrapped(text, width, MUTED)
+
+
+def drawn_policy(result: PolicyResult, with_values: bool, *shades: StateValues) -> DrawnPolicy:
+    """A result's policy, or the first of its policies. `with_values` may take a solve.
+
+    A map whose actions are not arrows has no shade at first, so that the actions colour it.
+    """
+    model, followed = result.model, result.mixed.parts[0][1]
+    arrangement = best_arrangement(model)
+    first = VALUE if with_values and not model.criterion.is_rate else VISITS
+    if shades:
+        first = shades[0].name
+    elif arrangement.kind == "map" and not is_upright(model, arrangement):
+        first = NONE
+    if with_values:
+        meaning = f"{model.criterion.noun} of {model.objective.name} from there"
+        shades += (StateValues(VALUE, meaning, result.values),)
+    return DrawnPolicy(model, followed.policy, followed.lingering, shades=shades, first_shade=first)
+
+
+def section_lines(sections: Iterable[Section], spaced: bool, width: int) -> list[Line]:
+    """The first section is the headline. With `spaced`, a blank line parts each from the next."""
+    lines: list[Line] = []
+    for index, section in enumerate(sections):
+        lines += [""] * bool(spaced and index)
+        lines += wrapped(section.text, width, PLAIN if index else STRONG) if section.text else []
+        lines += table_lines(section.table or {}, width)
+    return lines
+
+
+def _draw_text(title: str, text: str, canvas: Canvas) -> None:
+    body = canvas.framed(title)
+    body.write_lines(wrapped(text, body.width))
