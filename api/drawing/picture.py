@@ -9,7 +9,8 @@ import numpy as np
 from rlx.drawing.arrangements import Arrangement, is_upright
 from rlx.drawing.marks import ActionMarks, marks_of
 from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy
-from rlx.drawing.shading import ShadeScale, Shading
+from rlx.drawing.shading import ShadeScale, Shading, signal_shades
+from rlx.drawing.signals import signal_at
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
@@ -61,6 +62,14 @@ class PolicyPicture:
 
     def amount(self, state: int) -> float:
         return float(self.shading.amounts(np.array([state]), self.step)[0])
+
+    def amount_text(self, state: int) -> str:
+        """The shade's number for a state or, in place of a mean over its actions, their range."""
+        if not self.shading.is_mean:
+            return self.shading.text(self.amount(state), exact=True)
+        _, pairs, _, at_step = self.policy.choices(np.array([state]), self.step)
+        paid = signal_at(self.model, signal_shades(self.model)[self.shading.name], pairs, at_step)
+        return " to ".join(dict.fromkeys(map(self.shading.text, (paid.min(), paid.max()))))
 
     def summary(self, states: Ints, steps: Ints | None = None) -> StateSummary:
         """At the selected step, unless each state has its own. A state of −1 is a gap."""

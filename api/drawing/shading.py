@@ -53,10 +53,12 @@ class Shading:
     """Of the scale. Without them it spans the states on show."""
     on_arrival: bool = False
     """Whether the amount is paid for entering a state, so that terminal states have one too."""
+    is_mean: bool = False
+    """Whether the amount is a signal's mean over the actions, where no policy is drawn."""
 
     @property
     def label(self) -> str:
-        return "" if self.name == NONE else self.name
+        return "" if self.name == NONE else "mean " * self.is_mean + self.name
 
     @property
     def width(self) -> int:
@@ -154,7 +156,8 @@ def shading(policy: DrawnPolicy, name: str) -> Shading:
     signal = signal_shades(model)[name]
     if policy.is_hidden and (pattern := pattern_of(model, signal)).depends_on == "arrival":
         return Shading(name, meaning, lambda states, _: pattern.amounts[states], on_arrival=True)
-    return Shading(name, meaning, partial(_expected, policy, signal))
+    is_mean = policy.is_hidden and not pattern_of(model, signal).is_by_state
+    return Shading(name, meaning, partial(_expected, policy, signal), is_mean=is_mean)
 
 
 def given_shading(model: Model, given: StateValues) -> Shading:

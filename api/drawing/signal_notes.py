@@ -46,10 +46,13 @@ def _paid(model: Model, name: str) -> str:
             return f"{name} {low} to {high}, by action"
         is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
         is_cost |= name == model.objective.name and model.objective.sign < 0
-        verb, amounts = "costs" if is_cost else "gives", map(amount_text, pattern.amounts[paying])
+        verb, amounts = "costs" if is_cost else "adds", map(amount_text, pattern.amounts[paying])
         actions = map(marks_of(model).phrase, paying)
         each = zip((f"going {it}" if it in _MOVES else it for it in actions), amounts, strict=True)
-        return ", ".join(f"{action} {verb} {amount}" for action, amount in each) + f" {name}"
+        return (
+            ", ".join(f"{action} {verb} {amount}" for action, amount in each)
+            + f" {'' if is_cost else 'to '}{name}"
+        )
     where = "in" if pattern.depends_on == "state" else "on entering"
     if np.ptp(pattern.amounts[paying]) == 0:
         return f"{name} {amount_text(pattern.amounts[paying[0]])} {where} {_states(model, paying)}"

@@ -32,7 +32,7 @@ class CurveView(ExactView):
         self.charts = self.grid = ChartGrid(lambda chart, x: self.pick(x))
         self.points = TablePane("points", self._moved_to, lambda row: self.action_use_point())
         self.places: Floats = np.zeros(0)
-        """The x of each of the table's rows, in rising order. It is empty until there is a curve."""
+        """The x of each of the table's rows, in rising order; empty until there is a curve."""
         self.place = 0.0
         """The x whose optimum is asked for."""
 

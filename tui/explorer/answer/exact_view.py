@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rlx.drawing.arrangements import best_arrangement, is_upright
 from rlx.drawing.policy import DrawnPolicy, StateValues
@@ -84,7 +84,7 @@ class ExactView(View):
         title += f": 1 of {len(others) + 1} policies, with chance {percent(weight)}" * bool(others)
         self.page.drawing.present(self, self.drawing, title, drawn_policy(best, False))
 
-    def offer_report(self, result: Solution, command: str, *options: str) -> None:
+    def offer_report(self, result: Any, command: str, *options: str) -> None:
         """Ask where to write the report, which the command with these options would repeat."""
         source = self.page.edits.exploration.source
         repeat = shlex.join(["rlx", command, *source.words(), *options])

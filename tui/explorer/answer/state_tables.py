@@ -15,11 +15,14 @@ from rlx.solvers.answer.losses import Losses
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import listed
+from rlx.tui.kit.canvas import line_width
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
 from rlx.tui.kit.table import Columns
 
 _MOST_LISTED = 12
 """Of the actions or next states in one cell. No pane is wide enough for more."""
+_GAP, _NUMBER_WIDTH = 3, 7
+"""The cells that a table needs between its columns, and for a usual number."""
 
 
 @dataclass(frozen=True)
@@ -134,17 +137,28 @@ def next_states(model: Model, pair: int) -> tuple[Ints, Floats]:
     return model.dynamics.target[edges][order], chances[order]
 
 
-def actions_with_outcomes(model: Model, signals: list[str], state: int, step: int) -> Columns:
-    """One state's actions, with their expected signals and where they lead."""
+def actions_with_outcomes(
+    model: Model, signals: list[str], state: int, step: int, width: int
+) -> Columns:
+    """One state's actions, with their expected signals and as many next states as fit."""
     pairs, at_step = own_pairs(model, state, step)
     name, labels = marks_of(model).name, model.dynamics.state_labels
     if not len(pairs):
         return {}
 
+    taken = max(len("action"), marks_of(model).name_width) + _GAP
+    room = width - taken - sum(max(len(signal), _NUMBER_WIDTH) + _GAP for signal in signals)
+
     def leads_to(row: int) -> str:
         targets, chances = next_states(model, pairs[row])
-        ways = zip(targets, chances, strict=True)
-        return listed((labels[to] + f" ({percent(p)})" * (len(targets) > 1) for to, p in ways))
+        ways = zip(targets[:_MOST_LISTED], chances, strict=False)
+        texts = [labels[to] + f" ({percent(p)})" * (len(targets) > 1) for to, p in ways]
+        while True:
+            rest = len(targets) - len(texts)
+            text = ", ".join(texts) + f" and {rest:,} more" * bool(rest)
+            if len(texts) == 1 or line_width(text) <= room:
+                return text
+            texts.pop()
 
     # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
     return {

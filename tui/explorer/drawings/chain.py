@@ -58,7 +58,11 @@ def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
         name = picture.marks.phrase(action)
         chances = _onward(picture, policy.chances, states)
         heading = f"{'goes' if name == 'right' else 'takes'} {name}"
-        moving = [StateRow(heading, list(map(whole_percent, chances)), chances, action_style(0))]
+        moving = [
+            StateRow(
+                heading, list(map(whole_percent, chances)), chances, action_style(0), priority=1
+            )
+        ]
     if policy.target is not None:
         texts = list(map(whole_percent, _onward(picture, policy.target, states)))
         target = [StateRow("target", texts)]

@@ -88,7 +88,10 @@ def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int
     doing += f" {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
     number = "" if np.isnan(amount) else picture.shading.text(amount)
     if picture.policy.is_hidden:
-        doing, number = f"{picture.shading.label[:10]} {number}" if number else doing, ""
+        doing, number = (
+            (f"{picture.shading.name[:10]} {picture.amount_text(state)}" if number else "terminal"),
+            "",
+        )
     inner = max(line_width(name), line_width(doing), len(number) + 1) + 2
     style = mark_style(picture, action, 1 if picture.policy.is_hidden else chance)
     foot: list[Span] = [" ", (bar(level), SHADE), f"{number} "] if number else []

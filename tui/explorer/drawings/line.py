@@ -37,7 +37,7 @@ def draw_line(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     (axis,) = section.axes
     if viewport.overview is None:
         viewport.overview = True
-    longest = max(_NARROWEST_GUTTER, picture.marks.name_width, line_width(picture.shading.label))
+    longest = max(_NARROWEST_GUTTER, picture.marks.name_width, line_width(picture.shading.name))
     gutter = min(_WIDEST_GUTTER, longest) + 1
     room = canvas.width - gutter
     places = viewport.spanned(section.here[axis], len(section.labels[axis]), room, LEFT + RIGHT)

@@ -60,7 +60,7 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     area = body.part(gutter, 0, width * len(columns), height * len(rows))
     painter = CellPainter(
         picture,
-        width - (width >= _SMALLEST_WITH_GAPS[0] or section.has_walls),
+        width - (width >= _SMALLEST_WITH_GAPS[0] or height > 1 or section.has_walls),
         height - (height >= _SMALLEST_WITH_GAPS[1]),
         canvas.colours,
         int(bool(section.legend)),
@@ -102,7 +102,8 @@ def _draw_cells(
     width, height = area.width // states.shape[1], area.height // states.shape[0]
     rows, columns = present = np.nonzero(states >= 0)
     bare = section.is_bare(states)
-    levels = summary.levels if picture.policy.is_hidden else np.where(bare, np.nan, summary.levels)
+    pays = picture.shading.on_arrival & (summary.amounts != 0)
+    levels = np.where(bare & ~pays, np.nan, summary.levels)
     amounts = np.where(np.isnan(levels), np.nan, summary.amounts)
     texts = _amount_texts(painter, amounts[present].tolist())
     known: tuple[np.ndarray, ...] = (states, steps, summary.actions, summary.chances, levels)

@@ -107,7 +107,9 @@ class CellPainter:
         style = fill + STRONG if fill else mark_style(picture, cell.action, cell.chance)
         unsure = cell.action >= 0 and cell.chance < CERTAIN
         if cell.is_bare:
-            mark = cell.meaning if self.height > 1 and self.width > len(cell.meaning) else cell.tile
+            mark = (
+                cell.meaning if self.height > 1 and self.width >= len(cell.meaning) else cell.tile
+            )
             tile, style = "", (fill or tile_style(cell.meaning)) + STRONG
         elif picture.policy.is_hidden:
             mark = "" if cell.amount else "·" * (cell.is_selected or not self.is_filled)

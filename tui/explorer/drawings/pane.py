@@ -111,13 +111,9 @@ class DrawingPane(Control):
         else:
             self._page.work(solve, show)
 
-    def shade_in(self, view: Widget) -> str | None:
-        """The name of the shade that the user has chosen in a view, if any."""
-        return self._shades.get(view)
-
-    def set_shade(self, view: Widget, name: str) -> None:
-        self._shades[view], self._next_frame = name, 0.0
-        self._page.change()
+    def shade_in(self, view: Widget) -> str:
+        """The name of the shade that the user has chosen in a view, or nothing."""
+        return self._shades.get(view, "")
 
     def follow_selection(self) -> None:
         """Redraw at once, however long the step under way takes."""
@@ -133,7 +129,8 @@ class DrawingPane(Control):
         return selects
 
     def hints(self) -> tuple[tuple[str, str], ...]:
-        return ("d", "back"), ("n", "step"), ("D", "draw as"), ("v", "shade"), ("F", "figure")
+        stepping = [("n", key.hint) for key in self._page.keys() if key.matches("n", "n")][:1]
+        return ("d", "back"), *stepping, ("D", "draw as"), ("v", "shade"), ("F", "figure")
 
     def on_blur(self) -> None:
         if not self.active:

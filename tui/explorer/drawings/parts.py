@@ -75,7 +75,7 @@ def about_selection(picture: PolicyPicture, width: int) -> list[Line]:
     is_lost = bool(picture.arrangement.axes) and not CrossSection(picture).holds_selection
     name = label(picture, picture.state, width - len("state "))
     amount = picture.amount(picture.state)
-    shade: Line = [(f"{picture.shading.label} ", MUTED), picture.shading.text(amount, exact=True)]
+    shade: Line = [(f"{picture.shading.name} ", MUTED), picture.amount_text(picture.state)]
     return [
         [("state ", MUTED), name, (" off the map" * is_lost, MUTED)],
         *([] if picture.policy.is_hidden else choices(picture, picture.state, width)),

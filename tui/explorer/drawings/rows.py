@@ -7,7 +7,7 @@ import numpy as np
 from rich.style import Style
 
 from rlx.drawing.picture import PolicyPicture
-from rlx.drawing.shading import NONE, amount_text, signal_shades
+from rlx.drawing.shading import NONE, VALUE, amount_text, signal_shades
 from rlx.drawing.signal_notes import drawn_signals
 from rlx.drawing.signals import pattern_of, signal_at
 from rlx.solvers.support.arrays import Floats, Ints
@@ -15,7 +15,7 @@ from rlx.tui.explorer.drawings.parts import SHADE, draw_bar, write_centred
 from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
 
-_TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 7, 9, 16
+_LOWEST_BAR, _TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 2, 9, 9, 16
 _MOST_ACTION_ROWS = 2
 """A signal that differs by state and by action gets a row for each action, up to this many."""
 
@@ -29,6 +29,8 @@ class StateRow(NamedTuple):
     colour: Style = SHADE
     signal: str = ""
     """The signal that the row shows, if it shows one."""
+    priority: int = 0
+    """Where there is no room for all bars, the rows with the highest get theirs."""
 
 
 def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
@@ -60,7 +62,10 @@ def shade_rows(picture: PolicyPicture, states: Ints, drawn: Sequence[StateRow]) 
     if shading.name == NONE or picture.policy.is_hidden or signal in (it.heading for it in drawn):
         return []
     summary = picture.summary(states)
-    return [StateRow(shading.label, list(map(shading.text, summary.amounts)), summary.levels)]
+    scale = summary.scale._replace(low=min(summary.scale.low, 0))
+    texts = list(map(shading.text, summary.amounts))
+    priority = 2 if picture.policy.shades and shading.name != VALUE else -1
+    return [StateRow(shading.label, texts, scale.levels(summary.amounts), priority=priority)]
 
 
 def heading_width(rows: Sequence[StateRow]) -> int:
@@ -70,21 +75,18 @@ def heading_width(rows: Sequence[StateRow]) -> int:
 
 def rows_height(rows: Sequence[StateRow], room: int) -> int:
     """How much of the room `draw_rows` uses."""
-    barred = sum(row.levels is not None for row in rows)
-    return len(rows) + barred * sum(_bar_and_gap(rows, room))
+    return len(rows) + sum(_rows_above(rows, room))
 
 
 def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int) -> None:
     """The headings take `margin` cells, and each state `width`."""
-    height, gap = _bar_and_gap(rows, canvas.height)
-    thickness = min(_WIDEST_BAR, width - 2)
-    y = 0
-    for row in rows:
-        if row.levels is not None and height:
+    thickness, y = min(_WIDEST_BAR, width - 2), 0
+    for row, above in zip(rows, _rows_above(rows, canvas.height), strict=True):
+        if row.levels is not None and above:
             for place, level in enumerate(row.levels):
                 x = margin + place * width + (width - thickness) // 2
-                draw_bar(canvas.part(x, y + gap, thickness, height), level, row.colour)
-            y += gap + height
+                draw_bar(canvas.part(x, y + 1, thickness, above - 1), level, row.colour)
+        y += above
         canvas.part(0, y, margin - 1).write(0, 0, row.heading, MUTED)
         for place, text in enumerate(row.texts):
             cell = canvas.part(margin + place * width, y, width)
@@ -92,8 +94,10 @@ def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int)
         y += 1
 
 
-def _bar_and_gap(rows: Sequence[StateRow], room: int) -> tuple[int, int]:
-    """The height of each bar, and of the blank above it."""
-    spare = max(0, room - len(rows)) // max(1, sum(row.levels is not None for row in rows))
-    gap = int(spare > 2)
-    return min(_TALLEST_BAR, spare - gap), gap
+def _rows_above(rows: Sequence[StateRow], room: int) -> list[int]:
+    """For each row, the height of its bars with the blank above them; 0 if it has no bars."""
+    spare = max(0, room - len(rows))
+    wanting = [at for at, row in enumerate(rows) if row.levels is not None]
+    barred = sorted(wanting, key=lambda at: -rows[at].priority)[: spare // (1 + _LOWEST_BAR)]
+    height = min(1 + _TALLEST_BAR, spare // max(1, len(barred)))
+    return [height * (at in barred) for at in range(len(rows))]

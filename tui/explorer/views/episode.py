@@ -26,6 +26,7 @@ from rlx.solving.simulation import EPISODES, TIME_LIMIT, Simulation, simulated
 from rlx.tui.explorer.answer.exact_view import ExactView
 from rlx.tui.explorer.answer.state_tables import LazyColumn
 from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.kit.canvas import line_width
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
@@ -43,7 +44,7 @@ _PLAYING = (
     replace(SEED, name="the episodes' seed", symbol="seed"),
 )
 """A change of one of these plays the episodes again."""
-_MOST_SIGNAL_ROWS = 4
+_MOST_SIGNAL_ROWS, _FRAME = 4, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,8 @@ class _Episode:
         if step < len(self.moves.pair):
             paid = (f", {name} {readable(x[step])}" for name, x in self.amounts.items() if x[step])
             action = marks_of(model).phrase(self.action(step))
-            return f"In state {here}, {action} leads to {labels[self.states[step + 1]]}{''.join(paid)}."
+            following = labels[self.states[step + 1]]
+            return f"In state {here}, {action} leads to {following}{''.join(paid)}."
         if model.dynamics.terminal[self.states[step]]:
             return f"It ends in state {here}."
         is_cut = self.simulation.played.cut[self.number]
@@ -245,22 +247,24 @@ class EpisodeView(ExactView):
         simulation, model, step = episode.simulation, episode.simulation.model, self._step
         policy = f"{'the ' * (whose != _OF_RUN)}{whose} policy"
         title = f"{counted(simulation.episodes, 'episode')} of {policy}: the {simulation.counted}"
-        stops = simulation.how_they_stopped(most_ends=2).rstrip(".")
+        stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
         self.signals.set_table(title, _figures(simulation), foot=stops)
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
         self.signals.cursor = list(model.all_signals).index(signal)
         total = float(simulation[signal][episode.number])
         chart = replace(
-            simulation.chart(signal), cursor=total, readout=f"this one {readable(total)}"
+            simulation.chart(signal),
+            cursor=total,
+            readout=f"episode {episode.number}: {readable(total, digits=3)}",
         )
         self.grid.set_charts([chart])
         self.steps.set_table(f"Episode {episode.number}", episode.step_table())
         self.steps.cursor = step
         visits = episode.visits(step)
         so_far = StateValues(
-            "times there", "this episode's visits so far", visits, ends=(0, visits.max())
+            "been there", "this episode's visits so far", visits, ends=(0, visits.max())
         )
-        title = f"Episode {episode.number}, step {step} of {len(episode.moves.pair)}"
+        title = f"Step {step} of {len(episode.moves.pair)}"
         by_step = np.broadcast_to(visits, (model.criterion.stages, len(visits)))
         self.show_policy(self.drawing, title, model, episode.policy, by_step, shades=(so_far,))
         self.status = [(episode.sentence(step), STRONG), " " + episode.sums(step) * bool(step)]
@@ -282,6 +286,13 @@ def _play(model: Model, values: Values, policy: Floats | None) -> _Episode:
     simulation = simulated(mixed, episodes, seed, limit or None)
     _figures(simulation)  # The exact means take a solve, which belongs beside the page's work.
     return _episode(simulation, 0)
+
+
+def _how_they_stopped(simulation: Simulation, width: int) -> str:
+    """The fullest wording that fits. The first sentence, on the episodes' length, goes first."""
+    wordings = [simulation.how_they_stopped(most_ends) for most_ends in (6, 3, 2, 1)]
+    wordings += [each.partition(". ")[2] for each in wordings]
+    return next((each for each in wordings if line_width(each) <= width), "")
 
 
 def _figures(simulation: Simulation) -> Columns:

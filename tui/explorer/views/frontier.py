@@ -14,6 +14,7 @@ from rlx.solvers.support.parameters import Choice, Parameter
 from rlx.solving.frontier import FrontierResult, frontier
 from rlx.solving.solution import Solution
 from rlx.tui.explorer.answer.curve_view import CurveView
+from rlx.tui.explorer.answer.state_tables import LazyColumn
 from rlx.tui.explorer.budgets import SENSE_SIGNS
 from rlx.tui.explorer.views.model import how_to_add_a_signal
 from rlx.tui.explorer.workbench import Update, Workbench
@@ -113,14 +114,17 @@ class FrontierView(CurveView):
 
     def _found(self, point: _FrontierPoint) -> None:
         if self._started is not None and point.curve.model is self._started[0]:
-            self._point, self.places, self.place = point, point.curve.budgets, point.budget
+            if point.budget not in self.places:
+                self.places = np.union1d(point.curve.budgets, [point.budget])
+            self._point, self.place = point, point.budget
             self.page.change()
 
     def _show(self, point: _FrontierPoint) -> None:
         curve, budget = point.curve, point.budget
         bound, value = f"{curve.signal} {SENSE_SIGNS[curve.sense]}", readable(point.best.value)
-        corners = {bound: curve.budgets, "value": curve.values, "price λ": curve.multipliers}
-        self.points.set_table("Corners", corners)
+        values = np.interp(self.places, curve.budgets, curve.values)
+        prices = LazyColumn(len(values), lambda row: curve.price_at(self.places[row]))
+        self.points.set_table("Budgets", {bound: self.places, "value": values, "price λ": prices})
         self.show_curve(replace(curve.chart(), x_label=bound), budget, value)
         self.show_solution(f"Optimal for {bound} {readable(budget)}", point.best)
         self.status = (

@@ -18,20 +18,24 @@ from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import achievable
 from rlx.solvers.support.arrays import Bools
-from rlx.solvers.support.errors import InputError
-from rlx.solving.wording import question
+from rlx.solvers.support.errors import InputError, listed
 from rlx.tui.explorer.answer import state_tables as tables
-from rlx.tui.explorer.budgets import SENSE_SIGNS, Budget, budgets_of
+from rlx.tui.explorer.budgets import SENSE_WORDS, Budget, budgets_of
 from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.kit.canvas import Line, flowed, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.picture import Picture
-from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
+from rlx.tui.kit.sheet import Sheet
+from rlx.tui.kit.styles import ACCENT, MUTED, STRONG
 from rlx.tui.kit.table import TablePane
 
+_FRAME = 4
+_MOST_ACTION_ROWS = 5, 9
+"""In a narrow and in a wide window. More actions scroll."""
 _MOST_NEXT_STATES = 1000
 """The likeliest of these are offered to go to."""
 
@@ -54,7 +58,7 @@ class ModelView(View):
         "them. The arrows or a click select a state. Its actions are listed with their expected "
         "amounts and the states that they lead to; Enter on an action lists all of those. Signals "
         "are the objective and the other amounts, each with its goal and the range that its total "
-        "can take over all policies. The drawing shows the signal under the cursor."
+        "can take over all policies. v chooses the signal that is drawn."
     )
     KEYS = (
         *SIDEWAYS_KEYS,
@@ -64,21 +68,19 @@ class ModelView(View):
         Key("R", "Reload the model's file", "reload", group="Problem"),
     )
     DEFAULT_CSS = """
-    ModelView { layout: vertical; }
     ModelView > .above { layout: horizontal; height: 1fr; }
-    ModelView > .below { layout: horizontal; height: 8; }
-    ModelView #policy, ModelView #actions { width: 1fr; height: 100%; }
-    ModelView #signals, ModelView #states { width: 34; height: 100%; }
-    ModelView #states { display: none; }
+    ModelView .lists { width: 28; }
+    ModelView #policy { width: 1fr; height: 100%; }
+    ModelView #signals { height: 1fr; }
+    ModelView #states { display: none; height: 2fr; }
     ModelView.wide #states { display: block; }
-    ModelView.wide #signals, ModelView.wide #states { width: 44; }
-    ModelView.wide > .below { height: 10; }
+    ModelView.wide .lists { width: 44; }
     """
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
         self.drawing = Picture(id="policy")
-        self.signals = TablePane("signals", self._draw_signal)
+        self.signals = Sheet("signals")
         self.states = TablePane("states", page.select)
         self.actions = TablePane("actions", chosen=self._list_next_states)
         self._source: ModelSource | None = None
@@ -86,8 +88,8 @@ class ModelView(View):
         self._limits: _Limits | None = None
 
     def compose(self) -> ComposeResult:
-        yield Container(self.states, self.drawing, classes="above")
-        yield Container(self.signals, self.actions, classes="below")
+        lists = Container(self.signals, self.states, classes="lists")
+        yield from (Container(lists, self.drawing, classes="above"), self.actions)
 
     def observe(self, exploration: Exploration) -> Update:
         drawn = self._drawn
@@ -133,41 +135,35 @@ class ModelView(View):
         state, step = self.page.state_in(model), self.page.stage_in(model)
         reachable = self._limits.reachable if self._limits else None
         self.page.drawing.present(self, self.drawing, "Rewards and costs", drawn)
-        self._show_signals(model)
+        signal = signal_shades(model).get(self.page.drawing.shade_in(self), model.objective.name)
+        hint = "v draws another" * bool(model.signals)
+        self.signals.set_lines("Signals", partial(self._signal_lines, model, signal), foot=hint)
         size = counted(dynamics.transition_count, "transition")
         self.states.set_table("States", tables.model_by_state(model, reachable, step), size)
         self.states.cursor = state
-        signal = list(model.all_signals)[self.signals.cursor]
         columns = list(dict.fromkeys([*drawn_signals(model), signal]))
         self.actions.set_table(
             tables.state_title(model, state, step),
-            tables.actions_with_outcomes(model, columns, state, step),
+            tables.actions_with_outcomes(model, columns, state, step, self.app.size.width - _FRAME),
             tables.roles(model, reachable, state),
             empty=tables.no_actions(model, state),
         )
-        self.status = question(model)
+        rows = min(model.stages.pairs.widest, _MOST_ACTION_ROWS[self.has_class("wide")])
+        self.actions.set_height(rows + 3)
+        self.status = _what_counts(model)
 
-    def _show_signals(self, model: Model) -> None:
-        def goal(name: str) -> tuple[str, object]:
+    def _signal_lines(self, model: Model, drawn: str, width: int) -> list[Line]:
+        """Two lines for each signal: its goal, and the range that its total can take."""
+        lines: list[Line] = []
+        for name in model.all_signals:
             budgets = (it for it in budgets_of(model) if it.signal == name)
-            goals = [f"{SENSE_SIGNS[it.sense]} {readable(it.amount)}" for it in budgets]
+            goals = [f"{SENSE_WORDS[it.sense]} {readable(it.amount)}" for it in budgets]
             if name == model.objective.name:
-                goals.insert(0, "most" if model.objective.sign > 0 else "least")
-            return (", ".join(goals), PLAIN) if goals else ("none", MUTED)
-
-        names, shades = list(model.all_signals), list(signal_shades(model))
-        table = {
-            "signal": [(name, STRONG) for name in names],
-            "goal": list(map(goal, names)),
-            "achievable": list(map(self._range, names)),
-        }
-        self.signals.set_table("Signals", table, foot="v draws another" * (len(names) > 1))
-        if (shade := self.page.drawing.shade_in(self)) in shades:
-            self.signals.cursor = shades.index(shade)
-
-    def _draw_signal(self, row: int) -> None:
-        if self._drawn is not None:
-            self.page.drawing.set_shade(self, list(signal_shades(self._drawn.model))[row])
+                goals.insert(0, "maximise" if model.objective.sign > 0 else "minimise")
+            heading: Line = [(name, ACCENT if name == drawn else STRONG)]
+            lines += flowed([heading, *(goals or [[("no budget", MUTED)]])], width)
+            lines += wrapped(f"can be {self._range(name)}", width, MUTED)
+        return lines
 
     def _list_next_states(self, row: int) -> None:
         assert self._drawn is not None
@@ -199,6 +195,14 @@ def how_to_add_a_signal(source: ModelSource) -> str:
     if ".py:" in source.spec:
         return 'Yield one from the function as a fifth item, such as {"risk": 1}.'
     return "This model has none." if source.family else "Add a numeric column to the model's file."
+
+
+def _what_counts(model: Model) -> str:
+    """The part of the question that the sentence at the top of the screen leaves out."""
+    criterion = model.criterion
+    settings = f" ({criterion})" * (str(criterion) != criterion.noun)
+    until = f", until {listed(model.until, 3)}" * bool(model.until)
+    return f"What counts is the {criterion.noun}{settings}. Start: {model.start_name}{until}."
 
 
 def _limits(model: Model) -> _Limits:
