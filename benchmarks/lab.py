@@ -41,7 +41,7 @@ def measure(spec: str, learner: Any = None) -> tuple[float, float, float]:
 
     experiment, values = read_spec(spec, {"learner": learner})
     study = build_study(experiment, values, 0)
-    study.walk()
+    study.stepped_run()
     times = [time.process_time() - start for _ in stream(experiment, study)]
     return times[0], times[-1], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 

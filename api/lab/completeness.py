@@ -5,15 +5,35 @@ import math
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab import layered
 from rlx.instances.lab.certificate import Check, equal, positive
-from rlx.instances.lab.layered import Layered
-from rlx.lab.curves import Figure, exact, growth_chart, measured, simulated
+from rlx.instances.lab.layered import Layered, X
+from rlx.lab.curves import Quantity, exact, growth_chart, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Experiment, MapRow, Study, Task, runs_parameter
-from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest, side_by_side, telling_apart
+from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_parameter
+from rlx.lab.layers import (
+    HORIZON_LIMIT,
+    SHAPE,
+    by_layer,
+    coin_rewards,
+    covered_features,
+    deepest,
+    feature_row,
+    fit_errors,
+    fit_table,
+    moves_part,
+    telling_apart,
+)
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Frame, LayerValues, Stack, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    Diagram,
+    RunStep,
+    SteppedRun,
+    TextTable,
+)
 from rlx.solvers.lab.least_squares import lsvi, variance
 from rlx.solvers.support.parameters import Real, Values
 
@@ -45,17 +65,38 @@ class Completeness(Study):
         for name, instance in self.instances.items():
             residual = instance.realizability(random)
             checks += [
-                equal(f"{name}_realizability", f"{name}: residual of Q^π", residual, 0),
-                equal(f"{name}_coverage", f"{name}: covariance − I/d", instance.coverage(), 0),
+                equal(
+                    f"{name}_realizability", f"{name}: largest error of a linear Q^π", residual, 0
+                ),
+                equal(
+                    f"{name}_coverage",
+                    f"{name}: distance of the covariance from I/d",
+                    instance.coverage(),
+                    0,
+                ),
             ]
         hard, twin = self.instances.values()
         thetas = hard.test_thetas(random)
         bare = layered.hard(self.k, self.horizon, 0).backup_residual(thetas[:1])
         return [
             *checks,
-            equal("twin_residual", "twin: backups' residual", twin.backup_residual(thetas), 0),
-            positive("hard_incomplete", "hard: backups' residual", hard.backup_residual(thetas)),
-            equal("hard_residual", "hard: at θ = φ(x), r = 0", bare, math.sqrt(self.k) - 1),
+            equal(
+                "twin_residual",
+                "twin: largest error of a linear backup",
+                twin.backup_residual(thetas),
+                0,
+            ),
+            positive(
+                "hard_incomplete",
+                "hard: largest error of a linear backup",
+                hard.backup_residual(thetas),
+            ),
+            equal(
+                "hard_residual",
+                "hard: that error at θ = φ(x) and r = 0",
+                bare,
+                math.sqrt(self.k) - 1,
+            ),
         ]
 
     def simulations(self) -> list[Trials]:
@@ -70,12 +111,12 @@ class Completeness(Study):
                 squares[name][:, point] = (fit.values[:, 0] - instance.start_value).round(13) ** 2
         return squares
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         figures = []
         for name in self.instances:
-            label, runs = f"{name}: LSVI's RMSE", estimates[name].root()
+            label, runs = f"{name}: RMS error at the start", estimates[name].root()
             figures += [
-                Figure(f"{name}_rmse", label, self._rmse(name, self.horizon)),
+                Quantity(f"{name}_rmse", label, self._rmse(name, self.horizon)),
                 measured(f"{name}_lsvi", label, runs, self.depths, self.horizon),
             ]
         return figures
@@ -86,18 +127,31 @@ class Completeness(Study):
             *(exact(name, depths, [self._rmse(name, h) for h in depths]) for name in names),
             *(simulated(name, depths, estimates[name].root()) for name in names),
         )
-        return [growth_chart("Error at the start", curves, "RMSE", self.horizon)]
+        return [growth_chart("Error at the start", curves, "RMS error", self.horizon)]
 
-    def opening(self, reveal: bool) -> Frame:
-        titles = ("Hard: backups are not linear", "Its twin: backups are linear")
-        mean = "mean of the moves down"
-        facts = {"x's features": (f"{math.sqrt(self.k):.3g} × {mean}", mean)}
-        text = (
-            "Numbers are rewards. The two differ in x's features, x's rewards and the coins. "
-            "A backup turns one layer's values into those of the layer before."
+    def description(self) -> Description:
+        k, horizon = self.k, self.horizon
+        hard, twin = layered.hard(k, horizon, r=1), layered.twin(k, horizon, r=1)
+        features = [
+            *covered_features(hard),
+            feature_row("hard φ(x)", f"= Σ φ(si, drop)/√{k}", hard.features[X, 0]),
+            feature_row("twin φ(x)", f"= Σ φ(si, drop)/{k}", twin.features[X, 0]),
+        ]
+        means = f"1/{number(1 / layered.coin_mean(k, horizon))}", f"{self.values['r']:g}"
+        at_x = (
+            by_layer(name, each.rewards[:, X])
+            for name, each in (("hard x", hard), ("twin x", twin))
         )
-        titled = dict(zip(titles, self.instances.values(), strict=True))
-        return Frame(text, (side_by_side(titled, facts),))
+        return {
+            "Moves": moves_part(k, horizon),
+            "Rewards": [
+                Diagram([coin_rewards(horizon), *at_x]),
+                f"There are two instances: hard has r = {means[0]}, and its twin r = {means[1]}.",
+            ],
+            "Features": [TextTable(features, "<")],
+            "Data": [f"n = {self.n:,} samples of each si and action in each layer, and none of x."],
+            "Task": ["Estimate the value of the start."],
+        }
 
     def reason(self) -> str:
         return (
@@ -106,27 +160,33 @@ class Completeness(Study):
             "layer. The twin takes just their mean, so its error never grows."
         )
 
-    def task(self) -> Task:
+    def task(self) -> LearnerTask:
         null = layered.twin(self.k, self.horizon, 0)
-        return telling_apart(null, self.instances["twin"], self.n, ample=25)
+        return telling_apart(null, self.instances["twin"], self.n, most=25)
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         random = self.random(1)
-        fits = [
-            LayerValues(
-                name, each.x_values(), lsvi(layered.dataset(each, 1, self.n, random)).values[0]
-            )
+        fits = {
+            f"{name}: ": (each.x_values(), lsvi(layered.dataset(each, 1, self.n, random)).values[0])
             for name, each in self.instances.items()
-        ]
+        }
+        hard, twin = (fit_errors(*fit) for fit in fits.values())
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             layer = self.horizon - t
-            hard, twin = (abs(fit.errors[layer]) for fit in fits)
-            text = f"Layer {layer}: the same least-squares value iteration misses V(x) by "
-            text += f"{hard:.3g} on the hard instance, and by {twin:.3g} on its twin."
-            return Frame(text, (Stack(self.k, layer, fits),))
+            so_far, marked = hard * (np.arange(self.horizon) >= layer), layer if t else None
+            level = ("twin", float(twin[layer])) if t else None
+            bars = Bars("error of hard", "layer", so_far, marked, level, hard.max())
+            text = ""
+            if t:
+                text = (
+                    f"Layer {layer}: the estimate of V(x) is off by {number(hard[layer], 3)} on "
+                    f"the hard instance, and by {number(twin[layer], 3)} on its twin."
+                )
+            return RunStep(text, (fit_table(layer, fits), bars))
 
-        return Walk("layers", self.horizon, frame)
+        about = "Least-squares value iteration fits both instances."
+        return SteppedRun(about, "step", self.horizon, at)
 
 
 EXPERIMENT = Experiment(
@@ -134,10 +194,10 @@ EXPERIMENT = Experiment(
     summary="A way out: linear Bellman backups keep least squares from amplifying errors.",
     claim="Let Bellman backups keep linear functions linear, and the data cover the features. "
     "Then least-squares value iteration needs polynomially many samples.",
-    rows=(
-        MapRow(
+    claims=(
+        Claim(
             "If Bellman backups stay linear, least squares needs only polynomial data.",
-            "linear backups, coverage",
+            "linear backups",
             "offline",
             "poly(d, H)",
             exponential=False,
@@ -150,18 +210,13 @@ EXPERIMENT = Experiment(
         runs_parameter(1000),
     ),
     limits=(HORIZON_LIMIT,),
+    instance_labels={"d": "features d", "H": "horizon H", "r": "twin's r"},
+    learner_labels={"n": "samples n"},
     study=Completeness,
-    instance="LSVI is least-squares value iteration. "
-    "The offline experiment's hard instance, in world 1, stands beside a twin with the "
-    "same moves and data design. In the twin φ(x) is the mean of k covered features instead of "
-    "their sum over √k, x pays only r, in the last layer, and the last coins have the mean r "
-    "instead of k^(−H/2). That makes it a linear MDP. Both "
-    "have linear Q^π and perfect coverage. The certificate backs up max_a ⟨θ, φ⟩ one layer for 21 "
-    "directions θ: the result is linear in the twin, and is not in the hard instance.",
     proof="Under completeness every regression has a linear truth, whatever errors the later "
     "layers made, so errors add up instead of multiplying. In the twin the estimate at x is an "
-    "average, and the RMSE is √((1 − r²)/(kn)) at every horizon. In the hard instance it is √k "
-    "times an average in every layer, and the RMSE is √((k^H − 1)/(kn)).",
+    "average, and the RMS error is √((1 − r²)/(kn)) at every horizon. In the hard instance it is "
+    "√k times an average in every layer, and the RMS error is √((k^H − 1)/(kn)).",
     caveat="One twin illustrates the theorem and does not prove it, and the certificate tries 21 "
     "directions, not all. Completeness is a strong assumption: adding a feature can break it. At "
     "r = 1 the twin's coins are certain, and its error of 0 has no place on the log axis.",

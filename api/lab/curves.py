@@ -1,4 +1,4 @@
-"""Curves and figures that say how they are known: exactly, as a bound, or by simulation.
+"""Curves and single numbers that say how they are known: exactly, as a bound, or by simulation.
 
 A chart lists its curves by importance, since a small one shows only the first few.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlx.export.chart import Chart, Series
-from rlx.export.text import number
+from rlx.export.text import counted, number
 from rlx.lab.estimates import Estimate
 from rlx.solvers.support.arrays import Floats, Ints
 
@@ -19,41 +19,50 @@ Direction = Literal["≤", "≥"]
 """How the quantity that is named stands to its bound."""
 
 
-def provenance(kind: Kind, runs: int | None) -> str:
-    return kind if runs is None else f"{kind} ({runs:,} run{'s' * (runs != 1)})"
+_BOUNDS = {"≤": "upper bound", "≥": "lower bound"}
+_READABLE_POINTS = 60
+"""A curve with more points than this is known at every budget, and is only read off at others'."""
 
 
-def shown(value: float, error: float | None = None, digits: int = 6) -> str:
-    """Whole numbers in full, and an estimate to no more digits than a reader can use."""
-    if abs(value) >= 1000 and (error is not None or value == int(value)) and abs(value) < 1e12:
-        text = f"{value:,.0f}"
-    else:
-        text = number(value, digits if error is None and abs(value) > 1e-9 else 3)
-    return text if error is None else f"{text} ± {shown(float(f'{error:.2g}'))}"
+def provenance(kind: Kind, direction: Direction | None, runs: int | None) -> str:
+    """How a number is known, as in `upper bound` or `simulated (100 runs)`."""
+    if direction is not None:
+        return _BOUNDS[direction]
+    return kind if runs is None else f"{kind} ({counted(runs, 'run')})"
+
+
+def estimate_text(value: float, error: float | None, direction: Direction | None) -> str:
+    """A number for people, with its standard error or the direction of its bound."""
+    if error is not None:
+        return f"{number(value, 3 if abs(value) < 1000 else 4)} ± {number(error, 2)}"
+    return f"{direction or ''} {number(value)}".lstrip()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Curve(Series):
+class LabCurve(Series):
     name: str
+    """The short name in JSON and CSV."""
+    words: str
+    """What it is, for people. The label adds how it is known."""
     kind: Kind
     runs: int | None = None
     direction: Direction | None = None
 
     @property
     def short_label(self) -> str:
-        return f"{self.name}: {self.kind} {self.direction or ''}".rstrip()
+        return f"{self.words}, {provenance(self.kind, self.direction, None)}"
 
-    def text_at(self, x: float, digits: int = 6) -> str:
-        """The curve's own point at `x`, or nothing."""
+    def text_at(self, x: float) -> str:
+        """The curve's own point at `x`, or nothing if it has none there."""
         for index in np.flatnonzero(self.x == x):
             error = None if self.error is None else self.error[index]
-            return f"{self.direction or ''} {shown(self.y[index], error, digits)}".lstrip()
+            return estimate_text(self.y[index], error, self.direction)
         return ""
 
 
 @dataclass(frozen=True)
-class Figure:
-    """One number at the given parameters."""
+class Quantity:
+    """One number at the given parameters. A report lists these as its figures."""
 
     key: str
     label: str
@@ -65,67 +74,98 @@ class Figure:
 
     @property
     def text(self) -> str:
-        return f"{self.direction or ''} {shown(self.value, self.error)}".lstrip()
+        return estimate_text(self.value, self.error, self.direction)
 
 
-def upper(key: str, label: str, value: float) -> Figure:
-    return Figure(key, label, value, "bound", direction="≤")
+def upper(key: str, label: str, value: float) -> Quantity:
+    return Quantity(key, label, value, "bound", direction="≤")
 
 
-def lower(key: str, label: str, value: float) -> Figure:
-    return Figure(key, label, value, "bound", direction="≥")
+def lower(key: str, label: str, value: float) -> Quantity:
+    return Quantity(key, label, value, "bound", direction="≥")
 
 
-def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) -> Figure:
+def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) -> Quantity:
     """The estimate where `points` is `at`."""
     index = points.tolist().index(at)
     mean, error = float(estimate.mean[index]), float(estimate.error[index])
-    return Figure(key, label, mean, "simulated", error, estimate.runs)
+    return Quantity(key, label, mean, "simulated", error, estimate.runs)
 
 
-def exact(name: str, x: ArrayLike, y: ArrayLike) -> Curve:
-    xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    style: Literal["line", "points"] = "line" if len(xs) > 1 else "points"
-    return Curve(f"{name}: exact", xs, ys, style, name=name, kind="exact")
+def exact(name: str, x: ArrayLike, y: ArrayLike, words: str = "") -> LabCurve:
+    return _curve(name, words, x, y, "line" if np.size(x) > 1 else "points", "exact")
 
 
 def bound(
-    name: str, x: ArrayLike, y: ArrayLike, direction: Direction = "≤", muted: bool = True
-) -> Curve:
+    name: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    words: str,
+    direction: Direction = "≤",
+    muted: bool = True,
+) -> LabCurve:
     """Muted curves all look alike, so a chart should have only one."""
+    return _curve(name, words, x, y, "guide" if muted else "line", "bound", direction)
+
+
+def ceiling_curve(budgets: ArrayLike, successes: ArrayLike) -> LabCurve:
+    """The proved upper bound on the success of every learner."""
+    return bound("ceiling", budgets, successes, "any learner")
+
+
+def simulated(name: str, x: ArrayLike, estimate: Estimate, words: str = "") -> LabCurve:
+    return _curve(name, words, x, estimate.mean, "points", "simulated", estimate=estimate)
+
+
+def _curve(
+    name: str,
+    words: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    style: Literal["line", "points", "guide"],
+    kind: Kind,
+    direction: Direction | None = None,
+    estimate: Estimate | None = None,
+) -> LabCurve:
+    words = words or name
+    error, runs = (None, None) if estimate is None else (estimate.error, estimate.runs)
+    label = f"{words}, {provenance(kind, direction, runs)}"
     xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    style: Literal["guide", "line"] = "guide" if muted else "line"
-    label = f"{name}: bound {direction}"
-    return Curve(label, xs, ys, style, name=name, kind="bound", direction=direction)
-
-
-def simulated(name: str, x: ArrayLike, estimate: Estimate) -> Curve:
-    label = f"{name}: {provenance('simulated', estimate.runs)}"
-    xs, ys = np.asarray(x, dtype=float), estimate.mean
-    return Curve(
-        label, xs, ys, "points", estimate.error, name=name, kind="simulated", runs=estimate.runs
+    return LabCurve(
+        label,
+        xs,
+        ys,
+        style,
+        error,
+        name=name,
+        words=words,
+        kind=kind,
+        runs=runs,
+        direction=direction,
     )
 
 
-def curves_of(chart: Chart) -> list[Curve]:
-    return [series for series in chart.series if isinstance(series, Curve)]
+def curves_of(chart: Chart) -> list[LabCurve]:
+    return [series for series in chart.series if isinstance(series, LabCurve)]
 
 
 def sample_points(chart: Chart) -> Floats:
-    """Where the chart is worth reading; a curve that is known at every budget adds none."""
-    return np.unique(np.concatenate([each.x for each in chart.series if len(each.x) <= 60]))
+    """The places on the x axis at which the cursor stops, and a table has rows."""
+    return np.unique(
+        np.concatenate([each.x for each in chart.series if len(each.x) <= _READABLE_POINTS])
+    )
 
 
 def chance_chart(
-    title: str, curves: tuple[Curve, ...], x_label: str, mark: int, log_x: bool = False
+    title: str, curves: tuple[LabCurve, ...], x_label: str, mark: int, log_x: bool = False
 ) -> Chart:
     """Success against a budget, with a mark at the given one."""
-    return Chart(title, curves, x_label, "success", log_x, y_range=(0, 1), marks=(mark,))
+    return Chart(title, curves, x_label, "chance of success", log_x, y_range=(0, 1), marks=(mark,))
 
 
-def growth_chart(title: str, curves: tuple[Curve, ...], y_label: str, horizon: int) -> Chart:
+def growth_chart(title: str, curves: tuple[LabCurve, ...], y_label: str, horizon: int) -> Chart:
     """On its log axis, what is exponential in the horizon is a straight line."""
-    return Chart(title, curves, "H", y_label, log_y=True, marks=(horizon,))
+    return Chart(title, curves, "horizon H", y_label, log_y=True, marks=(horizon,))
 
 
 def spaced(low: int, high: int, count: int, also: int, log: bool = False) -> Ints:

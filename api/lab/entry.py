@@ -1,17 +1,55 @@
-"""The lab's part of the public API. It loads the experiments only when one is run."""
+"""The lab's part of the public API."""
 
-from typing import TYPE_CHECKING, Any
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, Unpack
 
-if TYPE_CHECKING:
-    from rlx.lab.report import Report
+from rlx.instances.lab.seeds import SEED
+from rlx.lab.own_learner import build_study
+from rlx.lab.report import Report, read_spec, stream
 
 
-def limits(experiment: str, seed: int = 0, **params: Any) -> "Report":
-    """Run an experiment of the statistical limits lab, such as `"needle:H=6"`.
+class ExperimentOptions(TypedDict, total=False):
+    """The parameters of all the experiments. `rlx list` says which each one takes."""
 
-    The report holds `.params`, `.certificate`, `.figures` and `.charts`. One seed gives one result.
-    `learner` may be your own: a class with a method `learn(self, oracle)`, or a function.
+    A: int
+    H: int
+    K: int
+    N: int
+    S: int
+    bits: int
+    budget: int
+    control: bool
+    d: int
+    delta: float
+    eps: float
+    eta: float
+    learner: str | Callable[..., Any]
+    m: int
+    n: int
+    q: int
+    r: float
+    runs: int
+    setting: Literal["a", "b", "c"]
+    world: int
+
+
+def limits(experiment: str, seed: int = 0, **options: Unpack[ExperimentOptions]) -> Report:
+    """Run an experiment of the statistical limits lab.
+
+    Its parameters may stand in its name, as in `"needle:H=6"`, or be given as keywords. The same
+    parameters and seed give the same result. `learner` may be your own: a class with a method
+    `learn(self, oracle)`, or a function of the oracle.
+
+    With 31 queries and one guess, no learner finds one leaf of 64 more than half the time:
+
+    >>> import rlx
+    >>> report = rlx.limits("needle", H=6, q=31)
+    >>> report.passed, report.certificate["leaves"].value
+    (True, 64)
+    >>> report.figures["ceiling"].value
+    0.5
     """
-    from rlx.lab.report import run
-
-    return run(experiment, seed, params)
+    named, values = read_spec(experiment, options)
+    study = build_study(named, values, SEED.parse(seed))
+    return deque(stream(named, study), maxlen=1)[0]

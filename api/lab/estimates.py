@@ -18,7 +18,10 @@ Trial = Callable[[int, np.random.Generator], Outcomes]
 
 @dataclass(frozen=True)
 class Trials:
-    """`batch` depends on the parameters alone, as each batch has its own random stream."""
+    """A trial to play `runs` times, in batches.
+
+    Each batch has its own random stream, so `batch` may depend on nothing but the parameters.
+    """
 
     trial: Trial
     runs: int
@@ -27,6 +30,8 @@ class Trials:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """A mean over `runs` runs and its standard error, at each point of a curve."""
+
     mean: Floats
     error: Floats
     runs: int
@@ -45,6 +50,8 @@ Estimates = Mapping[str, Estimate]
 
 
 class RunningMean:
+    """Adds up batches of outcomes (runs, points)."""
+
     def __init__(self) -> None:
         self._runs = 0
         self._sums = self._squares = np.zeros(1)

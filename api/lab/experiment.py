@@ -11,12 +11,14 @@ import numpy as np
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import LearnerOracle
-from rlx.instances.lab.seeds import SEED as SEED
 from rlx.instances.lab.seeds import hidden_answer, random_stream
-from rlx.lab.curves import Figure
+from rlx.lab.curves import Quantity
 from rlx.lab.estimates import Estimates, Trials
 from rlx.lab.learner_parameter import Learner, OwnLearner
-from rlx.lab.pictures import Frame, Walk
+from rlx.lab.pictures import (
+    Description,
+    SteppedRun,
+)
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import (
     Parameter,
@@ -43,12 +45,13 @@ def accuracy_parameter(default: float) -> Real:
 
 
 def largest_exponent(base: int, most: int) -> int:
+    """The largest whole n with base^n ≤ most."""
     return max(power for power in range(most.bit_length()) if base**power <= most)
 
 
 @dataclass(frozen=True)
-class Task:
-    """What a user's own learner is set: to name, within a budget, what an oracle hides."""
+class LearnerTask:
+    """The task of a user's own learner: to name, within a budget, what an oracle hides."""
 
     oracle: type[LearnerOracle]
     instance: Any
@@ -56,10 +59,11 @@ class Task:
     ceiling: Callable[[int], float] | None
     """The most that any learner succeeds with a budget."""
     budget: int
-    ample: int
+    most: int
     """The chart runs from `least` to here, and further if `budget` is larger."""
     least: int = 0
     log: bool = False
+    """Whether the chart's budgets are on a log axis."""
 
 
 class Study(ABC):
@@ -73,38 +77,44 @@ class Study(ABC):
         return random_stream(self.seed, *stream)
 
     def hidden(self, choices: int) -> int:
-        """The index that the certificate and the walk share."""
+        """The hidden answer that the certificate and the stepped run share."""
         return hidden_answer(self.seed, choices)
 
     @abstractmethod
-    def certificate(self) -> Sequence[Check]: ...
-
-    @abstractmethod
-    def simulations(self) -> Sequence[Trials]: ...
-
-    @abstractmethod
-    def figures(self, estimates: Estimates) -> Sequence[Figure]: ...
-
-    @abstractmethod
-    def charts(self, estimates: Estimates) -> Sequence[Chart]: ...
-
-    @abstractmethod
-    def walk(self) -> Walk: ...
-
-    @abstractmethod
-    def opening(self, reveal: bool) -> Frame:
-        """Step 0: the picture of the claim, with its terms defined."""
+    def description(self) -> Description:
+        """The instance and the learner's task, in enough detail to rebuild them."""
 
     @abstractmethod
     def reason(self) -> str:
-        """Why the claim holds, with these parameters' numbers, in at most four lines of 80."""
+        """Why the claim holds, with these parameters' numbers, in at most four lines of 76."""
 
     @abstractmethod
-    def task(self) -> Task: ...
+    def certificate(self) -> Sequence[Check]:
+        """The claim's assumptions, measured on the instance that was built."""
+
+    @abstractmethod
+    def simulations(self) -> Sequence[Trials]:
+        """What to simulate. `figures` and `charts` get the means of the outcomes, by name."""
+
+    @abstractmethod
+    def figures(self, estimates: Estimates) -> Sequence[Quantity]:
+        """The numbers at these parameters."""
+
+    @abstractmethod
+    def charts(self, estimates: Estimates) -> Sequence[Chart]:
+        """The charts, with the one that shows the claim first."""
+
+    @abstractmethod
+    def stepped_run(self) -> SteppedRun:
+        """One run of the chosen learner."""
+
+    @abstractmethod
+    def task(self) -> LearnerTask:
+        """What a user's own learner is asked to do."""
 
 
 @dataclass(frozen=True)
-class Limit:
+class JointLimit:
     """Narrows the parameter `name`, given the values of the others."""
 
     name: str
@@ -115,38 +125,45 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class MapRow:
-    """A line of the lab's front page."""
+class Claim:
+    """One result that an experiment shows, which is a row of the lab's front page."""
 
     headline: str
-    """The claim, in at most 80 characters."""
+    """The claim, in at most 78 characters."""
     assumption: str
     access: str
     cost: str
     exponential: bool
     given: tuple[tuple[str, Any], ...] = ()
     """The parameters with which it opens."""
+    learner_labels: Mapping[str, str] | None = None
+    """In place of the experiment's, if this claim's learners take other parameters."""
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """What an experiment claims and explains, its parameters, and the `Study` that computes it."""
+
     name: str
     summary: str
     claim: str
-    rows: tuple[MapRow, ...]
+    claims: tuple[Claim, ...]
     parameters: tuple[Parameter, ...]
+    instance_labels: Mapping[str, str]
+    learner_labels: Mapping[str, str]
+    """The parameters that the screen shows at first, in two panes, each by word and symbol."""
     study: Callable[[Values, int], Study]
-    instance: str
+    """Takes the parameters' values and the seed."""
     proof: str
     caveat: str
     """What a run does not show."""
-    limits: tuple[Limit, ...] = ()
+    limits: tuple[JointLimit, ...] = ()
 
     def resolve(self, given: Mapping[str, Any], firm: Collection[str] | None = None) -> Values:
         """A value for every parameter.
 
-        One that breaks a joint limit is refused if it is `firm`, as all given ones are by default,
-        and otherwise moves to the limit.
+        A value that breaks a joint limit is refused if its name is in `firm`, as all the given
+        ones are by default. Any other value moves to the limit.
         """
         values = with_defaults(self.parameters, given)
         if firm is None:
@@ -166,12 +183,13 @@ class Experiment:
         spec = shlex.quote(format_spec(self.name, self.parameters, values))
         return f"rlx limits {spec} --seed {seed}"
 
-    def headline(self, values: Values) -> str:
-        """That of the last row whose parameters these have."""
-        fitting = [row for row in self.rows if all(values[k] == v for k, v in row.given)]
-        return fitting[-1].headline
+    def claim_at(self, values: Values) -> Claim:
+        """The last of the claims that is about these values."""
+        fitting = [row for row in self.claims if all(values[k] == v for k, v in row.given)]
+        return fitting[-1]
 
     def narrowed(self, name: str, values: Values) -> Parameter:
+        """The parameter, within the limits that the values of the others leave it."""
         parameter = next(each for each in self.parameters if each.name == name)
         for limit in self.limits:
             if limit.name == name:

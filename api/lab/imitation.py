@@ -5,21 +5,29 @@ from functools import partial
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import counted
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import Demonstrations
 from rlx.instances.lab.tree import Expert, expert_certificate, needle_tree
-from rlx.lab.curves import Figure, bound, chance_chart, exact, measured, simulated, upper
+from rlx.lab.curves import Quantity, bound, chance_chart, exact, measured, simulated, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Experiment, Limit, MapRow, Study, Task, runs_parameter
+from rlx.lab.experiment import Claim, Experiment, JointLimit, LearnerTask, Study, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Frame, Haystack, TextTable, Walk
-from rlx.lab.searching import ACTIONS, DEPTH, DEPTH_LIMIT
+from rlx.lab.pictures import (
+    Candidates,
+    Description,
+    RunStep,
+    SteppedRun,
+    TextTable,
+)
+from rlx.lab.searching import ACTIONS, DEPTH, DEPTH_LIMIT, tree_parts
 from rlx.solvers.lab.needle import ceiling
 from rlx.solvers.lab.supervised import best_success, clone, cloning_success
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.parameters import Real, Values, Whole
 
 _MOST_NOISE = 0.45
+"""At 1/2 a label would tell nothing."""
 
 
 class Imitation(Study):
@@ -47,16 +55,22 @@ class Imitation(Study):
         states, labels = self._watch(hidden, self.counts[-1], random)
         return {"cloning": clone(states, labels, self.tree.actions, self.counts) == hidden[:, None]}
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         horizon, labels = self.tree.horizon, self.count * self.tree.horizon
         return [
-            Figure("labels", "labels", labels),
-            Figure(
+            Quantity("labels", "labels", labels),
+            Quantity(
                 "success", "cloning's success", cloning_success(horizon, self.noise, self.count)
             ),
             measured("cloning", "cloning's success", estimates["cloning"], self.counts, self.count),
-            Figure("best_success", "reading the states too", best_success(self.noise, self.count)),
-            upper("ceiling", "with as many queries", ceiling(self.tree.leaves, labels)),
+            Quantity(
+                "best_success",
+                "success if the states are read too",
+                best_success(self.noise, self.count),
+            ),
+            upper(
+                "ceiling", "success with as many queries instead", ceiling(self.tree.leaves, labels)
+            ),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
@@ -64,55 +78,66 @@ class Imitation(Study):
         labels = horizon * self.counts
         curves = (
             exact("cloning", labels, [cloning_success(horizon, self.noise, n) for n in counts]),
-            bound("no expert", labels, [ceiling(self.tree.leaves, q) for q in labels]),
+            bound(
+                "no expert",
+                labels,
+                [ceiling(self.tree.leaves, q) for q in labels],
+                "queries instead",
+            ),
             exact("reading the states", labels, [best_success(self.noise, n) for n in counts]),
             simulated("cloning", labels, estimates["cloning"]),
         )
         return [chance_chart("Success", curves, "labels", horizon * self.count)]
 
-    def opening(self, reveal: bool) -> Frame:
-        text = (
-            "An expert walks to the leaf that pays, and labels each state with its action, wrongly "
-            f"with chance {self.noise:g}. Cloning takes each state's most frequent label."
-        )
-        untried = np.zeros(self.tree.leaves, dtype=np.bool_)
-        return Frame(text, (Haystack(untried, self.tree.actions, self.leaf, self.leaf),))
+    def description(self) -> Description:
+        rewards = "Entering one leaf pays 1, but the learner never sees a reward."
+        return {
+            **tree_parts(self.tree, rewards, self.leaf),
+            "Access": [
+                f"An expert walks to that leaf n = {counted(self.count, 'time')}, and labels each "
+                f"state with its action. A label is wrong with chance η = {self.noise:g}."
+            ],
+            "Task": ["Name the leaf that pays."],
+        }
 
     def reason(self) -> str:
         return (
-            "A label rules out whole subtrees, where a query rules out one leaf. That wrong labels "
-            "call for repeats in every layer is true of cloning only: the states that the expert "
-            "visits already give away each turn but the last."
+            "A label rules out whole subtrees, where a query rules out one leaf. Wrong labels make "
+            "cloning need a few repeats. A learner that also reads the expert's states needs "
+            "fewer, since those give away every action but the last."
         )
 
-    def task(self) -> Task:
+    def task(self) -> LearnerTask:
         ceiling = partial(best_success, self.noise)
-        return Task(Demonstrations, (self.tree, self.noise), ceiling, self.count, 13, least=1)
+        return LearnerTask(
+            Demonstrations, (self.tree, self.noise), ceiling, self.count, 13, least=1
+        )
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         actions, horizon = self.tree.actions, self.tree.horizon
         states, labels = self._watch(np.array([self.leaf]), self.count, self.random(1))
         reached = clone(states, labels, actions, np.arange(self.count + 1))[0].tolist()
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             votes = [
                 [f"votes for {action}", *map(str, (labels[0, :t] == action).sum(axis=0))]
                 for action in range(actions)
             ]
-            text = f"Demonstration {t} says {''.join(map(str, labels[0, t - 1]))}. "
+            text = f"Walk {t} has the labels {''.join(map(str, labels[0, t - 1]))}. "
             text += f"The majority leads to leaf {reached[t]}"
             text += ", which pays." if reached[t] == self.leaf else ", which pays nothing."
-            tree = Haystack(
+            tree = Candidates(
                 np.zeros(self.tree.leaves, dtype=np.bool_),
                 actions,
-                current=reached[t],
-                found=self.leaf if reached[t] == self.leaf else None,
+                current=reached[t] if t else None,
+                found=self.leaf if t and reached[t] == self.leaf else None,
                 hidden=self.leaf if reveal else None,
             )
             tallies = TextTable([["layer", *map(str, range(horizon))], *votes])
-            return Frame(text, (tallies, tree), {"labels": t * horizon})
+            return RunStep(text * (t > 0), (tallies, tree), {"labels": t * horizon})
 
-        return Walk("demonstrations", self.count, frame)
+        about = "Behaviour cloning takes each state's most frequent label."
+        return SteppedRun(about, "walk", self.count, at)
 
 
 EXPERIMENT = Experiment(
@@ -120,19 +145,19 @@ EXPERIMENT = Experiment(
     summary="A way out: an expert's labels find the needle with no search.",
     claim="Expert labels remove the search: one clean demonstration, H labels, solves the needle "
     "tree. With noisy ones, behaviour cloning takes only a few more.",
-    rows=(
-        MapRow(
+    claims=(
+        Claim(
             "An expert removes the search: H true labels find the leaf that pays.",
-            "an expert shows the way",
+            "an expert's labels",
             "expert",
-            "H labels",
+            "H",
             exponential=False,
         ),
     ),
     parameters=(
         ACTIONS,
         DEPTH,
-        Whole("n", "Demonstrations; odd, so that votes do not tie.", 9, low=1, high=99, stride=2),
+        Whole("n", "Walks of the expert; odd, so votes never tie.", 9, low=1, high=99, stride=2),
         Real(
             "eta",
             "The chance of a flipped label; 0 when A is above 2.",
@@ -147,12 +172,13 @@ EXPERIMENT = Experiment(
     ),
     limits=(
         DEPTH_LIMIT,
-        Limit("eta", lambda v: {"high": _MOST_NOISE * (v["A"] == 2)}, "labels flip only if A = 2"),
+        JointLimit(
+            "eta", lambda v: {"high": _MOST_NOISE * (v["A"] == 2)}, "labels flip only if A = 2"
+        ),
     ),
+    instance_labels={"A": "actions A", "H": "horizon H", "eta": "noise η"},
+    learner_labels={"n": "walks n"},
     study=Imitation,
-    instance="An expert walks the needle tree's true path n times and names its action at each "
-    "state; with two actions each label is flipped with probability η. Behaviour cloning takes a "
-    "majority vote at each state, and action 0 where it saw none. It never sees a reward.",
     proof="The clone reaches the needle exactly when all H votes on the path are right. They are "
     "independent, so it succeeds with probability P(Bin(n, η) ≤ (n − 1)/2)^H. A vote errs with a "
     "chance that falls exponentially in n, so n of the order of ln H is enough.",
@@ -161,5 +187,5 @@ EXPERIMENT = Experiment(
     "demonstration, and succeeds with probability P(Bin(n, η) ≤ (n − 1)/2) at any depth. "
     "The tree is deterministic and the expert never leaves its path, so the clone meets no "
     "unseen state after a right vote. With random moves, its errors can compound. A label is a "
-    "stronger thing than a query, so passing the needle's ceiling contradicts nothing.",
+    "stronger thing than a query, so passing the needle's bound contradicts nothing.",
 )

@@ -5,26 +5,36 @@ from dataclasses import replace
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import RingEpisodes
 from rlx.instances.lab.ring import Ring, RingOracle
-from rlx.lab.curves import Figure, bound, exact, growth_chart, measured, simulated, spaced, upper
+from rlx.lab.curves import Quantity, bound, exact, growth_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
 from rlx.lab.experiment import (
     DELTA,
+    Claim,
     Experiment,
-    MapRow,
+    LearnerTask,
     Study,
-    Task,
     accuracy_parameter,
     runs_parameter,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Bars, Decay, Frame, TextTable, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    RunStep,
+    SteppedRun,
+    TextTable,
+)
 from rlx.lab.searching import DEPTH_LIMIT, deepest
 from rlx.solvers.lab import importance, occam
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.parameters import Values, Whole
+
+_STEPS_IN_A_BATCH = 600_000
+"""A batch of this size takes about a tenth of a second."""
 
 
 class Importance(Study):
@@ -35,7 +45,7 @@ class Importance(Study):
         self.size: int = values["N"]
         self.sizes = spaced(1, self.size, 16, self.size, log=True)
         self.policies: int = values["A"] ** values["H"]
-        # Before some A^H trajectories an estimate is all error bar.
+        # With far fewer than A^H trajectories, the error bars would hide the estimates.
         settling = max(1, min(self.policies // 2, self.size // 20))
         self.late_sizes = spaced(settling, self.size, 12, self.size, log=True)
         self.variance = importance.variance(values["H"], values["A"], values["H"])
@@ -44,7 +54,7 @@ class Importance(Study):
         return self.ring.certificate()
 
     def simulations(self) -> list[Trials]:
-        batch = max(1, min(20, 600_000 // (self.size * self.ring.horizon)))
+        batch = max(1, min(20, _STEPS_IN_A_BATCH // (self.size * self.ring.horizon)))
         return [Trials(self._trial, self.runs, batch), Trials(self._running_means, 1)]
 
     def _explore(
@@ -61,7 +71,7 @@ class Importance(Study):
         return {"loss": self.ring.horizon - values, "estimate": first, "seen": first > 0}
 
     def _running_means(self, runs: int, random: np.random.Generator) -> Outcomes:
-        """The first of them is the run that the walk shows."""
+        """The best policy's mean score in one run on each ring. The first is the stepped run."""
         streams = ((self.ring, self.random(1)), (self.other, random))
         return {
             f"S = {ring.states:,}": self._choose(
@@ -74,7 +84,7 @@ class Importance(Study):
         spread = self.ring.horizon * self.policies
         return occam.bound(self.policies, self.values["delta"], size, spread)
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         horizon, at = self.ring.horizon, (self.sizes, self.size)
         delta, eps = self.values["delta"], self.values["eps"]
         enough = occam.size_for(self.policies, delta, eps, horizon * self.policies)
@@ -84,14 +94,14 @@ class Importance(Study):
         errors = np.sqrt(self.variance / self.sizes / estimates["estimate"].runs)
         estimate = replace(estimates["estimate"], error=errors)
         return [
-            Figure("mean", "best policy's mean Z", horizon),
-            measured("estimate", "best policy's mean Z", estimate, *at),
-            Figure("variance", "its variance", self.variance),
-            Figure("p_best_seen", "P(it is ever played)", seen),
-            measured("best_seen", "P(it is ever played)", estimates["seen"], *at),
-            measured("loss", "loss of the choice", estimates["loss"], *at),
-            upper("bound", "loss" + " (vacuous)" * (limit > horizon), limit),
-            upper("N_for_eps", "N needed for ε", enough),
+            Quantity("mean", "best policy's mean score", horizon),
+            measured("estimate", "best policy's mean score", estimate, *at),
+            Quantity("variance", "variance of its score", self.variance),
+            Quantity("p_best_seen", "chance that it is ever played", seen),
+            measured("best_seen", "chance that it is ever played", estimates["seen"], *at),
+            measured("loss", "value lost by the chosen policy", estimates["loss"], *at),
+            upper("bound", "that loss" + " (vacuous: above H)" * (limit > horizon), limit),
+            upper("N_for_eps", "episodes needed for a loss of ε", enough),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
@@ -102,20 +112,25 @@ class Importance(Study):
             simulated(name, late, Estimate(estimates[name].mean, errors, 1))
             for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other))
         ]
-        truth = exact("value", late, np.full(len(late), horizon))
+        truth = exact("value", late, np.full(len(late), horizon), "true value")
         depths = range(1, deepest(actions) + 1)
-        variances = exact("Var Z", depths, [importance.variance(h, actions, h) for h in depths])
+        variances = exact(
+            "Var Z",
+            depths,
+            [importance.variance(h, actions, h) for h in depths],
+            "best policy's score",
+        )
         limits = [self._bound(size) for size in sizes.tolist()]
         name = "Occam, vacuous" + " above H" * (limits[-1] <= horizon)
-        losses = (simulated("loss", sizes, estimates["loss"]), bound(name, sizes, limits))
-        against_size = Chart("", (), "N", log_x=True, marks=(self.size,))
+        losses = (simulated("loss", sizes, estimates["loss"]), bound(name, sizes, limits, name))
+        against_size = Chart("", (), "episodes N", log_x=True, marks=(self.size,))
         return [
-            growth_chart("Variance", (variances,), "Var Z", horizon),
+            growth_chart("Variance", (variances,), "variance", horizon),
             replace(
                 against_size,
                 title="Best policy's estimate",
                 series=(truth, *running),
-                y_label="mean Z",
+                y_label="mean score",
             ),
             replace(
                 against_size,
@@ -123,35 +138,43 @@ class Importance(Study):
                 series=losses,
                 y_label="loss",
                 log_y=True,
-                levels=(("H", horizon),),
+                levels=(("largest possible", horizon),),
             ),
         ]
 
-    def opening(self, reveal: bool) -> Frame:
-        actions, horizon = self.ring.actions, self.ring.horizon
-        caption = (
-            f"The chance that uniform play still agrees with a given policy is divided by "
-            f"A = {actions} at each step, to 1 in {self.policies:,} after H = {horizon} steps."
-        )
-        text = (
-            "Importance sampling plays uniformly. On a trajectory that agrees with it throughout, "
-            "a policy scores Z = A^H × return, and otherwise 0, so Z's mean is its value. Here a "
-            "policy is H digits, and is worth its number of zeros."
-        )
+    def description(self) -> Description:
+        states, actions, horizon = self.ring.states, self.ring.actions, self.ring.horizon
         agreeing = actions ** -np.arange(horizon + 1, dtype=np.float64)
-        return Frame(text, (Decay(agreeing, caption),))
+        return {
+            "Moves": [
+                f"S = {states:,} states form a ring, with a uniform start. Action a, one of "
+                f"A = {actions}, moves a or a + 1 places on. There are H = {horizon} steps."
+            ],
+            "Rewards": ["In state s the action s mod A pays 1, and any other pays 0."],
+            "Policies": [
+                "A policy is H digits k, and plays (s + k[h]) mod A at step h. Its value is the "
+                "number of its digits that are 0."
+            ],
+            "Scores": [
+                "The learner plays uniformly. A policy that agrees with all of an episode scores "
+                "A^H times the return, and the others score 0.",
+                Bars("chance that a policy still agrees", "steps", agreeing),
+            ],
+            "Task": [f"Pick the best policy after N = {self.size:,} episodes."],
+        }
 
     def reason(self) -> str:
         return (
-            f"Only 1 trajectory in A^H = {self.policies:,} counts for a policy, so its estimate "
-            f"rests on rare, huge scores: the best policy's Z has mean {self.ring.horizon} and "
-            f"variance {self.variance:,}. This is one method's cost; needle bounds every method."
+            f"Only 1 episode in A^H = {self.policies:,} counts for a policy, so its estimate rests "
+            f"on rare, huge scores. The best policy's score has mean {self.ring.horizon} and "
+            f"variance {self.variance:,}. This is the cost of one method; the experiment needle "
+            "bounds every method."
         )
 
-    def task(self) -> Task:
-        return Task(RingEpisodes, self.ring, None, self.size, 10, least=1, log=True)
+    def task(self) -> LearnerTask:
+        return LearnerTask(RingEpisodes, self.ring, None, self.size, 10, least=1, log=True)
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         actions, horizon = self.ring.actions, self.ring.horizon
         seen = self._explore(self.ring, 1, self.random(1))
         policy, z = (each[0] for each in seen.scores())
@@ -159,24 +182,28 @@ class Importance(Study):
         def spelled(index: int) -> str:
             return "".join(map(str, importance.offsets(np.array(index), actions, horizon)))
 
-        def frame(t: int, reveal: bool) -> Frame:
-            means = np.bincount(policy[:t], z[:t], self.policies) / t
+        def at(t: int, reveal: bool) -> RunStep:
+            means = np.bincount(policy[:t], z[:t], self.policies) / max(t, 1)
             leader = int(occam.last_best(means))
-            title = "mean Z by policy; ╌ the best value"
-            bars = Bars(title, means, leader, horizon)
+            bars = Bars(
+                "mean score", "policy", means, leader if t else None, ("best value", horizon)
+            )
+            if t == 0:
+                return RunStep("", (bars,))
             layers = {"state": seen.states, "action": seen.actions, "reward": seen.rewards}
             rows = [
                 [name, *(str(layer[0, t - 1]) for layer in each)] for name, each in layers.items()
             ]
-            credited = spelled(policy[t - 1])
+            agreeing = spelled(policy[t - 1])
             text = (
-                f"Trajectory {t} credits policy {credited} with Z = {self.policies} × "
-                f"{credited.count('0')} = {z[t - 1]:g}. Policy {spelled(leader)} leads at "
-                f"{means[leader]:.3g}; the best has {means[0]:.3g} and is worth {horizon}."
+                f"Episode {t} agrees with policy {agreeing}, which scores {self.policies} × "
+                f"{agreeing.count('0')}. Policy {spelled(leader)} leads with a mean of "
+                f"{number(means[leader], 3)}; the best policy has {number(means[0], 3)}."
             )
-            return Frame(text, (TextTable(rows), bars), {"N": t})
+            return RunStep(text, (TextTable(rows), bars), {"episodes N": t})
 
-        return Walk("trajectories", self.size, frame)
+        about = "The learner plays uniformly, and picks the policy with the best mean score."
+        return SteppedRun(about, "episode", self.size, at)
 
 
 EXPERIMENT = Experiment(
@@ -184,12 +211,12 @@ EXPERIMENT = Experiment(
     summary="Uniform trajectories evaluate every policy, at a cost exponential in the horizon.",
     claim="Uniform trajectories evaluate every deterministic policy without bias, whatever the "
     "number of states. The price is a variance that grows as A^H.",
-    rows=(
-        MapRow(
+    claims=(
+        Claim(
             "Uniform play can value every policy, but with a variance that grows as A^H.",
             "importance sampling",
             "online",
-            "A^H variance",
+            "A^H",
             exponential=True,
         ),
     ),
@@ -197,21 +224,19 @@ EXPERIMENT = Experiment(
         Whole("A", "Actions.", 2, low=2, high=4),
         Whole("H", "The horizon; A^H is at most 4,096.", 6, low=1, high=12),
         Whole("S", "States on the ring.", 8, low=2, high=10**6),
-        Whole("N", "Trajectories.", 2000, low=1, high=10**5),
+        Whole("N", "Episodes, each played with uniform actions.", 2000, low=1, high=10**5),
         DELTA,
         accuracy_parameter(0.5),
         learner_parameter("uniform"),
         runs_parameter(200),
     ),
     limits=(DEPTH_LIMIT,),
+    instance_labels={"A": "actions A", "H": "horizon H", "S": "states S"},
+    learner_labels={"N": "episodes N"},
     study=Importance,
-    instance="On a ring of S states with a uniform start, action a moves a or a + 1 on, and pays "
-    "1 if a = s mod A. Policy k plays (s + k[h]) mod A, so its return is always V, the number of "
-    "zeros in k. The learner plays uniformly, gives each policy Z = A^H · return when all actions "
-    "agree with it and 0 otherwise, and picks the best mean. The certificate enumerates every "
-    "trajectory of a small copy. The estimates of Z carry their exact standard errors.",
-    proof="Uniform play follows a given policy with probability A^−H, which the weight A^H undoes: "
-    "E Z = V, and here Var Z = V²(A^H − 1). Z lies between 0 and H·A^H, so Occam's argument bounds "
+    proof="Uniform play follows a given policy with probability A^−H, which the weight A^H undoes. "
+    "So the score Z has the policy's value V as its mean, and here Var Z = V²(A^H − 1). "
+    "Z lies between 0 and H·A^H, so Occam's argument bounds "
     "the loss by H·A^H·√(2 ln(2|Π|/δ)/N), and N ≥ 2H²A^(2H) ln(2|Π|/δ)/ε² is enough. The range "
     "enters squared.",
     caveat="This is the cost of one method, not a lower bound: the ring is easy for a learner that "

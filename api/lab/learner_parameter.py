@@ -20,6 +20,8 @@ class OwnLearner:
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(Parameter):
+    """One of the built-in `choices`, or an `OwnLearner`."""
+
     choices: tuple[str, ...]
 
     @property
@@ -48,5 +50,5 @@ class Learner(Parameter):
 
 def learner_parameter(*choices: str) -> Learner:
     """The first is the default."""
-    about = "Whose run you step. Type file.py:Name for your own."
+    about = "The learner whose run you step through. Type file.py:Name for your own."
     return Learner("learner", about, choices[0], choices=choices)

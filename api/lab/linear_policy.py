@@ -9,11 +9,17 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import FeaturedTreeQueries
 from rlx.instances.lab.margin import MARGIN, LinearPolicy, margin_tree, node_inputs
 from rlx.instances.lab.tree import Expert, NeedleTree
-from rlx.lab.curves import Figure, bound, exact, growth_chart, measured, simulated, upper
+from rlx.lab.curves import Quantity, bound, exact, growth_chart, measured, simulated, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Experiment, MapRow, runs_parameter
+from rlx.lab.experiment import Claim, Experiment, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Bars, Frame, Scores, TextTable, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    RunStep,
+    Scores,
+    SteppedRun,
+)
 from rlx.lab.searching import QUERIES, QUERY_LIMIT, TreeSearch
 from rlx.solvers.lab.needle import queries_for_90
 from rlx.solvers.lab.supervised import PerceptronUpdate, mistake_bound, perceptron
@@ -21,6 +27,7 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.parameters import Values, Whole
 
 _DEEPEST = 11
+"""The last layer then has 1,024 states, one for each vector of the Gold code."""
 _DEPTHS = np.arange(2, _DEEPEST + 1)
 
 
@@ -33,7 +40,7 @@ def _train(
     return [(each, perceptron(node_inputs(layer), each)) for layer, each in enumerate(labels)]
 
 
-class Margin(TreeSearch):
+class LinearPolicyStudy(TreeSearch):
     OWN_ORACLE = FeaturedTreeQueries
 
     def __init__(self, values: Values, seed: int) -> None:
@@ -53,61 +60,73 @@ class Margin(TreeSearch):
         counts = [np.sum([each.states >= 0 for each in updates], axis=0) for _, updates in layers]
         return {"mistakes": np.cumsum(counts, axis=0).T[:, _DEPTHS - 1]}
 
-    def figures(self, estimates: Estimates) -> Sequence[Figure]:
+    def figures(self, estimates: Estimates) -> Sequence[Quantity]:
         horizon = self.tree.horizon
         return [
             *super().figures(estimates),
             measured("mistakes", "perceptron's mistakes", estimates["mistakes"], _DEPTHS, horizon),
-            upper("max_mistakes_per_layer", "in any one layer", mistake_bound(MARGIN)),
-            Figure("labels", "labels it is given", len(self.tree.children)),
+            upper("max_mistakes_per_layer", "its mistakes in any one layer", mistake_bound(MARGIN)),
+            Quantity("labels", "labels that it is given", len(self.tree.children)),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         most = mistake_bound(MARGIN)
         curves = (
-            exact("queries for 90%", _DEPTHS, [queries_for_90(2 ** int(h)) for h in _DEPTHS]),
-            simulated("total mistakes", _DEPTHS, estimates["mistakes"]),
-            bound(f"{most}H", _DEPTHS, most * _DEPTHS),
+            exact(
+                "queries for 90%",
+                _DEPTHS,
+                [queries_for_90(2 ** int(h)) for h in _DEPTHS],
+                "queries to search",
+            ),
+            simulated("total mistakes", _DEPTHS, estimates["mistakes"], "mistakes when told"),
+            bound(f"{most}H", _DEPTHS, most * _DEPTHS, "mistakes when told"),
         )
         growth = growth_chart("Searching and being told", curves, "count", self.tree.horizon)
         return [self.success_chart(estimates), growth]
 
-    def opening(self, reveal: bool) -> Frame:
-        """Until the hidden leaf is revealed, leaf 1 stands in for it."""
-        last, leaf = self.tree.horizon - 1, self.leaf if reveal else 1
-        scores = node_inputs(last) @ LinearPolicy(self.tree, leaf).theta(last)
-        title = f"θ·φ(s, 1) at the last layer's {len(scores):,} states, if leaf {leaf} pays"
-        text = (
-            "One leaf of a binary tree pays 1. Linear: for some θ, each state's best action has "
-            "the larger θ·φ. Margin: its least lead over the other action."
-        )
-        formula = "φ(s, 1) = −φ(s, 0) = (v_s, 1)/√2, for nearly orthogonal v_s"
-        features = (f"{node_inputs(last).shape[1]} features", formula)
-        margin = Scores(title, scores, scores > 0, 2 * np.abs(scores).min())
-        return Frame(text, (TextTable([features], "<"), margin))
+    def description(self) -> Description:
+        horizon = self.tree.horizon
+        scores = node_inputs(horizon - 1) @ LinearPolicy(self.tree, 1).theta(horizon - 1)
+        title = "θ·φ(s, 1) in the last layer, if leaf 1 is the one that pays"
+        return {
+            "Moves": [f"A binary tree of H = {horizon} steps has {self.leaves:,} leaves."],
+            "Rewards": [
+                "Entering one hidden leaf pays 1. Action 0 also pays 1/(2H) everywhere, so it is "
+                "best except on the way to that leaf."
+            ],
+            "Features": [
+                "φ(s, 1) = (v_s, 1)/√2 and φ(s, 0) = −φ(s, 1). The v_s are unit vectors in 32 "
+                "dimensions whose overlaps are at most 1/4."
+            ],
+            "Margin": [
+                "In each layer, some weights θ give every state's best action the larger θ·φ. Its "
+                "smallest lead is the margin.",
+                Scores(title, scores, scores > 0, 2 * np.abs(scores).min()),
+            ],
+            **self.search_task(),
+        }
 
     def reason(self) -> str:
         return (
             "For any one state, some θ singles it out with this margin. So the same features fit "
-            "whichever leaf pays, and tell nothing: a miss still rules out just one leaf. "
-            + self.counting()
+            "whichever leaf pays, and a miss still rules out just one leaf. " + self.counting()
         )
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         if self.values["learner"] == "perceptron":
-            return self._perceptron_walk()
-        search, last = super().walk(), self.tree.horizon - 1
+            return self._perceptron_run()
+        search, last = super().stepped_run(), self.tree.horizon - 1
         scores = node_inputs(last) @ self.instance.theta(last)
         optimal = self.tree.optimal_q(np.array([self.leaf]))[last][0].argmax(axis=1) == 1
-        answer = Scores(f"layer {last} under the hidden θ", scores, optimal)
+        answer = Scores("θ·φ(s, 1) in the last layer, for the hidden θ", scores, optimal)
 
-        def frame(t: int, reveal: bool) -> Frame:
-            step = search.frame(t, reveal)
-            return Frame(step.text, step.pictures + (answer,) * reveal, step.cursors)
+        def at(t: int, reveal: bool) -> RunStep:
+            step = search.at(t, reveal)
+            return RunStep(step.text, step.pictures + (answer,) * reveal, step.cursors)
 
-        return Walk(search.unit, search.steps, frame)
+        return SteppedRun(search.about, search.unit, search.steps, at)
 
-    def _perceptron_walk(self) -> Walk:
+    def _perceptron_run(self) -> SteppedRun:
         layers = _train(self.tree, np.array([self.leaf]), self.random(1))
         steps = [
             (layer, labels[0] == 1, count, update)
@@ -118,22 +137,26 @@ class Margin(TreeSearch):
         def mistakes(t: int) -> Bars:
             so_far = np.array([step[0] for step in steps[:t]], dtype=np.intp)
             counts = np.bincount(so_far, minlength=len(layers)).astype(float)
-            title = "mistakes by layer; ╌ their bound"
-            return Bars(title, counts, steps[t - 1][0], mistake_bound(MARGIN))
+            marked = steps[t - 1][0] if t else None
+            return Bars("mistakes", "layer", counts, marked, ("bound", mistake_bound(MARGIN)))
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
+            if t == 0:
+                return RunStep("", (mistakes(0),))
             layer, positive, count, update = steps[t - 1]
             scores = node_inputs(layer) @ update.weights[0]
             finished = count == len(layers[layer][1])
             text = (
-                "The perceptron is told each state's optimal action. "
                 f"Layer {layer}, mistake {count} of at most {mistake_bound(MARGIN)}: "
                 f"state {update.states[0]} moves the weights. "
                 + ("Now every state is on its side." if finished else "Some are still wrong.")
             )
-            return Frame(text, (Scores(f"layer {layer}'s scores", scores, positive), mistakes(t)))
+            return RunStep(
+                text, (Scores(f"θ·φ(s, 1) in layer {layer}", scores, positive), mistakes(t))
+            )
 
-        return Walk("updates", len(steps), frame)
+        about = "The perceptron is told each state's best action."
+        return SteppedRun(about, "mistake", len(steps), at)
 
 
 EXPERIMENT = Experiment(
@@ -141,11 +164,11 @@ EXPERIMENT = Experiment(
     summary="A linear optimal policy with a constant margin can still be a needle to find.",
     claim="A linear optimal policy with a constant margin can take exponentially many samples to "
     "find (Du, Kakade, Wang and Yang, 2020). With labels it is easy.",
-    rows=(
-        MapRow(
+    claims=(
+        Claim(
             "A linear optimal policy with a wide margin still takes about 2^H queries.",
-            "π* linear, with a margin",
-            "generative",
+            "linear π*, a margin",
+            "simulator",
             "2^H",
             exponential=True,
         ),
@@ -157,14 +180,11 @@ EXPERIMENT = Experiment(
         runs_parameter(1000),
     ),
     limits=(QUERY_LIMIT,),
-    study=Margin,
-    instance="In the binary needle tree action 0 also pays 1/(2H), so each state has one optimal "
-    "action: toward the hidden leaf on its path, and 0 elsewhere. Node j of a layer has features "
-    "±(v_j, 1)/√2 in 33 dimensions, where the v_j overlap by at most 1/4. A threshold at 5/8 then "
-    "singles out any one node, with a margin of 6/√178 over the other action. Revealing shows the "
-    "last layer's scores under the hidden θ.",
+    instance_labels={"H": "horizon H"},
+    learner_labels={"learner": "learner", "q": "queries q"},
+    study=LinearPolicyStudy,
     proof="The features and the small rewards are the same for every hidden leaf, so they tell "
-    "nothing, and every other path loses at least 1/2. The needle's ceiling (q + 1)/2^H therefore "
+    "nothing, and every other path loses at least 1/2. The needle's bound (q + 1)/2^H therefore "
     "holds for finding a path that loses less. With labels, Novikoff's theorem limits the "
     "perceptron to 4/margin², so 19, mistakes a layer.",
     caveat="The perceptron makes few mistakes but is given the labels of all 2^H − 1 states, which "

@@ -3,14 +3,28 @@
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import counted
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.tree import TreeOracle, needle_tree
 from rlx.lab.curves import exact, growth_chart
 from rlx.lab.estimates import Estimates
-from rlx.lab.experiment import Experiment, MapRow, runs_parameter
+from rlx.lab.experiment import Claim, Experiment, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Frame, Haystack
-from rlx.lab.searching import ACTIONS, DEPTH, DEPTH_LIMIT, QUERIES, QUERY_LIMIT, TreeSearch, deepest
+from rlx.lab.pictures import (
+    Candidates,
+    Description,
+    RunStep,
+)
+from rlx.lab.searching import (
+    ACTIONS,
+    DEPTH,
+    DEPTH_LIMIT,
+    QUERIES,
+    QUERY_LIMIT,
+    TreeSearch,
+    deepest,
+    tree_parts,
+)
 from rlx.solvers.lab import needle
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Values
@@ -23,14 +37,9 @@ class Needle(TreeSearch):
     def certificate(self) -> list[Check]:
         return self.tree.certificate(self.leaf, self.values["A"], self.values["H"])
 
-    def opening(self, reveal: bool) -> Frame:
-        text = (
-            f"A = {self.tree.actions} actions and H = {self.tree.horizon} steps lead to "
-            f"{self.leaves:,} leaves, of which one pays 1. A query asks a simulator, or generative "
-            "model, for the reward of any state and action."
-        )
-        untried, hidden = np.zeros(self.leaves, dtype=np.bool_), self.leaf if reveal else None
-        return Frame(text, (Haystack(untried, self.tree.actions, hidden=hidden),))
+    def description(self) -> Description:
+        rewards = "Entering one hidden leaf pays 1. Every other move pays 0."
+        return {**tree_parts(self.tree, rewards), **self.search_task()}
 
     def reason(self) -> str:
         return (
@@ -46,7 +55,7 @@ class Needle(TreeSearch):
         return [self.success_chart(estimates), growth]
 
 
-class Game:
+class NeedleGame:
     """The user as the learner, with the same oracle and budget; each round hides a new leaf."""
 
     def __init__(self, study: Needle, round: int) -> None:
@@ -94,26 +103,27 @@ class Game:
     def _end(self, news: str) -> None:
         self._news, self.over = news, True
 
-    def frame(self) -> Frame:
+    def shown(self) -> RunStep:
         study = self._study
+        used = counted(self.queries, "query", "queries")
         odds = f"{min(self.queries + 1, study.leaves):,} in {study.leaves:,}"
-        text = f"{self._news} With {self.queries:,} used, no strategy's odds beat {odds}."
+        text = f"{self._news} After {used}, no strategy's chance is above {odds}."
         hidden = self._leaf if self.over else None
         ruled_out = self._ruled_out.copy()
-        picture = Haystack(ruled_out, study.tree.actions, self.selected, self._found, hidden)
-        return Frame(text, (picture,), {"q": self.queries})
+        picture = Candidates(ruled_out, study.tree.actions, self.selected, self._found, hidden)
+        return RunStep(text, (picture,), {"queries q": self.queries})
 
 
 EXPERIMENT = Experiment(
     name="needle",
     summary="One leaf of a tree pays, and finding it takes on the order of A^H queries.",
-    claim="A class with ln|Π| = H ln A can need on the order of A^H queries. A generative model, "
-    "which answers for any state and action, does not help.",
-    rows=(
-        MapRow(
+    claim="Supervised learning needs about ln K examples to choose among K hypotheses. To choose "
+    "among K = A^H policies can take about K queries, even with a simulator.",
+    claims=(
+        Claim(
             "Finding the one leaf that pays takes about A^H queries, whatever the learner.",
-            "a class with small ln|Π|",
-            "generative",
+            "few policies",
+            "simulator",
             "A^H",
             exponential=True,
         ),
@@ -126,16 +136,14 @@ EXPERIMENT = Experiment(
         runs_parameter(1000),
     ),
     limits=(DEPTH_LIMIT, QUERY_LIMIT),
+    instance_labels={"A": "actions A", "H": "horizon H"},
+    learner_labels={"learner": "learner", "q": "queries q"},
     study=Needle,
-    instance="A balanced tree has L = A^H leaves and (L − 1)/(A − 1) decision states. Entering one "
-    "hidden leaf pays 1, and all else pays 0. The learner queries the last layer and returns a "
-    "path. sweep never repeats a leaf and guesses an untried one; random draws with replacement "
-    "and answers only on a hit.",
     proof="Fix the learner's coin flips and answer 0 to everything. It then queries at most q "
     "leaves and names one more. If the hidden leaf is none of these q + 1, the real run is this "
     "same run, and it fails. So over a uniform hidden leaf no learner succeeds with probability "
-    "above (q + 1)/L, which sweep attains.",
-    caveat="The ceiling is a proof about all learners, while the runs show only two. It bounds an "
+    "above (q + 1)/A^H, which sweep attains.",
+    caveat="The bound is a proof about all learners, while the runs show only two. It bounds an "
     "average over hidden leaves, so one run may be lucky, and a simulated mean may cross it by "
     "noise. A task with structure can be far easier.",
 )

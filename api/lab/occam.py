@@ -6,28 +6,36 @@ from functools import cached_property, partial
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import counted, number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import ExampleDraws
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
-from rlx.lab.curves import Curve, Figure, bound, exact, measured, simulated, spaced, upper
+from rlx.lab.curves import LabCurve, Quantity, bound, exact, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import (
     DELTA,
+    Claim,
     Experiment,
-    Limit,
-    MapRow,
+    JointLimit,
+    LearnerTask,
     Study,
-    Task,
     accuracy_parameter,
     runs_parameter,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Bars, Frame, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    RunStep,
+    SteppedRun,
+)
 from rlx.solvers.lab import occam
 from rlx.solvers.support.parameters import Real, Values, Whole
 
 _NOISES = np.arange(100) * 0.005
+"""The noise rates among which the worst is sought."""
 _FLOOR = 1e-4
+"""The bottom of the log axis: a thousand runs cannot measure a smaller mean."""
 
 
 def _inputs(instance: NoisyBit) -> str:
@@ -58,28 +66,37 @@ class Occam(Study):
             outcomes[_inputs(copy)] = occam.last_best(-errors) != 0
         return outcomes
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         hypotheses, delta, eps = (self.values[name] for name in ("K", "delta", "eps"))
         wrong = float(occam.p_wrong(hypotheses, [self.instance.noise], self.size)[0])
         own = estimates[_inputs(self.instance)].scaled(self.excess)
         return [
-            Figure("p_wrong", "P(ERM picks wrongly)", wrong),
-            Figure("mean_excess", "mean excess error", self.excess * wrong),
+            Quantity("p_wrong", "chance of picking a wrong hypothesis", wrong),
+            Quantity("mean_excess", "mean excess error", self.excess * wrong),
             measured("erm_excess", "mean excess error", own, self.sizes, self.size),
-            upper("bound", "excess error, by Occam", occam.bound(hypotheses, delta, self.size)),
-            upper("N_for_eps", "N needed for ε", occam.size_for(hypotheses, delta, eps)),
+            upper(
+                "bound", "excess error, by Occam's bound", occam.bound(hypotheses, delta, self.size)
+            ),
+            upper(
+                "N_for_eps",
+                "examples needed for an error of ε",
+                occam.size_for(hypotheses, delta, eps),
+            ),
         ]
 
     @cached_property
-    def _known_curves(self) -> tuple[Curve, ...]:
+    def _known_curves(self) -> tuple[LabCurve, ...]:
         hypotheses, sizes = self.instance.hypotheses, self.sizes.tolist()
         noises = np.append(_NOISES, self.instance.noise)
         means = np.array([(0.5 - noises) * occam.p_wrong(hypotheses, noises, n) for n in sizes])
         return (
-            exact("mean", sizes, means[:, -1]),
-            exact("worst noise", sizes, means[:, :-1].max(axis=1)),
+            exact("mean", sizes, means[:, -1], "mean"),
+            exact("worst noise", sizes, means[:, :-1].max(axis=1), "mean at the worst noise"),
             bound(
-                "Occam", sizes, [occam.bound(hypotheses, self.values["delta"], n) for n in sizes]
+                "Occam",
+                sizes,
+                [occam.bound(hypotheses, self.values["delta"], n) for n in sizes],
+                "Occam",
             ),
         )
 
@@ -88,49 +105,61 @@ class Occam(Study):
         runs = [simulated(name, self.sizes, estimates[name].scaled(self.excess)) for name in names]
         mean, worst, limit = self._known_curves
         curves = (limit, *runs, mean, worst)
-        chart = Chart("Excess error", curves, "N", "excess", log_x=True, log_y=True)
+        chart = Chart("Excess error", curves, "examples N", "excess error", log_x=True, log_y=True)
         return [replace(chart, y_range=(_FLOOR, 10), marks=(self.size,), floor=_FLOOR)]
 
-    def opening(self, reveal: bool) -> Frame:
-        text = (
-            f"Hypothesis j of K = {self.instance.hypotheses} says that the label is the input's "
-            "bit j. Only bit 0 tells anything. Excess error is how much more often the chosen one "
-            "errs than the best."
-        )
-        return Frame(
-            text, (Bars("true error, by hypothesis", self.instance.true_errors(), 0, 0.5),)
-        )
+    def description(self) -> Description:
+        instance = self.instance
+        return {
+            "Examples": [
+                f"An input is {instance.bits} fair random bits. Its label is a copy of bit 0, "
+                f"flipped with chance η = {instance.noise:g}."
+            ],
+            "Rules": [
+                f"There are K = {instance.hypotheses} rules, or hypotheses. Hypothesis j says that "
+                "the label is bit j.",
+                Bars("true error rate", "hypothesis", instance.true_errors(), marked=0),
+            ],
+            "Task": [
+                f"Pick a hypothesis after N = {self.size:,} examples. Its excess error is how much "
+                "more often it errs than the best one."
+            ],
+        }
 
     def reason(self) -> str:
         delta = self.values["delta"]
+        limit = occam.bound(self.instance.hypotheses, delta, self.size)
         return (
-            "N examples measure one hypothesis' error to about 1/√N. To be that close for all K at "
-            f"once takes only ln K times more. Nothing here counts the 2^{self.instance.bits} "
-            f"inputs. At N = {self.size:,}, excess error ≤ "
-            f"{occam.bound(self.instance.hypotheses, delta, self.size):.3g}, but for a chance "
-            f"of {delta:g}."
+            "N examples measure the error of one hypothesis to about 1/√N. To be that close for "
+            "all K at once takes only ln K times as many. The number of inputs plays no part. "
+            f"With N = {self.size:,} the excess error is at most {number(limit, 3)}, except with "
+            f"chance δ = {delta:g}."
         )
 
-    def task(self) -> Task:
+    def task(self) -> LearnerTask:
         ceiling = partial(occam.ceiling, self.instance.hypotheses, self.instance.noise)
-        return Task(ExampleDraws, self.instance, ceiling, self.size, 10, least=1, log=True)
+        return LearnerTask(ExampleDraws, self.instance, ceiling, self.size, 10, least=1, log=True)
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         oracle = ExampleOracle(self.instance, 1, self.size, self.random(1))
         errors = occam.error_counts(oracle, self.instance.hypotheses, np.arange(self.size) + 1)[0]
-        title = "error so far, by hypothesis"
+        errors = np.vstack((np.zeros_like(errors[0]), errors))
 
-        def frame(t: int, reveal: bool) -> Frame:
-            counts = errors[t - 1]
-            erring = int((counts - (errors[t - 2] if t > 1 else 0)).sum())
-            leader = int(occam.last_best(-counts))
+        def at(t: int, reveal: bool) -> RunStep:
+            counts, leader = errors[t], int(occam.last_best(-errors[t]))
             text = (
-                f"Example {t} fools {erring} of {len(counts)}. Hypothesis {leader} leads with "
-                f"{counts[leader]} wrong. Excess error: {self.excess * (leader != 0):.3g}."
+                f"Example {t} fools {(counts - errors[t - 1]).sum()} of the {len(counts)}. "
+                f"Hypothesis {leader} leads with {counted(counts[leader], 'mistake')}, and its "
+                f"excess error is {number(self.excess * (leader != 0), 3)}."
             )
-            return Frame(text, (Bars(title, counts / t, leader, 0.5),), {"N": t})
+            rates, guessing = counts / max(t, 1), ("guessing", 0.5)
+            bars = Bars(
+                "error rate so far", "hypothesis", rates, leader if t else None, guessing, 1
+            )
+            return RunStep(text * (t > 0), (bars,), {"examples N": t})
 
-        return Walk("examples", self.size, frame)
+        about = "Empirical risk minimisation picks the hypothesis with the fewest mistakes."
+        return SteppedRun(about, "example", self.size, at)
 
 
 EXPERIMENT = Experiment(
@@ -138,10 +167,10 @@ EXPERIMENT = Experiment(
     summary="Supervised learning needs only ln K examples, however many inputs there are.",
     claim="With probability 1 − δ, the best of K hypotheses on N examples has excess error at most "
     "√(2 ln(2K/δ)/N). The number of inputs does not matter.",
-    rows=(
-        MapRow(
-            "Supervised learning needs about ln K / ε² examples, however many inputs exist.",
-            "K hypotheses, supervised",
+    claims=(
+        Claim(
+            "Supervised learning needs about ln K / ε² examples, however many inputs.",
+            "K hypotheses",
             "examples",
             "ln K / ε²",
             exponential=False,
@@ -157,17 +186,18 @@ EXPERIMENT = Experiment(
         learner_parameter("erm"),
         runs_parameter(1000),
     ),
-    limits=(Limit("bits", lambda v: {"low": v["K"]}, "each of K = {K} hypotheses reads its own"),),
+    limits=(
+        JointLimit("bits", lambda v: {"low": v["K"]}, "each of K = {K} hypotheses reads its own"),
+    ),
+    instance_labels={"K": "hypotheses K", "bits": "input bits", "eta": "noise η"},
+    learner_labels={"N": "examples N"},
     study=Occam,
-    instance="An input is a string of fair bits, and its label is bit 0, flipped with probability "
-    "η. Hypothesis 0 errs at rate η and every other at rate 1/2. Empirical risk minimisation (ERM) "
-    "picks the fewest mistakes, with ties to the highest index. At η = 0 the best error is 0, so "
-    "the certificate's agnostic line fails; the bound still holds.",
     proof="By Hoeffding's inequality one hypothesis' empirical error strays from its true error by "
     "more than √(ln(2K/δ)/(2N)) with probability at most δ/K. So with probability 1 − δ none of "
-    "the K does. ERM's choice looks no worse than the best, and each is off by at most that much, "
-    "which doubles it. Nothing here counts the inputs.",
+    "the K does. The chosen one looks no worse than the best, and each is off by at most that "
+    "much, which doubles it. Nothing here counts the inputs.",
     caveat="The bound is for the worst distribution. At a fixed η the mean excess falls "
     "exponentially in N, far below it; only the curve of the worst noise η for each N has "
-    "its slope.",
+    "its slope. At η = 0 the best hypothesis never errs, so one check fails, "
+    "but the bound still holds.",
 )

@@ -5,12 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab import layered
 from rlx.instances.lab.certificate import Check
+from rlx.instances.lab.layered import X
 from rlx.lab.curves import (
-    Curve,
-    Figure,
+    LabCurve,
+    Quantity,
     bound,
+    ceiling_curve,
     chance_chart,
     exact,
     growth_chart,
@@ -21,17 +24,37 @@ from rlx.lab.curves import (
     upper,
 )
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Experiment, MapRow, Study, Task, runs_parameter
-from rlx.lab.layers import HORIZON_LIMIT, SHAPE, deepest, side_by_side, telling_apart
+from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_parameter
+from rlx.lab.layers import (
+    HORIZON_LIMIT,
+    SHAPE,
+    by_layer,
+    coin_rewards,
+    covered_features,
+    deepest,
+    feature_row,
+    fit_errors,
+    fit_table,
+    moves_part,
+    telling_apart,
+)
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Frame, LayerValues, Stack, TextTable, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    Diagram,
+    RunStep,
+    SteppedRun,
+    TextTable,
+)
 from rlx.solvers.lab import least_squares, two_worlds
 from rlx.solvers.lab.least_squares import STOP_REWARD, enters, lspe
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Choice, Values
 
 _LEARNERS = ("optimal-test", "lspe")
-_WAYS = ("down", "straight on")
-"""Where each action leads in the picture."""
+_WORDS = {"optimal-test": "best test", "lspe": "least squares"}
+_SIZE = "samples a layer N"
 
 
 class Offline(Study):
@@ -45,8 +68,8 @@ class Offline(Study):
         self.biases = (0.0, self.r)
         self.worlds = [layered.hard(self.k, self.horizon, bias) for bias in self.biases]
         self.instance = self.worlds[values["world"]]
-        ample = -(-4 * two_worlds.sufficient(self.r) // self.d)
-        self.repeats = spaced(1, max(ample, self.n), 12, self.n, log=True)
+        most = -(-4 * two_worlds.sufficient(self.r) // self.d)
+        self.repeats = spaced(1, max(most, self.n), 12, self.n, log=True)
         self.sizes, self.size = self.d * self.repeats, self.d * self.n
         self.layers = np.arange(self.horizon)
         growth = float(self.k) ** (self.horizon - self.layers)
@@ -66,7 +89,8 @@ class Offline(Study):
         return {"squares": (fit.values - self.instance.x_values()) ** 2}
 
     def _verdicts(self, runs: int, random: np.random.Generator) -> Outcomes:
-        """Who says "world 1": (learners, worlds, runs, sizes)."""
+        """How the two learners do at naming the world, at each size of the dataset."""
+        # Whether each says "world 1", (learners, worlds, runs, sizes).
         said = np.zeros((2, 2, runs, len(self.repeats)), dtype=np.bool_)
         for world, point in np.ndindex(2, len(self.repeats)):
             data = layered.dataset(self.worlds[world], runs, int(self.repeats[point]), random)
@@ -77,134 +101,187 @@ class Offline(Study):
         return outcomes | dict(zip(_LEARNERS, wrong, strict=True))
 
     @cached_property
-    def _ceiling(self) -> Curve:
-        return bound("ceiling", self.sizes, [two_worlds.ceiling(n, self.r) for n in self.sizes])
+    def _ceiling(self) -> LabCurve:
+        return ceiling_curve(self.sizes, [two_worlds.ceiling(n, self.r) for n in self.sizes])
 
     @cached_property
-    def _power(self) -> Curve:
+    def _power(self) -> LabCurve:
         powers = [two_worlds.power(size, self.r) for size in self.sizes.tolist()]
-        return exact("optimal-test", self.sizes, powers)
+        return exact("optimal-test", self.sizes, powers, "best test")
 
     @cached_property
-    def _losses(self) -> tuple[Curve, Curve]:
-        """Of the first choice, in a uniformly drawn world."""
+    def _lspe_success(self) -> Floats:
+        """At each size, the chance that least squares names a uniformly drawn world."""
         null, real = (
             np.array([least_squares.p_enters(self.k * n, bias, self.r) for n in self.repeats])
             for bias in self.biases
         )
+        return np.asarray((1 - null + real) / 2)
+
+    @cached_property
+    def _losses(self) -> tuple[LabCurve, LabCurve]:
+        """The mean loss of the first choice, in a uniformly drawn world."""
         return (
             exact(
-                "optimal-test", self.sizes, STOP_REWARD * (two_worlds.ERROR + 1 - self._power.y) / 2
+                "optimal-test",
+                self.sizes,
+                STOP_REWARD * (two_worlds.ERROR + 1 - self._power.y) / 2,
+                "best test",
             ),
-            exact("lspe", self.sizes, STOP_REWARD * (null + 1 - real) / 2),
+            exact("lspe", self.sizes, STOP_REWARD * (1 - self._lspe_success), "least squares"),
         )
 
     @cached_property
-    def _needs(self) -> tuple[Curve, ...]:
+    def _needs(self) -> tuple[LabCurve, ...]:
         depths = range(2, deepest(self.d) + 1)
-        signals = [layered.coin_mean(self.k, depth) for depth in depths]
+        means = [layered.coin_mean(self.k, depth) for depth in depths]
         return (
-            exact("N_star", depths, list(map(two_worlds.least_coins, signals))),
-            bound("N_floor", depths, list(map(two_worlds.necessary, signals)), "≥", muted=False),
-            bound("N_hoeffding", depths, list(map(two_worlds.sufficient, signals))),
+            exact("N_star", depths, list(map(two_worlds.least_coins, means)), "best test"),
+            bound(
+                "N_floor", depths, list(map(two_worlds.necessary, means)), "by KL", "≥", muted=False
+            ),
+            bound("N_hoeffding", depths, list(map(two_worlds.sufficient, means)), "by Hoeffding"),
         )
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         at, index = (self.sizes, self.size), self.sizes.tolist().index(self.size)
         figures = [
-            Figure("r", "coins' mean in world 1", self.r),
-            Figure("N", "N, samples a layer", self.size),
+            Quantity("r", "mean r of a coin in world 1", self.r),
+            Quantity("N", "samples a layer, N", self.size),
             upper("ceiling", "any learner's success", float(self._ceiling.y[index])),
-            Figure("N_star", "N needed (N_star)", two_worlds.least_coins(self.r)),
-            lower("N_floor", "N needed (N_floor)", two_worlds.necessary(self.r)),
-            upper("N_hoeffding", "N needed (N_hoeffding)", two_worlds.sufficient(self.r)),
-            Figure("power", "best test's power", float(self._power.y[index])),
-            measured("test_power", "best test's power", estimates["power"], *at),
-            measured("test_false_alarms", "its error in world 0", estimates["alarm"], *at),
-            Figure("lspe_deviation", "lspe's RMSE", float(self.deviations[0])),
-            measured("lspe_rmse", "lspe's RMSE", estimates["squares"].root(), self.layers, 0),
-            Figure("samples", "samples in all layers", self.horizon * self.size),
+            Quantity("N_star", "N needed for 90% success", two_worlds.least_coins(self.r)),
+            lower("N_floor", "that N, by KL divergence", two_worlds.necessary(self.r)),
+            upper(
+                "N_hoeffding", "that N, by Hoeffding's inequality", two_worlds.sufficient(self.r)
+            ),
+            Quantity("power", "best test's success in world 1", float(self._power.y[index])),
+            measured("test_power", "best test's success in world 1", estimates["power"], *at),
+            measured("test_false_alarms", "its error rate in world 0", estimates["alarm"], *at),
+            Quantity("lspe_deviation", "least squares' RMS error", float(self.deviations[0])),
+            measured(
+                "lspe_rmse", "least squares' RMS error", estimates["squares"].root(), self.layers, 0
+            ),
+            Quantity("samples", "samples in all layers", self.horizon * self.size),
         ]
         if self.values["control"]:
             figures += [
-                Figure(f"{key}_loss", f"{key}'s mean loss", float(curve.y[index]))
+                Quantity(f"{key}_loss", f"mean loss of {curve.words}", float(curve.y[index]))
                 for key, curve in zip(("test", "lspe"), self._losses, strict=True)
             ]
         return figures
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         errors = (
-            exact("deviation", self.layers, self.deviations),
-            simulated("lspe", self.layers, estimates["squares"].root()),
+            exact("deviation", self.layers, self.deviations, "least squares"),
+            simulated("lspe", self.layers, estimates["squares"].root(), "least squares"),
         )
-        powers = (self._power, simulated("optimal-test", self.sizes, estimates["power"]))
-        marks, levels = (self.size,), (("0.9", 0.9),)
-        successes = (self._ceiling, simulated("lspe", self.sizes, estimates["lspe right"]))
+        powers = (
+            self._power,
+            simulated("optimal-test", self.sizes, estimates["power"], "best test"),
+        )
+        marks, levels = (self.size,), (("90%", 0.9),)
+        successes = (
+            self._ceiling,
+            exact("lspe", self.sizes, self._lspe_success, "least squares"),
+            simulated("lspe", self.sizes, estimates["lspe right"], "least squares"),
+        )
         charts = [
-            chance_chart("Success", successes, "N", self.size, log_x=True),
-            Chart("Error by layer", errors, "layer", "RMSE", log_y=True),
-            Chart("Power", powers, "N", "power", True, y_range=(0, 1), levels=levels, marks=marks),
-            growth_chart("Samples needed", self._needs, "N", self.horizon),
+            chance_chart("Success", successes, _SIZE, self.size, log_x=True),
+            Chart("Error by layer", errors, "layer", "RMS error", log_y=True),
+            Chart(
+                "Power",
+                powers,
+                _SIZE,
+                "success in world 1",
+                True,
+                y_range=(0, 1),
+                levels=levels,
+                marks=marks,
+            ),
+            growth_chart("Samples needed", self._needs, _SIZE, self.horizon),
         ]
         if self.values["control"]:
-            runs = [simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD)) for n in _LEARNERS]
+            runs = [
+                simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD), _WORDS[n])
+                for n in _LEARNERS
+            ]
             losses = (*self._losses, *runs)
-            charts.insert(1, Chart("Loss in control", losses, "N", "loss", True, marks=marks))
+            charts.insert(
+                1, Chart("Loss in control", losses, _SIZE, "mean loss", True, marks=marks)
+            )
         return charts
 
-    def opening(self, reveal: bool) -> Frame:
-        titled = {f"World {i}: the start is worth {i}": each for i, each in enumerate(self.worlds)}
-        text = (
-            "Numbers are rewards. To value the start x from a fixed dataset is to tell the worlds "
-            "apart. Values are linear in features, and x's are √k times the mean of the "
-            f"k = d/2 = {self.k} others', so each layer back multiplies x's value by √k."
-        )
-        return Frame(text, (side_by_side(titled, {}),))
+    def description(self) -> Description:
+        k, unit = self.k, layered.hard(self.k, self.horizon, r=1)
+        of_x = f"= Σ φ(si, drop)/√{k}"
+        features = [*covered_features(unit), feature_row("φ(x, either)", of_x, unit.features[X, 0])]
+        task = "Estimate the value of the start, to within less than 1/2."
+        if self.values["control"]:
+            task = "Choose between a sure 0.5 and entering at the start."
+        rewards = [coin_rewards(self.horizon), by_layer("at x", unit.rewards[:, X])]
+        return {
+            "Moves": moves_part(k, self.horizon),
+            "Rewards": [Diagram(rewards)],
+            "Values": [Diagram([by_layer("of x", unit.x_values())])],
+            "Hidden": [
+                f"Either r = 0 (world 0) or r = 1/{number(1 / self.r)} (world 1), so the start is "
+                "worth 0 or 1, under every policy."
+            ],
+            "Features": [
+                TextTable(features, "<"),
+                f"In each layer, every policy's Q is linear in these d = {self.d} features.",
+            ],
+            "Data": [f"n = {self.n:,} samples of each si and action in each layer, and none of x."],
+            "Task": [task],
+        }
 
     def reason(self) -> str:
+        success = number(two_worlds.ceiling(self.size, self.r), 3)
         return (
-            "The worlds' data differ only in the coins' mean, 0 or a tiny r = k^(−H/2). Telling "
-            "such coins apart takes of the order of 1/r² = k^H flips: "
-            f"{two_worlds.least_coins(self.r):,} to be right 9 times in 10. "
-            f"With N = {self.size:,} flips, success ≤ {two_worlds.ceiling(self.size, self.r):.3g}."
+            "The data of the two worlds differ only in the mean of the last coins, 0 or a tiny r. "
+            "To tell such coins apart takes about 1/r² = (d/2)^H flips: "
+            f"{two_worlds.least_coins(self.r):,} to be right 9 times in 10. With the N = d·n = "
+            f"{self.size:,} here, no learner's chance is above {success}."
         )
 
-    def task(self) -> Task:
+    def task(self) -> LearnerTask:
         return telling_apart(self.worlds[0], self.worlds[1], self.n, int(self.repeats[-1]))
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         random = self.random(1)
         data = layered.dataset(self.instance, 1, self.n, random)
         fit, truth = lspe(data), self.instance.x_values()
-        fitted = LayerValues("lspe", truth, fit.values[0])
-        errors = fitted.errors
+        errors = fit_errors(truth, fit.values[0])
         verdicts = bool(two_worlds.optimal_test(data, random)[0]), bool(enters(fit)[0])
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             layer = max(self.horizon - t, 0)
-            picture = Stack(self.k, layer, [fitted])
-            text = f"Layer {layer}: least squares (lspe) estimates V(x) as "
-            text += f"{fit.values[0, layer]:.4g}, and it is {truth[layer]:.4g}."
+            table = fit_table(layer, {"": (truth, fit.values[0])})
+            so_far, marked = errors * (self.layers >= layer), layer if t else None
+            pictures = (
+                table,
+                Bars("error of the estimate", "layer", so_far, marked, top=errors.max()),
+            )
+            if t == 0:
+                return RunStep("", pictures)
+            text = f"Layer {layer}: the estimate of V(x) is off by {number(errors[layer], 3)}."
             if t > self.horizon:
                 text = self._choices(verdicts)
             elif t > 1 and errors[layer + 1]:
                 ratio = errors[layer] / errors[layer + 1]
-                text += f" The error is {ratio:.4g} times that of layer {layer + 1}."
-            weights = [
-                [f"fitted Q of the moves {way}", *(f"{round(w, 12) + 0.0:.3g}" for w in row)]
-                for way, row in zip(_WAYS, fit.weights[0, layer].reshape(2, self.k), strict=True)
-            ]
-            return Frame(text, (picture, TextTable(weights)), {"layer": layer})
+                text += f" That is {number(ratio)} times the error in layer {layer + 1}."
+            return RunStep(text, pictures, {"layer": layer})
 
-        return Walk("steps", self.horizon + self.values["control"], frame)
+        about = "Least squares fits Q to the data, from the last layer back to the first."
+        return SteppedRun(about, "step", self.horizon + self.values["control"], at)
 
     def _choices(self, verdicts: tuple[bool, bool]) -> str:
         losses = [STOP_REWARD * (entered != self.values["world"]) for entered in verdicts]
         told = [
-            f"{name} {'enters' if entered else 'stops'} and loses {loss:g}"
+            f"{_WORDS[name].capitalize()} {'enters' if entered else 'stops'} and loses {loss:g}."
             for name, entered, loss in zip(_LEARNERS, verdicts, losses, strict=True)
         ]
-        return f"Take 0.5 and stop, or enter? {'; '.join(told)}."
+        return f"Take 0.5 and stop, or enter? {' '.join(told)}"
 
 
 EXPERIMENT = Experiment(
@@ -212,17 +289,17 @@ EXPERIMENT = Experiment(
     summary="Linear values and perfect coverage still leave offline evaluation exponential.",
     claim="Every policy's Q is linear, and the data have the best coverage. Evaluation still "
     "takes about (d/2)^H samples (Wang, Foster and Kakade, 2020).",
-    rows=(
-        MapRow(
-            "Linear values and ideal data still take about (d/2)^H samples to value a state.",
-            "all Q^π linear, coverage",
+    claims=(
+        Claim(
+            "With linear values and ideal data, valuing a state takes (d/2)^H samples.",
+            "linear Q^π",
             "offline",
             "(d/2)^H",
             exponential=True,
         ),
-        MapRow(
-            "To choose between a sure 0.5 and entering at x also takes about (d/2)^H samples.",
-            "the same, for control",
+        Claim(
+            "Choosing between a sure 0.5 and entering at x also takes (d/2)^H samples.",
+            "linear Q^π, control",
             "offline",
             "(d/2)^H",
             True,
@@ -242,19 +319,21 @@ EXPERIMENT = Experiment(
         runs_parameter(1000),
     ),
     limits=(HORIZON_LIMIT,),
+    instance_labels={
+        "d": "features d",
+        "H": "horizon H",
+        "world": "true world",
+        "control": "control",
+    },
+    learner_labels={"n": "samples n"},
     study=Offline,
-    instance="Each layer has k = d/2 states that the data cover and a state x, the start, that "
-    "they miss. Action 0 leads to the next x, and action 1 stays. The covered pairs have the unit "
-    "vectors as features, and x has the sum of k of them over √k. Only the last layer's rewards "
-    "are random: ±1 coins of mean 0 in world 0, and r = k^(−H/2) in world 1, where the start is "
-    "worth 1. lspe is backward least squares; optimal-test is the Neyman-Pearson test on all N "
-    "coins, which errs 10% of the time in world 0.",
     proof="The worlds' data differ only in the coins' mean, and an error below 1/2 tells them "
     "apart. To be right 90% of the time in both, the coins' divergence −(N/2) ln(1 − r²) must "
-    "reach 0.8 ln 9, which gives N_floor ≈ 3.5 k^H. No test beats Neyman and Pearson's, so its "
-    "N_star ≈ 6.6 k^H is exact. Hoeffding's inequality shows only that N_hoeffding is enough. "
+    "reach 0.8 ln 9, which takes N ≥ 3.5 k^H. The best test is Neyman and Pearson's, which "
+    "needs about 6.6 k^H. Hoeffding's inequality shows only that 18.4 k^H are enough. "
     "With control on, the wrong first choice loses exactly 0.5, so choosing well is the same test.",
-    caveat="lspe's error, which grows √k times a layer, is one learner's; the bound on all of them "
-    "comes from the test. The test fixes its error in world 0 at 10%, so its mean loss stays above "
-    "0.025 while lspe's goes to 0. Data at x, or online access, would make this instance easy.",
+    caveat="The error that grows √k times a layer is that of least squares alone. The bound on "
+    "all learners comes from the best test. That test fixes its error rate in world 0 at 10%, so "
+    "its mean loss stays above 0.025. A simulated point may lie above a bound by chance. Data at "
+    "x, or online access, would make this instance easy.",
 )

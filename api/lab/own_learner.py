@@ -10,21 +10,38 @@ import numpy as np
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import LearnerOracle, Refused, judge
-from rlx.lab.curves import Curve, Figure, bound, chance_chart, measured, simulated, spaced, upper
+from rlx.lab.curves import (
+    LabCurve,
+    Quantity,
+    ceiling_curve,
+    chance_chart,
+    measured,
+    simulated,
+    spaced,
+    upper,
+)
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Experiment, Study, Task
+from rlx.lab.experiment import Experiment, LearnerTask, Study
 from rlx.lab.learner_parameter import OwnLearner
-from rlx.lab.pictures import Frame, Log, Walk
+from rlx.lab.pictures import (
+    Description,
+    Diagram,
+    RunStep,
+    SteppedRun,
+)
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.user_code import blamed, load_object
 
 _BUDGETS = 7
+"""How many budgets the learner is run at, beside the given one."""
 _BATCH = 10
 """Few runs, so that the first curve comes soon even from a slow learner."""
 _MOST_CALLS_SHOWN = 10_000
-_LOG_ROWS = 20
+"""The stepped run keeps no more calls than this, to bound its memory."""
+_CALLS_AT_ONCE = 10
+"""How many of the latest calls fit in the smallest window."""
 
 
 def build_study(experiment: Experiment, values: Values, seed: int) -> Study:
@@ -33,14 +50,14 @@ def build_study(experiment: Experiment, values: Values, seed: int) -> Study:
 
 
 class WithOwnLearner(Study):
-    """An experiment with one more chart and figure, whose walk is the learner's calls."""
+    """An experiment with one more chart and figure, whose stepped run is the learner's calls."""
 
     def __init__(self, study: Study) -> None:
         super().__init__(study.values, study.seed)
         task = study.task()
         self._study, self._task = study, task
         self._own: OwnLearner = study.values["learner"]
-        most = max(task.budget, task.ample)
+        most = max(task.budget, task.most)
         self._budgets = spaced(task.least, most, _BUDGETS, task.budget, task.log)
 
     @cached_property
@@ -75,19 +92,19 @@ class WithOwnLearner(Study):
     def simulations(self) -> list[Trials]:
         return [*self._study.simulations(), Trials(self._trial, self.runs, _BATCH)]
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         task, runs = self._task, estimates["own learner"]
         own = [
             measured("learner_success", "your learner's success", runs, self._budgets, task.budget)
         ]
         if task.ceiling is not None:
-            own.append(upper("learner_ceiling", "its ceiling", task.ceiling(task.budget)))
+            own.append(upper("learner_ceiling", "any learner's success", task.ceiling(task.budget)))
         return [*own, *self._study.figures(estimates)]
 
     @cached_property
-    def _ceiling(self) -> tuple[Curve, ...]:
+    def _ceiling(self) -> tuple[LabCurve, ...]:
         ceiling, budgets = self._task.ceiling, self._budgets.tolist()
-        return () if ceiling is None else (bound("ceiling", budgets, list(map(ceiling, budgets))),)
+        return () if ceiling is None else (ceiling_curve(budgets, list(map(ceiling, budgets))),)
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         task, name = self._task, self._own.name.rpartition(":")[2]
@@ -95,12 +112,12 @@ class WithOwnLearner(Study):
         chart = chance_chart("Your learner", curves, task.oracle.unit, task.budget, task.log)
         return [chart, *self._study.charts(estimates)]
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         task = self._task
         oracle = task.oracle(task.instance, task.budget, self.random(1))
         calls: list[tuple[str, int]] = []
         try:
-            answer = self._answer(_Recorded(oracle, calls))
+            answer = self._answer(_RecordingOracle(oracle, calls))
             right, hidden = self._judged(oracle, answer)
             ending = f"It answers {_brief(answer)}, which is "
             ending += "right." if right else f"wrong: it was {hidden}."
@@ -109,29 +126,30 @@ class WithOwnLearner(Study):
         if len(calls) == _MOST_CALLS_SHOWN:
             ending = f"Only its first {len(calls):,} calls are shown. {ending}"
 
-        def frame(t: int, reveal: bool) -> Frame:
-            shown = calls[:t][-_LOG_ROWS:]
-            used = task.budget - oracle.left if t > len(calls) or not t else shown[-1][1]
+        def at(t: int, reveal: bool) -> RunStep:
+            shown = calls[:t][-_CALLS_AT_ONCE:]
+            used = shown[-1][1] if 0 < t <= len(calls) else (task.budget - oracle.left) * (t > 0)
             text = f"{task.oracle.unit.capitalize()} used: {used:,} of {task.budget:,}."
             text += f" {ending}" * (t > len(calls))
-            return Frame(text, (Log([call for call, _ in shown]),), {task.oracle.unit: used})
+            return RunStep(text, (Diagram([call for call, _ in shown]),), {task.oracle.unit: used})
 
-        return Walk("calls", len(calls) + 1, frame)
+        about = "Each line is a call that your learner made to the oracle, and its result."
+        return SteppedRun(about, "call", len(calls) + 1, at)
 
     def certificate(self) -> Sequence[Check]:
         return self._study.certificate()
 
-    def opening(self, reveal: bool) -> Frame:
-        return self._study.opening(False)
+    def description(self) -> Description:
+        return self._study.description()
 
     def reason(self) -> str:
         return self._study.reason()
 
-    def task(self) -> Task:
+    def task(self) -> LearnerTask:
         return self._task
 
 
-class _Recorded:
+class _RecordingOracle:
     """Stands in for an oracle, and notes each call with the budget that is used after it."""
 
     def __init__(self, oracle: LearnerOracle, calls: list[tuple[str, int]]) -> None:

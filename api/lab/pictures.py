@@ -1,4 +1,4 @@
-"""What one step of a run shows, apart from how a screen draws it."""
+"""What the lab shows of an instance and of one run, apart from how a screen draws it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,52 +8,34 @@ from rlx.solvers.support.arrays import Bools, Floats
 
 @dataclass(frozen=True, eq=False)
 class Bars:
-    """One height for each index, with a line across at `level`."""
+    """A bar chart with one bar for each index from 0."""
 
     title: str
+    """What a bar's height is."""
+    x_label: str
     heights: Floats
-    marked: int | None
-    level: float
+    marked: int | None = None
+    level: tuple[str, float] | None = None
+    """A named height to draw a line at."""
+    top: float = 0.0
+    """The axis reaches at least this height, so that it stays put from step to step."""
 
 
 @dataclass(frozen=True, eq=False)
-class Haystack:
-    """Candidates for what is hidden: a tree's leaves or, without `branching`, actions."""
+class Candidates:
+    """What the hidden answer could be: a tree's leaves or, without `branching`, actions."""
 
     ruled_out: Bools
     branching: int | None = None
     current: int | None = None
     found: int | None = None
     hidden: int | None = None
-    """Shown only when revealed."""
-
-
-@dataclass(frozen=True, eq=False)
-class LayerValues:
-    """The value of x in each layer."""
-
-    name: str
-    truth: Floats
-    estimates: Floats
-
-    @property
-    def errors(self) -> Floats:
-        """Without the noise of rounding."""
-        return (self.estimates - self.truth).round(12)
+    """The answer, once the user has asked to see it."""
 
 
 @dataclass(frozen=True)
-class Stack:
-    """A layered MDP, fitted backward as far as the layer `reached`."""
-
-    covered: int
-    reached: int
-    fits: Sequence[LayerValues]
-
-
-@dataclass(frozen=True)
-class Trail:
-    """States, joined by what was done in each."""
+class EpisodePath:
+    """The states of an episode, and a label for each move between them."""
 
     states: Sequence[str]
     moves: Sequence[str]
@@ -61,74 +43,56 @@ class Trail:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Each state's score on a line through zero; `positive` ones belong to its right."""
+    """Each state's score on a number line. The `positive` ones should lie right of zero."""
 
     title: str
     scores: Floats
     positive: Bools
     margin: float | None = None
-    """Drawn as the empty stretch around zero."""
+    """It is drawn as the empty stretch around zero."""
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """A small table. Its first column names the rows."""
+    """A small table whose first column names the rows."""
 
     rows: Sequence[Sequence[str]]
     align: str = "<>"
-
-
-@dataclass(frozen=True, eq=False)
-class World:
-    """A layered MDP: for each layer, the reward of x and its value."""
-
-    title: str
-    rewards: Floats
-    values: Floats
+    """`<` or `>` for each column; the last mark repeats."""
 
 
 @dataclass(frozen=True)
-class Worlds:
-    """Layered MDPs side by side."""
-
-    covered: int
-    worlds: Sequence[World]
-    facts: Mapping[str, Sequence[str]]
-    """Further rows by name, with a text for each world."""
-
-
-@dataclass(frozen=True, eq=False)
-class Decay:
-    """A share that falls from layer to layer, and a caption."""
-
-    shares: Floats
-    caption: str
-
-
-@dataclass(frozen=True)
-class Log:
-    """The last of its lines that fit are shown."""
+class Diagram:
+    """Lines that are shown as they are, in at most 66 columns."""
 
     lines: Sequence[str]
 
 
-Picture = Bars | Haystack | Stack | Trail | Scores | TextTable | Worlds | Decay | Log
-Pictures = tuple[Picture, ...]
+Illustration = str | Bars | Candidates | EpisodePath | Scores | TextTable | Diagram
+"""A string is a paragraph."""
+
+Description = Mapping[str, Sequence[Illustration]]
+"""An instance, by the names of its parts, such as `Moves`, `Rewards` and `Features`."""
 
 
 @dataclass(frozen=True)
-class Frame:
+class RunStep:
+    """What one step of a run did, in words and in pictures."""
+
     text: str
-    pictures: Pictures
+    pictures: tuple[Illustration, ...]
     cursors: Mapping[str, float] = field(default_factory=dict)
     """Where this step lies on the charts, by the label of their x axis."""
 
 
 @dataclass(frozen=True)
-class Walk:
-    """One seeded run, to be seen at any step from 1 to `steps`, or at 0 if it has none."""
+class SteppedRun:
+    """One seeded run of one learner, which can be seen at any step from 0 to `steps`."""
 
+    about: str
+    """What the learner does."""
     unit: str
+    """What one step is, such as `query`."""
     steps: int
-    frame: Callable[[int, bool], Frame]
-    """From the step, and whether to reveal what is hidden."""
+    at: Callable[[int, bool], RunStep]
+    """Takes the step, and whether to reveal the hidden answer."""

@@ -1,38 +1,41 @@
 """Runs an experiment, and holds what came out."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from rlx.export.chart import Chart
 from rlx.export.table import Table, Tabular
+from rlx.export.text import Numeral, Readable, Section, number
 from rlx.instances.lab.certificate import Check
-from rlx.lab.curves import Figure, curves_of
+from rlx.lab.curves import Quantity, curves_of, provenance, sample_points
 from rlx.lab.estimates import RunningMean
-from rlx.lab.experiment import SEED, Experiment, Study
-from rlx.lab.own_learner import build_study
+from rlx.lab.experiment import Experiment, Study
 from rlx.lab.registry import EXPERIMENTS
-from rlx.solvers.support.errors import InputError, quoted, unknown_name
+from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
 from rlx.solvers.support.parameters import Values, parse_spec
 from rlx.solvers.support.progress import report
 
 _SIMULATION_STREAM = 100
+"""The first random stream of the simulations. Lower ones are each study's own."""
 _COLUMNS = ("section", "name", "kind", "runs", "x", "value", "error", "passed", "direction")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(Tabular):
+class Report(Tabular, Readable):
+    """The result of an experiment. `certificate` and `figures` are by their keys in JSON."""
+
     experiment: Experiment
     params: Values
     seed: int
     reason: str
     """Why the claim holds, with the numbers of these parameters."""
     certificate: dict[str, Check]
-    figures: dict[str, Figure]
+    figures: dict[str, Quantity]
     charts: tuple[Chart, ...]
     done: float
-    """The share of the batches that it holds."""
+    """The share of the simulations that it holds so far."""
 
     def __repr__(self) -> str:
         return f"<Report of {self.command}>"
@@ -44,6 +47,43 @@ class Report(Tabular):
     @property
     def command(self) -> str:
         return self.experiment.command(self.params, self.seed)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the claim's assumptions hold on this instance, in a few words."""
+        count = len(self.certificate)
+        failed = sum(not check.passed for check in self.certificate.values())
+        return f"{failed} of {count} checks fail" if failed else f"all {count} checks pass"
+
+    def checks_table(self) -> Table:
+        """The certificate, for people."""
+        checks = self.certificate.values()
+        return {
+            "check": [check.label for check in checks],
+            "measured": [Numeral(_measured(check)) for check in checks],
+            "should be": [check.requirement for check in checks],
+            "result": ["pass" if check.passed else "FAIL" for check in checks],
+        }
+
+    def figures_table(self) -> Table:
+        """The numbers at these parameters, for people."""
+        figures = self.figures.values()
+        return {
+            "quantity": [each.label for each in figures],
+            "value": [Numeral(each.text) for each in figures],
+            "how it is known": [provenance(x.kind, x.direction, x.runs) for x in figures],
+        }
+
+    def sections(self, details: bool = False) -> list[Section]:
+        """The claim and its numbers. `details` adds every check, and the points of the charts."""
+        checks = self.checks_table() if details or not self.passed else None
+        return [
+            Section(self.experiment.claim_at(self.params).headline),
+            Section(self.reason),
+            Section("", self.figures_table()),
+            Section(f"The assumptions were measured on this instance: {self.verdict}.", checks),
+            *(map(_chart_section, self.charts) if details else ()),
+        ]
 
     def record(self) -> dict[str, Any]:
         return {
@@ -74,13 +114,8 @@ class Report(Tabular):
         return {column: [row.get(column) for row in rows] for column in _COLUMNS}
 
 
-def run(spec: str, seed: Any, given: Values) -> Report:
-    experiment, values = read_spec(spec, given)
-    study = build_study(experiment, values, SEED.parse(seed))
-    return deque(stream(experiment, study), maxlen=1)[0]
-
-
-def read_spec(spec: str, given: Values) -> tuple[Experiment, Values]:
+def read_spec(spec: str, given: Mapping[str, Any]) -> tuple[Experiment, Values]:
+    """The experiment that `name:key=value,...` names, and a value for each of its parameters."""
     if not isinstance(spec, str):
         raise InputError(f"Name an experiment, such as 'needle:H=6', not {quoted(spec)}.")
     name, written = parse_spec(spec)
@@ -90,16 +125,16 @@ def read_spec(spec: str, given: Values) -> tuple[Experiment, Values]:
     if twice := written.keys() & given.keys():
         raise InputError(f"The parameter {quoted(min(twice))} is given twice.")
     if "seed" in written:
-        raise InputError("Give the seed on its own: --seed N, or seed=N in Python.")
+        raise InputError(f"Give the seed on its own, as {option('seed', 'N')}.")
     return EXPERIMENTS[name], EXPERIMENTS[name].resolve(written | given)
 
 
 def stream(experiment: Experiment, study: Study) -> Iterator[Report]:
-    """A sharper report after each round of batches; the last is the result."""
+    """A report after each round of batches, each with more runs. The last is the result."""
     certificate = {check.key: check for check in study.certificate()}
     simulations, reason = study.simulations(), study.reason()
     params = study.values | {"learner": str(study.values["learner"])}
-    tallies: defaultdict[str, RunningMean] = defaultdict(RunningMean)
+    means: defaultdict[str, RunningMean] = defaultdict(RunningMean)
     rounds = max(-(-each.runs // each.batch) for each in simulations)
     for turn in range(rounds):
         for index, each in enumerate(simulations):
@@ -107,14 +142,26 @@ def stream(experiment: Experiment, study: Study) -> Iterator[Report]:
             if (size := min(each.batch, each.runs - turn * each.batch)) > 0:
                 outcomes = each.trial(size, study.random(_SIMULATION_STREAM + index, turn))
                 for name, values in outcomes.items():
-                    tallies[name].add(values)
-        estimates = {name: tally.estimate() for name, tally in tallies.items()}
+                    means[name].add(values)
+        estimates = {name: mean.estimate() for name, mean in means.items()}
         figures = {figure.key: figure for figure in study.figures(estimates)}
         charts, done = tuple(study.charts(estimates)), (turn + 1) / rounds
         yield Report(experiment, params, study.seed, reason, certificate, figures, charts, done)
 
 
-def _fields(item: Check | Figure) -> dict[str, Any]:
+def _measured(check: Check) -> str:
+    """Where 0 is required, rounding is shown as 0."""
+    return number(check.value, scale=float(check.requirement == "= 0"))
+
+
+def _chart_section(chart: Chart) -> Section:
+    curves, places = curves_of(chart), sample_points(chart)
+    columns = {each.short_label: [Numeral(each.text_at(x)) for x in places] for each in curves}
+    table = {chart.x_label: places.astype(int).tolist(), **columns}
+    return Section(f"{chart.title}: {chart.y_label} against {chart.x_label}.", table)
+
+
+def _fields(item: Check | Quantity) -> dict[str, Any]:
     return {name: value for name, value in asdict(item).items() if name != "key"}
 
 

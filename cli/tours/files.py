@@ -1,4 +1,4 @@
-"""A tour's file: Markdown with a title, and then a heading, a command and a text for each stop."""
+"""Reads a tour's file: Markdown with a title, then each stop's heading, command and text."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from rlx.solvers.support.progress import report
 from rlx.tui.tours.tour import Scene, Stop, Tour
 
 MOST_BYTES, MOST_STOPS = 1_000_000, 200
+"""Far more than a lecture needs, and little enough that every stop can be tried at the start."""
 COLUMNS, MOST_LINES = 80, 10
 """More text would leave no room for the picture in a window of 80×24."""
 
@@ -25,20 +26,21 @@ _COMMAND = re.compile(r"`*(?:\$\s*)?rlx(?:\s([^`]*))?`*", re.IGNORECASE)
 _NAMED_COMMAND = re.compile(r"[`$\s]*rlx (run|compare|limits) ")
 _NEW_LINE = re.compile(r"\n\n+|\n(?=(?:[-*•]|\d\.) )")
 """Between paragraphs, and before an item of a list."""
+_PREDICTION = re.compile(r"^Predict:.*$", re.MULTILINE)
 
 
-class _Line(NamedTuple):
+class _NumberedLine(NamedTuple):
     number: int
     text: str
 
 
-class _Section(NamedTuple):
-    heading: _Line
-    body: list[_Line]
+class _HeadedLines(NamedTuple):
+    heading: _NumberedLine
+    body: list[_NumberedLine]
 
 
 def built_in_files() -> dict[str, Path]:
-    """By name. A file's name begins with its place in the list."""
+    """The files of the built-in tours, by name. A file's name begins with its place in the list."""
     folder = Path(str(files("rlx.tui.tours"))) / "lessons"
     return {path.stem.partition("-")[2]: path for path in sorted(folder.glob("*.md"))}
 
@@ -49,7 +51,7 @@ def built_in_tours() -> dict[str, Tour]:
 
 
 def open_tour(name: str) -> Tour:
-    """A built-in one, or a file, every stop of which is tried first."""
+    """The built-in tour of this name, or a file, every stop of which is tried first."""
     if name in built_in_files():
         return built_in_tours()[name]
     if re.fullmatch(r"[\w-]+", name) and not Path(name).exists():
@@ -57,83 +59,99 @@ def open_tour(name: str) -> Tour:
     tour = read_tour(existing(name))
     for number, stop in enumerate(tour.stops):
         report("Checking the tour", number / len(tour.stops))
-        stop.scene()
+        if stop.scene is not None:
+            stop.scene()
     return tour
 
 
 def read_tour(path: Path) -> Tour:
-    with _blaming(path):
+    with _located(path):
         text = text_of(path, MOST_BYTES)[0]
     sections = _sections(path, text)
     if len(sections) < 2 or any(_NAMED_COMMAND.match(line.text) for line in sections[0].body[:2]):
-        with _blaming(path, sections[0].heading.number if sections else 1):
+        with _located(path, sections[0].heading.number if sections else 1):
             raise InputError(
                 "A tour needs a title, as in '# My tour', and then a heading for each stop, as in "
                 "'## The first stop'."
             )
     (title, summary), *stops = sections
     if len(stops) > MOST_STOPS:
-        with _blaming(path, stops[MOST_STOPS].heading.number):
+        with _located(path, stops[MOST_STOPS].heading.number):
             raise InputError(f"A tour may have {MOST_STOPS} stops at most.")
     scenes = Scenes(path.absolute().parent)
     return Tour(
         plain(title.text),
         _prose(summary).replace("\n", " "),
-        tuple(_stop(path, each, scenes) for each in stops),
+        tuple(stop for each in stops for stop in _stops(path, each, scenes)),
     )
 
 
-def _sections(path: Path, text: str) -> list[_Section]:
-    sections: list[_Section] = []
+def _sections(path: Path, text: str) -> list[_HeadedLines]:
+    sections: list[_HeadedLines] = []
     for number, written in enumerate(text.split("\n"), 1):
         line = written.strip()
         if heading := _HEADING.fullmatch(line):
-            sections.append(_Section(_Line(number, " ".join(heading[1].split())), []))
+            sections.append(_HeadedLines(_NumberedLine(number, " ".join(heading[1].split())), []))
         elif sections:
-            sections[-1].body.append(_Line(number, "" if _FENCE.fullmatch(line) else line))
+            sections[-1].body.append(_NumberedLine(number, "" if _FENCE.fullmatch(line) else line))
         elif line:
-            with _blaming(path, number):
+            with _located(path, number):
                 raise InputError("A tour begins with its title, as in '# My tour'.")
     return sections
 
 
-def _stop(path: Path, section: _Section, scenes: Scenes) -> Stop:
-    heading, body = section
+def _stops(path: Path, section: _HeadedLines, scenes: Scenes) -> list[Stop]:
+    """The stop under one heading or, if it asks for a prediction, the question and the answer."""
+    heading, (command, prose) = section.heading, _split_command(path, section.body)
+    title, text = plain(heading.text), _prose(prose)
+    scene = None if command is None else partial(_scene, scenes, command, path)
+    stops = [Stop(title, text, scene)]
+    if asked := _PREDICTION.search(text):
+        question, answer = text[: asked.end()], text[asked.end() + 1 :]
+        at_start = scene and partial(scene, at_start=True)
+        stops = [Stop(title, question, at_start, asks=True), Stop(title, answer or question, scene)]
+    with _located(path, heading.number):
+        if command is None and not text:
+            raise InputError("This stop needs a text, or a command such as: rlx run chain")
+        if (count := max(len(stop.lines(COLUMNS)) for stop in stops)) > MOST_LINES:
+            raise InputError(
+                f"This stop's text takes {count} lines of {COLUMNS} columns, and {MOST_LINES} is "
+                "the limit. Make two stops of it."
+            )
+    return stops
+
+
+def _split_command(
+    path: Path, body: list[_NumberedLine]
+) -> tuple[_NumberedLine | None, list[_NumberedLine]]:
+    """A stop's command, as the words after `rlx`, and the lines that are not part of it."""
     first = next((i for i, line in enumerate(body) if _COMMAND.fullmatch(line.text)), None)
     if first is None:
-        with _blaming(path, heading.number):
-            raise InputError("This stop needs a command, such as: rlx run chain --steps 100")
+        return None, body
     command, end = body[first].text, first + 1
     while command.endswith("\\") and end < len(body):
         command, end = command[:-1] + body[end].text, end + 1
     following = next((line for line in body[end:] if line.text), None)
     if following and _NAMED_COMMAND.match(following.text):
-        with _blaming(path, following.number):
+        with _located(path, following.number):
             raise InputError("A stop has one command. To show several runs, use rlx compare.")
     words = re.sub(r"^[`$\s]*rlx", "", command.rstrip("`"), flags=re.IGNORECASE)
-    scene = partial(_scene, scenes, words, path, body[first].number)
-    stop = Stop(plain(heading.text), _prose(body[:first] + body[end:]), scene)
-    if (count := len(stop.lines(COLUMNS))) > MOST_LINES:
-        with _blaming(path, heading.number):
-            raise InputError(
-                f"This stop's text takes {count} lines of {COLUMNS} columns, and {MOST_LINES} is "
-                "the limit. Make two stops of it."
-            )
-    return stop
+    return _NumberedLine(body[first].number, words), body[:first] + body[end:]
 
 
-def _scene(scenes: Scenes, words: str, path: Path, line: int) -> Scene:
-    with _blaming(path, line):
-        return scenes.of(words)
+def _scene(scenes: Scenes, command: _NumberedLine, path: Path, at_start: bool = False) -> Scene:
+    with _located(path, command.number):
+        return scenes.of(command.text, at_start)
 
 
-def _prose(lines: list[_Line]) -> str:
+def _prose(lines: list[_NumberedLine]) -> str:
     paragraphs = _NEW_LINE.split("\n".join(line.text for line in lines).strip())
     return "\n".join(plain(" ".join(each.split())) for each in paragraphs)
 
 
 @contextmanager
-def _blaming(path: Path, line: int | None = None) -> Iterator[None]:
+def _located(path: Path, line: int | None = None) -> Iterator[None]:
+    """An error within this block gets the file and the line in front of its message."""
     try:
         yield
     except RlxError as error:

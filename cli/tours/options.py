@@ -31,6 +31,7 @@ class _Parser(ArgumentParser):
 
 
 def names_code(what: object) -> InputError:
+    """The error for a stop that names Python code."""
     return InputError(f"A tour runs no code, but {quoted(what)} names some.")
 
 
@@ -59,7 +60,7 @@ def parse_stop(text: str) -> Namespace:
 
 
 def _words(text: str) -> list[str]:
-    """As a shell splits them, after undoing what an editor does to quotes and dashes."""
+    """The words as a shell splits them, after undoing what an editor does to quotes and dashes."""
     typed = _LONG_DASH.sub("--", text.translate(_AUTOCORRECTED))
     if not typed.replace("\t", " ").isprintable():
         raise InputError("The command holds a control character.")
@@ -76,8 +77,11 @@ def _parser(command: str | None) -> ArgumentParser:
     if command == "limits":
         parser.add_argument("experiment", metavar="EXPERIMENT")
         parser.add_argument("--seed", default=0)
+        parser.add_argument("--view")
+        parser.add_argument("--part")
         return parser
     parser.add_argument("--view", default="Compare" if command == "compare" else "Run")
+    parser.add_argument("--pane")
     parser.add_argument("--state")
     add_model_options(parser, optional=command is None)
     add_method_options(parser)

@@ -2,6 +2,8 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from rlx.cli.method_options import read_config, run_options
@@ -20,48 +22,69 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.support.errors import InputError, unknown_name
 from rlx.solvers.support.parameters import Values
-from rlx.tui.explorer.views import VIEWS
+from rlx.tui.explorer.views import PLACES, view_class
 from rlx.tui.explorer.views.compare import MOST_SEEDS
-from rlx.tui.explorer.views.run import RunView
 from rlx.tui.tours.tour import LabScene, RunScene, Scene, chart_index
 
+PANES = {
+    "Run": ("parameters", "progress", "policy", "charts"),
+    "Inspect": ("arithmetic", "policy", "charts"),
+    "Proof": ("proof", "charts"),
+    "Compare": ("runs", "charts"),
+}
+"""The panes that a stop may name, for the views that have several."""
 _DRAWING = "Drawing"
-_VIEWS = {each.TITLE: each for each in VIEWS} | {_DRAWING: RunView}
+"""A name for the view Run with its policy alone."""
+_VIEWS = {
+    name.casefold(): entry.title
+    for place, entries in PLACES.items()
+    for entry in entries[::-1]
+    for name in (place, entry.tab, entry.title)
+} | {_DRAWING.casefold(): "Run"}
+"""A view's title, by that title, by the name on its tab, and by the name of its place."""
 _GYMS_OWN_TABLES = re.compile(rf"{gym.PREFIX}(FrozenLake|CliffWalking|Taxi)\w*-v\d+(:|$)")
 """Making any other environment imports whichever module is registered for it."""
 
 
 class Scenes:
-    """Of one tour, whose paths start from `folder` and whose stops share their models."""
+    """Builds the scenes of one tour. Its paths start from `folder`, and its stops share models."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._sources: dict[str, ModelSource] = {}
 
-    def of(self, command: str) -> Scene:
+    def of(self, command: str, at_start: bool = False) -> Scene:
+        """The scene of the words after `rlx`.
+
+        With `at_start` it is the scene before a prediction: a run is at step 0, and a scene that
+        has no steps to hold back shows no pane.
+        """
         arguments = parse_stop(command)
-        return _lab_scene(arguments) if arguments.command == "limits" else self._run(arguments)
+        scene = _lab_scene(arguments) if arguments.command == "limits" else self._run(arguments)
+        if at_start and scene.t:
+            if isinstance(scene, RunScene):
+                scene.exploration.seek(0)
+            return replace(scene, t=0)
+        return replace(scene, panes=(), chart=None) if at_start else scene
 
     def _run(self, arguments: Namespace) -> RunScene:
         vars(arguments).update(self._with_paths(vars(arguments)))
-        t, title = STEPS.parse(arguments.steps), arguments.view.capitalize()
-        if (view := _VIEWS.get(title)) is None:
-            raise unknown_name("view", arguments.view, _VIEWS)
+        t, (title, panes) = STEPS.parse(arguments.steps), _view_and_panes(arguments)
+        view = view_class(title)
         source = self._source(arguments.model or "chain", load_options(arguments))
-        model, zoom = source.model, None
+        model, chart = source.model, None
         exploration = Exploration.begin(source, *self._configs(arguments, model))
-        if exploration.obstacle and (view.NEEDS_RUN or t):
-            raise InputError(
-                f"{exploration.obstacle} A stop can show it with --view Answer --steps 0."
-            )
+        if exploration.obstacle and view.NEEDS_RUN:
+            raise InputError(f"{exploration.obstacle} A stop can show it with --view Answer.")
+        t *= bool(exploration.runs and view.NEEDS_RUN)
         state = int(model.start.argmax())
         if arguments.state is not None:
             state = model.dynamics.state_labels.index(arguments.state)
         settings = _compare_settings(arguments) if arguments.command == "compare" else {}
         if arguments.chart is not None:
             exploration.seek(t)  # Which charts there are depends on how the runs go.
-            zoom = chart_index(view.charts_of(exploration), arguments.chart)
-        return RunScene(exploration, t, view.TITLE, settings, state, zoom, title == _DRAWING)
+            chart = chart_index(view.charts_of(exploration), arguments.chart)
+        return RunScene(t, title, panes, chart, exploration, settings, state)
 
     def _source(self, spec: str, options: Values) -> ModelSource:
         if spec.startswith(gym.PREFIX):
@@ -112,6 +135,26 @@ class Scenes:
         return name if name.startswith("~") else str(self._folder / name)
 
 
+def _view_and_panes(arguments: Namespace) -> tuple[str, tuple[str, ...] | None]:
+    name = arguments.view.casefold()
+    if name not in _VIEWS:
+        raise unknown_name("view", arguments.view, map(str.capitalize, _VIEWS))
+    title = _VIEWS[name]
+    panes = _named("pane", arguments.pane, PANES.get(title, ()))
+    panes += ("policy",) * (name == _DRAWING.casefold())
+    return title, (*panes, *["charts"] * (arguments.chart is not None)) if panes else None
+
+
+def _named(kind: str, text: str | None, known: Collection[str]) -> tuple[str, ...]:
+    """Those of `known` that `text` lists, in any case and with commas between them."""
+    by_folded = {name.casefold(): name for name in known}
+    names = [name.strip().casefold() for name in text.split(",")] if text else []
+    for name in names:
+        if name not in by_folded:
+            raise unknown_name(kind, name, known)
+    return tuple(by_folded[name] for name in names)
+
+
 def _built_in(method: str) -> str:
     if method in METHODS:
         return method
@@ -128,16 +171,22 @@ def _compare_settings(arguments: Namespace) -> Values:
 
 
 def _lab_scene(arguments: Namespace) -> LabScene:
-    from rlx.lab.experiment import SEED
+    from rlx.instances.lab.seeds import SEED
     from rlx.lab.learner_parameter import OwnLearner
     from rlx.lab.report import read_spec, stream
+    from rlx.tui.lab.keys import VIEWS
     from rlx.tui.lab.settings import Settings
 
     experiment, values = read_spec(arguments.experiment, {})
     if isinstance(values["learner"], OwnLearner):
         raise names_code(values["learner"])
-    settings, zoom = Settings(experiment, values, SEED.parse(arguments.seed)), None
+    settings = Settings(experiment, values, SEED.parse(arguments.seed))
+    study, t = experiment.study(values, settings.seed), STEPS.parse(arguments.steps)
+    parts = _named("part", arguments.part, study.description() if arguments.part else ())
     if arguments.chart is not None:
-        report = next(stream(experiment, experiment.study(values, settings.seed)))
-        zoom = chart_index(report.charts, arguments.chart)
-    return LabScene(settings, STEPS.parse(arguments.steps), zoom)
+        chart = chart_index(next(stream(experiment, study)).charts, arguments.chart)
+        return LabScene(0, "Results", ("charts",), chart, settings, parts)
+    view = "Run" if t else "Problem"
+    (view,) = _named("view", arguments.view, VIEWS)[:1] or (view,)
+    panes = {"Problem": ("problem",), "Run": ("run",)}.get(view)
+    return LabScene(t, view, panes, None, settings, parts)

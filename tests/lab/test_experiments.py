@@ -1,6 +1,7 @@
 """Whole experiments through the Python API."""
 
 import json
+import re
 import subprocess
 import sys
 from functools import cache
@@ -13,13 +14,16 @@ from lab_reference import study
 import rlx
 from rlx.export.table import strict
 from rlx.lab.curves import curves_of
-from rlx.lab.needle import Game
-from rlx.lab.pictures import Trail
+from rlx.lab.entry import ExperimentOptions
+from rlx.lab.needle import NeedleGame
 from rlx.lab.registry import EXPERIMENTS
 from rlx.lab.report import read_spec, stream
 from rlx.solvers.support.progress import Cancelled, listening
 from rlx.tui.kit.canvas import Canvas
-from rlx.tui.lab.stage import draw_stage
+from rlx.tui.lab.illustrations import description_lines
+from rlx.tui.lab.panes import RunPane
+from rlx.tui.lab.session import Moment
+from rlx.tui.lab.settings import Settings
 
 finished = cache(rlx.limits)
 ONLINE, NO_GAP = "linear-q:n=1,runs=300", "linear-q:setting=a,H=4,runs=300"
@@ -67,13 +71,15 @@ def test_lspe_has_its_exact_error_and_stays_under_the_ceiling(spec):
     assert (np.abs(runs.y - known.y) <= 5 * runs.error).all()
     (runs,), (ceiling,) = curve(spec, "lspe: simulated", "Success"), curve(spec, "ceiling: bound")
     assert (runs.y <= ceiling.y + 5 * runs.error).all()
+    (exact,) = curve(spec, "lspe: exact", "Success")
+    assert (np.abs(runs.y - exact.y) <= 5 * runs.error).all() and (exact.y <= ceiling.y).all()
 
 
 def test_the_default_rollouts_meet_the_premise_of_their_proof_and_fewer_do_not():
     default, few = (rlx.limits("linear-q:setting=c,runs=100", n=n).figures for n in (None, 500))
     assert (default["premise"].value, default["rollout_success"].value) == (1, 1)
     assert (few["premise"].value, few["rollout_success"].value) == (0, 1)
-    assert "not below" not in "".join(frame.text for frame in frames("linear-q:setting=c"))
+    assert "not below" not in "".join(step.text for step in run_steps("linear-q:setting=c"))
 
 
 def test_the_costs_cross_once():
@@ -90,20 +96,21 @@ def test_every_bound_and_nothing_else_has_a_direction(name):
         assert (each.direction in ("≤", "≥")) == (each.kind == "bound")
 
 
-def frames(spec):
-    """The opening, and every step of a short walk or three of a long one."""
-    built = study(spec)
-    walk = built.walk()
-    steps = {min(1, walk.steps), -(-walk.steps // 2), walk.steps}
-    steps = range(1, walk.steps + 1) if 0 < walk.steps <= 40 else steps
-    return [built.opening(False), *(walk.frame(t, True) for t in steps)]
+def run_steps(spec):
+    """Every step of a short run, or four of a long one."""
+    run = study(spec).stepped_run()
+    steps = range(run.steps + 1) if run.steps <= 40 else (0, 1, run.steps // 2, run.steps)
+    return [run.at(t, True) for t in steps]
 
 
-def staged(spec, frame, size):
+def drawn(spec, step, size):
+    """The text of the pane of one run."""
+    experiment, values = read_spec(spec, {})
     built, canvas = study(spec), Canvas(*size)
-    headline = read_spec(spec, {})[0].headline(built.values)
-    draw_stage(canvas, headline, built.reason(), frame, lambda cell, leaves: None)
-    return " ".join(canvas.text().split()), headline, built.reason()
+    pane, run = RunPane(lambda cell, leaves: None), built.stepped_run()
+    pane.moment = Moment(Settings(experiment, values), built, {}, "", run.about, "", 1, step, False)
+    pane.draw(canvas)
+    return " ".join(" ".join(row[1:-1] for row in canvas.text().split("\n")).split())
 
 
 @pytest.mark.parametrize(
@@ -111,17 +118,49 @@ def staged(spec, frame, size):
     [
         *EXPERIMENTS,
         "offline:control=on",
+        "offline:d=32,H=5",
+        "offline:d=4,H=20",
+        "completeness:d=6,H=12",
         "linear-q:setting=a",
-        "linear-q:setting=a,learner=probe,budget=6400",
-        "linear-q:setting=c",
+        "linear-q:setting=a,m=64,learner=probe,budget=6400",
+        "linear-q:setting=c,m=64",
         "linear-policy:learner=perceptron",
     ],
 )
-def test_at_80_by_24_every_step_shows_the_claim_and_its_reason_whole(spec):
-    for frame in frames(spec):
-        text, headline, reason = staged(spec, frame, (80, 13))
-        assert all(part in text for part in (headline, frame.text, reason))
-        assert "…" not in text or any(isinstance(each, Trail) for each in frame.pictures)
+def test_at_80_by_24_nothing_is_cut_off(spec):
+    canvas = Canvas(76, 60)
+    canvas.write_lines(description_lines(study(spec).description(), 76, 19))
+    first_page = "".join(canvas.text().split("\n")[:19])
+    assert "Task" in first_page
+    assert not re.search("[^─]…", canvas.text())
+    steps = run_steps(spec)
+    for step in (*steps[:2], steps[len(steps) // 2], steps[-1]):
+        text = drawn(spec, step, (52, 20))
+        assert step.text in text
+        assert not re.search(r"\S…", text)
+
+
+def test_the_drawing_of_offline_is_enough_to_rebuild_it():
+    """Its rewards and features are read off the text, and must give the instance's."""
+    built = study("offline")
+    parts = built.description()
+    r = 1 / int(re.search(r"r = 1/(\d+)", parts["Hidden"][0])[1])
+    at_x = [float(x) * r for x in re.findall(r"(\d+) r", parts["Rewards"][0].lines[1])]
+    assert at_x == built.instance.rewards[:, -1].tolist()
+    vectors = [re.search(r"\((.*)\)", row[2])[1] for row in parts["Features"][0].rows]
+    written = [[float(x) for x in each.replace("½", "0.5").split()] for each in vectors]
+    assert written == built.instance.features[[0, 0, -1], [0, 1, 0]].tolist()
+
+
+def test_the_options_of_limits_are_the_experiments_parameters():
+    names = {each.name for experiment in EXPERIMENTS.values() for each in experiment.parameters}
+    assert set(ExperimentOptions.__annotations__) == names
+
+
+def test_a_report_reads_well_in_print_and_in_a_notebook():
+    report = finished("needle")
+    assert "any learner's success" in str(report) and "all 6 checks pass" in str(report)
+    assert "<table>" in report._repr_html_()
 
 
 @pytest.mark.parametrize("spec", ["offline:control=on", "offline:d=4,H=2,control=on"])
@@ -190,11 +229,11 @@ def test_corners(spec):
         assert all(
             np.isfinite(each.y).all() and len(each.x) == len(each.y) for each in chart.series
         )
-    every = frames(spec)
-    for frame, size in product((*every[:2], every[-1]), [(64, 9), (80, 13), (190, 18)]):
-        text, _, reason = staged(spec, frame, size)
-        assert frame.text in text
-        assert size[0] < 80 or reason in text
+    steps = run_steps(spec)
+    for step, size in product((*steps[:2], steps[-1]), [(36, 14), (112, 20)]):
+        assert step.text in drawn(spec, step, size)
+    for width, height in ((60, 13), (76, 19), (186, 45)):
+        assert description_lines(study(spec).description(), width, height)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -202,7 +241,7 @@ def test_one_seed_gives_one_result_however_it_is_reached(name):
     spec = name + (":m=64,H=3,runs=110" if name == "linear-q" else ":runs=110")
     streamed = study(spec, seed=7)
     for report in stream(EXPERIMENTS[name], streamed):
-        streamed.walk()
+        streamed.stepped_run()
         record = strict(report.record())
     assert report.done == 1
     assert report.passed
@@ -219,7 +258,7 @@ def test_one_seed_gives_one_result_however_it_is_reached(name):
         ("needle:H=nan", "from 1 to 12"),
         ("needle:A=3,H=8", "from 1 to 7, not 8: A\\^H is at most 4,096"),
         ("needle:H=3,q=9", "from 0 to 8"),
-        ("needle:seed=3", "--seed"),
+        ("needle:seed=3", "seed=N"),
         ("occam:bits=8", "from 16 to 1,024"),
         ("importance:A=4,H=7", "from 1 to 6"),
         ("offline:d=7", "even"),
@@ -256,13 +295,13 @@ def test_a_run_can_be_cancelled():
 def test_the_user_as_learner_gets_the_budget_and_one_guess():
     wins = 0
     for round in range(40):
-        game = Game(study("needle:H=2,q=1"), round)
+        game = NeedleGame(study("needle:H=2,q=1"), round)
         while not game.over:
-            assert game.frame().pictures[0].hidden is None
+            assert game.shown().pictures[0].hidden is None
             game.pick()
         assert game.queries == 1
-        assert ("wrong" in game.frame().text) == (game.frame().pictures[0].hidden > 1)
-        wins += "wrong" not in game.frame().text
+        assert ("wrong" in game.shown().text) == (game.shown().pictures[0].hidden > 1)
+        wins += "wrong" not in game.shown().text
     assert 10 <= wins <= 30
 
 

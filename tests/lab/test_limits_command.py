@@ -30,8 +30,15 @@ def test_the_table_says_how_each_number_is_known(capsys):
     shown = capsys.readouterr().out
     assert all(
         word in shown
-        for word in ("pass", "FAIL", "exact", "≤ 0.179", "Why:", "bound", "simulated (10 runs)")
+        for word in ("pass", "FAIL", "exact", "≤ 0.1797", "upper bound", "simulated (10 runs)")
     )
+
+
+def test_the_checks_and_curves_are_printed_on_request(capsys):
+    for words, wanted in (([], False), (["--details"], True)):
+        main(["limits", "needle:runs=10", *words])
+        shown = capsys.readouterr().out
+        assert ("leaves that pay" in shown, "sweep, simulated" in shown) == (wanted, wanted)
 
 
 def test_a_figure_is_written_once(tmp_path, capsys):

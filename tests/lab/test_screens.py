@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import threading
 
 import pytest
@@ -12,7 +13,6 @@ from rlx.export.table import strict
 from rlx.lab.needle import Needle
 from rlx.lab.registry import EXPERIMENTS
 from rlx.tui.app import ExplorerApp
-from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.shell import Shell
 from rlx.tui.lab.front import LabScreen
 from rlx.tui.lab.screen import ExperimentScreen
@@ -21,81 +21,61 @@ from rlx.tui.lab.settings import Settings
 
 def opened(name, **given):
     settings = Settings(EXPERIMENTS[name], {"runs": 50} | given)
-    return Shell(lambda: ExperimentScreen(settings))
+    return Shell(lambda: ExperimentScreen(settings, print))
 
 
-JOURNEYS = {
+RUNS = {
     "occam": ({}, ["]"], "Example 100 fools"),
-    "importance": ({}, ["]"], "Trajectory 100 credits"),
+    "importance": ({}, ["]"], "Episode 100 agrees"),
     "needle": ({}, [["N"] * 4, "v"], "◆ leaf 205"),
-    "offline": ({"control": True}, [["n"] * 4], "2 times that of layer 1"),
-    "linear-q-a": ({"setting": "a", "m": 256}, [["N"] * 3], "action 29 pays below 0"),
-    "linear-q-b": ({"m": 256}, [["n"] * 5], "Episode 5 leaks"),
+    "offline": ({"control": True}, [["n"] * 4], "2 times the error in layer 1"),
+    "linear-q-b": ({"m": 256}, [["n"] * 5], "Episode 5 ends early"),
     "linear-q-c": ({"setting": "c", "m": 64, "H": 12}, ["end"], "which is right"),
     "linear-policy": ({"learner": "perceptron"}, ["end"], "Layer 7, mistake"),
     "completeness": ({}, ["end"], "on its twin"),
-    "imitation": ({"H": 5}, [["n"] * 3], "Demonstration 3 says"),
+    "imitation": ({"H": 5}, [["n"] * 3], "Walk 3 has the labels"),
 }
+PROBLEMS = {
+    "offline": ({}, "(½ ½ ½ ½ 0 0 0 0)"),
+    "linear-q-a": ({"setting": "a", "m": 64}, "φ(i, w, a) = w·p·v_a"),
+    "linear-q-b": ({"m": 64}, "chance 1 − p"),
+    "linear-policy": ({}, "margin 0.45"),
+    "completeness": ({}, "(¼ ¼ ¼ ¼ 0 0 0 0)"),
+}
+
+
+def opened_row(name, given):
+    return opened("linear-q" if "linear-q" in name else name, **given)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_run(snap_compare, name):
+    given, keys, told = RUNS[name]
+    run = journey(*keys, shows=[told])
+    assert snap_compare(opened_row(name, given), terminal_size=SMALL, run_before=run)
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_problem(snap_compare, name):
+    given, told = PROBLEMS[name]
+    run = journey(shows=[told, "Task"])
+    assert snap_compare(opened_row(name, given), terminal_size=SMALL, run_before=run)
 
 
 @pytest.mark.parametrize(
-    ("name", "size"),
-    [(name, SMALL) for name in JOURNEYS] + [(name, LARGE) for name in ("needle", "linear-policy")],
-    ids=lambda each: each if isinstance(each, str) else f"{each[0]}x{each[1]}",
+    ("keys", "size"), [("3", SMALL), ("1", LARGE), ("n", LARGE)], ids=["small", "problem", "run"]
 )
-def test_experiment(snap_compare, name, size):
-    given, keys, told = JOURNEYS[name]
-    app = opened("linear-q" if "linear-q" in name else name, **given)
-    run = journey(*keys, shows=[told, "checks pass"], charts=True)
-    assert snap_compare(app, terminal_size=size, run_before=run)
+def test_results(snap_compare, keys, size):
+    run = journey(*keys, shows=["any learner, upper bound"], charts=True)
+    assert snap_compare(opened("offline"), terminal_size=size, run_before=run)
 
 
-OPENINGS = {
-    "offline": ({}, "World 1: the start is worth 1"),
-    "linear-q-a": ({"setting": "a"}, "No gap:"),
-    "linear-q-b": ({}, "Online:"),
-    "linear-q-c": ({"setting": "c"}, "a and b: bound ≥"),
-    "linear-policy": ({}, "margin 0.45"),
-    "completeness": ({}, "±1, with mean 0.5"),
-}
-
-
-@pytest.mark.parametrize("name", OPENINGS)
-def test_opening(snap_compare, name):
-    given, told = OPENINGS[name]
-    app = opened("linear-q" if "linear-q" in name else name, **given)
-    run = journey(shows=[told, "Why:"], charts=True)
-    assert snap_compare(app, terminal_size=SMALL, run_before=run)
-
-
-def test_a_small_chart_shows_the_ceiling_and_the_stepped_learner_and_zoom_shows_all():
-    small, zoomed = (text_after(opened("needle", learner="random"), *keys) for keys in ("", "z"))
-    names = ("ceiling: bound ≤", "random: simulated", "sweep: simulated", "random: exact")
+def test_a_small_chart_shows_the_bound_and_the_stepped_learner_and_zoom_shows_all():
+    small = text_after(opened("needle", learner="random"), "3", size=(80, 21))
+    zoomed = text_after(opened("needle", learner="random"), "z")
+    names = ("any learner, upper bound", "random, simulated", "sweep, simulated", "random, exact")
     assert [name in small for name in names] == [True, True, False, False]
     assert all(name in zoomed for name in names)
-
-
-def test_driven_from_outside_under_a_banner():
-    banner = Picture(lambda canvas: canvas.write(0, 0, "A lesson"))
-    banner.styles.height = 3
-    needle, offline = (Settings(EXPERIMENTS[n], {"runs": 20}, 4) for n in ("needle", "offline"))
-
-    async def script(pilot):
-        screen = pilot.app.screen
-        for shown, expected in (
-            (None, ["Queries for 90%", "t = 3 "]),
-            ((offline,), ["World 0", "the coins", "seed 4", "t = 0 "]),
-            ((offline, 2, 1), ["Error by layer", "t = 2 "]),
-            ((needle, 5), ["Query 5:", "Why:", "ceiling"]),
-        ):
-            if shown:
-                screen.show(*shown)
-            await settle(pilot)
-            text = screen_text(pilot.app)
-            assert text.startswith("A lesson")
-            assert all(each in text for each in expected), text
-
-    drive(Shell(lambda: ExperimentScreen(needle, step=3, zoom=1, banner=banner)), script)
 
 
 def test_an_own_learner_is_typed_stepped_mended_and_copied(tmp_path, monkeypatch):
@@ -104,7 +84,7 @@ def test_an_own_learner_is_typed_stepped_mended_and_copied(tmp_path, monkeypatch
     path.write_text("def first(oracle):\n    oracle.query(2, 0, 1)\n    return 0\n")
 
     async def script(pilot):
-        await press(pilot, ["p", *["down"] * 3, "enter"], ["backspace"] * 5)
+        await press(pilot, ["p", *["down"] * 2, "enter"], ["backspace"] * 5)
         await press(pilot, typed("my own.py:first"), ["enter", "escape"], "n")
         text = screen_text(pilot.app)
         assert "query(2, 0, 1) → " in text
@@ -114,7 +94,8 @@ def test_an_own_learner_is_typed_stepped_mended_and_copied(tmp_path, monkeypatch
         await press(pilot, "o", "enter", "y")
         assert pilot.app.clipboard.startswith("rlx limits 'needle:H=3,q=8,learner=my own.py:first")
         await press(pilot, "escape")
-        assert "first: simulated" in screen_text(pilot.app)
+        assert "first, simulated" in screen_text(pilot.app)
+        await press(pilot, "n")
         assert "It answers 0" in screen_text(pilot.app)
 
     drive(opened("needle", H=3), script)
@@ -133,7 +114,7 @@ def test_picking_leaves(snap_compare):
 def test_from_the_explorer_and_back():
     async def script(pilot):
         await press(pilot, "n", "l", ["down"] * 4, "enter")
-        assert "control on" in screen_text(pilot.app)
+        assert "Choose between a sure 0.5" in screen_text(pilot.app)
         await press(pilot, "escape", "escape")
         assert "t = 1 " in screen_text(pilot.app)
 
@@ -142,6 +123,7 @@ def test_from_the_explorer_and_back():
 
 def test_back_and_forth_and_reset_repeat_the_screen():
     async def script(pilot):
+        await press(pilot, "2")
         start = screen_text(pilot.app)
         await press(pilot, ["n"] * 3)
         third = screen_text(pilot.app)
@@ -159,7 +141,7 @@ def test_play_stops_at_the_end():
         while pilot.app.screen.playing:
             await pilot.pause(0.02)
         await settle(pilot)
-        assert "t = 4 (layers, the end)" in screen_text(pilot.app)
+        assert "t = 4  the run has ended" in screen_text(pilot.app)
 
     drive(opened("completeness"), script)
 
@@ -179,26 +161,26 @@ def test_the_export_equals_the_copied_command(tmp_path):
 
 def test_joint_limits_in_the_form():
     async def script(pilot):
-        await press(pilot, ["p", "down", "left", "left"])
+        await press(pilot, ["2", "p", "down", "left", "left"])
         assert "q = 64" in screen_text(pilot.app)
-        await press(pilot, ["down", "9", "9", "enter"])
-        assert "to 64" in " ".join(row[:25].strip() for row in screen_text(pilot.app).split("\n"))
-        await press(pilot, ["escape", "up", "right"])
-        assert "q       127" in screen_text(pilot.app)
+        await press(pilot, ["down", "down", "9", "9", "enter"])
+        assert "to 64" in " ".join(row[1:27].strip() for row in screen_text(pilot.app).split("\n"))
+        await press(pilot, ["escape", "up", "up", "right"])
+        assert re.search("queries q +127", screen_text(pilot.app))
 
     drive(opened("needle"), script)
 
 
 def test_nothing_hidden_shows_until_it_is_revealed():
-    assert "205" not in text_after(opened("needle", q=256), "N").split("Parameters")[0]
+    assert "205" not in text_after(opened("needle", q=256), "N")
 
 
 @pytest.mark.parametrize(
     ("keys", "shown"),
     [
-        (["c"], "pass  start value, world 1"),
+        (["c"], "all 6 checks pass"),
         (["?", "space"], "What the run does not show"),
-        (["z", "z", "z", "."], "N = 272  ■ 0.401205"),
+        (["z", "z", "z", "."], "at 272:  ■ 0.4012"),
     ],
 )
 def test_certificate_help_and_cursor(keys, shown):
@@ -227,7 +209,7 @@ def test_steps_do_not_wait_for_the_simulation(monkeypatch):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_random_keys_and_sizes(name):
     chance = random.Random(name)
-    keys = [*"nNB]vuzp.,rd", "end", "enter", "up", "down", "down", "left", "left", "right"]
+    keys = [*"nNB]vuzp.,rd1234", "end", "enter", "up", "down", "down", "left", "left", "right"]
 
     async def script(pilot):
         for size in ((64, 18), (170, 50), (20, 5)):

@@ -70,7 +70,7 @@ class Quoted:
     @property
     def frame(self):
         study = self.lab.study
-        return study.walk().frame(self.scene.t, False) if self.scene.t else study.opening(False)
+        return study.stepped_run().frame(self.scene.t, False) if self.scene.t else study.opening(False)
 
     @property
     def screen(self):
@@ -339,7 +339,7 @@ def offline(promise, worlds, twice, linear, cause, errors, test, horizon, backup
     errors.says("8 times", error[0] / error[-1])
     for seed in range(3, 6):
         other = EXPERIMENTS["offline"].study(errors.scene.settings.values, seed)
-        error = other.walk().frame(lab.H, False).pictures[0].fits[0].errors
+        error = other.stepped_run().frame(lab.H, False).pictures[0].fits[0].errors
         assert near(error[0], 8 * error[-1])
     layers, flips = horizon.lab.curve("Samples", "N_star")
     means = (lab.d / 2) ** (-layers / 2)

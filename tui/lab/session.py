@@ -1,11 +1,12 @@
 """One experiment as the user has it: where its run stands, and what is revealed."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rlx.lab.experiment import Study
-from rlx.lab.needle import Game, Needle
+from rlx.lab.needle import Needle, NeedleGame
 from rlx.lab.own_learner import build_study
-from rlx.lab.pictures import Frame, Walk
+from rlx.lab.pictures import Description, RunStep, SteppedRun
 from rlx.tui.lab.settings import Settings
 
 
@@ -15,44 +16,61 @@ class Moment:
 
     settings: Settings
     study: Study
+    description: Description
     reason: str
-    frame: Frame
-    t: int
+    about: str
+    """What the learner does."""
     unit: str
+    t: int
+    step: RunStep
+    is_last: bool
+
+
+class _Built(NamedTuple):
+    """What changes only with the settings."""
+
+    settings: Settings
+    study: Study
+    description: Description
+    reason: str
+    run: SteppedRun
 
 
 class Session:
-    """It lives on the page's worker thread, and builds only the newest `settings`."""
+    """It is used on the page's worker thread, and builds a study only for the newest settings."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.t = 0
         self._revealed = False
-        self._built: tuple[Settings, Study, Walk] | None = None
-        self._game: Game | None = None
+        self._built: _Built | None = None
+        self._game: NeedleGame | None = None
         self._picking, self._round = False, 0
 
-    def _current(self) -> tuple[Settings, Study, Walk]:
+    def _current(self) -> _Built:
         """A new run stays at the same step, so that a parameter's effect on that step shows."""
         settings = self.settings
-        if self._built is None or self._built[0] is not settings:
+        if self._built is None or self._built.settings is not settings:
             study = build_study(settings.experiment, settings.values, settings.seed)
-            self._built, self._game = (settings, study, study.walk()), None
-            self.t = min(self.t, self._built[2].steps)
+            self._built, self._game = (
+                _Built(settings, study, study.description(), study.reason(), study.stepped_run()),
+                None,
+            )
+            self.t = min(self.t, self._built.run.steps)
         return self._built
 
-    def game(self) -> Game:
-        settings = self._current()[0]
+    def game(self) -> NeedleGame:
+        settings = self._current().settings
         if self._game is None:
             self._round += 1
-            self._game = Game(Needle(settings.values, settings.seed), self._round)
+            self._game = NeedleGame(Needle(settings.values, settings.seed), self._round)
         return self._game
 
     def set_picking(self, on: bool) -> None:
         self._picking = on
 
     def go_to(self, t: int) -> None:
-        self.t = max(0, min(t, self._current()[2].steps))
+        self.t = max(0, min(t, self._current().run.steps))
 
     def restart(self, t: int = 0) -> None:
         self._revealed, self._game = False, None
@@ -65,14 +83,11 @@ class Session:
             self._revealed = not self._revealed
 
     def moment(self) -> Moment:
-        settings, study, walk = self._current()
+        settings, study, description, reason, run = self._current()
+        fixed = settings, study, description, reason
         if self._picking:
-            game = self.game()
-            return Moment(
-                settings, study, study.reason(), game.frame(), game.queries, "your queries"
-            )
-        # The walk's length stays unsaid: it would tell where a sweep finds the needle.
-        unit = walk.unit + ", the end" * (self.t == walk.steps)
-        opening = self.t == 0 < walk.steps
-        frame = study.opening(self._revealed) if opening else walk.frame(self.t, self._revealed)
-        return Moment(settings, study, study.reason(), frame, self.t, unit)
+            game, about = self.game(), "You are the learner. Move with the arrows, and press Enter."
+            return Moment(*fixed, about, run.unit, game.queries, game.shown(), game.over)
+        # The number of steps is not shown, since it would tell where a sweep finds the answer.
+        step = run.at(self.t, self._revealed)
+        return Moment(*fixed, run.about, run.unit, self.t, step, self.t == run.steps)

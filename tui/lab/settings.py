@@ -4,30 +4,39 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from rlx.lab.experiment import SEED, Experiment
+from rlx.instances.lab.seeds import SEED
+from rlx.lab.experiment import Experiment
 from rlx.solvers.support.parameters import Values
 from rlx.tui.kit.form import Field
 
+_MINOR_LABELS = {"delta": "risk δ", "eps": "accuracy ε", "n": "rollouts n"}
+
 
 class Settings:
-    """Wishes outlast a joint limit, so a value that had to give way returns when it can."""
+    """It keeps what the user asked for, so a value that a joint limit changed can come back."""
 
-    def __init__(self, experiment: Experiment, wishes: Values, seed: int = SEED.default) -> None:
-        self.experiment, self._wishes, self.seed = experiment, wishes, seed
-        self.values = experiment.resolve(wishes, firm=())
+    def __init__(self, experiment: Experiment, asked: Values, seed: int = SEED.default) -> None:
+        self.experiment, self._asked, self.seed = experiment, asked, seed
+        self.values = experiment.resolve(asked, firm=())
 
     def with_value(self, name: str, value: Any) -> "Settings":
         if name == SEED.name:
-            return Settings(self.experiment, self._wishes, value)
-        return Settings(self.experiment, self._wishes | {name: value}, self.seed)
+            return Settings(self.experiment, self._asked, value)
+        return Settings(self.experiment, self._asked | {name: value}, self.seed)
 
     def fields(self, change: Callable[[str, Any], None]) -> list[Field]:
-        """Each within the limits that the others leave it."""
-        own = [
-            (self.experiment.narrowed(name, self.values), value)
-            for name, value in self.values.items()
-        ]
-        return [
-            Field(each, value, partial(change, each.name), heading="" if index else "Parameters")
-            for index, (each, value) in enumerate([*own, (SEED, self.seed)])
-        ]
+        """The panes Instance and Learner. A parameter that has no label shows only on request."""
+        experiment, fields = self.experiment, []
+        of_learner = experiment.claim_at(self.values).learner_labels or experiment.learner_labels
+        labels = {**experiment.instance_labels, **of_learner}
+        first = {next(iter(experiment.instance_labels)): "Instance"}
+        first[next(iter(of_learner))] = "Learner"
+        values = self.values | {SEED.name: self.seed}
+        for name in (*labels, *(name for name in values if name not in labels)):
+            parameter = SEED if name == SEED.name else experiment.narrowed(name, self.values)
+            label = labels.get(name) or _MINOR_LABELS.get(name, name)
+            heading, minor = first.get(name, ""), name not in labels
+            fields.append(
+                Field(parameter, values[name], partial(change, name), heading, label, minor)
+            )
+        return fields

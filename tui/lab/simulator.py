@@ -11,10 +11,11 @@ from rlx.tui.kit.raster import load_plotext
 from rlx.tui.kit.worker import Worker
 
 _REDRAW_SECONDS = 0.25
+"""The charts are redrawn no more often than this, which leaves the time to the runs."""
 
 
 class Simulator:
-    """`changed` and `failed` run on the event loop."""
+    """Holds the newest report. It calls `changed` and `failed` on the event loop."""
 
     def __init__(
         self, changed: Callable[[], object], failed: Callable[[Exception], object]
@@ -65,7 +66,7 @@ class Simulator:
         # Drawing comes first: beside a busy thread, each call into plotext waits for its turn.
         self._changed()
         if report.done < 1:
-            self._fetch(_sharpened, reports)
+            self._fetch(_later, reports)
         else:
             self._reports = None
 
@@ -80,6 +81,6 @@ def _first(reports: Iterator[Report]) -> Report:
     return next(reports)
 
 
-def _sharpened(reports: Iterator[Report]) -> Report:
+def _later(reports: Iterator[Report]) -> Report:
     due = time.monotonic() + _REDRAW_SECONDS
     return next(each for each in reports if each.done == 1 or time.monotonic() >= due)

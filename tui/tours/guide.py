@@ -1,15 +1,19 @@
-"""Leads through a tour, in the explorer and in the lab."""
+"""Leads through a tour, in the explorer and in the lab, and remembers which tours are finished."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from platformdirs import user_state_path
 
 from rlx.solvers.support.parameters import Values
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Workbench
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.page import Page
-from rlx.tui.tours.banner import Banner, Place
+from rlx.tui.tours.card import Card, TourPosition
 from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 
 if TYPE_CHECKING:
@@ -17,36 +21,42 @@ if TYPE_CHECKING:
 
 
 class Guide:
-    def __init__(
-        self, page: Workbench, views: Sequence[View], tours: Callable[[], Sequence[Tour]]
-    ) -> None:
-        self._page, self._views, self._tours = page, views, tours
-        self.banner = Banner(partial(self.action_next_stop, 1))
-        self.place: Place | None = None
-        """Where the user wants to be. The banner follows once that scene is ready."""
+    def __init__(self, page: Workbench, views: object, tours: Callable[[], Sequence[Tour]]) -> None:
+        self._page, self._tours = page, tours
+        self.card = self.banner = Card(partial(self.action_next_stop, 1))
+        self.place: TourPosition | None = None
+        """Where the user wants to be. The card follows once that stop's scene is ready."""
         self._lab: LabStop | None = None
-        self._last: Place | None = None
+        self._last: Tour | None = None
+        self._finished: set[str] = set()
         self._users_settings: dict[View, Values] = {}
 
     def start(self, tour: Tour) -> None:
-        self._visit(Place(tour, 0))
+        self._last = tour
+        self._visit(TourPosition(tour, 0))
 
     def action_tours(self) -> None:
-        tours, last = self._tours(), self._last
-        selected = 0
-        if last is not None:
-            finished = last.stop is last.tour.stops[-1]
-            selected = (tours.index(last.tour) + finished) % len(tours)
-        options = [(tour.title, tour.summary, tour) for tour in tours]
-        self._page.app.push_screen(Chooser("Guided tours", options, self.start, selected))
+        """The list opens on the first unfinished tour, from the last one that was started."""
+        tours = self._tours()
+        with suppress(OSError):
+            self._finished.update(_finished_file().read_text("utf-8", "replace").splitlines())
+        first = tours.index(self._last) if self._last in tours else 0
+        unfinished = (i for i in range(first, len(tours)) if tours[i].title not in self._finished)
+        options = [
+            (f"{tour.title}{' ✓' * (tour.title in self._finished)}", tour.summary, tour)
+            for tour in tours
+        ]
+        chooser = Chooser("Guided tours", options, self.start, next(unfinished, first))
+        self._page.app.push_screen(chooser)
 
     def action_next_stop(self, direction: int) -> None:
         if self.place is None:
             return
         tour, number = self.place.tour, self.place.number + direction
         if number < len(tour.stops):
-            self._visit(Place(tour, max(0, number)))
+            self._visit(TourPosition(tour, max(0, number)))
         else:
+            self._mark_finished(tour)
             self._end("That was the last stop. t offers the next tour")
 
     def action_end_tour(self) -> None:
@@ -59,9 +69,22 @@ class Guide:
     def _front(self) -> Page:
         return next(each for each in self._page.app.screen_stack[::-1] if isinstance(each, Page))
 
-    def _visit(self, place: Place) -> None:
+    @property
+    def _open_lab(self) -> "LabStop | None":
+        return self._lab if self._lab in self._page.app.screen_stack else None
+
+    def _mark_finished(self, tour: Tour) -> None:
+        if tour.title not in self._finished:
+            self._finished.add(tour.title)
+            # Without a place to write, the mark lasts as long as the program runs.
+            with suppress(OSError):
+                _finished_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with _finished_file().open("a", encoding="utf-8") as stream:
+                    print(tour.title, file=stream)
+
+    def _visit(self, place: TourPosition) -> None:
         def prepare() -> Scene | None:
-            if place is not self.place:
+            if place is not self.place or place.stop.scene is None:
                 return None
             scene = place.stop.scene()
             if isinstance(scene, RunScene) and scene.t:
@@ -69,66 +92,81 @@ class Guide:
             return scene
 
         def arrive(scene: Scene | None) -> None:
-            if scene is not None and place is self.place:
-                self._last = place
-                if isinstance(scene, RunScene):
-                    self._show_run(place, scene)
-                else:
-                    self._show_lab(place, scene)
+            if place is not self.place:
+                return
+            if isinstance(scene, RunScene):
+                self._show_run(place, scene)
+            elif isinstance(scene, LabScene):
+                self._show_lab(place, scene)
+            else:
+                self._show_text(place)
 
         self.place, self._page.playing = place, False
         self._front.work(prepare, arrive)
 
-    def _show_run(self, place: Place, scene: RunScene) -> None:
+    def _show_text(self, place: TourPosition) -> None:
+        page = self._open_lab or self._page
+        self._return_to(page)
+        page.playing = False
+        page.set_zoom(None)
+        page.set_focus(None)
+        page.show_only(())
+        (self._open_lab or self).card.set_position(place, is_alone=True)
+        page.change()
+
+    def _show_run(self, place: TourPosition, scene: RunScene) -> None:
         page = self._page
         self._return_to(page)
-        self._users_settings = self._users_settings or {each: each.settings for each in self._views}
-        for view in self._views:
-            asked = scene.view_settings if scene.view == view.TITLE else {}
-            view.settings = {each.name: each.default for each in view.PARAMETERS} | asked
+        view = page.view_named(scene.view)
+        self._users_settings.setdefault(view, view.settings)
+        view.settings = {each.name: each.default for each in view.PARAMETERS} | scene.view_settings
         page.playing = False
         page.change(partial(page.edits.switch_to, scene.exploration, tour=True))
         page.select(scene.state)
         page.action_view(scene.view)
-        page.drawing.set_filling(scene.drawing)
-        page.set_zoom(scene.zoom)
-        self.banner.set_place(place)
+        page.show_only(scene.panes)
+        page.set_zoom(scene.chart)
+        self.card.set_position(place, is_alone=scene.panes == ())
 
-    def _show_lab(self, place: Place, scene: LabScene) -> None:
+    def _show_lab(self, place: TourPosition, scene: LabScene) -> None:
         from rlx.tui.tours.lab_stop import LabStop
 
-        app, lab = self._page.app, self._lab
-        self.banner.set_place(None)
-        if lab is not None and lab in app.screen_stack:
-            self._return_to(lab)
-            lab.banner.set_place(place)
-            lab.fit(app.size)
-            lab.set_focus(None)
-            lab.show(scene.settings, scene.t, scene.zoom)
+        self.card.set_position(None)
+        self._return_to(self._open_lab or self._page)
+        if (lab := self._open_lab) is not None:
+            lab.card.set_position(place, is_alone=scene.panes == ())
+            lab.stage(scene)
         else:
-            self._return_to(self._page)
-            banner = Banner(partial(self.action_next_stop, 1))
-            banner.set_place(place)
-            self._lab = LabStop(scene, banner, self)
-            app.push_screen(self._lab)
+            card = Card(partial(self.action_next_stop, 1))
+            card.set_position(place, is_alone=scene.panes == ())
+            self._lab = LabStop(scene, card, self, self.action_tours)
+            self._page.app.push_screen(self._lab)
 
     def _return_to(self, page: Page) -> None:
         while page.app.screen is not page:
             page.app.pop_screen()
 
     def _end(self, message: str) -> None:
-        page, front, lab = self._page, self._front, self._lab
+        page, lab = self._page, self._open_lab
         self.place = None
-        self.banner.set_place(None)
         for view, settings in self._users_settings.items():
             view.settings = settings
         self._users_settings = {}
-        page.drawing.set_filling(False)
+        for each, card in [(page, self.card), *([(lab, lab.card)] if lab else [])]:
+            card.set_position(None)
+            each.set_zoom(None)
+            each.show_only(None)
+            each.change()
         page.change(page.edits.take_over)
-        if lab is not None and lab is front:
-            lab.banner.set_place(None)
-            lab.fit(lab.app.size)
-            lab.set_zoom(None)
+        if page.edits.opened is None:
+            page.edits.open_model("chain")
+        if lab is not None:
+            lab.show_all_parts()
             lab.say(f"{message}, and Esc leaves the lab.")
         else:
-            page.say(f"{message}, and U goes back to your own run.")
+            page.say(f"{message}, and U goes back to what you had open before.")
+
+
+def _finished_file() -> Path:
+    """It lists the titles of the finished tours, one on each line."""
+    return user_state_path("rlx") / "finished-tours.txt"

@@ -1,60 +1,48 @@
-"""An experiment's screen under a tour's banner."""
+"""An experiment's screen with a tour's card."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
-from textual.geometry import Size
-
-from rlx.lab.pictures import Frame
-from rlx.tui.kit.keys import TOURS_KEY, Key
+from rlx.tui.kit.header import Tab
+from rlx.tui.kit.keys import Key
+from rlx.tui.kit.picture import Picture
 from rlx.tui.lab.screen import ExperimentScreen
-from rlx.tui.lab.session import Moment
-from rlx.tui.tours.banner import TOUR_KEYS, Banner
+from rlx.tui.tours.card import TOUR_KEYS, Card
 from rlx.tui.tours.tour import LabScene
-
-_ROWS_FOR_ALL = 32
-"""The banner, the stage and a chart."""
 
 
 class LabStop(ExperimentScreen):
-    """In a short window the banner takes the room of the charts, which z and p bring back."""
-
-    DEFAULT_CSS = """
-    LabStop.cramped > #bottom { display: none; }
-    LabStop.cramped.zoomed > #bottom, LabStop.cramped.editing > #bottom { display: block; }
-    """
-
-    def __init__(self, scene: LabScene, banner: Banner, guide: object) -> None:
+    def __init__(
+        self, scene: LabScene, card: Card, guide: object, offer_tours: Callable[[], None]
+    ) -> None:
         """`guide` has the actions of the tour's keys."""
-        super().__init__(scene.settings, step=scene.t, zoom=scene.zoom, banner=banner)
-        self.banner, self._guide = banner, guide
+        super().__init__(scene.settings, offer_tours)
+        self.card, self._guide, self._first = card, guide, scene
 
-    @property
-    def way_out(self) -> str:
-        return "" if self.banner.place else "explorer"
+    def open(self) -> None:
+        self.stage(self._first)
 
-    def narration(self, moment: Moment) -> tuple[str, Frame]:
-        """The tour gives the reason and defines the terms, in its own order."""
-        if self.banner.place is None or self._picking:
-            return super().narration(moment)
-        return "", moment.frame if moment.t else replace(moment.frame, text="")
+    def stage(self, scene: LabScene) -> None:
+        self.show(scene.settings, scene.t, scene.parts)
+        self.action_view(scene.view)
+        self.show_only(scene.panes)
+        self.set_zoom(scene.chart)
+
+    def above_status(self) -> Sequence[Picture]:
+        return [self.card]
+
+    def update_header(self, sentence: str) -> None:
+        """The tour states the claim in its own time."""
+        super().update_header("" if self.card.position else sentence)
+
+    def ways_out(self) -> list[Tab]:
+        leave, tours = super().ways_out()
+        return [tours] if self.card.position else [leave._replace(label="Explorer"), tours]
 
     def keys(self) -> Sequence[Key]:
         own = super().keys()
-        if self.banner.place is None or self._picking or self.focused is self.form:
-            return (*own, TOURS_KEY)
-        return (*TOUR_KEYS, *(key for key in own if key.keys != "escape"), TOURS_KEY)
+        if self.card.position is None or self._picking or self.focused is self.form:
+            return own
+        return (*TOUR_KEYS, *(key for key in own if key.keys != "escape"))
 
     def actors(self) -> Sequence[object]:
         return self, self._guide
-
-    def fit(self, window: Size) -> None:
-        super().fit(window)
-        self.set_class(self.banner.place is not None and window.height < _ROWS_FOR_ALL, "cramped")
-
-    def action_parameters(self) -> None:
-        self.add_class("editing")
-        super().action_parameters()
-
-    def on_descendant_blur(self) -> None:
-        self.set_class(self.focused is self.form, "editing")

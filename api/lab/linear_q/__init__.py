@@ -1,14 +1,14 @@
 """Only Q* is linear: exponential without a gap or without a generative model, easy with both."""
 
-from rlx.lab.experiment import Experiment, Limit, MapRow, Study, runs_parameter
+from rlx.lab.experiment import Claim, Experiment, JointLimit, Study, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.linear_q.generative import Generative
-from rlx.lab.linear_q.no_gap import NoGap
-from rlx.lab.linear_q.online import Online
+from rlx.lab.linear_q.generative import GenerativeSetting
+from rlx.lab.linear_q.no_gap import NoGapSetting
+from rlx.lab.linear_q.online import OnlineSetting
 from rlx.lab.linear_q.study import ACTION_COUNTS, LinearQ
 from rlx.solvers.support.parameters import Choice, Values, Whole
 
-SETTINGS: dict[str, type[LinearQ]] = {"a": NoGap, "b": Online, "c": Generative}
+SETTINGS: dict[str, type[LinearQ]] = {"a": NoGapSetting, "b": OnlineSetting, "c": GenerativeSetting}
 _LEARNERS = tuple(dict.fromkeys(name for each in "bac" for name in SETTINGS[each].LEARNERS))
 
 
@@ -22,40 +22,41 @@ EXPERIMENT = Experiment(
     claim="If only Q* is linear, the cost is exponential in min(d, H) (a) with a generative "
     "model and no gap (Weisz et al., 2021), or (b) online with a gap (Wang, Wang and Kakade, "
     "2021). With both (c) it is polynomial (Du et al., 2020).",
-    rows=(
-        MapRow(
+    claims=(
+        Claim(
             "(a) With a linear Q* and a simulator but no gap, learning is exponential.",
-            "Q* linear, no gap",
-            "generative",
-            "exp min(d,H)",
+            "linear Q*, no gap",
+            "simulator",
+            "e^min(d,H)",
             True,
             (("setting", "a"),),
         ),
-        MapRow(
+        Claim(
             "(b) With a linear Q* and a gap but no simulator, learning is exponential.",
-            "Q* linear, constant gap",
+            "linear Q*, a gap",
             "online",
-            "exp min(d,H)",
+            "e^min(d,H)",
             True,
             (("setting", "b"),),
         ),
-        MapRow(
+        Claim(
             "(c) With a linear Q*, a gap and a simulator, learning is polynomial.",
-            "Q* linear, constant gap",
-            "generative",
+            "linear Q*, a gap",
+            "simulator",
             "poly(d, H)",
             False,
             (("setting", "c"),),
+            {"learner": "learner", "n": "rollouts n"},
         ),
     ),
     parameters=(
         Choice(
             "setting",
-            "a: generative, no gap. b: online, with a gap. c: generative, with a gap.",
+            "a: a simulator but no gap. b: a gap but no simulator. c: both.",
             "b",
             choices=tuple(SETTINGS),
         ),
-        Choice("m", "Actions, one of which is the hidden star.", 1024, choices=ACTION_COUNTS),
+        Choice("m", "Actions, one of which is the hidden best one.", 1024, choices=ACTION_COUNTS),
         Whole("H", "The horizon.", 30, low=2, high=40),
         Whole(
             "budget",
@@ -64,37 +65,29 @@ EXPERIMENT = Experiment(
             low=0,
             high=10**6,
         ),
-        Whole("n", "design-rollouts' rollouts from each pair.", 5000, low=1, high=20_000),
+        Whole("n", "In c, the rollouts from each pair of the design.", 5000, low=1, high=20_000),
         learner_parameter(*_LEARNERS),
         runs_parameter(500),
     ),
     limits=(
-        Limit(
+        JointLimit(
             "budget",
             lambda v: {"high": SETTINGS[v["setting"]].MOST_BUDGET},
             "it counts episodes in setting {setting}",
         ),
-        Limit(
+        JointLimit(
             "learner",
             lambda v: {"choices": SETTINGS[v["setting"]].LEARNERS},
             "the setting is {setting}",
         ),
     ),
+    instance_labels={"setting": "setting", "m": "actions m", "H": "horizon H"},
+    learner_labels={"learner": "learner", "budget": "budget"},
     study=_study,
-    instance="There are m unit vectors v_a in d = 32 dimensions that overlap by g = 0 or ±1/4, and "
-    "one hidden action, star. Success is naming it. In the leaking graph (b, c), action a in state "
-    "i has p = g(i, a) + 1/2 and features p·v_a. Star pays p and ends the episode; any other pays "
-    "−p/2, then leads to state a with probability p and otherwise leaks to the end. The last layer "
-    "pays p·g(a, star). So Q* = ⟨φ, v_star⟩, with a gap of at least 1/16. In the shrinking tree "
-    "(a) nothing leaks: p multiplies all later features and rewards, the gap vanishes as 4^−H, "
-    "and the last rewards are ±1 coins.\n"
-    "sweep tries new actions at layer 0. probe fits θ to the last layer's rewards on a 32-pair "
-    "design, with 6,400 queries in a and 32 in c. random and survivor play actions not yet ruled "
-    "out, survivor those least likely to leak. design-rollouts fits each layer to greedy rollouts.",
-    proof="The claims and the leaking graph are the papers'. The two ceilings, with their "
-    "constants, are rlx's own. Compare with a world that has no star. A learner "
+    proof="The claims and the leaking graph are the papers'. The two bounds, with their "
+    "constants, are rlx's own. Compare with a world that has no a*. A learner "
     "notices the difference only by playing "
-    "star or through a last-layer reward.\n"
+    "a* or through a last-layer reward.\n"
     "(a) N queries and a guess name N + 1 of m actions. The last layer's coins have means of at "
     "most b = (3/4)^H, so by Pinsker's inequality they add at most √(−N ln(1 − b²))/2.\n"
     "(b) Each step leaks with probability at least 1/4, so an episode tries at most 4 actions on "

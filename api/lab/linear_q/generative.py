@@ -3,15 +3,21 @@
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking import design_certificate, largest_q_error
 from rlx.instances.lab.leaking_oracles import GraphOracle
 from rlx.instances.lab.learner_oracles import GraphQueries
-from rlx.lab.curves import Figure, chance_chart, measured, simulated, spaced
+from rlx.lab.curves import Quantity, chance_chart, measured, simulated, spaced
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Task
-from rlx.lab.linear_q.study import LINEAR, LinearQ, roll_out
-from rlx.lab.pictures import Bars, Frame, TextTable, Walk
+from rlx.lab.experiment import LearnerTask
+from rlx.lab.linear_q.study import LinearQ, roll_out
+from rlx.lab.pictures import (
+    Bars,
+    Description,
+    RunStep,
+    SteppedRun,
+)
 from rlx.solvers.lab import design
 from rlx.solvers.lab.linear_q import LEAST_GAP
 from rlx.solvers.support.parameters import Values
@@ -20,7 +26,7 @@ _HALF_GAP = LEAST_GAP / 2
 """The premise of the proof is that every layer's Q error is below it."""
 
 
-class Generative(LinearQ):
+class GenerativeSetting(LinearQ):
     LEARNERS = ("design-rollouts", "probe")
 
     def __init__(self, values: Values, seed: int) -> None:
@@ -39,72 +45,70 @@ class Generative(LinearQ):
         won, errors, _ = (np.stack(each, axis=1) for each in zip(*results, strict=True))
         return {"design-rollouts": won, "errors < gap/2": errors < _HALF_GAP}
 
-    def own_figures(self, estimates: Estimates) -> list[Figure]:
+    def own_figures(self, estimates: Estimates) -> list[Quantity]:
         rollouts = (estimates["design-rollouts"], self.rollouts, self.n)
         probes = (estimates["probe in c"], self.depths, self.horizon)
         return [
-            measured("rollout_success", "rollouts' success", *rollouts),
-            measured("premise", "all errors < gap/2", estimates["errors < gap/2"], *rollouts[1:]),
+            measured("rollout_success", "success of design-rollouts", *rollouts),
+            measured(
+                "premise",
+                "chance that all errors are below gap/2",
+                estimates["errors < gap/2"],
+                *rollouts[1:],
+            ),
             measured("probe_success", "probe's success", *probes),
-            Figure("probe_queries", "probe's queries", self.design.size),
+            Quantity("probe_queries", "probe's queries", self.design.size),
         ]
 
     def success_chart(self, estimates: Estimates) -> Chart:
         names = ("design-rollouts", "errors < gap/2")
         curves = tuple(simulated(name, self.rollouts, estimates[name]) for name in names)
-        return chance_chart("Success", curves, "n", self.n, log_x=True)
+        return chance_chart("Success", curves, "rollouts n", self.n, log_x=True)
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         """Here the cost is the claim."""
         success, cost, *others = super().charts(estimates)
         return [cost, success, *others]
 
-    def opening(self, reveal: bool) -> Frame:
-        method = [
-            ("the instance", "that of b, where episodes rarely reach the last layer"),
-            (
-                "1 jump",
-                f"to {self.design.size} state-action pairs whose features span all: a design",
-            ),
-            ("2 roll out", f"n = {self.n:,} times from each, greedy in the later layers"),
-            ("3 fit θ", f"to the mean returns, which gives Q for all m = {self.m:,} actions"),
-            ("4 repeat", "one layer earlier, from the last layer back to the first"),
-        ]
-        text = (
-            f"{LINEAR} Gap: the best action, star, leads the next by ≥ 1/16 in Q*. A simulator "
-            "answers for any layer, state and action."
-        )
-        return Frame(text, (TextTable(method, "<"),))
+    def description(self) -> Description:
+        return self.described("A simulator: a query may be about any layer, state and action.")
 
     def reason(self) -> str:
         return (
-            "The simulator starts at any layer, so early endings hide nothing. A fit that errs by "
-            "less than half the gap picks exactly the best actions, so errors do not pile up. The "
-            "cost is flat in m, though at this size it is far above that of searching online. With "
-            "large d and H it wins: see Cost."
+            "A simulator starts in any layer, so early endings hide nothing. A fit that errs by "
+            "less than half the gap picks exactly the best actions, so errors do not add up. At "
+            "this size that costs far more than searching for a*, but the cost grows only as a "
+            "power of d and H, and not at all with m."
         )
 
-    def task(self) -> Task:
-        return Task(GraphQueries, self.instance, None, self.budget, self.m, least=1, log=True)
+    def task(self) -> LearnerTask:
+        return LearnerTask(
+            GraphQueries, self.instance, None, self.budget, self.m, least=1, log=True
+        )
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         oracle = GraphOracle(self.instance, np.array([self.star]), None, self.random(1))
         if self.values["learner"] == "probe":
             targets = design.probe_graph(oracle, self.design)[0]
-            return self.probe_walk(targets, 1, lambda t: (f"it pays {targets[t - 1]:g}.", ()))
+            return self.probe_run(targets, 1, lambda t: (f"it pays {number(targets[t - 1])}.", ()))
         theta = design.design_rollouts(oracle, self.design, self.n)[0]
         errors = largest_q_error(self.geometry, np.array([self.star]), theta[None])[0]
         named = int(design.name_star(self.geometry, theta[0]))
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             layer = self.horizon - t
+            so_far, marked = errors * (np.arange(self.horizon) >= layer), layer if t else None
+            bars = Bars("largest error in Q", "layer", so_far, marked, ("half the gap", _HALF_GAP))
+            if t == 0:
+                return RunStep("", (bars,))
             side = "below" if errors[layer] < _HALF_GAP else "not below"
-            text = f"Layer {layer}: the largest Q error is {errors[layer]:.3g}, "
-            text += f"{side} half the gap, {_HALF_GAP:g}."
+            text = f"Layer {layer}: the error of {number(errors[layer], 3)} is {side} half the gap."
             if layer == 0:
                 text += f" That took {oracle.counter.used[0]:,} queries. {self.verdict(named)}"
-            shown = errors * (np.arange(self.horizon) >= layer)
-            title = "Q error by layer; ╌ half the gap"
-            return Frame(text, (Bars(title, shown, layer, _HALF_GAP),))
+            return RunStep(text, (bars,))
 
-        return Walk("layers", self.horizon, frame)
+        about = (
+            f"From the last layer back, design-rollouts averages n returns from each of "
+            f"{self.design.size} pairs whose features span all others, and fits Q to them."
+        )
+        return SteppedRun(about, "step", self.horizon, at)

@@ -3,19 +3,36 @@
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import ShrinkingOracle
 from rlx.instances.lab.learner_oracles import ShrinkingQueries
-from rlx.lab.curves import Figure, bound, chance_chart, exact, measured, simulated, spaced, upper
+from rlx.lab.curves import (
+    Quantity,
+    ceiling_curve,
+    chance_chart,
+    exact,
+    measured,
+    simulated,
+    spaced,
+    upper,
+)
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
-from rlx.lab.experiment import Task
-from rlx.lab.linear_q.study import LINEAR, PACKING, PROBE_QUERIES, LinearQ
-from rlx.lab.pictures import Decay, Frame, Haystack, Pictures, Trail, Walk
+from rlx.lab.experiment import LearnerTask
+from rlx.lab.linear_q.study import PACKING, PROBE_QUERIES, LinearQ
+from rlx.lab.pictures import (
+    Candidates,
+    Description,
+    EpisodePath,
+    Illustration,
+    RunStep,
+    SteppedRun,
+)
 from rlx.solvers.lab import design, linear_q, needle
 from rlx.solvers.support.parameters import Values
 
 
-class NoGap(LinearQ):
+class NoGapSetting(LinearQ):
     LEARNERS = ("sweep", "probe")
 
     def __init__(self, values: Values, seed: int) -> None:
@@ -36,15 +53,15 @@ class NoGap(LinearQ):
     def _ceiling(self, queries: int) -> float:
         return linear_q.generative_ceiling(self.m, self.horizon, queries)
 
-    def _probe(self, estimates: Estimates) -> Figure:
-        label = f"probe's, with {PROBE_QUERIES:,}"
+    def _probe(self, estimates: Estimates) -> Quantity:
+        label = f"probe's success with {PROBE_QUERIES:,} queries"
         return measured("probe_success", label, estimates["probe in a"], self.depths, self.horizon)
 
-    def own_figures(self, estimates: Estimates) -> list[Figure]:
+    def own_figures(self, estimates: Estimates) -> list[Quantity]:
         runs = (estimates["sweep"], self.budgets, self.budget)
         return [
             upper("ceiling", "any learner's success", self._ceiling(self.budget)),
-            Figure("sweep", "sweep's success", needle.ceiling(self.m, self.budget)),
+            Quantity("sweep", "sweep's success", needle.ceiling(self.m, self.budget)),
             measured("sweep_success", "sweep's success", *runs),
             self._probe(estimates),
         ]
@@ -54,75 +71,69 @@ class NoGap(LinearQ):
         probe = self._probe(estimates)
         point = Estimate(np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs)
         curves = (
-            bound("ceiling", budgets, [self._ceiling(each) for each in budgets]),
+            ceiling_curve(budgets, [self._ceiling(each) for each in budgets]),
             simulated("sweep", self.budgets, estimates["sweep"]),
             simulated("probe", [PROBE_QUERIES], point),
             exact("sweep", budgets, [needle.ceiling(self.m, each) for each in budgets]),
         )
         return chance_chart("Success", curves, "queries", self.budget, log_x=True)
 
-    def opening(self, reveal: bool) -> Frame:
-        rules = self.rules(
-            "rules out only that one, and scales later rewards by ≤ 3/4",
-            "pays a ±1 coin, whose mean is the only clue to where star is",
-        )
-        sizes = linear_q.LARGEST_P ** np.arange(1, self.horizon + 1, dtype=np.float64)
-        caption = (
-            f"The size of rewards, by layer: the last coins' mean is ≤ (3/4)^H = {sizes[-1]:.2g}."
-        )
-        text = (
-            f"{LINEAR} No gap: the best action's lead shrinks with the rewards. A query asks a "
-            "simulator about any state and action."
-        )
-        return Frame(text, (rules, Decay(sizes, caption)))
+    def description(self) -> Description:
+        access = f"A simulator: {self.budget:,} queries, each about any state and action."
+        return self.described(access, shrinking=True)
 
     def reason(self) -> str:
         return (
-            "A learner must either hit on star, at one of m actions a query, or read the faint "
-            f"coins, which takes about (4/3)^(2H) flips. {PACKING} "
-            f"With {self.budget:,} queries, success ≤ {self._ceiling(self.budget):.3g}."
+            "A learner must either try a* by luck, one of m actions in each query, or read the "
+            f"faint last coins, which takes about (4/3)^(2H) flips. {PACKING} With "
+            f"{self.budget:,} queries, no learner's chance is above "
+            f"{number(self._ceiling(self.budget), 3)}."
         )
 
-    def task(self) -> Task:
-        return Task(ShrinkingQueries, self.instance, self._ceiling, self.budget, self.m, 1, True)
+    def task(self) -> LearnerTask:
+        return LearnerTask(
+            ShrinkingQueries, self.instance, self._ceiling, self.budget, self.m, 1, True
+        )
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         oracle = ShrinkingOracle(self.instance, np.array([self.star]), self.budget, self.random(1))
         return self._sweep(oracle) if self.values["learner"] == "sweep" else self._probing(oracle)
 
-    def _sweep(self, oracle: ShrinkingOracle) -> Walk:
+    def _sweep(self, oracle: ShrinkingOracle) -> SteppedRun:
         misses = int(linear_q.sweep(oracle, self.budget).first_hit[0])
         steps = min(self.budget, misses + 1)
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             found = t - 1 if t > misses else None
-            text = f"One of {self.m:,} actions is star. Before the last layer only it pays above 0."
+            text = ""
             if found is not None:
-                text = f"Query {t}: action {found} pays at layer 0, so it is star."
+                text = f"Query {t}: action {found} pays above 0, so it is a*."
             elif t:
                 text = f"Query {t}: action {t - 1} pays below 0, which rules out only itself."
             if t == steps and found is None:
-                text += f" No queries are left. {self.verdict(t)}"
+                text = f"{text} No queries are left. {self.verdict(t)}".lstrip()
             ruled_out, hidden = np.arange(self.m) < min(t, misses), self.star if reveal else None
-            picture = Haystack(ruled_out, None, t - 1 if t else None, found, hidden)
-            return Frame(text, (picture,), {"queries": t})
+            picture = Candidates(ruled_out, None, t - 1 if t else None, found, hidden)
+            return RunStep(text, (picture,), {"queries": t})
 
-        return Walk("queries", steps, frame)
+        about = "The learner sweep tries each action in layer 0, where only a* pays above 0."
+        return SteppedRun(about, "query", steps, at)
 
-    def _probing(self, oracle: ShrinkingOracle) -> Walk:
+    def _probing(self, oracle: ShrinkingOracle) -> SteppedRun:
         if self.budget < PROBE_QUERIES:
-            text = f"probe needs a budget of {PROBE_QUERIES:,} queries, and has {self.budget:,}."
-            return Walk("pairs", 0, lambda t, reveal: Frame(text, ()))
+            text = f"The learner probe needs {PROBE_QUERIES:,} queries, not {self.budget:,}."
+            return SteppedRun("", "pair", 0, lambda t, reveal: RunStep(text, ()))
         targets = design.probe_tree(oracle, self.design)[0]
         weight = linear_q.LARGEST_P ** (self.horizon - 1)
 
-        def introduce(t: int) -> tuple[str, Pictures]:
+        def introduce(t: int) -> tuple[str, tuple[Illustration, ...]]:
             state, action = self.design.states[t - 1], self.design.actions[t - 1]
             path = [str((state, action)[back % 2]) for back in reversed(range(self.horizon))]
-            trail = Trail([*path, "coin"], ["×3/4"] * (self.horizon - 1) + [f"a={action}"])
-            mean = targets[t - 1] * weight
-            return f"{design.PROBE_REPEATS} coins of weight {weight:.2g} average {mean:g}.", (
-                trail,
+            trail = EpisodePath(
+                [*path, "coin"], ["×3/4"] * (self.horizon - 1) + [f"action {action}"]
             )
+            mean = targets[t - 1] * weight
+            coins = f"{design.PROBE_REPEATS} coins of weight {number(weight, 2)}"
+            return f"{coins} average {number(mean, scale=1)}.", (trail,)
 
-        return self.probe_walk(targets, design.PROBE_REPEATS, introduce)
+        return self.probe_run(targets, design.PROBE_REPEATS, introduce)

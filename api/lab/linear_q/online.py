@@ -3,19 +3,31 @@
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import OnlineOracle, OnlineStep
 from rlx.instances.lab.learner_oracles import GraphEpisodes
-from rlx.lab.curves import Figure, bound, chance_chart, measured, simulated, spaced, upper
+from rlx.lab.curves import Quantity, ceiling_curve, chance_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
-from rlx.lab.experiment import Task
-from rlx.lab.linear_q.study import LINEAR, PACKING, LinearQ
-from rlx.lab.pictures import Decay, Frame, Haystack, Trail, Walk
-from rlx.solvers.lab.linear_q import LARGEST_P, PREFERENCES, ActionElimination, online_ceiling
+from rlx.lab.experiment import LearnerTask
+from rlx.lab.linear_q.study import PACKING, LinearQ
+from rlx.lab.pictures import (
+    Candidates,
+    Description,
+    EpisodePath,
+    RunStep,
+    SteppedRun,
+)
+from rlx.solvers.lab.linear_q import PREFERENCES, ActionElimination, online_ceiling
 from rlx.solvers.support.parameters import Values
 
+_LEARNERS = {
+    "survivor": "The learner survivor prefers the new actions with the largest p.",
+    "random": "The learner random tries new actions in a random order.",
+}
 
-class Online(LinearQ):
+
+class OnlineSetting(LinearQ):
     LEARNERS = tuple(PREFERENCES)
     MOST_BUDGET = 2000
 
@@ -40,7 +52,7 @@ class Online(LinearQ):
     def _ceiling(self, episodes: int) -> float:
         return online_ceiling(self.m, self.horizon, episodes)
 
-    def own_figures(self, estimates: Estimates) -> list[Figure]:
+    def own_figures(self, estimates: Estimates) -> list[Quantity]:
         at = (self.budgets, self.budget)
         return [
             upper("ceiling", "any learner's success", self._ceiling(self.budget)),
@@ -50,38 +62,26 @@ class Online(LinearQ):
     def success_chart(self, estimates: Estimates) -> Chart:
         every = range(self.budgets[-1] + 1)
         curves = (
-            bound("ceiling", every, list(map(self._ceiling, every))),
+            ceiling_curve(every, list(map(self._ceiling, every))),
             *(simulated(name, self.budgets, estimates[name]) for name in PREFERENCES),
         )
         return chance_chart("Success", curves, "episodes", self.budget)
 
-    def opening(self, reveal: bool) -> Frame:
-        rules = self.rules(
-            "rules out only that one; with chance ≥ 1/4 it ends the episode",
-            "pays by an action's likeness to star, and so would reveal it",
-        )
-        alive = LARGEST_P ** np.arange(self.horizon, dtype=np.float64)
-        caption = (
-            "The chance that an episode has not yet ended, or leaked, by layer. "
-            f"At the last it is ≤ (3/4)^(H−1) = {alive[-1]:.2g}."
-        )
-        text = (
-            f"{LINEAR} Gap: the best action leads the next by ≥ 1/16 in Q*. "
-            "Online: every episode begins at layer 0."
-        )
-        return Frame(text, (rules, Decay(alive, caption)))
+    def description(self) -> Description:
+        return self.described(f"Online: {self.budget:,} episodes, each from layer 0. No simulator.")
 
     def reason(self) -> str:
         return (
-            "A learner must either hit on star, at ≤ 4 of m actions in an average episode, or "
-            f"reach the last layer, which takes about (4/3)^(H−1) episodes. {PACKING} "
-            f"With {self.budget:,} episodes, success ≤ {self._ceiling(self.budget):.3g}."
+            "A learner must either try a* by luck, at most 4 of m actions in an average episode, "
+            f"or reach the last layer, which takes about (4/3)^(H−1) episodes. {PACKING} With "
+            f"{self.budget:,} episodes, no learner's chance is above "
+            f"{number(self._ceiling(self.budget), 3)}."
         )
 
-    def task(self) -> Task:
-        return Task(GraphEpisodes, self.instance, self._ceiling, self.budget, self.m // 4)
+    def task(self) -> LearnerTask:
+        return LearnerTask(GraphEpisodes, self.instance, self._ceiling, self.budget, self.m // 4)
 
-    def walk(self) -> Walk:
+    def stepped_run(self) -> SteppedRun:
         random = self.random(1)
         oracle = OnlineOracle(self.instance, np.array([self.star]), self.budget, random)
         learner = ActionElimination(oracle, PREFERENCES[self.values["learner"]](oracle, random))
@@ -93,35 +93,35 @@ class Online(LinearQ):
             episodes.append(oracle.moves[before:])
             candidates.append(learner.candidates[0].copy())
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
             left = np.flatnonzero(candidates[t]).tolist()
-            text, trail = "There is no episode to play.", Trail(["start"], [])
+            text, trail = "", EpisodePath(["no episode yet"], [])
             if t:
                 ending, trail = self._episode(episodes[t - 1])
-                text = f"Episode {t} {ending}. Candidates left: {len(left):,}."
+                text = f"Episode {t} {ending}. Candidates for a*: {len(left):,}."
             if t == len(episodes):
-                text += " " + self.verdict(left[0])
+                text = f"{text} {self.verdict(left[0])}".lstrip()
             found, hidden = left[0] if len(left) == 1 else None, self.star if reveal else None
-            picture = Haystack(~candidates[t], None, None, found, hidden)
-            return Frame(text, (trail, picture), {"episodes": t})
+            picture = Candidates(~candidates[t], None, None, found, hidden)
+            return RunStep(text, (trail, picture), {"episodes": t})
 
-        return Walk("episodes", len(episodes), frame)
+        return SteppedRun(_LEARNERS[self.values["learner"]], "episode", len(episodes), at)
 
-    def _episode(self, moves: list[OnlineStep]) -> tuple[str, Trail]:
+    def _episode(self, moves: list[OnlineStep]) -> tuple[str, EpisodePath]:
         """How it ended, and its path, in which a wrong action a leads to state a."""
         states = [f"state {move.states[0]}" for move in moves]
         chances = [self.geometry.p[move.states[0], move.actions[0]] for move in moves]
-        arrows = [f"{chance:.0%} to go on" for chance in chances]
+        arrows = [f"{chance:.0%}" for chance in chances]
         action, reward, layer = moves[-1].actions[0], moves[-1].rewards[0], len(moves) - 1
         if len(moves) == self.horizon:
-            ending, end = f"reaches the last layer, where {action} pays {reward:g}", "last reward"
-            arrows[-1] = ""
+            ending, end = f"reaches the last layer, where action {action} pays {reward:g}", "end"
+            arrows[-1] = "100%"
         elif reward > 0:
-            ending, end = f"plays {action}, which pays {reward:g}", "star"
-            arrows[-1] = ""
+            ending, end = f"plays action {action}, which pays {reward:g}", "end"
+            arrows[-1] = "100%"
         elif moves[-1].next_states[0] == action:
-            ending, end = f"rules out {action}", f"state {action}"
+            ending, end = f"rules out action {action}", f"state {action}"
         else:
-            ending, end = f"leaks at layer {layer} of {self.horizon}, playing {action}", "leak"
-            arrows[-1] = f"{1 - chances[-1]:.0%} to end"
-        return ending, Trail([*states, end], arrows)
+            ending, end = f"ends early, in layer {layer} of {self.horizon}", "end"
+            arrows[-1] = f"{1 - chances[-1]:.0%}"
+        return ending, EpisodePath([*states, end], arrows)

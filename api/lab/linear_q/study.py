@@ -8,13 +8,23 @@ from typing import ClassVar
 import numpy as np
 
 from rlx.export.chart import Chart
+from rlx.export.text import number
 from rlx.instances.lab.leaking import Leaking, gold_geometry, largest_q_error
 from rlx.instances.lab.leaking_oracles import GraphOracle, ShrinkingOracle
 from rlx.instances.lab.vectors import DIMENSION
-from rlx.lab.curves import Figure, bound, chance_chart, lower, measured, simulated
+from rlx.lab.curves import Quantity, bound, chance_chart, lower, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Trial, Trials
 from rlx.lab.experiment import Study
-from rlx.lab.pictures import Frame, Haystack, Pictures, TextTable, Walk
+from rlx.lab.pictures import (
+    Bars,
+    Candidates,
+    Description,
+    Diagram,
+    Illustration,
+    RunStep,
+    SteppedRun,
+    TextTable,
+)
 from rlx.solvers.lab import design, linear_q
 from rlx.solvers.lab.linear_q import generative_ceiling, online_ceiling
 from rlx.solvers.support.arrays import Bools, Floats, Ints
@@ -22,14 +32,15 @@ from rlx.solvers.support.parameters import Values
 
 ACTION_COUNTS = (64, 128, 256, 512, 1024)
 PROBE_QUERIES = DIMENSION * design.PROBE_REPEATS
-LINEAR = f"Linear: Q* = θ·φ, with known features φ in d = {DIMENSION} dimensions."
-PACKING = "In d dimensions m can be exponential in d, so both ways are exponential."
+PACKING = "As m can be exponential in d, both ways are exponential."
+_EXAMPLE_STATE, _EXAMPLE_STAR, _EXAMPLE_ACTIONS = 32, 34, (0, 2, 33, 34)
+"""A state whose actions have each of the three values of p, with a stand-in for a*."""
 
 
 def roll_out(
     instance: Leaking, rollouts: int, runs: int, random: np.random.Generator
 ) -> tuple[Bools, Floats, Ints]:
-    """Whether `design-rollouts` names star, its largest Q error, and the queries that it takes."""
+    """Whether `design-rollouts` names a*, its largest Q error, and the queries that it takes."""
     geometry = instance.geometry
     stars = random.integers(geometry.size, size=runs)
     oracle = GraphOracle(instance, stars, None, random)
@@ -54,10 +65,10 @@ def cost_chart() -> Chart:
         for d in sizes
     ]
     curves = (
-        bound("a and b", sizes, needed, "≥", muted=False),
-        bound("c", sizes, [design.samples_enough(d, d) for d in sizes], muted=False),
+        bound("a and b", sizes, needed, "needed in a and b", "≥", muted=False),
+        bound("c", sizes, [design.samples_enough(d, d) for d in sizes], "needed in c", muted=False),
     )
-    return Chart("Cost", curves, "d = H", "samples for 50% success", log_y=True)
+    return Chart("Cost", curves, "size d = H", "samples for 50% success", log_y=True)
 
 
 class LinearQ(Study):
@@ -76,13 +87,16 @@ class LinearQ(Study):
         self.depths = np.union1d([2, 3, 4, 5, 6, 8, 12, 20, 30, 40], [self.horizon])
 
     @abstractmethod
-    def own_simulation(self) -> Trials: ...
+    def own_simulation(self) -> Trials:
+        """The runs of this setting's learners. Those that compare the settings are added."""
 
     @abstractmethod
-    def own_figures(self, estimates: Estimates) -> Sequence[Figure]: ...
+    def own_figures(self, estimates: Estimates) -> Sequence[Quantity]:
+        """The numbers of this setting alone."""
 
     @abstractmethod
-    def success_chart(self, estimates: Estimates) -> Chart: ...
+    def success_chart(self, estimates: Estimates) -> Chart:
+        """The success of this setting's learners, against their budget."""
 
     def rollout_simulation(self, trial: Trial) -> Trials:
         """Rollouts cost far more than the other learners, so they get a tenth of the runs."""
@@ -108,16 +122,22 @@ class LinearQ(Study):
     def _costs(self, runs: int, random: np.random.Generator) -> Outcomes:
         return {"costs": roll_out(self.instance, self.values["n"], runs, random)[2][:, None]}
 
-    def figures(self, estimates: Estimates) -> list[Figure]:
+    def figures(self, estimates: Estimates) -> list[Quantity]:
         queries, episodes = (
             linear_q.budget_for_half(ceiling, self.m, self.horizon)
             for ceiling in (generative_ceiling, online_ceiling)
         )
         return [
             *self.own_figures(estimates),
-            lower("queries_for_half", "a: queries for 50%", queries),
-            lower("episodes_for_half", "b: episodes for 50%", episodes),
-            measured("rollout_queries", "c: rollouts' queries", estimates["costs"], np.r_[0], 0),
+            lower("queries_for_half", "setting a: queries for 50% success", queries),
+            lower("episodes_for_half", "setting b: episodes for 50% success", episodes),
+            measured(
+                "rollout_queries",
+                "setting c: queries of design-rollouts",
+                estimates["costs"],
+                np.r_[0],
+                0,
+            ),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
@@ -127,31 +147,92 @@ class LinearQ(Study):
         return [
             self.success_chart(estimates),
             cost_chart(),
-            chance_chart("Reading the last layer", probes, "H", self.horizon),
+            chance_chart("Reading the last layer", probes, "horizon H", self.horizon),
         ]
 
-    def rules(self, other: str, last: str) -> TextTable:
-        """What each kind of move tells a learner."""
-        star = f"the best action: it pays above 0, but hides among m = {self.m:,}"
-        rows = [("playing star", star), ("playing another", other), ("the last layer", last)]
-        return TextTable(rows, "<")
+    def described(self, access: str, shrinking: bool = False) -> Description:
+        """The leaking graph or, if `shrinking`, the shrinking tree, with this kind of access."""
+        last = self.horizon - 1
+        if shrinking:
+            weight, state, gap = "w·", "(i, w)", "The lead of a* shrinks with w."
+            graph = [
+                "        ┌─ a = a* ── pays w·p ──────→ end",
+                "(i, w)──┤",
+                "        └─ a ≠ a* ── pays −w·p/2 ───→ (a, w·p) in the next layer",
+            ]
+            ending = "pays a ±1 coin of mean w·p·⟨v_a, v*⟩."
+            states = "A state is an index i and a weight w. The start has a uniform i and w = 1."
+        else:
+            weight, state, gap = "", "(i)", "a* leads by a gap of 1/16 or more."
+            graph = [
+                "     ┌─ a = a* ── pays p ───────────────────────→ end",
+                "(i)──┤                      ┌─ chance p ────────→ (a), next layer",
+                "     └─ a ≠ a* ── pays −p/2 ┴─ chance 1 − p ────→ end",
+            ]
+            ending = "pays p·⟨v_a, v*⟩ and ends."
+            states = "Each layer has m states, numbered like the actions. The start is uniform."
+        pair = f"{state[:-1]}, a)"
+        chances = linear_q.LARGEST_P ** np.arange(self.horizon, dtype=np.float64)
+        fading = "largest weight w" if shrinking else "best chance that an episode gets this far"
+        return {
+            "Actions": [
+                f"There are m = {self.m:,}. Action a has a known unit vector v_a in d = "
+                f"{DIMENSION} dimensions. Any two overlap by ⟨v_i, v_a⟩ = −1/4, 0 or 1/4."
+            ],
+            "Hidden": ["One action, a*, is the best. Its vector is v*."],
+            "States": [f"{states} State i offers every action a ≠ i."],
+            "Factor": ["For state i and action a, p = ⟨v_i, v_a⟩ + 1/2: 1/4, 1/2 or 3/4."],
+            "Moves": [
+                Diagram([f"In layers 0 to {last - 1}, from state i with action a:", *graph]),
+                f"In layer {last}, every action {ending}",
+            ],
+            "Features": [f"φ{pair} = {weight}p·v_a, in every layer."],
+            "Values": [f"Q* = ⟨φ, v*⟩, which is linear. {gap}"],
+            "Access": [access],
+            "Task": ["Name a*."],
+            "Fading": [Bars(fading, "layer", chances)],
+            "Example": self._example(),
+        }
+
+    def _example(self) -> list[Illustration]:
+        """A few actions of one state in the first layer, with their vectors written out."""
+        actions = np.array(_EXAMPLE_ACTIONS)
+        p = self.geometry.p[_EXAMPLE_STATE, actions]
+        rewards, _ = self.instance.outcome(_EXAMPLE_STAR, 0, np.array(_EXAMPLE_STATE), actions)
+        q = p * self.geometry.overlaps[actions, _EXAMPLE_STAR]
+
+        def signs(action: int) -> str:
+            return "".join("+" if entry > 0 else "−" for entry in self.geometry.vectors[action])
+
+        rows = [["", "signs of v (entries ±1/√32)", "p", "pays", "Q*"]]
+        rows += [[f"i = {_EXAMPLE_STATE}", signs(_EXAMPLE_STATE), "", "", ""]]
+        for action, *numbers in zip(_EXAMPLE_ACTIONS, p, rewards, q, strict=True):
+            rows.append([f"a = {action}", signs(action), *map(number, numbers)])
+        intro = f"State {_EXAMPLE_STATE} of layer 0, if a* were {_EXAMPLE_STAR}:"
+        return [intro, TextTable(rows, "<<>")]
 
     def verdict(self, action: int) -> str:
-        return f"It names {action}, which is {'right' if action == self.star else 'wrong'}."
+        return f"It names action {action}, which is {'right' if action == self.star else 'wrong'}."
 
-    def probe_walk(
-        self, targets: Floats, repeats: int, introduce: Callable[[int], tuple[str, Pictures]]
-    ) -> Walk:
-        """One design pair a step; `introduce` tells what its queries gave."""
+    def probe_run(
+        self,
+        targets: Floats,
+        repeats: int,
+        introduce: Callable[[int], tuple[str, tuple[Illustration, ...]]],
+    ) -> SteppedRun:
+        """One pair of the design in each step. `introduce(t)` says what its queries gave."""
 
-        def frame(t: int, reveal: bool) -> Frame:
+        def at(t: int, reveal: bool) -> RunStep:
+            hidden, untried = self.star if reveal else None, np.zeros(self.m, dtype=np.bool_)
+            if t == 0:
+                return RunStep("", (Candidates(untried, hidden=hidden),))
             theta = self.design.fit(np.where(np.arange(DIMENSION) < t, targets, 0)[None])[0]
             best = int(design.name_star(self.geometry, theta))
             news, pictures = introduce(t)
             ending = self.verdict(best) if t == DIMENSION else f"Action {best} leads."
-            text = f"probe reads a coordinate of θ from pair {t} of {DIMENSION}: {news} {ending}"
-            hidden = self.star if reveal else None
-            actions = Haystack(np.zeros(self.m, dtype=np.bool_), None, best, None, hidden)
-            return Frame(text, (*pictures, actions), {"queries": t * repeats})
+            text = f"Pair {t} of {DIMENSION}: {news} {ending}"
+            actions = Candidates(untried, None, best, None, hidden)
+            return RunStep(text, (*pictures, actions), {"queries": t * repeats})
 
-        return Walk("pairs", DIMENSION, frame)
+        about = "The learner probe reads v* off the last layer, one coordinate from each pair."
+        return SteppedRun(about, "pair", DIMENSION, at)
