@@ -75,7 +75,9 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
         if version == 1:
             runs = [run_from_1(each, source.model, code) for each in runs]
         timelines = [restored_run(each, run_of(each, source.model, code), t) for each in runs]
-        return Exploration(source, timelines) if timelines else Exploration.begin(source)
+        if not timelines:
+            return Exploration.begin(source, start=source.model.is_built_in)
+        return Exploration(source, timelines)
     except RlxError:
         raise
     except OSError as error:

@@ -74,7 +74,7 @@ def test_a_saved_exploration_reopens_with_the_same_numbers(tmp_path):
     before = learning_exploration(tmp_path)
     save(before, tmp_path / "a.rlx")
     after = reopen(tmp_path / "a.rlx")
-    assert (after.t, after.horizon, after.command()) == (60, 90, before.command())
+    assert (after.t, after.furthest_step, after.command()) == (60, 90, before.command())
     assert list(after.model.dynamics.state_labels) == list(before.model.dynamics.state_labels)
     for t in (60, 7, 20, 300):
         before.seek(t)
@@ -192,7 +192,7 @@ def test_a_file_of_each_format_version_opens_whole(version, tmp_path):
     """Each file was written from the exploration that it is compared with, and stays as it is."""
     saved = reopen(Path(__file__).with_name("saved") / f"version-{version}.rlx")
     expected = (rich_exploration if version == 1 else learning_exploration)(tmp_path)
-    assert (saved.t, saved.horizon) == (60, 90)
+    assert (saved.t, saved.furthest_step) == (60, 90)
     assert list(saved.model.dynamics.state_labels) == ["[/b]", "end", "far away"]
     assert [phase.start for phase in saved.current.run.phases] == [0, 20]
     for old, new in zip(saved.runs, expected.runs, strict=True):
