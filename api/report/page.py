@@ -14,6 +14,7 @@ from rlx.report.charts import chart_svg
 from rlx.report.policy import policy_figures
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solving import wording
+from rlx.solving.estimate import Estimate
 from rlx.solving.simulation import simulate
 from rlx.solving.solution import Solution
 
@@ -31,7 +32,7 @@ def check_report_path(path: str | Path) -> None:
 
 
 def write_report(
-    result: Solution, path: str | Path, *, command: str = "", overwrite: bool = False
+    result: Solution | Estimate, path: str | Path, *, command: str = "", overwrite: bool = False
 ) -> None:
     """Write the result of `solve` or `vary` as a web page that needs no other file.
 
@@ -48,8 +49,8 @@ def write_report(
         stream.write(page.encode())
 
 
-def report_html(result: Solution, command: str = "") -> str:
-    if not isinstance(result, Solution):
+def report_html(result: Solution | Estimate, command: str = "") -> str:
+    if not isinstance(result, Solution | Estimate):
         raise InputError(
             f"A report is of a result of solve or vary, not a {type(result).__name__}."
         )
@@ -59,14 +60,16 @@ def report_html(result: Solution, command: str = "") -> str:
     tables = [each for each in _about(sections, "Policy", "Mixture") if each.table is not None]
     size = counted(model.dynamics.state_count, "state"), counted(len(model.actions), "action")
     question = f"{wording.question(model)} The model has {size[0]} and {size[1]}."
+    caveats = [each.text for each in _about(sections, "Caveat")]
     chapters = {
         ("question", "The question"): _parts([Section(question)]),
         ("answer", "The answer"): _parts([*_about(sections, "Answer"), *rules]),
         ("policy", "What to do"): [*_policy_pictures(best), *_parts(tables)],
-        ("budgets", "Budgets and their prices"): _parts(_about(sections, "Budgets")),
+        ("budgets", "Budgets"): _parts(_about(sections, "Budgets")),
         ("totals", "What else comes of it"): _parts(_about(sections, "Totals")),
+        ("data", "Where more data would help"): _parts(_about(sections, "More data")),
         ("spread", "The spread of outcomes"): list(_spread(best)),
-        ("assumptions", "Assumptions"): [_bullets(wording.assumptions(model))],
+        ("assumptions", "Assumptions"): [_bullets([*caveats, *wording.assumptions(model)])],
         ("repeat", "How to check this"): _checks(best, command),
     }
     title = _text(f"Decision report: {Path(model.name).name}")
@@ -106,7 +109,7 @@ def _figure(markup: str, caption: str) -> str:
     return f"<figure>{markup}<figcaption>{_text(caption)}</figcaption></figure>"
 
 
-def _policy_pictures(best: Solution) -> Iterator[str]:
+def _policy_pictures(best: Solution | Estimate) -> Iterator[str]:
     parts = [] if best.status == "supremum" else best.mixed.parts
     for index, (weight, followed) in enumerate(parts[:_MOST_POLICIES], 1):
         which = f"Policy {index}, chosen with chance {percent(weight)}. " * (len(parts) > 1)
@@ -116,8 +119,9 @@ def _policy_pictures(best: Solution) -> Iterator[str]:
             yield _figure(markup, which + caption)
 
 
-def _spread(best: Solution) -> Iterator[str]:
-    if best.status == "supremum":
+def _spread(best: Solution | Estimate) -> Iterator[str]:
+    # Episodes on a log's frequencies would repeat the luck that its estimate takes out.
+    if best.status == "supremum" or isinstance(best, Estimate):
         return
     try:
         played = simulate(best.model, best)
@@ -133,9 +137,9 @@ def _spread(best: Solution) -> Iterator[str]:
             yield _figure(chart_svg(chart, "the budget, which bounds the mean"), caption)
 
 
-def _checks(best: Solution, command: str) -> list[str]:
+def _checks(best: Solution | Estimate, command: str) -> list[str]:
     parts = []
-    if best.certificate is not None:
+    if isinstance(best, Solution) and best.certificate is not None:
         meaning = "An independent bound proves the answer, up to these rounding errors. "
         (proof,) = _about(best.sections(0, details=True), "Certificate")
         parts += _parts([Section(meaning + proof.text)])

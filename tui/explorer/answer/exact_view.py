@@ -59,7 +59,7 @@ class ExactView(View):
             self.page.change()
 
         self._pending_task = task
-        self.aside(attempt, finish)
+        self.in_background(attempt, finish)
         self.notice.set_lines(task, self._progress_lines)
         self.set_timer(_PATIENCE, lambda: self._pending_task and self._wait())
 

@@ -18,7 +18,7 @@ from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, line_width, shortened
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
-_NARROWEST, _WIDEST = 6, 20
+_NARROWEST, _WIDEST = 5, 20
 """Of a state's column."""
 _LOOKAHEAD = 30
 """No more states than this fit on either side of the selected one."""
@@ -32,7 +32,7 @@ def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
     sample = _rows(picture, near, canvas.height - 1)
     margin = heading_width(sample)
     longest = max((len(text) for row in sample for text in row.texts), default=0)
-    least = max(_NARROWEST, min(line_width(picture.label(near[-1])) + 5, _WIDEST), longest + 1)
+    least = max(_NARROWEST, min(line_width(picture.label(near[-1])) + 4, _WIDEST), longest + 1)
     shown = viewport.scrolled(picture.state, count, (canvas.width - margin) // least, LEFT + RIGHT)
     viewport.lead_along(picture, UP, DOWN)
     if not shown:
@@ -87,7 +87,7 @@ def _draw_states(
     onward = _onward(picture, picture.policy.chances, states)
     end = margin - 1 if states[0] else None
     for place, state in enumerate(states.tolist()):
-        text = f" {shortened(picture.label(state), width - 5)} "
+        text = f" {shortened(picture.label(state), width - 4)} "
         x = margin + place * width + (width - line_width(text)) // 2
         if end is not None:
             back = onward[place] < 0.5 - _EVEN

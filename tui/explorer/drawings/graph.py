@@ -18,6 +18,7 @@ from rlx.tui.explorer.drawings.parts import (
     draw_caption,
     label,
     mark_style,
+    one_line_key,
     one_line_nodes,
     shade_key,
 )
@@ -53,7 +54,7 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
         count, summary = len(places), picture.summary(np.arange(len(places)))
         across = min(canvas.width, max(2, count) * _MOST_COLUMNS_FOR_A_NODE)
         down = min(canvas.height - 1, count * _MOST_ROWS_FOR_A_NODE - 3)
-        for nodes in _nodes_by_size(picture, summary, canvas.colours):
+        for nodes, reading in _nodes_by_size(picture, summary, canvas.colours):
             width, height = max(line_width(node[0]) for node in nodes), len(nodes[0])
             columns, rows = (across + _GAP) // (width + _GAP), (down + 1) // (height + 1)
             if columns * rows >= count + count**2 // _CROWDING:
@@ -65,18 +66,27 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
                 )
                 slots = _slots(places, rows, columns) / np.maximum([columns - 1, rows - 1], 1)
                 _draw_whole(body, picture, viewport, nodes, slots)
+                viewport.key += [
+                    *reading,
+                    "arrows: possible moves"
+                    if picture.policy.is_hidden
+                    else "arrows: likely moves",
+                ]
                 return
     draw_neighbourhood(canvas, picture, viewport)
 
 
 def _nodes_by_size(
     picture: PolicyPicture, summary: StateSummary, colours: int
-) -> Iterator[list[list[Line]]]:
-    """The lines of each state's node, first as boxes and then in ever smaller forms."""
+) -> Iterator[tuple[list[list[Line]], list[str]]]:
+    """The lines of each state's node with their key: first as boxes, then in smaller forms."""
     states = range(len(summary.actions))
-    yield [_box(picture, state, summary, colours) for state in states]
+    contents = " and ".join(filter(None, ["its action", picture.shading.label]))
+    key = [f"each state with {contents}"] * (not picture.policy.is_hidden)
+    yield [_box(picture, state, summary, colours) for state in states], key
     for most in _NODE_WIDTHS:
-        yield [[line] for line in one_line_nodes(picture, states, summary, most)]
+        nodes = [[line] for line in one_line_nodes(picture, states, summary, most)]
+        yield nodes, one_line_key(picture, states, summary, most)
 
 
 def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int) -> list[Line]:
@@ -124,10 +134,6 @@ def _draw_whole(
         part = canvas.part(*box[:4])
         part.write_lines(nodes[box.state])
         viewport.offer(part, box.state)
-    if picture.policy.is_hidden:
-        viewport.key.append("arrows: where the actions may lead")
-    else:
-        viewport.key.append("each state with its action, and where that leads")
 
 
 def _slots(places: Floats, rows: int, columns: int) -> Ints:

@@ -75,7 +75,6 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     side = canvas.part(left + gutter + area.width + _KEY_GAP, 0, 2 * _KEY_WIDTH)
     lines = _key(painter, section, states, summary, side, numbered)
     side.write_lines(lines, max(0, min(top, side.height - len(lines))))
-    viewport.signals_drawn.update(section.legend.values())
 
 
 def _action_levels(picture: PolicyPicture, summary: StateSummary) -> dict[int, float]:

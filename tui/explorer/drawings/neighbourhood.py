@@ -5,7 +5,7 @@ import numpy as np
 from rlx.drawing.network import Neighbours, neighbours
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import whole_percent
-from rlx.tui.explorer.drawings.parts import draw_caption, one_line_nodes, shade_key
+from rlx.tui.explorer.drawings.parts import draw_caption, one_line_key, one_line_nodes, shade_key
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, Viewport
 from rlx.tui.kit.canvas import Canvas, Line, line_width
 from rlx.tui.kit.scrolling import window
@@ -27,7 +27,9 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
     states = [*sides[0], *column[shown.start : shown.stop], *sides[1]]
     summary = picture.summary(np.array(states))
     body = draw_caption(canvas, picture, shade_key(picture, summary))
-    lines = one_line_nodes(picture, states, summary, (canvas.width - 2 * _ARC_WIDTH) // 3)
+    most = (canvas.width - 2 * _ARC_WIDTH) // 3
+    lines = one_line_nodes(picture, states, summary, most)
+    viewport.key += one_line_key(picture, states, summary, most)
     longest, drawn = max(map(line_width, lines)), dict(zip(states, lines, strict=True))
     viewport.notes.append("neighbours only")
 
@@ -45,7 +47,7 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
         body.write(min(2 * x, body.width - len("leads to")), 0, "leads to", MUTED)
         body = body.part(0, 1)
     hidden = picture.policy.is_hidden
-    viewport.key += [] if hidden else ["state: its action", "% is the chance of that move"]
+    viewport.key += ["%: the chance of that move"] * (not hidden)
     for y, state in enumerate(column[shown.start : shown.stop], middle - at + shown.start):
         put(x, y, state)
     for side, listed, outward in zip((before, after), sides, (False, True), strict=True):

@@ -129,7 +129,8 @@ class DrawingPane(Control):
         return selects
 
     def hints(self) -> tuple[tuple[str, str], ...]:
-        stepping = [("n", key.hint) for key in self._page.keys() if key.matches("n", "n")][:1]
+        keys = self._page.keys()
+        stepping = [("n", key.hint) for key in keys if key.matches("n", "n")][:1]
         return ("d", "back"), *stepping, ("D", "draw as"), ("v", "shade"), ("F", "figure")
 
     def on_blur(self) -> None:

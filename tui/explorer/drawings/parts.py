@@ -118,8 +118,7 @@ def one_line_nodes(
     To keep within `most` cells, actions shrink to their marks, and then labels are cut.
     """
     marks, hidden = picture.marks, picture.policy.is_hidden
-    longest = max(line_width(picture.label(state)[:most]) for state in states)
-    named = longest + marks.name_width + len("▅: ") <= most
+    longest, named = _longest_label(picture, states, most), _names_fit(picture, states, most)
     room = most - 1 if hidden else longest if named else max(2, most - marks.width - len("▅: "))
     lines: list[Line] = []
     for state, action, chance, level in zip(
@@ -129,3 +128,25 @@ def one_line_nodes(
         doing: list[Span] = [(": ", MUTED), (choice, mark_style(picture, action, chance))]
         lines.append([(bar(level), SHADE), label(picture, state, room), *doing * (not hidden)])
     return lines
+
+
+def one_line_key(
+    picture: PolicyPicture, states: Sequence[int], summary: StateSummary, most: int
+) -> list[str]:
+    """How to read `one_line_nodes`."""
+    if picture.policy.is_hidden:
+        return []
+    marks, named = picture.marks, _names_fit(picture, states, most)
+    used = (it for it in np.unique(summary.actions).tolist() if it < 0 or not named)
+    meanings = [
+        f"{marks.mark(it)} {marks.name(it)}" for it in used if marks.mark(it) != marks.name(it)
+    ]
+    return [", ".join(meanings)] * bool(meanings) + ["state: its action"]
+
+
+def _longest_label(picture: PolicyPicture, states: Sequence[int], most: int) -> int:
+    return max(line_width(picture.label(state)[:most]) for state in states)
+
+
+def _names_fit(picture: PolicyPicture, states: Sequence[int], most: int) -> bool:
+    return _longest_label(picture, states, most) + picture.marks.name_width + len("▅: ") <= most

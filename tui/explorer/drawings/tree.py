@@ -27,12 +27,11 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     branching, selected = picture.model.layout.width, np.array([picture.state])
     signals = signal_rows(picture, selected)
     margin = heading_width([*signals, *shade_rows(picture, selected, signals)])
-    levels = _levels(
-        picture, branching, (canvas.width - margin) // _NARROWEST_LEAF, canvas.height - 1
-    )
+    room = canvas.width - margin + 1  # The last leaf needs no gap after it.
+    levels = _levels(picture, branching, room // _NARROWEST_LEAF, canvas.height - 1)
     _orient(picture, viewport, branching, levels)
     last = np.array(levels[-1])
-    width = (canvas.width - margin) // len(last)
+    width = room // len(last)
     signals = signal_rows(picture, last)
     rows = [*signals, *shade_rows(picture, last, signals)][: max(0, canvas.height - len(levels))]
     rows = [row._replace(texts=[_fitted(text, width - 1) for text in row.texts]) for row in rows]

@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from rlx.drawing.arrangements import best_arrangement
-from rlx.drawing.marks import marks_of
 from rlx.exploration.exploration import Exploration
 from rlx.export.text import Section
 from rlx.solvers.problem.model import Model
@@ -28,7 +27,6 @@ _SIDE_WIDTHS, _TALLEST_TOPS = (33, 48), (9, 14)
 """In a narrow and in a wide window: the width of the actions' pane, and the most rows that it and
 the answer take from the policy."""
 _FRAME, _LEAST_ACTIONS = 4, 5
-_FEW_STATES, _SHORT_LABELS = 6, 18
 
 
 class _AnswerSheet(Sheet):
@@ -78,7 +76,7 @@ class AnswerView(ExactView):
     AnswerView #policy, AnswerView #states { width: 1fr; height: 100%; }
     AnswerView #states, AnswerView.unplaced #policy { display: none; }
     AnswerView.unplaced #states, AnswerView.wide #states { display: block; }
-    AnswerView.unplaced.few #policy, AnswerView.wide #policy { display: block; }
+    AnswerView.wide #policy { display: block; }
     AnswerView.wide #states { width: 44; }
     AnswerView.wide #actions { width: 48; }
     AnswerView.details #actions, AnswerView.details .policies { display: none; }
@@ -157,7 +155,6 @@ class AnswerView(ExactView):
         self.set_class(in_detail or policy is None, "details")
         # States that have no coordinates are clearer in a table than in a small graph.
         self.set_class(best_arrangement(model).kind == "graph", "unplaced")
-        self.set_class(few := _has_few_short_labels(model), "few")
         lines = partial(section_lines, sections, in_detail)
         self.summary.set_lines("Answer in detail" if in_detail else "Answer", lines)
         self.status = answer.status
@@ -171,16 +168,7 @@ class AnswerView(ExactView):
             pane.set_height(min(needed, _TALLEST_TOPS[wide]))
         self.actions.set_table(*side)
         self.page.drawing.present(self, self.drawing, policy.title, policy.drawn)
-        note = (
-            f"step {step}" if model.criterion.has_steps else "d draws it" * (not wide and not few)
-        )
+        note = f"step {step}" if model.criterion.has_steps else "d draws it" * (not wide)
         by_state = policy_by_state(policy.drawn, policy.columns, step)
-        self.states.set_table("By state" if wide or few else policy.title, by_state, note)
+        self.states.set_table("By state" if wide else policy.title, by_state, note)
         self.states.cursor = state
-
-
-def _has_few_short_labels(model: Model) -> bool:
-    """Whether the table of states and the graph fit side by side in a narrow window."""
-    if model.dynamics.state_count > _FEW_STATES:
-        return False
-    return max(map(len, model.states)) + marks_of(model).name_width <= _SHORT_LABELS

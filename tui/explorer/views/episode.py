@@ -229,7 +229,7 @@ class EpisodeView(ExactView):
         self._take(int(np.abs(simulation[self._signal_of(simulation.model)] - x).argmin()))
 
     def _take(self, number: int) -> None:
-        self.aside(partial(_episode, self._shown().simulation, number), self._go_to)
+        self.in_background(partial(_episode, self._shown().simulation, number), self._go_to)
 
     def _go_to(self, episode: _Episode, step: int = 0) -> None:
         self._episode, self._step = episode, max(0, min(step, len(episode.moves.pair)))

@@ -75,7 +75,7 @@ class FrontierView(CurveView):
 
     def go_to(self, x: float) -> None:
         self.place = x
-        self.aside(partial(_point_at, self._shown().curve, x), self._found)
+        self.in_background(partial(_point_at, self._shown().curve, x), self._found)
 
     def pick(self, x: float) -> None:
         self.go_to(float(f"{x:.3g}"))

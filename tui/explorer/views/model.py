@@ -131,7 +131,7 @@ class ModelView(View):
         model, dynamics = drawn.model, drawn.model.dynamics
         if drawn is not self._drawn:
             self._source, self._drawn, self._limits = source, drawn, None
-            self.aside(partial(_limits, model), self._found)
+            self.in_background(partial(_limits, model), self._found)
         state, step = self.page.state_in(model), self.page.stage_in(model)
         reachable = self._limits.reachable if self._limits else None
         self.page.drawing.present(self, self.drawing, "Rewards and costs", drawn)
@@ -162,7 +162,7 @@ class ModelView(View):
                 goals.insert(0, "maximise" if model.objective.sign > 0 else "minimise")
             heading: Line = [(name, ACCENT if name == drawn else STRONG)]
             lines += flowed([heading, *(goals or [[("no budget", MUTED)]])], width)
-            lines += wrapped(f"can be {self._range(name)}", width, MUTED)
+            lines += wrapped(f"achievable {self._range(name)}", width, MUTED)
         return lines
 
     def _list_next_states(self, row: int) -> None:
