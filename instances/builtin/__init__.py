@@ -6,6 +6,7 @@ from typing import Any
 
 from rlx.instances.builtin import bandit, chain, ding2023, garnet, grid, paradox, tree
 from rlx.instances.builtin.family import Family
+from rlx.instances.lab import models as lab
 from rlx.instances.question import criterion_options
 from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion, criterion_of
 from rlx.solvers.problem.model import Model
@@ -23,6 +24,7 @@ FAMILIES: dict[str, Family] = {
         paradox.FAMILY,
         bandit.FAMILY,
         ding2023.FAMILY,
+        *lab.FAMILIES,
     )
 }
 
