@@ -19,16 +19,20 @@ from rlx.instances.loading import load
 from rlx.instances.policies import policy_reader
 from rlx.instances.question import objective_option
 from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
-from rlx.solvers.methods import MethodLike, find_method
-from rlx.solvers.metrics.columns import BY_NAME
+from rlx.solvers.methods import MethodLike as MethodLike
+from rlx.solvers.methods import find_method as find_method
+from rlx.solvers.metrics.own import own_metric
 from rlx.solvers.metrics.trace import trace
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
 from rlx.solvers.running.config import MOST_STEPS, STEPS, Initial, RunConfig
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
-from rlx.solvers.support.errors import InputError, MissingOption, unknown_name
+from rlx.solvers.support.errors import InputError, MissingOption, quoted, unknown_name
 from rlx.solvers.support.parameters import Values, Whole
+from rlx.solvers.support.user_code import FileFunction
+from rlx.solvers.theory.columns import BUILT_IN, OPTIONAL, columns_of, named_metrics
 from rlx.solvers.theory.verdict import Verdict, judged_steps, verdict
 from rlx.solvers.tuning.presets import prepare
 
@@ -55,8 +59,8 @@ class Trace(Tabular):
         return self.run.model
 
     def __getitem__(self, field: str) -> Any:
-        if field not in BY_NAME:
-            raise unknown_name("field", field, BY_NAME)
+        if field not in (fields := self.rows.dtype.names or ()):
+            raise unknown_name("field", field, fields)
         return self.rows[field].astype(int) if field == "t" else self.rows[field]
 
     def __len__(self) -> int:
@@ -131,6 +135,7 @@ def run_config(
     feedback: str | None = None,
     features: Any = None,
     initial: Any = None,
+    metrics: Any = (),
     **parameters: Any,
 ) -> RunConfig:
     """The configuration that the keywords of `run` describe."""
@@ -138,10 +143,52 @@ def run_config(
         isinstance(changes, Mapping) and all(isinstance(c, Mapping) for c in changes.values())
     ):
         raise InputError('changes looks like {50: {"eta": 0.1}}.')
-    told = FEEDBACKS[FEEDBACK.parse(feedback or FEEDBACK.default)]
-    parts = told, read_features(features), read_initial(initial)
     found = find_method("rpg-pd" if method is None else method)
-    return RunConfig(found, parameters, preset, iterate, changes or {}, *parts, method is None)
+    return RunConfig(
+        found,
+        parameters,
+        preset,
+        iterate,
+        changes or {},
+        FEEDBACKS[FEEDBACK.parse(feedback or found.feedback)],
+        read_features(features),
+        read_initial(initial),
+        method_is_open=method is None,
+        metrics=read_metrics(metrics),
+    )
+
+
+def read_metrics(given: Any) -> tuple[Metric, ...]:
+    """The further columns that names, `file.py:name`s, functions or {name: function} ask for."""
+    if isinstance(given, Mapping):
+        named = list(given.items())
+    else:
+        several = [given] if isinstance(given, str | Metric) or callable(given) else given or ()
+        named = [(metric_name(each), each) for each in several]
+    metrics: dict[str, Metric] = {}
+    seen: dict[str, Any] = {}
+    for name, each in named:
+        if seen.setdefault(name, each) != each:
+            raise InputError(f"Two metrics are called {quoted(name)}. Rename one.")
+        if isinstance(each, Metric):
+            metrics[name] = each
+        elif not callable(each) and ":" not in str(each) and not str(each).endswith(".py"):
+            metrics |= {x.name: x for x in named_metrics(str(each)) if x.name in OPTIONAL}
+        elif name in BUILT_IN:
+            raise InputError(f"rlx has a metric called {quoted(name)}. Give yours another name.")
+        else:
+            function = each if callable(each) else FileFunction(each)
+            if not str(name).isidentifier():
+                raise InputError('A metric needs a name, as in metrics={"my_gap": function}.')
+            metrics[name] = own_metric(name, function)
+    return tuple(metrics.values())
+
+
+def metric_name(given: Any) -> str:
+    """The name of the column that an entry of `metrics` makes."""
+    if isinstance(given, Metric):
+        return given.name
+    return getattr(given, "__name__", "") if callable(given) else str(given).rpartition(":")[2]
 
 
 def read_initial(given: Any) -> Initial:
@@ -163,7 +210,7 @@ def traced(model: Model, config: RunConfig, steps: int, every: int) -> Trace:
 def trace_of(run: Run, steps: int, every: int) -> Trace:
     _check_rows(steps // every)
     judged = judged_steps(run.phase_at(steps).start, steps) if every > 1 else None
-    rows, last = trace(run, steps, every, judged)
+    rows, last = trace(run, steps, every, judged, columns_of(run.config))
     kept = rows if judged is None else rows[(rows["t"] % every == 0) | (rows["t"] == steps)]
     policy = PolicyTable(run.model, last.iterate.policy)
     return Trace(run, run_params(run, steps), kept, policy, rows)

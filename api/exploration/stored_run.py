@@ -6,24 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from rlx.exploration.timeline import COLUMNS, Checkpoint, Timeline
+from rlx.exploration.timeline import Checkpoint, Timeline
 from rlx.instances.features import features_from, kind_of, read_features
 from rlx.instances.policies import policy_reader
 from rlx.solvers.feedback import FEEDBACKS
-from rlx.solvers.feedback.observation import Experience
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.episodes import BONUS
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.absent import Absent
 from rlx.solvers.methods.method import Method, State
 from rlx.solvers.methods.own import OwnMethod
+from rlx.solvers.metrics.own import own_metric
 from rlx.solvers.metrics.trace import trace
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
 from rlx.solvers.running.config import STEPS, Initial, RunConfig
 from rlx.solvers.running.loop import LoopState, block_length
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.errors import InputError
-from rlx.solvers.tuning.presets import checked_values, declared_values
+from rlx.solvers.theory.columns import BUILT_IN
+from rlx.solvers.tuning.presets import check_fit, checked_values, declared_values
 
 _MOST_CHECKPOINTS, _CHECKPOINT_BYTES = 64, 8 * 2**20
 
@@ -36,12 +40,14 @@ def stored_run(timeline: Timeline) -> dict[str, Any]:
     room = min(room, history.count // (4 * block_length(model)))
     known = sorted(timeline.checkpoints)
     kept = [timeline.checkpoints[t] for t in known[:: -(-len(known) // room)]] if room else []
-    columns = {each.name: history.buckets[each.name] for each in COLUMNS}
+    columns = {each.name: history.buckets[each.name] for each in timeline.columns}
     return {
         "method": config.method.name,
         "feedback": config.feedback.name,
         "features": features.name if features and kind_of(features) else _whole(features, model),
         "initial": _whole(config.initial, model),
+        "replays_format_2": timeline.run.replays_format_2,
+        "metrics": [each.name for each in config.metrics],
         "given": checked_values(model, config, config.given),
         "preset": config.preset,
         "iterate": config.iterate,
@@ -53,7 +59,7 @@ def stored_run(timeline: Timeline) -> dict[str, Any]:
             {
                 "t": loop.t,
                 "state": [*loop.state[:2], *loop.state.memory],
-                "experience": [np.asarray(loop.experience.samples), *loop.experience.memory],
+                "experience": [np.asarray(loop.experience.samples), *loop.experience.arrays],
                 "average": loop.average,
                 "sums": {name: np.asarray(each) for name, each in sums.items()},
             }
@@ -68,8 +74,9 @@ def run_of(fields: Mapping[str, Any], model: Model, code: Mapping[str, Method]) 
     method = METHODS.get(name) or code.get(name) or Absent(name, fields["phases"][0][1])
     parts = feedback, _features(fields["features"]), _initial(fields["initial"])
     config = RunConfig(method, {}, fields["preset"], fields["iterate"], {}, *parts)
-    feedback.check(model)
-    config = replace(config, given=checked_values(model, config, fields["given"]))
+    check_fit(model, config)
+    metrics = tuple(map(_metric, fields.get("metrics", ())))
+    config = replace(config, given=checked_values(model, config, fields["given"]), metrics=metrics)
     config.preset_for(model)
     phases = tuple(
         Phase(model, config, STEPS.parse(start), [declared_values(model, config, values)])
@@ -77,7 +84,30 @@ def run_of(fields: Mapping[str, Any], model: Model, code: Mapping[str, Method]) 
     )
     if phases[0].start != 0:
         raise ValueError("a run does not begin at step 0")
+    if fields.get("replays_format_2", any(map(_differs_from_format_2, phases))):
+        phases = tuple(replace(phase, replays_format_2=True) for phase in phases)
     return Run(model, config, phases)
+
+
+def _differs_from_format_2(phase: Phase) -> bool:
+    """Whether today's rules would change the numbers of a run that was saved in format 1 or 2.
+
+    There, sums were over the average iterate, samples paid their pair's true mean, an untried pair
+    got no bonus, and visits came from the same rollouts as Q.
+    """
+    config = phase.config
+    if config.iterate == "average" or not config.feedback.is_sampled:
+        return config.iterate == "average"
+    is_own = config.method.name not in METHODS
+    reads_visits = is_own or config.features or config.method.name == "newton-pd"
+    if phase.model.branches or (config.feedback.name == "rollouts" and reads_visits):
+        return True
+    return config.feedback.name == "episodes" and bool(is_own or phase.values[BONUS.name])
+
+
+def _metric(name: str) -> Metric:
+    """Opening a file runs no code, so a user's metric keeps its history and is then NaN."""
+    return BUILT_IN.get(name) or own_metric(str(name), lambda _: np.nan)
 
 
 def restored_run(fields: Mapping[str, Any], run: Run, t: int) -> Timeline:
@@ -126,7 +156,7 @@ def _checkpoint(fields: Mapping[str, Any], like: State) -> Checkpoint:
         multipliers.astype(float).reshape(like.multipliers.shape),
         tuple(memory),
     )
-    experience, average = Experience(samples, tuple(seen)), tuple(fields["average"])
+    experience, average = Counts(samples, tuple(seen)), tuple(fields["average"])
     return Checkpoint(LoopState(int(fields["t"]), state, experience, average), dict(fields["sums"]))
 
 

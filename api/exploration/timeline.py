@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.solvers.metrics.block import Block, Sums, row_type
-from rlx.solvers.metrics.columns import METRICS
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.metrics.history import History
 from rlx.solvers.running.config import RunConfig
@@ -21,9 +20,8 @@ from rlx.solvers.running.phase import Phase
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Bools, Rows
 from rlx.solvers.support.progress import listening, report
+from rlx.solvers.theory.columns import columns_of
 from rlx.solvers.theory.proof import ENVELOPE
-
-COLUMNS = (*METRICS, ENVELOPE)
 
 _CHECKPOINT_BYTES = 96 * 2**20
 _MOST_CHECKPOINTS, _MOST_RECENT = 2048, 256
@@ -39,7 +37,8 @@ class Checkpoint(NamedTuple):
 class Timeline:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.history = History(row_type(COLUMNS, len(run.model.constraints)))
+        self.columns = tuple(dict.fromkeys([*columns_of(run.config), ENVELOPE]))
+        self.history = History(row_type(self.columns, len(run.model.constraints)))
         self.checkpoints = {0: Checkpoint(run.start(), {})}
         self.seconds, self.timed_steps = 0.0, 0
         """Processor time spent on steps, and how many they were."""
@@ -70,7 +69,7 @@ class Timeline:
             self.seconds += thread_time() - began
             self.timed_steps += len(steps)
             block = Block(phase, steps, sums)
-            rows = block.rows(COLUMNS)
+            rows = block.rows(self.columns)
             passed = np.flatnonzero(until(rows) & (rows["t"] > self.t)).tolist() if until else []
             count = passed[0] + 1 if passed else len(steps)
             sums = block.sums_at(count)

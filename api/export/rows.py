@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx.solvers.metrics.columns import BY_NAME
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Rows
 
@@ -20,10 +19,11 @@ def constraint_names(model: Model) -> list[str]:
     ]
 
 
-def row_table(model: Model, rows: Rows, fields: Iterable[str] = BY_NAME) -> dict[str, NDArray[Any]]:
+def row_table(model: Model, rows: Rows, fields: Iterable[str] = ()) -> dict[str, NDArray[Any]]:
+    """The named fields, or else all, with a column for each constraint where a field has one."""
     table: dict[str, NDArray[Any]] = {}
     columns = _columns(rows)
-    for field in fields:
+    for field in fields or columns:
         if (column := columns[field]).ndim == 1:
             table[field] = column
         else:
@@ -35,9 +35,12 @@ def row_table(model: Model, rows: Rows, fields: Iterable[str] = BY_NAME) -> dict
 
 def row_records(rows: Rows) -> Iterator[dict[str, Any]]:
     for first in range(0, len(rows), 1000):
-        columns = (each.tolist() for each in _columns(rows[first : first + 1000]).values())
-        yield from (dict(zip(BY_NAME, row, strict=True)) for row in zip(*columns, strict=True))
+        columns = _columns(rows[first : first + 1000])
+        lists = (each.tolist() for each in columns.values())
+        yield from (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
 def _columns(rows: Rows) -> dict[str, NDArray[Any]]:
-    return {field: rows[field] for field in BY_NAME} | {"t": rows["t"].astype(np.int64)}
+    return {field: rows[field] for field in rows.dtype.names or ()} | {
+        "t": rows["t"].astype(np.int64)
+    }

@@ -4,7 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rlx.instances.builtin import bandit, chain, ding2023, garnet, grid, paradox, tree
+from rlx.instances.builtin import (
+    bandit,
+    bernoulli,
+    chain,
+    cliff,
+    ding2023,
+    garnet,
+    grid,
+    paradox,
+    riverswim,
+    tree,
+    vanishing,
+)
 from rlx.instances.builtin.family import Family
 from rlx.instances.lab import models as lab
 from rlx.instances.question import criterion_options
@@ -24,6 +36,10 @@ FAMILIES: dict[str, Family] = {
         paradox.FAMILY,
         bandit.FAMILY,
         ding2023.FAMILY,
+        riverswim.FAMILY,
+        cliff.FAMILY,
+        bernoulli.FAMILY,
+        vanishing.FAMILY,
         *lab.FAMILIES,
     )
 }

@@ -10,9 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from rlx.solvers.feedback.draws import Bits
-from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.segments import Segments
 
 SHIFT, _LOW_HALF = np.array(32), np.array(2**32 - 1)
@@ -20,18 +18,22 @@ _HALF = np.array(32, np.uint64)
 _GUARD = 28
 """Further bits in the sums, so that their rounding never reaches a ticket."""
 _FEW_TICKETS = 150
-"""Below this the number of NumPy calls is the cost, and above it the mispredicted branches."""
+"""Up to here `searchsorted` is quickest. More tickets are bisected together, without branches."""
 
 
 def halves(bits: Bits) -> tuple[Ints, Ints]:
-    """Two lots of 32 random bits. The first takes the place of `bits`."""
+    """The low and the high 32 of each 64 random bits. This overwrites `bits`."""
     high, low = (bits >> _HALF).view(np.int64), bits.view(np.int64)
     low &= _LOW_HALF
     return low, high
 
 
 class Distributions:
-    """One for each run of `outcomes`. Leading axes of `weights` hold further ones, numbered on."""
+    """One distribution for each segment of `outcomes`, in proportion to `weights`.
+
+    `weights` has shape (..., outcomes). With leading axes, the distributions and their outcomes are
+    numbered through the flattened array.
+    """
 
     def __init__(self, outcomes: Segments, weights: Floats) -> None:
         weights = weights.reshape(-1, outcomes.total)
@@ -50,7 +52,7 @@ class Distributions:
         sums += outcomes.spread(np.arange(before.size).reshape(before.shape) << SHIFT)
         self._ends = sums.ravel()
         self._outcomes = outcomes
-        self._leaps = [1 << power for power in range((outcomes.widest - 1).bit_length())][:0:-1]
+        self._strides = [1 << power for power in range((outcomes.widest - 1).bit_length())][:0:-1]
 
     @cached_property
     def _firsts(self) -> Ints:
@@ -66,15 +68,14 @@ class Distributions:
             found *= self._outcomes.widest
         else:
             found = self._firsts.take(found, mode="wrap")
-        for leap in self._leaps:
-            found += leap * (self._ends[leap - 1 :].take(found, mode="clip") <= tickets)
+        for stride in self._strides:
+            found += stride * (self._ends[stride - 1 :].take(found, mode="clip") <= tickets)
         if self._outcomes.widest > 1:
-            # The last leap cannot pass the end, and "wrap" is the quickest way not to check.
+            # The last stride cannot pass the end, and "wrap" is the quickest way not to check.
             found += self._ends.take(found, mode="wrap") <= tickets
         return found
 
 
-@per_model
-def successors(dynamics: Dynamics) -> Distributions:
-    """Draws an edge for each pair."""
-    return Distributions(dynamics.edges, dynamics.probability)
+def one_distribution(chances: Floats) -> Distributions:
+    """A single distribution. Its tickets are just 32 random bits."""
+    return Distributions(Segments(np.array([len(chances)])), chances)

@@ -22,7 +22,7 @@ SEED = Whole(
 
 _GOLDEN = 0x9E3779B97F4A7C15
 """2⁶⁴ over the golden ratio, whose multiples spread evenly."""
-# NumPy takes arrays faster than Python numbers, which it must convert.
+# SplitMix64's constants. NumPy takes arrays faster than Python numbers, which it must convert.
 _STRIDE, _FIRST, _SECOND, _BY_30, _BY_27, _BY_31 = (
     np.array(each, np.uint64)
     for each in (_GOLDEN, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 30, 27, 31)
@@ -30,7 +30,10 @@ _STRIDE, _FIRST, _SECOND, _BY_30, _BY_27, _BY_31 = (
 
 
 def random_bits(key: Bits, index: Ints) -> Bits:
-    """Number `index` of each key's stream. It can serve as the key of a further stream."""
+    """The 64 bits at position `index` of each key's stream. The two arguments broadcast.
+
+    A result can serve as the key of a further stream.
+    """
     bits = key + index.view(np.uint64) * _STRIDE
     shifted = bits >> _BY_30
     bits ^= shifted
@@ -42,22 +45,22 @@ def random_bits(key: Bits, index: Ints) -> Bits:
 
 
 def exponential(bits: Bits) -> Floats:
-    """Above 0 and with mean 1."""
+    """Exponential variates with mean 1, made from the top 52 bits. None is 0."""
     return np.asarray(-np.log(((bits >> 12).view(np.int64) + 0.5) * 2.0**-52))
 
 
 class Seeds:
-    """A key for each member of a batch."""
+    """The key of each run of a batch."""
 
     def __init__(self, seeds: Iterable[object]) -> None:
         # A user's method may declare a `seed` of any type, so it is the text that counts.
         digests = (blake2b(str(seed).encode(), digest_size=8).digest() for seed in seeds)
         self.keys: Bits = np.array([int.from_bytes(digest) for digest in digests], np.uint64)
         self.drawn_on = False
-        """Whether the method itself drew. It gets one generator, which cannot serve a batch."""
+        """Whether the method drew numbers itself. Its one generator cannot serve a batch."""
 
 
-class Draws:
+class RandomStreams:
     """The random numbers of one step."""
 
     _rng: "np.random.Generator | None" = None
@@ -66,18 +69,18 @@ class Draws:
     def __init__(self, seeds: Seeds, t: int) -> None:
         self.seeds, self.t = seeds, t
 
-    def stream(self) -> Bits:
-        """For each member, the key of a stream that has not been used."""
+    def next_keys(self) -> Bits:
+        """For each run of the batch, the key of a stream that has not been used."""
         self._streams += 1
         return random_bits(self.seeds.keys, np.array([(self.t << 32) + self._streams]))
 
     @property
-    def number(self) -> int:
+    def method_seed(self) -> int:
         """64 bits from which to seed the method's own generators."""
         return (int(self.seeds.keys[0]) + self.t * _GOLDEN) % 2**64
 
     @property
     def rng(self) -> "np.random.Generator":
         if self._rng is None:
-            self._rng, self.seeds.drawn_on = np.random.default_rng(self.number), True
+            self._rng, self.seeds.drawn_on = np.random.default_rng(self.method_seed), True
         return self._rng

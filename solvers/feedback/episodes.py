@@ -1,26 +1,29 @@
 """Learning online: episodes from the start, and optimism about what they have seldom tried.
 
-A pair tried N times is believed to earn f + bonus·range(f)/√N of each signal f, taking g for a
-budget. One that was never tried stays put and earns the greatest f of any pair.
+A pair that was tried N times is believed to pay its estimate plus bonus·range/√N, of the reward and
+of each margin. A pair that was never tried stays put, and pays the most that any transition does
+plus the bonus for N = 1. So it looks at least as good as any pair that was tried.
 """
 
-from functools import cached_property
+from collections.abc import Iterator
 
 import numpy as np
 
-from rlx.solvers.criteria.average import Average
-from rlx.solvers.criteria.total import Total
-from rlx.solvers.feedback.draws import Draws, random_bits
-from rlx.solvers.feedback.observation import Experience, Observation
-from rlx.solvers.feedback.plug_in import PlugIn, Tally
+from rlx.solvers.feedback.counts import Counts, Tally
+from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
+from rlx.solvers.feedback.estimated_model import EstimatedModel
+from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
+from rlx.solvers.feedback.experience import experience_of
+from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_walks, sample_count
-from rlx.solvers.feedback.walking import GROUP, Walks, live_pairs
+from rlx.solvers.feedback.simulator import simulator_of
+from rlx.solvers.feedback.walking import GROUP, Moves, Walker
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import Floats, frozen
-from rlx.solvers.support.cache import per_model
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Real, Settings
 
 BONUS = Real(
@@ -30,75 +33,78 @@ BONUS = Real(
     low=0,
     high=1e100,
 )
+_MOST_KEPT_MOVES = 1_000_000
+"""If a step makes more moves and the method asks for them, its episodes are walked again."""
 
 
 class Episodes(Sampled):
     name = "episodes"
     summary = "The model estimated from episodes of the current policy, which must explore."
     parameters = (SAMPLES, BONUS)
-    shares_rewards = False
 
     def check(self, model: Model) -> None:
-        if isinstance(model.criterion, Average):
-            reason = "Under a long-run average an episode never ends"
-        elif isinstance(model.criterion, Total):
-            reason = "Under a total, the hope that an untried pair pays for ever has no bound"
-        else:
+        super().check(model)
+        if model.criterion.has_bounded_episodes:
             return
+        reason = (
+            "Under a long-run average an episode never ends"
+            if model.criterion.is_rate
+            else "Under a total, an episode need not end, and optimism would give an untried pair "
+            "an infinite value"
+        )
         raise InputError(
-            f"{reason}. Give a discount or a horizon, or choose the feedback generative."
+            f"{reason}. Give a discount or a horizon, or {option('feedback', 'generative')}."
         )
 
+    def shares_rewards(self, model: Model) -> bool:
+        return False
+
+    def first_problem(self, model: Model) -> Problem:
+        if self.replays_format_2:
+            return model.problem
+        return with_objectives(model.problem, known_signals(model).untried)
+
     def observe(
-        self, truth: Evaluation, past: Experience, p: Settings, draws: Draws
+        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        model, policy = truth.model, truth.policy
-        experience = _play(model, policy, sample_count(p), draws, past)
-        hoped = _optimistic(model, experience.memory[0], np.asarray(p.bonus))
-        return PlugIn(model, hoped, policy, experience, draws)
+        model, policy, count = self.sampled_model(truth.model), truth.policy, sample_count(p)
+        check_walks(model, policy, count, from_every_pair=False)
+        keys, tally = streams.next_keys(), Tally(model, policy.shape[:-1], past)
+        kept, made = [], 0
+        for moves in _played(model, policy, count, keys):
+            tally.add(moves.episode // count, moves.slot, moves.branch)
+            if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES:
+                kept.append(moves)
+        counts, bonus = tally.counts(), np.asarray(getattr(p, BONUS.name, 0.0))
+        played = kept if made <= _MOST_KEPT_MOVES else None
+        return PlugIn(
+            EstimatedModel(model, counts, lambda: self._optimistic(model, counts, bonus)),
+            policy,
+            streams,
+            lambda: experience_of(model, played or _played(model, policy, count, keys), count),
+            lambda: self._bonuses(model, counts, bonus)[..., 0, :],
+        )
+
+    def _optimistic(self, model: Model, counts: Counts, bonus: Floats) -> Problem:
+        signals, is_tried = known_signals(model), simulator_of(model).by_slot(counts.by_row) > 0
+        objectives = np.where(is_tried[..., None, :], signals.estimated(counts), signals.untried)
+        if bonus.any():
+            objectives += self._bonuses(model, counts, bonus)
+        return with_objectives(model.problem, objectives)
+
+    def _bonuses(self, model: Model, counts: Counts, bonus: Floats) -> Floats:
+        """bonus·range/√N, of shape (..., objectives, slots). A final state gets none."""
+        simulator, tried = simulator_of(model), counts.by_row
+        earns = tried > 0 if self.replays_format_2 else simulator.live
+        shares = bonus / np.sqrt(np.maximum(tried, 1)) * earns
+        return simulator.by_slot(shares[..., None, :] * known_signals(model).range)
 
 
-def _play(model: Model, policy: Floats, count: int, draws: Draws, past: Experience) -> Experience:
-    check_walks(model, policy, count, from_every_pair=False)
-    walks, streams, pairs = Walks(model, policy), draws.stream(), model.dynamics.pair_count
-    tally, total = Tally(model, policy.shape[:-1], past), len(streams) * count
+def _played(model: Model, policy: Floats, count: int, keys: Bits) -> Iterator[Moves]:
+    """The moves of `count` episodes for each run's key. Episodes are numbered through the runs."""
+    walker, total = Walker(model, policy), len(keys) * count
     for first in range(0, total, GROUP):
-        member, index = np.divmod(np.arange(first, min(first + GROUP, total)), count)
-        for moves in walks.episodes(member, random_bits(streams.take(member), index)):
-            mover = member.take(moves.walker)
-            tally.count(mover, moves.edge)
-            np.add.at(tally.tries.ravel(), mover * pairs + moves.slot % pairs, 1.0)
-    return tally.experience()
-
-
-def _optimistic(model: Model, tried: Floats, bonus: Floats) -> Problem:
-    problem, tried = model.problem, model.process.per_step(tried)[..., None, :]
-    hoped = problem.objectives
-    if bonus.any():
-        ranges = np.ptp(hoped, axis=-1, keepdims=True)
-        hoped = hoped + bonus[..., None] / np.sqrt(np.maximum(tried, 1)) * ranges
-    hoped = np.where(tried > 0, hoped, _untried(model))
-    return _Hoped(problem.pairs, frozen(hoped), problem.constraints, problem.gamma)
-
-
-@per_model
-def _untried(model: Model) -> Floats:
-    """An episode ends in a terminal state, so there is nothing to try in one."""
-    true, live = model.problem.objectives, np.tile(live_pairs(model), model.criterion.stages)
-    return np.where(live, true.max(axis=-1, keepdims=True), true)
-
-
-class _Hoped(Problem):
-    """In a batch, each member has objectives of its own, along a leading axis."""
-
-    @cached_property
-    def reward(self) -> Floats:
-        return self.objectives[..., 0, :]
-
-    @cached_property
-    def margins(self) -> Floats:
-        return self.objectives[..., 1:, :]
-
-    def lagrangian_reward(self, multipliers: Floats) -> Floats:
-        priced: Floats = (multipliers[..., None] * self.margins).sum(axis=-2)
-        return self.reward + priced
+        run, index = np.divmod(np.arange(first, min(first + GROUP, total)), count)
+        own_keys = random_bits(keys.take(run), index)
+        for moves in walker.episodes(run, own_keys, walker.discounted_lengths(own_keys)):
+            yield moves._replace(episode=moves.episode + first) if first else moves

@@ -1,178 +1,218 @@
-"""A policy's chain on the model that the draws so far suggest.
+"""The model that the draws so far suggest, or one that is drawn from their posterior.
 
-That model has P̂(s′|s, a) = N(s, a, s′)/N(s, a), and a pair that was never tried stays put. Under a
+The estimate is P̂(s′|s, a) = N(s, a, s′)/N(s, a), and a pair that was never tried stays put. Under a
 total or an average, a few draws can suggest a cycle that has no way out. There each pair keeps a
 chance of 1/(N + 1)² to end or to return to the start, which fades far faster than the noise.
-
-P̂ changes with every step and differs between seeds, yet needs no solver of its own. Let each
-possible move (s, a, s′) be an action that is sure to lead to s′. Then the chain of π under P̂ is
-that of the policy π(a|s)·P̂(s′|s, a) on one fixed model, whose solver is planned once. A small
-discounted model is quicker with a plain matrix.
 """
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 
-from rlx.solvers.criteria.average import Average
-from rlx.solvers.criteria.discounted import Discounted
-from rlx.solvers.criteria.total import Total
-from rlx.solvers.feedback.observation import Experience
-from rlx.solvers.feedback.walking import final_states
-from rlx.solvers.linear.dense import dense_system, matvec
-from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.mdp.transitions import LARGEST_DENSE_MODEL, SMALL_MODEL
-from rlx.solvers.problem.evaluation import Evaluation
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.draws import Bits
+from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
+from rlx.solvers.feedback.estimated_transitions import (
+    EstimatedTransitions,
+    Matrices,
+    PossibleMoves,
+    dynamics_by_row,
+)
+from rlx.solvers.feedback.planning import greedy_policy, near_best
+from rlx.solvers.feedback.simulator import Simulator, simulator_of
+from rlx.solvers.planning.policy_iteration import SEARCHING
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.problem import Problem
+from rlx.solvers.problem.timing import Timing
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
-from rlx.solvers.support.segments import Segments, sum_by
+from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.progress import report
+from rlx.solvers.support.segments import Segments
 
-_CELLS_FOR_AN_EDGE = 8
-"""A dense array is the quicker while it has no more cells than this for each edge."""
+MOST_POSTERIOR_MOVES = 5_000_000
+"""Drawing this many chances takes about half a second for each step."""
+_SPARE_ROUNDS = 100
+"""Policy iteration takes far fewer rounds than there are pairs. This is only a guard."""
 
 
-class EstimatedChain(Protocol):
+class EstimatedModel:
+    """Transitions and objectives that a learner believes in. Each is built when first needed."""
+
+    _chances: Floats | None = None
+    _transitions: EstimatedTransitions | None = None
+    _problem: Problem | None = None
+
+    def __init__(
+        self,
+        true: Model,
+        counts: Counts,
+        find_problem: Callable[[], Problem],
+        drawn: tuple[PossibleMoves, Floats] | None = None,
+    ) -> None:
+        """`drawn` has moves and their chances, to use in place of the frequencies."""
+        self.true, self.counts, self._find_problem = true, counts, find_problem
+        self._moves, self._chances = drawn or (_seen_moves(true), None)
+
     @property
-    def visits(self) -> Floats: ...
+    def problem(self) -> Problem:
+        if self._problem is None:
+            self._problem = self._find_problem()
+        return self._problem
 
-    def values(self, signal: Floats) -> Floats: ...
+    @property
+    def chances(self) -> Floats:
+        if self._chances is None:
+            self._chances = _seen_moves(self.true).frequencies(self.counts)
+        return self._chances
 
-    def q(self, signal: Floats) -> Floats: ...
+    @property
+    def transitions(self) -> EstimatedTransitions:
+        if self._transitions is None:
+            self._transitions = self._moves.transitions(self.chances)
+        return self._transitions
 
+    def policy_iteration(self, signal: Floats, policy: Floats) -> tuple[Floats, Floats]:
+        """A best deterministic policy, and Q*. Where actions tie it keeps `policy`'s likeliest."""
+        pairs, transitions = self.true.stages.pairs, self.transitions
+        policy = greedy_policy(pairs, policy)
+        for _ in range(pairs.total + _SPARE_ROUNDS):
+            report(SEARCHING)
+            q = transitions.backup(signal, transitions.equations(policy).values(signal))
+            is_kept = pairs.sum(policy * near_best(pairs, q)) > 0
+            if is_kept.all() or not np.isfinite(q).all():
+                break
+            policy = np.where(pairs.spread(is_kept), policy, greedy_policy(pairs, q))
+        return policy, q
 
-def estimated_chain(model: Model, policy: Floats, experience: Experience) -> EstimatedChain:
-    dynamics = model.dynamics
-    size = dynamics.state_count
-    full = dynamics.pair_count * size <= _CELLS_FOR_AN_EDGE * dynamics.edges.total
-    dense = size <= (LARGEST_DENSE_MODEL if full else SMALL_MODEL)
-    chain = _Dense if dense and isinstance(model.criterion, Discounted) else _ByMoves
-    return chain(model, policy, *experience.memory)
+    def greedy_optimum(self, signal: Floats, policy: Floats) -> Floats:
+        """A best deterministic policy. Ties go to the first action, unless that may never end."""
+        criterion, pairs = self.true.criterion, self.true.stages.pairs
+        if criterion.has_steps and isinstance(self.transitions, Matrices):
+            return greedy_policy(pairs, self.transitions.optimal_q(signal))
+        best, q = self.policy_iteration(signal, policy)
+        return greedy_policy(pairs, q) if criterion.has_bounded_episodes else best
 
-
-class _Dense:
-    """Solves (I − γP̂_π)V = f_π as it stands."""
-
-    def __init__(self, model: Model, policy: Floats, tried: Floats, counts: Floats) -> None:
-        dynamics, batch, size = model.dynamics, policy.shape[:-1], model.dynamics.state_count
-        self._dynamics, self._pairs, self._cells = dynamics, dynamics.pairs, _cells(dynamics)
-        self._policy, self._counts = policy, counts
-        # A move in a terminal state is counted on its edge, but is no try.
-        self._stay = model.gamma * (tried == 0)
-        self._each = (model.gamma - self._stay) / np.maximum(tried, 1)
-        matrix = self._flows(policy * -self._each).reshape(*batch, -1)
-        matrix[..., :: size + 1] += 1 - self._pairs.sum(policy * self._stay)
-        self._system = dense_system(matrix.reshape(*batch, size, size))
-        self.visits = self._system.solve(model.start, True)
-
-    def _flows(self, weights: Floats) -> Floats:
-        """From each state to each, the sum of the counts, weighted by their pairs."""
-        size, batch = self._pairs.count, weights.shape[:-1]
-        if self._cells is None:
-            by_state = weights.reshape(*batch, size, -1)
-            return np.asarray(np.vecmat(by_state, self._counts.reshape(*by_state.shape, size)))
-        return sum_by(self._cells, self._dynamics.edges.spread(weights) * self._counts, size**2)
-
-    def _reached(self, values: Floats) -> Floats:
-        """For each pair, the sum of the values of the states that were drawn."""
-        if self._cells is None:
-            return matvec(self._counts.reshape(*self._policy.shape, -1), values)
-        return self._dynamics.edges.sum(self._counts * values.take(self._dynamics.target, -1))
-
-    def values(self, signal: Floats) -> Floats:
-        return self._system.solve(self._pairs.sum(self._policy * signal), False)
-
-    def q(self, signal: Floats) -> Floats:
-        values = self.values(signal)
-        moved: Floats = self._each * self._reached(values)
-        stayed: Floats = self._stay * self._pairs.spread(values)
-        return signal + moved + stayed
-
-
-@per_model
-def _cells(dynamics: Dynamics) -> Ints | None:
-    """Each edge's place in the matrix; None if the edges fill states × actions × states."""
-    size, target = dynamics.state_count, dynamics.target
-    filled = dynamics.pairs.even and (dynamics.edges.sizes == size).all()
-    if filled and (target.reshape(-1, size) == np.arange(size)).all():
-        return None
-    return dynamics.source * size + target
-
-
-class _ByMoves:
-    def __init__(self, model: Model, policy: Floats, tried: Floats, counts: Floats) -> None:
-        moves, edges = _moves(model), model.dynamics.edges
-        chances = np.zeros((*tried.shape[:-1], moves.of_pair.total))
-        spare = 1 / (tried + 1) ** 2 if _is_endless(model) else 1.0 * (tried == 0)
-        chances[..., moves.of_edge] = counts * edges.spread((1 - spare) / np.maximum(tried, 1))
-        chances[..., moves.spare] += spare
-        self._moves, self._chances = moves.of_pair, chances[..., None, :]
-        self._evaluation = Evaluation(moves.model, _flat(self._by_move(policy) * self._chances))
-        self.visits = self._evaluation.visits
-
-    def _by_move(self, per_pair: Floats) -> Floats:
-        """With an axis of stages before that of moves."""
-        return self._moves.spread(per_pair.reshape(*per_pair.shape[:-1], -1, self._moves.count))
-
-    def values(self, signal: Floats) -> Floats:
-        return self._evaluation.values(_flat(self._by_move(signal)))
-
-    def q(self, signal: Floats) -> Floats:
-        of_moves = self._evaluation.q(_flat(self._by_move(signal)))
-        by_stage = of_moves.reshape(*of_moves.shape[:-1], -1, self._moves.total)
-        return _flat(self._moves.sum(by_stage * self._chances))
+    def as_model(self, run: int = 0) -> Model:
+        """One run's estimate, with the mean amounts and no bonus. It lists no unseen transition."""
+        true, moves, simulator = self.true, self._moves, self._moves.simulator
+        chances = self.chances.reshape(-1, moves.of_row.total)[run]
+        seen, row = np.flatnonzero(chances), np.arange(moves.of_row.count)
+        edges = Segments(np.bincount(moves.of_row.owner[seen]))
+        action = true.dynamics.action[simulator.pair]
+        dynamics, order = dynamics_by_row(
+            simulator, row, action, edges, moves.target[seen], chances[seen]
+        )
+        first_branch = simulator.branches.of_pair.starts[simulator.pair]
+        signals = {name: true.paid(name, row, first_branch) for name in true.all_signals}
+        tried = np.maximum(self.counts.by_row.reshape(-1, len(row))[run], 1)
+        for name, sums in zip(simulator.branches.signals, self.counts.sums, strict=True):
+            signals[name] = sums.reshape(-1, len(row))[run] * simulator.live / tried
+        return Model(
+            dynamics,
+            true.objective.sign * signals.pop(true.objective.name)[order],
+            true.criterion,
+            true.start,
+            true.start_name,
+            {name: amounts[order] for name, amounts in signals.items()},
+            true.constraints,
+            true.objective,
+            name=f"estimate of {true.name}",
+            timing=Timing(terminal_values=true.timing.terminal_values),
+        )
 
 
-def _flat(by_stage: Floats) -> Floats:
-    return by_stage.reshape(*by_stage.shape[:-2], -1)
+def estimated_problem(model: Model, counts: Counts) -> Problem:
+    """With the mean of the draws for what is not known. Every pair must have been tried."""
+    signals = known_signals(model)
+    if signals.are_exact:
+        return model.problem
+    return with_objectives(model.problem, signals.estimated(counts))
 
 
-@dataclass(frozen=True, eq=False)
-class _Moves:
-    """The possible moves of each pair: its true edges, and a spare one unless it is among them."""
+def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) -> EstimatedModel:
+    """One model for each run, drawn with that run's key and weight of the prior.
 
-    of_pair: Segments
-    of_edge: Ints
-    spare: Ints
-    """Each pair's move to where it leads for want of draws."""
-    model: Model
-    """The fixed model, which has the moves as its pairs."""
+    A pair's next state has a Dirichlet posterior over all states. The mean of an amount that
+    depends on the next state has a Beta posterior over its range, which is exact for two values.
+    """
+    simulator, signals, moves = simulator_of(model), known_signals(model), _all_moves(model)
+    size, batch, live = model.dynamics.state_count, counts.by_row.shape[:-1], simulator.live
+    seen = np.zeros((len(keys), moves.of_row.count, size))
+    seen[:, simulator.edges.owner, simulator.target] = counts.by_edge
+    seen += np.reshape(prior, (-1, 1, 1)) / size
+    generators = [np.random.default_rng(key) for key in keys.tolist()]
+    weights = np.array([x.standard_gamma(each) for x, each in zip(generators, seen, strict=True)])
+    weights[:, ~live] = simulator.state[~live, None] == np.arange(size)
+    chances = weights / weights.sum(axis=-1, keepdims=True)
+
+    tried = counts.by_row.reshape(len(keys), -1)
+    sums = [each.reshape(tried.shape) for each in counts.sums]
+    for place in sorted({place for _, _, place in signals.random}):
+        amounts = list(simulator.branches.signals.values())[place]
+        least, spread = amounts.min(), np.ptp(amounts) or 1.0
+        highs = np.clip((sums[place] - least * tried) / spread, 0, tried)
+        by_run = zip(generators, highs, tried - highs, strict=True)
+        shares = np.array([x.beta(1 + high, 1 + low) for x, high, low in by_run])
+        sums[place] = least + spread * shares
+    means = [each.reshape(*batch, -1) for each in sums]
+    by_row = chances.reshape(*batch, -1, size)
+    objectives = signals.with_means(means, lambda values: by_row @ values)
+    drawn = moves, chances.reshape(*batch, -1)
+    return EstimatedModel(model, counts, lambda: with_objectives(model.problem, objectives), drawn)
 
 
-def _is_endless(model: Model) -> bool:
-    return isinstance(model.criterion, Total | Average)
+class _SeenMoves(PossibleMoves):
+    """Each row's true edges, and one spare move to where the row leads for want of draws."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        edges, fallback = simulator.edges, _fallback(simulator)[simulator.state]
+        present = np.flatnonzero(simulator.target == fallback[edges.owner])
+        lacking = np.bincount(edges.owner[present], minlength=edges.count) == 0
+        of_row = Segments(edges.sizes + lacking)
+        self._of_edge = np.arange(edges.total) + (of_row.starts - edges.starts)[edges.owner]
+        self._spare, target = of_row.starts[1:] - 1, fallback[of_row.owner]
+        self._spare[edges.owner[present]] = self._of_edge[present]
+        target[self._of_edge] = simulator.target
+        super().__init__(simulator, of_row, target)
+
+    def frequencies(self, counts: Counts) -> Floats:
+        """P̂, of shape (..., moves)."""
+        tried, edges = counts.by_row, self.simulator.edges
+        bounded = self.simulator.criterion.has_bounded_episodes
+        spare = 1.0 * (tried == 0) if bounded else 1 / (tried + 1) ** 2
+        chances = edges.spread((1 - spare) / np.maximum(tried, 1))
+        chances *= counts.by_edge
+        if self.of_row.total > edges.total:
+            by_edge, chances = chances, np.zeros((*tried.shape[:-1], self.of_row.total))
+            chances[..., self._of_edge] = by_edge
+        if spare.any():
+            chances[..., self._spare] += spare
+        return chances
 
 
-def _fallback(model: Model) -> Ints:
+def _fallback(simulator: Simulator) -> Ints:
     """For each state, where its pairs lead for want of draws."""
-    own = np.arange(model.dynamics.state_count)
-    if not _is_endless(model):
+    own, final = np.arange(simulator.dynamics.state_count), simulator.final_states
+    if simulator.criterion.has_bounded_episodes:
         return own
-    final = final_states(model)
     return np.where(
-        final, own, (final if isinstance(model.criterion, Total) else model.start).argmax()
+        final, own, (simulator.start if simulator.criterion.is_rate else final).argmax()
     )
 
 
 @per_model
-def _moves(model: Model) -> _Moves:
-    dynamics, edges = model.dynamics, model.dynamics.edges
-    fallback = _fallback(model)[dynamics.pairs.owner]
-    present = np.flatnonzero(dynamics.target == fallback[edges.owner])
-    of_pair = Segments(
-        edges.sizes + (np.bincount(edges.owner[present], minlength=edges.count) == 0)
-    )
-    of_edge = np.arange(edges.total) + (of_pair.starts - edges.starts)[edges.owner]
-    spare, target = of_pair.starts[1:] - 1, fallback[of_pair.owner]
-    spare[edges.owner[present]], target[of_edge] = of_edge[present], dynamics.target
-    sure: Dynamics = replace(
-        dynamics,
-        pairs=Segments(np.diff(of_pair.starts[dynamics.pairs.starts])),
-        action=dynamics.action[of_pair.owner],
-        edges=Segments(np.ones(of_pair.total, np.intp)),
-        target=target,
-        probability=np.ones(of_pair.total),
-    )
-    fixed = Model(sure, np.zeros(of_pair.total), model.criterion, model.start, model.start_name)
-    return _Moves(of_pair, of_edge, spare, fixed)
+def _seen_moves(model: Model) -> _SeenMoves:
+    return _SeenMoves(simulator_of(model))
+
+
+@per_model
+def _all_moves(model: Model) -> PossibleMoves:
+    simulator, size = simulator_of(model), model.dynamics.state_count
+    rows = simulator.states.total
+    if rows * size > MOST_POSTERIOR_MOVES:
+        raise InputError(
+            f"A posterior gives a chance to every state after every pair, which makes "
+            f"{rows * size:,} here; the limit is {MOST_POSTERIOR_MOVES:,}. ucbvi has no such limit."
+        )
+    return PossibleMoves(simulator, Segments(np.full(rows, size)), np.tile(np.arange(size), rows))

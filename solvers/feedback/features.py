@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.observation import Forwarded, Observation
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import report
@@ -22,30 +22,38 @@ _ROUNDING = 1e-24
 """A squared advantage below this share of the squared Q is no more than rounding."""
 
 
-class Fitted(Observation):
-    def __init__(
-        self, told: Observation, pairs: Segments, features: Floats, asker: Observation | None = None
-    ) -> None:
-        """`features` has a row for each feature, and a column for each of one stage's `pairs`."""
-        self._told, self._pairs, self._features, self._asker = told, pairs, features, asker
-        self.model, self.policy, self.draws = told.model, told.policy, told.draws
-        self.visits, self.occupancy, self.totals = told.visits, told.occupancy, told.totals
+class Fitted(Forwarded):
+    """An observation whose Q is the fit. Its other answers are those of the feedback."""
 
-    def values(self, signal: Floats) -> Floats:
-        return self._told.values(signal)
+    def __init__(
+        self, told: Observation, pairs: Segments, features: Floats, first: Observation | None = None
+    ) -> None:
+        """`features` has shape (features, pairs), for the `pairs` of one step.
+
+        `first` is the step's own observation, which records the misfit of any later fit.
+        """
+        self._told, self._pairs, self._features, self._first = told, pairs, features, first
+        self.policy, self.streams = told.policy, told.streams
+
+    @property
+    def _inner(self) -> Observation:
+        return self._told
+
+    def _wrapped(self, inner: Observation) -> Observation:
+        return Fitted(inner, self._pairs, self._features, self._first or self)
 
     def q(self, signal: Floats) -> Floats:
         q, pairs = self._told.q(signal), self.model.pairs
         level = pairs.spread(pairs.sum(self.policy * q))
         advantage, weight = q - level, np.maximum(self.occupancy, 0.0)
-        # A row for each stage of each member, and in it each signal of a stack.
+        # One fit for each step of each run, which serves all signals of a stack.
         policies, weights = (each.reshape(-1, self._pairs.total) for each in (self.policy, weight))
         targets = advantage.reshape(-1, *policies.shape).swapaxes(0, 1)
         fits = np.stack(list(map(self._fit, policies, weights, targets)), axis=1).reshape(q.shape)
 
         missed, whole, size = (np.vecdot(weight, x * x) for x in (advantage - fits, advantage, q))
         share = np.where(whole <= _ROUNDING * size, 0.0, missed / whole)
-        (self._asker or self).misfit = share.reshape(-1, *self.policy.shape[:-1]).max(axis=0)
+        (self._first or self).misfit = share.reshape(-1, *self.policy.shape[:-1]).max(axis=0)
         return level + fits
 
     def _fit(self, policy: Floats, weight: Floats, advantages: Floats) -> Floats:
@@ -57,8 +65,8 @@ class Fitted(Observation):
             return advantages + np.nan
         return _least_squares(centred * root, targets) @ centred
 
-    def nearby(self, policy: Floats) -> Observation:
-        return Fitted(self._told.nearby(policy), self._pairs, self._features, self._asker or self)
+    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
+        return self.best_response(self.model.reward)
 
     def best_response(self, signal: Floats) -> Floats:
         raise InputError(

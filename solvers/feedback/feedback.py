@@ -1,44 +1,57 @@
 """What a feedback is: the way in which a method learns about its policy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from rlx.solvers.feedback.draws import Draws
-from rlx.solvers.feedback.observation import Experience, Observation, Truth
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.draws import RandomStreams
+from rlx.solvers.feedback.observation import ExactObservation, Observation
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 
+@dataclass(frozen=True)
 class Feedback:
-    """This one is exact: it tells the truth, and draws nothing."""
+    """The base class is exact feedback, which tells the truth and draws nothing."""
 
-    name = "exact"
-    summary = "The true values of the current policy."
-    parameters: tuple[Parameter, ...] = ()
-    is_sampled = False
-    stays_noisy = False
-    """Whether its error stays as large however long the run, so that presets must step gently."""
-    shares_rewards = True
-    """Whether all members of a batch are told the same rewards, as a user's method expects."""
+    name: ClassVar[str] = "exact"
+    summary: ClassVar[str] = "The true values of the current policy."
+    parameters: ClassVar[tuple[Parameter, ...]] = ()
+    is_sampled: ClassVar[bool] = False
+    stays_noisy: ClassVar[bool] = False
+    """Whether its error stays as large however long the run, so that presets need small steps."""
+
+    replays_format_2: bool = False
+    """Set for a run from a saved file of format 2, whose numbers came from other estimates."""
 
     def check(self, model: Model) -> None:
-        """Refuse a model on which it makes no sense."""
+        """Raise an `InputError` for a model on which this feedback has no meaning."""
 
-    def serves_together(self, members: Sequence[Values]) -> bool:
-        """Whether runs with these values can be one batch."""
+    def can_batch(self, members: Sequence[Values]) -> bool:
+        """Whether runs with these parameter values can step as one batch."""
+        return True
+
+    def shares_rewards(self, model: Model) -> bool:
+        """Whether all runs of a batch are told the same rewards, as a user's method expects."""
         return True
 
     def least_batch(self, model: Model, given: Mapping[str, Any]) -> int:
         """How many runs it takes to share the overheads of drawing."""
         return 1
 
-    def observe(
-        self, truth: Evaluation, past: Experience, p: Settings, draws: Draws
-    ) -> Observation:
-        """What the method is told at one step. Like a method's step, it is pure."""
-        return Truth(truth, draws)
+    def first_problem(self, model: Model) -> Problem:
+        """What a method's `init` is told, before anything has been drawn."""
+        return model.problem
 
-    def shown(self, observation: Observation) -> Observation:
-        """The observation as the method may hold it."""
+    def observe(
+        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
+    ) -> Observation:
+        """What the method is told at one step. Like a method's step, this is a pure function."""
+        return ExactObservation(truth, streams)
+
+    def for_method(self, observation: Observation) -> Observation:
+        """The observation in the form in which the method may hold it."""
         return observation

@@ -1,20 +1,26 @@
-"""A simulator that can be asked for a next state of any pair."""
+"""A generative model: a simulator that can be asked for a next state of any pair."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from rlx.solvers.feedback.distributions import SHIFT, halves, successors
-from rlx.solvers.feedback.draws import Bits, Draws, random_bits
-from rlx.solvers.feedback.observation import Experience, Observation
-from rlx.solvers.feedback.plug_in import PlugIn, Tally
-from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_budget, sample_count
-from rlx.solvers.feedback.walking import GROUP
-from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.solvers.feedback.counts import Counts, Tally
+from rlx.solvers.feedback.distributions import SHIFT, halves
+from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
+from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_problem
+from rlx.solvers.feedback.experience import Experience, experience_of
+from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.plug_in import PlugIn
+from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_sample_count, sample_count
+from rlx.solvers.feedback.simulator import Simulator, simulator_of
+from rlx.solvers.feedback.walking import GROUP, Moves
 from rlx.solvers.problem.evaluation import Evaluation
-from rlx.solvers.support.arrays import Floats
+from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.parameters import Settings
 
 _BINOMIAL_COST, _GENERATOR_COST = 5, 1000
-"""In single draws: the time to draw one edge's count, and to set up a generator."""
+"""In single draws: the time to draw one branch's count, and to set up a generator."""
 
 
 class Generative(Sampled):
@@ -23,35 +29,79 @@ class Generative(Sampled):
     parameters = (SAMPLES,)
 
     def observe(
-        self, truth: Evaluation, past: Experience, p: Settings, draws: Draws
+        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        model, count, streams = truth.model, sample_count(p), draws.stream()
-        dynamics, pairs = model.dynamics, model.dynamics.pair_count
-        check_budget(count * pairs)
-        tally = Tally(model, truth.policy.shape[:-1], past)
-        tally.tries += count
-        if count * pairs > _BINOMIAL_COST * dynamics.edges.widest * pairs + _GENERATOR_COST:
-            tally.counts += _multinomials(dynamics, count, streams)
-        else:
-            _one_at_a_time(dynamics, count, streams, tally)
-        return PlugIn(model, model.problem, truth.policy, tally.experience(), draws)
+        model, count, keys = self.sampled_model(truth.model), sample_count(p), streams.next_keys()
+        counts = draw_from_every_pair(model, count, keys, truth.policy.shape[:-1], past)
+        estimate = EstimatedModel(model, counts, lambda: estimated_problem(model, counts))
+        return PlugIn(estimate, truth.policy, streams, lambda: _experience(model, count, keys))
 
 
-def _one_at_a_time(dynamics: Dynamics, count: int, streams: Bits, tally: Tally) -> None:
-    members = np.arange(len(streams))[:, None]
-    total, size = count * dynamics.pair_count, max(1, GROUP // len(streams))
+def draw_from_every_pair(
+    model: Model, count: int, keys: Bits, batch: tuple[int, ...], past: Counts
+) -> Counts:
+    """The past counts with `count` more transitions from each row, for each run's key."""
+    simulator, tally = simulator_of(model), Tally(model, batch, past)
+    check_sample_count(count * simulator.states.total)
+    run = np.arange(len(keys))[:, None]
+    if _is_quicker_by_counts(simulator, count):
+        tally.add(run, *_multinomials(simulator, count, keys))
+    else:
+        for row, branch in _one_at_a_time(simulator, count, keys):
+            tally.add(run, row, branch)
+    return tally.counts()
+
+
+def _is_quicker_by_counts(simulator: Simulator, count: int) -> bool:
+    rows, widest = simulator.states.total, simulator.branches.of_pair.widest
+    return count * rows > _BINOMIAL_COST * widest * rows + _GENERATOR_COST
+
+
+def _one_at_a_time(simulator: Simulator, count: int, keys: Bits) -> Iterator[tuple[Ints, Ints]]:
+    """In groups: the row of each draw, and the branches drawn, of shape (runs, draws)."""
+    total, size = count * simulator.states.total, max(1, GROUP // len(keys))
     for first in range(0, total, size):
         index = np.arange(first, min(first + size, total))
-        tickets, _ = halves(random_bits(streams[:, None], index))
-        tickets += index // count << SHIFT
-        tally.count(members, successors(dynamics).draw(tickets))
+        row, (tickets, _) = index // count, halves(random_bits(keys[:, None], index))
+        tickets += simulator.pair.take(row) << SHIFT
+        yield row, simulator.next_branch.draw(tickets)
 
 
-def _multinomials(dynamics: Dynamics, count: int, streams: Bits) -> Floats:
-    edges = dynamics.edges
+def _multinomials(simulator: Simulator, count: int, keys: Bits) -> tuple[Ints, Ints, Floats]:
+    """Each branch of each row: the row, the branch, and how often each run drew it."""
+    of_pair, probability = simulator.branches.of_pair, simulator.branches.probability
+    sizes = of_pair.sizes[simulator.pair]
+    branch = ranges(of_pair.starts[simulator.pair], sizes)
     # Padding goes first, since the last outcome gets whatever the others leave.
-    real = np.arange(edges.widest) >= edges.widest - edges.sizes[:, None]
+    real = np.arange(of_pair.widest) >= of_pair.widest - sizes[:, None]
     chances = np.zeros(real.shape)
-    chances[real] = dynamics.probability / edges.spread(edges.sum(dynamics.probability))
-    generators = (np.random.default_rng(key) for key in streams.tolist())
-    return np.array([each.multinomial(count, chances)[real] for each in generators], float)
+    chances[real] = (probability / of_pair.spread(of_pair.sum(probability)))[branch]
+    generators = (np.random.default_rng(key) for key in keys.tolist())
+    times = np.array([each.multinomial(count, chances)[real] for each in generators], float)
+    return real.nonzero()[0], branch, times
+
+
+def _experience(model: Model, count: int, keys: Bits) -> Experience:
+    """The same draws again, as `count` rounds through all slots.
+
+    Where the steps of a horizon share their transitions, each draw is listed for every step.
+    """
+    simulator = simulator_of(model)
+    if _is_quicker_by_counts(simulator, count):
+        _, each_branch, times = _multinomials(simulator, count, keys)
+        drawn = np.array([each_branch.repeat(each) for each in times.astype(np.intp)])
+        drawn = drawn.reshape(len(keys), -1, count)
+        # They were drawn as counts, so their order is still to be drawn.
+        noise = random_bits(keys[:, None], np.arange(drawn[0].size)).reshape(drawn.shape)
+        drawn = np.take_along_axis(drawn, noise.argsort(axis=-1), -1)
+    else:
+        groups = [branch for _, branch in _one_at_a_time(simulator, count, keys)]
+        drawn = np.concatenate(groups, axis=1).reshape(len(keys), -1, count)
+    run, row, number = np.indices(drawn.shape).reshape(3, -1)
+    moves = (
+        Moves(
+            run * count + number, 0 * run, run * simulator.slot_count + first + row, drawn.ravel()
+        )
+        for first in range(0, simulator.slot_count, simulator.states.total)
+    )
+    return experience_of(model, moves, count)

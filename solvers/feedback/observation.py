@@ -1,84 +1,185 @@
 """What a method is told about its policy: the argument `at` of its `step`."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.feedback.draws import Draws
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.draws import RandomStreams
+from rlx.solvers.feedback.experience import Experience as StepExperience
+from rlx.solvers.feedback.planning import best_policy
 from rlx.solvers.problem.evaluation import Evaluation
+from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.reference import best_response
-from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.arrays import Floats, frozen
+from rlx.solvers.support.errors import InputError, option
 
-
-class Experience(NamedTuple):
-    """What a feedback has drawn so far."""
-
-    samples: Floats | float = 0.0
-    """The number of transitions."""
-    memory: tuple[Floats, ...] = ()
-    """How often each pair was tried, and then whatever else the feedback keeps."""
-
-    def plus(self, tries: Floats, *kept: Floats) -> "Experience":
-        tried = self.memory[0] + tries if self.memory else tries
-        return Experience(tried.sum(axis=-1), (tried, *kept))
+_NO_COUNTS = Counts()
+Experience = Counts
 
 
 class Observation(ABC):
-    """A policy's evaluation, true or estimated. The names are those of `Evaluation`."""
+    """What a method knows at one step: the evaluation of its policy, and the data behind that.
 
-    model: Problem
+    Under exact feedback every answer is true. Under sampled feedback every answer is an estimate,
+    and nothing here holds the true transitions.
+
+    An array *by pair* has one entry for each state-action pair, state by state, and an array *by
+    state* one for each state. Under a horizon each step has its own states and pairs, step by step.
+    `model.pairs` converts between the two with `sum`, `max` and `spread`. In a batch of runs, every
+    array has a further first axis.
+
+    >>> import rlx
+    >>> class Greedy(rlx.Method):
+    ...     def step(self, state, at, p):
+    ...         return state._replace(log_policy=100 * at.q(at.model.reward))
+    >>> print(rlx.run("riverswim", Greedy, steps=5)["value_gap"][-1].round(6))
+    0.0
+    """
+
     policy: Floats
-    visits: Floats
-    occupancy: Floats
-    totals: Floats
-    draws: Draws
-    experience = Experience()
-    """With all that has been drawn for this observation."""
+    """The probability of each pair in its state."""
+    streams: RandomStreams
     misfit: Floats | float = 0.0
     """With features, the share of the advantage that the latest fit missed."""
 
     @property
+    def drawn(self) -> Counts:
+        """For the runner: all that has been drawn. What a method is given leaves this empty."""
+        return _NO_COUNTS
+
+    @property
     def t(self) -> int:
-        return self.draws.t
+        """The number of this step, from 0."""
+        return self.streams.t
 
     @property
     def rng(self) -> "np.random.Generator":
         """A generator that depends on the seed and the step alone."""
-        return self.draws.rng
+        return self.streams.rng
+
+    @property
+    @abstractmethod
+    def model(self) -> Problem:
+        """The reward and the budgets' signals, by pair. Under `episodes` they are optimistic."""
+
+    @property
+    @abstractmethod
+    def visits(self) -> Floats:
+        """The policy's weight w of each state, such as its discounted number of visits."""
+
+    @property
+    @abstractmethod
+    def occupancy(self) -> Floats:
+        """w(s)π(a|s), by pair."""
+
+    @property
+    @abstractmethod
+    def totals(self) -> Floats:
+        """The policy's value from the start, followed by each constraint's slack."""
 
     @property
     def value(self) -> Floats:
+        """The policy's value from the start."""
         return self.totals[..., 0]
 
     @property
     def slack(self) -> Floats:
+        """What the policy leaves of each budget."""
         return self.totals[..., 1:]
 
     @abstractmethod
     def values(self, signal: Floats) -> Floats:
-        """V of a per-pair signal, for each state."""
+        """The policy's V, by state, of a signal by pair."""
 
     @abstractmethod
     def q(self, signal: Floats) -> Floats:
-        """Q of a per-pair signal, for each pair."""
+        """The policy's Q, by pair, of a signal by pair."""
 
     @abstractmethod
     def nearby(self, policy: Floats) -> "Observation":
-        """The same of another policy."""
+        """The observation of another policy at this step. Under `rollouts` it draws afresh."""
+
+    @abstractmethod
+    def backup(self, signal: Floats, values: Floats) -> Floats:
+        """signal + γ·P·values, by pair. P is the true or the estimated transition matrix."""
 
     @abstractmethod
     def best_response(self, signal: Floats) -> Floats:
-        """A deterministic policy that maximises the total of a per-pair signal."""
+        """A deterministic policy that maximises a signal by pair, whatever the budgets."""
+
+    @abstractmethod
+    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
+        """The best policy within the budgets, on the true or the estimated transitions.
+
+        `reward` and `margins` replace those of `model`, for example to add a bonus. If no policy
+        meets the budgets, this is the best of those whose largest violation is least.
+        """
+
+    @property
+    @abstractmethod
+    def estimated_model(self) -> Model:
+        """The frequencies and mean amounts drawn so far, with no bonus, as an `rlx.Model`.
+
+        Under exact feedback it is the true model.
+        """
+
+    @property
+    def counts(self) -> Floats:
+        """By pair, the number of draws so far, those of this step included."""
+        raise needs_samples()
+
+    @property
+    def experience(self) -> StepExperience:
+        """The transitions that this step drew."""
+        raise needs_samples()
+
+    @property
+    def bonus(self) -> Floats:
+        """By pair, what the `bonus` of `episodes` has added to `model.reward`."""
+        return np.zeros(self.policy.shape)
+
+    def posterior_sample(self, prior: float = 1.0) -> "Observation":
+        """The observation of this policy on one model that is drawn from the posterior.
+
+        Each pair's next state has a uniform Dirichlet prior that weighs as much as `prior` draws.
+        """
+        raise needs_samples()
 
 
-class Truth(Observation):
-    def __init__(self, evaluation: Evaluation, draws: Draws) -> None:
-        self._evaluation, self.draws = evaluation, draws
-        self.model, self.policy = evaluation.model.problem, evaluation.policy
-        self.visits, self.occupancy = evaluation.visits, evaluation.occupancy
-        self.totals = evaluation.totals
+def needs_samples(method: str = "This method") -> InputError:
+    return InputError(
+        f"{method} learns from samples, and exact feedback draws none. Give "
+        f"{option('feedback', 'episodes')} or {option('feedback', 'generative')}."
+    )
+
+
+class ExactObservation(Observation):
+    """The true evaluation. Its arrays are read-only, since the run's rows are made from them."""
+
+    def __init__(self, evaluation: Evaluation, streams: RandomStreams) -> None:
+        self._evaluation, self.policy, self.streams = evaluation, evaluation.policy, streams
+
+    @property
+    def model(self) -> Problem:
+        return self._evaluation.model.problem
+
+    @property
+    def visits(self) -> Floats:
+        return frozen(self._evaluation.visits)
+
+    @property
+    def occupancy(self) -> Floats:
+        return frozen(self._evaluation.occupancy)
+
+    @property
+    def totals(self) -> Floats:
+        return frozen(self._evaluation.totals)
+
+    @property
+    def estimated_model(self) -> Model:
+        return self._evaluation.model
 
     def values(self, signal: Floats) -> Floats:
         return self._evaluation.values(signal)
@@ -87,7 +188,79 @@ class Truth(Observation):
         return self._evaluation.q(signal)
 
     def nearby(self, policy: Floats) -> Observation:
-        return Truth(self._evaluation.nearby(policy), self.draws)
+        return ExactObservation(self._evaluation.nearby(policy), self.streams)
+
+    def backup(self, signal: Floats, values: Floats) -> Floats:
+        return self._evaluation.model.process.backup(signal, values)
 
     def best_response(self, signal: Floats) -> Floats:
         return best_response(self._evaluation.model, signal, self.policy)
+
+    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
+        true = self._evaluation.model
+        return best_policy(lambda _: true, self.model, self.policy.shape, reward, margins)
+
+
+class Forwarded(Observation):
+    """Passes every question on to another observation. Subclasses change some of the answers."""
+
+    @property
+    @abstractmethod
+    def _inner(self) -> Observation: ...
+
+    @abstractmethod
+    def _wrapped(self, inner: Observation) -> Observation:
+        """Another observation, changed in the same way."""
+
+    @property
+    def model(self) -> Problem:
+        return self._inner.model
+
+    @property
+    def visits(self) -> Floats:
+        return self._inner.visits
+
+    @property
+    def occupancy(self) -> Floats:
+        return self._inner.occupancy
+
+    @property
+    def totals(self) -> Floats:
+        return self._inner.totals
+
+    @property
+    def estimated_model(self) -> Model:
+        return self._inner.estimated_model
+
+    @property
+    def counts(self) -> Floats:
+        return self._inner.counts
+
+    @property
+    def experience(self) -> StepExperience:
+        return self._inner.experience
+
+    @property
+    def bonus(self) -> Floats:
+        return self._inner.bonus
+
+    def values(self, signal: Floats) -> Floats:
+        return self._inner.values(signal)
+
+    def q(self, signal: Floats) -> Floats:
+        return self._inner.q(signal)
+
+    def nearby(self, policy: Floats) -> Observation:
+        return self._wrapped(self._inner.nearby(policy))
+
+    def backup(self, signal: Floats, values: Floats) -> Floats:
+        return self._inner.backup(signal, values)
+
+    def best_response(self, signal: Floats) -> Floats:
+        return self._inner.best_response(signal)
+
+    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
+        return self._inner.solve(reward, margins)
+
+    def posterior_sample(self, prior: float = 1.0) -> Observation:
+        return self._wrapped(self._inner.posterior_sample(prior))

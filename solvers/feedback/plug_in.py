@@ -1,71 +1,123 @@
-"""Counts the transitions drawn, and evaluates a policy exactly on the model that they suggest."""
+"""The observation that evaluates a policy exactly on the estimated model."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from rlx.solvers.feedback.draws import Draws
-from rlx.solvers.feedback.estimated_model import estimated_chain
-from rlx.solvers.feedback.observation import Experience, Observation
-from rlx.solvers.feedback.walking import live_pairs
-from rlx.solvers.planning.policy_iteration import SEARCHING
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.draws import RandomStreams
+from rlx.solvers.feedback.estimated_model import EstimatedModel, posterior_sample
+from rlx.solvers.feedback.estimated_transitions import PolicyEquations
+from rlx.solvers.feedback.experience import Experience
+from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.planning import best_policy
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.progress import report
+from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.parameters import Real
 
-_TIED = 1e-11
-"""A gain below this share of a state's Q is rounding."""
-
-
-class Tally:
-    """One step's draws on top of the past ones. Its arrays have a row for each member."""
-
-    def __init__(self, model: Model, batch: tuple[int, ...], past: Experience) -> None:
-        self._model, self._batch, self._past = model, batch, past
-        edges = model.dynamics.edges
-        counts = past.memory[1].copy() if past.memory else np.zeros((*batch, edges.total))
-        self.counts: Floats = counts.reshape(-1, edges.total)
-        self.tries = np.zeros((len(self.counts), edges.count))
-
-    def count(self, member: Ints, edge: Ints) -> None:
-        np.add.at(self.counts.ravel(), (member * self.counts.shape[1] + edge).ravel(), 1.0)
-
-    def experience(self) -> Experience:
-        tries = self.tries.reshape(*self._batch, -1) * live_pairs(self._model)
-        return self._past.plus(tries, self.counts.reshape(*self._batch, -1))
+PRIOR = Real(
+    "prior",
+    "How many draws the uniform prior over each pair's next state counts for.",
+    1.0,
+    low=0.1,
+    high=1e9,
+)
 
 
 class PlugIn(Observation):
+    """Each answer is computed when it is first asked for, since many methods need only a few."""
+
+    _equations: PolicyEquations | None = None
+    _visited: tuple[Floats, Floats, Floats] | None = None
+    _experience: Experience | None = None
+
     def __init__(
-        self, model: Model, problem: Problem, policy: Floats, experience: Experience, draws: Draws
+        self,
+        estimate: EstimatedModel,
+        policy: Floats,
+        streams: RandomStreams,
+        find_experience: Callable[[], Experience],
+        find_bonus: Callable[[], Floats] | None = None,
     ) -> None:
-        """`problem` has the rewards that the method is to believe in."""
-        self._true, self._chain = model, estimated_chain(model, policy, experience)
-        self.model, self.policy, self.experience, self.draws = problem, policy, experience, draws
-        self.visits = self._chain.visits
-        self.occupancy = problem.pairs.spread(self.visits) * policy
-        self.totals = problem.totals(self.occupancy)
+        self._estimate, self.policy, self.streams = estimate, policy, streams
+        self._find_experience, self._find_bonus = find_experience, find_bonus
+
+    @property
+    def drawn(self) -> Counts:
+        return self._estimate.counts
+
+    @property
+    def model(self) -> Problem:
+        return self._estimate.problem
+
+    @property
+    def visits(self) -> Floats:
+        return (self._visited or self._visit())[0]
+
+    @property
+    def occupancy(self) -> Floats:
+        return (self._visited or self._visit())[1]
+
+    @property
+    def totals(self) -> Floats:
+        return (self._visited or self._visit())[2]
+
+    @property
+    def counts(self) -> Floats:
+        return np.array(simulator_of(self._estimate.true).by_slot(self.drawn.by_row))
+
+    @property
+    def experience(self) -> Experience:
+        if self._experience is None:
+            self._experience = self._find_experience()
+        return self._experience
+
+    @property
+    def bonus(self) -> Floats:
+        return self._find_bonus() if self._find_bonus else super().bonus
+
+    @property
+    def estimated_model(self) -> Model:
+        if self.policy.ndim > 1:
+            raise InputError("A method that reads estimated_model cannot be batched.")
+        return self._estimate.as_model()
+
+    def _solved(self) -> PolicyEquations:
+        self._equations = self._equations or self._estimate.transitions.equations(self.policy)
+        return self._equations
+
+    def _visit(self) -> tuple[Floats, Floats, Floats]:
+        visits = self._solved().visits()
+        occupancy = self.model.pairs.spread(visits) * self.policy
+        self._visited = visits, occupancy, self.model.totals(occupancy)
+        return self._visited
 
     def values(self, signal: Floats) -> Floats:
-        return self._chain.values(signal)
+        return self._solved().values(signal)
 
     def q(self, signal: Floats) -> Floats:
-        return self._chain.q(signal)
+        return self.backup(signal, self.values(signal))
 
     def nearby(self, policy: Floats) -> Observation:
-        return PlugIn(self._true, self.model, policy, self.experience, self.draws)
+        return PlugIn(self._estimate, policy, self.streams, self._find_experience, self._find_bonus)
+
+    def backup(self, signal: Floats, values: Floats) -> Floats:
+        return self._estimate.transitions.backup(signal, values)
 
     def best_response(self, signal: Floats) -> Floats:
-        """By policy iteration, in which each round settles at least one more state."""
-        pairs = self.model.pairs
-        choice = pairs.argmax(self.policy)
-        for _ in range(pairs.total + 100):
-            report(SEARCHING)
-            policy = np.zeros(self.policy.shape)
-            np.put_along_axis(policy, choice, 1.0, -1)
-            q = self.nearby(policy).q(signal)
-            best, held = pairs.max(q), np.take_along_axis(q, choice, -1)
-            better = best - held > _TIED * (np.abs(held) + np.abs(held).mean())
-            if not better.any():
-                break
-            choice = np.where(better, pairs.argmax(q), choice)
-        return policy
+        return self._estimate.policy_iteration(signal, self.policy)[0]
+
+    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
+        problem, estimate = self.model, self._estimate
+        if problem.constraints or not (reward is None or np.isfinite(reward).all()):
+            return best_policy(estimate.as_model, problem, self.policy.shape, reward, margins)
+        return estimate.greedy_optimum(problem.reward if reward is None else reward, self.policy)
+
+    def posterior_sample(self, prior: float = 1.0) -> Observation:
+        weights = np.array([PRIOR.parse(each) for each in np.ravel(prior).tolist()])
+        keys = self.streams.next_keys()
+        sample = posterior_sample(self._estimate.true, self.drawn, keys, weights)
+        return PlugIn(sample, self.policy, self.streams, self._find_experience)

@@ -2,6 +2,9 @@
 
 A rollout ends with chance 1 − γ after each move, so its plain sum is unbiased for the discounted
 one. The paths are kept, so that they give Q̂ of whichever signal the method asks about.
+
+A product of two estimates is unbiased only if they are independent. So the visits come from
+separate rollouts, and a reward that depends on the next state from separate draws.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,20 +15,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.solvers.criteria import Criterion
-from rlx.solvers.criteria.average import Average
-from rlx.solvers.criteria.total import Total
-from rlx.solvers.feedback.draws import Draws, random_bits
-from rlx.solvers.feedback.observation import Experience, Observation
+from rlx.solvers.feedback.counts import Counts, Tally
+from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
+from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_problem
+from rlx.solvers.feedback.estimated_signals import known_signals
+from rlx.solvers.feedback.experience import Experience, experience_of
+from rlx.solvers.feedback.generative import draw_from_every_pair
+from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_walks, sample_count
-from rlx.solvers.feedback.walking import Walks, live_pairs
+from rlx.solvers.feedback.simulator import simulator_of
+from rlx.solvers.feedback.walking import Moves, Walker
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Settings
 
 _GROUP, _GROUP_MOVES = 100_000, 1_000_000
-"""Rollouts to send at once, and the moves that are enough to hide the cost of the few longest."""
+"""Rollouts to walk at once, and the moves that are enough to hide the cost of the few longest."""
 _DEFAULT_COUNT = 10
 _TURN = 64
 """Walking and counting each fill the cache, so they take turns of this many lots of moves."""
@@ -40,10 +49,11 @@ class Rollouts(Sampled):
     stays_noisy = True
 
     def check(self, model: Model) -> None:
-        if isinstance(model.criterion, Average):
+        super().check(model)
+        if model.criterion.is_rate:
             raise InputError(
-                "Under a long-run average a rollout never ends. Choose the feedback generative, "
-                "or give a discount or a horizon."
+                "Under a long-run average a rollout never ends. Give a discount or a horizon, or "
+                f"{option('feedback', 'generative')}."
             )
 
     def least_batch(self, model: Model, given: Mapping[str, Any]) -> int:
@@ -53,9 +63,30 @@ class Rollouts(Sampled):
         return round(min(_GROUP, _GROUP_MOVES / model.criterion.total_weight) / rollouts)
 
     def observe(
-        self, truth: Evaluation, past: Experience, p: Settings, draws: Draws
+        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        return _Means(truth.model, truth.policy, sample_count(p), draws, past)
+        model, policy, count = self.sampled_model(truth.model), truth.policy, sample_count(p)
+        problem = model.problem
+        if not known_signals(model).are_exact:
+            keys = streams.next_keys()
+            fresh = draw_from_every_pair(model, count, keys, policy.shape[:-1], Counts())
+            problem, past = estimated_problem(model, fresh), past.plus(fresh)
+        return _MonteCarlo(
+            _Step(model, problem, count, self.replays_format_2, past), policy, streams
+        )
+
+
+class _Step:
+    """What the rollouts of one step share. `counts` grows with each set that is walked."""
+
+    def __init__(
+        self, model: Model, problem: Problem, count: int, reuses_paths: bool, counts: Counts
+    ) -> None:
+        self.model, self.problem, self.count, self.counts = model, problem, count, counts
+        self.reuses_paths = reuses_paths
+        """Whether the visits come from the same rollouts as Q, as they did in format 2."""
+        live = simulator_of(model).live_slots
+        self.move_weights = np.where(live, 1.0, _weight_of_final_move(model.criterion))
 
 
 class _Paths(NamedTuple):
@@ -66,56 +97,77 @@ class _Paths(NamedTuple):
     slot: Ints
 
 
-class _Means(Observation):
-    def __init__(
-        self,
-        model: Model,
-        policy: Floats,
-        count: int,
-        draws: Draws,
-        past: Experience,
-        payer: Observation | None = None,
-    ) -> None:
-        """`payer` is the observation whose experience these rollouts are added to."""
-        self._true, self._count, self._payer = model, count, payer
-        self.model, self.policy, self.draws = model.problem, policy, draws
-        live = np.tile(live_pairs(model), model.criterion.stages)
-        check_walks(model, policy, count, from_every_pair=True)
-        self._walks, self._streams = Walks(model, policy), draws.stream()
-        self._lasting = np.where(live, 1.0, _rest(model.criterion))
+class _MonteCarlo(PlugIn):
+    """Values and visits are means over rollouts. The other answers are the estimated model's."""
 
-        weight = (self.model.pairs.spread(model.process.start) * policy / count).ravel()
-        uses, tries = np.zeros(policy.size), np.zeros(policy.size)
+    _separate_occupancy: Floats | None = None
+
+    def __init__(self, step: _Step, policy: Floats, streams: RandomStreams) -> None:
+        check_walks(step.model, policy, step.count, from_every_pair=True)
+        self._step, self.policy = step, policy
+        self._walker, self._keys = Walker(step.model, policy), streams.next_keys()
+        self._start = step.problem.pairs.spread(step.model.process.start)
         self._kept: list[_Paths] | None = []
-        moves = 0
-        for paths in self._walk():
-            np.add.at(uses, paths.slot, weight[paths.origins].take(paths.origin))
-            np.add.at(tries, paths.slot, 1.0)
-            moves += len(paths.slot)
-            if self._kept is not None and moves <= _MOST_KEPT_MOVES:
-                self._kept.append(paths)
-            else:
-                self._kept = None
-        self.occupancy = uses.reshape(policy.shape) * self._lasting
-        self.visits = self.model.pairs.sum(self.occupancy)
-        self.totals = self.model.totals(self.occupancy)
-        tries = tries.reshape(policy.shape) * live
-        by_stage = tries.reshape(*policy.shape[:-1], -1, model.dynamics.pair_count)
-        (payer or self).experience = past.plus(by_stage.sum(axis=-2))
+        self._occupancy = self._mean_occupancy(self._keys, None)
+        self._totals = step.problem.totals(self._occupancy)
+        estimate = EstimatedModel(step.model, step.counts, lambda: step.problem)
+        walker, keys, slots = self._walker, self._keys, policy.shape[-1]
 
-    def _walk(self) -> Iterator[_Paths]:
-        slots, count = self.model.pairs.total, self._count
-        for origins in _groups(len(self._streams), slots, count):
-            rollout = np.arange(origins.start * count, origins.stop * count)
-            member = rollout // (slots * count)
-            keys = random_bits(self._streams.take(member), rollout - member * (slots * count))
-            moves = self._walks.moves(rollout // count, keys, self._walks.lengths(keys))
-            paths = (
-                _Paths(origins, each.walker // count if count > 1 else each.walker, each.slot)
-                for each in moves
+        def experience() -> Experience:
+            moves = (
+                each._replace(episode=each.episode + origins.start * step.count)
+                for origins, each in _rollouts(walker, keys, step.count, slots, None)
             )
-            while turn := list(islice(paths, _TURN)):
-                yield from turn
+            return experience_of(step.model, moves, slots * step.count)
+
+        super().__init__(estimate, policy, streams, experience)
+
+    @property
+    def drawn(self) -> Counts:
+        return self._step.counts
+
+    @property
+    def totals(self) -> Floats:
+        return self._totals
+
+    @property
+    def occupancy(self) -> Floats:
+        if self._step.reuses_paths:
+            return self._occupancy
+        if self._separate_occupancy is None:
+            keys = self.streams.next_keys()
+            self._separate_occupancy = self._mean_occupancy(keys, np.flatnonzero(self._start))
+        return self._separate_occupancy
+
+    @property
+    def visits(self) -> Floats:
+        return self.model.pairs.sum(self.occupancy)
+
+    def _mean_occupancy(self, keys: Bits, first_slots: Ints | None) -> Floats:
+        """From new rollouts, which are counted. Those from every slot are also kept for Q."""
+        step, policy, slots = self._step, self.policy, self.policy.shape[-1]
+        weight = self._start * policy / step.count
+        weight = (weight if first_slots is None else weight[..., first_slots]).ravel()
+        uses, tally, made = (
+            np.zeros(policy.size),
+            Tally(step.model, policy.shape[:-1], step.counts),
+            0,
+        )
+        for origins, moves in _rollouts(self._walker, keys, step.count, slots, first_slots):
+            paths = _Paths(
+                origins,
+                moves.episode // step.count if step.count > 1 else moves.episode,
+                moves.slot,
+            )
+            np.add.at(uses, paths.slot, weight[origins].take(paths.origin))
+            tally.add(moves.slot // slots, moves.slot, moves.branch)
+            if first_slots is None and self._kept is not None:
+                self._kept.append(paths)
+                self._kept = (
+                    self._kept if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES else None
+                )
+        step.counts = tally.counts()
+        return uses.reshape(policy.shape) * step.move_weights
 
     def values(self, signal: Floats) -> Floats:
         return self.model.pairs.sum(self.policy * self.q(signal))
@@ -123,38 +175,59 @@ class _Means(Observation):
     def q(self, signal: Floats) -> Floats:
         if np.ndim(signal) > self.policy.ndim:
             return np.array([self.q(each) for each in signal])
-        earned = np.broadcast_to(signal * self._lasting, self.policy.shape).ravel()
+        count, slots = self._step.count, self.policy.shape[-1]
+        earned = np.broadcast_to(signal * self._step.move_weights, self.policy.shape).ravel()
         sums = np.zeros(len(earned))
-        for paths in self._kept or self._walk():
+        for paths in self._kept or (
+            _Paths(origins, moves.episode // count, moves.slot)
+            for origins, moves in _rollouts(self._walker, self._keys, count, slots, None)
+        ):
             np.add.at(sums[paths.origins], paths.origin, earned.take(paths.slot))
-        return sums.reshape(self.policy.shape) / self._count
+        return sums.reshape(self.policy.shape) / count
 
     def nearby(self, policy: Floats) -> Observation:
-        payer = self._payer or self
-        return _Means(self._true, policy, self._count, self.draws, payer.experience, payer)
+        return _MonteCarlo(self._step, policy, self.streams)
 
     def best_response(self, signal: Floats) -> Floats:
         raise InputError(
-            "This method needs a best response, which rollouts cannot give: they estimate no "
-            "model. Choose the feedback generative or episodes."
+            "This method needs a best response, which rollouts cannot give: they evaluate only the "
+            f"policy that they follow. Give {option('feedback', 'generative')} or "
+            f"{option('feedback', 'episodes')}."
         )
 
 
-def _rest(criterion: Criterion) -> float:
-    """What a move in a final state counts for. Without a horizon, it stands for all that follow."""
-    return (
-        1.0
-        if criterion.stages > 1
-        else 0.0
-        if isinstance(criterion, Total)
-        else criterion.total_weight
-    )
+def _rollouts(
+    walker: Walker, keys: Bits, count: int, slots: int, first_slots: Ints | None
+) -> Iterator[tuple[slice, Moves]]:
+    """The moves of `count` rollouts from each of `first_slots`, or from every slot, in each run.
+
+    These origins are numbered through the runs. Each lot of moves comes with its slice of them.
+    """
+    in_a_run = slots if first_slots is None else len(first_slots)
+    for origins in _groups(len(keys), in_a_run, count):
+        rollout = np.arange(origins.start * count, origins.stop * count)
+        run = rollout // (in_a_run * count)
+        number = rollout - run * (in_a_run * count)
+        slot = (
+            rollout // count if first_slots is None else run * slots + first_slots[number // count]
+        )
+        own_keys = random_bits(keys.take(run), number)
+        moves = walker.moves(slot, own_keys, walker.discounted_lengths(own_keys))
+        while turn := list(islice(moves, _TURN)):
+            yield from ((origins, each) for each in turn)
 
 
-def _groups(members: int, slots: int, count: int) -> Iterator[slice]:
-    """Whole members, or the same parts of each, so that sums round as they would alone."""
+def _weight_of_final_move(criterion: Criterion) -> float:
+    """Without a horizon, a rollout's one move in a final state stands for all that would follow."""
+    if criterion.has_steps:
+        return 1.0
+    return criterion.total_weight if criterion.has_bounded_episodes else 0.0
+
+
+def _groups(runs: int, origins: int, count: int) -> Iterator[slice]:
+    """Whole runs, or the same parts of each run, so that sums round as they would alone."""
     size = max(1, _GROUP // count)
-    stride = max(1, size // slots) * slots
-    for first in range(0, members * slots, stride):
-        last = min(first + stride, members * slots)
+    stride = max(1, size // origins) * origins
+    for first in range(0, runs * origins, stride):
+        last = min(first + stride, runs * origins)
         yield from (slice(at, min(at + size, last)) for at in range(first, last, size))

@@ -1,7 +1,7 @@
-"""Follows a policy through the true model, for many walkers at once.
+"""Follows a policy through the true model, for many episodes at once.
 
-A *slot* is a position in the flattened policy: layer · pairs + pair, with a layer for each stage of
-each member. Each walker has a key, from which all its moves follow, whoever walks beside it.
+The policy may be a batch, of shape (runs, slots); slots are then numbered through the flattened
+array. Each episode has a random key from which all its moves follow, whatever runs beside it.
 """
 
 import math
@@ -10,150 +10,153 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.criteria.horizon import Horizon
-from rlx.solvers.criteria.total import Total
-from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves, successors
+from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves, one_distribution
 from rlx.solvers.feedback.draws import Bits, exponential, random_bits
-from rlx.solvers.graphs.reach import closed_classes
-from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.progress import report
-from rlx.solvers.support.segments import Segments
 
 GROUP = 32_000
-"""Walkers to send at once: enough to share NumPy's overheads, few enough to stay in cache."""
+"""Episodes to walk at once: enough to share NumPy's overheads, few enough to stay in cache."""
 LONGEST_WALK = 10_000_000
 """A policy that walks longer is taken never to end."""
 
-_BURST_MOVES, _LONGEST_BURST = 1000, 40
-"""Few walkers make several moves between two looks at who has ended, which is cheaper."""
+_STRETCH_MOVES, _LONGEST_STRETCH = 2000, 40
+"""When few episodes are left, they make several moves between two checks of which have ended."""
+_POSITION_ZERO = np.zeros(1, np.intp)
 
 
 class Moves(NamedTuple):
-    """Some moves, each walker's in order of time."""
+    """Some transitions. Those of one episode are in the order of time."""
 
-    walker: Ints
+    episode: Ints
+    """The position of each one's episode among those that were asked for."""
+    time: Ints
+    """How many moves that episode made before."""
     slot: Ints
-    edge: Ints
+    branch: Ints
+    """Numbered as in `Model.all_branches`."""
 
 
-class Walks:
-    def __init__(self, model: Model, policy: Floats) -> None:
-        """`policy` is laid out by `model.problem.pairs`, and may be a batch."""
-        self._model, self._dynamics = model, model.dynamics
-        self._stages = model.criterion.stages
-        self._is_layered = policy.size > model.dynamics.pair_count
-        self._actions = Distributions(model.dynamics.pairs, policy)
-        self._successors, self._arrivals = successors(model.dynamics), _arrivals(model.dynamics)
-        self._stops = _stops(model)
-        self._per_layer = (
-            np.array([[-model.dynamics.pair_count], [model.dynamics.state_count]]) << SHIFT
+class Walker:
+    def __init__(
+        self, model: Model, policy: Floats, over: Bools | None = None, in_step: bool = False
+    ) -> None:
+        """An episode ends at the horizon, after its given length, or as follows.
+
+        With `over`, of shape (runs, states), it ends on arriving in one of those states. Otherwise
+        it ends after its first move in a final state, which stands for all that would follow.
+        With `in_step`, each lot of `Moves` holds exactly one move of every episode that goes on.
+        """
+        self._simulator = simulator = simulator_of(model)
+        self._actions, self._over = Distributions(simulator.stages.pairs, policy), over
+        self._is_batch = policy.size > simulator.slot_count
+        self._longest = 1 if in_step else _LONGEST_STRETCH
+        self._has_steps = model.criterion.has_steps
+
+    def first_states(self, keys: Bits, start: Floats | None = None) -> Ints:
+        """The state in which each episode begins. `start` replaces the model's distribution."""
+        states = self._simulator.first_state if start is None else one_distribution(start)
+        return states.draw(halves(random_bits(keys, _POSITION_ZERO))[0])
+
+    def episodes(
+        self, run: Ints, keys: Bits, lengths: Ints, state: Ints | None = None
+    ) -> Iterator[Moves]:
+        """The moves of episodes from `state`, which by default is their `first_states`.
+
+        `run` is the row of the policy that each episode follows.
+        """
+        simulator = self._simulator
+        for_state, for_action = halves(random_bits(keys, _POSITION_ZERO))
+        state = simulator.first_state.draw(for_state) if state is None else state
+        slot = self._actions.draw(
+            (run * simulator.stages.pairs.count + state << SHIFT) + for_action
         )
-        """What each layer adds to the ticket for an edge, and to that for a slot."""
+        if self._over is not None:
+            lengths = lengths * ~self._over[run, state]
+        return self.moves(slot, keys, lengths)
 
-    def episodes(self, member: Ints, keys: Bits, most: int = LONGEST_WALK) -> Iterator[Moves]:
-        """From the start, for at most `most` moves. With one policy, each `member` is 0."""
-        for_state, for_action = halves(random_bits(keys, np.zeros(1, np.intp)))
-        state = _start(self._model).draw(for_state)
-        state += member * (self._stages * self._dynamics.state_count)
-        slot = self._actions.draw((state << SHIFT) + for_action)
-        return self.moves(slot, keys, np.minimum(self.lengths(keys), most))
-
-    def lengths(self, keys: Bits) -> Ints:
-        """Walks that end with chance 1 − γ after each move, so that plain sums are discounted."""
-        gamma = self._model.gamma
+    def discounted_lengths(self, keys: Bits) -> Ints:
+        """Lengths that end with chance 1 − γ after each move, so that plain sums are discounted."""
+        gamma = self._simulator.criterion.gamma
         if gamma in (0, 1):
             return np.full(keys.shape, LONGEST_WALK if gamma else 1)
         return np.minimum(1 - exponential(keys) / math.log(gamma), LONGEST_WALK).astype(np.intp)
 
     def moves(self, slot: Ints, keys: Bits, lengths: Ints) -> Iterator[Moves]:
-        """Each walker plays its slot and then follows the policy, for at most its length.
-
-        It stops at the horizon. Without one, its first move in a final state is its last.
-        """
-        if isinstance(self._model.criterion, Horizon):
-            stage = slot // self._dynamics.pair_count % self._stages
-            lengths = np.minimum(lengths, self._stages - stage)
-        # Longest first, so that those who go on are the first few, and no array need be sifted.
-        walker = np.argsort(
-            -lengths.astype(np.int16) if lengths.max() < 2**15 else -lengths, kind="stable"
+        """The moves of episodes that each begin with their `slot` and then follow the policy."""
+        simulator, stages = self._simulator, self._simulator.stages
+        run = slot // simulator.slot_count
+        layer = run * stages.count
+        if self._has_steps:
+            step = stages.pairs.owner.take(slot - run * simulator.slot_count)
+            step //= simulator.dynamics.state_count
+            layer, lengths = layer + step, np.minimum(lengths, stages.count - step)
+        # With the longest first, those that go on are a slice, and no array need be filtered.
+        rising = -lengths
+        episode = np.argsort(
+            rising.astype(np.int16) if lengths.max() < 2**15 else rising, kind="stable"
         )
-        slot, keys, lengths = slot.take(walker), keys.take(walker), lengths.take(walker)
-        offsets = self._per_layer * (slot // self._dynamics.pair_count)
-        stops, t, rising = self._stops, 0, -lengths
-        while len(walker):
+        keys, columns = keys.take(episode), np.array([slot, rising, run, layer]).take(episode, 1)
+        going: slice | Ints = slice(columns[1].searchsorted(0))
+        t = 0
+        while len(episode := episode[going]):
             report("Sampling")
-            span = max(1, min(_BURST_MOVES // len(walker), _LONGEST_BURST, int(lengths[0]) - t))
+            keys, columns = keys[going], columns[:, going]
+            slot, rising, run, layer = columns
+            span = max(1, min(_STRETCH_MOVES // len(episode), self._longest, -int(rising[0]) - t))
             times = np.arange(t + 1, t + span + 1)[:, None]
-            slots, edges, slot = self._burst(slot, self._tickets(keys, times, offsets, lengths))
+            if self._has_steps:
+                # The moves past an episode's end are dropped, and need only stay in range.
+                layer = layer + np.minimum(times, -1 - rising)
+            slots, branches, following = self._stretch(slot, random_bits(keys, times), run, layer)
             if span == 1:
-                yield Moves(walker, slots[0], edges[0])
+                is_last = self._is_last(run, branches[0][None])
+                yield Moves(episode, np.broadcast_to(t, len(episode)), slot.copy(), branches[0])
             else:
-                path, made = np.array(edges), times <= lengths
-                if stops is not None:
-                    made[1:] &= ~stops.take(path[:-1])
-                yield Moves(walker.take(made.nonzero()[1]), np.array(slots)[made], path[made])
-            t += span
-            going: slice | Ints = slice(rising.searchsorted(-t))
-            if stops is not None:
-                going = np.flatnonzero(~stops.take(edges[-1][going]))
-            walker, slot, offsets = walker[going], slot[going], offsets[:, going]
-            keys, lengths, rising = keys[going], lengths[going], rising[going]
+                made, path = times <= -rising, np.array(branches)
+                if (is_last := self._is_last(run, path)) is not None:
+                    is_last = np.logical_or.accumulate(is_last)
+                    made[1:] &= ~is_last[:-1]
+                time, which = made.nonzero()
+                yield Moves(episode.take(which), time + t, np.array(slots)[made], path[made])
+            t, columns[0] = t + span, following
+            going = slice(rising.searchsorted(-t))
+            if is_last is not None:
+                going = np.flatnonzero(~is_last[-1][going])
 
-    def _tickets(self, keys: Bits, times: Ints, offsets: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-        """What turns a slot into the ticket for its edge, and a state into that for its slot."""
-        to_edge, to_slot = halves(random_bits(keys, times))
-        if self._stages > 1:
-            # Past its end, a walker's moves are dropped, and need only stay in range.
-            to_edge += self._per_layer[0] * np.minimum(times - 1, lengths - 1)
-            to_slot += self._per_layer[1] * np.minimum(times, lengths - 1)
-        if self._is_layered:
-            to_edge += offsets[0]
-            to_slot += offsets[1]
-        return to_edge, to_slot
+    def _stretch(
+        self, slot: Ints, bits: Bits, run: Ints, layer: Ints
+    ) -> tuple[list[Ints], list[Ints], Ints]:
+        """One move for each row of `bits`: the slots, the branches, and the slots that follow.
 
-    def _burst(self, slot: Ints, tickets: tuple[Ints, Ints]) -> tuple[list[Ints], list[Ints], Ints]:
-        """The slots and edges of some moves, and the slot after them."""
-        slots, edges = [], []
-        for to_edge, to_slot in zip(*tickets, strict=True):
-            to_edge += slot << SHIFT
+        `layer` counts, through runs and steps, where each next state lies in the policy.
+        """
+        simulator, slots, branches = self._simulator, [], []
+        for_branches, for_slots = halves(bits)
+        first_slot = run * simulator.slot_count if self._is_batch else None
+        if self._is_batch or self._has_steps:
+            for_slots += layer * (simulator.dynamics.state_count << 32)
+        if first_slot is not None and not self._has_steps:
+            for_branches -= first_slot << SHIFT
+        for for_branch, for_slot in zip(for_branches, for_slots, strict=True):
+            if self._has_steps:
+                own = slot if first_slot is None else slot - first_slot
+                for_branch += simulator.pair_tickets.take(own)
+            else:
+                for_branch += slot << SHIFT
             slots.append(slot)
-            edges.append(self._successors.draw(to_edge))
-            to_slot += self._arrivals.take(edges[-1], None, None, "wrap")
-            slot = self._actions.draw(to_slot)
-        return slots, edges, slot
+            branches.append(simulator.next_branch.draw(for_branch))
+            for_slot += simulator.state_tickets.take(branches[-1], None, None, "wrap")
+            slot = self._actions.draw(for_slot)
+        return slots, branches, slot
 
-
-@per_model
-def final_states(model: Model) -> Bools:
-    """Where an episode is over: in a terminal state, or under a total in any closed class."""
-    dynamics = model.dynamics
-    if not isinstance(model.criterion, Total):
-        return dynamics.terminal
-    return np.asarray(closed_classes(dynamics.state_count, dynamics.source, dynamics.target) >= 0)
-
-
-@per_model
-def live_pairs(model: Model) -> Bools:
-    """Those outside final states. A move from any other is no sample."""
-    return model.dynamics.pairs.spread(~final_states(model))
-
-
-@per_model
-def _start(model: Model) -> Distributions:
-    return Distributions(Segments(np.array([len(model.start)])), model.start)
-
-
-@per_model
-def _arrivals(dynamics: Dynamics) -> Ints:
-    """Each edge's target, as the first of its tickets."""
-    return dynamics.target.astype(np.intp) << 32
-
-
-@per_model
-def _stops(model: Model) -> Bools | None:
-    """The edges after which a walk is over, if there are any."""
-    live = live_pairs(model)
-    return None if model.criterion.stages > 1 or live.all() else ~live[model.dynamics.edges.owner]
+    def _is_last(self, run: Ints, branch: Ints) -> Bools | None:
+        """Whether each branch ends its episode; None if only lengths do."""
+        simulator = self._simulator
+        if self._over is not None:
+            return self._over[run, simulator.branches.target.take(branch)]
+        if self._has_steps or simulator.final_branches is None:
+            return None
+        return simulator.final_branches.take(branch)

@@ -1,4 +1,4 @@
-"""The primal-dual methods."""
+"""The methods: first the primal-dual ones, and then the classical ones."""
 
 from rlx.solvers.methods.augmented import Augmented
 from rlx.solvers.methods.crpo import Crpo
@@ -9,8 +9,14 @@ from rlx.solvers.methods.npg_pd import NpgPd
 from rlx.solvers.methods.opg_pd import OpgPd
 from rlx.solvers.methods.own import OwnMethod, load_method
 from rlx.solvers.methods.pid import Pid
+from rlx.solvers.methods.policy_gradient import PolicyGradient
+from rlx.solvers.methods.policy_iteration import PolicyIteration
+from rlx.solvers.methods.q_learning import QLearning
 from rlx.solvers.methods.reload import Reload
 from rlx.solvers.methods.rpg_pd import RpgPd
+from rlx.solvers.methods.thompson import Thompson
+from rlx.solvers.methods.ucbvi import Ucbvi
+from rlx.solvers.methods.value_iteration import ValueIteration
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
 from rlx.solvers.support.parameters import parse_spec
 
@@ -26,6 +32,12 @@ METHODS: dict[str, Method] = {
         Crpo,
         Augmented,
         NewtonPd,
+        ValueIteration,
+        PolicyIteration,
+        PolicyGradient,
+        QLearning,
+        Ucbvi,
+        Thompson,
     )
 }
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.methods.parameters import ETA, ETA_DUAL, TAU, TAU_DUAL
+from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 _ZERO = np.zeros(())
@@ -15,11 +17,24 @@ _ZERO = np.zeros(())
 
 
 class State(NamedTuple):
+    """All that a method carries from one step to the next."""
+
     log_policy: Floats
-    """Log probability of each state-action pair."""
+    """The log probability of each state-action pair in its state."""
     multipliers: Floats
+    """λ, with one entry for each constraint."""
     memory: tuple[Floats, ...] = ()
-    """Whatever else the method carries from step to step."""
+    """Any further arrays, such as a table of Q."""
+
+    def with_policy(self, policy: Floats, *memory: Floats) -> "State":
+        """The state with these probabilities by pair, this memory, and the same multipliers."""
+        with np.errstate(divide="ignore"):
+            return State(np.log(policy), self.multipliers, memory)
+
+    def copy(self) -> "State":
+        """A deep copy, so that `+=` in a user's code cannot rewrite the run's past."""
+        memory = tuple(np.copy(each) for each in self.memory)
+        return State(self.log_policy.copy(), self.multipliers.copy(), memory)
 
 
 class Regularisation(NamedTuple):
@@ -30,41 +45,82 @@ class Regularisation(NamedTuple):
 
 
 class Method:
-    """Subclass it and write `step`, which must not change its arguments or keep anything."""
+    """A rule that turns one policy into the next. Subclass it and write `step`.
+
+    `step` must depend on its arguments alone, since going back in a run replays it.
+
+    >>> import rlx
+    >>> class NaturalGradient(rlx.Method):
+    ...     def step(self, state, at, p):
+    ...         q = at.q(at.model.reward)
+    ...         return state._replace(log_policy=state.log_policy + p.eta * q)
+    >>> print(rlx.run("riverswim", NaturalGradient, eta=1, steps=100).verdict)
+    converged
+    """
 
     name = ""
     summary = ""
+    formula = ""
+    """The update in one line, which the explorer shows beside a step's numbers."""
     parameters: tuple[Parameter, ...] = (ETA, ETA_DUAL)
+    feedback = "exact"
+    """The feedback that it gets unless the user names another."""
+    bonus: float | None = 0.0
+    """The default of the `bonus` of `episodes`; None if optimism would have no effect on it."""
+    charts: tuple[str, ...] = ()
+    """The metrics that its charts lead with. By default these are the gaps to its reference."""
     batched = False
-    """Whether `step` also works with a leading axis of configurations."""
+    """Whether `step` also works on a batch of runs, whose arrays have a further first axis."""
+    needs_samples = False
+    takes_features = True
+    ignores_budgets = False
+    """Whether it maximises the objective alone. Its rows still measure any budget."""
     diagnostics: tuple[str, ...] = ()
     """The parts of `solvers/theory` that describe it: "proof" and "stability"."""
 
-    def regularisation(self, values: Values) -> Regularisation:
-        return Regularisation(values.get(TAU.name, 0.0), values.get(TAU_DUAL.name, 0.0))
-
-    def sweep_axes(self) -> tuple[Parameter, ...]:
-        """The one or two parameters that the Sweep view varies."""
-        names = {each.name for each in self.parameters}
-        return tuple(each for each in (ETA, TAU, ETA_DUAL) if each.name in names)[:2]
-
     def init(self, model: Problem, p: Settings) -> State:
-        """The uniform policy and λ = 0."""
+        """The state at step 0. By default it has the uniform policy and λ = 0."""
         batch = np.shape(p.cap)[:-1]
         uniform = np.tile(model.uniform_log_policy(), (*batch, 1))
         return State(uniform, np.zeros((*batch, len(model.constraints))))
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        """The next state; `at` evaluates the policy of this one."""
+        """The next state. `at` observes this state's policy, and `p` has each parameter by name."""
         raise NotImplementedError
+
+    def estimates(self, state: State) -> dict[str, Floats]:
+        """What the state holds of V* as "values", by state, and of Q* as "q", by pair.
+
+        The metrics `residual` and `q_error` measure these.
+        """
+        return {}
+
+    def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
+        """Named arrays, by state or by pair, that the explorer draws for one step.
+
+        It knows "values", "q", "counts", "bonus" and "gradient", and shows any other by its name.
+        """
+        return self.estimates(state)
 
     def explain(self, state: State, at: Observation, p: Settings, i: int) -> str:
         """The update of multiplier `i`, with its numbers filled in."""
         return ""
 
+    def check(self, model: Model) -> None:
+        """Raise an `InputError` for a model on which a built-in method has no meaning."""
+
+    def regularisation(self, values: Values) -> Regularisation:
+        """The reference point of a run with these parameter values."""
+        return Regularisation(values.get(TAU.name, 0.0), values.get(TAU_DUAL.name, 0.0))
+
+    def sweep_axes(self) -> tuple[Parameter, ...]:
+        """The one or two parameters that the explorer's sweep varies."""
+        names = {each.name for each in self.parameters}
+        return tuple(each for each in (ETA, TAU, ETA_DUAL) if each.name in names)[:2]
+
 
 def natural_step(state: State, at: Observation, move: Floats) -> Floats:
-    """The log policy after adding `move` and renormalising each state."""
+    """The log policy after adding `move`, by pair, and renormalising each state."""
     return at.model.pairs.log_softmax(state.log_policy + move)
 
 
@@ -72,6 +128,15 @@ def clip(multipliers: Floats, p: Settings) -> Floats:
     """The nearest multipliers in [0, cap]."""
     clipped: Floats = np.minimum(np.maximum(multipliers, _ZERO), p.cap)
     return clipped
+
+
+def refuse_average(method: Method, model: Model) -> None:
+    """For a method that iterates the Bellman operator, which has no fixed point there."""
+    if model.criterion.is_rate:
+        raise InputError(
+            f"Under a long-run average the values of {method.name} grow without bound. Give a "
+            "discount or a horizon, or choose policy-iteration."
+        )
 
 
 def filled(formula: str, i: int, *numbers: Floats | float) -> str:

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from rlx.solvers.feedback import FEEDBACKS
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.methods.method import Method, State
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import frozen
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.arrays import Floats, frozen
+from rlx.solvers.support.errors import InputError, quoted, unknown_name
 from rlx.solvers.support.parameters import Parameter, Settings
 from rlx.solvers.support.user_code import blamed, load_object, read_source
 
 _RESERVED = (
     "cap change changes constraint every features feedback figure force format gamma glyphs help "
-    "initial iterate jobs layout method model outcome output policy preset resume scheduler start "
-    "steps version"
+    "initial iterate jobs layout method metric metrics model outcome output policy preset resume "
+    "scheduler start steps version"
 )
 """Names that the commands and `rlx.run` use themselves."""
+_DECLARATIONS = ("formula", "feedback", "bonus", "charts", "ignores_budgets")
 
 
 class OwnMethod(Method):
@@ -35,6 +37,10 @@ class OwnMethod(Method):
             raise InputError(f"{self.name} needs a method step(self, state, at, p).")
         self.summary = self._method.summary or "Your own method."
         self.parameters, self.batched = tuple(self._method.parameters), self._method.batched
+        for declared in _DECLARATIONS:
+            setattr(self, declared, getattr(self._method, declared))
+        if self.feedback not in FEEDBACKS:
+            raise unknown_name(f"feedback of {self.name}", str(self.feedback), FEEDBACKS)
         for each in self.parameters:
             if not isinstance(each, Parameter):
                 raise InputError(f"{self.name}'s parameters must be rlx.Real, Whole or Choice.")
@@ -53,14 +59,18 @@ class OwnMethod(Method):
         return first._replace(log_policy=model.pairs.log_softmax(first.log_policy))
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        # Copies, so that `+=` in the user's code cannot rewrite the run's past.
-        memory = tuple(np.copy(each) for each in state.memory)
-        own = State(state.log_policy.copy(), state.multipliers.copy(), memory)
-        for array in (at.policy, at.visits, at.occupancy, at.totals):
-            frozen(array)
+        frozen(at.policy)
         with blamed(self.name):
-            moved = self._checked(self._method.step(own, at, _copied(p)), state)
+            moved = self._checked(self._method.step(state.copy(), at, _copied(p)), state)
         return moved._replace(log_policy=at.model.pairs.log_softmax(moved.log_policy))
+
+    def estimates(self, state: State) -> dict[str, Floats]:
+        with blamed(self.name):
+            return _arrays(self._method.estimates(state.copy()))
+
+    def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
+        with blamed(self.name):
+            return _arrays(self._method.shows(state.copy(), at, _copied(p)))
 
     def explain(self, state: State, at: Observation, p: Settings, i: int) -> str:
         with blamed(self.name):
@@ -93,6 +103,10 @@ def _numeric(name: str, item: Any) -> Any:
     if array.dtype.kind not in "biufc":
         raise InputError(f"{name} may keep only numbers and arrays of numbers in memory.")
     return array
+
+
+def _arrays(named: Any) -> dict[str, Floats]:
+    return {str(name): np.array(numbers, dtype=float) for name, numbers in named.items()}
 
 
 def _copied(p: Settings) -> Settings:

@@ -1,12 +1,13 @@
 """Consecutive steps of one phase, and the means to measure them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from rlx.solvers.methods.method import Regularisation
 from rlx.solvers.running.loop import Step
+from rlx.solvers.running.metric import Metric as Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Bools, Floats, Rows
 
@@ -14,32 +15,26 @@ Sums = dict[str, Floats]
 """By name, what the metrics that accumulate have gathered before some step."""
 
 
-@dataclass(frozen=True, eq=False)
-class Metric:
-    """A column of a run's rows."""
-
-    name: str
-    title: str
-    measure: Callable[["Block"], Floats]
-    """Its value at each step of a block, which holds the columns declared before this one."""
-    _: KW_ONLY
-    symbol: str = ""
-    per_constraint: bool = False
-    log: bool = False
-    """Whether it is charted on a log scale."""
-
-
 class Block:
     """Arrays have an axis of steps, and in a batch then one of members."""
 
     def __init__(
-        self, phase: Phase, steps: Sequence[Step], before: Sums, kept: Bools | None = None
+        self,
+        phase: Phase,
+        steps: Sequence[Step],
+        before: Sums,
+        kept: Bools | None = None,
+        against_optimum: bool = False,
     ) -> None:
+        """With `against_optimum`, the gaps are to the optimum even if the method has a saddle."""
         self.phase, self.model, self.steps, self.before = phase, phase.model, steps, before
         averaged = phase.config.iterate == "average"
         self.iterates = [step.iterate if averaged else step.truth for step in steps]
         self.kept = slice(None) if kept is None or kept.all() else np.flatnonzero(kept)
-        """The steps whose rows are wanted. A costly metric may skip the others."""
+        """The steps whose rows are wanted."""
+        self.measured = slice(None) if phase.config.metrics else self.kept
+        """The steps at which a costly metric is measured. A user's metric may read any row."""
+        self.references = [Regularisation()] if against_optimum else phase.references
         self.columns: dict[str, Floats] = {}
         self.sums: dict[str, Floats] = {}
         """Each sum before each step, and after the last."""
@@ -81,6 +76,5 @@ class Block:
         return rows[self.kept]
 
 
-@cache
 def row_type(metrics: tuple[Metric, ...], constraints: int) -> np.dtype[np.void]:
     return np.dtype([(each.name, float, (constraints,) * each.per_constraint) for each in metrics])

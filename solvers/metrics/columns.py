@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlx.solvers.metrics.block import Block, Metric
+from rlx.solvers.metrics.block import Block
 from rlx.solvers.metrics.error import ErrorScale
 from rlx.solvers.metrics.gaps import kl_gap, lambda_gap
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.support.arrays import Floats
 
 
@@ -19,14 +20,22 @@ def _error(block: Block) -> Floats:
     return ErrorScale.relative(block.model).error(gained, block["slack"])
 
 
+def _played(block: Block) -> tuple[Floats, Floats]:
+    """The value gap and the slacks of the policies that were played, even if rows show a mean."""
+    if block.phase.config.iterate == "last" or block.phase.replays_format_2:
+        return block["value_gap"], block["slack"]
+    totals = np.array([step.truth.totals for step in block.steps])
+    return ErrorScale.relative(block.model).best - totals[..., 0], totals[..., 1:]
+
+
 def _regret(block: Block, name: str, least: float) -> Floats:
     """With `least` at 0, a step above the optimum makes up for none below it."""
-    return block.running_sum(name, np.maximum(block["value_gap"], least))
+    return block.running_sum(name, np.maximum(_played(block)[0], least))
 
 
 def _summed_violation(block: Block, name: str, least: float) -> Floats:
     """Of the worst constraint. With `least` at 0, a safe step makes up for no unsafe one."""
-    sums = block.running_sum(name, np.maximum(0.0 - block["slack"], least))
+    sums = block.running_sum(name, np.maximum(0.0 - _played(block)[1], least))
     return sums.max(axis=-1) if block.model.constraints else np.zeros(sums.shape[:-1])
 
 

@@ -77,22 +77,22 @@ def _gaps(model: Model, weights: Regularisation) -> Gaps:
 
 def kl_gap(block: Block) -> Floats:
     kl = np.full(block["t"].shape, np.nan)
-    if len(kept := np.arange(len(kl))[block.kept]):
+    if len(kept := np.arange(len(kl))[block.measured]):
         log_policy = stacked([block.iterates[index].log_policy for index in kept])
-        kl[kept] = _by_reference(block.phase, Gaps.kl, log_policy)
+        kl[kept] = _by_reference(block, Gaps.kl, log_policy)
     return kl
 
 
 def lambda_gap(block: Block) -> Floats:
     gap = np.full(block["t"].shape, np.nan)
-    if len(multipliers := block["lambda"][block.kept]):
-        gap[block.kept] = _by_reference(block.phase, Gaps.lambda_gap, multipliers)
+    if len(multipliers := block["lambda"][block.measured]):
+        gap[block.measured] = _by_reference(block, Gaps.lambda_gap, multipliers)
     return gap
 
 
-def _by_reference(phase: Phase, gap: Callable[[Gaps, Floats], Floats], points: Floats) -> Floats:
+def _by_reference(block: Block, gap: Callable[[Gaps, Floats], Floats], points: Floats) -> Floats:
     """The members of a batch may each have a reference point of their own."""
-    weights = phase.references
+    phase, weights = block.phase, block.references
     if len(set(weights)) == 1:
         return gap(_gaps(phase.model, weights[0]), points)
     return np.stack([gap(_gaps(phase.model, w), points[:, i]) for i, w in enumerate(weights)], 1)

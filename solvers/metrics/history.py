@@ -52,10 +52,10 @@ class History:
         return self._buckets[:, : -(-self.count // self.stride)]
 
     def restore(self, columns: Mapping[str, Floats], count: int, stride: int) -> None:
-        """`columns` has each field of `buckets`."""
+        """`columns` has the fields of `buckets`. Any that it lacks becomes NaN."""
         self.count, self.stride = count, stride
         for name in self.buckets.dtype.names or ():
-            self.buckets[name] = columns[name]
+            self.buckets[name] = columns.get(name, np.nan)
 
     def extend(self, rows: Rows) -> None:
         """Add the next rows."""

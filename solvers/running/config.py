@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from rlx.solvers.feedback import FEEDBACKS
 from rlx.solvers.feedback.draws import SEED
+from rlx.solvers.feedback.episodes import BONUS
 from rlx.solvers.feedback.feedback import Feedback
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.method import Method
@@ -15,6 +16,7 @@ from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.methods.parameters import ETA, TAU
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.support.parameters import Choice, Parameter, Real, Whole
 
 MOST_STEPS = 1_000_000_000
@@ -49,6 +51,8 @@ class RunConfig:
     """The first policy. With `uniform`, a user's method may choose another in its `init`."""
     method_is_open: bool = field(default=False, compare=False)
     """Whether the user named no method, so that `method` is chosen again for each model."""
+    metrics: tuple[Metric, ...] = ()
+    """The columns that the user has asked for besides those of every run."""
 
     @classmethod
     def open(cls) -> "RunConfig":
@@ -65,7 +69,12 @@ class RunConfig:
         If a user's method declares one of the others' names, its declaration and value serve both.
         """
         own = {each.name for each in self.method.parameters}
-        others = (each for each in (*self.feedback.parameters, SEED) if each.name not in own)
+        own |= {BONUS.name} if self.method.bonus is None else set()
+        others = (
+            replace(each, default=self.method.bonus) if each is BONUS else each
+            for each in (*self.feedback.parameters, SEED)
+            if each.name not in own
+        )
         return tuple(
             replace(each, decays=True) if isinstance(each, Real) else each
             for each in (*self.method.parameters, *others)
@@ -75,6 +84,22 @@ class RunConfig:
     def is_exact(self) -> bool:
         """Whether the method is told the true Q."""
         return not self.feedback.is_sampled and self.features is None
+
+    @property
+    def can_batch(self) -> bool:
+        """Whether several runs may step as one batch, as far as the method and metrics go."""
+        return self.method.batched and all(each.batched for each in self.metrics)
+
+    def with_method(self, method: Method) -> "RunConfig":
+        """With another method. A feedback that was the old method's default gives way to the new
+        one's, and so does exact feedback for a method that needs samples."""
+        name = self.feedback.name
+        is_open = name == self.method.feedback or (method.needs_samples and name == "exact")
+        feedback = FEEDBACKS[method.feedback] if is_open else self.feedback
+        features = self.features if method.takes_features else None
+        return replace(
+            self, method=method, method_is_open=False, feedback=feedback, features=features
+        )
 
     @property
     def uses_seed(self) -> bool:

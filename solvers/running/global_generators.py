@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlx.solvers.feedback.draws import Draws
+from rlx.solvers.feedback.draws import RandomStreams
 from rlx.solvers.methods.method import State
 from rlx.solvers.support.progress import report
 
@@ -39,20 +39,20 @@ def borrowed() -> Iterator[None]:
         lock.release()
 
 
-def call_seeded(draws: Draws, function: Callable[..., State], *arguments: Any) -> State:
+def call_seeded(streams: RandomStreams, function: Callable[..., State], *arguments: Any) -> State:
     """Call a method's `init` or `step`, while the generators are borrowed."""
     global _last_call
     _last_call = monotonic()
-    _seed(draws)
+    _seed(streams)
     state = function(*arguments)
-    if len(draws.seeds.keys) > 1:
+    if len(streams.seeds.keys) > 1:
         following = np.random.random(), random.random()
-        _seed(draws)
-        draws.seeds.drawn_on |= following != (np.random.random(), random.random())
+        _seed(streams)
+        streams.seeds.drawn_on |= following != (np.random.random(), random.random())
     return state
 
 
-def _seed(draws: Draws) -> None:
+def _seed(streams: RandomStreams) -> None:
     # The two are the same Mersenne Twister, but are seeded in different ways.
-    np.random.seed(draws.number >> 32)
-    random.seed(draws.number)
+    np.random.seed(streams.method_seed >> 32)
+    random.seed(streams.method_seed)

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.feedback.draws import Draws, exponential, random_bits
+from rlx.solvers.feedback.counts import Counts
+from rlx.solvers.feedback.draws import RandomStreams, exponential, random_bits
 from rlx.solvers.feedback.features import Fitted
-from rlx.solvers.feedback.observation import Experience, Observation
+from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.linear.system import Warm
 from rlx.solvers.methods.method import State
 from rlx.solvers.methods.own import OwnMethod
@@ -18,6 +20,7 @@ from rlx.solvers.running.global_generators import borrowed, call_seeded
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Settings
+from rlx.solvers.support.segments import sum_by
 
 _BLOCK_STEPS = 128
 _BLOCK_EDGES = 400_000
@@ -31,14 +34,14 @@ class LoopState(NamedTuple):
 
     t: int
     state: State
-    experience: Experience = Experience()
+    experience: Counts = Counts()
     average: tuple[Floats, ...] = ()
     """For the average iterate, the sums of the occupancies and multipliers before step t."""
     warm: Warm = ()
 
     @property
     def nbytes(self) -> int:
-        arrays = *self.state[:2], *self.state.memory, *self.experience.memory, *self.average
+        arrays = *self.state[:2], *self.state.memory, *self.experience.arrays, *self.average
         return sum(each.nbytes for each in (*arrays, *self.warm))
 
 
@@ -73,10 +76,33 @@ class Step(NamedTuple):
 
     @property
     def tried(self) -> Floats | None:
-        """How often each real pair was tried before this step; None if nothing is ever drawn."""
-        if not self.following.experience.memory:
+        """By the model's pairs, the draws before this step; None if nothing is ever drawn."""
+        if (by_row := self._draws_by_row()) is None:
             return None
-        return (self.loop.experience.memory or (0 * self.following.experience.memory[0],))[0]
+        return sum_by(simulator_of(self.model).pair, by_row, self.model.dynamics.pair_count)
+
+    @property
+    def counts(self) -> Floats | None:
+        """The same by the pairs of the policy, which under a horizon has them for each step."""
+        by_row = self._draws_by_row()
+        return None if by_row is None else simulator_of(self.model).by_slot(by_row)
+
+    @property
+    def samples_after(self) -> Floats | float:
+        """The number of transitions drawn up to and including this step."""
+        return self.following.experience.samples
+
+    def _draws_by_row(self) -> Floats | None:
+        before, after = self.loop.experience, self.following.experience
+        return before.by_row if before.arrays else 0 * after.by_row if after.arrays else None
+
+    def without_counts(self) -> "Step":
+        """Without the counts by pair, which no built-in metric reads and which fill the cache."""
+        loop, following = (
+            each._replace(experience=Counts(each.experience.samples))
+            for each in (self.loop, self.following)
+        )
+        return self._replace(loop=loop, following=following)
 
     def fresh(self) -> Evaluation:
         """This step's policy for further questions, whose answers then depend on nothing else."""
@@ -103,33 +129,33 @@ class Step(NamedTuple):
 
 @np.errstate(all="ignore")
 def first_state(phase: Phase) -> LoopState:
-    config, problem = phase.config, phase.model.problem
+    config, problem = phase.config, phase.feedback.first_problem(phase.model)
     # Step −1 has draws of its own, so that those of the start are not those of the first step.
-    draws, given = Draws(phase.seeds, -1), (problem, phase.settings)
+    streams, given = RandomStreams(phase.seeds, -1), (problem, phase.settings)
     own = isinstance(config.method, OwnMethod)
     with borrowed() if own else nullcontext():
         state = (
-            call_seeded(draws, config.method.init, *given) if own else config.method.init(*given)
+            call_seeded(streams, config.method.init, *given) if own else config.method.init(*given)
         )
     if config.initial != "uniform":
-        chosen = np.zeros(state.log_policy.shape) + _initial_logits(phase, draws)
+        chosen = np.zeros(state.log_policy.shape) + _initial_logits(phase, streams)
         state = state._replace(log_policy=problem.pairs.log_softmax(chosen))
     average = (np.zeros(()),) * 2 if config.iterate == "average" else ()
     return LoopState(0, state, average=average)
 
 
-def _initial_logits(phase: Phase, draws: Draws) -> Floats:
+def _initial_logits(phase: Phase, streams: RandomStreams) -> Floats:
     if isinstance(initial := phase.config.initial, ByPair):
         return np.maximum(np.log(initial.on(phase.model)), _LEAST_LOG_PROBABILITY)
     # Normalised exponentials are uniform on each state's simplex.
-    bits = random_bits(draws.stream()[:, None], np.arange(phase.model.problem.pairs.total))
+    bits = random_bits(streams.next_keys()[:, None], np.arange(phase.model.problem.pairs.total))
     return np.log(exponential(bits if len(bits) > 1 else bits[0]))
 
 
 @np.errstate(all="ignore")
 def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
     """The next `count` steps. A run that blows up carries on with NaN."""
-    model, method, feedback, steps = phase.model, phase.config.method, phase.config.feedback, []
+    model, method, feedback, steps = phase.model, phase.config.method, phase.feedback, []
     own, plain = isinstance(method, OwnMethod), phase.config.is_exact
     p = phase.settings if own else _as_arrays(phase.settings)
     with borrowed() if own else nullcontext():
@@ -141,16 +167,16 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
             truth = Iterate(
                 state.log_policy, true.policy, state.multipliers, true.occupancy, true.totals
             )
-            told = feedback.observe(true, experience, p, Draws(phase.seeds, t))
-            at = told if plain else fitted(phase, feedback.shown(told))
+            told = feedback.observe(true, experience, p, RandomStreams(phase.seeds, t))
+            at = told if plain else fitted(phase, feedback.for_method(told))
             if average:
                 average = average[0] + truth.occupancy, average[1] + state.multipliers
             state = (
-                call_seeded(at.draws, method.step, state, at, p)
+                call_seeded(at.streams, method.step, state, at, p)
                 if own
                 else method.step(state, at, p)
             )
-            following = LoopState(t + 1, state, told.experience, average, true.warm)
+            following = LoopState(t + 1, state, told.drawn, average, true.warm)
             steps.append(Step(model, loop, truth, following, at.misfit))
             loop = following
     return steps
@@ -170,8 +196,8 @@ def fitted(phase: Phase, told: Observation) -> Observation:
 def observed(phase: Phase, step: Step) -> Observation:
     """What the feedback gave at this step, afresh and before any fit."""
     t, experience = step.loop.t, step.loop.experience
-    draws = Draws(phase.seeds, t)
-    return phase.config.feedback.observe(step.fresh(), experience, phase.settings_at(t), draws)
+    streams = RandomStreams(phase.seeds, t)
+    return phase.feedback.observe(step.fresh(), experience, phase.settings_at(t), streams)
 
 
 def block_length(model: Model, batch: int = 1) -> int:

@@ -1,13 +1,14 @@
 """A stretch of a run with the same parameters."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rlx.solvers.feedback.draws import SEED, Seeds
+from rlx.solvers.feedback.feedback import Feedback
 from rlx.solvers.methods.method import Method, Regularisation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import multiplier_cap
@@ -29,6 +30,12 @@ class Phase:
     config: RunConfig
     start: int
     members: Sequence[Values]
+    replays_format_2: bool = False
+    """Set for a run from a saved file of format 1 or 2 whose numbers today's rules would change."""
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        return replace(self.config.feedback, replays_format_2=self.replays_format_2)
 
     @property
     def values(self) -> Values:

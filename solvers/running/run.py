@@ -42,9 +42,14 @@ class Run:
         phase, method, feedback = self.phases[0], self.config.method, self.config.feedback
         if len(phase.members) == 1:
             return True
-        understood = feedback.shares_rewards or not isinstance(method, OwnMethod)
-        together = feedback.serves_together(phase.members) and not phase.seeds.drawn_on
-        return method.batched and understood and together
+        understood = not isinstance(method, OwnMethod) or feedback.shares_rewards(self.model)
+        together = feedback.can_batch(phase.members) and not phase.seeds.drawn_on
+        return self.config.can_batch and understood and together
+
+    @property
+    def replays_format_2(self) -> bool:
+        """Whether it keeps the numbers of an older saved file, which a new run would not repeat."""
+        return self.phases[0].replays_format_2
 
     def phase_at(self, t: int) -> Phase:
         return self.phases[bisect_right(self.phases, t, key=lambda phase: phase.start) - 1]
@@ -53,7 +58,7 @@ class Run:
         """The same run up to `t`, with these parameters from there on."""
         phases = tuple(phase for phase in self.phases if phase.start < t)
         if not phases or phases[-1].values != values:
-            phases += (Phase(self.model, self.config, t, [values]),)
+            phases += (Phase(self.model, self.config, t, [values], self.replays_format_2),)
         return replace(self, phases=phases)
 
     def changes(self, last: int) -> dict[int, Values]:

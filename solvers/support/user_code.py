@@ -49,6 +49,20 @@ def load_object(spec: str, source: str | None = None) -> Any:
     return defined[name]
 
 
+class FileFunction:
+    """The function that `file.py:name` names. A worker process is sent the file's text."""
+
+    def __init__(self, spec: str, source: str | None = None) -> None:
+        self._spec, self._source = spec, read_source(spec) if source is None else source
+        self._function = load_object(spec, self._source)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileFunction, (self._spec, self._source)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+
 @contextmanager
 def blamed(name: str) -> Iterator[None]:
     """Whatever goes wrong inside becomes an `InputError` that names the user's line."""

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.criteria.discounted import Discounted
-from rlx.solvers.criteria.horizon import Horizon
+from rlx.solvers.metrics.block import Block
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import slater_margin
 from rlx.solvers.running.loop import Step
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Floats
-from rlx.solvers.theory.proof import entropy
+from rlx.solvers.theory.proof import entropy, is_covered
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Theorem:
 def theorem(phase: Phase) -> Theorem | None:
     """None without a discount, on which its constants rest."""
     model, p = phase.model, phase.settings
-    if not isinstance(model.criterion, Discounted):
+    if not model.criterion.is_plain_discount or model.timing.takes_time:
         return None
     horizon, margin = model.criterion.total_weight, slater_margin(model)
     reach = 1 / margin if margin > 0 else math.inf
@@ -56,6 +56,22 @@ def theorem(phase: Phase) -> Theorem | None:
     return Theorem(q_bound, p.eta / p.tau * largest * largest, p.eta * p.tau, broken)
 
 
+def _bound(block: Block) -> Floats:
+    """The theorem's bound on Φ at each step. It starts afresh with each phase."""
+    phase, first = block.phase, block.steps[0]
+    if not is_covered(phase) or (promise := theorem(phase)) is None:
+        return block["t"] * np.nan
+    phi = block.before.get("first_phi", np.nan)
+    if first.loop.t == phase.start:
+        gaps = gaps_of(phase)
+        phi = gaps.kl(first.truth.log_policy) + gaps.lambda_gap(first.truth.multipliers)
+    block.sums["first_phi"] = np.full(len(block.steps) + 1, phi)
+    return np.array([promise.bound(t - phase.start, float(phi)) for t in block["t"].tolist()])
+
+
+BOUND = Metric("bound", "The theorem's bound", _bound, log=True, batched=False)
+
+
 @np.errstate(all="ignore")
 def largest_q(phase: Phase, step: Step) -> float:
     """max |Q| of the signal that the policy follows, which the theorem takes to be at most C."""
@@ -69,7 +85,7 @@ def largest_q(phase: Phase, step: Step) -> float:
 
 def has_value_bounds(model: Model) -> bool:
     """Whether the range of a signal bounds its Q. Under a total or an average it does not."""
-    return isinstance(model.criterion, Discounted | Horizon)
+    return model.criterion.has_bounded_episodes and not model.timing.takes_time
 
 
 def regularising_price(phase: Phase) -> Floats:

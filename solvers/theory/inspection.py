@@ -43,7 +43,7 @@ def inspection(phase: Phase, step: Step) -> Inspection:
 
     def formula(i: int) -> str:
         # Asking about another policy draws on, so each gets an observation of its own.
-        at = fitted(phase, config.feedback.shown(observed(phase, step)))
+        at = fitted(phase, config.feedback.for_method(observed(phase, step)))
         return config.method.explain(state, at, phase.settings_at(t), i)
 
     return Inspection(
@@ -52,7 +52,7 @@ def inspection(phase: Phase, step: Step) -> Inspection:
         parts[2],
         told.q(signal) if sampled else None,
         fitted(phase, told).q(signal) if config.features else None,
-        np.tile(told.experience.memory[0], phase.model.criterion.stages) if sampled else None,
+        told.counts if sampled else None,
         told.totals,
         list(map(formula, range(len(problem.constraints)))),
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.metrics.block import Block, Metric
+from rlx.solvers.metrics.block import Block
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.running.loop import Step
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Floats, stacked
 
@@ -92,8 +93,9 @@ def _envelope(block: Block) -> Floats:
     kept = 1 - min(p.eta * p.tau, np.min(p.eta_dual) * p.tau_dual)
     bounds = [float(block.before.get("envelope", np.nan))]
     if steps[0].loop.t == phase.start:
-        offset = block["lambda"][0] - gaps_of(phase).reference.multipliers
-        bounds = [largest * float(block["kl"][0] / p.eta + (offset**2 / p.eta_dual).sum() / 2)]
+        gaps, first = gaps_of(phase), steps[0].truth
+        kl, offset = gaps.kl(first.log_policy), first.multipliers - gaps.reference.multipliers
+        bounds = [largest * float(kl / p.eta + (offset**2 / p.eta_dual).sum() / 2)]
     gradient = block["slack"] + p.tau_dual * block["lambda"]
     errors = _policy_error(phase, steps) / p.eta + (p.eta_dual * gradient**2).sum(axis=1) / 2
     for error in (largest * errors).tolist():
@@ -102,7 +104,7 @@ def _envelope(block: Block) -> Floats:
     return block.sums["envelope"][:-1]
 
 
-ENVELOPE = Metric("envelope", "Measured envelope", _envelope, log=True)
+ENVELOPE = Metric("envelope", "Measured envelope", _envelope, log=True, batched=False)
 
 
 def _policy_error(phase: Phase, steps: Sequence[Step]) -> Floats:

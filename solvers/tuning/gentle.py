@@ -6,10 +6,8 @@ one. Noise, or a fit that is right only near the present policy, would then thro
 
 import math
 
-import numpy as np
-
 from rlx.solvers.feedback.sampled import SAMPLES
-from rlx.solvers.feedback.walking import live_pairs
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
@@ -41,6 +39,6 @@ def _rollout_noise(model: Model) -> float:
     best = optimum(model)
     at, signal = Evaluation(model, best.policy), model.problem.lagrangian_reward(best.multipliers)
     q = at.q(signal)
-    weight = at.occupancy * np.tile(live_pairs(model), model.criterion.stages)
+    weight = at.occupancy * simulator_of(model).live_slots
     variance = (at.q(signal * (2 * q - signal)) - q**2)[weight > 0] @ weight[weight > 0]
     return math.sqrt(variance / weight.sum()) if 0 < variance < math.inf else 0.0

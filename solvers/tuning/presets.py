@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlx.solvers.feedback import FEEDBACKS
+from rlx.solvers.feedback.episodes import BONUS
+from rlx.solvers.feedback.observation import needs_samples
 from rlx.solvers.methods.method import Regularisation
 from rlx.solvers.methods.parameters import ETA, SHARED, changed
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import saddle
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.running.run import Run
-from rlx.solvers.support.errors import InputError, listed
+from rlx.solvers.support.errors import InputError, listed, option
 from rlx.solvers.support.parameters import Parameter, Settings, Values, checked
 from rlx.solvers.support.schedule import Schedule, value_at, values_at
 from rlx.solvers.tuning.gentle import largest_step
@@ -32,14 +34,37 @@ def prepare(model: Model, config: RunConfig) -> Run:
     return run
 
 
+def check_fit(model: Model, config: RunConfig) -> None:
+    """Refuse a method, feedback and features that do not go together on this model."""
+    method = config.method
+    method.check(model)
+    if method.needs_samples and not config.feedback.is_sampled:
+        raise needs_samples(method.name)
+    config.feedback.check(model)
+    if config.features and not method.takes_features:
+        raise InputError(
+            f"{method.name} keeps a table with an entry for each state and action, so it takes no "
+            f"{option('features')}. npg-pd and rpg-pd do."
+        )
+    if config.features and not model.stages.is_uniform:
+        raise InputError(
+            "Features need the same states and actions at every step, and this model's "
+            "transitions depend on the step."
+        )
+
+
 def checked_values(model: Model, config: RunConfig, given: Mapping[str, Any]) -> Values:
-    """The given values, parsed. A method without τ accepts only τ = 0."""
+    """The given values, parsed. A run that has no τ, or no bonus, accepts only 0 for it."""
     method, declared = config.method, {each.name for each in config.parameters}
     given = {name: value for name, value in given.items() if value is not None}
     for shared in SHARED:
         if shared.name in given.keys() - declared and not _is_zero(shared, given.pop(shared.name)):
             names = listed(each.name for each in method.parameters) or "no parameters"
             raise InputError(f"{method.name} has no {shared.name}; it takes {names}.")
+    if BONUS.name in given.keys() - declared and _is_zero(BONUS, given[BONUS.name]):
+        del given[BONUS.name]
+    if BONUS.name in given.keys() - declared and method.bonus is None:
+        raise InputError(f"{method.name} does not explore by optimism, so it has no bonus.")
     for name in given.keys() - declared:
         if takers := [f.name for f in FEEDBACKS.values() if name in (p.name for p in f.parameters)]:
             raise InputError(
@@ -69,7 +94,11 @@ def declared_values(model: Model, config: RunConfig, given: Mapping[str, Any]) -
     # A user's method may have declared one of the feedback's parameters more loosely.
     checked(
         config.feedback.parameters,
-        {p.name: value_at(values[p.name], 0) for p in config.feedback.parameters},
+        {
+            p.name: value_at(values[p.name], 0)
+            for p in config.feedback.parameters
+            if p.name in values
+        },
     )
     return values
 
@@ -77,7 +106,7 @@ def declared_values(model: Model, config: RunConfig, given: Mapping[str, Any]) -
 def resolve(model: Model, config: RunConfig) -> Values:
     """A value for each parameter, with the preset's choice for those that are left open."""
     method, declared = config.method, declared_values(model, config, config.given)
-    config.feedback.check(model)
+    check_fit(model, config)
     # A preset sees neither the seed nor any draw, so no run is tuned to its luck.
     names = {*(each.name for each in method.parameters), *Regularisation._fields}
     values = values_at({name: value for name, value in declared.items() if name in names}, 0)

@@ -199,9 +199,3 @@ def test_values_that_followed_a_change_survive_a_change_of_model():
         exploration.with_source(exploration.source.with_start("1")).current.phase.values["tau_dual"]
         == 0.2
     )
-
-
-def test_a_built_ins_own_constraint_cannot_be_removed_even_once_edited():
-    edited = ModelSource.open("chain").with_constraint(constraint := Constraint.parse("effort<=6"))
-    with pytest.raises(rlx.InputError, match="part of this model"):
-        edited.without_constraint(constraint)

@@ -9,9 +9,9 @@ from random_models import random_model
 import rlx
 from rlx.solvers.criteria import criterion_of
 from rlx.solvers.feedback import FEEDBACKS
+from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.distributions import Distributions
-from rlx.solvers.feedback.draws import Draws, Seeds, random_bits
-from rlx.solvers.feedback.observation import Experience
+from rlx.solvers.feedback.draws import RandomStreams, Seeds, random_bits
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.support.parameters import Settings
 from rlx.solvers.support.segments import Segments
@@ -59,8 +59,8 @@ def some_policy(model):
 
 def observe(feedback, model, policy, samples=1, seeds=None, bonus=0.0):
     batch = policy if seeds is None else np.tile(policy, (seeds, 1))
-    p, draws = Settings(samples=samples, bonus=bonus), Draws(Seeds(range(seeds or 1)), 0)
-    return FEEDBACKS[feedback].observe(Evaluation(model, batch), Experience(), p, draws)
+    p, draws = Settings(samples=samples, bonus=bonus), RandomStreams(Seeds(range(seeds or 1)), 0)
+    return FEEDBACKS[feedback].observe(Evaluation(model, batch), Counts(), p, draws)
 
 
 def assert_unbiased(draws, truth):
@@ -86,7 +86,7 @@ def test_episodes_take_each_edge_as_often_as_the_policy_does(model):
     policy, dynamics = some_policy(model), model.dynamics
     uses = Evaluation(model, policy).occupancy.reshape(-1, dynamics.pair_count).sum(axis=0)
     live = ~dynamics.terminal[dynamics.pairs.owner]
-    samples, (tried, counts) = observe("episodes", model, policy, 8, SEEDS).experience
+    samples, (tried, counts, *_) = observe("episodes", model, policy, 8, SEEDS).drawn
     edges = dynamics.edges.spread(live)
     assert_unbiased(
         counts[:, edges] / 8, (dynamics.edges.spread(uses) * dynamics.probability)[edges]
@@ -97,7 +97,7 @@ def test_episodes_take_each_edge_as_often_as_the_policy_does(model):
 @pytest.mark.parametrize("samples", [3, 500])
 def test_a_generative_model_draws_each_edge_with_its_chance(samples):
     model = random_model(3, 6)
-    drawn, (_, counts) = observe("generative", model, some_policy(model), samples, SEEDS).experience
+    drawn, (_, counts, *_) = observe("generative", model, some_policy(model), samples, SEEDS).drawn
     assert_unbiased(counts / samples, model.dynamics.probability)
     assert (drawn == samples * (model.dynamics.pair_count - model.dynamics.terminal.sum())).all()
 
@@ -107,14 +107,20 @@ def test_a_generative_model_draws_each_edge_with_its_chance(samples):
 def test_the_method_gets_the_exact_values_of_the_estimated_model(model, feedback):
     policy, dynamics, stages = some_policy(model), model.dynamics, model.criterion.stages
     at = observe(feedback, model, policy, 2, bonus=0.3)
-    tried, counts = at.experience.memory
+    tried, counts, *sums = at.drawn.arrays
     moves = np.eye(dynamics.state_count)[dynamics.pairs.owner] * (tried == 0)[:, None]
     shares = counts * dynamics.edges.spread((tried > 0) / tried.clip(1))
     np.add.at(moves, (dynamics.edges.owner, dynamics.target), shares)
     signals = model.problem.objectives[:, : dynamics.pair_count]
+    paid = signals
+    if branches := model.branches and model.all_branches():
+        share = np.append(0, model.bounds / model.criterion.total_weight)[:, None]
+        signs = np.array([[1], [-1]])
+        paid = signs * np.array(list(branches.signals.values())) - share
+        signals = signs * np.array(sums) / tried.clip(1) - share
     if feedback == "episodes":
-        hoped = signals + 0.3 * np.ptp(signals, axis=1)[:, None] / np.sqrt(tried.clip(1))
-        hoped = np.where(tried > 0, hoped, signals.max(axis=1)[:, None])
+        hoped = np.where(tried > 0, signals, paid.max(axis=1)[:, None])
+        hoped += 0.3 * np.ptp(paid, axis=1)[:, None] / np.sqrt(tried.clip(1))
         signals = np.where(dynamics.terminal[dynamics.pairs.owner], signals, hoped)
     choose = np.eye(dynamics.state_count)[:, dynamics.pairs.owner]
     values, best, q = np.zeros((len(signals), dynamics.state_count)), 0 * model.start, []

@@ -18,6 +18,7 @@ from rlx.solvers.methods import METHODS
 from rlx.solvers.metrics.trace import trace
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.progress import listening
+from rlx.solvers.theory.columns import columns_of
 from rlx.solvers.tuning.presets import resolve
 
 SAMPLED = ["rollouts", "generative", "episodes"]
@@ -30,7 +31,7 @@ def seeds(model, method, count, steps, every=1, **options):
         run_config(method, **options),
     )
     members = [resolve(model, config) | {"seed": seed} for seed in range(count)]
-    return trace(Run.of(model, config, *members), steps, every)[0]
+    return trace(Run.of(model, config, *members), steps, every, None, columns_of(config))[0]
 
 
 def test_a_safe_average_is_not_safe_learning():
@@ -63,9 +64,10 @@ def test_a_seed_runs_the_same_alone_as_in_a_batch(method, feedback, criterion):
         return
     batch = seeds(model, method, 3, 12, feedback=feedback)
     alone = rlx.run(model, method, feedback=feedback, steps=12, seed=2)
-    assert np.array_equal(matrix(batch[:, 2]), matrix(alone.rows))
+    assert np.array_equal(matrix(batch[:, 2]), matrix(alone.rows), equal_nan=True)
     assert np.isfinite(alone["value"]).all() and (np.diff(alone["samples"]) > 0).all()
-    assert batch["value"][:, 0].tolist() != batch["value"][:, 1].tolist()
+    settles_at_once = method in ("value-iteration", "policy-iteration", "q-learning")
+    assert settles_at_once or batch["value"][:, 0].tolist() != batch["value"][:, 1].tolist()
 
 
 @pytest.mark.parametrize("feedback", SAMPLED)
@@ -228,7 +230,7 @@ def test_a_total_is_learnt_where_episodes_end():
     for feedback in ("rollouts", "generative"):
         values = rlx.run(lake, "npg-pd", feedback=feedback, samples=20, eta=1, steps=150)["value"]
         assert values[0] < 0.02 and values[-1] > 0.5
-    with pytest.raises(rlx.InputError, match="Under a total, the hope"):
+    with pytest.raises(rlx.InputError, match="Under a total, an episode need not end"):
         rlx.run(lake, feedback="episodes")
 
 

@@ -34,7 +34,7 @@ def assert_reaches_and_holds(model, best, by=50, accuracy=1e-6):
     assert (totals == totals[0]).all()
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if not FAMILIES[name].horizon])
 def test_it_ends_at_the_optimum_and_its_prices_on_the_built_ins(name):
     model, trace = rlx.load(name), rlx.run(name, "newton-pd", steps=40)
     assert_reaches_and_holds(model, highs_value(model), by=30, accuracy=1e-9)

@@ -1,0 +1,97 @@
+"""Policies that are best for what a method believes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rlx.solvers.problem.constraint import Constraint
+from rlx.solvers.problem.model import Model, Objective
+from rlx.solvers.problem.problem import Problem
+from rlx.solvers.problem.timing import StepAmounts, Timing
+from rlx.solvers.reference import best_response, optimum, slater_margin
+from rlx.solvers.support.arrays import Bools, Floats
+from rlx.solvers.support.errors import Infeasible, InputError
+from rlx.solvers.support.progress import retitled
+from rlx.solvers.support.segments import Segments
+
+TIE = 1e-12
+"""Actions whose Q differ by less than this share of the best differ only by rounding."""
+_ROOM = 1e-6
+"""Budgets that cannot be met are loosened by this share more than the least that would do."""
+
+
+def near_best(pairs: Segments, q: Floats) -> Bools:
+    """The pairs whose Q, of shape (..., pairs), is the greatest of their state but for rounding."""
+    best = pairs.max(q)
+    return q >= pairs.spread(best - TIE * np.abs(best))
+
+
+def greedy_policy(pairs: Segments, q: Floats) -> Floats:
+    """The deterministic policy, by pair, that takes the first best action of each state."""
+    best = near_best(pairs, q)
+    if pairs.even and pairs.widest == 2:
+        best[..., 1::2] = ~best[..., ::2]
+        return best.astype(float)
+    return (pairs.spread(pairs.argmax(best.astype(float))) == np.arange(pairs.total)).astype(float)
+
+
+def best_policy(
+    model_of_run: Callable[[int], Model],
+    problem: Problem,
+    shape: tuple[int, ...],
+    reward: Floats | None,
+    margins: Floats | None,
+) -> Floats:
+    """For each run, the optimal policy on its model's transitions, by the exact solver.
+
+    `shape` is that of the policies. `reward` and `margins`, where given, replace the problem's.
+    """
+    objectives = np.empty((*shape[:-1], 1 + len(problem.constraints), shape[-1]))
+    objectives[..., 0, :] = problem.reward if reward is None else reward
+    objectives[..., 1:, :] = problem.margins if margins is None else margins
+    if not np.isfinite(objectives).all():
+        raise InputError("solve needs a finite reward and finite margins for every pair.")
+    by_run = objectives.reshape(-1, *objectives.shape[-2:])
+    with retitled("Planning", lambda: None):
+        policies = [_solved(model_of_run(i), each, problem) for i, each in enumerate(by_run)]
+    return np.reshape(policies, shape)
+
+
+def _solved(model: Model, objectives: Floats, problem: Problem) -> Floats:
+    if not problem.constraints:
+        return best_response(model, objectives[0])
+    if model.timing.takes_time:
+        raise InputError("A method cannot solve within budgets on a model with durations or rates.")
+    names = [f"objective {index}" for index in range(len(objectives))]
+    signals, by_step = dict(zip(names, objectives, strict=True)), {}
+    if model.criterion.has_steps:
+        stages, dynamics = model.stages, model.dynamics
+        where = (
+            stages.step,
+            dynamics.pairs.owner[stages.model_pair],
+            dynamics.action[stages.model_pair],
+        )
+        by_step = {name: StepAmounts(*where, amounts) for name, amounts in signals.items()}
+        signals = dict.fromkeys(names, np.zeros(dynamics.pair_count))
+    floors = np.zeros(len(names)) if problem.offsets is None else -problem.offsets
+
+    def loosened(by: float) -> Model:
+        bounds = zip(names[1:], floors[1:].tolist(), strict=True)
+        return replace(
+            model,
+            reward=signals[names[0]],
+            objective=Objective(names[0]),
+            signals={name: signals[name] for name in names[1:]},
+            constraints=tuple(Constraint(name, ">=", floor - by) for name, floor in bounds),
+            branches=None,
+            timing=Timing(step_signals=by_step),
+        )
+
+    try:
+        return optimum(loosened(0.0)).policy
+    except Infeasible:
+        violation = -slater_margin(loosened(0.0))
+        return optimum(
+            loosened(violation + _ROOM * (violation + np.abs(objectives[1:]).max()))
+        ).policy
