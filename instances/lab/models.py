@@ -56,7 +56,7 @@ def _offline(d: int, H: int, world: int, criterion: Criterion) -> Model:
     k = d // 2
     instance = layered.hard(k, H, world * layered.coin_mean(k, H))
     names = [*(f"s{index + 1}" for index in range(k)), "x"]
-    edges = []
+    edges: list[tuple[str, str, str, float, float]] = []
     for layer, state, action in np.ndindex(H, k + 1, 2):
         pair, mean = (
             (f"({layer}, {names[state]})", layered.ACTIONS[action]),

@@ -1,7 +1,9 @@
 """Every entry of limits-values.json."""
 
+import runpy
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +27,19 @@ def rows(*path):
 
 def check(found, row, *keys):
     assert {key: found[key] for key in keys} == near({key: row[key] for key in keys})
+
+
+def leaves(tree, path=()):
+    """The numbers and texts of nested lists and dictionaries, by their paths."""
+    if not isinstance(tree, dict | list):
+        return {path: tree}
+    items = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return {at: leaf for key, each in items for at, leaf in leaves(each, (*path, key)).items()}
+
+
+def test_the_file_is_what_its_script_makes():
+    script = runpy.run_path(str(Path(__file__).with_name("make_reference_values.py")))
+    assert leaves(script["values"]()) == near(leaves(VALUES))
 
 
 @rows("occam", "n_for_eps")

@@ -106,11 +106,12 @@ class LabScreen(Page):
         body = canvas.framed(f"The claim: {experiment.name}")
         width = min(body.width, _TEXT_WIDTH)
         lines: list[Line] = [[(line, STRONG)] for line in prose_lines(claim.headline, width)]
-        for section in (
+        sections: list[Sequence[Line]] = [
             prose_lines(experiment.claim, width),
             ["", [("The idea of the proof", STRONG)], *prose_lines(experiment.proof, width)],
             ["", [("Terms", STRONG)], *prose_lines(_TERMS, width)],
-        ):
+        ]
+        for section in sections:
             if len(lines) + len(section) <= body.height:
                 lines += section
         body.write_lines(lines)

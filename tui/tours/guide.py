@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_state_path
 
@@ -13,6 +13,7 @@ from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Workbench
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.page import Page
+from rlx.tui.kit.stepping import SteppedPage
 from rlx.tui.tours.card import Card, TourPosition
 from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
 
 
 class Guide:
-    def __init__(self, page: Workbench, views: object, tours: Callable[[], Sequence[Tour]]) -> None:
-        self._page, self._tours = page, tours
+    def __init__(self, page: Workbench, *tours: Any) -> None:
+        self._page = page
+        self._tours: Callable[[], Sequence[Tour]] = tours[-1]
         self.card = self.banner = Card(partial(self.action_next_stop, 1))
         self.place: TourPosition | None = None
         """Where the user wants to be. The card follows once that stop's scene is ready."""
@@ -152,19 +154,23 @@ class Guide:
         for view, settings in self._users_settings.items():
             view.settings = settings
         self._users_settings = {}
-        for each, card in [(page, self.card), *([(lab, lab.card)] if lab else [])]:
-            card.set_position(None)
-            each.set_zoom(None)
-            each.show_only(None)
-            each.change()
+        _clear(page, self.card)
         page.change(page.edits.take_over)
         if page.edits.opened is None:
             page.edits.open_model("chain")
         if lab is not None:
+            _clear(lab, lab.card)
             lab.show_all_parts()
             lab.say(f"{message}, and Esc leaves the lab.")
         else:
             page.say(f"{message}, and U goes back to what you had open before.")
+
+
+def _clear(page: SteppedPage[Any], card: Card) -> None:
+    """Take the card away, and bring back all the panes."""
+    card.set_position(None)
+    page.set_zoom(None)
+    page.show_only(None)
 
 
 def _finished_file() -> Path:
