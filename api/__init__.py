@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     from rlx.lab.entry import limits as limits
     from rlx.running import Trace as Trace
     from rlx.running import run as run
+    from rlx.solvers.feedback.experience import Experience as Experience
+    from rlx.solvers.feedback.observation import Observation as Observation
     from rlx.solvers.methods.method import Method as Method
     from rlx.solvers.methods.method import State as State
+    from rlx.solvers.metrics.own import Snapshot as Snapshot
     from rlx.solvers.problem.model import Model as Model
     from rlx.solvers.support.errors import Infeasible as Infeasible
     from rlx.solvers.support.errors import InputError as InputError
@@ -64,7 +67,10 @@ _NAMES = {
     "rlx.instances.readers.gym": "from_gym",
     "rlx.lab.entry": "limits",
     "rlx.running": "Trace run",
+    "rlx.solvers.feedback.experience": "Experience",
+    "rlx.solvers.feedback.observation": "Observation",
     "rlx.solvers.methods.method": "Method State",
+    "rlx.solvers.metrics.own": "Snapshot",
     "rlx.solvers.problem.model": "Model",
     "rlx.solvers.support.errors": "Infeasible InputError MissingOption RlxError Uncertified",
     "rlx.solvers.support.parameters": "Choice Real Whole",
