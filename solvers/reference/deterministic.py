@@ -1,0 +1,273 @@
+"""The best deterministic policy within the budgets, by branch and bound.
+
+A node of the search bans some pairs. Its bound is the optimum over the policies that avoid them and
+may randomise. Where that optimum randomises in a state, the node has two children: one bans the
+state's likeliest action, and the other bans the rest of its actions. The node with the highest
+bound is taken next, so that bound is also the best value that is not yet ruled out.
+
+The dual simplex method of `deterministic_simplex.py` finds most bounds in a few pivots. Where it
+does not apply or does not settle, column generation solves the restricted model itself. A policy
+counts only once it has been evaluated exactly.
+"""
+
+import heapq
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from rlx.solvers.criteria.process import support
+from rlx.solvers.graphs.reach import Arcs
+from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.outcome import Outcome
+from rlx.solvers.reference.column_generation import ColumnGeneration
+from rlx.solvers.reference.deterministic_simplex import Basis, Tableau
+from rlx.solvers.reference.exact import optimum
+from rlx.solvers.reference.mixture import Column, loosening
+from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.errors import Infeasible, InputError, Uncertified, option
+from rlx.solvers.support.progress import report, retitled
+
+TOLERANCE = 1e-8
+"""A value and a bound agree if they differ by this share of the policy's own total of |r|."""
+_MOST_WAITING = 1_000_000
+"""Nodes that wait, which take about 1 GB. Beyond this the search goes depth first, and adds none."""
+_NODES_BETWEEN_ROUNDINGS = 8
+"""Rounding a node's optimum costs about as much as solving a few nodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class BestDeterministic:
+    """The best policy that the search found. Values are signed so that more is better."""
+
+    value: float
+    slack: Floats
+    policy: Floats
+    visits: Floats
+    bound: float
+    """No deterministic policy within the budgets has a higher value. It is `value` once proved."""
+    nodes: int
+    was_interrupted: bool
+
+    @property
+    def multipliers(self) -> Floats:
+        """NaN, since the best value jumps as a budget moves, and has no slope."""
+        return np.full(len(self.slack), np.nan)
+
+
+class _Node(NamedTuple):
+    negated_bound: float
+    """So that a heap gives the highest bound first."""
+    negated_number: int
+    """Of equal bounds the newest comes first, which leads down to a policy."""
+    banned: Ints
+    basis: Basis | None
+    """None once column generation has taken over."""
+    pair: int
+    """The pair to branch on."""
+
+
+def best_deterministic(model: Model, seconds: float, gap: float = 0.0) -> BestDeterministic:
+    """Search until the bound is within the share `gap` of the value, or for `seconds` at most.
+
+    After Ctrl+C it gives the best policy so far. Raises `Infeasible` if it proves that none meets
+    the budgets, and `Uncertified` if it finds none in time.
+    """
+    deadline, search, was_interrupted = time.monotonic() + seconds, _Search(model, gap), False
+    try:
+        search.run(deadline)
+    except KeyboardInterrupt:
+        if search.best is None:
+            raise
+        was_interrupted = True
+    if search.best is None and search.bound == -math.inf:
+        raise Infeasible(
+            "No deterministic policy meets the budgets, though one that randomises does. Loosen a "
+            f"budget, or leave out {option('deterministic', True)}."
+        )
+    if search.best is None:
+        raise Uncertified(
+            "rlx found no deterministic policy that meets the budgets, and no proof that there is "
+            f"none. Loosen a budget, or give a longer {option('time_limit')}."
+        )
+    value, (outcome, slack) = search.value, search.best
+    bound = search.bound if search.bound > value + search.tolerance else value
+    return BestDeterministic(
+        value, slack, outcome.policy, outcome.visits, bound, search.nodes, was_interrupted
+    )
+
+
+class _Search:
+    def __init__(self, model: Model, gap: float) -> None:
+        self._model, self._pairs, self._gap = model, model.process.pairs, gap
+        self._root = optimum(model)
+        self._share = max(TOLERANCE, 100 * model.process.noise)
+        self.best: tuple[Outcome, Floats] | None = None
+        """The best policy so far, with its slacks."""
+        self.value, self.tolerance, self.nodes = -math.inf, 0.0, 0
+        self._waiting: list[_Node] = []
+        self._deep: list[_Node] = []
+        """The nodes that are taken newest first, while too many wait."""
+        self._set_aside = -math.inf
+        """The highest bound of the nodes that were dropped."""
+        self._current = self._root.value
+        """The bound of the node whose children are being solved."""
+        self._tried: set[int] = set()
+        self._tableau: Tableau | None = None
+
+    @property
+    def bound(self) -> float:
+        waiting = [-node.negated_bound for node in (*self._waiting[:1], *self._deep)]
+        return max(self.value, self._set_aside, self._current, *waiting)
+
+    @property
+    def _cutoff(self) -> float:
+        """A node whose bound is no higher than this is not worth searching."""
+        if self.best is None:
+            return -math.inf
+        return self.value + max(self.tolerance, self._gap * abs(self.value))
+
+    def run(self, deadline: float) -> None:
+        for _, part in self._root.draw.parts:
+            self._try(part.choice)
+        if self._root.value > self._cutoff:
+            with suppress(Uncertified):
+                self._tableau = Tableau(self._model, self._root)
+            self._add(np.zeros(0, np.intp), self._tableau and Basis())
+        else:
+            self._set_aside = self._root.value
+        for _ in count():
+            self._current = self.bound if self._deep else -math.inf
+            if not (self._deep or self._waiting) or time.monotonic() > deadline:
+                return
+            self._current = -(self._deep[-1] if self._deep else self._waiting[0]).negated_bound
+            node = self._deep.pop() if self._deep else heapq.heappop(self._waiting)
+            if self._current <= self._cutoff:
+                self._set_aside = max(self._set_aside, self._current)
+                continue
+            report(self._progress())
+            own = self._pairs[self._pairs.owner[node.pair]]
+            others = [pair for pair in range(own.start, own.stop) if pair != node.pair]
+            for banned in ([node.pair], others):
+                self._add(np.append(node.banned, banned), node.basis)
+
+    def _progress(self) -> str:
+        task, sign = "Searching the deterministic policies", self._model.objective.sign
+        if self.best is None:
+            return f"{task}: none meets the budgets yet"
+        return f"{task}: best {sign * self.value:.7g}, bound {sign * self.bound:.7g}"
+
+    def _add(self, banned: Ints, basis: Basis | None) -> None:
+        """Solve a child of the current node, try the policies that it suggests, and let it wait."""
+        self.nodes += 1
+        found = None if basis is None else self._by_simplex(banned, basis)
+        if found is None:
+            with retitled(self._progress(), lambda: None):
+                found = self._by_column_generation(banned)
+        bound, basis, pair = found
+        bound = min(bound, self._current)
+        if bound <= self._cutoff or pair is None:
+            self._set_aside = max(self._set_aside, bound)
+        elif len(self._waiting) < _MOST_WAITING:
+            heapq.heappush(self._waiting, _Node(-bound, -self.nodes, banned, basis, pair))
+        else:
+            self._deep.append(_Node(-bound, -self.nodes, banned, basis, pair))
+
+    def _by_simplex(self, banned: Ints, basis: Basis) -> tuple[float, Basis, int | None] | None:
+        """A node's bound, its basis and the pair to branch on; None if this method fails there."""
+        assert self._tableau is not None
+        try:
+            bound, basis, uses = self._tableau.solve(basis, banned, self._cutoff)
+        except Uncertified:
+            return None
+        if uses is None:
+            return bound, basis, None
+        if (pair := self._contested(uses)) is None:
+            scores = uses.copy()
+            scores[self._tableau.base] += np.finfo(float).tiny
+            scores[banned] = -1
+            self._try(self._pairs.argmax(scores))
+            # Under an average, a policy may not come from the start to where its occupancy lies.
+            return (bound, basis, None) if bound <= self._cutoff else None
+        if self.nodes % _NODES_BETWEEN_ROUNDINGS == 1:
+            better = list(self._tableau.rounded(uses, self.value))
+            self._try(better[-1] if better else None)
+        return bound, basis, pair
+
+    def _by_column_generation(self, banned: Ints) -> tuple[float, None, int | None]:
+        """The same for any model. A node that cannot be solved keeps the bound of its parent."""
+        allowed = np.ones(self._pairs.total, dtype=bool)
+        allowed[banned] = False
+        kept, bound, uses = np.flatnonzero(allowed), math.inf, np.zeros(self._pairs.total)
+        model, objective = self._model.restricted(allowed), np.eye(len(self._model.rows))[0]
+        try:
+            generation = ColumnGeneration(model)
+            if not generation.find_feasible(objective):
+                return -math.inf, None, None
+            mixture = generation.maximise(objective)
+            bound = float(mixture.totals[0]) + mixture.certificate.duality_gap
+            for weight, part in mixture.parts:
+                self._try(None if part.choice is None else kept[part.choice])
+                uses[kept] += weight * _uses(model, part)
+            self._try(self._pairs.argmax(np.where(allowed, uses, -1)))
+        except InputError:  # No policy that is left has a finite total.
+            return -math.inf, None, None
+        except Uncertified:
+            pass
+        if bound <= self._cutoff or (pair := self._contested(uses)) is not None:
+            return bound, None, None if bound <= self._cutoff else pair
+        is_open = allowed & self._pairs.spread(self._pairs.sum(1.0 * allowed) > 1)
+        if is_open.any():
+            return bound, None, int(np.argmax(np.where(is_open, uses, -1)))
+        return -math.inf if self._try(kept) else bound, None, None
+
+    def _contested(self, uses: Floats) -> int | None:
+        """The likeliest pair of the state that randomises most, if any does."""
+        used = np.flatnonzero(uses)
+        owners = self._pairs.owner[used]
+        shared = np.flatnonzero(owners[1:] == owners[:-1])
+        if not len(shared):
+            return None
+        lesser = np.minimum(uses[used[shared]], uses[used[shared + 1]])
+        own = self._pairs[owners[shared[lesser.argmax()]]]
+        return int(own.start + uses[own].argmax())
+
+    def _try(self, choice: Ints | None) -> bool:
+        """Evaluate a policy, and keep it if it is the best so far. False if that was not possible."""
+        if choice is None:
+            return False
+        if (key := hash(choice.tobytes())) in self._tried:
+            return True
+        model, process = self._model, self._model.process
+        try:
+            outcome = Outcome(process, one_hot(choice, self._pairs.total))
+            occupancy = process.over_steps(choice, outcome.visits)
+            totals, sizes = model.rows @ occupancy, model.absolute_rows @ occupancy
+            if model.criterion.ends_in_closed_classes:
+                totals = np.array([outcome.total(row) for row in model.rows])
+        except Uncertified:
+            return False
+        self._tried.add(key)
+        slack = totals[1:] - model.bounds
+        slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
+        if np.isfinite(totals).all() and (slack >= 0).all() and totals[0] > self.value:
+            self.best, self.value = (outcome, slack), float(totals[0])
+            self.tolerance = self._share * float(sizes[0])
+        return True
+
+
+def _uses(model: Model, part: Column) -> Floats:
+    """How much a policy or a cycle uses each pair. One that it only passes through counts a little."""
+    if part.choice is None:
+        return part.occupancy
+    uses = one_hot(part.choice, model.process.pairs.total)
+    weights = part.visits
+    if not model.criterion.has_bounded_episodes:
+        moves = Arcs(model.dynamics.state_count, *support(model.dynamics, uses))
+        weights = np.maximum(weights, 1e-30 * moves.reached(model.start > 0))
+    return uses * model.process.pairs.spread(weights)

@@ -1,0 +1,279 @@
+"""The linear programs of the search for a deterministic policy, by the dual simplex method.
+
+All are written around one *base* policy, which is best for r + λ·g at the optimum's prices λ. Any
+occupancy x has, for any signal f, the total
+
+    x·f = (the base policy's total of f) + x·A_f
+
+where A_f is the advantage of f under the base policy, which is 0 for its own pairs. With the
+indicator of a base pair as f, this is one equation for each state; with a bounded signal, one for
+each budget. Together they are E·x = β, and the value of x falls short of the optimum's bound by
+
+    loss(x) = −x·A_{r+λ·g} + λ·slack,   in which every term is at least 0.
+
+A good policy differs from the base in few states. So a basis is kept as the few variables that have
+entered and the few equations that they serve, and a row or column of E is computed when first used.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rlx.solvers.criteria.process import chain_of, support
+from rlx.solvers.graphs.reach import closed_classes
+from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.problem.model import Model
+from rlx.solvers.reference.exact import Optimum
+from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.errors import Uncertified
+
+NEGLIGIBLE = 1e-10
+"""A variable or a reduced cost below this is 0. Visits, the value and budgets are scaled to 1."""
+_LEAST_PIVOT = 1e-9
+"""A smaller entry of a row may be only the error of the solves that gave it."""
+_LARGEST_VALUE = 1e6
+"""With values or times beyond this, in those units, their rounding would pass for an advantage."""
+_MOST_PIVOTS = 300
+"""For one program. A few are usual, and far more mean that degenerate pivots go round in circles."""
+_KEPT_NUMBERS = 30_000_000
+"""The room for rows of E, and again for its columns: 240 MB each."""
+_SWITCHES = 96
+"""The cheapest switches of an action, of which rounding tries every two together."""
+_TRIES = 4
+"""The most promising of those combinations, which are then evaluated."""
+
+
+class Basis(NamedTuple):
+    """The basic variables are `entered`, and the own variable of each equation not in `tight`."""
+
+    entered: tuple[int, ...] = ()
+    tight: tuple[int, ...] = ()
+
+
+class Solved(NamedTuple):
+    bound: float
+    """No policy without the banned pairs has a higher value; −∞ if none meets the budgets."""
+    basis: Basis
+    uses: Floats | None
+    """The occupancy by pair; None if the solve stopped early, with the bound below the cutoff."""
+
+
+class Tableau:
+    """The variables are the pairs, each budget's slack, and for each budget one that must be 0.
+
+    Raises `Uncertified` for a model or a program that double precision cannot settle in this form.
+    """
+
+    def __init__(self, model: Model, best: Optimum) -> None:
+        process, budgets = model.process, len(model.bounds)
+        self._model, self._process, self.base = model, process, best.priced_choice
+        self._pairs, self._owner = process.pairs.total, process.pairs.owner
+        self._prepare_base(best)
+
+        signals = process.per_step(model.rows)
+        totals, sizes = (each[:, self.base] @ self._visits for each in (signals, np.abs(signals)))
+        sizes = np.maximum(sizes, np.abs(np.append(best.value, model.bounds)))
+        sizes = np.where(sizes > 0, sizes, np.abs(signals).max(axis=1) + 1e-300)
+        weight, slack = self._visits.sum(), totals[1:] - model.bounds
+        advantages = np.array([self._advantage(f) for f in signals * (weight / sizes[:, None])])
+        prices = best.multipliers * sizes[1:] / sizes[0]
+        losses = -(advantages[0] + prices @ advantages[1:])
+        if losses[~self._idle].min() < -NEGLIGIBLE:
+            raise Uncertified("The base policy is not best in every state.")
+
+        self._unit, self._top = float(sizes[0]), float(totals[0] + best.multipliers @ slack)
+        self._costs = np.concatenate([np.maximum(losses, 0), prices, np.zeros(budgets)])
+        self._budget_rows = np.hstack([-advantages[1:], np.eye(budgets), np.eye(budgets)])
+        self._beta = np.append(self._visits / weight, slack / sizes[1:])
+        self._own = np.append(self.base, self._pairs + budgets + np.arange(budgets))
+        """The variable that each equation defines in the base."""
+        self._equation = np.full(len(self._costs), -1)
+        self._equation[self._own] = np.arange(len(self._own))
+        self._never = np.concatenate([self._idle, np.arange(2 * budgets) >= budgets])
+        self._never[self.base] = False
+        self._room = max(_KEPT_NUMBERS // len(self._costs), 4 * (budgets + 1))
+        self._row = lru_cache(self._room)(self._computed_row)
+        self._column = lru_cache(self._room)(self._computed_column)
+
+    def solve(self, basis: Basis, banned: Ints, cutoff: float) -> Solved:
+        """The best occupancy without the banned pairs, from a basis that was best with more."""
+        entered, tight = list(basis.entered), list(basis.tight)
+        is_banned = self._never.copy()
+        is_banned[banned] = True
+        for _ in range(_MOST_PIVOTS):
+            x, inverse = self._basic_solution(entered, tight)
+            rows = np.array([self._row(each) for each in tight]).reshape(len(tight), len(x))
+            reduced = self._costs - (self._costs[entered] @ inverse) @ rows
+            reduced[is_banned] = 0
+            if reduced.min() < -100 * NEGLIGIBLE or len(tight) >= self._room:
+                break
+            bound = self._top - self._unit * float(self._costs[entered] @ x[entered])
+            if bound <= cutoff:
+                return Solved(bound, basis, None)
+            violation = np.where(is_banned, np.abs(x), -x)
+            if violation[leaving := int(violation.argmax())] <= NEGLIGIBLE:
+                uses = x[: self._pairs]
+                return Solved(bound, Basis(tuple(entered), tuple(tight)), uses * (uses > NEGLIGIBLE))
+
+            # How fast the leaving variable moves toward 0 as each other variable rises.
+            if (equation := int(self._equation[leaving])) < 0:
+                slope = inverse[entered.index(leaving)] @ rows
+                entered.remove(leaving)
+            else:
+                slope = self._row(equation) - (self._row(equation)[entered] @ inverse) @ rows
+                tight.append(equation)
+            slope = slope if x[leaving] > 0 else -slope
+            slope[is_banned] = slope[entered] = slope[leaving] = 0
+            if not len(able := np.flatnonzero(slope > _LEAST_PIVOT)):
+                if violation[leaving] <= slope.max():
+                    break
+                return Solved(-np.inf, basis, None)
+            # Harris's ratio test: the largest pivot among those that are as cheap but for rounding.
+            slope, reduced = slope[able], reduced[able]
+            is_cheapest = reduced <= ((reduced + NEGLIGIBLE / 10) / slope).min() * slope
+            entering = int(able[(slope * is_cheapest).argmax()])
+            if self._equation[entering] < 0:
+                entered.append(entering)
+            else:
+                tight.remove(self._equation[entering])
+        raise Uncertified("The dual simplex method did not settle.")
+
+    def rounded(self, uses: Floats, to_beat: float) -> Iterator[Ints]:
+        """Ever better policies within the budgets, near the likeliest actions of an occupancy.
+
+        Each round tries two switches of an action at once. It picks them as if their effects added
+        up, and then evaluates the most promising exactly.
+        """
+        pairs, budgets = self._process.pairs, len(self._budget_rows)
+        choice = np.where(pairs.any(uses > 0), pairs.argmax(uses), self.base)
+        prices, least = self._costs[self._pairs :][:budgets], (self._top - to_beat) / self._unit
+        tries = [choice]
+        while evaluated := [found for each in tries if (found := self._evaluated(each))]:
+            choice, visits, slack, loss = min(evaluated, key=lambda x: (x[2].min() < 0, x[3]))
+            if slack.min() >= 0 and loss < least - NEGLIGIBLE:
+                least = loss
+                yield choice
+            elif len(tries) > 1:
+                return
+            visits, current = visits[self._owner], choice[self._owner]
+            extra = visits * (self._costs[: self._pairs] - self._costs[current])
+            useless = (visits <= NEGLIGIBLE) | self._never[: self._pairs]
+            useless[choice] = True
+            switch = np.argsort(np.where(useless, np.inf, extra))[: min(_SWITCHES, (~useless).sum())]
+            switch = np.append(choice[0], switch)  # The first changes nothing.
+            spent = self._budget_rows[:, switch] - self._budget_rows[:, current[switch]]
+            spent *= visits[switch]
+            each = extra[switch] - prices @ spent
+            both = loss + each[:, None] + each
+            fits = (spent[:, :, None] + spent[:, None, :] <= slack[:, None, None]).all(axis=0)
+            first, second = np.nonzero(np.triu(fits & (both < least), 1))
+            tries = [choice]
+            for at in np.argsort(both[first, second])[:_TRIES]:
+                switched = switch[[first[at], second[at]]]
+                tries.append(choice.copy())
+                tries[-1][self._owner[switched]] = switched
+            if len(tries) == 1:
+                return
+
+    def _evaluated(self, choice: Ints) -> tuple[Ints, Floats, Floats, float] | None:
+        """A policy with its visits, slacks and loss; None if the equations do not settle those."""
+        states = np.flatnonzero(choice != self.base)
+        try:
+            x, _ = self._basic_solution(choice[states].tolist(), states.tolist())
+        except Uncertified:
+            return None
+        slack, slacks = x[self._own[len(choice) :]], slice(self._pairs, -len(self._budget_rows))
+        x[slacks] = slack
+        return choice, x[choice], slack + NEGLIGIBLE / 100, float(self._costs @ x)
+
+    def _basic_solution(self, entered: list[int], tight: list[int]) -> tuple[Floats, Floats]:
+        """Every variable's level, and the inverse of E's block for these columns and rows."""
+        columns = np.array([self._column(j) for j in entered]).reshape(len(entered), len(self._own))
+        try:
+            inverse = np.linalg.inv(columns[:, tight].T)
+        except np.linalg.LinAlgError:
+            raise Uncertified("The basis is singular.") from None
+        levels, x = inverse @ self._beta[tight], np.zeros(len(self._costs))
+        x[self._own] = self._beta - levels @ columns
+        x[self._own[tight]], x[entered] = 0, levels
+        return x, inverse
+
+    def _prepare_base(self, best: Optimum) -> None:
+        """The base policy's equations and visits. Its chain is stopped where it would never end."""
+        process, criterion = self._process, self._model.criterion
+        dynamics, policy = process.dynamics, one_hot(self.base, self._pairs)
+        self._stops: Bools = np.zeros(process.pairs.count, dtype=bool)
+        self._idle: Bools = np.zeros(self._pairs, dtype=bool)
+        """The pairs that come after an episode's end, and so make no difference."""
+        self._durations = np.ones(self._pairs) if process.durations is None else process.durations
+        if not criterion.has_bounded_episodes:
+            classes = closed_classes(dynamics.state_count, *support(dynamics, policy))
+            if criterion.is_rate:
+                self._stops[np.argmax((classes >= 0) * (1 + best.visits))] = True
+                is_regular = classes.max() == 0
+            else:
+                self._stops, self._idle = classes >= 0, process.pairs.spread(classes >= 0)
+                unending = self._idle & ~process.pairs.spread(dynamics.terminal)
+                is_regular = process.mixes_policies and not process.signals[:, unending].any()
+            if not is_regular:
+                raise Uncertified("Where the policy stays for ever depends on its choices.")
+        if criterion.has_steps:
+            self._system = process.exact_system(policy)
+        else:
+            self._system = chain_of(process.discounted, policy, process.gamma, self._stops)
+        if criterion.is_rate:
+            cycle = self._system.solve(self._arrivals(self.base[self._stops.argmax()]), True)
+            self._visits = cycle / (cycle @ self._durations[self.base])
+        else:
+            self._visits = self._system.solve(process.start, True)
+        if not self._system.solve(np.ones(len(self.base)), False).max() < _LARGEST_VALUE:
+            raise Uncertified("The base policy takes too long to end or to come round.")
+
+    def _advantage(self, signal: Floats) -> Floats:
+        """A_f by pair, for a signal by pair."""
+        process, own = self._process, signal[self.base]
+        if self._model.criterion.is_rate:
+            signal = signal - (self._visits @ own) * self._durations
+            own = signal[self.base] * ~self._stops
+        values = self._system.solve(own, False)
+        if not np.abs(values).max() < _LARGEST_VALUE:
+            raise Uncertified("The base policy's values span too many digits.")
+        advantage = process.backup(signal, values) - values[self._owner]
+        advantage[self.base] = advantage[self._idle] = 0
+        return advantage
+
+    def _arrivals(self, pair: int) -> Floats:
+        """The discounted chances of the states of the process that follow one of its pairs."""
+        process, stages, dynamics = self._process, self._model.stages, self._process.discounted
+        step = self._owner[pair] // dynamics.state_count + self._model.criterion.has_steps
+        arrivals = np.zeros(process.pairs.count)
+        if step < stages.count and stages.has_rows[pair]:
+            edges = dynamics.edges[stages.model_pair[pair]]
+            targets = step * dynamics.state_count + dynamics.target[edges]
+            np.add.at(arrivals, targets, process.gamma * dynamics.probability[edges])
+        return arrivals
+
+    def _computed_row(self, equation: int) -> Floats:
+        if equation >= len(self.base):
+            return self._budget_rows[equation - len(self.base)]  # type: ignore[no-any-return]
+        row, pair = np.zeros(len(self._costs)), self.base[equation]
+        row[: self._pairs] = -self._advantage(one_hot(self.base[[equation]], self._pairs))
+        row[pair] = 1
+        return row
+
+    def _computed_column(self, variable: int) -> Floats:
+        """By how much each equation's own variable falls for each unit of this variable."""
+        fall = np.zeros(len(self.base))
+        if variable < self._pairs:
+            state, change = self._owner[variable], -self._arrivals(variable)
+            change[state] += 1
+            if self._model.criterion.is_rate:
+                # The balance fixes the visits up to a multiple of the base's, and time the rest.
+                fall = self._system.solve(change, True) * ~self._stops
+                spare = self._durations[variable] - fall @ self._durations[self.base]
+                fall += spare * self._visits
+            else:
+                fall = self._system.solve(change, True)
+        return np.append(fall, self._budget_rows[:, variable])
