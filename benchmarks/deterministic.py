@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
-from statistics import geometric_mean
 
 import numpy as np
 from scipy import sparse, stats
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import rlx
-from benchmarks.harness import Row, timed
 from rlx.solvers.support.arrays import Floats, Ints
 
 GAP = 1e-4
@@ -35,7 +33,11 @@ def machine(size: int, rng: np.random.Generator) -> Family:
     kept = np.hstack([wear, np.maximum(wear - 5 * pace, 0), 0 * wear])
     chances = rng.dirichlet([50, 30, 15, 5])
     moves: Moves = [(kept + by, p) for by, p in zip((0, 1, pace, 3 * pace), chances, strict=True)]
-    costs = [np.array([0, 1, 4]) + wear / size * [0, 1, 0], np.array([0, 2, 1]), np.array([0, 0, 1])]
+    costs = [
+        np.array([0, 1, 4]) + wear / size * [0, 1, 0],
+        np.array([0, 2, 1]),
+        np.array([0, 0, 1]),
+    ]
     return moves, 1 - (wear / size) ** 2 + 0 * kept, costs
 
 
@@ -80,7 +82,12 @@ def posed(family: Family, budgets: int, criterion: dict) -> Callable[[], rlx.Mod
     signals = {f"cost{k}": 1.0 * columns[k].repeat(len(moves)) for k in range(budgets)}
     edges = source, action, target.ravel(), np.stack(columns[4::2], -1).ravel()
     build = partial(
-        rlx.from_edges, *edges, reward.repeat(len(moves)), signals=signals, start="uniform", **criterion
+        rlx.from_edges,
+        *edges,
+        reward.repeat(len(moves)),
+        signals=signals,
+        start="uniform",
+        **criterion,
     )
     free = rlx.solve(build()).totals
     thrift = " + ".join(f"{1 / max(free[name], 1e-3):f}*{name}" for name in signals)
@@ -94,18 +101,31 @@ def mixed_integer_program(model: rlx.Model, gap: float, seconds: float) -> tuple
     dynamics, pairs = model.dynamics, model.dynamics.pair_count
     states, shape = dynamics.state_count, (dynamics.state_count, dynamics.pair_count)
     own = sparse.csr_array((np.ones(pairs), (dynamics.pairs.owner, np.arange(pairs))), shape)
-    arriving = sparse.csr_array((dynamics.probability, (dynamics.target, dynamics.edges.owner)), shape)
+    arriving = sparse.csr_array(
+        (dynamics.probability, (dynamics.target, dynamics.edges.owner)), shape
+    )
     # Scaled so that a state has about one visit, which suits HiGHS's absolute tolerances.
-    weight, flow, start = states * model.criterion.total_weight, own - model.gamma * arriving, states * model.start
+    weight, flow, start = (
+        states * model.criterion.total_weight,
+        own - model.gamma * arriving,
+        states * model.start,
+    )
     if model.criterion.is_rate:
         flow, start = sparse.vstack([flow, np.ones((1, pairs))]), np.append(0 * start, weight)
     identity = sparse.eye_array(pairs)
-    rows = [[flow, None], [sparse.csr_array(model.rows[1:]), None], [identity, -weight * identity], [None, own]]
+    rows = [
+        [flow, None],
+        [sparse.csr_array(model.rows[1:]), None],
+        [identity, -weight * identity],
+        [None, own],
+    ]
     lower = [start, states * model.bounds, np.full(pairs, -np.inf), np.ones(states)]
     upper = [start, np.full(len(model.bounds), np.inf), np.zeros(pairs), np.ones(states)]
     found = milp(
         np.append(-model.rows[0], np.zeros(pairs)),
-        constraints=LinearConstraint(sparse.block_array(rows), *map(np.concatenate, (lower, upper))),
+        constraints=LinearConstraint(
+            sparse.block_array(rows), *map(np.concatenate, (lower, upper))
+        ),
         integrality=np.repeat([0, 1], pairs),
         bounds=Bounds(0, np.repeat([np.inf, 1], pairs)),
         options={"mip_rel_gap": gap, "time_limit": seconds},

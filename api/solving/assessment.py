@@ -12,7 +12,7 @@ from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
 from rlx.export.text import DIGITS, Readable, Section, number, percent
 from rlx.instances.policies import read_draw
-from rlx.running import as_model, described
+from rlx.running import described
 from rlx.solvers.answer.folding import largest
 from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.problem.model import Model
@@ -180,17 +180,6 @@ class Assessment(PolicyResult, Readable):
             return solve(self.model)
         except RlxError as error:
             return str(error)
-
-
-def evaluate(model: Any, policy: Any) -> Assessment:
-    """The exact totals of a policy on a Model, or on anything that `load` opens.
-
-    The policy may be `"uniform"`, `"optimal"`, a file as `rlx solve --policy` writes it, such a
-    table as a DataFrame, a Solution or a Trace, a dict that gives each state an action or its
-    actions' probabilities, or an array of states × actions.
-    """
-    model = as_model(model)
-    return Assessment(model, mixed_policy(model, policy))
 
 
 def mixed_policy(model: Model, given: Any) -> MixedPolicy:

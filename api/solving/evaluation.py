@@ -8,8 +8,10 @@ from typing import Any, Unpack
 
 from rlx.instances.loading import Options, load
 from rlx.instances.signals import with_signal
+from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError, option, quoted
 from rlx.solving.assessment import Assessment, mixed_policy
+from rlx.solving.estimate import Estimate, estimate_best, estimate_policy
 from rlx.solving.strategies import Strategies, cost_and_effect
 
 MOST_POLICIES = 1000
@@ -24,7 +26,7 @@ def evaluate(
     cost: str | None = None,
     effect: str | None = None,
     **options: Unpack[Options],
-) -> Any:
+) -> Assessment | Any:
     """The exact totals of a policy, as an `Assessment`. `model` and `options` are those of `load`.
 
     The policy may be `"uniform"`, `"optimal"`, a file as `rlx solve --policy` writes it, such a
@@ -33,6 +35,8 @@ def evaluate(
 
     A list of policies gives `Strategies`, which sets them side by side under their `names`. With
     the signals `cost` and `effect`, it marks the dominated ones and prices each unit gained.
+
+    For a log, each policy gets an `Estimate` with a bound in place of exact totals.
 
     >>> found = evaluate("chain", "uniform", gamma=0.9)
     >>> round(found.totals["effort"], 6), found.met.tolist()
@@ -46,7 +50,7 @@ def evaluate(
         if names is not None or cost is not None or effect is not None:
             given = "names" if names is not None else "cost" if cost is not None else "effect"
             raise InputError(f"{option(given)} is for comparing policies, so give two or more.")
-        return Assessment(model, mixed_policy(model, policy))
+        return _evaluated(model, policy)
     if len(policy) > MOST_POLICIES:
         raise InputError(f"{len(policy):,} policies are given; the limit is {MOST_POLICIES:,}.")
     names = _own_names(policy) if names is None else list(map(str, names))
@@ -59,11 +63,22 @@ def evaluate(
         model, cost = with_signal(model, cost)
     if effect is not None:
         model, effect = with_signal(model, effect)
-    assessments = {
-        name: Assessment(model, mixed_policy(model, each))
-        for name, each in zip(names, policy, strict=True)
-    }
+    assessments = {name: _evaluated(model, each) for name, each in zip(names, policy, strict=True)}
     return Strategies(model, assessments, *cost_and_effect(model, cost, effect))
+
+
+def _evaluated(model: Model, policy: Any) -> Assessment | Estimate:
+    if model.log is None:
+        return Assessment(model, mixed_policy(model, policy))
+    # A policy that these records chose must be judged on records that did not choose it.
+    if isinstance(policy, str) and policy == "optimal":
+        return estimate_best(model)
+    if isinstance(policy, Estimate) and policy.model is model:
+        return policy
+    (_, followed), *others = mixed_policy(model, policy).parts
+    if others:
+        raise InputError("This is a draw among several policies, and a log judges one at a time.")
+    return estimate_policy(model, followed.policy)
 
 
 def _is_list_of_policies(given: Any) -> bool:

@@ -118,4 +118,6 @@ def frontier(
     ([0.0, 0.7, 1.0], [0.24, 0.94, 1.0])
     """
     allowed = None if tolerance is None else TOLERANCE.parse(tolerance)
-    return FrontierResult(**vars(trace_frontier(load(model, **options), signal, allowed)))
+    model = load(model, **options)
+    model.refuse_log("A frontier")
+    return FrontierResult(**vars(trace_frontier(model, signal, allowed)))

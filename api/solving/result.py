@@ -124,6 +124,7 @@ class PolicyResult(Tabular):
     def action_table(self) -> Columns:
         """Each action's Q when the best is done afterwards, its loss against the best action, and
         whether it ties with another for best. Budgets count at the optimum's prices."""
+        self.model.refuse_log("A table of each action's Q")
         model, steps = self.model, map(self.losses.at, range(self.model.criterion.stages))
         pairs = defined_pairs(model, np.arange(model.stages.pairs.total))
         q, loss, tied = (np.concatenate(each)[pairs] for each in zip(*steps, strict=True))

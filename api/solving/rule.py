@@ -34,9 +34,9 @@ def rule(followed: Followed, name: str = "The policy") -> str:
     """
     deciding = deciding_states(followed.model)
     sentences = [_sentence(followed, deciding, name)]
-    if not followed.reached[deciding].all():
-        if sentence := _sentence(followed, deciding & followed.reached, name):
-            sentences.append(f"{sentence} This covers the states that it can reach.")
+    reached = deciding & followed.reached
+    if (reached != deciding).any() and (sentence := _sentence(followed, reached, name)):
+        sentences.append(f"{sentence} This covers the states that it can reach.")
     return min(filter(None, sentences), key=len, default="")
 
 

@@ -41,6 +41,10 @@ _FELT_WEIGHT = 1e-6
 """Steps that are cut off are missed if they would have counted more than this."""
 _SHOWN_QUANTILES = {"min": "least", "q05": "5%", "median": "median", "q95": "95%", "max": "most"}
 
+FROM_A_LOG = (
+    "These episodes follow the log's bare frequencies, which flatter a policy that was chosen from "
+    "them. solve and evaluate give an honest estimate."
+)
 MOST_LOG_ROWS = 20_000_000
 """A longer log would take several GB of memory to write."""
 
@@ -85,7 +89,7 @@ class Simulation(Tabular, Readable):
     @cached_property
     def totals(self) -> dict[str, dict[str, float]]:
         """The figures of each signal. `error` is the standard error of the `mean`, and `exact` is
-        the mean that `evaluate` gives, which no time limit cuts short."""
+        the mean that `evaluate` gives, which no time limit cuts short. A log has no exact mean."""
         figures, weights, count = {}, self.played.weights, self.episodes
         shares = 1 / count if weights is None else weights / weights.sum()
         correction = count / (count - 1) if count > 1 else math.nan
@@ -113,6 +117,8 @@ class Simulation(Tabular, Readable):
         return figures
 
     def _exact_mean(self, signal: str) -> float:
+        if self.model.log is not None:
+            return math.nan
         try:
             return self.player.mixed.total(self.model.counted(signal))
         except Uncertified:
@@ -246,9 +252,10 @@ class Simulation(Tabular, Readable):
         model, digits, figures = self.model, wording.digits_for(details), self.table()
         table = {"signal": figures["signal"], "mean": figures["mean"]}
         table["± error"] = [Numeral(number(each, 2)) for each in figures["error"]]
-        table["exact mean"] = figures["exact"]
+        table |= {"exact mean": figures["exact"]} if model.log is None else {}
         table |= {shown: figures[name] for name, shown in _SHOWN_QUANTILES.items()}
         sections = [Section(self._headline(digits), topic="Answer")]
+        sections += [Section(FROM_A_LOG, topic="Caveat")] * (model.log is not None)
         sections.append(Section(self._counting(), table, "Spread", digits))
         if model.constraints:
             bounded = dict.fromkeys(each.signal for each in model.constraints)

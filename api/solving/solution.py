@@ -1,4 +1,4 @@
-"""`solve` and its results: the exact optimum, and the regularised saddle."""
+"""`solve` and its results: the exact optimum, the best deterministic policy, and the saddle."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
-from rlx.export.text import DIGITS, FULL, Readable, Section, counted, number
+from rlx.export.text import DIGITS, FULL, ROUNDING, Readable, Section, counted, number, percent
 from rlx.instances.loading import Options, load
 from rlx.running import described
 from rlx.solvers.answer.folding import largest, randomising
@@ -17,11 +17,25 @@ from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import Certificate, Optimum, Saddle, optimum, saddle
+from rlx.solvers.reference.deterministic import BestDeterministic, best_deterministic
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, option
+from rlx.solvers.support.parameters import Real
 from rlx.solving import wording
+from rlx.solving.estimate import estimate_best
 from rlx.solving.mixture import Part, mixture_section
 from rlx.solving.result import PolicyResult
+
+TIME_LIMIT = Real(
+    "time_limit", "The most seconds to search for a deterministic policy.", 60.0, low=0, high=1e7
+)
+GAP = Real(
+    "gap",
+    "Stop that search once no policy can be better by more than this share of the value.",
+    0.0,
+    low=0,
+    high=1,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +47,7 @@ class Solution(PolicyResult, Readable):
     """
 
     model: Model
-    point: Optimum | Saddle
+    point: Optimum | Saddle | BestDeterministic
 
     def __repr__(self) -> str:
         return f"<Solution of {self.model.name}: value {self.value:.10g}>"
@@ -45,7 +59,8 @@ class Solution(PolicyResult, Readable):
 
     @property
     def status(self) -> str:
-        """`optimal`, or `supremum` if no policy was found that attains the value."""
+        """`optimal`; `supremum` if no policy was found that attains the value; or `feasible` for
+        a deterministic policy that has not been proved to be the best."""
         return "optimal"
 
     @property
@@ -120,6 +135,11 @@ class Solution(PolicyResult, Readable):
             return np.zeros(0, np.intp)
         return np.flatnonzero(randomising(self.model, self.point.policy))
 
+    @property
+    def randomises(self) -> bool:
+        """Whether the answer leaves anything to chance, in a state or in a draw at the start."""
+        return not self.is_stationary or bool(len(self.randomising))
+
     def randomising_table(self, most: int | None = None) -> Columns:
         """Those states with what is done in them, the most visited first."""
         visits = self.mixed.visits
@@ -153,7 +173,8 @@ class Solution(PolicyResult, Readable):
         """
         digits = wording.digits_for(details)
         sections = [Section(self.headline(digits), topic="Answer")]
-        sections += [Section(self.remark, topic="Answer")] * bool(self.remark)
+        if remarks := self._remarks(digits):
+            sections.append(Section(" ".join(remarks), topic="Answer"))
         sections += self._policy_sections(top, details)
         sections += [self._budgets()] if self.model.constraints else []
         sections += wording.other_totals(self)
@@ -161,7 +182,11 @@ class Solution(PolicyResult, Readable):
             sections += wording.endings(self, top, digits)
             sections += [wording.states(self, top)] if details and top else []
         sections += self._checks() if details else ()
+        sections += [Section(hint, topic="Next") for hint in self._hints()]
         return wording.with_digits(sections, digits)
+
+    def _remarks(self, digits: int) -> list[str]:
+        return [self.remark] * bool(self.remark)
 
     def _value_text(self, digits: int) -> str:
         sense = "maximised" if self.model.objective.sign > 0 else "minimised"
@@ -190,6 +215,9 @@ class Solution(PolicyResult, Readable):
 
     def _checks(self) -> Iterator[Section]:
         return iter(())
+
+    def _hints(self) -> list[str]:
+        return []
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -244,6 +272,7 @@ class OptimalSolution(Solution):
         return {
             **super().record(),
             "stationary": self.is_stationary,
+            "randomises": self.randomises,
             "remark": self.remark,
             "parts": parts,
             "certificate": asdict(self.certificate),
@@ -274,6 +303,10 @@ class OptimalSolution(Solution):
         if not self.is_stationary:
             for index, part in enumerate(self.parts[:top], 1):
                 yield from wording.policy(part, top, details, f"Policy {index}")
+
+    def _hints(self) -> list[str]:
+        flag = option("deterministic", True)
+        return [f"{flag} finds the best policy that leaves nothing to chance."] * self.randomises
 
     def _checks(self) -> Iterator[Section]:
         gap, residual, violation = (number(x, 2) for x in asdict(self.certificate).values())
@@ -316,27 +349,128 @@ class SaddleSolution(Solution):
         yield Section(f"Entropy {entropy}, σ² = {variance}.", topic="Certificate")
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class DeterministicSolution(Solution):
+    """The best policy that never randomises or, if the search stopped early, the best so far."""
+
+    point: BestDeterministic
+    optimum: float
+    """The optimal value of the policies that may randomise."""
+
+    @property
+    def status(self) -> str:
+        return "optimal" if self.point.bound == self.point.value else "feasible"
+
+    @property
+    def bound(self) -> float:
+        """The best value that is not ruled out for a deterministic policy."""
+        return self.model.objective.sign * self.point.bound + 0.0
+
+    @property
+    def value_gap(self) -> float:
+        """By how much the optimum, which may randomise, is better."""
+        gap = self.model.objective.sign * (self.optimum - self.value)
+        return gap if gap > ROUNDING * self.mixed.size(self.model.rows[0]) else 0.0
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl+C stopped the search."""
+        return self.point.was_interrupted
+
+    def record(self) -> Mapping[str, Any]:
+        names = "bound", "optimum", "value_gap", "interrupted"
+        return {**super().record(), **{name: getattr(self, name) for name in names}}
+
+    def headline(self, digits: int = DIGITS) -> str:
+        found = " found" * (self.status != "optimal")
+        return f"Value of the best deterministic policy{found}: {self._value_text(digits)}"
+
+    def _remarks(self, digits: int) -> list[str]:
+        def amount(gap: float) -> str:
+            share = f" ({percent(abs(gap / self.optimum))})" if self.optimum else ""
+            return number(abs(gap), digits) + share
+
+        remarks = ["That equals the optimum, so randomising would gain nothing."]
+        if self.value_gap:
+            best, lost = number(self.optimum, digits), amount(self.value_gap)
+            remarks = [f"That is {lost} worse than the optimum, {best}, which randomises."]
+        if self.status != "optimal":
+            stopped = "was interrupted" if self.interrupted else "stopped"
+            remarks.append(
+                f"The search {stopped} before it had proved this policy the best. Another "
+                f"deterministic one may be better by at most {amount(self.bound - self.value)}."
+            )
+        return remarks
+
+    def _budgets(self) -> Section:
+        return Section("", {**wording.budget_columns(self), "left": self.slack}, "Budgets")
+
+    def _checks(self) -> Iterator[Section]:
+        nodes, bound = (
+            counted(self.point.nodes, "node"),
+            number(self.bound, wording.DETAILED_DIGITS),
+        )
+        text = f"Branch and bound solved {nodes}, and no deterministic policy beats {bound}."
+        yield Section(text, topic="Certificate")
+
+
 def solve(
     model: Any,
     tau: float | None = None,
     tau_dual: float | None = None,
+    *,
+    deterministic: bool = False,
+    time_limit: float | None = None,
+    gap: float | None = None,
+    caution: float | None = None,
     **options: Unpack[Options],
-) -> Solution:
+) -> Solution | Any:
     """The best policy within the budgets. `model` and `options` are those of `load`.
 
-    With `tau` above 0 it is the regularised saddle, whose `tau_dual` is `tau` unless given.
+    - With `deterministic` it is the best policy that never randomises. That search ends after
+      `time_limit` seconds, or within the share `gap` of the best, and survives Ctrl+C.
+    - With `tau` above 0 it is the regularised saddle, whose `tau_dual` is `tau` unless given.
+    - For a log it is an `Estimate`, whose policy is as careful as `caution` asks.
+
     Raises `Infeasible`, with the nearest budgets that can be met, if no policy meets these, and
     `Uncertified` if the answer fails its check.
 
     >>> best = solve("chain", gamma=0.9, constraints="effort<=4")
     >>> round(best.value, 2), best.multipliers.round(2).tolist()
     (3.76, [0.94])
+    >>> solve("chain", gamma=0.9, constraints="effort<=8", deterministic=True).rule
+    'The policy: right in states 0 to 4; left in state 5.'
     """
     tau, tau_dual = regularisation(tau, tau_dual)
+    limits = search_limits(deterministic, tau, time_limit, gap)
     model = load(model, **options)
+    if caution is not None and model.log is None:
+        raise InputError(f"{option('caution')} applies only to a log; see {option('log', True)}.")
     if tau:
+        model.refuse_log("The saddle")
         return SaddleSolution(model, saddle(model, tau, tau_dual), (tau, tau_dual))
+    if deterministic:
+        model.refuse_log("The best deterministic policy")
+        found = best_deterministic(model, *limits)
+        return DeterministicSolution(model, found, OptimalSolution(model, optimum(model)).value)
+    if model.log is not None:
+        return estimate_best(model, caution)
     return OptimalSolution(model, optimum(model))
+
+
+def search_limits(
+    deterministic: bool, tau: float, time_limit: Any, gap: Any
+) -> tuple[float, float]:
+    """The seconds and the gap of a search for a deterministic policy, checked and filled in."""
+    flag = option("deterministic", True)
+    if deterministic and tau:
+        raise InputError(f"The saddle always randomises, so give {flag} or {option('tau')}.")
+    limits = []
+    for parameter, given in ((TIME_LIMIT, time_limit), (GAP, gap)):
+        if given is not None and not deterministic:
+            raise InputError(f"{option(parameter.name)} applies only with {flag}.")
+        limits.append(parameter.parse(parameter.default if given is None else given))
+    return limits[0], limits[1]
 
 
 def regularisation(tau: Any, tau_dual: Any) -> tuple[float, float]:

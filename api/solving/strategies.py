@@ -13,6 +13,8 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError, option, quoted
 from rlx.solving import wording
 from rlx.solving.assessment import Assessment
+from rlx.solving.estimate import Estimate
+from rlx.solving.solution import Solution
 
 EFFECT_NAMES = ("effect", "qaly", "qalys", "reward", "utility")
 """Signals that are taken for the effect unless the user names one, since more of them is better."""
@@ -32,13 +34,14 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Strategies(Tabular, Readable):
-    """Several policies on one model. `strategies["name"]` is the `Assessment` of one.
+    """Several policies on one model. `strategies["name"]` is the result of one by itself.
 
-    As a table it has a line for each policy, and then one for the optimum.
+    As a table it has a line for each policy, and then one for the optimum. For a log there is no
+    optimum, and each value is an estimate with a bound.
     """
 
     model: Model
-    assessments: Mapping[str, Assessment]
+    assessments: Mapping[str, Assessment | Estimate]
     cost: str | None
     effect: str | None
     """The signals by which they are compared, if both are known."""
@@ -46,13 +49,13 @@ class Strategies(Tabular, Readable):
     def __repr__(self) -> str:
         return f"<Strategies on {self.model.name}: {', '.join(self.assessments)}>"
 
-    def __getitem__(self, name: str) -> Assessment:
+    def __getitem__(self, name: str) -> Assessment | Estimate:
         return self.assessments[name]
 
     @property
     def optimum(self) -> float | None:
         """The optimal value, if the model has one."""
-        return None if (best := self._first.optimum) is None else best.value
+        return None if (best := self._best) is None else best.value
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
@@ -69,7 +72,7 @@ class Strategies(Tabular, Readable):
     def table(self) -> Table:
         lines = [self._line(name) for name in self._names]
         totals = [self[name].totals for name in self._names]
-        if best := self._first.optimum:
+        if best := self._best:
             known = {"policy": "optimum", "value": best.value, "value_gap": 0.0, "feasible": True}
             lines.append(dict.fromkeys(lines[0]) | known)
             totals.append(best.totals)
@@ -79,14 +82,14 @@ class Strategies(Tabular, Readable):
         return table
 
     def record(self) -> Mapping[str, Any]:
-        best = self._first.optimum
+        best = self._best
         return {
             "strategies": self.strategies,
             "optimum": self.optimum,
             "optimum_totals": best and best.totals,
             "cost": self.cost,
             "effect": self.effect,
-            "remark": self._first.remark,
+            "remark": self._remark,
             "model": described(self.model),
         }
 
@@ -100,7 +103,7 @@ class Strategies(Tabular, Readable):
 
     def sections(self, top: int = wording.TOP.default, details: bool = False) -> list[Section]:
         """The best of the policies, and the table of all. `details` adds digits and signals."""
-        digits, model, best = wording.digits_for(details), self.model, self._first.optimum
+        digits, model, best = wording.digits_for(details), self.model, self._best
         assessed = [self[name] for name in self._names]
         compared_by = filter(None, (self.cost, self.effect))
         needed = [model.objective.name, *compared_by, *(c.signal for c in model.constraints)]
@@ -110,7 +113,9 @@ class Strategies(Tabular, Readable):
         table: dict[str, list[Any]] = {"policy ": self._names}
         table |= {name: [each.totals[name] for each in assessed] for name in signals}
         if best:
-            table["worse by "] = [each.value_gap for each in assessed]
+            table["worse by "] = [self._line(name)["value_gap"] for name in self._names]
+        if model.log is not None:
+            table["95% bound "] = [self._line(name)["bound"] for name in self._names]
         if model.constraints:
             table["within budget "] = [bool(each.met.all()) for each in assessed]
         if self.comparisons:
@@ -119,11 +124,24 @@ class Strategies(Tabular, Readable):
             own = {"policy ": "the optimum", "worse by ": 0.0, "within budget ": True}
             table = {h: [*cells, (best.totals | own).get(h, "")] for h, cells in table.items()}
         sections = [Section(self._headline(digits), topic="Answer")]
-        return [*sections, Section("", table, "Strategies", digits), *self._notes()]
+        sections += [Section("", table, "Strategies", digits), *self._notes()]
+        return sections + [Section(self._remark, topic="Caveat")] * bool(self._remark)
 
     @property
-    def _first(self) -> Assessment:
-        return next(iter(self.assessments.values()))
+    def _best(self) -> Solution | None:
+        first = next(iter(self.assessments.values()))
+        return first.optimum if isinstance(first, Assessment) else None
+
+    @property
+    def _remark(self) -> str:
+        """Why there is no optimum, or what a log's estimates assume."""
+        return max(
+            (
+                x.remark if isinstance(x, Assessment) else x.assumption
+                for x in self.assessments.values()
+            ),
+            key=len,
+        )
 
     @property
     def _names(self) -> list[str]:
@@ -131,7 +149,12 @@ class Strategies(Tabular, Readable):
 
     def _line(self, name: str) -> dict[str, Any]:
         found = self[name]
-        line = {"policy": name, "value": found.value, "value_gap": found.value_gap}
+        line: dict[str, Any] = {"policy": name, "value": found.value}
+        line |= (
+            {"bound": found.bound}
+            if isinstance(found, Estimate)
+            else {"value_gap": found.value_gap}
+        )
         line["feasible"] = bool(found.met.all())
         if self.comparisons:
             dominated, _, ratio = self.comparisons.get(name, Comparison("", (), math.nan))
@@ -154,12 +177,16 @@ class Strategies(Tabular, Readable):
             n for n, x in self.assessments.items() if x.met.all() and not math.isnan(x.value)
         ]
         if not allowed:
-            lack = "meets the budgets" if model.constraints else "has a value"
+            meets = "meets" if model.log is None else "is shown to meet"
+            lack = f"{meets} the budgets" if model.constraints else "has a value"
             return f"None of these policies {lack}."
         name = max(allowed, key=lambda each: sign * self[each].value)
         among = "of these policies" + " that meet the budgets" * (len(allowed) < len(self._names))
         value = f"{number(self[name].value, digits)} ({wording.objective_total(model)})"
-        return f"The best {among} is {name}, with {value}. {self[name].standing(digits)}"
+        if isinstance(found := self[name], Estimate):
+            return f"By its estimate, the best {among} is {name}, with {value}."
+        standing = f" {found.standing(digits)}" if self._best else ""
+        return f"The best {among} is {name}, with {value}.{standing}"
 
     def _notes(self) -> list[Section]:
         if not self.comparisons:

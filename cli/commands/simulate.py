@@ -15,7 +15,7 @@ from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.support.parameters import checked
-from rlx.solving.simulation import EPISODES, TIME_LIMIT, simulate
+from rlx.solving.simulation import EPISODES, FROM_A_LOG, TIME_LIMIT, simulate
 
 _PARAMETERS = EPISODES, SEED, TIME_LIMIT
 
@@ -55,3 +55,5 @@ def execute(arguments: Namespace) -> None:
         )
     if played.chance_cut and arguments.format != "table":
         print_message(played.how_they_stopped())
+    if played.model.log is not None and arguments.format != "table":
+        print_message(FROM_A_LOG)

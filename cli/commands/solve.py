@@ -1,5 +1,7 @@
-"""Find the best policy within the budgets, or with --tau the regularised saddle."""
+"""Find the best policy within the budgets. For a log, find a cautious one, with an estimate."""
 
+import shlex
+import sys
 from argparse import ArgumentParser, Namespace
 
 from rlx.cli.answers import (
@@ -13,38 +15,68 @@ from rlx.cli.answers import (
 )
 from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, load_model
-from rlx.cli.output import add_output_options, emit
+from rlx.cli.output import add_output_options, emit, print_line
+from rlx.export.files import check_writable
 from rlx.export.text import Section
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
-from rlx.solving.solution import regularisation, solve
+from rlx.solving.estimate import CAUTION
+from rlx.solving.solution import GAP, TIME_LIMIT, regularisation, search_limits, solve
 from rlx.solving.wording import TOP
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model_options(parser)
+    parser.add_argument(
+        "--deterministic", action="store_true", help="find the best policy that never randomises"
+    )
+    add_parameter(parser, TIME_LIMIT, metavar="SECONDS")
+    add_parameter(parser, GAP)
+    add_parameter(parser, CAUTION)
     add_parameter(parser, TAU, help="find the saddle at this regularisation, not the optimum")
     add_parameter(parser, TAU_DUAL)
     parser.add_argument("--policy", metavar="FILE", help="write the policy to a .csv or .json")
+    parser.add_argument(
+        "--report", metavar="FILE", help="write the answer as one .html page, to hand over"
+    )
     add_state_options(parser)
     add_details(parser, "more digits, each state's value and Q, the mixture and the certificate")
     add_output_options(parser)
 
 
 def execute(arguments: Namespace) -> None:
-    weights, top = regularisation(arguments.tau, arguments.tau_dual), TOP.parse(arguments.top)
+    names = "tau", "tau_dual", "deterministic", "time_limit", "gap", "caution"
+    options, top = {name: getattr(arguments, name) for name in names}, TOP.parse(arguments.top)
+    # Bad options and file names are refused before a large model is read.
+    tau, _ = regularisation(arguments.tau, arguments.tau_dual)
+    search_limits(arguments.deterministic, tau, arguments.time_limit, arguments.gap)
     check_files(arguments, "policy", "values", "actions")
+    if arguments.report:
+        from rlx.report.page import check_report_path
+
+        check_report_path(arguments.report)
+        check_writable(arguments.report, arguments.force)
     with reporting_no_answer(arguments):
-        solution = solve(load_model(arguments), *weights)
+        solution = solve(load_model(arguments), **options)
+
+    def for_people() -> None:
+        sections = solution.sections(top, arguments.details)
+        hints = [each.text for each in sections if each.topic == "Next"]
+        if solution.model.log is None:
+            hints.append("rlx vary shows how far this answer holds if a number changes.")
+            hints += ["--details adds each state's value and the proof."] * (not arguments.details)
+        print_sections(each for each in sections if each.topic != "Next")
+        if hints:
+            print_line()
+        for hint in hints:
+            print_sections([Section(hint)])
+
     files = {"policy": lambda: solution.policy_table, **state_files(solution)}
-
-    def sections() -> list[Section]:
-        return [*solution.sections(top, arguments.details), _next_steps(arguments)]
-
     with writing(arguments, files), reporting_no_answer(arguments):
-        emit(solution, arguments, lambda: print_sections(sections()))
+        emit(solution, arguments, for_people)
+        if arguments.report:
+            from rlx.report.page import write_report
 
-
-def _next_steps(arguments: Namespace) -> Section:
-    hints = ["rlx vary shows how far this answer holds"]
-    hints += ["--details adds each state's value and the proof"] * (not arguments.details)
-    return Section("; ".join(hints) + ".", topic="Next")
+            command = shlex.join(["rlx", *sys.argv[1:]])
+            write_report(solution, arguments.report, command=command, overwrite=arguments.force)
+    if arguments.deterministic and solution.interrupted:
+        raise KeyboardInterrupt

@@ -36,7 +36,7 @@ from rlx.solvers.support.progress import report, retitled
 TOLERANCE = 1e-8
 """A value and a bound agree if they differ by this share of the policy's own total of |r|."""
 _MOST_WAITING = 1_000_000
-"""Nodes that wait, which take about 1 GB. Beyond this the search goes depth first, and adds none."""
+"""This many nodes take about 1 GB. Beyond it the search goes depth first, so that no more wait."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
 
@@ -238,7 +238,7 @@ class _Search:
         return int(own.start + uses[own].argmax())
 
     def _try(self, choice: Ints | None) -> bool:
-        """Evaluate a policy, and keep it if it is the best so far. False if that was not possible."""
+        """Evaluate a policy, and keep it if it is the best so far. False if that fails."""
         if choice is None:
             return False
         if (key := hash(choice.tobytes())) in self._tried:
@@ -262,7 +262,7 @@ class _Search:
 
 
 def _uses(model: Model, part: Column) -> Floats:
-    """How much a policy or a cycle uses each pair. One that it only passes through counts a little."""
+    """How much a policy or a cycle uses each pair. A pair on its way there counts a little."""
     if part.choice is None:
         return part.occupancy
     uses = one_hot(part.choice, model.process.pairs.total)

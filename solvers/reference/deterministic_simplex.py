@@ -36,7 +36,7 @@ _LEAST_PIVOT = 1e-9
 _LARGEST_VALUE = 1e6
 """With values or times beyond this, in those units, their rounding would pass for an advantage."""
 _MOST_PIVOTS = 300
-"""For one program. A few are usual, and far more mean that degenerate pivots go round in circles."""
+"""For one program. A few are usual, and far more mean that degenerate pivots are cycling."""
 _KEPT_NUMBERS = 30_000_000
 """The room for rows of E, and again for its columns: 240 MB each."""
 _SWITCHES = 96
@@ -115,7 +115,9 @@ class Tableau:
             violation = np.where(is_banned, np.abs(x), -x)
             if violation[leaving := int(violation.argmax())] <= NEGLIGIBLE:
                 uses = x[: self._pairs]
-                return Solved(bound, Basis(tuple(entered), tuple(tight)), uses * (uses > NEGLIGIBLE))
+                return Solved(
+                    bound, Basis(tuple(entered), tuple(tight)), uses * (uses > NEGLIGIBLE)
+                )
 
             # How fast the leaving variable moves toward 0 as each other variable rises.
             if (equation := int(self._equation[leaving])) < 0:
@@ -161,7 +163,9 @@ class Tableau:
             extra = visits * (self._costs[: self._pairs] - self._costs[current])
             useless = (visits <= NEGLIGIBLE) | self._never[: self._pairs]
             useless[choice] = True
-            switch = np.argsort(np.where(useless, np.inf, extra))[: min(_SWITCHES, (~useless).sum())]
+            switch = np.argsort(np.where(useless, np.inf, extra))[
+                : min(_SWITCHES, (~useless).sum())
+            ]
             switch = np.append(choice[0], switch)  # The first changes nothing.
             spent = self._budget_rows[:, switch] - self._budget_rows[:, current[switch]]
             spent *= visits[switch]
