@@ -1,22 +1,27 @@
 """The long-run average V_f = lim (1/T) E Σ f over the first T steps."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
 
 from rlx.solvers.criteria.criterion import Criterion
-from rlx.solvers.criteria.long_run import NEARLY_ONE, LongRun
-from rlx.solvers.criteria.multichain import best_average
+from rlx.solvers.criteria.discounted import DiscountedProcess, response_of
+from rlx.solvers.criteria.long_run import LongRun
+from rlx.solvers.criteria.multichain import multichain_policy_iteration
 from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, chain_of, support
 from rlx.solvers.criteria.staying import may_stay
 from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.planning.linearised import Program, guess
-from rlx.solvers.planning.policy_iteration import Planner, improve, one_hot
+from rlx.solvers.planning.optimality import best_policy
+from rlx.solvers.planning.policy import DeterministicPolicy, Planner, one_hot
+from rlx.solvers.planning.policy_iteration import first_policy, improve_once, policy_iteration
+from rlx.solvers.planning.unichain import NEARLY_ONE, SeveralTraps, UnichainPolicy
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, Uncertified
 from rlx.solvers.support.parameters import Choice, Values
 
 AVERAGE = Choice(
@@ -65,7 +70,7 @@ class AverageProcess(Process):
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.dynamics, NEARLY_ONE, self.start)
+        return Planner(self)
 
     @cached_property
     def _reachable(self) -> Bools:
@@ -84,35 +89,79 @@ class AverageProcess(Process):
             return one_by_one(self.system, policy, ())
 
         def stopped(gamma: float, cut: Bools) -> System:
-            going = self.pairs.spread(self._reachable & ~cut)
-            return self.transitions.system(policy * going, gamma, ())
+            return self.transitions.system(policy, gamma, (), cut | ~self._reachable)
 
         classes = self._closed_classes if full else self._classes(policy, self._reachable)
-        return LongRun(self.dynamics, policy, classes, stopped)
+        return LongRun(self.dynamics, policy, classes, stopped, self.durations)
 
     def exact_system(self, policy: Floats) -> LongRun:
         classes = closed_classes(self.dynamics.state_count, *support(self.dynamics, policy))
-        return LongRun(self.dynamics, policy, classes, partial(chain_of, self.dynamics, policy))
+        stopped = partial(chain_of, self.dynamics, policy)
+        return LongRun(self.dynamics, policy, classes, stopped, self.durations)
 
-    def gain(self, system: System, per_state: Floats) -> Floats:
+    def values(self, system: System, per_state: Floats) -> Floats:
         assert isinstance(system, LongRun)
         return system.gain(per_state)
 
-    values = gain
+    def gain_by_pair(self, system: System, per_state: Floats) -> Floats:
+        return self.pairs.spread(self.values(system, per_state)) * self.unit_signal
 
     @cached_property
     def counted(self) -> Bools:
         return self.pairs.spread(self._reachable)
 
     def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
-        discounted = program._replace(bounds=program.bounds / (1 - NEARLY_ONE))
-        for policy in guess(self.planner.first_policy(program.lead), discounted):
-            run = self.exact_system(one_hot(policy.choice, self.pairs.total))
-            yield Near(policy.choice, resume=policy), run.solve(self.start, True)
+        with suppress(SeveralTraps):
+            for policy in guess(self._unichain(program.first_signal, None), program):
+                yield Near(policy.choice, resume=policy), policy.stationary
+
+    def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+        if isinstance(near.resume, UnichainPolicy) and not near.resume.chain.is_small:
+            with suppress(SeveralTraps):
+                policy = improve_once(near.resume, signal)
+                return Near(policy.choice, resume=policy), policy.stationary
+        return None
 
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
-        guide = near.resume if near and near.resume else self.planner.first_policy(signal)
-        return best_average(self, signal, improve(guide, signal)[0])
+        if near is None or near.resume is None or isinstance(near.resume, UnichainPolicy):
+            with suppress(SeveralTraps, Uncertified):
+                best = best_policy(self._unichain(signal, near), signal)
+                return response_of(self, best, lambda: best.policy.stationary)
+        return self._respond_multichain(signal, near)
+
+    def _unichain(self, signal: Floats, near: Near | None) -> UnichainPolicy:
+        if near is None:
+            return UnichainPolicy.led_to_best_trap(first_policy(self.planner, signal), signal)
+        if isinstance(near.resume, UnichainPolicy):
+            return near.resume
+        policy = DeterministicPolicy(self.planner, near.choice)
+        return UnichainPolicy.led_to_best_trap(policy, signal)
+
+    def _respond_multichain(self, signal: Floats, near: Near | None) -> Response:
+        """Starts from the best policy at a discount near 1, which is most often the answer."""
+        planner = self._nearly_undiscounted
+        if near and near.resume and near.resume.planner is planner:
+            guide = near.resume
+        else:
+            guide = first_policy(planner, signal)
+        guide = policy_iteration(guide, signal).policy
+
+        def long_run(choice: Ints) -> LongRun:
+            return self.exact_system(one_hot(choice, self.pairs.total))
+
+        choice, gain, residual, loss = multichain_policy_iteration(
+            self.planner, guide.choice, signal, long_run, self.noise
+        )
+
+        def visits() -> Floats:
+            return long_run(choice).solve(self.start, True)
+
+        value = float(self.start @ gain)
+        return Response(choice, gain, value, residual, 0.0, visits, loss, resume=guide)
+
+    @cached_property
+    def _nearly_undiscounted(self) -> Planner:
+        return DiscountedProcess(self.dynamics, NEARLY_ONE, self.start, self.signals).planner
 
     def obstacle(self) -> str | None:
         dynamics, classes = self.dynamics, self._closed_classes

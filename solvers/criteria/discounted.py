@@ -1,7 +1,8 @@
 """The discounted sum V_f = E Σ γ^t f, whose values solve (I − γP_π)V = f_π."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from rlx.solvers.linear.dense import LARGEST_INVERSE
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.planning.linearised import Program, guess
-from rlx.solvers.planning.policy_iteration import Deterministic, Planner, improve
+from rlx.solvers.planning.optimality import BestPolicy, best_policy
+from rlx.solvers.planning.policy import DeterministicPolicy, Planner
+from rlx.solvers.planning.policy_iteration import first_policy, improve_once
 from rlx.solvers.support.arrays import Floats, Ints, typical_sizes
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Real, Values, exact_text
@@ -61,15 +64,14 @@ class Discounted(Criterion):
 class DiscountedProcess(Process):
     @cached_property
     def planner(self) -> Planner:
-        leak = self.time.discounts and self.time.discounts[1]
-        return Planner(self.discounted, self.gamma, self.start, leak)
+        return Planner(self)
 
     @property
     def unit_signal(self) -> Floats | float:
         return self.time.discounts[1] if self.time.discounts else 1 - self.gamma
 
     def system(self, policy: Floats, warm: Warm) -> System:
-        if not self._mixes_scales and self.gamma < 1:
+        if not self._mixes_scales:
             return self.transitions.system(policy, self.gamma, warm)
         return one_by_one(self.system, policy, ()) if policy.ndim > 1 else self.exact_system(policy)
 
@@ -84,39 +86,31 @@ class DiscountedProcess(Process):
         return chain_of(self.discounted, policy, self.gamma)
 
     def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
-        for policy in guess(self.planner.first_policy(program.lead), program):
+        for policy in guess(first_policy(self.planner, program.first_signal), program):
             yield Near(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
 
     def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
         if near.resume is None or near.resume.chain.is_small:
             return None
-        policy = improve(near.resume, signal, hasty=True)[0]
+        policy = improve_once(near.resume, signal)
         return Near(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
 
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
-        first = (
-            near.resume or Deterministic(self.planner, near.choice)
-            if near
-            else self.planner.first_policy(signal)
-        )
-        policy, values, gain, size = improve(first, signal)
-        return response_of(self, policy, policy.choice, values, gain, size)
+        if near is None:
+            first = first_policy(self.planner, signal)
+        else:
+            first = near.resume or DeterministicPolicy(self.planner, near.choice)
+        best = best_policy(first, signal)
+        return response_of(self, best, partial(visits_of, self, best.policy, best.policy.choice))
 
 
-def visits_of(process: Process, policy: Deterministic, choice: Ints) -> Floats:
+def visits_of(process: Process, policy: DeterministicPolicy, choice: Ints) -> Floats:
+    """The visits to each state. `choice` has the policy's pairs by the numbers of the process."""
     negligible = partial(process.negligible_visits, choice)
     return np.maximum(policy.chain.solve(process.start, True, None, negligible), 0)
 
 
-def response_of(
-    process: Process,
-    policy: Deterministic,
-    choice: Ints,
-    values: Floats,
-    gain: Floats,
-    size: Floats,
-) -> Response:
-    """From what `improve` gives. `choice` has the policy's pairs by the model's numbers."""
-    find_visits = partial(visits_of, process, policy, choice)
-    value, relative = float(process.start @ values), float((gain / (size + 1e-300)).max())
-    return Response(choice, values, value, float(gain.max()), relative, find_visits, resume=policy)
+def response_of(process: Process, best: BestPolicy[Any], visits: Callable[[], Floats]) -> Response:
+    policy, values, residual, relative, loss = best
+    value = float(process.start @ values)
+    return Response(policy.choice, values, value, residual, relative, visits, loss, resume=policy)

@@ -4,20 +4,21 @@
 
 The chain may have several recurrent classes, and may be periodic. Stopping it at one *anchor* in
 each class makes I − P invertible, and the visits between two returns to an anchor are proportional
-to its class's stationary distribution.
+to its class's stationary distribution. Where steps have durations τ, visits and gains are for each
+unit of time, and the bias subtracts g·τ.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from rlx.solvers.linear.decimals import DecimalSystem
 from rlx.solvers.linear.system import System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.solvers.planning.unichain import NEARLY_ONE, RAREST_ANCHOR
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.segments import Segments
-
-NEARLY_ONE = 1 - 1e-6
-"""A discount at which most chains have mixed, and whose equations are still well conditioned."""
 
 
 class LongRun:
@@ -31,28 +32,50 @@ class LongRun:
         policy: Floats,
         classes: Ints,
         system: Callable[[float, Bools], System],
+        durations: Floats | None = None,
     ) -> None:
         """`classes` numbers the recurrent ones, and `system(γ, cut)` stops in the `cut` states."""
-        recurrent = np.flatnonzero(classes >= 0)
-        self._members = members = recurrent[np.argsort(classes[recurrent], kind="stable")]
+        self._dynamics, self._policy, self._system = dynamics, policy, system
+        self._is_recurrent = classes >= 0
+        recurrent = np.flatnonzero(self._is_recurrent)
+        self._members = recurrent[np.argsort(classes[recurrent], kind="stable")]
         self._classes = Segments(np.bincount(classes[recurrent]))
-        shape = (*policy.shape[:-1], dynamics.state_count)
-        # A rarely visited anchor would make the times between returns huge, and the solves poor.
-        often = np.ones(shape)
+        self._times = 1.0 if durations is None else dynamics.pairs.sum(policy * durations)
+        # With a rarely visited anchor, the bias would be the small difference of huge sums.
+        often = np.ones((*policy.shape[:-1], dynamics.state_count))
         if self._classes.widest > 1:
-            often = system(NEARLY_ONE, np.broadcast_to(classes < 0, shape)).solve(often, True)
-        self._anchors = np.zeros(shape, dtype=bool)
-        heaviest = members[self._classes.argmax(often.take(members, -1))]
-        np.put_along_axis(self._anchors, heaviest, True, -1)
-        self._stopped = system(1.0, self._anchors)
-        uses = policy * dynamics.pairs.spread(self._anchors)
-        leaving = dynamics.successors.transposed_times(uses, dynamics.state_count)
-        between = np.maximum(self._stopped.solve(leaving, True), 0) * (classes >= 0)
-        self.stationary = between / (self._by_class(between) + (classes < 0))
+            often = system(NEARLY_ONE, np.broadcast_to(classes < 0, often.shape)).solve(often, True)
+        between = self._anchor_at(often)
+        if (rare := between.max(axis=-1, keepdims=True) > RAREST_ANCHOR).any():
+            between = self._anchor_at(np.where(rare, between, often))
+        if not np.isfinite(between).all():
+            between = self._overflowed(between)
+        self.stationary = between / (self._by_class(between * self._times) + ~self._is_recurrent)
         """Each class's own stationary distribution."""
 
+    def _anchor_at(self, weights: Floats) -> Floats:
+        """Anchors each class at its heaviest state, and gives the visits between two returns."""
+        dynamics, members = self._dynamics, self._members
+        self._anchors = np.zeros(weights.shape, dtype=bool)
+        heaviest = members[self._classes.argmax(np.nan_to_num(weights.take(members, -1)))]
+        np.put_along_axis(self._anchors, heaviest, True, -1)
+        self._stopped = self._system(1.0, self._anchors)
+        uses = self._policy * dynamics.pairs.spread(self._anchors)
+        leaving = dynamics.successors.transposed_times(uses, dynamics.state_count)
+        return np.where(self._is_recurrent, np.maximum(self._stopped.solve(leaving, True), 0), 0)
+
+    def _overflowed(self, between: Floats) -> Floats:
+        """Some state is visited over 1e308 times as often as the anchor, so decimals find where."""
+        if self._policy.ndim > 1:
+            return between
+        dynamics = self._dynamics
+        flow = dynamics.edges.spread(self._policy) * dynamics.probability
+        used, ones = flow > 0, np.ones(dynamics.state_count)
+        whole = DecimalSystem(dynamics.source[used], dynamics.target[used], flow[used], 0 * ones)
+        return self._anchor_at(whole.computed(whole.chain.limit, ones, ones))
+
     def gain(self, per_state: Floats) -> Floats:
-        """P*f, the long-run average from each state."""
+        """The long-run average of a signal from each state."""
         own = self._by_class(self.stationary * per_state)
         if self._classes.count == 1:
             return np.broadcast_to(own[..., self._members[:1]], own.shape)
@@ -60,15 +83,17 @@ class LongRun:
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         if not transposed:
-            relative = self._stopped.solve((rhs - self.gain(rhs)) * ~self._anchors, False)
-            return relative - self.gain(relative)
+            net = rhs - self.gain(rhs) * self._times
+            relative = self._stopped.solve(net * ~self._anchors, False)
+            return relative - self.gain(relative * self._times)
         if self._classes.count == 1:
             return np.asarray(self.stationary * rhs.sum(axis=-1, keepdims=True))
-        arrivals = self._by_class(self._stopped.solve(rhs, True) * self._anchors)
+        arrivals = self._by_class(np.where(self._anchors, self._stopped.solve(rhs, True), 0))
         return np.asarray(self.stationary * arrivals)
 
-    def delays(self) -> Floats:
-        """The expected steps from each state to an anchor. Solves lose as many digits as it has."""
+    @cached_property
+    def steps(self) -> Floats:
+        """The expected number of steps from each state to an anchor."""
         return self._stopped.solve(1.0 * ~self._anchors, False)
 
     def _by_class(self, per_state: Floats) -> Floats:

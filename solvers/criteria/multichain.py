@@ -1,129 +1,97 @@
 """Multichain policy iteration (Puterman, 1994, section 9.2), for the best long-run average.
 
     gain step   where an action leads to a higher gain P·g, take it
-    bias step   otherwise, among the actions that tie in that, raise f + P·bias
+    bias step   otherwise, among the actions that tie in that, raise f − g·τ + P·bias
 
-A large chain is also kept out of traps from which its equations could not be solved (`traps.py`).
+Where rounding may hide a better action, the same steps go on in decimal arithmetic.
 """
 
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from rlx.solvers.criteria.long_run import LongRun
-from rlx.solvers.criteria.process import Process, Response
-from rlx.solvers.criteria.traps import with_one_trap
-from rlx.solvers.linear.choice import DENSE_CORE
-from rlx.solvers.planning.greedy import TIE, greedy
-from rlx.solvers.planning.policy_iteration import (
-    MOST_IDLE_ROUNDS,
-    SEARCHING,
-    Deterministic,
-    fingerprint,
-    one_hot,
-)
+from rlx.solvers.graphs.reach import Arcs
+from rlx.solvers.planning.decimal_iteration import decimal_policy_iteration
+from rlx.solvers.planning.greedy import SEARCHING, greedy, most_rounds
+from rlx.solvers.planning.optimality import MOST_LOSS, hidden_gains
+from rlx.solvers.planning.policy import DeterministicPolicy, Planner, fingerprint
+from rlx.solvers.planning.unichain import LONGEST_MIXING, toward_best_trap
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
-_GAIN_DOUBT = 16
-"""A higher gain must exceed this many noises, well above the two that count as a tie."""
-_LONGEST_DELAY = 1e11
-"""A large chain that needs more steps than this to settle counts as caught in several traps."""
-_TOLL = 3e-9
-"""From then on each step away from the best trap costs this share of the gain. A trap that only
-ties with the best then stays shallow, and the gain is still certain to this share."""
+_MOST_EDGES_TO_CONFIRM = 5000
+"""Up to here, gains that differ by state are always confirmed in decimals, in about 0.1 s at most.
+Doubles cannot see an action that reaches a better class only through several rare events."""
 
 
-class _Round:
-    """One policy's gain and bias, and the policies that the two steps make of it."""
-
-    def __init__(self, process: Process, signal: Floats, choice: Ints, toll: float) -> None:
-        """Raises `Uncertified` if the policy settles too slowly to leave enough digits."""
-        self._process, self._signal, self.choice = process, signal, choice
-        self._run, delays = _long_run(process, choice)
-        self._earned = signal.take(choice)
-        self.gain, self._gain_size = map(self._run.gain, (self._earned, np.abs(self._earned)))
-        self._toll, self._delays = toll * self._gain_size, delays
-        self._noise = process.noise * self._gain_size
-        self._lowest, self._highest = process.ahead(self.gain + np.outer([-1, 1], self._noise))
-        """The gain that each pair leads to, within its rounding."""
-
-    def gain_step(self) -> Ints:
-        return greedy(self._process.pairs, self._lowest, self.choice, _GAIN_DOUBT * self._noise)
-
-    def bias_step(self) -> Ints:
-        return greedy(self._process.pairs, self._q, self.choice, 4 * TIE * self._size)
-
-    def response(self, guide: Deterministic) -> Response:
-        start = self._process.start
-        excess = self._process.pairs.max(self._q) - self._q.take(self.choice)
-        residuals = float((excess + self._toll).max()), float((excess / self._size).max())
-        visits = partial(self._run.solve, start, True)
-        value = float(start @ self.gain)
-        return Response(self.choice, self.gain, value, *residuals, visits, resume=guide)
-
-    def shaped(self) -> Floats:
-        """A signal with the same gains and no bias, in which this policy's own trap is marked down.
-
-        A trap that an improvement digs earns more than the present one, however slightly.
-        """
-        level = self._bias + self._run.stationary * self._gain_size
-        q = self._signal + self._process.ahead(self._bias)
-        return np.asarray(q - self._process.pairs.spread(level))
-
-    @cached_property
-    def _bias(self) -> Floats:
-        return np.asarray(self._run.solve(self._earned, False) - self._toll * self._delays)
-
-    @cached_property
-    def _q(self) -> Floats:
-        keeps_gain = self._highest >= self._process.pairs.spread(self._lowest.take(self.choice))
-        return np.where(keeps_gain, self._signal + self._process.ahead(self._bias), -np.inf)
-
-    @cached_property
-    def _size(self) -> Floats:
-        return self._gain_size + np.abs(self._bias) + np.abs(self._earned) + 1e-300
+class MultichainOptimum(NamedTuple):
+    choice: Ints
+    gain: Floats
+    residual: float
+    loss: float
+    """What rounding may hide of the gain."""
 
 
-def best_average(process: Process, signal: Floats, guide: Deterministic) -> Response:
-    """`guide` is the best policy at a discount near 1, which is most often the answer already."""
-    choice, toll, idle_rounds = guide.choice, 0.0, 0
-    last: _Round | None = None
-    best: Response | None = None
-    seen, led_to = set[int](), set[int]()
-    for _ in range(200 + process.pairs.count):
+@np.errstate(all="ignore")
+def multichain_policy_iteration(
+    planner: Planner,
+    choice: Ints,
+    signal: Floats,
+    long_run: Callable[[Ints], LongRun],
+    noise: float,
+) -> MultichainOptimum:
+    """The best policy, starting from `choice`. `noise` is the relative error of a gain."""
+    pairs, seen, led = planner.pairs, set[int](), set[int]()
+    for _ in range(most_rounds(pairs)):
         report(SEARCHING)
-        try:
-            now = _Round(process, signal, choice, toll)
-        except Uncertified:
-            earned, toll = (last.shaped() if last else signal).take(choice), _TOLL
-            now = _Round(process, signal, with_one_trap(guide.switched(choice), earned), toll)
-        if (choice := now.gain_step()) is not now.choice:
-            if not guide.chain.is_small:  # The step carries a higher gain only one state further.
-                led = with_one_trap(guide.switched(choice), now.gain)
-                choice = choice if fingerprint(led) in led_to else led
-                led_to.add(fingerprint(led))
+        if (key := fingerprint(choice)) in seen:
+            break
+        seen.add(key)
+        run, earned = long_run(choice), signal.take(choice)
+        gain, gain_size = run.gain(earned), run.gain(np.abs(earned))
+        rise = _gain_advantages(planner, gain, noise * gain_size)
+        if (improved := greedy(pairs, rise, choice, 0.0)) is not choice:
+            choice = _led_to_best_gain(planner, improved, gain)
+            choice = improved if fingerprint(choice) in led | seen else choice
+            led.add(fingerprint(choice))
             continue
-        last, found = now, now.response(guide)
-        if (choice := now.bias_step()) is now.choice:
-            return found
-        # Classes whose gains tie only to rounding can take turns for ever.
-        best = min(best or found, found, key=lambda each: each.relative_residual)
-        idle_rounds += found.relative_residual <= _GAIN_DOUBT * process.noise
-        if idle_rounds > MOST_IDLE_ROUNDS or fingerprint(now.choice) in seen:
-            return best
-        seen.add(fingerprint(now.choice))
-    raise Uncertified("Policy iteration did not settle.")
+        if not np.isfinite(bias := run.solve(earned, False)).all():
+            break
+        q = planner.backup(signal - pairs.spread(gain) * planner.durations, bias)
+        q[rise < pairs.spread(np.minimum(rise.take(choice), 0))] = -np.inf
+        size = gain_size + np.abs(bias) + np.abs(earned)
+        if (improved := greedy(pairs, q, choice, max(planner.tie, noise) * size)) is not choice:
+            choice = improved
+            continue
+        amounts = np.abs(signal) + pairs.spread(gain_size) * planner.durations
+        hidden = pairs.max(hidden_gains(planner, choice, q, bias, amounts))
+        loss = run.gain(hidden) if run.steps.max() <= LONGEST_MIXING else hidden.max()
+        is_small = planner.dynamics.edges.total <= _MOST_EDGES_TO_CONFIRM
+        if not np.all(loss <= MOST_LOSS * gain_size) or (is_small and rise.any()):
+            break
+        residual = float((pairs.max(q) - q.take(choice)).max())
+        return MultichainOptimum(choice, gain, residual, float(np.max(loss)))
+    return MultichainOptimum(*decimal_policy_iteration(planner, choice, signal, True), 0.0)
 
 
-def _long_run(process: Process, choice: Ints) -> tuple[LongRun, Floats]:
-    """With its delays, which do not matter on a small chain, since that is solved exactly."""
-    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        run = process.exact_system(one_hot(choice, process.pairs.total))
-        assert isinstance(run, LongRun)
-        delays = run.delays() if len(choice) > DENSE_CORE else np.zeros(len(choice))
-        if delays.min() > -0.5 and delays.max() <= _LONGEST_DELAY:
-            return run, delays
-    raise Uncertified(f"A policy takes over {_LONGEST_DELAY:g} steps to settle.")
+def _gain_advantages(planner: Planner, gain: Floats, error: Floats) -> Floats:
+    """P·g − g for each pair, as a sum of differences in which rounding counts as 0."""
+    dynamics = planner.dynamics
+    change = gain[dynamics.target] - gain[dynamics.source]
+    error = 2 * (error[dynamics.target] + error[dynamics.source])
+    chances = dynamics.probability * (np.abs(change) > error)
+    rise = dynamics.edges.sum(chances * change)
+    return np.where(np.abs(rise) > dynamics.edges.sum(chances * error), rise, 0)
+
+
+def _led_to_best_gain(planner: Planner, choice: Ints, gain: Floats) -> Ints:
+    """A gain step carries a higher gain only one state further, so this leads to the highest every
+    state that can get there with no risk."""
+    dynamics, by_pair = planner.dynamics, planner.pairs.spread(gain) * planner.durations
+    led, anchor, _ = toward_best_trap(DeterministicPolicy(planner, choice), by_pair)
+    tail, head, _ = dynamics.successors.taken(led).entries()
+    backward = Arcs(dynamics.state_count, head, tail)
+    lost = ~backward.reached(np.arange(dynamics.state_count) == anchor)
+    return np.where(backward.reached(lost) | (gain >= gain[anchor]), choice, led)

@@ -20,7 +20,7 @@ from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.stages import Stages
 from rlx.solvers.mdp.transitions import Transitions, shared_elimination, transitions_of
 from rlx.solvers.planning.linearised import Program
-from rlx.solvers.planning.policy_iteration import Deterministic
+from rlx.solvers.planning.policy import DeterministicPolicy
 from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
 from rlx.solvers.support.segments import Segments, sum_by
 
@@ -36,7 +36,7 @@ class Near:
 
     choice: Ints
     """The pair taken in each state."""
-    resume: Deterministic | None = field(default=None, kw_only=True)
+    resume: DeterministicPolicy | None = field(default=None, kw_only=True)
     """The planner's own form of it, with what it has learnt."""
 
 
@@ -52,6 +52,8 @@ class Response(Near):
     relative_residual: float
     """The same, with each state's gain as a share of its own value."""
     find_visits: Callable[[], Floats]
+    loss: float = 0.0
+    """The residuals that rounding may hide, times the visits."""
 
 
 class Cycle(Exception):
@@ -171,9 +173,14 @@ class Process(ABC):
         """The criterion's value of a signal from each state."""
         return system.solve(per_state, False)
 
-    def gain(self, system: System, per_state: Floats) -> Floats | float:
-        """What solving leaves out of each step, which only an average does."""
+    def gain_by_pair(self, system: System, per_state: Floats) -> Floats | float:
+        """Under an average, the gain times each pair's duration, which the bias leaves out."""
         return 0.0
+
+    @cached_property
+    def defined(self) -> Bools:
+        """The states of the process that have a value."""
+        return np.ones(self.pairs.count, dtype=bool)
 
     @cached_property
     def counted(self) -> Bools | bool:
@@ -201,10 +208,8 @@ class Process(ABC):
             return np.zeros(dynamics.state_count)
         tail, head = support(dynamics, policy)
         able = Arcs(dynamics.state_count, head, tail).reached(dynamics.terminal)
-        arrivals = chain_of(dynamics, policy, 1.0, dynamics.terminal | ~able).solve(
-            self.start, True
-        )
-        return np.clip(arrivals * dynamics.terminal, 0, 1)
+        chain = chain_of(dynamics, policy, 1.0, dynamics.terminal | ~able)
+        return np.where(dynamics.terminal, chain.solve(self.start, True).clip(0, 1), 0)
 
     def obstacle(self) -> str | None:
         """Why policies that give every action some probability cannot serve, if they cannot."""
@@ -212,6 +217,10 @@ class Process(ABC):
 
     def ending(self) -> "Process | None":
         """Where a policy may stay for ever, the same process without that choice."""
+        return None
+
+    def surely_reaching(self, goals: Bools) -> "Process | None":
+        """Under a total, the process of the policies that are sure to end in these states."""
         return None
 
     def stopping_anywhere(self) -> "Process | None":
@@ -234,8 +243,8 @@ def chain_of(dynamics: Dynamics, policy: Floats, gamma: float, cut: Bools | None
         going[cut] = 0
     rows = Segments(np.bincount(tail, minlength=dynamics.state_count))
     moves = SparseRows.of(rows, dynamics.target[used], going[tail] * chances[used])
-    kept = policy if cut is None else policy * dynamics.pairs.spread(~cut)
     leak = 1 - going
     if dynamics.leak is not None:
         leak += going * dynamics.pairs.sum(policy * dynamics.leak)
-    return Chain(moves, leak, planned=partial(shared_elimination, dynamics, kept, gamma))
+    weights = policy * dynamics.pairs.spread(going)
+    return Chain(moves, leak, shared=partial(shared_elimination, dynamics, weights, leak))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rlx.solvers.criteria.discounted import DiscountedProcess
 from rlx.solvers.criteria.staying import staying_pairs
 from rlx.solvers.graphs.reach import Arcs
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.planning.policy_iteration import Deterministic, Planner
+from rlx.solvers.planning.policy import DeterministicPolicy
 from rlx.solvers.support.arrays import Bools, Floats, Ints, ranges
 from rlx.solvers.support.segments import Segments
 
@@ -66,17 +67,35 @@ class Stopping:
             target,
             probability,
             dynamics.terminal,
+            leak=leak,
         )
-        self.planner = Planner(options, 1.0, start, leak)
+        self.planner = DiscountedProcess(options, 1.0, start, np.zeros((0, len(leak)))).planner
 
     def signal(self, by_pair: Floats) -> Floats:
-        return np.where(self.is_stop, 0.0, by_pair.take(self.origin))
+        """A signal by the planner's pairs. What a terminal state pays is paid on entering it."""
+        if (at_end := self.terminal_values(by_pair)).any():
+            by_pair = by_pair + self._dynamics.successors.times(at_end)
+        return np.where(self.is_stop, 0.0, by_pair.take(self.origin, -1))
+
+    def terminal_values(self, by_pair: Floats) -> Floats:
+        """By state: what it pays if it is terminal, and otherwise 0."""
+        dynamics = self._dynamics
+        return by_pair.take(dynamics.pairs.starts[:-1], -1) * dynamics.terminal
+
+    def policy_like(self, choice: Ints, signal: Floats) -> DeterministicPolicy:
+        """A proper policy that takes the model's pairs in `choice` wherever it can."""
+        first, pairs = self.first_policy(signal), self.planner.pairs
+        matches = self.origin == pairs.spread(choice)
+        like = first.switched(
+            np.where(pairs.any(matches), pairs.argmax(1.0 * matches), first.choice)
+        )
+        return first.switched(np.where(like.trapped(), first.choice, like.choice))
 
     def may_pay(self, signal: Floats) -> bool:
         """Whether a cycle could pay for ever, as far as the signs of single pairs tell."""
         return bool(((signal > 0) & (self.planner.leak == 0)).any())
 
-    def first_policy(self, signal: Floats) -> Deterministic:
+    def first_policy(self, signal: Floats) -> DeterministicPolicy:
         """One that is sure to stop. It heads for the pairs that pay on ending, if there are any."""
         planner = self.planner
         firsts = planner.pairs.starts[:-1]
@@ -86,9 +105,9 @@ class Stopping:
             paying = planner.pairs.any(prize > 0)
             able, heading = planner.toward(paying)
             choice = np.where(paying, planner.pairs.argmax(prize), np.where(able, heading, choice))
-        return Deterministic(planner, choice)
+        return DeterministicPolicy(planner, choice)
 
-    def realisable(self, policy: Deterministic) -> Deterministic:
+    def realisable(self, policy: DeterministicPolicy) -> DeterministicPolicy:
         """The same policy, stopping also wherever staying leads to from where it stops.
 
         At a best policy those states are worth 0 too, so its values remain.

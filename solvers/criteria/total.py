@@ -4,6 +4,8 @@ Staying for ever is allowed where every signal in use is 0, and is then worth 0.
 which that is possible gets one more action, *stop*. Pairs from which no policy is sure to stop are
 left out, since their totals are not finite. On what remains, policy iteration that starts from a
 policy that stops meets only such policies, unless a cycle pays for ever.
+
+A terminal state is visited once, and pays its signal then.
 """
 
 import math
@@ -27,16 +29,16 @@ from rlx.solvers.criteria.process import (
 from rlx.solvers.criteria.staying import staying_pairs
 from rlx.solvers.criteria.stopping import Stopping
 from rlx.solvers.graphs.reach import Arcs, closed_classes
+from rlx.solvers.linear.decimals import BEYOND_RANGE
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.planning.greedy import TIE
-from rlx.solvers.planning.policy_iteration import Deterministic, improve, one_hot
+from rlx.solvers.planning.optimality import best_policy
+from rlx.solvers.planning.policy import DeterministicPolicy, one_hot
+from rlx.solvers.planning.policy_iteration import improve_once
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, Uncertified
 from rlx.solvers.support.parameters import Values
-
-_MOST_STEPS = 1e9
-"""Elimination on a large chain that lasts longer than this leaves too few digits."""
 
 
 class Total(Criterion):
@@ -79,8 +81,12 @@ class TotalProcess(Process):
     ) -> None:
         """`stops` are the pairs that stand for stopping; by default those that can stay idle."""
         super().__init__(dynamics, 1.0, start, signals)
-        self._idle: Bools = np.asarray(~signals.any(axis=0))
+        self._is_terminal = dynamics.pairs.spread(dynamics.terminal)
+        self._idle: Bools = ~signals.any(axis=0) | self._is_terminal
         self._stops = stops
+
+    def ahead(self, values: Floats, step: int | None = None) -> Floats:
+        return np.where(self._is_terminal, 0.0, super().ahead(values))
 
     @cached_property
     def _stopping(self) -> Stopping:
@@ -115,6 +121,10 @@ class TotalProcess(Process):
             self.dynamics, self.start, self.signals, staying_pairs(self.dynamics, stops)
         )
 
+    def surely_reaching(self, goals: Bools) -> Process | None:
+        process = TotalProcess(self.dynamics, self.start, self.signals, self.pairs.spread(goals))
+        return process if process._stopping.finite[self.start > 0].all() else None
+
     def stopping_anywhere(self) -> Process | None:
         if self._stopping.finite.all() or not (self._reachable & ~self._stopping.finite).any():
             return None
@@ -124,9 +134,9 @@ class TotalProcess(Process):
         if not (full := policy.all()) and policy.ndim > 1:
             return one_by_one(self.system, policy, warm)
         closed = self._closed if full else self._closed_under(policy)
-        going = self.pairs.spread(self._reachable & ~closed)
         busy = closed & self.pairs.any(~self._idle if full else ~self._idle & (policy > 0))
-        return _UntilClosed(self.transitions.system(policy * going, 1.0, warm), closed, busy)
+        stopped = self.transitions.system(policy, 1.0, warm, closed | ~self._reachable)
+        return _UntilClosed(stopped, closed & ~self.dynamics.terminal, busy)
 
     def exact_system(self, policy: Floats) -> System:
         closed = self._closed_under(policy)
@@ -137,7 +147,7 @@ class TotalProcess(Process):
         gains = stopping.signal(signal)
         if near.resume is None or near.resume.chain.is_small or stopping.may_pay(gains):
             return None
-        policy = improve(near.resume, gains, hasty=True)[0]
+        policy = improve_once(near.resume, gains)
         if self._stops is None and stopping.realisable(policy) is not policy:
             return None
         return Near(stopping.origin[policy.choice], resume=policy), self._visits(policy)
@@ -152,30 +162,33 @@ class TotalProcess(Process):
                 "average."
             )
         gains = stopping.signal(signal)
-        policy = near.resume if near and near.resume else stopping.first_policy(gains)
+        if near is None:
+            policy = stopping.first_policy(gains)
+        else:
+            policy = near.resume or stopping.policy_like(near.choice, gains)
         unbounded = np.zeros(self.dynamics.state_count, dtype=bool)
         may_pay = stopping.may_pay(gains)
         while True:  # Each round ends the loop, raises, or adds to the unbounded states.
             try:
                 check = partial(self._check_cycles, gains) if may_pay else None
-                policy, values, gain, size = improve(policy, gains, check)
+                best = best_policy(policy, gains, check)
                 break
             except _OutOfReach as cycles:
                 unbounded |= cycles.sources
                 gains = gains * ~stopping.planner.pairs.spread(unbounded)
         if self._stops is None:
-            policy = stopping.realisable(policy)
-        best = response_of(self, policy, stopping.origin[policy.choice], values, gain, size)
+            best = best._replace(policy=stopping.realisable(best.policy))
+        values = _in_range(best.values) + stopping.terminal_values(signal)
+        found = response_of(self, best._replace(values=values), partial(self._visits, best.policy))
         values = np.where(unbounded, np.inf, np.where(stopping.finite, values, -np.inf))
-        return replace(best, values=values, find_visits=partial(self._visits, policy))
+        return replace(found, choice=stopping.origin[found.choice], values=values)
 
-    def _visits(self, policy: Deterministic) -> Floats:
-        stopping = self._stopping
-        visits = visits_of(self, policy, stopping.origin[policy.choice])
-        visits *= ~stopping.is_stop[policy.choice]
-        if not policy.chain.is_small and not visits.sum() <= _MOST_STEPS:
-            raise Uncertified(f"The best policy found takes over {_MOST_STEPS:g} steps to end.")
-        return np.asarray(visits)
+    def _visits(self, policy: DeterministicPolicy) -> Floats:
+        stopping, dynamics = self._stopping, self.dynamics
+        choice = stopping.origin[policy.choice]
+        visits = _in_range(visits_of(self, policy, choice)) * ~stopping.is_stop[policy.choice]
+        arrivals = dynamics.successors.taken(choice).transposed_times(visits, len(visits))
+        return np.where(dynamics.terminal, self.start + arrivals, visits)
 
     def _check_cycles(self, gains: Floats, choice: Ints, trapped: Bools) -> None:
         """Raise if the choice has a cycle that pays."""
@@ -205,6 +218,12 @@ class TotalProcess(Process):
         )
 
 
+def _in_range(totals: Floats) -> Floats:
+    if np.isinf(totals).any():
+        raise Uncertified(BEYOND_RANGE)
+    return totals
+
+
 class _UntilClosed:
     """For a run: a policy's totals until it enters a closed class, which should be idle."""
 
@@ -231,15 +250,22 @@ class _ForEver:
     warm: Warm = ()
 
     def __init__(self, dynamics: Dynamics, policy: Floats, closed: Bools) -> None:
-        self._chain, self._closed = chain_of(dynamics, policy, 1.0, closed), closed
-        self._backward = Arcs(dynamics.state_count, *support(dynamics, policy)[::-1])
+        self._dynamics, self._policy = dynamics, policy
+        self._chain = chain_of(dynamics, policy, 1.0, closed)
+        self._closed = closed & ~dynamics.terminal
+
+    @cached_property
+    def _backward(self) -> Arcs:
+        return Arcs(self._dynamics.state_count, *support(self._dynamics, self._policy)[::-1])
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         if transposed:
-            return self._chain.solve(rhs, True) * ~self._closed
+            return _in_range(np.where(self._closed, 0.0, self._chain.solve(rhs, True)))
         if rhs.ndim > 1:
             return np.array([self.solve(each, False) for each in rhs])
-        values = self._chain.solve(rhs * ~self._closed, False)
+        values = _in_range(self._chain.solve(rhs * ~self._closed, False))
+        if not rhs[self._closed].any():
+            return values
         rising, falling = (self._backward.reached(self._closed & (x * rhs > 0)) for x in (1, -1))
         values[rising], values[falling], values[rising & falling] = np.inf, -np.inf, np.nan
         return values

@@ -5,17 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from rlx.solvers.graphs.tasks import PLANNING
 from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.progress import report
+
+PLANNING = "Planning policy evaluation"
+EVALUATING = "Evaluating the policy"
+"""What progress reports call the work on graphs and on linear equations."""
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Distinct arcs between distinct states, sorted by tail.
 
-    A matrix on the graph has *entries*: the diagonal, then one for each arc. Like I − γP, every
-    matrix here has no positive entry on an arc, and rows that sum to more than 0.
+    A matrix I − γP on the graph is given by its *entries*: first each row's sum, which is the
+    state's *leak* or chance of stopping, and then −γP for each arc. The diagonal is never given,
+    since it is the leak less the arcs, and a small leak could not be recovered from it.
     """
 
     size: int

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import stable_order
-from rlx.solvers.graphs.tasks import PLANNING
+from rlx.solvers.graphs.graph import PLANNING, stable_order
 from rlx.solvers.support.arrays import Bools, Ints, ranges
 from rlx.solvers.support.progress import report
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph
+from rlx.solvers.graphs.graph import PLANNING, Graph
 from rlx.solvers.graphs.reach import UNREACHED, Arcs
-from rlx.solvers.graphs.tasks import PLANNING
 from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.progress import report
 

@@ -1,25 +1,31 @@
 """The equations of one policy, x = b + Px or x = b + Pᵀx, on that policy's own graph.
 
 A policy that is nearly deterministic has a far sparser graph than the model, so nothing is planned
-in advance. The cheapest way that makes headway is taken: plain sweeps, then BiCGSTAB, and then
-elimination. Whatever the way, the residual is checked entry by entry and the solution refined, so
-that a huge number in one state does not blur the others.
+in advance. The cheapest algorithm that makes progress is taken: plain sweeps, then BiCGSTAB, and
+then elimination.
+
+Under a discount, a total or an average, every number that rlx calls exact comes from `Chain.solve`,
+which returns a solution only on one of these grounds:
+
+- elimination never subtracted, so that each entry has a small relative error, with no overflow;
+- iteration left a tiny residual in every entry, on a chain that is proved to stop soon;
+- it was computed in decimal arithmetic.
 """
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph
-from rlx.solvers.graphs.tasks import EVALUATING
+from rlx.solvers.graphs.graph import EVALUATING, Graph
 from rlx.solvers.linear.choice import DENSE_CORE, choose_solver
-from rlx.solvers.linear.dense import exact_system
-from rlx.solvers.linear.krylov import bicgstab
+from rlx.solvers.linear.decimals import DecimalSystem
+from rlx.solvers.linear.dense import DenseSystem, accurate_inverse, diagonal
+from rlx.solvers.linear.krylov import MOST_STEPS, bicgstab, bounds_steps
 from rlx.solvers.linear.paths import Contraction, Paths
 from rlx.solvers.linear.rows import SparseRows
-from rlx.solvers.linear.system import System, Warm, system_of
+from rlx.solvers.linear.system import Factors, Warm, system_of
 from rlx.solvers.support.arrays import EPSILON, Floats, Ints
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
@@ -27,12 +33,16 @@ from rlx.solvers.support.segments import sum_by
 
 ACCURACY = 1e-11
 """The relative error that a solution may have, unless rounding leaves more."""
-NOTHING = 1e-30
+NEGLIGIBLE_SHARE = 1e-30
 """A value below this share of the smallest number that goes into it need not be accurate."""
 _MOST_REDUCTION = 1e-13
 """What one correction can gain before rounding stops it."""
 _MOST_REFINEMENTS = 24
 """Each gains about twelve digits, and signals span at most two hundred."""
+_MOST_EXCESS = 16
+"""Where refinement stalls, the residual may be this many times the tolerance."""
+_MOST_RETURNS_IF_SMALL = 100
+"""Small models are solved to 13 digits, so their inverses may lose only two."""
 _SWEEPS_AT_ONCE = 4
 """Between two looks at the residual, which costs as much as a sweep."""
 _SLOWEST_SWEEP = 0.85
@@ -41,13 +51,15 @@ _PRODUCTS_FOR_A_DIGIT = 20
 """If BiCGSTAB needs more, elimination is usually cheaper."""
 _QUICK_LEAK = 0.05
 """With this chance of ending at every step, iteration is sure to be quick."""
-_STRONG = 0.98
-"""If likeliest successors take this share of the flow, following them is worth its cost."""
-_ALL_PATHS = 0.85
+_LIKELIEST_SHARE = 0.98
+"""If likeliest successors take this share of the flow, they make a good preconditioner."""
+_NEARLY_ALL_ON_PATHS = 0.85
 """With fewer states on paths, planning anew for the rest costs more than a shared plan saves."""
+_SAMPLED_STATES = 200
+"""Enough to judge the shape of a chain."""
 
 
-class Effort(IntEnum):
+class Algorithm(IntEnum):
     SWEEPS = 0
     KRYLOV = 1
     ELIMINATION = 2
@@ -60,24 +72,46 @@ class Chain:
         self,
         moves: SparseRows,
         leak: Floats,
-        effort: Effort = Effort.SWEEPS,
-        planned: Callable[[], System | None] | None = None,
+        algorithm: Algorithm = Algorithm.SWEEPS,
+        shared: Callable[[], Factors | None] | None = None,
     ) -> None:
         """`leak` is what each row of `moves` lacks of 1.
 
-        `effort` is what a similar policy has needed, and `planned` may offer an elimination.
+        `algorithm` is what a similar policy has needed. `shared` may offer an elimination that was
+        planned for all policies of the model.
         """
-        self.moves, self.leak, self.size, self._planned = moves, leak, len(leak), planned
+        self.moves, self.leak, self.size, self._find_shared = moves, leak, len(leak), shared
         self.is_small = self.size <= DENSE_CORE
-        self.effort = Effort.ELIMINATION if self.is_small else effort
-        least = float(leak.min())
-        self.tolerance = max(ACCURACY * least, 8 * EPSILON)
+        self.algorithm = Algorithm.ELIMINATION if self.is_small else algorithm
+        self._least_leak = float(leak.min())
+        self.tolerance = max(ACCURACY * self._least_leak, 8 * EPSILON)
         """The residual that a state may have, as a share of the terms of its equation."""
-        if self.effort is Effort.SWEEPS:
+        if self.algorithm is Algorithm.SWEEPS:
             if _share_on_paths(moves) > 0.5:
-                self.effort = Effort.ELIMINATION
-            elif not 0 < least == leak.max():
-                self.effort = Effort.KRYLOV
+                self.algorithm = Algorithm.ELIMINATION
+            elif not 0 < self._least_leak == leak.max():
+                self.algorithm = Algorithm.KRYLOV
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether elimination alone solves it."""
+        return self.algorithm is Algorithm.ELIMINATION and self._factors.is_direct
+
+    @cached_property
+    def _estimated_steps(self) -> Floats:
+        return self.estimate(np.ones(self.size), False, None, self.tolerance)
+
+    @property
+    def has_finite_steps(self) -> bool:
+        """Whether elimination proves that the chain stops. One that does not has a pivot of 0."""
+        return self.is_direct and bool(np.isfinite(self._estimated_steps).all())
+
+    @property
+    def steps(self) -> Floats:
+        """From each state, the expected number of steps until the chain stops."""
+        if self.has_finite_steps:
+            return self._estimated_steps
+        return self.solve(np.ones(self.size), False)
 
     def solve(
         self,
@@ -86,50 +120,60 @@ class Chain:
         guess: Floats | None = None,
         negligible: Callable[[Floats], float] | None = None,
     ) -> Floats:
-        """`negligible(x)` is a size below which the entries of x need not be accurate."""
-        if self.is_small:
-            return self._eliminated.solve(rhs, transposed)
-        if rhs.ndim > 1:
+        """The checked solution for each row of `rhs`. An entry beyond 1e308 is infinite.
+
+        `negligible(x)` is a size below which the entries of x need not be accurate.
+        """
+        if rhs.ndim > 1 and not self.is_direct:
             return np.array([self.solve(each, transposed, None, negligible) for each in rhs])
         if not np.isfinite(rhs).all():
             return rhs * np.nan
-        x, given = self.roughly(rhs, transposed, guess, self.tolerance), np.abs(rhs)
-        least = NOTHING * given.min(where=given > 0, initial=np.inf)
+        x = self.estimate(rhs, transposed, guess, self.tolerance)
+        if not self.is_direct:
+            x = self._refined(x, rhs, transposed, negligible)
+        return x if np.isfinite(x).all() else self._in_decimals.solve(rhs, transposed)
+
+    def _refined(
+        self, x: Floats, rhs: Floats, transposed: bool, negligible: Callable[[Floats], float] | None
+    ) -> Floats:
+        """Corrects x until each entry's residual is tiny beside that entry's own terms, so that a
+        huge number in one state does not blur the others."""
+        moves, outflow, given = self.moves, 1.0, np.abs(rhs)
+        if self._least_leak * MOST_STEPS < 1:  # 1 less the chance of staying put would cancel.
+            moves = moves.off_diagonal()
+            outflow = self.leak + moves.row_sums()
+        times = partial(moves.transposed_times, size=self.size) if transposed else moves.times
+        least = NEGLIGIBLE_SHARE * given.min(where=given > 0, initial=np.inf)
         for _ in range(_MOST_REFINEMENTS):
-            residual = rhs + self._times(x, transposed) - x
-            terms = given + np.abs(x) + self._times(np.abs(x), transposed)
+            residual = rhs + times(x) - outflow * x
+            terms = given + outflow * np.abs(x) + times(np.abs(x))
             allowed = self.tolerance * (terms + max(least, negligible(x) if negligible else 0))
-            excess = np.abs(residual) / allowed
-            if not (worst := excess.max()) > 1:
-                break
+            if not (excess := (np.abs(residual) / allowed).max()) > 1:
+                return x
             # Rounding in the largest equations would drown what is left in the others.
             residual[np.abs(residual) <= 4 * EPSILON * terms] = 0
-            x = x + self._correction(residual, transposed, max(0.2 / worst, _MOST_REDUCTION))
-        if not worst <= 16:
+            x = x + self._correction(residual, transposed, max(0.2 / excess, _MOST_REDUCTION))
+            if self.is_direct:
+                return self._factors.solve(rhs, transposed)
+        if excess > _MOST_EXCESS:
             raise Uncertified("A policy's values could not be found to full accuracy.")
         return x
 
-    def roughly(
+    def estimate(
         self, rhs: Floats, transposed: bool, guess: Floats | None, reduction: float
     ) -> Floats:
-        """A solution whose residual is about `reduction` times that of the guess, unchecked."""
-        if self.effort is Effort.ELIMINATION:
-            return self._eliminated.solve(rhs, transposed)
+        """An unchecked solution, whose residual is about `reduction` times that of the guess."""
+        if self.algorithm is Algorithm.ELIMINATION:
+            return self._factors.solve(rhs, transposed)
         if rhs.ndim > 1:
-            guesses = [None] * len(rhs) if guess is None else guess
-            return np.array(
-                [
-                    self.roughly(b, transposed, x, reduction)
-                    for b, x in zip(rhs, guesses, strict=True)
-                ]
-            )
+            rows = zip(rhs, [None] * len(rhs) if guess is None else guess, strict=True)
+            return np.array([self.estimate(b, transposed, x, reduction) for b, x in rows])
         if guess is None:
             return self._correction(rhs, transposed, max(reduction, _MOST_REDUCTION))
         residual = rhs + self._times(guess, transposed) - guess
         needed = self.tolerance * np.abs(guess).mean() / (np.abs(residual).max() + 1e-300)
-        return guess + self._correction(
-            residual, transposed, max(reduction, needed, _MOST_REDUCTION)
-        )
+        x = guess + self._correction(residual, transposed, max(reduction, needed, _MOST_REDUCTION))
+        return self._factors.solve(rhs, transposed) if self.is_direct else x
 
     def _times(self, x: Floats, transposed: bool) -> Floats:
         return self.moves.transposed_times(x, self.size) if transposed else self.moves.times(x)
@@ -137,21 +181,28 @@ class Chain:
     @np.errstate(all="ignore")
     def _correction(self, rhs: Floats, transposed: bool, reduction: float) -> Floats:
         report(EVALUATING)
-        if reduction >= 1 or not rhs.any():
+        if not rhs.any() or (reduction >= 1 and self._stops_soon):
             return np.zeros(self.size)
-        if self.effort is Effort.SWEEPS:
-            if (x := self._swept(rhs, transposed, reduction)) is not None:
+        if self.algorithm is Algorithm.SWEEPS:
+            if self._stops_soon and (x := self._swept(rhs, transposed, reduction)) is not None:
                 return x
-            self.effort = Effort.KRYLOV
-        if self.effort is Effort.KRYLOV:
+            self.algorithm = Algorithm.KRYLOV
+        if self.algorithm is Algorithm.KRYLOV:
             # On a graph that eliminates well, iteration pays only if it is sure to be quick.
-            quick = self.leak.min() >= _QUICK_LEAK and len(self.moves.weights) > 2
-            if (quick or self._shared is None) and (
-                x := self._by_krylov(rhs, transposed, reduction)
-            ) is not None:
+            quick = self._least_leak >= _QUICK_LEAK and len(self.moves.weights) > 2
+            tried = (quick or self._shared is None) and self._stops_soon
+            if tried and (x := self._by_krylov(rhs, transposed, reduction)) is not None:
                 return x
-            self.effort = Effort.ELIMINATION
-        return self._eliminated.solve(rhs, transposed)
+            self.algorithm = Algorithm.ELIMINATION
+        return self._factors.solve(rhs, transposed)
+
+    @cached_property
+    def _stops_soon(self) -> bool:
+        """Whether the chain makes so few steps that a small residual proves a small error."""
+        if self._least_leak * MOST_STEPS >= 0.5:
+            return True
+        steps = self._by_krylov(np.ones(self.size), False, 0.1 / self.size**0.5)
+        return steps is not None and bounds_steps(steps, steps - self.moves.times(steps))
 
     def _swept(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
         """Every row leaks 1 − γ here, so the slowest mode is known and need not be waited for.
@@ -179,27 +230,31 @@ class Chain:
         return x if transposed else x + (change.max() + change.min()) / 2 * (1 - leak) / leak
 
     def _by_krylov(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
-        def nearly(y: Floats) -> Floats:
-            return y if self._strong is None else self._strong.solve(y, transposed)
+        def preconditioned(y: Floats) -> Floats:
+            return (
+                y if self._likeliest_paths is None else self._likeliest_paths.solve(y, transposed)
+            )
 
         def times(y: Floats) -> Floats:
-            x = nearly(y)
+            x = preconditioned(y)
             return x - self._times(x, transposed)
 
         scale, reduction = np.abs(rhs).max(), max(reduction, _MOST_REDUCTION)
         most = int(_PRODUCTS_FOR_A_DIGIT * (2 - np.log10(reduction)))
         y = bicgstab(times, rhs / scale, reduction, most)
         left = np.linalg.norm(times(y) - rhs / scale) / np.linalg.norm(rhs / scale)
-        return scale * nearly(y) if left <= max(10 * reduction, 1e-6) and left < 0.3 else None
+        return (
+            scale * preconditioned(y) if left <= max(10 * reduction, 1e-6) and left < 0.3 else None
+        )
 
     @cached_property
     def follows_paths(self) -> bool:
         """Whether nearly all of the flow goes to each state's likeliest successor."""
-        sample = self.moves.weights[:, :: self.size // 200 + 1]
-        return bool(sample.max(axis=0).mean() >= _STRONG)
+        sample = self.moves.weights[:, :: self.size // _SAMPLED_STATES + 1]
+        return bool(sample.max(axis=0).mean() >= _LIKELIEST_SHARE)
 
     @cached_property
-    def _strong(self) -> Paths | None:
+    def _likeliest_paths(self) -> Paths | None:
         """The chain with only those successors, whose sums are a good preconditioner."""
         if not self.follows_paths:
             return None
@@ -209,12 +264,16 @@ class Chain:
         return Paths(self.moves.columns[likeliest, states], weight, weight == 0, least=0.05)
 
     @cached_property
-    def _shared(self) -> System | None:
-        return self._planned() if self._planned else None
+    def _shared(self) -> Factors | None:
+        return self._find_shared() if self._find_shared else None
 
     @cached_property
-    def _eliminated(self) -> System:
-        if not self.is_small and _share_on_paths(self.moves) < _ALL_PATHS and self._shared:
+    def _factors(self) -> Factors:
+        if (
+            not self.is_small
+            and _share_on_paths(self.moves) < _NEARLY_ALL_ON_PATHS
+            and self._shared
+        ):
             return self._shared
         tail, head, flow = self.moves.entries()
         if self.is_small:
@@ -222,10 +281,14 @@ class Chain:
         moving = np.flatnonzero(tail != head)
         return Contraction(tail[moving], head[moving], flow[moving], self.leak, _factorised)
 
+    @cached_property
+    def _in_decimals(self) -> DecimalSystem:
+        return DecimalSystem(*self.moves.entries(), self.leak)
+
 
 def _share_on_paths(moves: SparseRows) -> float:
     """The share of a sample of the states that have at most one successor besides themselves."""
-    sample = slice(None, None, len(moves) // 200 + 1)
+    sample = slice(None, None, len(moves) // _SAMPLED_STATES + 1)
     moving = (moves.weights[:, sample] > 0) & (
         moves.columns[:, sample] != np.arange(len(moves))[sample]
     )
@@ -233,11 +296,13 @@ def _share_on_paths(moves: SparseRows) -> float:
     return float(single - len(moves.overflow_rows) / len(moves))
 
 
-def _factorised(tail: Ints, head: Ints, flow: Floats, leak: Floats) -> System:
+def _factorised(tail: Ints, head: Ints, flow: Floats, leak: Floats) -> Factors:
     size = len(leak)
     if size <= DENSE_CORE:
-        return exact_system(sum_by(tail * size + head, flow, size**2).reshape(size, size), leak)
+        matrix = sum_by(tail * size + head, -flow, size**2).reshape(size, size)
+        diagonal(matrix)[...] = leak
+        return DenseSystem(matrix, partial(accurate_inverse, most_returns=_MOST_RETURNS_IF_SMALL))
     graph, entry = Graph.merging(size, tail, head)
-    entries = -sum_by(entry, flow, graph.entry_count)
-    entries[:size] = leak - sum_by(graph.tail, entries[size:], size)
+    entries = sum_by(entry, -flow, graph.entry_count)
+    entries[:size] = leak
     return system_of(choose_solver(graph), entries)

@@ -9,10 +9,9 @@ from rlx.solvers.graphs.graph import Graph
 from rlx.solvers.graphs.search import checkerboard, expands
 from rlx.solvers.linear.dense import DenseSolver
 from rlx.solvers.linear.dissection import BLOCK, Tier, blocks, dissect
-from rlx.solvers.linear.elimination import Elimination
+from rlx.solvers.linear.elimination import Elimination, Reduction
 from rlx.solvers.linear.iterative import Direct, IterativeSolver
 from rlx.solvers.linear.multifrontal import STACK_OVERHEAD, FrontalSolver, front_cost
-from rlx.solvers.linear.rounds import Reduction
 from rlx.solvers.linear.system import Solver
 from rlx.solvers.support.arrays import Bools
 

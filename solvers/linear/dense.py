@@ -1,68 +1,85 @@
-"""Small systems, left to LAPACK."""
+"""Dense systems, for small models and for the blocks of larger ones."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import cast
 
 import numpy as np
 
 from rlx.solvers.graphs.graph import Graph
-from rlx.solvers.linear.system import Each, System, Warm
+from rlx.solvers.linear.system import Factors, System, Warm, one_by_one
 from rlx.solvers.support.arrays import Floats
 
 _solve = cast("Callable[[Floats, Floats], Floats]", np.linalg.solve)
 _invert = cast("Callable[[Floats], Floats]", np.linalg.inv)
 
 LARGEST_INVERSE = 48
-"""Above this, a step's two solves cost less than an inverse."""
+"""Above this many states, a step's two solves cost less than an inverse."""
+MOST_RETURNS = 1e4
+"""LAPACK finds each pivot by subtraction, and so loses as many digits as there are in the expected
+number of returns to a state. Above this number, the pivots are found by addition instead."""
+_LARGEST_UNSPLIT = 32
+"""A larger matrix is inverted by halves, so that matrix products do most of the work."""
 
 
-MOST_PLAIN_VISITS = 200
-"""Plain elimination loses as many digits as the expected number of steps has."""
+class DenseSystem:
+    """A matrix of shape (..., S, S).
+
+    With `invert`, the first solve inverts the matrix and the others reuse the inverse. Without it,
+    every solve factorises the matrix, since NumPy offers no way to keep the factors.
+    """
+
+    warm: Warm = ()
+    is_direct = True
+    _inverse: Floats | None = None
+
+    def __init__(self, matrix: Floats, invert: Callable[[Floats], Floats] | None) -> None:
+        self.matrix, self.invert = matrix, invert
+
+    def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        if self.invert is not None:
+            if self._inverse is None:
+                self._inverse = self.invert(self.matrix)
+            return matvec(self._inverse.mT if transposed else self._inverse, rhs)
+        matrix = self.matrix.mT if transposed else self.matrix
+        if rhs.ndim == 1:
+            return _solve(matrix, rhs)
+        if matrix.ndim == 2:
+            columns = rhs.reshape(-1, rhs.shape[-1]).T
+            return _solve(matrix, columns).T.reshape(rhs.shape)
+        return _solve(matrix, rhs[..., None])[..., 0]
 
 
-def dense_system(matrix: Floats) -> System:
-    return SmallSystem(matrix) if matrix.shape[-1] <= LARGEST_INVERSE else DenseSystem(matrix)
+def dense_system(matrix: Floats) -> DenseSystem:
+    """The system of a well-conditioned matrix I − γP, given as it is."""
+    return DenseSystem(matrix, inverse if matrix.shape[-1] <= LARGEST_INVERSE else None)
 
 
 def for_one_solve(system: System) -> System:
     """The same system, for a caller with one right-hand side: that takes under half an inverse."""
-    return DenseSystem(system.matrix) if isinstance(system, SmallSystem) else system
+    plain = isinstance(system, DenseSystem) and system.invert is inverse
+    return DenseSystem(cast(DenseSystem, system).matrix, None) if plain else system
 
 
-def inverse(matrix: Floats) -> Floats:
-    """No row of the transpose is ever swapped, so zeros and signs come out exactly."""
-    return _invert(matrix.mT).mT
+class DenseSolver:
+    def __init__(self, graph: Graph) -> None:
+        rows, columns = graph.ends()
+        self.slots = rows * graph.size + columns
+        self.slot_count = graph.size**2
+        self._size = graph.size
+
+    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
+        if self._size > LARGEST_INVERSE and matrix.ndim > 1:
+            return one_by_one(self.prepare, matrix, ())
+        matrix = matrix.reshape(*matrix.shape[:-1], self._size, self._size)
+        if self._size > LARGEST_INVERSE and diagonal(matrix).min() * MOST_RETURNS >= 1:
+            return DenseSystem(_with_true_diagonal(matrix), None)
+        return DenseSystem(matrix, accurate_inverse)
 
 
-def exact_system(moves: Floats, leak: Floats) -> System:
-    """The system with −moves off its diagonal and row sums `leak`, accurate in every entry."""
-    matrix, states = -moves, np.arange(moves.shape[-1])
-    matrix[..., states, states] = 0
-    matrix[..., states, states] = leak - matrix.sum(axis=-1)
-    with suppress(np.linalg.LinAlgError):
-        plain = inverse(matrix)
-        if np.abs(plain).sum(axis=-1).max() <= MOST_PLAIN_VISITS:
-            return Inverse(plain)
-    if moves.ndim > 2:
-        return Each([exact_system(*each) for each in zip(moves, leak, strict=True)])
-    return Inverse(_inverse_without_subtracting(moves, leak))
-
-
-@np.errstate(all="ignore")
-def _inverse_without_subtracting(moves: Floats, leak: Floats) -> Floats:
-    """Gauss-Jordan elimination as Grassmann, Taksar and Heyman (1985) do it.
-
-    Each pivot is the sum of what leaves its state, and not 1 less what stays, so nothing cancels.
-    """
-    size = len(leak)
-    table = np.column_stack([moves, leak, np.eye(size)])
-    for k in range(size):
-        rest = table[:, k + 1 : size + k + 2]
-        row = rest[k] / rest[k, : size - k].sum()
-        rest += table[:, k, None] * row
-        rest[k] = row
-    return table[:, size + 1 :]
+def diagonal(matrices: Floats) -> Floats:
+    """A view of each matrix's diagonal that can be written to."""
+    view: Floats = np.einsum("...ii->...i", matrices)
+    return view
 
 
 def matvec(matrix: Floats, vector: Floats) -> Floats:
@@ -72,55 +89,81 @@ def matvec(matrix: Floats, vector: Floats) -> Floats:
     return product
 
 
-class Inverse:
-    warm: Warm = ()
-
-    def __init__(self, inverted: Floats) -> None:
-        self._inverse = inverted
-
-    def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        return matvec(self._inverse.mT if transposed else self._inverse, rhs)
+def inverse(matrix: Floats) -> Floats:
+    """No row of the transpose is ever swapped, so zeros and signs come out exactly."""
+    return _invert(matrix.mT).mT
 
 
-class SmallSystem:
-    """Inverts its matrix for the first solve, and keeps the inverse for the others."""
+@np.errstate(all="ignore")
+def accurate_inverse(matrix: Floats, most_returns: float = MOST_RETURNS) -> Floats:
+    """The inverse of matrices of shape (..., S, S) that hold their leaks on the diagonal.
 
-    warm: Warm = ()
-    _inverse: Floats | None = None
-
-    def __init__(self, matrix: Floats) -> None:
-        self.matrix = matrix
-
-    def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        if self._inverse is None:
-            self._inverse = inverse(self.matrix)
-        return matvec(self._inverse.mT if transposed else self._inverse, rhs)
-
-
-class DenseSystem:
-    """Factorises for each solve, since NumPy offers no way to keep the factors."""
-
-    warm: Warm = ()
-
-    def __init__(self, matrix: Floats) -> None:
-        self._matrix = matrix
-
-    def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        matrix = self._matrix.mT if transposed else self._matrix
-        if rhs.ndim == 1:
-            return _solve(matrix, rhs)
-        if matrix.ndim == 2:
-            columns = rhs.reshape(-1, rhs.shape[-1]).T
-            return _solve(matrix, columns).T.reshape(rhs.shape)
-        return _solve(matrix, rhs[..., None])[..., 0]
+    Every entry has a small relative error, however ill-conditioned the matrix is.
+    """
+    plain = _with_true_diagonal(matrix)
+    try:
+        inverted = inverse(plain)
+    except np.linalg.LinAlgError:
+        inverted = np.full_like(plain, np.nan)
+        # One singular member of a batch must not change how the others are inverted.
+        regular = np.linalg.slogdet(plain.mT).sign != 0
+        inverted[regular] = inverse(plain[regular])
+    returns = diagonal(plain) * diagonal(inverted)
+    accurate = (returns > 0.5) & (returns <= most_returns)
+    if not accurate.all():
+        poor = ~accurate.all(axis=-1)
+        if matrix.shape[-1] <= _LARGEST_UNSPLIT:
+            inverted[poor] = _inverse_by_states(matrix[poor])
+        else:
+            inverted[poor] = _inverse_by_halves(matrix[poor], most_returns)
+    return inverted
 
 
-class DenseSolver:
-    def __init__(self, graph: Graph) -> None:
-        rows, columns = graph.ends()
-        self.slots = rows * graph.size + columns
-        self.slot_count = graph.size**2
-        self._shape = graph.size, graph.size
+def eliminate_block(
+    matrix: Floats, count: int, most_returns: float = MOST_RETURNS
+) -> tuple[Floats, Floats, Floats]:
+    """Eliminates the first `count` states of matrices [[A, B], [C, D]] with leaks on the diagonal.
 
-    def prepare(self, matrix: Floats, warm: Warm) -> System:
-        return dense_system(matrix.reshape(matrix.shape[:-1] + self._shape))
+    Returns A⁻¹, A⁻¹B and the Schur complement D − CA⁻¹B, which again has leaks on its diagonal.
+    """
+    a, b = matrix[..., :count, :count].copy(), matrix[..., :count, count:]
+    c, d = matrix[..., count:, :count], matrix[..., count:, count:]
+    leak = diagonal(a).copy()
+    diagonal(a)[...] -= np.einsum("...ij->...i", b)
+    inverted = accurate_inverse(a, most_returns)
+    exits = inverted @ b
+    schur = c @ exits
+    diagonal(schur)[...] = np.matvec(c, np.matvec(inverted, leak))
+    return inverted, exits, np.subtract(d, schur, out=schur)
+
+
+def _with_true_diagonal(matrix: Floats) -> Floats:
+    plain = matrix.copy()
+    entries = diagonal(plain)
+    entries[...] = 0
+    np.subtract(diagonal(matrix), np.einsum("...ij->...i", plain), out=entries)
+    return plain
+
+
+def _inverse_by_halves(matrix: Floats, most_returns: float) -> Floats:
+    half = matrix.shape[-1] // 2
+    first, exits, schur = eliminate_block(matrix, half, most_returns)
+    second = accurate_inverse(schur, most_returns)
+    back = -second @ (matrix[..., half:, :half] @ first)
+    return np.block([[first - exits @ back, -exits @ second], [back, second]])
+
+
+def _inverse_by_states(matrix: Floats) -> Floats:
+    """Gauss-Jordan elimination as Grassmann, Taksar and Heyman (1985) do it.
+
+    Each pivot is the sum of what leaves its state, and not 1 less what stays, so nothing cancels.
+    """
+    count, size, _ = matrix.shape
+    identity = np.broadcast_to(np.eye(size), matrix.shape)
+    table = np.concatenate([-matrix, diagonal(matrix).reshape(count, size, 1), identity], axis=-1)
+    for k in range(size):
+        rest = table[:, :, k + 1 : size + k + 2]
+        row = rest[:, k] / rest[:, k, : size - k].sum(axis=-1, keepdims=True)
+        rest += table[:, :, k, None] * row[:, None]
+        rest[:, k] = row
+    return table[:, :, size + 1 :]

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph, distinct, offsets
+from rlx.solvers.graphs.graph import PLANNING, Graph, distinct, offsets
 from rlx.solvers.graphs.reach import Arcs
 from rlx.solvers.graphs.search import best_of_each, components, farthest, hubs
-from rlx.solvers.graphs.tasks import PLANNING
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.progress import report
 

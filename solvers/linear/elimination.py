@@ -1,34 +1,128 @@
-"""Replays a planned elimination on one policy's numbers.
+"""Sparse Gaussian elimination in rounds, each of which removes states that share no arc.
 
 The matrix is diagonally dominant, so any order of pivots is stable and one plan serves every
-policy. A round is a handful of NumPy calls, however many states it removes.
+policy. A round is a handful of NumPy calls, however many states it removes. Each pivot is the sum
+of what leaves its state, so nothing cancels (Grassmann, Taksar and Heyman, 1985).
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.linear.rounds import Reduction, Round
+from rlx.solvers.graphs.graph import PLANNING, Graph, offsets
 from rlx.solvers.linear.system import Solver, Warm
-from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.segments import subtract_at
+from rlx.solvers.support.arrays import Bools, Floats, Ints, ranges
+from rlx.solvers.support.progress import report
+from rlx.solvers.support.segments import subtract_at, sum_by
 
 
-class Stage:
+@dataclass(frozen=True)
+class Round:
+    """States that share no arc, and are eliminated together. Arcs are given by their cells."""
+
+    pivots: Ints
+    arcs: Ints
+    """The arcs into pivots, then those out of them."""
+    in_count: int
+    pivot: Ints
+    neighbour: Ints
+    """The two ends of each arc."""
+    entering: Ints
+    leaving: Ints
+    bypasses: Ints
+    """For each way through a pivot to another state: its two indices into `arcs`, and the cell
+    of the arc that replaces it."""
+
+
+class Reduction:
+    """A graph in the course of elimination.
+
+    *Cells* number the first graph's entries, and after them the arcs that elimination adds.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.original = self.graph = graph
+        self.rounds: list[Round] = []
+        self.cell_count = graph.entry_count
+        self.cells = np.arange(graph.entry_count)
+        """The cell of each entry of what remains. A leak's cell is its state's original number."""
+
+    def cheap_states(self, most_added: int, cost: Ints | None = None) -> Bools:
+        """States to remove at once, each adding at most `most_added` arcs more than it frees."""
+        graph = self.graph
+        bypasses = graph.in_degree * graph.out_degree
+        arcs = graph.in_degree + graph.out_degree
+        cheap = bypasses - arcs <= most_added
+        cheap[arcs.argmax()] = False  # Something must remain.
+        return graph.independent_set(cheap, bypasses * cheap if cost is None else cost)
+
+    def remove(self, chosen: Bools) -> None:
+        """Eliminate states that share no arc, joining the tails of their arcs to the heads."""
+        graph = self.graph
+        report(PLANNING)
+        names, arc_cells = self.cells[: graph.size], self.cells[graph.size :]
+        inward, outward = chosen[graph.head], chosen[graph.tail]
+        ins, outs = np.flatnonzero(inward), np.flatnonzero(outward)
+        kept = np.flatnonzero(~(inward | outward))
+        pivot = np.concatenate((graph.head[ins], graph.tail[outs]))
+        neighbour = np.concatenate((graph.tail[ins], graph.head[outs]))
+
+        exits, entered = graph.out_degree * chosen, pivot[: len(ins)]
+        entering = np.arange(len(ins)).repeat(counts := exits[entered])
+        leaving = ranges(len(ins) + offsets(exits)[entered], counts)
+        number = np.cumsum(~chosen) - 1
+        ends = number[neighbour]
+        onward = np.flatnonzero(ends[entering] != ends[leaving])
+        entering, leaving = entering[onward], leaving[onward]
+        smaller, entry = Graph.merging(
+            int(number[-1]) + 1,
+            np.concatenate((number[graph.tail[kept]], ends[entering])),
+            np.concatenate((number[graph.head[kept]], ends[leaving])),
+        )
+        self._shrink_to(smaller, names[~chosen], entry[: len(kept)], arc_cells[kept])
+        self.rounds.append(
+            Round(
+                names[chosen],
+                arc_cells[np.concatenate((ins, outs))],
+                len(ins),
+                names[pivot],
+                names[neighbour],
+                entering,
+                leaving,
+                self.cells[entry[len(kept) :]],
+            )
+        )
+
+    def _shrink_to(self, graph: Graph, names: Ints, kept: Ints, kept_cells: Ints) -> None:
+        self.graph, self.cells = graph, np.full(graph.entry_count, -1)
+        self.cells[: graph.size], self.cells[kept] = names, kept_cells
+        fresh = np.flatnonzero(self.cells < 0)
+        self.cells[fresh] = self.cell_count + np.arange(len(fresh))
+        self.cell_count += len(fresh)
+
+
+class _PlacedRound:
     """A `Round`, with states numbered in the order of their removal and cells by their slots."""
 
     def __init__(self, plan: Round, position: Ints, slot: Ints, first_slot: int) -> None:
+        first = int(position[plan.pivots[0]])
+        self.pivots = slice(first, first + len(plan.pivots))
         self.arcs = slice(first_slot, first_slot + len(plan.arcs))
-        self.pivot, neighbour = position[plan.pivot], position[plan.neighbour]
-        self.entering, self.leaving = plan.entering, plan.leaving + first_slot
-        self.bypasses = slot[plan.bypasses]
-        sides = slice(plan.in_count), slice(plan.in_count, None)
-        self.sides = [(side, self.pivot[side], neighbour[side]) for side in sides]
+        pivot, neighbour = position[plan.pivot], position[plan.neighbour]
+        ins, outs = slice(plan.in_count), slice(plan.in_count, None)
+        self.sides = [(side, pivot[side], neighbour[side]) for side in (ins, outs)]
         """The arcs into pivots and those out of them, each with their two ends."""
+        self.pivot = pivot - first
+        # An arc into a pivot also passes the pivot's leak on to its own tail.
+        self.entering = np.concatenate([plan.entering, np.arange(plan.in_count)])
+        self.leaving = np.concatenate([plan.leaving + first_slot, pivot[ins]])
+        self.bypasses = slot[np.concatenate([plan.bypasses, plan.neighbour[ins]])]
 
 
 class Elimination:
     """Removes the states that `reduction` did, and leaves the rest to the `core` solver.
 
-    Its slots hold the pivots' diagonal, each round's arcs, and last the core's slots.
+    Its slots hold the pivots' leaks, each round's arcs, and last the core's slots.
     """
 
     def __init__(self, reduction: Reduction, core: Solver) -> None:
@@ -46,43 +140,52 @@ class Elimination:
         slot[consumed] = np.arange(len(consumed))
         slot[reduction.cells] = len(consumed) + core.slots
         self.slots = slot[: reduction.original.entry_count].copy()
-        self.stages: list[Stage] = []
+        self.rounds: list[_PlacedRound] = []
         for each in rounds:
-            first_slot = self.stages[-1].arcs.stop if self.stages else self.removed
-            self.stages.append(Stage(each, self.position, slot, first_slot))
+            first_slot = self.rounds[-1].arcs.stop if self.rounds else self.removed
+            self.rounds.append(_PlacedRound(each, self.position, slot, first_slot))
 
-    def prepare(self, matrix: Floats, warm: Warm) -> "Factors":
-        return Factors(self, matrix, warm)
+    def prepare(self, matrix: Floats, warm: Warm) -> "EliminationFactors":
+        return EliminationFactors(self, matrix, warm)
 
 
-class Factors:
+class EliminationFactors:
     # Indices never wrap, but asking for that is cheaper than a check of the bounds.
 
+    @np.errstate(all="ignore")
     def __init__(self, plan: Elimination, matrix: Floats, warm: Warm) -> None:
         self._plan = plan
-        self._ratios: list[tuple[Stage, Floats]] = []
-        for stage in plan.stages:
-            ratios = matrix[..., stage.arcs] / matrix.take(stage.pivot, -1, None, "wrap")
-            through = ratios.take(stage.entering, -1, None, "wrap")
-            through *= matrix.take(stage.leaving, -1, None, "wrap")
-            subtract_at(matrix, stage.bypasses, through)
-            self._ratios.append((stage, ratios))
-        self._pivots = matrix[..., : plan.removed]
+        self._ratios: list[tuple[_PlacedRound, Floats]] = []
+        for step in plan.rounds:
+            arcs, leaks, outs = matrix[..., step.arcs], matrix[..., step.pivots], step.sides[1][0]
+            inverses = 1 / (leaks - sum_by(step.pivot[outs], arcs[..., outs], leaks.shape[-1]))
+            ratios = arcs * inverses.take(step.pivot, -1, None, "wrap")
+            through = ratios.take(step.entering, -1, None, "wrap")
+            through *= matrix.take(step.leaving, -1, None, "wrap")
+            subtract_at(matrix, step.bypasses, through)
+            leaks[...] = inverses
+            self._ratios.append((step, ratios))
+        self._inverse_pivots = matrix[..., : plan.removed]
         self._core = plan.core.prepare(matrix[..., plan.core_slots], warm)
 
     @property
     def warm(self) -> Warm:
         return self._core.warm
 
+    @property
+    def is_direct(self) -> bool:
+        return self._core.is_direct
+
+    @np.errstate(all="ignore")
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         plan = self._plan
         x = rhs.take(plan.order, -1, None, "wrap")
-        for stage, ratios in self._ratios:
-            side, pivot, neighbour = stage.sides[transposed]
+        for step, ratios in self._ratios:
+            side, pivot, neighbour = step.sides[transposed]
             subtract_at(x, neighbour, ratios[..., side] * x.take(pivot, -1, None, "wrap"))
-        x[..., : plan.removed] /= self._pivots
+        x[..., : plan.removed] *= self._inverse_pivots
         x[..., plan.removed :] = self._core.solve(x[..., plan.removed :], transposed)
-        for stage, ratios in reversed(self._ratios):
-            side, pivot, neighbour = stage.sides[not transposed]
+        for step, ratios in reversed(self._ratios):
+            side, pivot, neighbour = step.sides[not transposed]
             subtract_at(x, pivot, ratios[..., side] * x.take(neighbour, -1, None, "wrap"))
         return x.take(plan.position, -1, None, "wrap")

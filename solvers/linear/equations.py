@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlx.solvers.graphs.tasks import EVALUATING
+from rlx.solvers.graphs.graph import EVALUATING
 from rlx.solvers.linear.sparse import Matrix
 from rlx.solvers.support.arrays import EPSILON, Floats
 from rlx.solvers.support.progress import report
@@ -13,10 +13,10 @@ from rlx.solvers.support.progress import report
 class Operator:
     """A matrix as its diagonal and its arcs. Each pair holds it as it is, and transposed."""
 
-    def __init__(self, diagonal: Floats, arcs: tuple[Matrix, Matrix]) -> None:
-        self.diagonal = diagonal
+    def __init__(self, leak: Floats, arcs: tuple[Matrix, Matrix]) -> None:
+        self.diagonal = leak - arcs[0].row_sums()
         self.arcs = arcs
-        self.row_sums = [diagonal + each.row_sums() for each in arcs]
+        self.row_sums = leak, self.diagonal + arcs[1].row_sums()
 
 
 class Equations:
@@ -97,11 +97,11 @@ class ValueEquations(Equations):
 
     def __init__(self, operator: Operator, rhs: Floats) -> None:
         super().__init__(operator, rhs)
-        # Elimination heaps rewards on the states that remain, and their row sums show how high.
+        # Elimination gathers rewards in the states that remain, in proportion to their leaks.
         # The range counts and not the size, since a constant in the reward changes no policy.
-        heap = operator.row_sums[0]
+        leak = operator.row_sums[0]
         # Without a discount some rows leak nothing, and only rounding ends the iteration.
-        self.goal = 2e-12 * float(heap.min() * np.ptp(rhs / heap)) if heap.min() > 1e-12 else 0.0
+        self.goal = 2e-12 * float(leak.min() * np.ptp(rhs / leak)) if leak.min() > 1e-12 else 0.0
         self._leak = float(np.add.reduce(self._column_sums))
 
     def size(self, vector: Floats) -> float:

@@ -10,10 +10,9 @@ import numpy as np
 
 from rlx.solvers.graphs.graph import Graph, scrambled
 from rlx.solvers.linear.dissection import blocks
-from rlx.solvers.linear.elimination import Elimination
+from rlx.solvers.linear.elimination import Elimination, Reduction
 from rlx.solvers.linear.multifrontal import FrontalSolver
-from rlx.solvers.linear.rounds import Reduction
-from rlx.solvers.linear.system import System, Warm, system_of
+from rlx.solvers.linear.system import Factors, System, Warm, system_of
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.segments import sum_by
 
@@ -39,7 +38,7 @@ class IncompleteSolver:
         self._fineness = fineness
         self.slots, self.slot_count = np.arange(graph.entry_count), graph.entry_count
 
-    def prepare(self, matrix: Floats, warm: Warm) -> System:
+    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
         size = self._graph.size
         if size <= (DENSE_IF_FULL if len(matrix) > size**2 / 50 else ALWAYS_DENSE):
             return system_of(FrontalSolver(self._graph, blocks(size)), matrix)
@@ -53,7 +52,7 @@ class IncompleteSolver:
     def _thinned(self, entries: Floats) -> tuple[Graph, Floats]:
         """Keeps strong arcs, and lets a sample of the weak ones stand for the rest."""
         graph = self._graph
-        diagonal, flows = entries[: graph.size], -entries[graph.size :]
+        leak, flows = entries[: graph.size], -entries[graph.size :]
         leaving = sum_by(graph.tail, flows, graph.size)
         strong, luck = leaving[graph.tail] / self._fineness, scrambled(len(flows)) / 2**32
         most = max(5 * graph.size, np.sqrt(WORK * graph.size))
@@ -61,5 +60,7 @@ class IncompleteSolver:
             strong *= 2
         tail, flows = graph.tail[kept], np.maximum(flows[kept], strong[kept])
         # Rows keep their sums, since these decide the slowest modes.
-        flows *= leaving[tail] / sum_by(tail, flows, graph.size)[tail]
-        return Graph(graph.size, tail, graph.head[kept]), np.concatenate((diagonal, -flows))
+        remaining = sum_by(tail, flows, graph.size)
+        flows *= leaving[tail] / remaining[tail]
+        leak = leak + leaving * (remaining == 0)
+        return Graph(graph.size, tail, graph.head[kept]), np.concatenate((leak, -flows))

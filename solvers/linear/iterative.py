@@ -16,9 +16,9 @@ from rlx.solvers.graphs.graph import Graph
 from rlx.solvers.linear import extrapolation
 from rlx.solvers.linear.equations import Equations, Operator, ValueEquations, VisitEquations
 from rlx.solvers.linear.incomplete import approximations
-from rlx.solvers.linear.krylov import bicgstab, gmres
+from rlx.solvers.linear.krylov import MOST_STEPS, bicgstab, bounds_steps, gmres
 from rlx.solvers.linear.sparse import Matrix, Pattern
-from rlx.solvers.linear.system import Solver, System, Warm, one_by_one, system_of
+from rlx.solvers.linear.system import Factors, Solver, System, Warm, one_by_one, system_of
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import Uncertified
 
@@ -28,6 +28,8 @@ FEWEST_DIGITS = 2.5
 """What even a good prediction leaves to be gained."""
 MOST_BASIS_NUMBERS = 40_000_000
 """GMRES keeps 320 MB at most."""
+_MOST_STEPS_WITHOUT_DIRECT = 1e9
+"""Where nothing else can solve a chain, iteration may lose all but seven digits."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,13 @@ class IterativeSolver:
         self.direct = direct
         ends = graph.tail, graph.head
         self.patterns = Pattern(graph.size, *ends), Pattern(graph.size, *ends[::-1])
-        # The slots hold the diagonal, the arcs in the first pattern, and a zero to pad the second.
+        # The slots hold the leaks, the arcs in the first pattern, and a zero to pad the second.
         arcs = graph.size + self.patterns[0].slots
         self.slots = np.concatenate((np.arange(graph.size), arcs))
         self.slot_count = graph.size + self.patterns[0].slot_count + 1
         self.transposition = self.patterns[1].laid_out(arcs, padding=self.slot_count - 1)
 
-    def prepare(self, matrix: Floats, warm: Warm) -> System:
+    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
         if matrix.ndim > 1:
             return one_by_one(self.prepare, matrix, warm)
         return IterativeSystem(self, matrix, warm)
@@ -68,15 +70,30 @@ class IterativeSystem:
         self._matrix = matrix
         self.warm = warm or (extrapolation.empty(plan.graph.size),) * 2
         """The histories of the values and of the visits."""
-        self._diagonal = matrix[: plan.graph.size]
+        self._leak = matrix[: plan.graph.size]
         self._factors: System | None = None
         self._preconditioner: System | None = None
         self._digits = math.inf
         """How many digits are cheaper to gain by iterating than by factorising."""
         if plan.separable and plan.direct:
             # As on a diffusion, the products for a digit go with the square root of the horizon.
-            leak = max(float(matrix.sum()) / plan.graph.size, 0.0)
-            self._digits = (plan.direct.products - 6) * math.sqrt(leak) / 1.5
+            self._digits = (plan.direct.products - 6) * math.sqrt(self._leak.mean()) / 1.5
+
+    @cached_property
+    def is_direct(self) -> bool:
+        return self._digits < FEWEST_DIGITS or not self._stops_soon()
+
+    @np.errstate(all="ignore")
+    def _stops_soon(self) -> bool:
+        """Whether the chain makes so few moves that a small residual proves a small error."""
+        most = MOST_STEPS if self._plan.direct else _MOST_STEPS_WITHOUT_DIRECT
+        if self._leak.min() * most >= 0.5:
+            return True
+        diagonal = self._operator.diagonal
+        equations = ValueEquations(self._operator, diagonal)
+        equations.goal = diagonal.min() / 4
+        moves = self._accelerate(equations, np.zeros_like(diagonal))
+        return moves is not None and bounds_steps(moves, equations.times(moves) / diagonal, most)
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         if self._digits < FEWEST_DIGITS:
@@ -89,7 +106,8 @@ class IterativeSystem:
             return np.full_like(rhs, np.nan if scale else 0.0)
         rhs, past = rhs / scale, self.warm[transposed]
         with np.errstate(all="ignore"):
-            x = None if self._factors else self._iterate(self._equations(rhs, transposed), past)
+            factorised = self.is_direct or self._factors
+            x = None if factorised else self._iterate(self._equations(rhs, transposed), past)
         if x is None:
             x = self._factorised().solve(rhs, transposed)
         past = extrapolation.extended(past, x)
@@ -105,7 +123,7 @@ class IterativeSystem:
         plan, matrix = self._plan, self._matrix
         arcs = Matrix(plan.patterns[0], matrix[plan.graph.size : -1])
         reversed_arcs = Matrix(plan.patterns[1], matrix.take(plan.transposition, mode="wrap"))
-        return Operator(self._diagonal, (arcs, reversed_arcs))
+        return Operator(self._leak, (arcs, reversed_arcs))
 
     def _entries(self) -> Floats:
         return self._matrix.take(self._plan.slots)
@@ -113,8 +131,9 @@ class IterativeSystem:
     def _factorised(self) -> System:
         if self._plan.direct is None:
             raise Uncertified(
-                "A policy's values could not be found to full accuracy: this model is too tangled"
-                " to factorise and mixes too slowly to iterate on. Try a smaller γ."
+                "A policy's values could not be found to full accuracy: elimination on this model's"
+                " graph would fill the memory, and the chain mixes too slowly for iteration. Use"
+                " fewer states or a smaller γ."
             )
         self._factors = self._factors or system_of(self._plan.direct.solver, self._entries())
         return self._factors
@@ -151,7 +170,7 @@ class IterativeSystem:
             if not gain > 1.5:
                 return x if close else None
         # A Jacobi step never enlarges the error, and this one is paid for.
-        return x + residual / self._diagonal
+        return x + residual / equations.diagonal
 
     @cached_property
     def _approximations(self) -> Iterator[System]:
@@ -161,7 +180,7 @@ class IterativeSystem:
         self, equations: Equations, residual: Floats, reduction: float, products: int
     ) -> Floats:
         if self._preconditioner is None:
-            diagonal = self._diagonal
+            diagonal = equations.diagonal
             scaled = bicgstab(
                 lambda y: equations.times(y / diagonal), residual, reduction, products
             )

@@ -5,12 +5,23 @@ from functools import lru_cache
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import scrambled
-from rlx.solvers.graphs.tasks import EVALUATING
+from rlx.solvers.graphs.graph import EVALUATING, scrambled
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.progress import report
 
 Operator = Callable[[Floats], Floats]
+
+MOST_STEPS = 1e6
+"""An iterate's error is at most its residual times the expected number of steps until the chain
+stops. With more steps than this, a residual at the level of rounding leaves too few digits."""
+
+
+def bounds_steps(steps: Floats, product: Floats, most: float = MOST_STEPS) -> bool:
+    """Whether a rough solution of (I − P)·steps = 1 proves that the true one is below 2·`most`.
+
+    `product` is (I − P)·steps. The proof holds because the inverse has no negative entry.
+    """
+    return bool(product.min() >= 0.5 and steps.min() > 0 and steps.max() <= most)
 
 
 @lru_cache(2)

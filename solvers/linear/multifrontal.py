@@ -9,12 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph, places, stable_order
-from rlx.solvers.graphs.tasks import EVALUATING, PLANNING
-from rlx.solvers.linear import dense
+from rlx.solvers.graphs.graph import EVALUATING, PLANNING, Graph, places, stable_order
+from rlx.solvers.linear.dense import eliminate_block
 from rlx.solvers.linear.dissection import Tier
-from rlx.solvers.linear.padding import similar_shapes
-from rlx.solvers.linear.system import System, Warm, one_by_one
+from rlx.solvers.linear.system import Factors, Warm, one_by_one
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments, subtract_at
@@ -31,8 +29,33 @@ def front_cost(pivots: Count, border: Count) -> Count:
     return 500 + 12 * pivots**2 + 5 * pivots * border + 4 * border**2 + flops // 30
 
 
+def _similar_shapes(height: Ints, width: Ints) -> list[Ints]:
+    """Groups fronts by their pivots and borders, while padding costs less than another stack."""
+    base = int(width.max()) + 1
+    keys = height * base + width
+    distinct, counts = np.unique(keys, return_counts=True)
+    shapes = [(*divmod(int(key), base), int(n)) for key, n in zip(distinct, counts, strict=True)]
+    groups: list[tuple[int, int, int, float]] = []
+    group_of = np.empty(len(shapes), dtype=np.intp)
+    for index in sorted(range(len(shapes)), key=lambda each: -front_cost(*shapes[each][:2])):
+        tall, wide, count = shapes[index]
+        own = count * front_cost(tall, wide)
+        joined = [(max(h, tall), max(w, wide), n + count, work + own) for h, w, n, work in groups]
+        waste = [n * front_cost(h, w) - work for h, w, n, work in joined]
+        if waste and min(waste) <= STACK_OVERHEAD:
+            group_of[index] = best = waste.index(min(waste))
+            groups[best] = joined[best]
+        else:
+            group_of[index] = len(groups)
+            groups.append((tall, wide, count, own))
+    member_of = group_of[np.searchsorted(distinct, keys)]
+    return [np.flatnonzero(member_of == group) for group in range(len(groups))]
+
+
 @dataclass(frozen=True)
 class Stack:
+    """Fronts of one padded shape: (fronts, pivots + border, pivots + border)."""
+
     shape: tuple[int, int, int]
     pivot_count: int
     cells: slice
@@ -51,7 +74,7 @@ class _Layout:
     def __init__(self, tier: Tier, state_count: int) -> None:
         count = len(tier.parent)
         pivots, border = tier.shapes()
-        self.groups = similar_shapes(pivots, border, front_cost, STACK_OVERHEAD)
+        self.groups = _similar_shapes(pivots, border)
         self.pivot_count, self.width = np.empty((2, count), dtype=np.intp)
         self.first_cell, self.first_pivot = np.empty((2, count), dtype=np.intp)
         self.cells = self.unknowns = 0
@@ -134,7 +157,7 @@ class FrontalSolver:
             count, lead = len(group), group[0]
             tall, width = int(layout.pivot_count[lead]), int(layout.width[lead])
             members = np.flatnonzero(np.isin(tier.border_part, group))
-            # Padding holds zeros, which may be subtracted anywhere.
+            # Padding holds zeros, which may be added anywhere.
             table = np.zeros((3, count, width - tall), dtype=np.intp)
             front = np.searchsorted(group, tier.border_part[members])
             table[:, front, layout.border_place[members]] = facts[:, members]
@@ -143,7 +166,7 @@ class FrontalSolver:
             stacks.append(Stack((count, width, width), tall, cells, pivots, *table))
         return stacks
 
-    def prepare(self, matrix: Floats, warm: Warm) -> System:
+    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
         return (
             one_by_one(self.prepare, matrix, ())
             if matrix.ndim > 1
@@ -153,7 +176,9 @@ class FrontalSolver:
 
 class FrontalFactors:
     warm: Warm = ()
+    is_direct = True
 
+    @np.errstate(all="ignore")
     def __init__(self, plan: FrontalSolver, matrix: Floats) -> None:
         self._plan = plan
         self._factors: list[tuple[Stack, Floats, Floats, Floats]] = []
@@ -165,19 +190,17 @@ class FrontalFactors:
             for stack, update in updates:
                 report(EVALUATING)
                 cells = stack.rows[:, :, None] + stack.columns[:, None, :]
-                subtract_at(workspace, cells.ravel(), update.ravel())
+                np.add.at(workspace, cells.ravel(), update.ravel())
             updates = [(stack, self._eliminate(stack, workspace)) for stack in level.stacks]
 
     def _eliminate(self, stack: Stack, workspace: Floats) -> Floats:
-        """Keep the factors of a stack, and give what it takes from the entries among its border."""
+        """Keeps the factors of a stack, and returns the Schur complements on its borders."""
         fronts, count = workspace[stack.cells].reshape(stack.shape), stack.pivot_count
-        inverse = dense.inverse(fronts[:, :count, :count])
-        ins, outs = fronts[:, count:, :count].copy(), inverse @ fronts[:, :count, count:]
-        self._factors.append((stack, inverse, ins, outs))
-        update: Floats = ins @ outs
-        update -= fronts[:, count:, count:]
-        return update
+        inverse, outs, schur = eliminate_block(fronts, count)
+        self._factors.append((stack, inverse, fronts[:, count:, :count].copy(), outs))
+        return schur
 
+    @np.errstate(all="ignore")
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         x = np.zeros((*rhs.shape[:-1], self._plan.unknowns))
         x[..., self._plan.position] = rhs

@@ -8,29 +8,38 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlx.solvers.linear.system import System, Warm
+from rlx.solvers.linear.dense import MOST_RETURNS
+from rlx.solvers.linear.system import Factors, Warm
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.segments import sum_by
 
 _NEGLIGIBLE = 1e-130
 """A weight below this changes nothing, even beside a signal of the largest size admitted."""
 _MOST_JUMPS = 64
-"""Each doubles the distance, and every weight is negligible long before 2⁶⁴ moves."""
+"""Each doubles the distance. With a discount every weight is negligible before 2⁶⁴ moves."""
 
-Factorise = Callable[[Ints, Ints, Floats, Floats], System]
+Factorise = Callable[[Ints, Ints, Floats, Floats], Factors]
 """From the tail, head and weight of each arc, and what each state's row lacks of 1."""
 
 
 class Paths:
     """Solves x = b + weight·x[target], where a state that `ends` its path is its own target."""
 
-    def __init__(self, target: Ints, weight: Floats, ends: Bools, least: float = _NEGLIGIBLE):
+    def __init__(
+        self,
+        target: Ints,
+        weight: Floats,
+        ends: Bools,
+        least: float = _NEGLIGIBLE,
+        most_jumps: int = _MOST_JUMPS,
+    ):
+        """Paths are followed until their weight is below `least`."""
         self._jumps: list[tuple[Ints, Floats]] = []
-        while len(self._jumps) < _MOST_JUMPS:
+        self.is_complete = False
+        while not self.is_complete and len(self._jumps) < most_jumps:
             self._jumps.append((target, weight))
             weight, target = weight * weight.take(target), target.take(target)
-            if not ((weight > least) & ~ends.take(target)).any():
-                break
+            self.is_complete = not ((weight > least) & ~ends.take(target)).any()
         self.end, self.end_weight = target, weight * ends.take(target)
         """Where each path branches, and the weight with which it gets there."""
 
@@ -45,25 +54,43 @@ class Paths:
         return x
 
 
+def _one_on_each_cycle(target: Ints) -> Ints:
+    """The lowest state of each cycle of two or more states, where s always moves to target[s]."""
+    lowest, far = np.arange(len(target)), target
+    for _ in range(len(target).bit_length()):
+        lowest, far = np.minimum(lowest, lowest.take(far)), far.take(far)
+    return lowest[far[target[far] != far]]
+
+
 class Contraction:
     """I − P with the single successors followed, and the states that branch left to `factorise`."""
 
     warm: Warm = ()
 
+    @np.errstate(all="ignore")
     def __init__(
         self, tail: Ints, head: Ints, flow: Floats, leak: Floats, factorise: Factorise
     ) -> None:
         """No arc stays put."""
         size = len(leak)
-        self._branches = branches = np.bincount(tail, minlength=size) > 1
+        branches, outflow = np.bincount(tail, minlength=size) > 1, leak + sum_by(tail, flow, size)
+        target, weight = np.arange(size), np.zeros(size)
+        target[tail], weight[tail] = head, flow / outflow[tail]
+
+        def followed(least: float, most_jumps: int = _MOST_JUMPS) -> Paths:
+            target[branches], weight[branches] = np.flatnonzero(branches), 1.0
+            return Paths(target.copy(), weight.copy(), branches, least, most_jumps)
+
+        # Rounding grows with the laps around a cycle, so a cycle that hardly leaks is cut open.
+        leaky = leak.min() * MOST_RETURNS >= 1
+        paths = followed(_NEGLIGIBLE) if leaky else followed(0.0, size.bit_length())
+        if not paths.is_complete:
+            branches[_one_on_each_cycle(target)] = True
+            paths = followed(0.0)
+        self._paths, self._branches = paths, branches
         self._core = core = np.flatnonzero(branches)
-        self._dwell = np.where(branches, 0.0, 1 / (leak + sum_by(tail, flow, size)))
-        forking = branches.take(tail)
-        single, forks = np.flatnonzero(~forking), np.flatnonzero(forking)
-        target, weight = np.arange(size), branches.astype(float)
-        target[tail[single]] = head[single]
-        weight[tail[single]] = flow[single] * self._dwell[tail[single]]
-        self._paths = paths = Paths(target, weight, branches)
+        self._dwell = np.where(branches, 0.0, 1 / outflow)
+        forks = np.flatnonzero(branches.take(tail))
         if len(core):
             number = np.cumsum(branches) - 1
             self._tail, self._head, self._flow = number[tail[forks]], head[forks], flow[forks]
@@ -78,6 +105,11 @@ class Contraction:
         ahead = self._flow * along_paths.take(self._head, -1)
         return rhs.take(self._core, -1) + sum_by(self._tail, ahead, len(self._core))
 
+    @property
+    def is_direct(self) -> bool:
+        return not len(self._core) or self._reduced.is_direct
+
+    @np.errstate(all="ignore")
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         paths, core, size = self._paths, self._core, rhs.shape[-1]
         if not transposed:

@@ -1,6 +1,6 @@
 """A sparse matrix laid out for products at close to the speed of compiled code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class SparseRows:
     def __len__(self) -> int:
         return int(self.columns.shape[1])
 
-    def taken(self, rows: Ints, factor: float = 1.0) -> "SparseRows":
-        """Some distinct rows, times a factor."""
+    def taken(self, rows: Ints, factor: Floats | float = 1.0) -> "SparseRows":
+        """Some distinct rows, times one factor or a factor for each."""
         weights = self.weights.take(rows, 1)
         weights *= factor
         kept = places = self.overflow_rows
@@ -58,8 +58,17 @@ class SparseRows:
             place[rows] = np.arange(len(rows))
             kept = np.flatnonzero(place[self.overflow_rows] >= 0)
             places = place[self.overflow_rows[kept]]
+            factor = factor[places] if isinstance(factor, np.ndarray) else factor
+        else:
+            factor = 1.0
         rest = places, self.overflow_columns[kept], factor * self.overflow_weights[kept]
         return SparseRows(self.columns.take(rows, 1), weights, *rest)
+
+    def off_diagonal(self) -> "SparseRows":
+        """A square matrix with its diagonal set to 0."""
+        weights = self.weights * (self.columns != np.arange(len(self)))
+        overflow = self.overflow_weights * (self.overflow_columns != self.overflow_rows)
+        return replace(self, weights=weights, overflow_weights=overflow)
 
     def times(self, vectors: Floats) -> Floats:
         """The product with each vector along the last axis."""

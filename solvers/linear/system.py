@@ -1,6 +1,6 @@
-"""What every way of solving offers."""
+"""The interface that all the linear solvers share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +25,14 @@ class System(Protocol):
         """The solution for each right-hand side, whose last leading axes are the batch's."""
 
 
+class Factors(System, Protocol):
+    """A system as a `Solver` prepares it."""
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it solves by elimination alone, which is accurate in every entry."""
+
+
 class Solver(Protocol):
     """A plan for all matrices on one graph.
 
@@ -35,18 +43,21 @@ class Solver(Protocol):
     """The slot of each of the graph's entries."""
     slot_count: int
 
-    def prepare(self, matrix: Floats, warm: Warm) -> System:
+    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
         """The system of this matrix, which it may overwrite."""
 
 
-def system_of(solver: Solver, entries: Floats) -> System:
+def system_of(solver: Solver, entries: Floats) -> Factors:
+    """The system of a matrix that is given by the entries of the solver's graph."""
     return solver.prepare(sum_by(solver.slots, entries, solver.slot_count), ())
 
 
-class Each:
+class SystemBatch:
     """A batch of systems that are solved one at a time."""
 
-    def __init__(self, systems: list[System]) -> None:
+    is_direct = False
+
+    def __init__(self, systems: Sequence[System]) -> None:
         self._systems = systems
 
     @property
@@ -58,7 +69,7 @@ class Each:
         return np.stack([system.solve(rhs[..., i, :], transposed) for i, system in each], axis=-2)
 
 
-def one_by_one(prepare: Callable[[Floats, Warm], System], batch: Floats, warm: Warm) -> System:
+def one_by_one(prepare: Callable[[Floats, Warm], System], batch: Floats, warm: Warm) -> SystemBatch:
     """The systems of a batch, from a function that takes one member at a time."""
     warm = tuple(np.broadcast_to(each, (len(batch), *each.shape[-2:])) for each in warm)
-    return Each([prepare(member, tuple(w[i] for w in warm)) for i, member in enumerate(batch)])
+    return SystemBatch([prepare(each, tuple(w[i] for w in warm)) for i, each in enumerate(batch)])

@@ -2,22 +2,23 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph, places
-from rlx.solvers.graphs.tasks import PLANNING
+from rlx.solvers.graphs.graph import PLANNING, Graph, places
 from rlx.solvers.linear.choice import choose_solver
-from rlx.solvers.linear.dense import dense_system, exact_system, matvec
+from rlx.solvers.linear.dense import DenseSystem, accurate_inverse, dense_system, diagonal, matvec
 from rlx.solvers.linear.elimination import Elimination
 from rlx.solvers.linear.iterative import IterativeSolver
-from rlx.solvers.linear.system import Solver, System, Warm
+from rlx.solvers.linear.krylov import MOST_STEPS
+from rlx.solvers.linear.rows import SparseRows
+from rlx.solvers.linear.system import Factors, Solver, System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.progress import report
-from rlx.solvers.support.segments import subtract_at, sum_by
+from rlx.solvers.support.segments import sum_by
 
 SMALL_MODEL = 80
 """Up to here a model is kept dense even if it is sparse."""
@@ -29,12 +30,8 @@ MOST_CELLS = 3_000_000
 class Transitions(Protocol):
     """Holds no reference to its `Dynamics`, so that it is freed with them."""
 
-    @property
-    def has_shared_plan(self) -> bool:
-        """Whether one elimination, planned for the whole graph, is worth using for any policy."""
-
-    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
-        """I − γP of the policy. In a state where the policy is all 0, the chain stops."""
+    def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
+        """I − γP of a policy of shape (..., pairs), stopped in the states that are `cut`."""
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
         """For each pair, γ times the expected value of the next state."""
@@ -52,10 +49,36 @@ def transitions_of(dynamics: Dynamics) -> Transitions:
     return transitions
 
 
-def shared_elimination(dynamics: Dynamics, policy: Floats, gamma: float) -> System | None:
-    """A policy's system by the plan for the whole model, if that is as good as its own plan."""
+def leak_of(dynamics: Dynamics, gamma: float) -> Floats:
+    """For each pair, the chance that the discounted chain goes no further."""
+    own = np.zeros(dynamics.pair_count) if dynamics.leak is None else dynamics.leak
+    return 1 - gamma + gamma * own
+
+
+def shared_elimination(
+    dynamics: Dynamics, weights: Floats, leak: Floats, pairs: Ints | None = None
+) -> Factors | None:
+    """A policy's system by the plan for the whole model, if that is as good as its own plan.
+
+    `weights` are the policy's probabilities times the discount, for all pairs or only for `pairs`.
+    `leak` is by state.
+    """
     transitions = transitions_of(dynamics)
-    return transitions.system(policy, gamma, ()) if transitions.has_shared_plan else None
+    if not (isinstance(transitions, SparseTransitions) and transitions.has_shared_plan):
+        return None
+    return transitions.factors(weights, leak, (), pairs)
+
+
+class _Leaks:
+    """Gives each state's discount and leak under a policy, with nothing that could cancel."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        self._pairs, self._own = dynamics.pairs, dynamics.leak
+
+    def of(self, policy: Floats, gamma: float, cut: Bools | None) -> tuple[Any, Any]:
+        discount = gamma if cut is None else gamma * ~cut
+        own = 0.0 if self._own is None else self._pairs.sum(policy * self._own)
+        return discount, 1 - discount + discount * own
 
 
 def _is_dense(dynamics: Dynamics) -> bool:
@@ -70,9 +93,6 @@ def _is_dense(dynamics: Dynamics) -> bool:
 class DenseTransitions:
     """Keeps the transitions as an array of shape (states, actions, states)."""
 
-    has_shared_plan = False
-    """Nothing is planned here that a policy's own graph would not do better."""
-
     def __init__(self, dynamics: Dynamics) -> None:
         size, pairs = dynamics.state_count, dynamics.pairs
         self._shape = size, pairs.widest
@@ -83,15 +103,17 @@ class DenseTransitions:
         moves = sum_by(cells, dynamics.probability, size**2 * pairs.widest).reshape(size, -1, size)
         self._discounted = lru_cache(4)(lambda gamma: (m := gamma * moves, m.reshape(-1, size)))
         self._identity = np.eye(size)
+        self._leaks = _Leaks(dynamics)
 
-    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
-        if self._row is not None:
-            policy = sum_by(self._row, policy, math.prod(self._shape))
-        choices = policy.ravel().reshape(policy.shape[:-1] + self._shape)
+    def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
+        by_row = policy if self._row is None else sum_by(self._row, policy, math.prod(self._shape))
+        choices = by_row.ravel().reshape(policy.shape[:-1] + self._shape)
         moves = np.vecmat(choices, self._discounted(gamma)[0])
-        if gamma == 1:
-            return exact_system(moves, 1.0 * (moves.sum(axis=-1) < 0.5))
-        return dense_system(np.subtract(self._identity, moves, moves))
+        if cut is None and (1 - gamma) * MOST_STEPS >= 1:
+            return dense_system(np.subtract(self._identity, moves, moves))
+        moves *= -1.0 if cut is None else cut[..., None] - 1.0
+        diagonal(moves)[...] = self._leaks.of(policy, gamma, cut)[1]
+        return DenseSystem(moves, accurate_inverse)
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
         mean = matvec(self._discounted(gamma)[1], np.ascontiguousarray(values))
@@ -103,39 +125,46 @@ class SparseTransitions:
         report(PLANNING)
         self._pairs, self._edges = dynamics.pairs, dynamics.edges
         self._target, self._probability = dynamics.target, dynamics.probability
-        self._successors = dynamics.successors
+        self._successors, self._leaks = dynamics.successors, _Leaks(dynamics)
 
     @cached_property
-    def _layout(self) -> tuple[Solver, Ints, Floats]:
-        """The solver, the slot of each edge, and the identity matrix in its slots."""
-        size = self._pairs.count
+    def _plan(self) -> tuple[Solver, SparseRows]:
+        """The solver, and a matrix from the probability of each pair to the solver's slots."""
         source = self._pairs.owner.repeat(self._edges.sizes)
-        graph, entry = Graph.merging(size, source, self._target)
+        graph, entry = Graph.merging(self._pairs.count, source, self._target)
         solver = choose_solver(graph)
-        identity = np.zeros(solver.slot_count)
-        identity[solver.slots[:size]] = 1.0
-        return solver, solver.slots[entry], identity
+        flows = np.where(source == self._target, 0.0, -self._probability)
+        return solver, SparseRows.of(self._edges, solver.slots[entry], flows)
 
     @cached_property
     def has_shared_plan(self) -> bool:
-        """Only if a state's actions lead to much the same few states, as on a grid."""
+        """Whether one elimination, planned for the whole graph, is worth using for any policy.
+
+        It is if a state's actions lead to much the same few states, as on a grid.
+        """
         pairs, first = self._pairs, self._edges.starts[self._pairs.starts]
         sample = range(0, pairs.count, pairs.count // 50 + 1)
         together = sum(len(set(self._target[first[s] : first[s + 1]].tolist())) for s in sample)
         alone = sum((first[s + 1] - first[s]) / pairs.sizes[s] for s in sample)
         if together > min(1.5 * alone, 5.5 * len(sample)):
             return False
-        solver = self._layout[0]
+        solver = self._plan[0]
         core = solver.core if isinstance(solver, Elimination) else solver
         return not isinstance(core, IterativeSolver) or core.separable
 
-    def system(self, policy: Floats, gamma: float, warm: Warm) -> System:
-        solver, slots, identity = self._layout
-        flows = self._edges.spread(gamma * policy)
-        flows *= self._probability
-        matrix = np.empty(policy.shape[:-1] + identity.shape)
-        matrix[...] = identity
-        subtract_at(matrix, slots, flows)
+    def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
+        discount, leak = self._leaks.of(policy, gamma, cut)
+        weights = policy * (gamma if cut is None else self._pairs.spread(discount))
+        return self.factors(weights, leak, warm)
+
+    def factors(
+        self, weights: Floats, leak: Floats, warm: Warm, pairs: Ints | None = None
+    ) -> Factors:
+        """The arguments are those of `shared_elimination`."""
+        solver, to_slots = self._plan
+        to_slots = to_slots if pairs is None else to_slots.taken(pairs)
+        matrix = to_slots.transposed_times(weights, solver.slot_count)
+        matrix[..., solver.slots[: self._pairs.count]] = leak
         return solver.prepare(matrix, warm)
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:

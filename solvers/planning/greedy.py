@@ -7,18 +7,30 @@ from rlx.solvers.support.segments import Segments
 
 TIE = 8 * EPSILON
 """Actions whose values differ by less than this share of the state's value count as tied."""
+SEARCHING = "Finding the best policy"
+"""What progress reports call the work of this package."""
+_MOST_ACTIONS_TO_SCAN = 12
+"""Up to here, a pass for each action is the quickest way to find the best."""
+
+
+def most_rounds(pairs: Segments) -> int:
+    """A limit on policy iteration. A dozen rounds are usual, and a corridor takes one a state."""
+    return 200 + pairs.count
 
 
 def greedy(
-    pairs: Segments, q: Floats, choice: Ints, doubt: Floats | float, best: Floats | None = None
+    pairs: Segments, q: Floats, choice: Ints, tolerance: Floats | float, best: Floats | None = None
 ) -> Ints:
-    """The best pairs, where they beat `choice` by more than `doubt`; `choice` itself if nowhere."""
+    """For each state the pair with the highest Q, if it beats `choice` by more than `tolerance`.
+
+    Returns the array `choice` itself if no state changes. `best` is the highest Q, if known.
+    """
     best = pairs.max(q) if best is None else best
-    changing = np.flatnonzero(best - q.take(choice) > doubt)
+    changing = np.flatnonzero(best - q.take(choice) > tolerance)
     if not len(changing):
         return choice
     choice, best, found = choice.copy(), best.take(changing), pairs.starts.take(changing)
-    if pairs.widest > 12:
+    if pairs.widest > _MOST_ACTIONS_TO_SCAN:
         sizes = pairs.sizes.take(changing)
         candidates = ranges(found, sizes)
         winners = np.flatnonzero(q.take(candidates) == best.repeat(sizes))[::-1]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlx.solvers.planning.policy_iteration import SEARCHING
+from rlx.solvers.planning.greedy import SEARCHING
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.progress import report
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.planning.greedy import TIE, greedy
+from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy
 from rlx.solvers.planning.knapsack import knapsack
-from rlx.solvers.planning.policy_iteration import SEARCHING, Deterministic, looking_ahead
+from rlx.solvers.planning.policy import DeterministicPolicy
+from rlx.solvers.planning.policy_iteration import Policy, look_ahead
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
@@ -20,8 +21,12 @@ _MOST_ROUNDS = 60
 """A guess that needs more is given up as it stands."""
 _FEW_CHANGES = 5
 """With no more than these, looking ahead would only disturb the prices."""
-_ROUGH = 1e-2
-"""How much of its residual each round's evaluation leaves."""
+_REDUCTION = 1e-2
+"""The share of its residual that each round's evaluation leaves."""
+_ROUGH_TIE = 1e3 * TIE
+"""The prices are themselves rough, so a smaller gain is not worth a switch."""
+_MOST_PRICE_GROWTH = 4
+"""First order may see no way to meet a bound, so a price rises at most this much in a round."""
 
 
 class Program(NamedTuple):
@@ -35,7 +40,7 @@ class Program(NamedTuple):
     direction: Floats | None = None
 
     @property
-    def lead(self) -> Floats:
+    def first_signal(self) -> Floats:
         """A signal whose best policy is a fair start."""
         return np.asarray(
             self.signals[0] if self.direction is None else self.signals[1:].sum(axis=0)
@@ -51,40 +56,39 @@ class _Switches(NamedTuple):
     shares: Floats
 
 
-def guess(policy: Deterministic, program: Program) -> list[Deterministic]:
+def guess(policy: Policy, program: Program) -> list[Policy]:
     """Policies of which a mixture may be optimal."""
     planner, signals = policy.planner, program.signals
     pairs, prices = planner.pairs, np.zeros(len(program.bounds))
     fewest, setbacks_left = math.inf, 2 + len(prices) // 3
-    values = visits = None
+    values, visits = np.zeros((len(signals), pairs.count)), None
     for _ in range(_MOST_ROUNDS):
         report(SEARCHING)
-        earned = signals.take(policy.choice, 1)
-        values = policy.chain.roughly(earned, False, values, _ROUGH)
-        visits = np.maximum(policy.chain.roughly(planner.start, True, visits, _ROUGH), 0)
-        advantages = signals + planner.ahead(values) - pairs.spread(values)
-        slack = values[1:] @ planner.start - program.bounds
+        net = policy.net(signals)
+        values = policy.with_guess(values).values(net, _REDUCTION)
+        visits = policy.estimated_visits(visits, _REDUCTION)
+        advantages = planner.backup(net, values) - pairs.spread(values)
+        slack = policy.totals(signals, values)[1:] - program.bounds
         best = _switches(policy, program, advantages, visits, slack, prices)
         prices, weights = best.prices, np.append(1.0, best.prices)
-        doubt = 1e3 * TIE * (weights @ np.abs(values))
+        tolerance = _ROUGH_TIE * (weights @ np.abs(values))
         q = weights @ advantages + pairs.spread(weights @ values)
-        choice = greedy(pairs, q, policy.choice, doubt)
+        choice = greedy(pairs, q, policy.choice, tolerance)
         changes = int(np.count_nonzero(choice != policy.choice))
         setbacks_left -= changes >= fewest
         fewest = min(fewest, changes)
         if not changes or setbacks_left < 0:
             break
-        looks = changes > _FEW_CHANGES and policy.is_eliminated
-        policy = (
-            looking_ahead(policy, weights @ signals, q, doubt) if looks else policy.switched(choice)
-        )
-        if planner.gamma == 1 and policy.trapped().any():
-            return []
-    return _corners(policy.guessing(weights @ values), best)
+        if changes > _FEW_CHANGES and policy.is_eliminated:
+            improved = look_ahead(policy, weights @ net, q, tolerance)
+        else:
+            improved = policy.switched(choice)
+        policy = improved.made_proper(policy, weights @ signals)
+    return _corners(policy.with_guess(weights @ values), best)
 
 
 def _switches(
-    policy: Deterministic,
+    policy: DeterministicPolicy,
     program: Program,
     advantages: Floats,
     visits: Floats,
@@ -119,8 +123,7 @@ def _priced(
     """The next prices, and the share to make of each change."""
     sizes = np.abs(changes).sum(axis=1)
     if direction is None:
-        # First order may see no way to meet a bound, so prices rise only by steps.
-        ceiling = 4 * np.maximum(prices, sizes[0] / np.maximum(sizes[1:], 1e-12))
+        ceiling = _MOST_PRICE_GROWTH * np.maximum(prices, sizes[0] / np.maximum(sizes[1:], 1e-12))
         return knapsack(changes[0], changes[1:], slack, ceiling)
     reach = float(((sizes[1:] + np.abs(slack) + 1) / direction).min())
     lowest = float(((slack - sizes[1:]) / direction).min())
@@ -129,7 +132,7 @@ def _priced(
     return prices, shares[:-1]
 
 
-def _corners(policy: Deterministic, best: _Switches) -> list[Deterministic]:
+def _corners(policy: Policy, best: _Switches) -> list[Policy]:
     """The states that share their choice switch one after another, the largest share first.
 
     To first order, the shared choice is then a mixture of the policies on the way.
@@ -141,5 +144,8 @@ def _corners(policy: Deterministic, best: _Switches) -> list[Deterministic]:
         if state is not None:
             choice = choice.copy()
             choice[state] = best.other[state]
-        corners.append(policy if np.array_equal(choice, policy.choice) else policy.switched(choice))
+        if np.array_equal(choice, policy.choice):
+            corners.append(policy)
+        elif (corner := policy.switched(choice)).is_proper(policy):
+            corners.append(corner)
     return corners

@@ -2,261 +2,202 @@
 
 It alternates evaluating a policy with switching to better actions. An action changes only if it is
 better by more than rounding in its own state, so ties do not cycle, and a huge number elsewhere
-hides no improvement. Three things make it quick: early policies are evaluated only roughly, Bellman
-sweeps look further ahead between evaluations, and a scout carries good news over long distances.
+hides no improvement. Three things make it quick:
 
-With γ = 1, some pairs have no successor and so end the episode. Then each policy on the way ends
-with certainty, unless a cycle pays for ever.
+- early policies are evaluated only roughly;
+- Bellman sweeps look further ahead between evaluations, as in modified policy iteration;
+- where improvement creeps along a corridor, a policy that heads straight for it is tried as well.
+
+With γ = 1, some pairs leak and so end the episode. Each policy on the way is then *proper*, that
+is, sure to end, unless a cycle pays for ever.
 """
 
-from collections.abc import Callable
-from copy import copy
-from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from rlx.solvers.graphs.reach import UNREACHED, Arcs
-from rlx.solvers.linear.chain import ACCURACY, NOTHING, Chain, Effort
-from rlx.solvers.linear.system import System
-from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.mdp.transitions import shared_elimination, transitions_of
-from rlx.solvers.planning.greedy import TIE, greedy
-from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.linear.chain import ACCURACY
+from rlx.solvers.linear.decimals import BEYOND_RANGE
+from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy, most_rounds
+from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, fingerprint, one_hot
+from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
-SEARCHING = "Finding the best policy"
+__all__ = ["SEARCHING", "one_hot"]
 
-_ROUGH = 0.02
-"""How much of its residual a rough evaluation leaves."""
+_ROUGH_REDUCTION = 0.02
+"""The share of its residual that a rough evaluation leaves."""
 _MOST_ROUGH_ROUNDS = 40
 """Rough evaluations can go round in circles, so exact ones then take over."""
-_SWEEPS = 4
-"""Bellman sweeps between two looks at whether they still change the policy."""
-_MOST_LOOKS = 8
-"""Looks ahead before the first evaluation, where that is costly."""
-PATIENCE = 4
-"""Rounds of policy iteration before a scout is sent out."""
+_SWEEPS_IN_A_BATCH = 4
+"""Bellman sweeps between two checks of whether they still change the policy."""
+_MOST_BATCHES = 8
+"""These take about as long as a costly evaluation."""
+_FEWEST_STATES_TO_SWEEP = 12
+"""With fewer states, an evaluation costs no more than a sweep."""
+_LEAST_VISITS_DOWNSTREAM = 1e-3
+"""A state that gets more visits from the changed states keeps its action in a shortcut."""
+ROUNDS_BEFORE_SHORTCUT = 4
+"""Rounds of plain policy iteration, after which improvement counts as creeping."""
 MOST_IDLE_ROUNDS = 3
 """Rounds that gain no more than an evaluation's error, after which the policy counts as best."""
 
-
-class Planner:
-    """What policy iteration keeps for one MDP."""
-
-    def __init__(
-        self, dynamics: Dynamics, gamma: float, start: Floats, leak: Floats | None = None
-    ) -> None:
-        """`leak` is each pair's chance of going no further, by default 1 − γ."""
-        self.leak = np.full(dynamics.pair_count, 1 - gamma) if leak is None else leak
-        self.dynamics, self.pairs, self.gamma, self.start = dynamics, dynamics.pairs, gamma, start
-        self.tie = TIE if gamma < 1 else 16 * TIE
-        """Undiscounted, a tie that passes for a gain may close a cycle, which costs a round."""
-
-    def ahead(self, values: Floats) -> Floats:
-        """For each pair, γ times the expected value of the next state."""
-        return transitions_of(self.dynamics).successor_mean(values, self.gamma)
-
-    @cached_property
-    def _predecessors(self) -> Arcs:
-        return Arcs(self.dynamics.state_count, self.dynamics.target, self.dynamics.source)
-
-    def toward(self, goals: Bools) -> tuple[Bools, Ints]:
-        """The states that can reach a goal, and for each a pair that may bring it closer."""
-        dynamics = self.dynamics
-        distance = self._predecessors.distances(np.flatnonzero(goals))
-        able = distance != UNREACHED
-        distance[~able] = dynamics.state_count
-        gained = distance[dynamics.source] - distance[dynamics.target]
-        # Of the pairs that may get closer, the one that does best on average.
-        closer = dynamics.edges.max(1.0 * gained) > 0
-        merit = dynamics.edges.sum(dynamics.probability * np.maximum(gained, -3)) + 5 * closer
-        return able, self.pairs.argmax(merit)
-
-    def first_policy(self, signal: Floats) -> "Deterministic":
-        """A fair policy for a discounted signal, found without solving anything."""
-        policy = Deterministic(self, greedy(self.pairs, signal, self.pairs.starts[:-1], 0.0))
-        return looking_ahead(policy, signal, signal, 0.0, _MOST_LOOKS if policy.is_costly else 2)
+Policy = TypeVar("Policy", bound=DeterministicPolicy)
 
 
-class Deterministic:
-    """A policy, as the pair chosen in each state."""
+class Evaluated(NamedTuple, Generic[Policy]):
+    """A policy with its values for one signal."""
 
-    def __init__(
-        self,
-        planner: Planner,
-        choice: Ints,
-        effort: Effort = Effort.SWEEPS,
-        guess: Floats | None = None,
-    ) -> None:
-        """`effort` and `guess` are what a similar policy has needed, and its values."""
-        self.planner, self.choice, self.guess = planner, choice, guess
-        dynamics, gamma = planner.dynamics, planner.gamma
-
-        def planned() -> System | None:
-            return shared_elimination(dynamics, one_hot(choice, dynamics.pair_count), gamma)
-
-        moves = dynamics.successors.taken(choice, gamma)
-        self.chain = Chain(moves, planner.leak.take(choice), effort, planned)
-
-    def switched(self, choice: Ints, guess: Floats | None = None) -> "Deterministic":
-        guess = self.guess if guess is None else guess
-        return Deterministic(self.planner, choice, self.chain.effort, guess)
-
-    def guessing(self, values: Floats) -> "Deterministic":
-        twin = copy(self)
-        twin.guess = values
-        return twin
+    policy: Policy
+    net: Floats
+    """By pair: the signal, less the gain under an average."""
+    values: Floats
+    q: Floats
+    best: Floats
+    """By state: the highest Q."""
+    residual: Floats
+    """By state: by how much the best action beats the policy's own."""
+    size: Floats
+    """By state: the size with which rounding in Q goes."""
 
     @property
-    def is_eliminated(self) -> bool:
-        return self.chain.effort is Effort.ELIMINATION
-
-    @property
-    def is_costly(self) -> bool:
-        """Whether evaluating it takes as long as many Bellman sweeps."""
-        return self.is_eliminated or self.planner.gamma == 1 or self.chain.follows_paths
-
-    def values(self, signal: Floats, rough: bool = False) -> Floats:
-        """V of a per-pair signal."""
-        rhs = signal.take(self.choice)
-        if rough:
-            return self.chain.roughly(rhs, False, self.guess, _ROUGH)
-        return self.chain.solve(rhs, False, self.guess, lambda x: self.negligible(rhs, x))
-
-    def negligible(self, rhs: Floats, values: Floats) -> float:
-        """A size far below both the value at the start and every number of the signal."""
-        sizes = np.abs(rhs)
-        at_start = float(self.planner.start @ np.abs(values))
-        least = float(sizes.min(where=sizes > 0, initial=np.inf))
-        # A value that is truly 0 keeps a trace of the guess, which must not pass for a gain.
-        return max(1e-4 * min(least, at_start), NOTHING * least if least < np.inf else 0.0)
-
-    def trapped(self) -> Bools:
-        """The states from which it never ends."""
-        tail, head, _ = self.chain.moves.entries()
-        return ~Arcs(self.chain.size, head, tail).reached(self.chain.leak > 0)
+    def tolerance(self) -> Floats:
+        """By state: the largest difference in Q that counts as a tie."""
+        return self.policy.planner.tie * self.size
 
 
-def one_hot(choice: Ints, pair_count: int) -> Floats:
-    policy = np.zeros(pair_count)
-    policy[choice] = 1.0
-    return policy
+def evaluate(policy: Policy, signal: Floats, reduction: float | None = None) -> Evaluated[Policy]:
+    planner, net = policy.planner, policy.net(signal)
+    values = policy.values(net, reduction)
+    if not np.isfinite(values).all():
+        raise Uncertified(BEYOND_RANGE)
+    q = planner.backup(net, values)
+    best = planner.pairs.max(q)
+    earned = net.take(policy.choice)
+    size = np.abs(values) + policy.negligible(earned, values)
+    if planner.gamma == 1:  # A bias may be 0 where its terms are large.
+        size += np.abs(earned)
+    return Evaluated(
+        policy.with_guess(values), net, values, q, best, best - q.take(policy.choice), size
+    )
 
 
-def fingerprint(choice: Ints) -> int:
-    """To notice a policy that comes round again."""
-    return hash(choice.tobytes())
+def first_policy(planner: Planner, signal: Floats) -> DeterministicPolicy:
+    """A fair policy for a discounted or average signal, found without solving anything."""
+    choice = greedy(planner.pairs, signal, planner.pairs.starts[:-1], 0.0)
+    myopic = DeterministicPolicy(planner, choice)
+    return look_ahead(myopic, signal, signal, 0.0, _MOST_BATCHES if myopic.is_costly else 2)
 
 
-def improve(
-    policy: Deterministic,
-    signal: Floats,
-    on_cycle: Callable[[Ints, Bools], None] | None = None,
-    hasty: bool = False,
-) -> tuple[Deterministic, Floats, Floats, Floats]:
-    """The policy that is best in every state, and its values.
+def policy_iteration(
+    policy: Policy, signal: Floats, on_cycle: OnCycle | None = None
+) -> Evaluated[Policy]:
+    """Improves a proper policy until no action is better by more than rounding.
 
-    Then, for each state, what another action would gain, and the size to judge that against.
-    `on_cycle` hears of each choice that never ends, with the states that it traps, and may raise.
-    If it does not, the cycle was only rounding, and is undone.
-    `hasty` returns the first better policy, with the values of the one before it.
+    If `on_cycle` hears of a cycle and does not raise, the cycle was only rounding, and is undone.
     """
-    planner, pairs = policy.planner, policy.planner.pairs
-    rough, idle_rounds, seen, scout_at = planner.gamma < 1, 0, set(), PATIENCE
-    for rounds in range(200 + pairs.count):
+    planner = policy.planner
+    rough, idle_rounds, seen, shortcut_at = planner.gamma < 1, 0, set(), ROUNDS_BEFORE_SHORTCUT
+    for rounds in range(most_rounds(planner.pairs)):
         report(SEARCHING)
         rough = rough and rounds < _MOST_ROUGH_ROUNDS and not policy.is_eliminated
-        values = policy.values(signal, rough)
-        q = signal + planner.ahead(values)
-        best = pairs.max(q)
-        size = np.abs(values) + policy.negligible(signal.take(policy.choice), values)
-        gain, doubt = best - q.take(policy.choice), planner.tie * size
-        if rough and not (gain > ACCURACY * size).any():
-            policy, rough = policy.guessing(values), False
+        now = evaluate(policy, signal, _ROUGH_REDUCTION if rough else None)
+        is_idle = not (now.residual > ACCURACY * now.size).any()
+        if rough and is_idle:
+            policy, rough = now.policy, False
             continue
-        idle_rounds += not (gain > ACCURACY * size).any()
-        if rounds > _MOST_ROUGH_ROUNDS:
+        idle_rounds += is_idle
+        if rounds > _MOST_ROUGH_ROUNDS or planner.gamma == 1:
             # Rounding can make policies take turns. The caller's check judges the one that is left.
             idle_rounds += (key := fingerprint(policy.choice)) in seen
             seen.add(key)
-        if not (gain > doubt).any() or idle_rounds > MOST_IDLE_ROUNDS:
-            return policy.guessing(values), values, gain, size
-        before = policy
-        if policy.is_costly:
-            policy = _ending(looking_ahead(before, signal, q, doubt), before, on_cycle)
-        if policy is before:  # Looking ahead may close a cycle of ties around the one real gain.
-            plain = before.switched(greedy(pairs, q, before.choice, doubt, best), best)
-            policy = _ending(plain, before, on_cycle)
-        if policy is before:
-            return before.guessing(values), values, gain, size
-        if hasty:
-            return policy, values, gain, size
-        # Where iteration solves the equations, a scout costs as much as several rounds.
-        if rounds >= scout_at + PATIENCE * (not policy.is_eliminated) and policy.is_costly:
-            scouted = _scouted(policy, before, signal, doubt)
-            helped = np.count_nonzero(scouted.choice != policy.choice) > np.count_nonzero(
-                policy.choice != before.choice
-            )
-            policy, scout_at = scouted, rounds + 1 if helped else 2 * rounds
+        if (
+            idle_rounds > MOST_IDLE_ROUNDS
+            or (policy := improve(now, signal, on_cycle)) is now.policy
+        ):
+            return now
+        # Where iteration solves the equations, a shortcut costs as much as several rounds.
+        delay = 0 if policy.is_eliminated else ROUNDS_BEFORE_SHORTCUT
+        if rounds >= shortcut_at + delay and policy.is_costly:
+            shortcut = _with_shortcut(policy, now, signal)
+            helped = _changes(shortcut, policy) > _changes(policy, now.policy)
+            policy, shortcut_at = shortcut, rounds + 1 if helped else 2 * rounds
     raise Uncertified("Policy iteration did not settle.")
 
 
-def _ending(
-    policy: Deterministic, before: Deterministic, on_cycle: Callable[[Ints, Bools], None] | None
-) -> Deterministic:
-    """The policy, with its changes undone where it never ends; `before` if none is left."""
-    if policy.planner.gamma < 1 or not (trapped := policy.trapped()).any():
-        return policy
-    if on_cycle is not None:
-        on_cycle(policy.choice, trapped)
-    choice = np.where(trapped, before.choice, policy.choice)
-    return before if np.array_equal(choice, before.choice) else policy.switched(choice)
+def improve(now: Evaluated[Policy], signal: Floats, on_cycle: OnCycle | None = None) -> Policy:
+    """A better proper policy, or `now.policy` itself if there is none."""
+    before, tolerance = now.policy, now.tolerance
+    if not (now.residual > tolerance).any():
+        return before
+    if before.is_costly:
+        farsighted = look_ahead(before, now.net, now.q, tolerance)
+        # Looking ahead may close a cycle of ties around the one real gain, which is then undone.
+        if (policy := farsighted.made_proper(before, signal, on_cycle)) is not before:
+            return policy
+    choice = greedy(before.planner.pairs, now.q, before.choice, tolerance, now.best)
+    return before.switched(choice, now.best).made_proper(before, signal, on_cycle)
 
 
-def looking_ahead(
-    policy: Deterministic,
-    signal: Floats,
+def improve_once(policy: Policy, signal: Floats) -> Policy:
+    """One round of policy iteration, in which the evaluation may be rough."""
+    rough = policy.planner.gamma < 1 and not policy.is_eliminated
+    return improve(evaluate(policy, signal, _ROUGH_REDUCTION if rough else None), signal)
+
+
+def look_ahead(
+    policy: Policy,
+    net: Floats,
     q: Floats,
-    doubt: Floats | float,
-    most_looks: int = _MOST_LOOKS,
-) -> Deterministic:
+    tolerance: Floats | float,
+    most_batches: int = _MOST_BATCHES,
+) -> Policy:
     """The greedy policy after some Bellman sweeps, which cost far less than an elimination."""
     planner, pairs = policy.planner, policy.planner.pairs
-    choice = greedy(pairs, q, policy.choice, doubt)
-    looks = _MOST_LOOKS if planner.gamma == 1 else round(1 + 0.2 / (1 - planner.gamma))
-    for _ in range(0 if policy.chain.is_small and pairs.count < 12 else min(most_looks, looks)):
+    choice = greedy(pairs, q, policy.choice, tolerance)
+    if planner.gamma < 1:  # Sweeps beyond the effective horizon change little.
+        most_batches = min(most_batches, round(1 + 0.2 / (1 - planner.gamma)))
+    for _ in range(most_batches if pairs.count >= _FEWEST_STATES_TO_SWEEP else 0):
         report(SEARCHING)
         before = choice
-        for sweep in range(_SWEEPS):
-            q = planner.ahead(values := pairs.max(q))
-            q += signal
-            # Undiscounted, an action that only ties later on might go round in a circle.
-            if planner.gamma == 1 or sweep == _SWEEPS - 1:
-                choice = greedy(pairs, q, choice, doubt + TIE * np.abs(values))
+        for sweep in range(_SWEEPS_IN_A_BATCH):
+            q = planner.backup(net, values := pairs.max(q))
+            # Without a discount, an action that only ties later on might go round in a circle.
+            if planner.gamma == 1 or sweep == _SWEEPS_IN_A_BATCH - 1:
+                choice = greedy(pairs, q, choice, tolerance + TIE * np.abs(values))
         if choice is before:
             break
     return policy.switched(choice, pairs.max(q))
 
 
-def _scouted(
-    policy: Deterministic, before: Deterministic, signal: Floats, doubt: Floats
-) -> Deterministic:
-    """In each state the action of whichever does better, the policy or a scout.
+def better_of(policy: Policy, other: Policy, signal: Floats, tolerance: Floats) -> Policy:
+    """In each state the action of whichever policy has the higher value there.
 
-    A sweep carries good news one state. The scout heads from everywhere for the states that have
-    just changed, and so carries it all the way at once.
+    The result is at least as good as both. It is `policy` itself if the other is nowhere better.
     """
-    planner, front = policy.planner, policy.choice != before.choice
-    downstream = policy.chain.solve(1.0 * front, True, negligible=lambda x: 1.0) > 1e-3
-    able, heading = planner.toward(front)
-    scout = policy.switched(np.where(able & ~downstream, heading, policy.choice))
-    if np.array_equal(scout.choice, policy.choice) or (
-        planner.gamma == 1 and scout.trapped().any()
-    ):
+    net = policy.net(signal)
+    values = policy.values(net)
+    better = other.values(net) > values + tolerance + ACCURACY * np.abs(values)
+    if np.array_equal(choice := np.where(better, other.choice, policy.choice), policy.choice):
         return policy
-    values = policy.values(signal)
-    better = scout.values(signal) > values + doubt + ACCURACY * np.abs(values)
-    return (
-        policy.switched(np.where(better, scout.choice, policy.choice)) if better.any() else policy
-    )
+    return policy.switched(choice).made_proper(policy, signal)
+
+
+def _with_shortcut(policy: Policy, before: Evaluated[Policy], signal: Floats) -> Policy:
+    """A sweep carries an improvement one state further. A policy that heads from everywhere for the
+    states that have just changed carries it all the way at once."""
+    changed = policy.choice != before.policy.choice
+    visits = policy.chain.solve(1.0 * changed, True, negligible=lambda x: 1.0)
+    able, heading = policy.planner.toward(changed)
+    choice: Ints = np.where(able & ~(visits > _LEAST_VISITS_DOWNSTREAM), heading, policy.choice)
+    if np.array_equal(choice, policy.choice):
+        return policy
+    shortcut = policy.switched(choice)
+    if not shortcut.is_proper(policy):
+        return policy
+    return better_of(policy, shortcut, signal, before.tolerance)
+
+
+def _changes(policy: DeterministicPolicy, other: DeterministicPolicy) -> int:
+    return int(np.count_nonzero(policy.choice != other.choice))

@@ -100,12 +100,12 @@ class Evaluation:
 
     def q(self, signal: Floats) -> Floats:
         """Q of a per-pair signal, for each pair."""
-        return signal + self._process.ahead(self.values(signal))
+        return self._process.backup(signal, self.values(signal))
 
     def advantage(self, signal: Floats) -> Floats:
         """Q − V of a per-pair signal. It is 0 in states that the criterion does not count."""
         process = self._process
         earned = process.pairs.sum(self.policy * signal)
         values = self._solve(earned, transposed=False)
-        level = values + process.gain(self._system, earned)
-        return (signal + (process.ahead(values) - process.pairs.spread(level))) * process.counted
+        net = signal - process.gain_by_pair(self._system, earned)
+        return (net + (process.ahead(values) - process.pairs.spread(values))) * process.counted

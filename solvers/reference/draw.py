@@ -12,7 +12,7 @@ import numpy as np
 
 from rlx.solvers.criteria.process import Process, chain_of, support
 from rlx.solvers.graphs.reach import Arcs, closed_classes
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference.certificate import TOLERANCE
 from rlx.solvers.reference.mixture import Column

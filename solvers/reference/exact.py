@@ -8,14 +8,14 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from rlx.solvers.criteria.process import Cycle, Near, Process
-from rlx.solvers.linear.chain import NOTHING
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.linear.chain import NEGLIGIBLE_SHARE
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE, Certificate, check_response, refusal
 from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
 from rlx.solvers.reference.draw import Draw
-from rlx.solvers.reference.feasibility import infeasible
+from rlx.solvers.reference.feasibility import infeasible, with_certain_goals
 from rlx.solvers.reference.mixture import Column, Mixture, loosening
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
@@ -93,7 +93,7 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     if not model.constraints:
         with suppress(Cycle):  # The search below then says where it is.
             return _unconstrained(process, warm_start.policy)
-    mixture = _best_mixture(model, process, warm_start)
+    mixture = _best_mixture(model, with_certain_goals(model), warm_start)
     if mixture is None:
         raise infeasible(model)
     draw = _followable(model, mixture)
@@ -133,7 +133,10 @@ def _unconstrained(process: Process, near: Near | None) -> Optimum:
     if not process.mixes_freely:  # Nothing bounds the error in advance, so find the value twice.
         reward, visits = process.signals[0].take(best.choice), find_visits()
         gap = abs(best.value - float(reward @ visits))
-        if not gap <= TOLERANCE * float(np.abs(reward) @ visits) + NOTHING * np.abs(reward).max():
+        if (
+            not gap
+            <= TOLERANCE * float(np.abs(reward) @ visits) + NEGLIGIBLE_SHARE * np.abs(reward).max()
+        ):
             raise refusal(f"its value {best.value:.7g} may be off by {gap:.2g}")
 
     def find_draw() -> Draw:
@@ -142,7 +145,7 @@ def _unconstrained(process: Process, near: Near | None) -> Optimum:
         totals = process.signals @ occupancy, np.abs(process.signals) @ occupancy
         return Draw(process, [(1.0, Column(best.choice, visits, occupancy, *totals))], best.choice)
 
-    proof = Certificate(gap, best.residual, 0.0)
+    proof = Certificate(gap + best.loss, best.residual, 0.0)
     return Optimum(
         best.value + 0.0, none, none, proof, best.choice, best.values, find_draw, process
     )

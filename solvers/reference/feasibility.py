@@ -7,13 +7,13 @@ from decimal import Decimal
 import numpy as np
 
 from rlx.solvers.criteria.discounted import Discounted
-from rlx.solvers.criteria.process import Cycle
+from rlx.solvers.criteria.process import Cycle, Process
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import check_response
 from rlx.solvers.reference.column_generation import ColumnGeneration
 from rlx.solvers.reference.mixture import loosening
-from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import Infeasible, InputError, Uncertified
 from rlx.solvers.support.parameters import exact_text
@@ -68,6 +68,40 @@ def multiplier_cap(model: Model, tau: float) -> float:
 
 def is_feasible(model: Model) -> bool:
     return not model.constraints or ColumnGeneration(model).find_feasible()
+
+
+def with_certain_goals(model: Model) -> Process:
+    """The model's process, without the actions that break a budget such as `goal>=1`.
+
+    The graph decides this, since a chance of 1e-20 of missing the goal is lost in rounding.
+    """
+    for each in model.constraints if model.criterion.ends_in_closed_classes else ():
+        if (each.sense, each.budget) != (">=", 1) or not (goals := _goals(model, each)).any():
+            continue
+        if certain := model.process.surely_reaching(goals):
+            return certain
+        if is_feasible(model):  # Otherwise the usual message, with the range, says more.
+            raise Infeasible(
+                f"No policy meets {each}: each has a chance of missing it, although one too small "
+                f"to show in the total. {each.signal}>=0.999999999 can be met.",
+                {each.signal: achievable(model, each.signal)},
+                [f"{each.signal}>=0.999999999"],
+            )
+    return model.process
+
+
+def _goals(model: Model, constraint: Constraint) -> Bools:
+    """The terminal states such that the signal's total is the chance of ending in one of them."""
+    dynamics, branches, name = model.dynamics, model.all_branches(), constraint.signal
+    counted = model.counted(name)
+    at_end = counted[dynamics.pairs.starts[:-1]] * dynamics.terminal
+    paid = branches.signals.get(name, branches.of_pair.spread(model.all_signals[name]))
+    goals = at_end == 1
+    goals[model.groups.get(name, branches.target[paid == 1])] = True
+    goals &= dynamics.terminal
+    excess = counted + dynamics.successors.times(at_end - goals)
+    is_chance = np.abs(excess[~dynamics.pairs.spread(dynamics.terminal)]) <= loosening(model)
+    return np.asarray(goals & is_chance.all())
 
 
 def with_budgets(model: Model, budgets: Floats) -> Model:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from rlx.solvers.linear.system import Warm
-from rlx.solvers.planning.policy_iteration import PATIENCE
+from rlx.solvers.planning.policy_iteration import ROUNDS_BEFORE_SHORTCUT
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
@@ -50,7 +50,11 @@ class SoftRound:
         a deterministic policy would earn, in the states where that is more.
         """
         process, logits, leap = self.model.process, self.logits, 0.0
-        if self._count % PATIENCE == PATIENCE - 1 and self.residual > 0.1 and process.mixes_freely:
+        if (
+            self._count % ROUNDS_BEFORE_SHORTCUT == ROUNDS_BEFORE_SHORTCUT - 1
+            and self.residual > 0.1
+            and process.mixes_freely
+        ):
             values = np.maximum(process.respond(logits).values, 0)
             logits = logits + (process.ahead(values) - process.pairs.spread(values))
             leap = float(process.start @ values)

@@ -183,14 +183,14 @@ def test_an_average_whose_budget_makes_two_deep_traps_tie(seed):
     assert optimum(model).value == pytest.approx(highs(model, "average"), abs=1e-8)
 
 
-def test_a_range_with_an_end_beyond_counting_still_has_its_other_end():
+def test_a_range_whose_upper_end_takes_astronomically_many_steps():
     model = slippery_grid(0, 14, 1e-3, ends=range(13, 183, 13), gamma=1, constraints="c<=0")
     moves, least = matrices(model)[1], np.zeros(196)
     for _ in range(300):
         least = -model.dynamics.pairs.max(-model.signals["c"] - moves @ least)
     for lowest, highest in (achievable(model, "c"), rlx.frontier(model, tolerance=0.1).achievable):
-        assert lowest == pytest.approx(least[0]) and np.isnan(highest)
-    with pytest.raises(rlx.Infeasible, match="c is at least"):
+        assert lowest == pytest.approx(least[0]) and highest > 1e20
+    with pytest.raises(rlx.Infeasible, match="c can range from"):
         optimum(model)
 
 

@@ -1,4 +1,0 @@
-"""What progress reports call the work of this package."""
-
-PLANNING = "Planning policy evaluation"
-EVALUATING = "Evaluating the policy"
