@@ -7,6 +7,7 @@ import numpy as np
 import own_methods
 import pytest
 from rows import matrix
+from saved_numbers import shown_numbers
 
 import rlx
 from rlx.exploration import resuming
@@ -187,34 +188,29 @@ def test_memory_keeps_its_type(tmp_path):
     assert count == 2**62 + 3 and count.dtype == np.int64
 
 
+def check_shows_what_was_recorded(path):
+    recorded, shown = json.loads(path.with_suffix(".json").read_text()), shown_numbers(path)
+    for name, numbers in recorded.items():
+        assert shown[name] == pytest.approx(numbers, rel=1e-10, abs=1e-10, nan_ok=True), name
+
+
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_file_of_each_format_version_opens_whole(version, tmp_path):
-    """Each file was written from the exploration that it is compared with, and stays as it is."""
-    saved = reopen(Path(__file__).with_name("saved") / f"version-{version}.rlx")
-    expected = (rich_exploration if version == 1 else learning_exploration)(tmp_path)
+def test_a_file_of_each_format_version_opens_whole(version):
+    path = Path(__file__).with_name("saved") / f"version-{version}.rlx"
+    saved = reopen(path)
     assert (saved.t, saved.furthest_step) == (60, 90)
-    assert list(saved.model.dynamics.state_labels) == ["[/b]", "end", "far away"]
+    assert saved.model.states == ["[/b]", "end", "far away"]
     assert [phase.start for phase in saved.current.run.phases] == [0, 20]
-    for old, new in zip(saved.runs, expected.runs, strict=True):
-        buckets = matrix(new.history.buckets)
-        assert matrix(old.history.buckets) == pytest.approx(buckets, abs=1e-10, nan_ok=True)
-    for t in (60, 10, 120):
-        saved.seek(t)
-        expected.seek(t)
-        assert rows(saved) == pytest.approx(rows(expected), abs=1e-10, nan_ok=True)
+    check_shows_what_was_recorded(path)
 
 
-def test_sums_are_replayed_where_version_1_merged_its_rows(tmp_path, monkeypatch):
+def test_sums_are_replayed_where_version_1_merged_its_rows(monkeypatch):
     """Release 0.1.0 wrote the file as it did version-1.rlx, but with 16 buckets."""
     path = Path(__file__).with_name("saved") / "version-1-merged.rlx"
-    monkeypatch.setattr("rlx.solvers.metrics.history.BUCKETS", 16)
-    saved, expected = reopen(path), rich_exploration(tmp_path)
-    assert saved.current.history.stride == 8
-    for old, new in zip(saved.runs, expected.runs, strict=True):
-        for name in ("value_gap", "weak_regret", "weak_violation", "strong_violation", "samples"):
-            assert old.history.buckets[name] == pytest.approx(new.history.buckets[name], abs=1e-9)
-        assert old.history.buckets["error"][2] == pytest.approx(new.history.buckets["error"][2])
-    assert rows(saved) == pytest.approx(rows(expected), abs=1e-9, nan_ok=True)
+    check_shows_what_was_recorded(path)
+    merged, whole = reopen(path), reopen(path.with_name("version-1.rlx"))
+    assert merged.current.history.stride == 8
+    assert rows(merged) == pytest.approx(rows(whole), abs=1e-9, nan_ok=True)
 
     monkeypatch.setattr("rlx.exploration.migration._MOST_REPLAYED_BLOCKS", 0)
     unknown = reopen(path)
