@@ -9,7 +9,7 @@ from rlx.export.text import number
 from rlx.instances.lab import layered
 from rlx.instances.lab.certificate import Check, equal, positive
 from rlx.instances.lab.layered import Layered, X
-from rlx.lab.curves import Quantity, exact, growth_chart, measured, simulated
+from rlx.lab.curves import LabNumber, exact, growth_chart, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_parameter
 from rlx.lab.layers import (
@@ -111,12 +111,12 @@ class Completeness(Study):
                 squares[name][:, point] = (fit.values[:, 0] - instance.start_value).round(13) ** 2
         return squares
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         figures = []
         for name in self.instances:
             label, runs = f"{name}: RMS error at the start", estimates[name].root()
             figures += [
-                Quantity(f"{name}_rmse", label, self._rmse(name, self.horizon)),
+                LabNumber(f"{name}_rmse", label, self._rmse(name, self.horizon)),
                 measured(f"{name}_lsvi", label, runs, self.depths, self.horizon),
             ]
         return figures

@@ -61,7 +61,7 @@ class LabCurve(Series):
 
 
 @dataclass(frozen=True)
-class Quantity:
+class LabNumber:
     """One number at the given parameters. A report lists these as its figures."""
 
     key: str
@@ -77,19 +77,19 @@ class Quantity:
         return estimate_text(self.value, self.error, self.direction)
 
 
-def upper(key: str, label: str, value: float) -> Quantity:
-    return Quantity(key, label, value, "bound", direction="≤")
+def upper(key: str, label: str, value: float) -> LabNumber:
+    return LabNumber(key, label, value, "bound", direction="≤")
 
 
-def lower(key: str, label: str, value: float) -> Quantity:
-    return Quantity(key, label, value, "bound", direction="≥")
+def lower(key: str, label: str, value: float) -> LabNumber:
+    return LabNumber(key, label, value, "bound", direction="≥")
 
 
-def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) -> Quantity:
+def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) -> LabNumber:
     """The estimate where `points` is `at`."""
     index = points.tolist().index(at)
     mean, error = float(estimate.mean[index]), float(estimate.error[index])
-    return Quantity(key, label, mean, "simulated", error, estimate.runs)
+    return LabNumber(key, label, mean, "simulated", error, estimate.runs)
 
 
 def exact(name: str, x: ArrayLike, y: ArrayLike, words: str = "") -> LabCurve:

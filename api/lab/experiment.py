@@ -12,7 +12,7 @@ from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import LearnerOracle
 from rlx.instances.lab.seeds import hidden_answer, random_stream
-from rlx.lab.curves import Quantity
+from rlx.lab.curves import LabNumber
 from rlx.lab.estimates import Estimates, Trials
 from rlx.lab.learner_parameter import Learner, OwnLearner
 from rlx.lab.pictures import (
@@ -97,7 +97,7 @@ class Study(ABC):
         """What to simulate. `figures` and `charts` get the means of the outcomes, by name."""
 
     @abstractmethod
-    def figures(self, estimates: Estimates) -> Sequence[Quantity]:
+    def figures(self, estimates: Estimates) -> Sequence[LabNumber]:
         """The numbers at these parameters."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from rlx.export.text import counted
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import Demonstrations
 from rlx.instances.lab.tree import Expert, expert_certificate, needle_tree
-from rlx.lab.curves import Quantity, bound, chance_chart, exact, measured, simulated, upper
+from rlx.lab.curves import LabNumber, bound, chance_chart, exact, measured, simulated, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, JointLimit, LearnerTask, Study, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
@@ -55,15 +55,15 @@ class Imitation(Study):
         states, labels = self._watch(hidden, self.counts[-1], random)
         return {"cloning": clone(states, labels, self.tree.actions, self.counts) == hidden[:, None]}
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         horizon, labels = self.tree.horizon, self.count * self.tree.horizon
         return [
-            Quantity("labels", "labels", labels),
-            Quantity(
+            LabNumber("labels", "labels", labels),
+            LabNumber(
                 "success", "cloning's success", cloning_success(horizon, self.noise, self.count)
             ),
             measured("cloning", "cloning's success", estimates["cloning"], self.counts, self.count),
-            Quantity(
+            LabNumber(
                 "best_success",
                 "success if the states are read too",
                 best_success(self.noise, self.count),

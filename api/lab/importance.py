@@ -9,7 +9,7 @@ from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import RingEpisodes
 from rlx.instances.lab.ring import Ring, RingOracle
-from rlx.lab.curves import Quantity, bound, exact, growth_chart, measured, simulated, spaced, upper
+from rlx.lab.curves import LabNumber, bound, exact, growth_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
 from rlx.lab.experiment import (
     DELTA,
@@ -84,7 +84,7 @@ class Importance(Study):
         spread = self.ring.horizon * self.policies
         return occam.bound(self.policies, self.values["delta"], size, spread)
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         horizon, at = self.ring.horizon, (self.sizes, self.size)
         delta, eps = self.values["delta"], self.values["eps"]
         enough = occam.size_for(self.policies, delta, eps, horizon * self.policies)
@@ -94,10 +94,10 @@ class Importance(Study):
         errors = np.sqrt(self.variance / self.sizes / estimates["estimate"].runs)
         estimate = replace(estimates["estimate"], error=errors)
         return [
-            Quantity("mean", "best policy's mean score", horizon),
+            LabNumber("mean", "best policy's mean score", horizon),
             measured("estimate", "best policy's mean score", estimate, *at),
-            Quantity("variance", "variance of its score", self.variance),
-            Quantity("p_best_seen", "chance that it is ever played", seen),
+            LabNumber("variance", "variance of its score", self.variance),
+            LabNumber("p_best_seen", "chance that it is ever played", seen),
             measured("best_seen", "chance that it is ever played", estimates["seen"], *at),
             measured("loss", "value lost by the chosen policy", estimates["loss"], *at),
             upper("bound", "that loss" + " (vacuous: above H)" * (limit > horizon), limit),

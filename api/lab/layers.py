@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rlx.export.text import number
-from rlx.instances.lab.layered import Layered
+from rlx.instances.lab.layered import ACTIONS, Layered
 from rlx.instances.lab.learner_oracles import Samples
 from rlx.lab.experiment import JointLimit, LearnerTask, largest_exponent
 from rlx.lab.pictures import (
@@ -76,8 +76,21 @@ def coin_rewards(horizon: int) -> str:
 
 def feature_row(name: str, formula: str, vector: Floats) -> list[str]:
     """A row of a table of features. The vector is written out if it is short."""
+    return [name, formula, _vector_text(vector)]
+
+
+def _vector_text(vector: Floats) -> str:
+    """The vector written out, or nothing if two of them would not fit in a row."""
     entries = " ".join({0.5: "½", 0.25: "¼"}.get(x, number(x, 2)) for x in vector.tolist())
-    return [name, formula, f"({entries})" if len(entries) <= 24 else ""]
+    return f"({entries})" if len(entries) <= 24 else ""
+
+
+def all_features(instance: Layered) -> Description:
+    """A part with the features of every pair, if they are short enough to write out."""
+    *covered, of_x = [list(map(_vector_text, state)) for state in instance.features]
+    rows = [[f"s{index + 1}", *state] for index, state in enumerate(covered)]
+    table = TextTable([["", *ACTIONS], *rows, ["x", *of_x]], "<")
+    return {"All of φ": [table]} if all(of_x) else {}
 
 
 def covered_features(instance: Layered) -> list[list[str]]:

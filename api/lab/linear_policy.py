@@ -9,7 +9,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import FeaturedTreeQueries
 from rlx.instances.lab.margin import MARGIN, LinearPolicy, margin_tree, node_inputs
 from rlx.instances.lab.tree import Expert, NeedleTree
-from rlx.lab.curves import Quantity, bound, exact, growth_chart, measured, simulated, upper
+from rlx.lab.curves import LabNumber, bound, exact, growth_chart, measured, simulated, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
@@ -60,13 +60,13 @@ class LinearPolicyStudy(TreeSearch):
         counts = [np.sum([each.states >= 0 for each in updates], axis=0) for _, updates in layers]
         return {"mistakes": np.cumsum(counts, axis=0).T[:, _DEPTHS - 1]}
 
-    def figures(self, estimates: Estimates) -> Sequence[Quantity]:
+    def figures(self, estimates: Estimates) -> Sequence[LabNumber]:
         horizon = self.tree.horizon
         return [
             *super().figures(estimates),
             measured("mistakes", "perceptron's mistakes", estimates["mistakes"], _DEPTHS, horizon),
             upper("max_mistakes_per_layer", "its mistakes in any one layer", mistake_bound(MARGIN)),
-            Quantity("labels", "labels that it is given", len(self.tree.children)),
+            LabNumber("labels", "labels that it is given", len(self.tree.children)),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:

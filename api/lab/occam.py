@@ -10,7 +10,7 @@ from rlx.export.text import counted, number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import ExampleDraws
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
-from rlx.lab.curves import LabCurve, Quantity, bound, exact, measured, simulated, spaced, upper
+from rlx.lab.curves import LabCurve, LabNumber, bound, exact, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import (
     DELTA,
@@ -66,13 +66,13 @@ class Occam(Study):
             outcomes[_inputs(copy)] = occam.last_best(-errors) != 0
         return outcomes
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         hypotheses, delta, eps = (self.values[name] for name in ("K", "delta", "eps"))
         wrong = float(occam.p_wrong(hypotheses, [self.instance.noise], self.size)[0])
         own = estimates[_inputs(self.instance)].scaled(self.excess)
         return [
-            Quantity("p_wrong", "chance of picking a wrong hypothesis", wrong),
-            Quantity("mean_excess", "mean excess error", self.excess * wrong),
+            LabNumber("p_wrong", "chance of picking a wrong hypothesis", wrong),
+            LabNumber("mean_excess", "mean excess error", self.excess * wrong),
             measured("erm_excess", "mean excess error", own, self.sizes, self.size),
             upper(
                 "bound", "excess error, by Occam's bound", occam.bound(hypotheses, delta, self.size)

@@ -11,7 +11,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.layered import X
 from rlx.lab.curves import (
     LabCurve,
-    Quantity,
+    LabNumber,
     bound,
     ceiling_curve,
     chance_chart,
@@ -28,6 +28,7 @@ from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_param
 from rlx.lab.layers import (
     HORIZON_LIMIT,
     SHAPE,
+    all_features,
     by_layer,
     coin_rewards,
     covered_features,
@@ -143,29 +144,29 @@ class Offline(Study):
             bound("N_hoeffding", depths, list(map(two_worlds.sufficient, means)), "by Hoeffding"),
         )
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         at, index = (self.sizes, self.size), self.sizes.tolist().index(self.size)
         figures = [
-            Quantity("r", "mean r of a coin in world 1", self.r),
-            Quantity("N", "samples a layer, N", self.size),
+            LabNumber("r", "mean r of a coin in world 1", self.r),
+            LabNumber("N", "samples a layer, N", self.size),
             upper("ceiling", "any learner's success", float(self._ceiling.y[index])),
-            Quantity("N_star", "N needed for 90% success", two_worlds.least_coins(self.r)),
+            LabNumber("N_star", "N needed for 90% success", two_worlds.least_coins(self.r)),
             lower("N_floor", "that N, by KL divergence", two_worlds.necessary(self.r)),
             upper(
                 "N_hoeffding", "that N, by Hoeffding's inequality", two_worlds.sufficient(self.r)
             ),
-            Quantity("power", "best test's success in world 1", float(self._power.y[index])),
+            LabNumber("power", "best test's success in world 1", float(self._power.y[index])),
             measured("test_power", "best test's success in world 1", estimates["power"], *at),
             measured("test_false_alarms", "its error rate in world 0", estimates["alarm"], *at),
-            Quantity("lspe_deviation", "least squares' RMS error", float(self.deviations[0])),
+            LabNumber("lspe_deviation", "least squares' RMS error", float(self.deviations[0])),
             measured(
                 "lspe_rmse", "least squares' RMS error", estimates["squares"].root(), self.layers, 0
             ),
-            Quantity("samples", "samples in all layers", self.horizon * self.size),
+            LabNumber("samples", "samples in all layers", self.horizon * self.size),
         ]
         if self.values["control"]:
             figures += [
-                Quantity(f"{key}_loss", f"mean loss of {curve.words}", float(curve.y[index]))
+                LabNumber(f"{key}_loss", f"mean loss of {curve.words}", float(curve.y[index]))
                 for key, curve in zip(("test", "lspe"), self._losses, strict=True)
             ]
         return figures
@@ -233,6 +234,7 @@ class Offline(Study):
             ],
             "Data": [f"n = {self.n:,} samples of each si and action in each layer, and none of x."],
             "Task": [task],
+            **all_features(unit),
         }
 
     def reason(self) -> str:

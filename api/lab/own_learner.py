@@ -10,9 +10,10 @@ import numpy as np
 from rlx.export.chart import Chart
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import LearnerOracle, Refused, judge
+from rlx.instances.user_code import load_object
 from rlx.lab.curves import (
     LabCurve,
-    Quantity,
+    LabNumber,
     ceiling_curve,
     chance_chart,
     measured,
@@ -32,7 +33,7 @@ from rlx.lab.pictures import (
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import report
-from rlx.solvers.support.user_code import blamed, load_object
+from rlx.solvers.support.user_code import blamed
 
 _BUDGETS = 7
 """How many budgets the learner is run at, beside the given one."""
@@ -92,7 +93,7 @@ class WithOwnLearner(Study):
     def simulations(self) -> list[Trials]:
         return [*self._study.simulations(), Trials(self._trial, self.runs, _BATCH)]
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         task, runs = self._task, estimates["own learner"]
         own = [
             measured("learner_success", "your learner's success", runs, self._budgets, task.budget)

@@ -9,7 +9,7 @@ from rlx.export.chart import Chart
 from rlx.export.table import Table, Tabular
 from rlx.export.text import Numeral, Readable, Section, number
 from rlx.instances.lab.certificate import Check
-from rlx.lab.curves import Quantity, curves_of, provenance, sample_points
+from rlx.lab.curves import LabNumber, curves_of, provenance, sample_points
 from rlx.lab.estimates import RunningMean
 from rlx.lab.experiment import Experiment, Study
 from rlx.lab.registry import EXPERIMENTS
@@ -32,7 +32,7 @@ class Report(Tabular, Readable):
     reason: str
     """Why the claim holds, with the numbers of these parameters."""
     certificate: dict[str, Check]
-    figures: dict[str, Quantity]
+    figures: dict[str, LabNumber]
     charts: tuple[Chart, ...]
     done: float
     """The share of the simulations that it holds so far."""
@@ -161,7 +161,7 @@ def _chart_section(chart: Chart) -> Section:
     return Section(f"{chart.title}: {chart.y_label} against {chart.x_label}.", table)
 
 
-def _fields(item: Check | Quantity) -> dict[str, Any]:
+def _fields(item: Check | LabNumber) -> dict[str, Any]:
     return {name: value for name, value in asdict(item).items() if name != "key"}
 
 

@@ -11,7 +11,7 @@ from rlx.export.text import number
 from rlx.instances.lab.learner_oracles import TreeQueries
 from rlx.instances.lab.tree import NeedleTree, TreeOracle
 from rlx.lab.curves import (
-    Quantity,
+    LabNumber,
     ceiling_curve,
     chance_chart,
     exact,
@@ -96,15 +96,15 @@ class TreeSearch(Study):
         won = {name: s.answers(self.budgets) == hidden[:, None] for name, s in searches.items()}
         return won | {"to hit": searches["sweep"].first_hit[:, None] + 1}
 
-    def figures(self, estimates: Estimates) -> Sequence[Quantity]:
+    def figures(self, estimates: Estimates) -> Sequence[LabNumber]:
         leaves, at = self.leaves, (self.budgets, self.budget)
         return [
             upper("ceiling", "any learner's success", needle.ceiling(leaves, self.budget)),
             measured("sweep_success", "sweep's success", estimates["sweep"], *at),
-            Quantity("random", "random's success", needle.random_success(leaves, self.budget)),
+            LabNumber("random", "random's success", needle.random_success(leaves, self.budget)),
             measured("random_success", "random's success", estimates["random"], *at),
-            Quantity("q_for_90", "queries for 90% success", needle.queries_for_90(leaves)),
-            Quantity("mean_queries_to_hit", "sweep's mean queries until a hit", (leaves + 1) / 2),
+            LabNumber("q_for_90", "queries for 90% success", needle.queries_for_90(leaves)),
+            LabNumber("mean_queries_to_hit", "sweep's mean queries until a hit", (leaves + 1) / 2),
             measured(
                 "queries_to_hit",
                 "sweep's mean queries until a hit",

@@ -13,7 +13,7 @@ SCORES_ROWS = 6
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _TICK_COLUMNS = 6
-_WIDEST_BAR = 8
+_WIDEST_BAR = 12
 
 
 def draw_bars(canvas: Canvas, bars: Bars) -> None:

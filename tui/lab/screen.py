@@ -141,11 +141,14 @@ class ExperimentScreen(SteppedPage[Moment]):
             shown.add("parameters")
         if self._simulator.problem is not None and view != "Problem":
             shown = shown - {"charts"} | {"why"}
+        if (enlarged := self.enlarged_panes()) is not None:
+            shown, across = {*enlarged}, False
         for pane in (self.form, self._problem, self._run, self._checks, self._why, self._charts):
             pane.display = pane.id in shown
         self._results.display = bool(shown & {"why", "charts"})
         self._results.styles.height = "1fr" if "charts" in shown else "auto"
         self._main.set_class(across, "across")
+        self._status.redraw()
 
     @property
     def settled(self) -> bool:
@@ -330,7 +333,6 @@ class ExperimentScreen(SteppedPage[Moment]):
             self._why.set_text("Why", self._moment.reason)
         self.update_header(self.experiment.claim_at(self._session.settings.values).headline)
         self.arrange_panes()
-        self._status.redraw()
 
     def _fit_chart(self, chart: Chart, width: int, height: int) -> Chart:
         return fitted(chart, width, height, str(self._session.settings.values["learner"]))

@@ -8,7 +8,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking import design_certificate, largest_q_error
 from rlx.instances.lab.leaking_oracles import GraphOracle
 from rlx.instances.lab.learner_oracles import GraphQueries
-from rlx.lab.curves import Quantity, chance_chart, measured, simulated, spaced
+from rlx.lab.curves import LabNumber, chance_chart, measured, simulated, spaced
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import LinearQ, roll_out
@@ -45,7 +45,7 @@ class GenerativeSetting(LinearQ):
         won, errors, _ = (np.stack(each, axis=1) for each in zip(*results, strict=True))
         return {"design-rollouts": won, "errors < gap/2": errors < _HALF_GAP}
 
-    def own_figures(self, estimates: Estimates) -> list[Quantity]:
+    def own_figures(self, estimates: Estimates) -> list[LabNumber]:
         rollouts = (estimates["design-rollouts"], self.rollouts, self.n)
         probes = (estimates["probe in c"], self.depths, self.horizon)
         return [
@@ -57,7 +57,7 @@ class GenerativeSetting(LinearQ):
                 *rollouts[1:],
             ),
             measured("probe_success", "probe's success", *probes),
-            Quantity("probe_queries", "probe's queries", self.design.size),
+            LabNumber("probe_queries", "probe's queries", self.design.size),
         ]
 
     def success_chart(self, estimates: Estimates) -> Chart:

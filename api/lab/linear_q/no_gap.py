@@ -8,7 +8,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import ShrinkingOracle
 from rlx.instances.lab.learner_oracles import ShrinkingQueries
 from rlx.lab.curves import (
-    Quantity,
+    LabNumber,
     ceiling_curve,
     chance_chart,
     exact,
@@ -53,15 +53,15 @@ class NoGapSetting(LinearQ):
     def _ceiling(self, queries: int) -> float:
         return linear_q.generative_ceiling(self.m, self.horizon, queries)
 
-    def _probe(self, estimates: Estimates) -> Quantity:
+    def _probe(self, estimates: Estimates) -> LabNumber:
         label = f"probe's success with {PROBE_QUERIES:,} queries"
         return measured("probe_success", label, estimates["probe in a"], self.depths, self.horizon)
 
-    def own_figures(self, estimates: Estimates) -> list[Quantity]:
+    def own_figures(self, estimates: Estimates) -> list[LabNumber]:
         runs = (estimates["sweep"], self.budgets, self.budget)
         return [
             upper("ceiling", "any learner's success", self._ceiling(self.budget)),
-            Quantity("sweep", "sweep's success", needle.ceiling(self.m, self.budget)),
+            LabNumber("sweep", "sweep's success", needle.ceiling(self.m, self.budget)),
             measured("sweep_success", "sweep's success", *runs),
             self._probe(estimates),
         ]

@@ -7,7 +7,15 @@ from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import OnlineOracle, OnlineStep
 from rlx.instances.lab.learner_oracles import GraphEpisodes
-from rlx.lab.curves import Quantity, ceiling_curve, chance_chart, measured, simulated, spaced, upper
+from rlx.lab.curves import (
+    LabNumber,
+    ceiling_curve,
+    chance_chart,
+    measured,
+    simulated,
+    spaced,
+    upper,
+)
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, LinearQ
@@ -52,7 +60,7 @@ class OnlineSetting(LinearQ):
     def _ceiling(self, episodes: int) -> float:
         return online_ceiling(self.m, self.horizon, episodes)
 
-    def own_figures(self, estimates: Estimates) -> list[Quantity]:
+    def own_figures(self, estimates: Estimates) -> list[LabNumber]:
         at = (self.budgets, self.budget)
         return [
             upper("ceiling", "any learner's success", self._ceiling(self.budget)),

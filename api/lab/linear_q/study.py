@@ -12,7 +12,7 @@ from rlx.export.text import number
 from rlx.instances.lab.leaking import Leaking, gold_geometry, largest_q_error
 from rlx.instances.lab.leaking_oracles import GraphOracle, ShrinkingOracle
 from rlx.instances.lab.vectors import DIMENSION
-from rlx.lab.curves import Quantity, bound, chance_chart, lower, measured, simulated
+from rlx.lab.curves import LabNumber, bound, chance_chart, lower, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Trial, Trials
 from rlx.lab.experiment import Study
 from rlx.lab.pictures import (
@@ -33,7 +33,7 @@ from rlx.solvers.support.parameters import Values
 ACTION_COUNTS = (64, 128, 256, 512, 1024)
 PROBE_QUERIES = DIMENSION * design.PROBE_REPEATS
 PACKING = "As m can be exponential in d, both ways are exponential."
-_EXAMPLE_STATE, _EXAMPLE_STAR, _EXAMPLE_ACTIONS = 32, 34, (0, 2, 33, 34)
+_EXAMPLE_STATE, _EXAMPLE_STAR, _EXAMPLE_ACTIONS = 32, 34, (0, 2, 14, 34)
 """A state whose actions have each of the three values of p, with a stand-in for a*."""
 
 
@@ -91,7 +91,7 @@ class LinearQ(Study):
         """The runs of this setting's learners. Those that compare the settings are added."""
 
     @abstractmethod
-    def own_figures(self, estimates: Estimates) -> Sequence[Quantity]:
+    def own_figures(self, estimates: Estimates) -> Sequence[LabNumber]:
         """The numbers of this setting alone."""
 
     @abstractmethod
@@ -122,7 +122,7 @@ class LinearQ(Study):
     def _costs(self, runs: int, random: np.random.Generator) -> Outcomes:
         return {"costs": roll_out(self.instance, self.values["n"], runs, random)[2][:, None]}
 
-    def figures(self, estimates: Estimates) -> list[Quantity]:
+    def figures(self, estimates: Estimates) -> list[LabNumber]:
         queries, episodes = (
             linear_q.budget_for_half(ceiling, self.m, self.horizon)
             for ceiling in (generative_ceiling, online_ceiling)
@@ -179,7 +179,7 @@ class LinearQ(Study):
                 f"There are m = {self.m:,}. Action a has a known unit vector v_a in d = "
                 f"{DIMENSION} dimensions. Any two overlap by ⟨v_i, v_a⟩ = −1/4, 0 or 1/4."
             ],
-            "Hidden": ["One action, a*, is the best. Its vector is v*."],
+            "Task": ["Name the best action, a*, which is hidden. Its vector is v*."],
             "States": [f"{states} State i offers every action a ≠ i."],
             "Factor": ["For state i and action a, p = ⟨v_i, v_a⟩ + 1/2: 1/4, 1/2 or 3/4."],
             "Moves": [
@@ -189,7 +189,6 @@ class LinearQ(Study):
             "Features": [f"φ{pair} = {weight}p·v_a, in every layer."],
             "Values": [f"Q* = ⟨φ, v*⟩, which is linear. {gap}"],
             "Access": [access],
-            "Task": ["Name a*."],
             "Fading": [Bars(fading, "layer", chances)],
             "Example": self._example(),
         }
