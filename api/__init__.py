@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rlx.instances.readers.graph import from_graph as from_graph
     from rlx.instances.readers.gym import from_gym as from_gym
     from rlx.lab.entry import limits as limits
+    from rlx.report.page import write_report as write_report
     from rlx.running import Trace as Trace
     from rlx.running import run as run
     from rlx.solvers.feedback.experience import Experience as Experience
@@ -66,6 +67,7 @@ _NAMES = {
     "rlx.instances.readers.graph": "from_graph",
     "rlx.instances.readers.gym": "from_gym",
     "rlx.lab.entry": "limits",
+    "rlx.report.page": "write_report",
     "rlx.running": "Trace run",
     "rlx.solvers.feedback.experience": "Experience",
     "rlx.solvers.feedback.observation": "Observation",
