@@ -14,6 +14,8 @@ SECTIONS: list[str] = [
     "criteria",
     "storm",
     "answers",
+    "deterministic",
+    "records",
     "tuning",
     "learning",
     "screen",

@@ -76,6 +76,7 @@ def parser_for(name: str | None) -> ArgumentParser:
 
 
 def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
+    """The command's module, and its arguments, among which `words` are as they were typed."""
     first = words[0] if words else ""
     name = first if first in COMMANDS else None
     mistyped = first.isalpha() and get_close_matches(first, COMMANDS, cutoff=0.65)
@@ -84,7 +85,7 @@ def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
     parser, rest = parser_for(name), joined(words[1:] if name else words)
     if parser.get_default("found") is not None:
         settle_methods(parser, rest)
-    return command_module(name), parser.parse_args(rest)
+    return command_module(name), parser.parse_args(rest, Namespace(words=words))
 
 
 def joined(words: list[str]) -> list[str]:

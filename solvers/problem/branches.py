@@ -19,15 +19,17 @@ class Branches:
     """The ways in which each pair can turn out. Unlike edges, several may share a target."""
 
     state: Ints
-    """Of each pair that is listed, in the order of the model's pairs."""
+    """The state of each pair that is listed, in the order of the model's pairs."""
     of_pair: Segments
+    """The branches of each pair."""
     target: Ints
     probability: Floats
     signals: Mapping[str, Floats]
-    """By branch and with the user's sign, those that differ between the branches of a pair."""
+    """The signals that differ between the branches of a pair, by branch, with the user's sign."""
 
     @classmethod
-    def plain(cls, dynamics: Dynamics) -> "Branches":
+    def of_edges(cls, dynamics: Dynamics) -> "Branches":
+        """One branch for each edge, for a model whose signals depend only on the pair."""
         return cls(dynamics.pairs.owner, dynamics.edges, dynamics.target, dynamics.probability, {})
 
     def edges(self, dynamics: Dynamics) -> Ints:
@@ -48,8 +50,8 @@ class Branches:
             {name: amounts[kept] for name, amounts in self.signals.items()},
         )
 
-    def fitted(self, dynamics: Dynamics) -> "Branches":
-        """For exactly the pairs of these dynamics, in which further states may be terminal."""
+    def for_dynamics(self, dynamics: Dynamics) -> "Branches":
+        """The branches for the pairs of these dynamics, in which more states may be terminal."""
         owner = dynamics.pairs.owner
         ended = dynamics.terminal[owner]
         listed = self.state.searchsorted(owner) + np.arange(len(owner))

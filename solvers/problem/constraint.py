@@ -1,4 +1,4 @@
-"""A bound on the discounted sum of a named signal."""
+"""A bound on the total of a named signal, under the model's criterion."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ LARGEST_MAGNITUDE = 1e100
 
 BUDGET = Real(
     "budget",
-    "The bound on the signal's discounted sum.",
+    "The bound on the signal's expected total.",
     low=-LARGEST_MAGNITUDE,
     high=LARGEST_MAGNITUDE,
 )
@@ -44,7 +44,7 @@ class Constraint:
         return -1.0 if self.sense == "<=" else 1.0
 
     def use(self, slack: float) -> float:
-        """The signal's discounted sum that leaves this slack."""
+        """The signal's total that leaves this slack."""
         return self.budget + self.sign * slack
 
     def __str__(self) -> str:
@@ -55,6 +55,6 @@ Constraints = Iterable[str | Constraint] | str | Constraint | None
 
 
 def parsed_constraints(given: Constraints) -> list[Constraint]:
-    """From none, one or several, as texts or not."""
+    """A list of constraints, from None, from one or from several. Each may be given as text."""
     several = [given] if isinstance(given, str | Constraint) else given or ()
     return [each if isinstance(each, Constraint) else Constraint.parse(each) for each in several]

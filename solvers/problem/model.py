@@ -1,5 +1,6 @@
 """A constrained MDP."""
 
+import html
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -18,7 +19,14 @@ from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.problem.timing import TimedSignals, Timing
 from rlx.solvers.support.arrays import Bools, Floats, Ints, frozen
-from rlx.solvers.support.errors import InputError, MissingOption, option, quoted, unknown_name
+from rlx.solvers.support.errors import (
+    InputError,
+    MissingOption,
+    listed,
+    option,
+    quoted,
+    unknown_name,
+)
 
 MOST_CONSTRAINTS = 64
 """Work grows with the cube of their number."""
@@ -33,9 +41,11 @@ class Objective(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Maximise the total of `reward` from `start`, subject to `constraints`.
+    """An MDP and the question that is asked of it; `rlx.load` makes one.
 
-    `reward` and each of `signals` hold one expected number for each state-action pair.
+    The question is to maximise the total of `reward` under the `criterion`, from the distribution
+    `start` of shape (states,), subject to the `constraints`. `reward` and each of `signals` have
+    shape (pairs,): an expected amount for each available state and action. A model never changes.
     """
 
     dynamics: Dynamics
@@ -59,7 +69,7 @@ class Model:
     until: tuple[str, ...] = ()
     """The states and groups that the user has made terminal. `dynamics` already shows that."""
     branches: Branches | None = None
-    """Set if a signal depends on how a step turns out. Solvers never look at it."""
+    """Each transition's own amounts, if a signal differs between the transitions of one pair."""
     timing: Timing = field(default_factory=Timing)
     log: Log | None = None
     """Set if the probabilities are only the frequencies in these records."""
@@ -96,6 +106,7 @@ class Model:
             )
 
     def no_signal(self, name: str) -> InputError:
+        """The error for a name that is not one of the signals."""
         for column, why in self.left_out.items():
             if column.casefold() == name.casefold():
                 return InputError(f"{quoted(column)} is not a signal: {why}.")
@@ -104,6 +115,22 @@ class Model:
     def __repr__(self) -> str:
         limits = "".join(f", {constraint}" for constraint in self.constraints)
         return f"<Model {self.name}: {self.dynamics.state_count} states, {self.criterion}{limits}>"
+
+    def _repr_html_(self) -> str:
+        dynamics, sense = self.dynamics, "maximise" if self.objective.sign > 0 else "minimise"
+        facts = {
+            "states": f"{dynamics.state_count:,}: {listed(dynamics.state_labels, 8)}",
+            "actions": listed(dynamics.action_labels, 8),
+            "transitions": f"{dynamics.transition_count:,}",
+            "signals": listed(self.all_signals),
+            "objective": f"{sense} {self.objective.name}",
+            "criterion": str(self.criterion),
+            "start": self.start_name,
+            "budgets": listed(map(str, self.constraints)) or "none",
+        }
+        row = '<tr><th>{}</th><td style="text-align: left">{}</td></tr>'
+        rows = "".join(row.format(name, html.escape(text)) for name, text in facts.items())
+        return f"<table><caption>{html.escape(self.name)}</caption>{rows}</table>"
 
     @property
     def states(self) -> list[str]:
@@ -162,11 +189,12 @@ class Model:
 
     @cached_property
     def bounds(self) -> Floats:
-        """Each slack is the total of its signal in `rows`, less this."""
+        """For each constraint, the least total that its row of `rows` must have."""
         return frozen(np.array([each.sign * each.budget for each in self.constraints]))
 
     @cached_property
     def process(self) -> Process:
+        """The means to evaluate policies and to plan under the criterion."""
         return self.process_for(self.rows)
 
     def process_for(self, signals: Floats) -> Process:
@@ -176,6 +204,7 @@ class Model:
 
     @cached_property
     def problem(self) -> Problem:
+        """What a method may know: the signals and budgets, without the transitions."""
         process, bounds = self.process, np.append(0.0, self.bounds)
         unit = process.unit_signal
         margins = self.rows if unit is None else self.rows - bounds[:, None] * unit

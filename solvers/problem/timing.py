@@ -65,7 +65,11 @@ class TimedSignals:
     @cached_property
     def branches(self) -> Branches:
         given = self._given_branches
-        return Branches.plain(self._dynamics) if given is None else given.fitted(self._dynamics)
+        return (
+            Branches.of_edges(self._dynamics)
+            if given is None
+            else given.for_dynamics(self._dynamics)
+        )
 
     @cached_property
     def time_steps(self) -> TimeSteps:
