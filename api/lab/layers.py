@@ -8,7 +8,8 @@ from rlx.export.text import number
 from rlx.instances.lab.layered import ACTIONS, Layered
 from rlx.instances.lab.learner_oracles import Samples
 from rlx.lab.experiment import JointLimit, LearnerTask, largest_exponent
-from rlx.lab.pictures import Description, (
+from rlx.lab.pictures import (
+    Description,
     Diagram,
     Illustration,
     TextTable,

@@ -70,7 +70,9 @@ class Quoted:
     @property
     def frame(self):
         study = self.lab.study
-        return study.stepped_run().frame(self.scene.t, False) if self.scene.t else study.opening(False)
+        return (
+            study.stepped_run().frame(self.scene.t, False) if self.scene.t else study.opening(False)
+        )
 
     @property
     def screen(self):
