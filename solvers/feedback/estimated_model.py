@@ -20,7 +20,7 @@ from rlx.solvers.feedback.estimated_transitions import (
 )
 from rlx.solvers.feedback.planning import greedy_policy, near_best
 from rlx.solvers.feedback.simulator import Simulator, simulator_of
-from rlx.solvers.planning.policy_iteration import SEARCHING
+from rlx.solvers.planning.greedy import SEARCHING
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.problem.timing import Timing

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx.solvers.criteria import Criterion
 from rlx.solvers.feedback.counts import Counts, Tally
 from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
 from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_problem
@@ -30,6 +29,7 @@ from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Settings
 
@@ -85,8 +85,7 @@ class _Step:
         self.model, self.problem, self.count, self.counts = model, problem, count, counts
         self.reuses_paths = reuses_paths
         """Whether the visits come from the same rollouts as Q, as they did in format 2."""
-        live = simulator_of(model).live_slots
-        self.move_weights = np.where(live, 1.0, _weight_of_final_move(model.criterion))
+        self.move_weights = _move_weights(model)
 
 
 class _Paths(NamedTuple):
@@ -217,11 +216,18 @@ def _rollouts(
             yield from ((origins, each) for each in turn)
 
 
-def _weight_of_final_move(criterion: Criterion) -> float:
-    """Without a horizon, a rollout's one move in a final state stands for all that would follow."""
+@per_model
+def _move_weights(model: Model) -> Floats:
+    """By slot. Without a horizon, the one move in a final state stands for all that would follow.
+
+    Under a total, a terminal state pays once, and any other final state pays nothing.
+    """
+    criterion, simulator = model.criterion, simulator_of(model)
     if criterion.has_steps:
-        return 1.0
-    return criterion.total_weight if criterion.has_bounded_episodes else 0.0
+        return np.ones(simulator.slot_count)
+    terminal = model.dynamics.terminal[simulator.state]
+    final = criterion.total_weight if criterion.has_bounded_episodes else 1.0 * terminal
+    return np.where(simulator.live, 1.0, final)
 
 
 def _groups(runs: int, origins: int, count: int) -> Iterator[slice]:

@@ -104,6 +104,8 @@ class NewtonPd(Method):
     parameters = ()
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
+        if not at.visits.any():  # Under a total, the episode may be over before it begins.
+            return state
         if not state.memory:
             here = _Linearisation(state, at)
             return here.step(here.first_progress(), [state.multipliers])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlx.solvers.criteria.process import Cycle
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.methods.method import State
 from rlx.solvers.metrics.block import Block
 from rlx.solvers.problem.model import Model
@@ -23,7 +24,7 @@ def optimal_values(model: Model) -> Floats:
         values = nothing if model.criterion.is_rate else process.respond(model.rows[0]).values
     except Cycle:
         return nothing
-    return np.where(np.isfinite(values) & getattr(process, "defined", True), values, np.nan)
+    return np.where(np.isfinite(values) & process.defined, values, np.nan)
 
 
 @per_model
@@ -70,7 +71,9 @@ def _residual_bound(block: Block) -> Floats:
 def _q_error(block: Block) -> Floats:
     errors, steps = block["t"] * np.nan, np.arange(len(block.steps))[block.measured]
     if (q := _held(block, [block.steps[i].loop.state for i in steps], "q")) is not None:
-        errors[steps] = np.fmax.reduce(np.abs(q - optimal_q(block.model)), axis=-1)
+        # No transition is ever drawn from a final state, so there is nothing to learn in one.
+        live = simulator_of(block.model).live_slots
+        errors[steps] = np.fmax.reduce(np.abs(q - optimal_q(block.model)) * live, axis=-1)
     return errors
 
 

@@ -95,7 +95,7 @@ def _unregularised(model: Model, method: Method, values: Values, given: Set[str]
 
 def _largest_tau(model: Model, tau_dual: float) -> float:
     scale = ErrorScale.relative(model)
-    tau = rounded(FIRST_TAU * scale.value_unit / optimum(model).visits.sum())
+    tau = rounded(FIRST_TAU * scale.value_unit / (optimum(model).visits.sum() or 1.0))
     for _ in range(MOST_COOLINGS):
         loss = (scale.best - saddle(model, tau, tau_dual).value) / scale.value_unit
         if loss <= MOST_LOSS:
@@ -123,7 +123,7 @@ def _newton_steps(model: Model, tau: float, tau_dual: float) -> Floats:
     point, ranges = saddle(model, tau, tau_dual), ranges_of(model)
     hessian = point.covariance / tau + tau_dual * np.eye(len(model.constraints))
     violation = -Evaluation(model, best_response(model, model.problem.reward)).slack
-    mean = ranges[1:] ** 2 / ranges[0] * point.visits.sum()
+    mean = ranges[1:] ** 2 / ranges[0] * (point.visits.sum() or 1.0)
     np.divide(violation, point.multipliers, out=mean, where=violation * point.multipliers > 0)
     curvature = np.maximum(np.diag(hessian), mean)
     overlap = np.linalg.eigvalsh(hessian / np.outer(*[np.sqrt(curvature)] * 2))[-1]
@@ -135,9 +135,10 @@ def ranges_of(model: Model) -> Floats:
     problem, best = model.problem, optimum(model)
     met = problem.pairs.spread(best.visits) * best.policy > 1 / PENALTY**2
     sizes = np.abs(problem.objectives)
-    limits = PENALTY * sizes[:, met].max(axis=1)
+    limits = PENALTY * sizes[:, met].max(axis=1, initial=0.0)
     rows = zip(problem.objectives, sizes, limits, strict=True)
-    return np.array([np.ptp(f[size <= limit]) or np.ptp(f) or 1.0 for f, size, limit in rows])
+    usual = ((f[size <= limit], f) for f, size, limit in rows)
+    return np.array([(len(few) and np.ptp(few)) or np.ptp(f) or 1.0 for few, f in usual])
 
 
 def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
