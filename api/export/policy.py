@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rlx.export.table import Table, Tabular, end_to_end
 from rlx.export.text import percent
 from rlx.solvers.answer.folding import model_pairs
-from rlx.solvers.answer.followed import defined_states
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
@@ -69,7 +68,7 @@ def defined_pairs(model: Model, pairs: Ints) -> Ints:
     """Those of these pairs of the process whose states have rows at their step."""
     if model.dynamics.step is None:
         return pairs
-    return pairs[defined_states(model)[model.stages.pairs.owner[pairs]]]
+    return pairs[model.process.defined[model.stages.pairs.owner[pairs]]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Any
 from rlx.export.table import Table
 from rlx.export.text import Section
 from rlx.solvers.answer.followed import MixedPolicy
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.mixture import Column
 from rlx.solving.result import PolicyResult

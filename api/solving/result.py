@@ -17,7 +17,7 @@ from rlx.export.policy import (
 )
 from rlx.export.table import Columns, Tabular
 from rlx.solvers.answer.folding import Folds, folded, largest
-from rlx.solvers.answer.followed import Followed, MixedPolicy, defined_states
+from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.answer.losses import Losses
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
@@ -101,7 +101,7 @@ class PolicyResult(Tabular):
         It is NaN at a step at which the state has no rows.
         """
         values = self.model.objective.sign * self._reward_values() + 0.0
-        return self._by_step(np.where(defined_states(self.model), values, np.nan))
+        return self._by_step(np.where(self.model.process.defined, values, np.nan))
 
     @cached_property
     def losses(self) -> Losses:
@@ -117,7 +117,7 @@ class PolicyResult(Tabular):
 
     def value_table(self) -> Columns:
         """Each state's value and, under an average, its bias."""
-        states = np.flatnonzero(defined_states(self.model))
+        states = np.flatnonzero(self.model.process.defined)
         values = {heading: column[states] for heading, column in self.value_columns().items()}
         return Columns(state_columns(self.model, states) | values)
 

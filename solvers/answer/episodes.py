@@ -15,15 +15,14 @@ import numpy as np
 
 from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.criteria.process import support
-from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves
+from rlx.solvers.feedback.distributions import halves, one_distribution
 from rlx.solvers.feedback.draws import Seeds, exponential, random_bits
-from rlx.solvers.feedback.walking import GROUP
+from rlx.solvers.feedback.walking import GROUP, Walker
 from rlx.solvers.graphs.reach import Arcs
 from rlx.solvers.problem.timing import DURATION
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, Uncertified, option
 from rlx.solvers.support.progress import report
-from rlx.solvers.support.segments import Segments
 
 MOST_MOVES = 5_000_000_000
 """A few minutes' work."""
@@ -78,20 +77,20 @@ class Player:
     def __init__(self, mixed: MixedPolicy, seed: int, time_limit: int | None = None) -> None:
         self.mixed, self.model, self.branches = mixed, mixed.model, mixed.model.all_branches()
         model, criterion = self.model, self.model.criterion
-        self._key, self._time_key = Seeds([seed, f"{seed} times"]).keys[:, None]
+        seeds = Seeds([seed, f"{seed} starts", f"{seed} times"])
+        self._key, self._start_key, self._time_key = seeds.keys[:, None]
         self.policies = [part.policy for _, part in mixed.parts]
-        self._actions = Distributions(model.stages.pairs, np.concatenate(self.policies))
-        self._turns = Distributions(self.branches.of_pair, self.branches.probability)
 
         long_run = self._long_run() if criterion.is_rate else None
         self.starts_in_long_run = long_run is not None
         starts = long_run or [model.start] * len(mixed.parts)
         chances = np.concatenate([w * x for (w, _), x in zip(mixed.parts, starts, strict=True)])
-        self._beginnings = Distributions(Segments(np.array([len(chances)])), chances)
+        self._beginnings = one_distribution(chances)
 
         over, endless = zip(*(self._final_states(part) for _, part in mixed.parts), strict=True)
-        self._over = np.concatenate(over)
+        self._over = np.stack(over)
         """For each policy and state, whether nothing more can happen from there."""
+        self._walker = Walker(model, np.stack(self.policies), self._over, in_step=True)
         is_settling = criterion.is_rate and not self.starts_in_long_run and not time_limit
         self.warm_up = SHORT_LIMIT if is_settling else 0
         """Steps that an average leaves out, if the long-run distribution could not be found."""
@@ -125,7 +124,7 @@ class Player:
                 clock[episode] += moves.duration
         clock = clock if model.timing.takes_time else np.maximum(steps - self.warm_up, 0.0)
 
-        cut = ~self._over[part * model.dynamics.state_count + state]
+        cut = ~self._over[part, state]
         cut &= not (model.criterion.has_steps and self.time_limit == model.criterion.stages)
         if model.criterion.is_rate:
             # An episode that is over earns nothing in the steps that are left.
@@ -154,33 +153,22 @@ class Player:
 
     def beginnings(self, numbers: Ints) -> tuple[Ints, Ints]:
         """The policy that each of these episodes draws, and its first state."""
-        keys = random_bits(self._key, numbers)
-        drawn = self._beginnings.draw(halves(random_bits(keys, np.zeros(1, np.intp)))[0])
+        drawn = self._beginnings.draw(halves(random_bits(self._start_key, numbers))[0])
         return np.divmod(drawn, self.model.dynamics.state_count)
 
     def moves(self, numbers: Ints) -> Iterator[Moves]:
         """The moves of the episodes with these numbers, one step at a time."""
-        model, pairs, states = self.model, self.model.stages.pairs, self.model.dynamics.state_count
-        episode, keys = np.arange(len(numbers)), random_bits(self._key, numbers)
-        part, state = self.beginnings(numbers)
-        for t in range(self.time_limit):
-            if (over := self._over.take(part * states + state)).any():
-                going = np.flatnonzero(~over)
-                episode, part, state = (each.take(going) for each in (episode, part, state))
-                keys = keys.take(going)
-                if not len(episode):
-                    return
-            for_action, for_branch = halves(random_bits(keys, np.array([t + 1])))
-            place = part * pairs.count + t * states * model.criterion.has_steps + state
-            slot = self._actions.draw((place << SHIFT) + for_action) - part * pairs.total
+        model, (part, state) = self.model, self.beginnings(numbers)
+        keys, time_keys = (random_bits(key, numbers) for key in (self._key, self._time_key))
+        walk = self._walker.episodes(part, keys, np.full(len(keys), self.time_limit), state)
+        for episode, time, slot, branch in walk:
+            if len(self.policies) > 1:
+                slot = slot % model.stages.pairs.total
             pair = model.stages.model_pair.take(slot) if model.criterion.has_steps else slot
-            branch = self._turns.draw((pair << SHIFT) + for_branch)
             duration = model.paid(DURATION, slot, branch) if model.timing.takes_time else None
             if duration is not None and model.timing.kind == "rates":
-                time_keys = random_bits(self._time_key, numbers.take(episode))
-                duration = duration * exponential(random_bits(time_keys, np.array([t])))
+                duration = duration * exponential(random_bits(time_keys[episode], time[:1].copy()))
             yield Moves(episode, pair, slot, branch, duration)
-            state = self.branches.target.take(branch)
 
     def amounts(self, name: str, moves: Moves) -> Floats:
         """What each move adds to a signal, with no discount."""

@@ -19,12 +19,7 @@ from rlx.solvers.support.arrays import Bools, Floats
 
 def deciding_states(model: Model) -> Bools:
     """The states of the process in which there is something to do: not terminal, and with rows."""
-    return ~np.tile(model.dynamics.terminal, model.criterion.stages) & defined_states(model)
-
-
-def defined_states(model: Model) -> Bools:
-    """The states of the process that have a value. The others lack rows, and cannot be reached."""
-    return np.asarray(getattr(model.process, "defined", np.ones(model.stages.pairs.count, bool)))
+    return ~np.tile(model.dynamics.terminal, model.criterion.stages) & model.process.defined
 
 
 class Followed:

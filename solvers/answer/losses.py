@@ -20,7 +20,7 @@ import numpy as np
 
 from rlx.solvers.answer.followed import Followed
 from rlx.solvers.criteria.process import chain_of
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference import optimum

@@ -22,7 +22,7 @@ import numpy as np
 
 from rlx.solvers.criteria.process import support
 from rlx.solvers.graphs.reach import Arcs
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference.column_generation import ColumnGeneration

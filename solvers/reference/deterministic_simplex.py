@@ -23,7 +23,7 @@ import numpy as np
 
 from rlx.solvers.criteria.process import chain_of, support
 from rlx.solvers.graphs.reach import closed_classes
-from rlx.solvers.planning.policy_iteration import one_hot
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.exact import Optimum
 from rlx.solvers.support.arrays import Bools, Floats, Ints
