@@ -94,8 +94,9 @@ def ring(seed, states, **criterion):
         rows += [(state, action, *move, *amounts) for move in zip(targets, chances, strict=True)]
     *edges, wear, fuel = zip(*rows, strict=True)
     model = rlx.from_edges(*edges, signals={"wear": wear, "fuel": fuel}, start=0, **criterion)
-    free = rlx.solve(model).totals
-    return rlx.load(model, constraints=[f"{name}<={0.85 * free[name]}" for name in model.signals])
+    free, thrifty = rlx.solve(model).totals, rlx.solve(model, minimize="wear + fuel").totals
+    budgets = [f"{name}<={(free[name] + thrifty[name]) / 2 + 0.01}" for name in model.signals]
+    return rlx.load(model, constraints=budgets)
 
 
 def mixed_integer_optimum(model):
