@@ -1,15 +1,16 @@
 """The MODEL argument and its options, which every command shares."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from rlx.cli.output import print_message, prints_aside
-from rlx.export.text import plain
+from rlx.export.text import counted, plain
 from rlx.instances.loading import OPTIONS, load_fully
 from rlx.instances.question import checked_question, criterion_options, is_switch
-from rlx.instances.readers import READING_OPTIONS
+from rlx.instances.readers.reading import READING_OPTIONS
 from rlx.solvers.criteria import CRITERION_OPTIONS
 from rlx.solvers.problem.model import Model, Objective
 from rlx.solvers.support.errors import listed
@@ -59,8 +60,18 @@ def add_model_options(parser: ArgumentParser, optional: bool = False) -> None:
         metavar="NAME",
         help="remove the model's own budget on this signal, or all of them with 'all'; repeatable",
     )
-    for name, option in READING_OPTIONS.items():
-        group.add_argument(f"--{name}", metavar=option.metavar, help=option.help)
+    group.add_argument(
+        "--terminal-values",
+        metavar="FILE",
+        help="a table of what is paid once for the state in which an episode ends",
+    )
+    group = parser.add_argument_group("reading the model")
+    for name, flag in READING_OPTIONS.items():
+        kind = (
+            {"metavar": flag.metavar} if flag.metavar else {"action": "store_const", "const": True}
+        )
+        kind |= {"action": "append"} if flag.is_repeatable else {}
+        group.add_argument(f"--{name}", help=flag.help, **kind)
 
 
 def load_options(arguments: Namespace) -> dict[str, Any]:
@@ -68,6 +79,8 @@ def load_options(arguments: Namespace) -> dict[str, Any]:
     given = {
         name: value for name in OPTIONS if (value := getattr(arguments, name, None)) is not None
     }
+    if "columns" in given:
+        given["columns"] = ",".join(given["columns"])
     return given | checked_question(criterion_options(given))
 
 
@@ -75,8 +88,14 @@ def load_model(arguments: Namespace) -> Model:
     """Load the model, and tell the user its size, criterion, objective and start."""
     with prints_aside():
         model, _, notes, _ = load_fully(arguments.model, load_options(arguments))
+    describe_model(model, notes)
+    return model
+
+
+def describe_model(model: Model, notes: Iterable[str] = ()) -> None:
+    """Print how the model was read, and one line on what it is."""
     for note in notes:
-        print_message(note)
+        print_message(plain(note))
     dynamics = model.dynamics
     terminal = int(dynamics.terminal.sum())
     ends = listed((dynamics.state_labels[s] for s in np.flatnonzero(dynamics.terminal)), 3)
@@ -84,13 +103,22 @@ def load_model(arguments: Namespace) -> Model:
     sense = "maximising" if model.objective.sign > 0 else "minimising"
     aim = "" if model.objective == Objective() else f", {sense} {model.objective.name}"
     print_message(
-        f"{plain(model.name)}: {_counted(dynamics.state_count, 'state')}"
+        f"{plain(model.name)}: {counted(dynamics.state_count, 'state')}"
         f"{f' ({terminal:,} terminal: {plain(ends)})' if terminal else ''}, "
-        f"{_counted(dynamics.transition_count, 'transition')}{plain(signals)}, "
+        f"{counted(dynamics.transition_count, 'transition')}{_timing(model)}{plain(signals)}, "
         f"{model.criterion}{plain(aim)}, start: {plain(model.start_name)}"
     )
-    return model
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _timing(model: Model) -> str:
+    """The words on a model's log, steps, durations, rates and terminal values, if it has any."""
+    timing, log, parts = model.timing, model.log, []
+    if log is not None:
+        moves = len(log.state) if log.count is None else int(log.count.sum())
+        parts.append(f"counted from {counted(moves, 'move')}")
+        if log.episode is not None:
+            parts[0] += f" in {counted(int(log.episode[-1]) + 1, 'episode')}"
+    parts += ["by step"] * bool(model.dynamics.step is not None or timing.step_signals)
+    parts += [f"with {timing.kind}"] * timing.takes_time
+    parts += ["with terminal values"] * bool(timing.terminal_values)
+    return "".join(f", {part}" for part in parts)

@@ -1,20 +1,23 @@
 """Checks numbered transitions and packs them into a draft. Every reader ends here."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rlx.instances.draft import Draft
+from rlx.instances.draft import REWARD, Draft
+from rlx.instances.numbering import common_keys, equal_keys, sort_order
 from rlx.instances.quantities import rounding_allowance
 from rlx.instances.slips import Slip, find_slips
 from rlx.instances.terminals import Pairs, completed
-from rlx.solvers.mdp.dynamics import check_size
+from rlx.instances.timing import flow_name, one_for_each_state, terminal_name
+from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.branches import Branches
 from rlx.solvers.problem.constraint import LARGEST_MAGNITUDE
+from rlx.solvers.problem.timing import DURATION, StepAmounts, Timing
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.errors import InputError, listed, quoted
+from rlx.solvers.support.errors import InputError, listed, option, quoted
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
@@ -36,6 +39,46 @@ class Edges:
     lines: Ints | None = None
     """Where each stands in its file or table."""
     unit: str = "Line"
+    are_rates: bool = False
+    """Whether `probability` holds rates in continuous time."""
+    step: Ints | None = None
+    """The step at which each holds, or `EVERY_STEP`."""
+    step_signals: Mapping[str, StepAmounts] = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """These three go into the draft as they are."""
+
+    def only(self, rows: Ints) -> "Edges":
+        """These edges, in this order."""
+        return replace(
+            self,
+            source=self.source[rows],
+            action=self.action[rows],
+            target=self.target[rows],
+            probability=self.probability[rows],
+            signals={name: values[rows] for name, values in self.signals.items()},
+            lines=None if self.lines is None else self.lines[rows],
+            step=None if self.step is None else self.step[rows],
+        )
+
+    def with_own_edges(self, step: Ints, state: Ints, action: Ints) -> tuple["Edges", Ints]:
+        """The same model, in which each of these steps, states and actions has edges of its own,
+        copied if need be from those for every step; and the indices of those edges."""
+        steps = np.full(len(self.source), EVERY_STEP) if self.step is None else self.step
+        wanted, ours = common_keys([step + 1, state, action], [steps + 1, self.source, self.action])
+        lacking = np.unique(wanted, return_index=True)[1]
+        lacking = lacking[~np.isin(wanted[lacking], ours)]
+        shared = np.flatnonzero(steps == EVERY_STEP)
+        which, copied = equal_keys(
+            [state[lacking], action[lacking]], [self.source[shared], self.action[shared]]
+        )
+        edges = self.only(np.append(np.arange(len(steps)), shared[copied]))
+        own = np.append(np.flatnonzero(np.isin(ours, wanted)), len(steps) + np.arange(len(copied)))
+        return replace(edges, step=np.append(steps, step[lacking][which])), own
+
+    def pair_columns(self) -> list[Ints]:
+        """The columns, of integers from 0, that tell pairs apart."""
+        return [self.source, self.action, *([] if self.step is None else [self.step + 1])]
 
     def line(self, row: int | np.integer) -> str:
         """The start of a message about this row."""
@@ -45,6 +88,8 @@ class Edges:
         """The start of a message about these rows, which share a state and an action."""
         state, action = self.states[self.source[rows[0]]], self.actions[self.action[rows[0]]]
         pair = f"state {quoted(state)}, action {quoted(action)}"
+        if self.step is not None and self.step[rows[0]] != EVERY_STEP:
+            pair += f", at step {self.step[rows[0]]}"
         if self.lines is None:
             return f"In {pair}"
         lines = np.unique(self.lines[rows])
@@ -52,14 +97,84 @@ class Edges:
 
 
 def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") -> Draft:
-    """The draft is the same, bit for bit, for any order of the edges.
+    """The draft of these edges, which is the same, bit for bit, in whatever order they come.
 
-    The `declared` states are no slips, and `declaring` tells the user how to declare one.
+    The signals `duration` and `terminal_NAME`, and with rates `NAME_rate`, become its timing.
+    The `declared` states are not taken for typos, and `declaring` says how to declare one.
     """
+    check_signals(edges)
+    terminal_values = {
+        name: one_for_each_state(name, edges.states, edges.source, values, edges.line)
+        for name, values in edges.signals.items()
+        if terminal_name(name)
+    }
+    signals = {
+        DURATION if name.casefold() == DURATION and DURATION not in edges.signals else name: values
+        for name, values in edges.signals.items()
+        if name not in terminal_values
+    }
+    edges, flows = replace(edges, signals=signals), dict[str, str]()
+    if edges.step is not None and (edges.step == EVERY_STEP).all():
+        edges = replace(edges, step=None)
+    timing = Timing("durations" if DURATION in signals else "steps")
+    if edges.are_rates:
+        timing, (edges, flows) = Timing("rates"), _jump_chain(edges)
+        check_signals(edges)
+    draft = packed(edges, declared, declaring)
+    by_pair = dict(draft.signals)
+    flows_by_pair = {name: by_pair.pop(heading) for heading, name in flows.items()}
+    timing = replace(timing, flows=flows_by_pair, step_signals=edges.step_signals)
+    return replace(draft, signals=by_pair, timing=timing, terminal_values=terminal_values)
+
+
+def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
+    """The embedded chain of a model with rates, and the signal of each column `NAME_rate`.
+
+    With Λ the sum of a pair's rates, a jump has the probability rate/Λ, takes 1/Λ on average,
+    and pays its lump plus the flow times 1/Λ.
+    """
+    if DURATION in edges.signals:
+        raise InputError(
+            "It has both rates and durations. The rates already say how long it takes."
+        )
+    rate = edges.probability
+    (pair,) = common_keys(edges.pair_columns())
+    rising = np.argsort(rate)  # The sums must not depend on the order of the rows.
+    total = np.bincount(pair[rising], rate[rising])[pair]
+    # A pair with no way out stays put, which any rate of jumps to its own state describes.
+    stays = total == 0
+    total[stays] = 1.0
+    chance = np.where(stays, 1 / np.bincount(pair)[pair], rate / total)
+    signals = {name: np.where(stays, 0.0, values) for name, values in edges.signals.items()}
+    flows = {}
+    for heading, flow in edges.signals.items():
+        if name := flow_name(heading):
+            of_pair = np.empty(pair.max() + 1)
+            of_pair[pair] = flow
+            for row in np.flatnonzero(of_pair[pair] != flow)[:1]:
+                raise InputError(
+                    f"{edges.place(np.flatnonzero(pair == pair[row]))}, the {heading} differs "
+                    "between the rows. It is an amount for each unit of time in that state and "
+                    "action, so repeat it on each of their rows."
+                )
+            name = next((it for it in (*signals, REWARD) if it.casefold() == name.casefold()), name)
+            if name in flows.values() or name == DURATION:
+                raise InputError(f"The column {quoted(heading)} repeats another; remove it.")
+            flows[heading] = name
+            signals[heading], signals[name] = flow, signals.get(name, 0.0) + flow / total
+    signals[DURATION] = 1 / total
+    target = np.where(stays, edges.source, edges.target)
+    return replace(
+        edges, target=target, probability=chance, signals=signals, are_rates=False
+    ), flows
+
+
+def packed(edges: Edges, declared: Collection[str] = (), declaring: str = "") -> Draft:
+    """As `assemble`, for signals that are checked and whose names have no special meaning."""
     if not len(edges.source):
         raise InputError("This model has no transitions.")
     check_size(len(edges.states), len(edges.source))
-    _check_numbers(edges)
+    _check_range(edges, "probability", edges.probability, 0.0)
     report(_TASK, 0.1)
     order, new_pair, new_edge = _arranged(edges)
     report(_TASK, 0.5)
@@ -83,9 +198,9 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
     if varying:
         of_pair = Segments(np.diff(firsts, append=len(chance)))
         branches = Branches(edges.source[leading], of_pair, target, chance.copy(), varying)
-    pairs = Pairs(
-        edges.source[leading], edges.action[leading], *_merged(firsts, new_edge, target, chance)
-    )
+    step = None if edges.step is None else edges.step[leading]
+    merged = _merged(firsts, new_edge, target, chance)
+    pairs = Pairs(edges.source[leading], edges.action[leading], *merged, step)
     dynamics, signals = completed(edges.states, edges.actions, pairs, signals)
     slips = find_slips(edges.states, edges.source, edges.target)
 
@@ -96,7 +211,14 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
                 raise InputError(_slip_message(edges, slip, declaring))
 
     by_pair = dict(zip(edges.signals, signals, strict=True))
-    return Draft(dynamics, by_pair, branches=branches, check_labels=check_labels)
+    return Draft(
+        dynamics,
+        by_pair,
+        left_out=edges.left_out,
+        branches=branches,
+        notes=edges.notes,
+        check_labels=check_labels,
+    )
 
 
 def _slip_message(edges: Edges, slip: Slip, declaring: str) -> str:
@@ -118,37 +240,47 @@ def _slip_message(edges: Edges, slip: Slip, declaring: str) -> str:
             f"{'is' if line else 'Is'} the state {label} meant to be "
             f"{quoted(edges.states[slip.twin])}? {lack}. If it is a slip, spell the two alike."
         )
-    option = "--until" if slip.is_terminal else "--start"
-    return f"{line}{doubt} If it is a state of its own, {declaring}, or name it with {option}."
+    naming = option("until" if slip.is_terminal else "start")
+    return f"{line}{doubt} If it is a state of its own, {declaring}, or name it with {naming}."
 
 
-def _check_numbers(edges: Edges) -> None:
-    columns = [("probability", edges.probability, 0.0, "from 0 to 1")]
+def check_signals(edges: Edges) -> None:
+    """Refuse an amount that is no number or too large, and a negative rate or duration."""
+    if edges.are_rates:
+        _check_range(edges, "rate", edges.probability, 0.0)
     for name, values in edges.signals.items():
-        columns.append((name, values, -LARGEST_MAGNITUDE, f"within ±{LARGEST_MAGNITUDE:g}"))
-    for name, values, low, limits in columns:
-        if not (values.min() >= low and values.max() <= LARGEST_MAGNITUDE):
-            rows = np.flatnonzero(~((values >= low) & (values <= LARGEST_MAGNITUDE)))[:1]
-            raise InputError(
-                f"{edges.place(rows)}, the {name} of going to "
-                f"{quoted(edges.states[edges.target[rows[0]]])} is {values[rows[0]]:.10g}; "
-                f"it must be a number {limits}."
-            )
+        _check_range(
+            edges, name, values, 0.0 if name.casefold() == DURATION else -LARGEST_MAGNITUDE
+        )
+
+
+def _check_range(edges: Edges, name: str, values: Floats, low: float) -> None:
+    if len(values) and not (values.min() >= low and values.max() <= LARGEST_MAGNITUDE):
+        rows = np.flatnonzero(~((values >= low) & (values <= LARGEST_MAGNITUDE)))[:1]
+        high = 1 if name == "probability" else LARGEST_MAGNITUDE
+        limits = f"within ±{high:g}" if low else f"from 0 to {high:g}"
+        raise InputError(
+            f"{edges.place(rows)}, the {name} of going to "
+            f"{quoted(edges.states[edges.target[rows[0]]])} is {values[rows[0]]:.10g}; "
+            f"it must be a number {limits}."
+        )
 
 
 def _arranged(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
     """The order by state, action and target (None if they have it), and where in that order a
     new pair and a new edge begin."""
-    key = edges.source * len(edges.actions)
-    key += edges.action
     target_bits = (len(edges.states) - 1).bit_length()
-    if (len(edges.states) * len(edges.actions)) << target_bits >= 2**63:
-        key = np.unique(key, return_inverse=True)[1]
+    if edges.step is None and (len(edges.states) * len(edges.actions)) << target_bits < 2**63:
+        key = edges.source * len(edges.actions)
+        key += edges.action
+    else:
+        (key,) = common_keys(edges.pair_columns())
     key <<= target_bits
     key |= edges.target
     order = None
     if not (key[1:] > key[:-1]).all():
-        order, key = _sorted(key)
+        order = sort_order(key)
+        key = key[order]
     new_edge = _changes(key)
     if order is not None and not new_edge.all():
         # Rounding depends on the order of a sum, so duplicates go by their numbers.
@@ -164,21 +296,6 @@ def _by_numbers(columns: list[Floats], new_group: Bools) -> Ints:
     """The order that sorts each group of rows by its columns."""
     varying = [each for each in columns if not (new_group[1:] | (each[1:] == each[:-1])).all()]
     return np.lexsort([*varying, np.cumsum(new_group)])
-
-
-def _sorted(key: Ints) -> tuple[Ints, Ints]:
-    """The sorting order and the sorted keys; `key` is used up."""
-    row_bits = len(key).bit_length()
-    if int(key.max()).bit_length() + row_bits > 63:
-        order = np.argsort(key)
-        return order, key[order]
-    # A sort of keys that carry their row numbers is several times faster than an argsort.
-    key <<= row_bits
-    key |= np.arange(len(key))
-    key.sort()
-    order = key & ((1 << row_bits) - 1)
-    key >>= row_bits
-    return order, key
 
 
 def _changes(key: Ints) -> Bools:

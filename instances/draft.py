@@ -8,10 +8,15 @@ from rlx.instances.starts import Start
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.problem.branches import Branches
 from rlx.solvers.problem.layout import Layout
+from rlx.solvers.problem.log import Log
+from rlx.solvers.problem.timing import Timing
 from rlx.solvers.support.arrays import Floats, Ints
 
 REWARD = "reward"
 """The signal that is maximised unless the user names another."""
+
+END = "(end)"
+"""The terminal state that is added where episodes end in a state that also goes on."""
 
 DISCOUNT_NAMES = ("gamma", "discount", "discount_factor", "beta")
 START_NAMES = (
@@ -38,6 +43,10 @@ class Draft:
     left_out: Mapping[str, str] = field(default_factory=dict)
     groups: Mapping[str, Ints] = field(default_factory=dict)
     branches: Branches | None = None
+    timing: Timing = field(default_factory=Timing)
+    terminal_values: Mapping[str, Floats] = field(default_factory=dict)
+    """By state, under the source's own headings, which are yet to be matched with signals."""
+    log: Log | None = None
     notes: tuple[str, ...] = ()
     """How the source was read, where it left that open."""
     check_labels: Callable[[Collection[str]], None] = lambda meant: None

@@ -1,6 +1,7 @@
 """Builds a model from one array entry for each transition."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,8 +14,10 @@ from rlx.instances.numbering import label_column, label_text, numbered
 from rlx.instances.quantities import as_numbers
 from rlx.instances.question import Question, posed
 from rlx.instances.starts import is_positional
+from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.timing import DURATION
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
 
@@ -25,9 +28,12 @@ def from_edges(
     source: LabelColumn,
     action: LabelColumn,
     target: LabelColumn,
-    probability: ArrayLike,
+    probability: ArrayLike | None = None,
     reward: ArrayLike | None = None,
     *,
+    rate: ArrayLike | None = None,
+    duration: ArrayLike | None = None,
+    step: ArrayLike | None = None,
     signals: Mapping[str, ArrayLike] | None = None,
     states: LabelColumn = (),
     actions: LabelColumn = (),
@@ -38,9 +44,15 @@ def from_edges(
     States and actions are labels: numbers, texts or tuples. A state that no edge leaves is
     terminal. `states` may name some that no edge enters either, and says that those are no slips;
     `actions` may name some that no edge takes. Duplicates add up, and pandas' columns are matched
-    by their index. The other keywords are those of `load`; without `start`, every state is equally
-    likely at first.
+    by their index. `rate`, `duration` and `step` are as the columns of a table; a step of None
+    stands for every step. The other keywords are those of `load`; without `start`, every state is
+    equally likely at first.
+
+    >>> from_edges(["a", "a"], ["go", "go"], ["a", "b"], [0.5, 0.5], [1, 3], gamma=0.9).states
+    ['a', 'b']
     """
+    if (probability is None) == (rate is None):
+        raise InputError("Give each transition's probability, or else its rate.")
     states = label_column("states", states)
     if is_positional(question.get("start")) and (np.diff(numbered(states)[1][0]) < 0).any():
         raise InputError(
@@ -48,13 +60,30 @@ def from_edges(
             "be misread as start. Give it as {label: probability}."
         )
     named = with_reward(reward, signals)
+    if duration is not None and named.setdefault(DURATION, duration) is not duration:
+        raise InputError("The duration is given twice, once as a signal.")
     # A signal may have any name, so its key here gets a word in front.
-    columns = {"source": source, "action": action, "target": target, "probability": probability}
-    source, action, target, probability, *values = same_rows(
+    columns = {"source": source, "action": action, "target": target}
+    columns |= {
+        "probability": probability if rate is None else rate,
+        "step": np.nan if step is None else step,
+    }
+    source, action, target, weight, steps, *values = same_rows(
         columns | {f"the {name}": it for name, it in named.items()}
     ).values()
     named = dict(zip(named, values, strict=True))
-    draft = drafted(source, action, target, probability, named, states, actions, states)
+    draft = drafted(
+        source,
+        action,
+        target,
+        weight,
+        named,
+        states,
+        actions,
+        states,
+        are_rates=rate is not None,
+        step=None if step is None else steps,
+    )
     return posed(draft, question)
 
 
@@ -68,8 +97,10 @@ def drafted(
     actions: LabelColumn = (),
     declared: Iterable[Any] = (),
     declaring: str = "",
+    are_rates: bool = False,
+    step: ArrayLike | None = None,
 ) -> Draft:
-    """The draft of the columns that `from_edges` takes. The last two are as for `assemble`."""
+    """The draft of the columns that `from_edges` takes; `assemble` describes `declared`."""
     given = {"source": source, "action": action, "target": target, "states": states}
     origin, chosen, successor, further = (label_column(*each) for each in given.items())
     check_size(0, len(origin))
@@ -94,7 +125,11 @@ def drafted(
     named = {name: numbers(name, values) for name, values in signals.items()}
     state_labels, (origin, successor, _) = numbered(origin, successor, further)
     action_labels, (chosen, _) = numbered(chosen, label_column("actions", actions))
-    edges = Edges(state_labels, action_labels, origin, chosen, successor, chance, named)
+    edges = Edges(
+        state_labels, action_labels, origin, chosen, successor, chance, named, are_rates=are_rates
+    )
+    if step is not None:
+        edges = replace(edges, step=checked_steps(numbers("step", step), "Transition {}".format))
     has_words = state_labels.values.dtype.kind != "i"
     return assemble(edges, list(map(label_text, declared)) if has_words else (), declaring)
 

@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -16,24 +15,28 @@ from rlx.instances.question import (
     checked_question,
     criterion_options,
     measured,
+    named_signals,
     posed,
 )
-from rlx.instances.readers import READERS, READING_OPTIONS, gym
+from rlx.instances.readers import gym
 from rlx.instances.readers.foreign import FOREIGN
 from rlx.instances.readers.graph import graph_draft, is_graph
 from rlx.instances.readers.nested import is_nested, nested_draft
-from rlx.instances.readers.streams import existing, format_suffix
-from rlx.instances.readers.tables import sources
+from rlx.instances.readers.reading import READING_OPTIONS, Reading
+from rlx.instances.readers.registry import READERS
+from rlx.instances.readers.streams import existing, format_suffix, naming
 from rlx.instances.readers.tables.headings import Columns
+from rlx.instances.readers.tables.models import TABLE_OPTIONS, read_table
 from rlx.instances.readers.tables.objects import is_table
+from rlx.instances.timing import notes_on_time
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
 from rlx.solvers.support.parameters import Parameter, Values, checked
 
 READABLE_SUFFIXES = tuple(suffix for each in READERS for suffix in each.suffixes)
 """How the names of model files end, in lower case; test with `name.lower().endswith(...)`."""
 
-OPTIONS = (*QUESTION_OPTIONS, *READING_OPTIONS, "parameters")
+OPTIONS = (*QUESTION_OPTIONS, "terminal_values", *READING_OPTIONS, "parameters")
 """The keywords of `load`."""
 
 
@@ -51,6 +54,12 @@ class Options(Question, total=False):
     of all columns in order."""
     rewards: Any
     """A further table with the reward and other signals, or a list of such tables."""
+    log: bool | None
+    """Whether each row of the table is an observed transition."""
+    censored: bool | None
+    """Whether a state of a log that is never left is where the records were cut off."""
+    encoding: str | None
+    """The encoding of text files, such as `"cp1250"`."""
     sheet: str | None
     """The sheet of a workbook."""
     outcome: str | int | None
@@ -115,37 +124,52 @@ def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
 
 
 def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
+    """As `load`, with the model before the question and with the notes."""
     given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - set(OPTIONS):
+        raise unknown_name("option", name, OPTIONS)
     parameters = given.pop("parameters", {})
-    reading = {name: given.pop(name) for name in READING_OPTIONS if name in given}
+    flags = {name: given.pop(name) for name in READING_OPTIONS if name in given}
     question = checked_question(given)
+    reading = Reading(
+        **flags, until=tuple(question.get("until", ())), signals=named_signals(question)
+    )
+    # The encoding may be meant for the terminal values alone.
+    used = {name for name, value in flags.items() if value is not False}
+    used -= {"encoding"} if "terminal_values" in question else set()
     name = os.fsdecode(model) if isinstance(model, str | os.PathLike) else None
     declared: tuple[Parameter, ...] = ()
     found: Draft | Model
     if code := named_code(model):
         own = OwnFunction.load(code[0])
         declared, result = own.parameters, own.call(code[1] | dict(parameters))
-        with _blaming(code[0]):
-            found = _converted(result, reading, question)
+        with naming(code[0]):
+            found = _converted(result, reading, used, question)
         # A built-in that the function has changed is the user's own model.
         if isinstance(found, Model):
             found = replace(found, suggested_tau=None, is_built_in=False)
     elif isinstance(model, str) and not _is_file(model) and not model.startswith(gym.PREFIX):
-        _check_unused(reading)
+        _check_unused(used)
         found = build(model, criterion_options(question), parameters)
         # The name may hold a part of the criterion, as chain:gamma=0.9 does beside a horizon.
         question |= found.criterion.options
     elif parameters:
         raise InputError("Only a built-in or file.py:name has parameters.")
     elif name is None:
-        found = _converted(model, reading, question)
+        found = _converted(model, reading, used, question)
+    elif isinstance(model, str) and model.startswith(gym.PREFIX):
+        _check_unused(used)
+        with naming(name):
+            found = gym.gym_draft(name, question.get("start"))
     else:
-        found = _read(name, isinstance(model, str), reading, question)
-    with _blaming(name if isinstance(found, Draft) else None):
-        base = measured(found, question)
+        found = _read(name, reading, used)
+    with naming(name if isinstance(found, Draft) else None):
+        base = measured(found, question, reading)
     base = base if name is None else replace(base, name=name)
-    notes = found.notes if isinstance(found, Draft) else ()
-    return Loaded(posed(base, question), base, notes, declared)
+    question.pop("terminal_values", None)
+    asked = posed(base, question)
+    notes = (*(found.notes if isinstance(found, Draft) else ()), *notes_on_time(asked))
+    return Loaded(asked, base, tuple(dict.fromkeys(notes)), declared)
 
 
 def _is_name(spec: str) -> bool:
@@ -158,18 +182,14 @@ def _is_file(spec: str) -> bool:
     return not _is_name(spec) and (has_path or os.path.lexists(spec))
 
 
-def _read(name: str, is_text: bool, reading: Values, question: Values) -> Draft:
-    if is_text and name.startswith(gym.PREFIX):
-        _check_unused(reading)
-        with _blaming(name):
-            return gym.gym_draft(name, question.get("start"))
+def _read(name: str, reading: Reading, used: set[str]) -> Draft:
     path = existing(name)
-    with _blaming(name):
+    with naming(name):
         lower = path.name.lower()
         reader = next((each for each in READERS if lower.endswith(each.suffixes)), READERS[0])
         try:
-            _check_unused(reading, but=reader.options)
-            return reader.read(path, **reading)
+            _check_unused(used, but=reader.options)
+            return reader.read(path, reading)
         except InputError:
             # Only now, since a table may have any suffix, such as .mdp.
             if refusal := FOREIGN.get(format_suffix(path)):
@@ -177,11 +197,11 @@ def _read(name: str, is_text: bool, reading: Values, question: Values) -> Draft:
             raise
 
 
-def _converted(given: Any, reading: Values, question: Values) -> Draft | Model:
-    if is_table(given) and not is_graph(given) and (reading or not is_nested(given)):
-        _check_unused(reading, but=sources.OPTIONS)
-        return replace(sources.object_draft(given, **reading), name="table")
-    _check_unused(reading)
+def _converted(given: Any, reading: Reading, used: set[str], question: Values) -> Draft | Model:
+    if is_table(given) and not is_graph(given) and (used or not is_nested(given)):
+        _check_unused(used, but=TABLE_OPTIONS)
+        return replace(read_table(given, reading), name="table")
+    _check_unused(used)
     if isinstance(given, Model):
         return given
     if is_graph(given):
@@ -197,18 +217,7 @@ def _converted(given: Any, reading: Values, question: Values) -> Draft | Model:
     )
 
 
-def _check_unused(reading: Values, but: tuple[str, ...] = ()) -> None:
-    for name in reading.keys() - set(but):
+def _check_unused(used: set[str], but: tuple[str, ...] = ()) -> None:
+    for name in sorted(used - set(but)):
         meant = READING_OPTIONS[name].applies_to
-        raise InputError(f"--{name} applies only to {meant}; leave it out.")
-
-
-@contextmanager
-def _blaming(name: str | None) -> Iterator[None]:
-    """Put the model's name before a reader's message."""
-    try:
-        yield
-    except InputError as error:
-        if name is not None:
-            error.args = (f"{name}: {error}",)
-        raise
+        raise InputError(f"{option(name)} applies only to {meant}; leave it out.")

@@ -4,15 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from datetime import date, datetime, time
+from itertools import count, islice
 from typing import Any, TypeVar
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.mdp.labels import Labels
-from rlx.solvers.support.arrays import Ints
+from rlx.solvers.support.arrays import Bools, Ints, ranges
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.progress import report
 
@@ -45,9 +47,53 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.codes: defaultdict[Hashable, int] = defaultdict(count().__next__)
+        self._values: list[Any] = []
+        self._results: dict[Callable[[Any], bool], bytearray] = defaultdict(bytearray)
+        self._narrowest: type[np.floating] = np.float64
 
-    def enter(self, values: Sequence[Hashable]) -> Ints:
+    @property
+    def values(self) -> list[Any]:
+        """The value of each code."""
+        added = len(self.codes) - len(self._values)
+        self._values += reversed(list(islice(reversed(self.codes), added)))
+        return self._values
+
+    def enter(self, values: Sequence[Hashable] | NDArray[Any]) -> Ints:
+        """The code of each value."""
+        if isinstance(values, np.ndarray):
+            if values.dtype.kind == "f" and values.itemsize < self._narrowest().itemsize:
+                self._narrowest = values.dtype.type
+            values = _objects(values)
         return np.fromiter(map(self.codes.__getitem__, values), np.intp, len(values))
+
+    def where(self, codes: Ints, test: Callable[[Any], bool]) -> Bools:
+        """Which codes' values pass the test, which is run once for each. No negative code does."""
+        results = self._results[test]
+        results.extend(map(test, self.values[len(results) :]))
+        return np.frombuffer(results, bool).take(codes, mode="clip") & (codes >= 0)
+
+    def comparable(self, values: list[Any]) -> list[Any]:
+        """The values in one type, where columns of different types would split a label in two:
+        truth values beside integers, dates beside times, and floats of two precisions."""
+        kinds = set(map(type, values))
+        if bool in kinds and kinds & {int, float}:
+            values = [int(it) if type(it) is bool else it for it in values]
+        if {date, datetime} <= kinds:
+            values = [datetime.combine(it, time()) if type(it) is date else it for it in values]
+        if (narrow := self._narrowest) is not np.float64:
+            with np.errstate(over="ignore"):
+                values = [
+                    float(str(narrow(it))) if type(it) is float and it % 1 else it for it in values
+                ]
+        return values
+
+
+def _objects(values: NDArray[Any]) -> list[Any]:
+    """As `tolist`, which would give times in nanoseconds as integers."""
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "ns":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    objects: list[Any] = values.tolist()
+    return objects
 
 
 def is_missing(value: object) -> bool:
@@ -66,7 +112,10 @@ def label_text(value: object) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(label_text, value))})"
     if isinstance(value, np.generic):
-        value = value.item()
+        # A float32's shortest digits are those that its user typed.
+        value = (
+            float(str(value)) if isinstance(value, np.floating) else _objects(np.array([value]))[0]
+        )
     if is_missing(value):
         raise InputError(f"A state or action is {value}; each needs a label.")
     if isinstance(value, bytes):
@@ -82,7 +131,10 @@ def label_column(name: str, values: Any) -> NDArray[Any]:
         column = np.asarray(values)
     else:
         column = np.fromiter(values, object)
-        if all(issubclass(kind, int | np.integer) for kind in set(map(type, column))):
+        if all(
+            issubclass(kind, int | np.integer) and kind is not np.timedelta64
+            for kind in set(map(type, column))
+        ):
             with suppress(OverflowError):
                 column = column.astype(np.intp)
     if column.ndim != 1:
@@ -102,11 +154,49 @@ def numbered(*columns: NDArray[Any]) -> tuple[Labels, list[Ints]]:
         for at in range(0, len(column), BATCH):
             report("Reading labels", at / len(column))
             try:
-                coded[at : at + BATCH] = catalogue.enter(column[at : at + BATCH].tolist())
+                coded[at : at + BATCH] = catalogue.enter(column[at : at + BATCH])
             except TypeError as error:
                 raise InputError(f"Labels are numbers, texts or tuples ({error}).") from None
-    labels, rank = ranked(mapped(label_text, list(catalogue.codes)))
+    labels, rank = ranked(mapped(label_text, catalogue.comparable(catalogue.values)))
     return labels, [rank[coded] for coded in codes]
+
+
+def common_keys(*tables: Sequence[Ints]) -> list[Ints]:
+    """A key from 0 for each row of each table, which is the same just if the rows are.
+
+    A table is a list of columns of integers from 0. The keys rise with the rows' sorted order.
+    """
+    keys, bound = [np.zeros(len(table[0]), np.intp) for table in tables], 1
+    for columns in zip(*tables, strict=True):
+        size = 1 + max(int(column.max(initial=0)) for column in columns)
+        if bound * size >= 2**62:
+            distinct, keys = _numbered_integers(keys)
+            bound = len(distinct)
+        keys = [key * size + column for key, column in zip(keys, columns, strict=True)]
+        bound *= size
+    return _numbered_integers(keys)[1]
+
+
+def equal_keys(left: Sequence[Ints], right: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """The row numbers of every pair of equal rows in two tables, as in a database's join."""
+    left_keys, right_keys = common_keys(left, right)
+    order = sort_order(right_keys)
+    firsts, ends = (right_keys[order].searchsorted(left_keys, side) for side in ("left", "right"))
+    check_size(0, int((ends - firsts).sum()))
+    return np.repeat(np.arange(len(firsts)), ends - firsts), order[ranges(firsts, ends - firsts)]
+
+
+def sort_order(keys: Ints) -> Ints:
+    """The order that sorts integers from 0, and keeps equal ones in their order."""
+    row_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + row_bits > 63:
+        return np.argsort(keys, kind="stable")
+    # A sort of keys that carry their row numbers is several times faster than an argsort.
+    tagged = keys << row_bits
+    tagged |= np.arange(len(keys))
+    tagged.sort()
+    tagged &= (1 << row_bits) - 1
+    return tagged
 
 
 def ranked(texts: list[str]) -> tuple[Labels, Ints]:

@@ -1,130 +1,138 @@
-"""The rows of a policy, from a file or from any of the forms that it takes in Python."""
+"""The rows of a policy, from a table or from any of the forms that it takes in Python."""
 
-import csv
-import io
-import json
-from collections.abc import Mapping, Sequence
-from itertools import chain, islice, product
-from operator import itemgetter
-from pathlib import Path
+from collections.abc import Mapping
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlx.instances.readers.streams import format_suffix, text_of
-from rlx.instances.readers.tables.headings import MOST_TITLE_LINES, folded, roles_of
-from rlx.solvers.support.arrays import Ints
-from rlx.solvers.support.errors import InputError, listed, quoted
-
-Cells = Sequence[Any] | NDArray[Any]
-
-_STEP_HEADINGS = ("step", "stage", "time", "t")
-_DRAW = ("part", "weight")
-_HEADER = "state,action,probability"
+from rlx.instances.numbering import is_missing, label_column, numbered
+from rlx.instances.quantities import as_numbers
+from rlx.instances.readers.tables.headings import roles_of
+from rlx.instances.readers.tables.opening import open_table
+from rlx.instances.readers.tables.rows import Rows
+from rlx.instances.terminals import TERMINAL_ACTION
+from rlx.instances.timing import checked_steps
+from rlx.solvers.mdp.labels import Labels
+from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.errors import InputError, quoted
 
 
 class PolicyRows(NamedTuple):
-    """Without probabilities each action is certain, and without steps a row always holds."""
+    """The labels that a policy uses, and then equally long columns with one entry for each row."""
 
-    state: Cells
-    action: Cells
-    probability: Cells | None = None
-    step: Cells | None = None
-    lines: Sequence[int] | None = None
-    part: Cells | None = None
-    weight: Cells | None = None
-    """For a draw: the policy that each row belongs to, and the chance of drawing that one."""
+    states: Labels
+    actions: Labels
+    state: Ints
+    action: Ints
+    probability: Floats | None = None
+    """Without it, each action is certain."""
+    step: Ints | None = None
+    """Without it, each row holds at every step."""
+    lines: Ints | None = None
+    part: Ints | None = None
+    weight: Floats | None = None
+    """For a mixture: the policy that each row belongs to, and the chance of following that one."""
+    unit: str = "Line"
 
     def only(self, rows: Ints) -> "PolicyRows":
-        """These rows, as one policy."""
-        kept: list[Any] = [x if x is None else [x[row] for row in rows] for x in self[:-2]]
-        return PolicyRows(*kept)
+        columns: list[Any] = [it[rows] if isinstance(it, np.ndarray) else it for it in self]
+        return PolicyRows(*columns)
 
     def place(self, row: int | np.integer) -> str:
-        """Where a message begins."""
-        return "The policy: " if self.lines is None else f"Line {self.lines[int(row)]}: "
+        """The start of a message about a row."""
+        return "The policy: " if self.lines is None else f"{self.unit} {self.lines[row]}: "
 
 
-def rows_of_file(path: Path) -> PolicyRows:
-    is_json = format_suffix(path) == ".json"
-    text, _ = text_of(path, long_lines=is_json)
-    try:
-        return rows_of(json.loads(text)) if is_json else _delimited(io.StringIO(text))
-    except (csv.Error, json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"Cannot read it: {error}.") from None
-
-
-def _header(lines: list[str]) -> tuple[int, list[str], str]:
-    """Its line, its cells and their delimiter, past any title or comments."""
-    # Spaces come last, since a title may well hold the words "state" and "action".
-    for delimiter, (number, line) in product(",;\t| ", enumerate(lines, 1)):
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        if _places(cells):
-            return number, cells, delimiter
-    first = next(filter(None, map(str.strip, lines)), "")
-    raise InputError(f"It must begin with a header such as {_HEADER}, not {quoted(first)}.")
-
-
-def _delimited(text: io.StringIO) -> PolicyRows:
-    lines = list(islice(text, MOST_TITLE_LINES))
-    skipped, header, delimiter = _header(lines)
-    places = _places(header)
-    reader = csv.reader(chain(lines[skipped:], text), delimiter=delimiter, skipinitialspace=True)
-    wanted, least = itemgetter(*places.values()), max(places.values()) + 1
-    kept: list[str] = []
-    numbers = []
-    for cells in reader:
-        if not "".join(cells).strip():
-            continue
-        numbers.append(skipped + reader.line_num)
-        if len(cells) != len(header) and (
-            len(cells) < least or "".join(cells[len(header) :]).strip()
-        ):
-            raise InputError(
-                f"Line {numbers[-1]} has {len(cells)} cells, but the header has {len(header)}."
-            )
-        kept += wanted(cells)
-    columns = {name: kept[at :: len(places)] for at, name in enumerate(places)}
-    return PolicyRows(lines=numbers, **columns)
-
-
-def _places(headings: Sequence[Any]) -> dict[str, int]:
-    """Where each field of `PolicyRows` stands; empty without a state and an action."""
-    names = list(map(str, headings))
-    plain = list(map(folded, names))
-    draw = {name: plain.index(name) for name in _DRAW if set(plain) >= set(_DRAW)}
-    roles = roles_of(["" if place in draw.values() else name for place, name in enumerate(names)])
-    if not {"source", "action"} <= roles.keys():
-        return {}
-    places = {"state": roles["source"], "action": roles["action"]}
-    places |= {"probability": roles["probability"]} if "probability" in roles else {}
-    steps = [place for place, name in enumerate(names) if folded(name) in _STEP_HEADINGS]
-    return places | draw | ({"step": steps[0]} if steps else {})
-
-
-def rows_of(given: Any) -> PolicyRows:
-    """From named columns, or from each state's action or its actions' probabilities."""
-    if hasattr(given, "columns") and not _places(list(given.columns)):
-        if not hasattr(given, "iterrows"):
-            raise InputError(
-                f"A table needs the columns {_HEADER}, not {listed(map(str, given.columns))}."
-            )
-        given = {state: row.dropna() for state, row in given.iterrows()}
+def is_policy_table(given: Any) -> bool:
+    """Whether it is a path, or has the columns state and action."""
+    if isinstance(given, str | PathLike):
+        return True
+    if isinstance(given, list | tuple):
+        return bool(given) and isinstance(given[0], Mapping)
     if hasattr(given, "columns"):
-        given = {name: list(given[name]) for name in given.columns}
-    if not hasattr(given, "items"):
-        raise InputError(f"A {type(given).__name__} is no policy.")
-    if isinstance(given, Mapping) and all(
-        np.ndim(each) == 1 and not isinstance(each, tuple) for each in given.values()
-    ):
-        columns = list(given.values())
-        if (places := _places(list(given))) and len(set(map(len, columns))) == 1:
-            return PolicyRows(**{name: columns[place] for name, place in places.items()})
+        names = [*given.columns, *getattr(getattr(given, "index", None), "names", ())]
+        return _has_roles(names) or not hasattr(given, "iterrows")
+    return (
+        isinstance(given, Mapping)
+        and _has_roles(list(given))
+        and all(np.ndim(each) == 1 and not isinstance(each, tuple) for each in given.values())
+    )
+
+
+def _has_roles(names: list[Any]) -> bool:
+    return {"source", "action"} <= roles_of(list(map(str, names)), "policy").keys()
+
+
+def rows_of_table(given: Any) -> PolicyRows:
+    rows = Rows(open_table(given, "policy"))
+    numbers, (states, (state,)), (actions, action) = (
+        rows.numbers,
+        rows.labelled("source"),
+        rows.actions(),
+    )
+    chance = rows.probabilities() if "probability" in numbers else None
+    step = None
+    if "step" in numbers:
+        step = checked_steps(rows.values(numbers["step"], "nan"), rows.place)
+    policy = PolicyRows(states, actions, state, action, chance, step, rows.lines, unit=rows.unit)
+    if "part" not in rows.header.roles or "weight" not in numbers:
+        return policy
+    return policy._replace(part=rows.groups("part"), weight=rows.values(numbers["weight"]))
+
+
+def rows_of_choices(given: Any) -> PolicyRows:
+    """From a dictionary, Series or DataFrame that gives each state an action, or the probability
+    of each action."""
+    choices = given.iterrows() if hasattr(given, "iterrows") else given.items()
     rows = [
         (state, action, chance)
-        for state, choice in given.items()
+        for state, choice in choices
         for action, chance in (choice.items() if hasattr(choice, "items") else [(choice, 1.0)])
+        if not (is_missing(action) or is_missing(chance))
     ]
-    states, actions, chances = ([row[place] for row in rows] for place in range(3))
-    return PolicyRows(states, actions, chances)
+    states, (state,) = numbered(label_column("The policy", [row[0] for row in rows]))
+    actions, (action,) = numbered(label_column("The policy", [row[1] for row in rows]))
+    chance = as_numbers("The policy's probabilities", [row[2] for row in rows])
+    return PolicyRows(states, actions, state, action, chance)
+
+
+def rows_of_array(model: Model, array: NDArray[Any]) -> PolicyRows:
+    """From probabilities by pair or by state and action, or from one action for each state. The
+    last two may have a leading axis of steps."""
+    dynamics, stages = model.dynamics, model.stages
+    labels = states, actions = dynamics.state_labels, dynamics.action_labels
+    if array.shape == (stages.pairs.total,) and array.dtype.kind == "f":
+        (pair,) = stages.has_rows.nonzero()
+        step, state = np.divmod(stages.pairs.owner[pair], len(states))
+        return PolicyRows(
+            *labels, state, dynamics.action[stages.model_pair[pair]], array[pair], step
+        )
+    # The user's own arrays lack the terminal action, and the last state if rlx has added that.
+    heights = {len(states), len(states) - int(dynamics.terminal[-1])}
+    widths = {len(actions), len(actions) - (actions[-1] == TERMINAL_ACTION)}
+    is_by_step = array.shape[:1] == (stages.count,) and model.criterion.has_steps
+    is_matrix = array.ndim == 2 + (is_by_step and array.ndim == 3) and array.dtype.kind in "biuf"
+    is_choices = array.ndim == 1 + (is_by_step and array.ndim == 2) and array.shape[-1] in heights
+    is_matrix = is_matrix and array.shape[-2] in heights and array.shape[-1] in widths
+    # A square array of whole numbers may hold either, but only probabilities sum to 1.
+    if is_matrix and (not is_choices or array.dtype.kind == "f" or (array.sum(-1) <= 1).all()):
+        *steps, state, action = used = array.nonzero()
+        return PolicyRows(*labels, state, action, array[used] + 0.0, *steps)
+    if is_choices:
+        *steps, state = np.indices(array.shape).reshape(array.ndim, -1)
+        by_number = array.dtype.kind in "iu" and actions.values.dtype.kind not in "iu"
+        going_on = np.flatnonzero(~dynamics.terminal[state])
+        action = array.ravel()[going_on]
+        if not (by_number and ((action >= 0) & (action < len(actions))).all()):
+            actions, (action,) = numbered(label_column("The policy", action))
+        return PolicyRows(
+            states, actions, state[going_on], action, None, *(it[going_on] for it in steps)
+        )
+    raise InputError(
+        f"A policy must be numbers of shape (states, actions) = {len(states), min(widths)}, or one "
+        "action for each state, not "
+        f"{f'an array of shape {array.shape}' if array.ndim else quoted(array)}."
+    )

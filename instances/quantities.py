@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from rlx.instances.numbering import label_text
+from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, unknown_name
 
 
 def as_numbers(name: str, values: Any) -> Floats:
+    """An array of floats, or an error that calls the values `name`."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "cmMV":
@@ -17,6 +20,18 @@ def as_numbers(name: str, values: Any) -> Floats:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{name} must be an array of real numbers.")
+
+
+def numbers_by_state(name: str, given: Any, states: Labels, kind: str = "state") -> Floats:
+    """One number for each state, from a dictionary or a Series by label; 0 where it has none."""
+    place = {label: at for at, label in enumerate(states.texts().tolist())}
+    labels, values = [label_text(it) for it, _ in given.items()], [it for _, it in given.items()]
+    for label in (label for label in labels if label not in place):
+        raise unknown_name(kind, label, states)
+    numbers = as_numbers(name, values)
+    if numbers.ndim != 1:
+        raise InputError(f"{name} must have one number for each state.")
+    return np.bincount(np.array([place[it] for it in labels], np.intp), numbers, len(states)) + 0.0
 
 
 def rounding_allowance(terms: int | Ints) -> Floats:

@@ -3,7 +3,6 @@
 Every way of opening a model ends in `posed`, so these options mean the same everywhere.
 """
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -12,18 +11,40 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rlx.instances.draft import REWARD, Draft
-from rlx.instances.numbering import label_text
-from rlx.instances.signals import STEPS, step_counts, with_signal
+from rlx.instances.numbering import label_text, numbered
+from rlx.instances.readers.reading import Reading
+from rlx.instances.readers.tables.headings import folded
+from rlx.instances.signals import (
+    STEPS,
+    step_counts,
+    with_signal,
+    with_start_counted,
+    with_terminal_values,
+)
 from rlx.instances.starts import Start, named_states, started
+from rlx.instances.terminal_values import OF_THE_OBJECTIVE, read_terminal_values
 from rlx.instances.terminals import ended
+from rlx.instances.timing import check_steps_fit, terminal_name
 from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion, criterion_of
 from rlx.solvers.problem.constraint import Constraint, Constraints, parsed_constraints
+from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.model import Model, Objective, start_distribution
-from rlx.solvers.support.errors import InputError, MissingOption, listed, quoted, unknown_name
+from rlx.solvers.problem.timing import StepAmounts
+from rlx.solvers.support.arrays import Bools, Floats
+from rlx.solvers.support.errors import (
+    InputError,
+    MissingOption,
+    listed,
+    option,
+    quoted,
+    unknown_name,
+)
+from rlx.solvers.support.expression import names_in
 from rlx.solvers.support.parameters import Parameter, Values, checked
 
 SENSES = {"maximize": 1.0, "minimize": -1.0}
 QUESTION_OPTIONS = (*CRITERION_OPTIONS, *SENSES, "until", "start", "constraints", "drop_constraint")
+"""The options that can be changed without reading any file again."""
 EVERY_CONSTRAINT = "all"
 
 BEYOND_SHARE = " beyond share"
@@ -47,6 +68,9 @@ class QuestionWithoutStart(TypedDict, total=False):
     """Where episodes end: a state's label or a DRN file's label, or a list of them."""
     constraints: Constraints
     """Budgets such as `"risk<=0.5"`. Each replaces the model's own budget on its signal."""
+    terminal_values: Any
+    """What is paid once for the state in which an episode ends: a table with a state column and a
+    column for each signal, or `{state: value}` for the objective."""
     drop_constraint: str | Iterable[str] | None
     """The signals whose budgets are removed from the model, or `"all"`."""
 
@@ -61,10 +85,13 @@ class Question(QuestionWithoutStart, total=False):
 def checked_question(options: Mapping[str, Any]) -> Values:
     """The options that are given, checked as far as that can be done without a model."""
     question = {name: value for name, value in options.items() if value is not None}
-    for name in question.keys() - set(QUESTION_OPTIONS):
-        raise unknown_name("option", name, QUESTION_OPTIONS)
+    for name in question.keys() - Question.__annotations__.keys():
+        raise unknown_name("option", name, Question.__annotations__)
     if SENSES.keys() <= question.keys():
-        raise InputError("Give --minimize or --maximize, not both. A budget can bound the other.")
+        raise InputError(
+            f"Give {option('minimize')} or {option('maximize')}, not both. A budget can bound the "
+            "other, or the objective can be a weighted sum such as 'gain - 2*cost'."
+        )
     given = {name: question.pop(name, None) for name in CRITERION_OPTIONS}
     criterion = checked(
         CRITERION_OPTIONS.values(), {name: it for name, it in given.items() if it is not False}
@@ -81,10 +108,10 @@ def criterion_options(options: Mapping[str, Any]) -> Values:
     return {name: value for name, value in options.items() if name in CRITERION_OPTIONS}
 
 
-def is_switch(option: Parameter) -> bool:
+def is_switch(parameter: Parameter) -> bool:
     """Whether a criterion's option is only given or not, as `average` is."""
     try:
-        return option.parse(True) is True
+        return parameter.parse(True) is True
     except InputError:
         return False
 
@@ -100,36 +127,101 @@ def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
     """The model that these `Question` options make of what was read."""
     question = checked_question(options)
     model = _until(measured(found, question), question.get("until", ()))
-    if model.is_built_in and math.isinf(model.criterion.total_weight) and not model.until:
+    never_ends = model.criterion.ends_in_closed_classes and not model.dynamics.terminal.any()
+    if model.is_built_in and never_ends:
         raise InputError(
             f"{model.name} never ends, so it has no finite total. Give a discount below 1, "
-            "--horizon or --average, or name the states in which it ends with --until."
+            f"{option('horizon')} or {option('average', True)}, or name the states in which it "
+            f"ends with {option('until')}."
         )
     model = _without_budgets(model, question.get("drop_constraint", ()))
-    return _with_budgets(started(model, question.get("start")), question.get("constraints", ()))
+    model = _with_budgets(started(model, question.get("start")), question.get("constraints", ()))
+    check_steps_fit(model)
+    return with_start_counted(model)
 
 
-def measured(found: Draft | Model, question: Mapping[str, Any]) -> Model:
-    """The model under a checked question's criterion and objective, with nothing lost that
-    another question might need."""
+def measured(
+    found: Draft | Model, question: Mapping[str, Any], reading: Reading | None = None
+) -> Model:
+    """The model with a checked question's criterion, terminal values and objective.
+
+    Its states, start and budgets stay, so nothing is lost that another question might need.
+    """
     criterion = criterion_of(criterion_options(question))
+    columns = dict(found.terminal_values) if isinstance(found, Draft) else {}
+    if "terminal_values" in question:
+        states = found.dynamics.state_labels
+        given = read_terminal_values(question["terminal_values"], states, reading or Reading())
+        for heading in columns.keys() & given.keys():
+            raise InputError(f"The terminal values {quoted(heading)} are given twice; keep one.")
+        columns |= given
     if isinstance(found, Draft):
-        model = _model_of(found, criterion, question)
+        model = _model_of(found, criterion, question, columns)
     else:
         model = found if criterion is None else replace(found, criterion=criterion)
+    values = _by_signal(columns, model, named_signals(question))
+    of_objective = (
+        None if OF_THE_OBJECTIVE in model.all_signals else values.pop(OF_THE_OBJECTIVE, None)
+    )
+    for name, by_state in values.items():
+        model = with_terminal_values(model, name, by_state)
+    objective = model.objective
+    if isinstance(found, Draft) and REWARD in model.all_signals:
+        objective = Objective(REWARD)
     for sense in question.keys() & SENSES.keys():
         model, name = with_signal(model, str(question[sense]), _ending_states(model, question))
-        model = _with_objective(model, Objective(name, SENSES[sense]))
-    return model
+        objective = Objective(name, SENSES[sense])
+    if of_objective is not None:
+        model = with_terminal_values(model, objective.name, of_objective)
+    return _with_objective(model, objective)
 
 
-def _model_of(draft: Draft, criterion: Criterion | None, question: Mapping[str, Any]) -> Model:
-    """Its objective is the reward, or for the time being any signal if the question names one."""
-    if REWARD not in draft.signals and not question.keys() & SENSES.keys():
+def named_signals(question: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names in a checked question's objective and budgets."""
+    texts = [str(question[sense]) for sense in SENSES if sense in question]
+    texts += [each.signal for each in question.get("constraints", ())]
+    return (*texts, *(name for text in texts for name in names_in(text)))
+
+
+def _by_signal(
+    columns: Mapping[str, Floats], model: Model, named: Iterable[str]
+) -> dict[str, Floats]:
+    """Columns of terminal values under the names of their signals, which may be new."""
+    known = [*model.all_signals, REWARD, STEPS, OF_THE_OBJECTIVE, *named]
+    by_folded = {folded(name): name for name in reversed(known)}
+    values = {}
+    for heading, by_state in columns.items():
+        name = terminal_name(heading) or heading
+        name = name if name in known else by_folded.get(folded(name), name)
+        if name in values:
+            raise InputError(f"The terminal values of {quoted(name)} are given twice; keep one.")
+        values[name] = by_state
+    if values and not (values.keys() & set(known) or any(map(terminal_name, columns))):
+        raise InputError(
+            f"The terminal values are for {listed(map(quoted, values))}, which the model does not "
+            f"have. Name each column after its signal: {listed(map(quoted, model.all_signals))}."
+        )
+    return values
+
+
+def _model_of(
+    draft: Draft, criterion: Criterion | None, question: Mapping[str, Any], terminal: Iterable[str]
+) -> Model:
+    """Its objective is the reward, or for the time being any signal if there is none."""
+    signals = dict(draft.signals)
+    ends_with_reward = REWARD in (folded(terminal_name(name) or name) for name in terminal)
+    if not (REWARD in signals or ends_with_reward or question.keys() & SENSES.keys()):
         raise _no_objective(draft)
     start = question.get("start", draft.start)
     draft.check_labels([*question.get("until", ()), *named_states(start)])
-    signals = dict(draft.signals) or {STEPS: step_counts(draft.dynamics)}
+    if criterion is None and (draft.dynamics.step is not None or draft.timing.step_signals):
+        raise MissingOption(
+            f"It depends on the step, so it needs {option('horizon', 'H')}.", "horizon"
+        )
+    log = draft.log
+    if not signals:
+        signals[STEPS] = step_counts(draft.dynamics)
+        log = log and replace(log, signals={STEPS: np.ones(len(log.state))})
     objective = REWARD if REWARD in signals else next(iter(signals))
     model = Model(
         draft.dynamics,
@@ -144,6 +236,8 @@ def _model_of(draft: Draft, criterion: Criterion | None, question: Mapping[str, 
         left_out=draft.left_out,
         groups=draft.groups,
         branches=draft.branches,
+        timing=draft.timing,
+        log=log,
     )
     return model if "start" in question else started(model, draft.start, draft.start_origin)
 
@@ -165,14 +259,16 @@ def _own_criterion(discounts: Mapping[str, Any]) -> Criterion:
     for rival in list(discounts)[1:]:
         if not np.array_equal(discounts[rival], discounts[name]):
             raise MissingOption(
-                f"Either of {quoted(name)} and {quoted(rival)} may be its discount. Give --gamma.",
+                f"Either of {quoted(name)} and {quoted(rival)} may be its discount. Give "
+                f"{option('gamma')}.",
                 "gamma",
             )
     if criterion := criterion_of({"gamma": discounts.get(name)}):
         return criterion
     raise MissingOption(
-        "It does not say how rewards add up over time. Give a discount such as --gamma 0.99, or "
-        "--gamma 1 for the plain total, --horizon H or --average.",
+        "It does not say how rewards add up over time. Give a discount such as "
+        f"{option('gamma', 0.99)}, or {option('gamma', 1)} for the plain total, "
+        f"{option('horizon', 'H')} or {option('average', True)}.",
         "gamma",
     )
 
@@ -182,11 +278,12 @@ def _no_objective(draft: Draft) -> InputError:
         reasons = (f" {quoted(name)} is not one: {why}." for name, why in draft.left_out.items())
         return InputError(
             f"It has no reward, and no other signal to optimise.{next(reasons, '')} The objective "
-            "can also be the number of steps, as in --minimize steps, or reaching a terminal state."
+            f"can also be the number of steps, as in {option('minimize', STEPS)}, or a terminal "
+            "state to reach or avoid."
         )
     return MissingOption(
-        "It has no reward. Say what to optimise with --minimize NAME or --maximize NAME; its "
-        f"signals are {listed(map(quoted, draft.signals))}.",
+        f"It has no reward. Say what to optimise with {option('minimize', 'NAME')} or "
+        f"{option('maximize', 'NAME')}; its signals are {listed(map(quoted, draft.signals))}.",
         "minimize",
         draft.signals,
     )
@@ -211,19 +308,45 @@ def _until(model: Model, names: Iterable[str]) -> Model:
         named = np.fromiter(map(states.__contains__, labels.texts().tolist()), bool, len(labels))
         for name in sorted(states - set(labels.texts()[named])):
             known = [*model.groups, *map(labels.__getitem__, range(min(len(labels), 2000)))]
-            raise unknown_name("state or label for --until", name, known)
+            raise unknown_name("state or label to end in", name, known)
         ending |= named
-    dynamics, (reward, *signals) = ended(
-        model.dynamics, [model.reward, *model.signals.values()], ending
+    flows = model.timing.flows
+    dynamics, (reward, *amounts) = ended(
+        model.dynamics, [model.reward, *model.signals.values(), *flows.values()], ending
     )
+    step_signals = {
+        name: StepAmounts(*(column[~ending[it.state]] for column in it))
+        for name, it in model.timing.step_signals.items()
+        if not ending[it.state].all()
+    }
+    flows = dict(zip(flows, amounts[len(model.signals) :], strict=True))
     return replace(
         model,
         dynamics=dynamics,
         reward=reward,
-        signals=dict(zip(model.signals, signals, strict=True)),
+        signals=dict(zip(model.signals, amounts, strict=False)),
+        timing=replace(model.timing, flows=flows, step_signals=step_signals),
+        log=model.log and _log_without(model.log, ending),
         until=(*model.until, *names),
         # A tree with a branch cut off is no longer the balanced one that its drawing shows.
         layout=None if model.layout and model.layout.kind == "tree" else model.layout,
+    )
+
+
+def _log_without(log: Log, ending: Bools) -> Log:
+    """The log without the records that leave these states."""
+    kept = ~ending[log.state]
+    if kept.all():
+        return log
+    if not kept.any():
+        raise InputError("Every record of the log leaves a state in which episodes end.")
+    return Log(
+        log.state[kept],
+        log.action[kept],
+        log.target[kept],
+        {name: values[kept] for name, values in log.signals.items()},
+        None if log.episode is None else numbered(log.episode[kept])[1][0],
+        None if log.count is None else log.count[kept],
     )
 
 

@@ -3,18 +3,21 @@
 A name is one of the model's own signals, `steps`, a terminal state, or a weighted sum of these.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx.instances.numbering import label_text
-from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.instances.numbering import common_keys, label_text
+from rlx.solvers.mdp.dynamics import EVERY_STEP, Dynamics
 from rlx.solvers.problem.constraint import LARGEST_MAGNITUDE
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.timing import StepAmounts
 from rlx.solvers.support.arrays import Floats
-from rlx.solvers.support.errors import InputError, quoted, unknown_name
-from rlx.solvers.support.expression import Expression
+from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
+from rlx.solvers.support.expression import Expression, names_in
 
 STEPS = "steps"
 """The signal that is 1 at every step until the episode ends."""
@@ -23,13 +26,24 @@ _MOST_SUGGESTED = 12
 """How many terminal states a message offers as signals."""
 
 
+class _Signal(NamedTuple):
+    """All that a model holds about one signal. None stands for a part that it lacks."""
+
+    by_pair: Floats
+    by_branch: Floats | None = None
+    by_step: StepAmounts | None = None
+    flow: Floats | None = None
+    terminal_values: Floats | None = None
+    by_record: Floats | None = None
+
+
 def with_signal(model: Model, name: str, until: Collection[str] = ()) -> tuple[Model, str]:
     """The model with the signal that `name` stands for, and that signal's name in the model.
 
     The states in `until` count as terminal.
     """
     name = label_text(name)
-    if own := _spelling(name, model.all_signals) or _spelling(name.strip(), model.all_signals):
+    if own := spelling(name, model.all_signals) or spelling(name.strip(), model.all_signals):
         return model, own
     for column, why in model.left_out.items():
         if column.casefold() == name.casefold():
@@ -37,12 +51,65 @@ def with_signal(model: Model, name: str, until: Collection[str] = ()) -> tuple[M
     name, dynamics = name.strip(), model.dynamics
     endings = [*until, *dynamics.state_labels.texts()[dynamics.terminal].tolist()]
     if name.casefold() == STEPS:
-        return _added(model, STEPS, step_counts(dynamics)), STEPS
-    if state := _spelling(name, endings):
-        return _with_entering(model, state), state
-    if not any(operator in name for operator in "+-*/"):
+        return _with(model, STEPS, _constant(model, 1.0)), STEPS
+    if state := spelling(name, endings):
+        is_there = dynamics.state_labels.texts() == state
+        return _with(
+            model, state, _constant(model, 0.0)._replace(terminal_values=1.0 * is_there)
+        ), state
+    if not _is_sum(name):
         raise unknown_name("signal", name, [*model.all_signals, STEPS, *endings[:_MOST_SUGGESTED]])
     return _with_sum(model, name, until), name
+
+
+def with_terminal_values(model: Model, name: str, values: Floats) -> Model:
+    """The model with these values, by state, for a signal. A new signal pays nothing else."""
+    if not (np.abs(values) <= LARGEST_MAGNITUDE).all():
+        raise InputError(f"A terminal value must be a number within ±{LARGEST_MAGNITUDE:g}.")
+    signal = (
+        _signal(model, name)
+        if name in model.all_signals
+        else _constant(model, float(name == STEPS))
+    )
+    return _with_sums_renewed(_with(model, name, signal._replace(terminal_values=values)), name)
+
+
+def with_start_counted(model: Model) -> Model:
+    """A label's signal is 1 on entering its states. This adds 1 for starting in them.
+
+    With f = 1 on those states, f(s₀) = Σ γᵗ (f(sₜ) − γ f(sₜ₊₁)) + γᵀ f(s_T) along any episode. So
+    each move pays its term of that sum, and f becomes the signal's terminal value.
+    """
+    criterion, dynamics = model.criterion, model.dynamics
+    asked = [model.objective.name, *(each.signal for each in model.constraints)]
+    asked += [name for text in filter(_is_sum, asked) for name in names_in(text)]
+    for label, states in model.groups.items():
+        name = f"{label}.label" if f"{label}.label" in model.all_signals else label
+        is_wanted = model.start[states].any() and (name in asked or label in model.until)
+        if name not in model.all_signals or not (is_wanted or name in model.timing.terminal_values):
+            continue
+        inside = np.bincount(states, minlength=dynamics.state_count).astype(float)
+        if not np.array_equal(model.timing.terminal_values.get(name, inside), inside):
+            continue  # The user has given it terminal values.
+        branches = model.all_branches()
+        here, there = branches.of_pair.spread(inside[branches.state]), inside[branches.target]
+        amounts, values = there * (1 - here), None
+        if is_wanted and not criterion.is_rate:
+            if criterion.ends_in_closed_classes and not dynamics.terminal[states].all():
+                raise InputError(
+                    f"The start is among the states labelled {quoted(label)}. For the chance of "
+                    f"reaching them, add {option('until', label)}."
+                )
+            amounts += here - criterion.gamma * there
+            amounts, values = (
+                amounts * branches.of_pair.spread(~dynamics.terminal[branches.state]),
+                inside,
+            )
+        by_pair = branches.of_pair.sum(branches.probability * amounts)
+        model = _with_sums_renewed(
+            _with(model, name, _Signal(by_pair, amounts, terminal_values=values)), name
+        )
+    return model
 
 
 def step_counts(dynamics: Dynamics) -> Floats:
@@ -50,7 +117,7 @@ def step_counts(dynamics: Dynamics) -> Floats:
     return dynamics.pairs.spread(~dynamics.terminal).astype(float)
 
 
-def _spelling(name: str, known: Collection[str]) -> str | None:
+def spelling(name: str, known: Collection[str]) -> str | None:
     """The known name that is meant, which may be in another letter case."""
     if name in known:
         return name
@@ -58,37 +125,119 @@ def _spelling(name: str, known: Collection[str]) -> str | None:
     return alike.pop() if len(alike) == 1 else None
 
 
-def _with_entering(model: Model, label: str) -> Model:
-    """With a signal that is 1 on entering this state."""
-    state, branches = model.dynamics.state_labels.index(label), model.all_branches()
-    enters = (branches.target == state) & branches.of_pair.spread(branches.state != state)
-    by_branch = enters.astype(float)
-    return _added(model, label, branches.of_pair.sum(branches.probability * by_branch), by_branch)
+def _is_sum(text: str) -> bool:
+    return any(operator in text for operator in "+-*/−×·")
 
 
-def _with_sum(model: Model, text: str, until: Collection[str]) -> Model:
+def _constant(model: Model, amount: float) -> _Signal:
+    """The same amount at every step."""
+    by_record = model.log and np.full(len(model.log.state), amount)
+    return _Signal(amount * step_counts(model.dynamics), by_record=by_record)
+
+
+def _with_sum(model: Model, text: str, until: Collection[str] = ()) -> Model:
     """With a signal such as `50000*qaly - cost`, whose name is that text."""
-    weights = []
+    weights, signals = [], []
     for name, weight in Expression(text).weights().items():
         model, name = with_signal(model, name, until)
-        weights.append((weight, name))
-    with np.errstate(over="ignore", invalid="ignore"):
-        by_pair = np.sum([weight * model.all_signals[name] for weight, name in weights], axis=0)
-    if not (np.abs(by_pair) <= LARGEST_MAGNITUDE).all():
-        raise InputError(f"{quoted(text)} must stay within ±{LARGEST_MAGNITUDE:g}.")
-    if model.branches is None or all(name not in model.branches.signals for _, name in weights):
-        return _added(model, text, by_pair)
-    branches = model.all_branches()
-    parts = [
-        weight * branches.signals.get(name, branches.of_pair.spread(model.all_signals[name]))
-        for weight, name in weights
-    ]
-    return _added(model, text, by_pair, np.sum(parts, axis=0))
+        weights.append(weight)
+        signals.append(_signal(model, name))
+
+    def total(parts: list[Floats | None]) -> Any:
+        given = [
+            weight * part for weight, part in zip(weights, parts, strict=True) if part is not None
+        ]
+        return sum(given) + 0.0 if given else None
+
+    largest = sum(
+        abs(w) * float(np.abs(it.by_pair).max()) for w, it in zip(weights, signals, strict=True)
+    )
+    if max(largest, *map(abs, weights)) > LARGEST_MAGNITUDE:
+        raise InputError(
+            f"The weighted sum {quoted(text)} must stay within ±{LARGEST_MAGNITUDE:g}."
+        )
+    by_branch = by_step = None
+    if any(it.by_branch is not None for it in signals):
+        spread = model.all_branches().of_pair.spread
+        by_branch = total(
+            [spread(it.by_pair) if it.by_branch is None else it.by_branch for it in signals]
+        )
+    if listed := [it.by_step for it in signals if it.by_step]:
+        step, state, action, _ = map(np.concatenate, zip(*listed, strict=True))
+        first = np.unique(common_keys([step, state, action])[0], return_index=True)[1]
+        where = StepAmounts(step[first], state[first], action[first], np.zeros(len(first)))
+        by_step = where._replace(
+            amount=total([_at_steps(model.dynamics, it, where) for it in signals])
+        )
+    summed = _Signal(
+        total([it.by_pair for it in signals]),
+        by_branch,
+        by_step,
+        total([it.flow for it in signals]),
+        total([it.terminal_values for it in signals]),
+        total([it.by_record for it in signals]),
+    )
+    return _with(model, text, summed)
 
 
-def _added(model: Model, name: str, by_pair: Floats, by_branch: Floats | None = None) -> Model:
-    branches = model.branches
-    if by_branch is not None:
+def _at_steps(dynamics: Dynamics, signal: _Signal, where: StepAmounts) -> Floats:
+    """What the signal pays at some steps, states and actions."""
+    step = np.full(dynamics.pair_count, EVERY_STEP) if dynamics.step is None else dynamics.step
+    pairs = StepAmounts(step, dynamics.pairs.owner, dynamics.action, signal.by_pair)
+    every_step = np.full(len(where.step), EVERY_STEP)
+    amounts = np.zeros(len(where.step))
+    # Each later source replaces the earlier ones.
+    for at, source in ((every_step, pairs), (where.step, pairs), (where.step, signal.by_step)):
+        if source is not None:
+            wanted, given = common_keys([at + 1, *where[1:3]], [source.step + 1, *source[1:3]])
+            by_key = np.full(max(wanted.max(), given.max()) + 1, np.nan)
+            by_key[given] = source.amount
+            amounts = np.where(np.isnan(by_key[wanted]), amounts, by_key[wanted])
+    return amounts
+
+
+def _with_sums_renewed(model: Model, changed: str) -> Model:
+    """The model whose weighted sums of a changed signal show the change."""
+    for text in model.all_signals:
+        if _is_sum(text) and text != changed and spelling(changed, names_in(text)):
+            with suppress(InputError):  # A column's own name may look like a sum.
+                model = _with_sum(model, text)
+    return model
+
+
+def _signal(model: Model, name: str) -> _Signal:
+    timing = model.timing
+    return _Signal(
+        model.all_signals[name],
+        model.branches and model.all_branches().signals.get(name),
+        timing.step_signals.get(name),
+        timing.flows.get(name),
+        timing.terminal_values.get(name),
+        model.log and model.log.signals[name],
+    )
+
+
+def _with(model: Model, name: str, signal: _Signal) -> Model:
+    """The model with this signal added, or in place of the one of that name."""
+
+    def changed(parts: Mapping[str, Any], part: Any) -> dict[str, Any]:
+        return {key: it for key, it in {**parts, name: part}.items() if it is not None}
+
+    timing, branches, log = model.timing, model.branches, model.log
+    if signal.by_branch is not None:
         branches = model.all_branches()
-        branches = replace(branches, signals={**branches.signals, name: by_branch})
-    return replace(model, signals={**model.signals, name: by_pair}, branches=branches)
+        branches = replace(branches, signals=changed(branches.signals, signal.by_branch))
+    is_objective = name == model.objective.name
+    return replace(
+        model,
+        reward=model.objective.sign * signal.by_pair + 0.0 if is_objective else model.reward,
+        signals=model.signals if is_objective else changed(model.signals, signal.by_pair),
+        branches=branches,
+        timing=replace(
+            timing,
+            flows=changed(timing.flows, signal.flow),
+            step_signals=changed(timing.step_signals, signal.by_step),
+            terminal_values=changed(timing.terminal_values, signal.terminal_values),
+        ),
+        log=log and replace(log, signals=changed(log.signals, signal.by_record)),
+    )

@@ -31,6 +31,8 @@ _FEWEST_LETTERS = 3
 
 _WRAPPED = re.compile(r"(?:np|numpy)\.\w+\(|(?<=[(\[, ])[\"']|[\"'](?=[)\],])")
 _QUOTED = re.compile(r"^([\"'])(.+)\1$", re.MULTILINE)
+_EMPHASISED = re.compile(r"^(\*+|`)([^*\n]+)\1$", re.MULTILINE)
+"""Markdown's **bold**, *italics* and `code`, which come along when a table is pasted."""
 _DECIMAL = re.compile(
     r"(?<![\d.])-?(?:(?:\d+|(?<![^\s(\[,-]))\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|0\d+)(?![\d.])"
 )
@@ -113,6 +115,10 @@ def _forms(states: Labels) -> list[str]:
             unseen = (each for each in set(text) if category(each) in ("Mn", "Cf"))
             text = text.translate(dict.fromkeys(map(ord, unseen)))
         text = text.casefold()
+        if "*" in text or "`" in text:
+            text = _EMPHASISED.sub(r"\2", text)
+        if "true" in text or "false" in text:
+            text = re.sub(r"\bfalse\b", "0", re.sub(r"\btrue\b", "1", text))
         if any(mark in text for mark in ".'\""):
             text = _WRAPPED.sub(" ", _QUOTED.sub(r"\2", text))
         if re.search(r"\.|\de[-+\d]|\D0\d|^0\d", text):

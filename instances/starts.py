@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlx.instances.numbering import label_text
-from rlx.instances.quantities import as_numbers, rounding_allowance
+from rlx.instances.quantities import as_numbers, numbers_by_state, rounding_allowance
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
-from rlx.solvers.support.errors import InputError, unknown_name
+from rlx.solvers.support.errors import InputError
 
 Start = str | int | tuple[Any, ...] | Mapping[Any, float] | ArrayLike
 """A state's label, `uniform`, probabilities by label, or one probability for each state."""
@@ -48,13 +48,7 @@ def started(model: Model, start: Start | None, origin: str = "the given distribu
 
 def distribution(labels: Labels, start: Start) -> Floats:
     if hasattr(start, "items"):
-        start = dict(start.items())  # A pandas Series has labels too.
-        place = {label: at for at, label in enumerate(labels)}
-        for label in map(label_text, start):
-            if label not in place:
-                raise unknown_name("start state", label, labels)
-        states = [place[label_text(label)] for label in start]
-        start = np.bincount(states, as_numbers("start", list(start.values())), len(labels))
+        start = numbers_by_state("start", start, labels, "start state")
     elif not is_positional(start):
         if (label := label_text(start)) == "uniform":
             return np.full(len(labels), 1 / len(labels))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.solvers.mdp.dynamics import EVERY_STEP, Dynamics
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.segments import Segments
@@ -21,13 +21,15 @@ class Pairs(NamedTuple):
     edge_count: Ints
     target: Ints
     probability: Floats
+    step: Ints | None = None
+    """By pair."""
 
 
 def completed(
     states: Labels, actions: Labels, given: Pairs, signals: Sequence[Floats]
 ) -> tuple[Dynamics, list[Floats]]:
     """The dynamics in which a state without pairs is terminal, and the signals to go with them."""
-    state, action, sizes, target, chance = given
+    state, action, sizes, target, chance, step = given
     choices = np.bincount(state, minlength=len(states))
     terminal = choices == 0
     pairs = Segments(np.maximum(choices, 1))
@@ -38,11 +40,14 @@ def completed(
         action = _placed(action, moving, actions.index(TERMINAL_ACTION))
         signals = [_placed(values, moving, 0.0) for values in signals]
         sizes = _placed(sizes, moving, 1)
+        step = None if step is None else _placed(step, moving, EVERY_STEP)
         real = np.repeat(moving, sizes)
         target = _placed(target, real, np.flatnonzero(terminal))
         chance = _placed(chance, real, 1.0)
-    dynamics = Dynamics(states, actions, pairs, action, Segments(sizes), target, chance, terminal)
-    return dynamics, list(signals)
+    edges = Segments(sizes)
+    return Dynamics(states, actions, pairs, action, edges, target, chance, terminal, step), [
+        *signals
+    ]
 
 
 def ended(
@@ -58,6 +63,7 @@ def ended(
         sizes[pair],
         dynamics.target[edge],
         dynamics.probability[edge],
+        None if dynamics.step is None else dynamics.step[pair],
     )
     signals = [values[pair] for values in signals]
     return completed(dynamics.state_labels, dynamics.action_labels, kept, signals)

@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.assembly import Edges, assemble
+from rlx.instances.assembly import Edges, check_signals, packed
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.numbering import Catalogue, label_text, numbered, ranked
+from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import whole_lines
 from rlx.instances.readers.words import Words
 from rlx.solvers.mdp.dynamics import check_size
@@ -34,7 +35,7 @@ _LABEL = re.compile(r'"([^"]*)"|(\S+)')
 _STATE, _ACTION, _COMMENT = b"sa/"
 
 
-def read_drn(path: Path) -> Draft:
+def read_drn(path: Path, _: Reading) -> Draft:
     pieces = whole_lines(path)
     head, *found = re.split(rb"(?m)^@model\s*?\n", next(pieces, b""), maxsplit=1)
     if not found:
@@ -128,7 +129,8 @@ class _Body:
         start = None
         if _START in groups:
             start = np.bincount(groups[_START], minlength=len(states)) / len(groups[_START])
-        return replace(assemble(edges), groups=groups, start=start, left_out=left_out)
+        check_signals(edges)
+        return replace(packed(edges), groups=groups, start=start, left_out=left_out)
 
     def _add_states(self, words: Words, lines: Ints) -> None:
         self._require(words.count[lines] > 1, lines, "state NUMBER")

@@ -64,7 +64,9 @@ def arcs_draft(
     action, probability, reward = (
         roles.get(role, role) for role in ("action", "probability", "reward")
     )
-    others = [name for name in names if name not in (action, probability, reward, *_BOOKKEEPING)]
+    are_rates, step = "rate" in roles and "probability" not in roles, roles.get("step")
+    probability = roles["rate"] if are_rates else probability
+    others = [it for it in names if it not in (action, probability, reward, step, *_BOOKKEEPING)]
     _check_spelling(names, [data for _, _, data in arcs])
     for node, data in nodes.items():
         if data.get(reward):
@@ -85,6 +87,8 @@ def arcs_draft(
         states=list(nodes),
         declared=[node for node, data in nodes.items() if data],
         declaring=_DECLARING,
+        are_rates=are_rates,
+        step=None if step is None else column(step, None),
     )
     if draft.dynamics.state_count < len(nodes):
         raise InputError("Two nodes have the same label, as 1 and '1' would; rename one.")

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, XMLParser
 from rlx.instances.draft import Draft
 from rlx.instances.numbering import mapped
 from rlx.instances.readers.graph import Arc, Attributes, arcs_draft
+from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import blocks
 from rlx.solvers.support.errors import InputError, quoted
 
@@ -23,7 +24,7 @@ _TYPES: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_graphml(path: Path) -> Draft:
+def read_graphml(path: Path, _: Reading) -> Draft:
     parser = XMLParser()
     try:
         for block in blocks(path, MOST_GRAPHML_BYTES):

@@ -14,7 +14,7 @@ from rlx.instances.readers.nested import nested_draft
 from rlx.instances.starts import Start
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
-from rlx.solvers.support.parameters import parse_spec
+from rlx.solvers.support.parameters import Real, parse_spec
 
 PREFIX = "gym:"
 
@@ -138,6 +138,8 @@ def _options(creator: Callable[..., Any], given: Mapping[str, str]) -> dict[str,
             if text.lower() not in _TRUTHS:
                 raise InputError(f"{key} must be true or false, not {quoted(text)}.")
             options[key] = _TRUTHS[text.lower()]
+        elif key in known and isinstance(known[key].default, float):
+            options[key] = Real(key, "").parse(text)
         else:
             parts = list(map(_literal, text.split("/")))
             options[key] = parts if len(parts) > 1 or key == "desc" else parts[0]

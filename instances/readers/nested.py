@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rlx.instances.assembly import Edges, assemble
-from rlx.instances.draft import Draft
+from rlx.instances.draft import END, Draft
 from rlx.instances.edges import with_reward
 from rlx.instances.numbering import label_column, numbered
 from rlx.instances.quantities import as_numbers
@@ -17,9 +17,6 @@ from rlx.solvers.mdp.dynamics import MOST_TRANSITIONS, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError
-
-_END = "(end)"
-"""The added terminal state, where states are not numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +57,7 @@ def nested_draft(
     target = np.where(steps.terminated & ~final[steps.target], len(states), steps.target)
     kept = ~final[steps.state]
     if (target[kept] == len(states)).any():
-        end = states.values[-1:] + 1 if states.values.dtype.kind == "i" else Labels.of(_END).values
+        end = states.values[-1:] + 1 if states.values.dtype.kind == "i" else Labels.of(END).values
         states = Labels(np.append(states.values, end))
     edges = Edges(
         states,
@@ -71,7 +68,7 @@ def nested_draft(
         steps.probability[kept],
         {name: it[kept] for name, it in with_reward(steps.reward, signals(steps)).items()},
     )
-    declared = [_END, *states.texts()[np.append(steps.listed, np.flatnonzero(final))].tolist()]
+    declared = [END, *states.texts()[np.append(steps.listed, np.flatnonzero(final))].tolist()]
     return replace(assemble(edges, declared, "give it an entry in the table"), start=start)
 
 

@@ -15,9 +15,10 @@ from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.arrays import array_draft
 from rlx.instances.readers.axes import grid_of
 from rlx.instances.readers.matrices import Sparse
+from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import check_bytes
-from rlx.instances.readers.tables.headings import roles_of
-from rlx.solvers.support.errors import InputError, listed, quoted
+from rlx.instances.readers.tables.headings import Columns, named_columns, roles_of
+from rlx.solvers.support.errors import InputError, listed, option, quoted, unknown_name
 from rlx.solvers.support.progress import report
 
 NAMES = {
@@ -32,18 +33,19 @@ MOST_ARRAYS = 1000
 
 _PARAMETER = re.compile("[ptqr]|rho0?|mu0?|p0", re.IGNORECASE)
 """A single number of such a name is a parameter of the model, as a rate `r` or a horizon `T` is."""
-_EDGE_COLUMNS = ("source", "action", "target", "probability")
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
-def read_npz(path: Path, layout: str | None = None) -> Draft:
-    arrays = _with_sparse_joined(_read_arrays(path))
+def read_npz(path: Path, reading: Reading) -> Draft:
+    arrays = _renamed(_with_sparse_joined(_read_arrays(path)), reading.columns)
     names = list(arrays)
-    roles = roles_of(names)
-    listing_edges = all(
-        role in roles and len(arrays[names[roles[role]]].shape) == 1 for role in _EDGE_COLUMNS
-    )
-    columns = [arrays.pop(names[roles[role]]) for role in _EDGE_COLUMNS] if listing_edges else []
+    roles = {
+        it: names[at] for it, at in roles_of(names).items() if len(arrays[names[at]].shape) == 1
+    }
+    weight = "rate" if "rate" in roles and "probability" not in roles else "probability"
+    edge_roles = ("source", "action", "target", weight)
+    listing_edges = all(role in roles for role in edge_roles)
+    columns = [arrays.pop(roles[role]) for role in edge_roles] if listing_edges else []
     found = {role: _take(arrays, role) for role in NAMES}
     discounts = {
         name: _single(arrays.pop(name))
@@ -52,27 +54,51 @@ def read_npz(path: Path, layout: str | None = None) -> Draft:
         if name.casefold() == wanted
     }
     if listing_edges:
-        for role in roles.keys() - {*_EDGE_COLUMNS, "reward"}:
-            raise InputError(
-                f"The column {quoted(names[roles[role]])} is read only from a CSV file."
-            )
+        for role in roles.keys() & {"outcome", "start"}:
+            raise InputError(f"The column {quoted(roles[role])} is read only from a CSV file.")
         source, action, target, probability = columns
+        step = arrays.pop(roles["step"]) if "step" in roles else None
         signals = {name: it for name, it in _numeric(arrays).items() if it.shape == source.shape}
         reward = found["reward"]
         if reward is None and "reward" in roles:
-            reward = signals.pop(names[roles["reward"]], None)
-        draft = drafted(source, action, target, probability, with_reward(reward, signals))
+            reward = signals.pop(roles["reward"], None)
+        signals = with_reward(reward, signals)
+        draft = drafted(
+            source, action, target, probability, signals, are_rates=weight == "rate", step=step
+        )
     elif found["transitions"] is None:
         raise InputError(
-            f"It holds {listed(map(quoted, names)) or 'nothing'}. Name the transitions P and the "
-            "reward R, as in numpy.savez(file, P=..., R=...)."
+            f"It holds {listed(map(quoted, names)) or 'nothing'}. Say which is which, as in "
+            f"{option('columns', 'transitions=NAME,reward=NAME')}, or name the transitions P and "
+            "the reward R, as in numpy.savez(file, P=..., R=...)."
         )
     else:
-        layout = layout or found["layout"]
+        layout = reading.layout or found["layout"]
         grid = grid_of(found["transitions"], layout, found["s_indices"], found["a_indices"])
         signals = {name: it for name, it in _numeric(arrays).items() if grid.kinds(it.shape)}
         draft = array_draft(grid, with_reward(found["reward"], signals))
     return replace(draft, discounts=discounts, start=found["start"])
+
+
+def _renamed(arrays: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    """The arrays under the names that the user gives them, as in `transitions=trans_mat`."""
+    pairs = named_columns(columns)
+    if columns and not pairs:
+        raise InputError(f"For a .npz, {option('columns')} takes pairs such as transitions=NAME.")
+    for _, old in pairs:
+        if old not in list(arrays):
+            raise unknown_name("array", str(old), arrays)
+    renamed = {new: arrays[old] for new, old in pairs}
+    if len(renamed) < len(pairs):
+        raise InputError(f"{option('columns')} gives one name to two arrays.")
+    # An array that would compete with a named one for its role is left out.
+    roles = [
+        it for it in (*NAMES.values(), DISCOUNT_NAMES) if {*map(str.casefold, renamed)} & {*it}
+    ]
+    replaced = {name.casefold() for names in (*roles, renamed) for name in names}
+    olds = {old for _, old in pairs}
+    kept = (name for name in arrays if name not in olds and name.casefold() not in replaced)
+    return renamed | {name: arrays[name] for name in kept}
 
 
 def _read_arrays(path: Path) -> dict[str, Any]:

@@ -1,10 +1,10 @@
-"""Reads numbers from many places in a text at once, without a Python object for each."""
+"""Reads many pieces of a text at once, without a Python object for each piece."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from fastnumbers import RAISE, try_array
+from fastnumbers import try_array
 from numpy.typing import NDArray
 
 from rlx.solvers.support.arrays import Floats, Ints
@@ -16,12 +16,16 @@ _WIDEST = 4 * _WORD
 PADDING = bytes(_WIDEST)
 """Must follow the text, so that a fixed width can be read at any place in it."""
 
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""2⁶⁴ over the golden ratio, as in Knuth's multiplicative hashing. Being odd, it loses no bits."""
 _ONES = 0x0101010101010101
 _KEEP_FIRST = np.tril(np.full((_WIDEST + 1, _WIDEST), 255, np.uint8), -1).view("<u8")
 """Row n is the mask that keeps the first n bytes."""
 
 
 class Spans(NamedTuple):
+    """Pieces of a text that ends in `PADDING`: piece i is `sizes[i]` bytes from `starts[i]` on."""
+
     text: bytes
     starts: Ints
     sizes: Ints
@@ -44,17 +48,22 @@ class Spans(NamedTuple):
         digits = digits * (1 + (10_000 << 32)) >> 32
         return np.where(is_whole, digits.view(np.int64), -1)
 
-    def numbers(self, otherwise: Callable[[bytes], float] | None = None) -> Floats:
-        """The float in each span. Any other text goes to `otherwise`, or raises ValueError."""
-        on_fail: Any = otherwise or RAISE
-        if not len(self.sizes) or self.sizes.max() > _WORD:
-            return try_array(self.texts(), dtype=np.float64, on_fail=on_fail)
-        # Short numbers repeat, so each distinct one is read once.
-        words = self._fixed("<u8") & _KEEP_FIRST[:, 0].take(self.sizes)
-        ordered = np.sort(words)
-        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-        values: Floats = try_array(distinct.view("S8").tolist(), dtype=np.float64, on_fail=on_fail)
-        return np.asarray(values[np.searchsorted(distinct, words)])
+    def numbers(self, otherwise: Callable[[bytes], float] | float = np.nan) -> Floats:
+        """The float in each span. Any other text gives `otherwise`, or its result for that text."""
+        values: Floats = try_array(self.texts(), dtype=np.float64, on_fail=otherwise)
+        return values
+
+    def distinct(self) -> tuple[Ints, Ints]:
+        """The first span with each distinct text, and for each span its index among those."""
+        widest = int(self.sizes.max(initial=0))
+        if widest > _WIDEST:
+            _, firsts, which = np.unique(np.array(self.texts()), True, True)
+            return firsts, which
+        words = [
+            self._fixed("<u8", at) & _KEEP_FIRST[:, at // _WORD].take(self.sizes)
+            for at in range(0, max(widest, 1), _WORD)
+        ]
+        return _distinct_rows(words)
 
     def texts(self) -> list[bytes]:
         if not len(self.sizes) or self.sizes.max() > _WIDEST:
@@ -66,7 +75,28 @@ class Spans(NamedTuple):
         texts: list[bytes] = padded.tolist()
         return texts
 
-    def _fixed(self, kind: str) -> NDArray[Any]:
-        """The bytes from each start on, as one item of this type."""
-        everywhere = np.ndarray(len(self.text) - _WIDEST + 1, kind, self.text, strides=(1,))
-        return everywhere[self.starts]
+    def _fixed(self, kind: str, offset: int = 0) -> NDArray[Any]:
+        """The bytes from `offset` past each start on, as one item of this type."""
+        count = len(self.text) - _WIDEST + 1
+        return np.ndarray(count, kind, self.text, offset, strides=(1,))[self.starts]
+
+
+def _distinct_rows(columns: list[NDArray[np.uint64]]) -> tuple[Ints, Ints]:
+    """As `np.unique` with its index and inverse, but by hashing, which is several times faster."""
+    count = len(columns[0])
+    hashes = columns[0] * _MIXER
+    for column in columns[1:]:
+        hashes = ((hashes ^ (hashes >> 32)) + column) * _MIXER
+    bits = count.bit_length() + 1
+    slots = (hashes >> (64 - bits)).view(np.int64)
+    rows, table = np.arange(count), np.empty(1 << bits, np.intp)
+    table[slots[::-1]] = rows[::-1]  # The last assignment to a slot stays, so its first row does.
+    first = table.take(slots)
+    collided = np.flatnonzero(np.any([it.take(first) != it for it in columns], axis=0))
+    if len(collided):
+        # Another multiplier sends them to other slots, and each round settles at least one.
+        firsts, which = _distinct_rows([it[collided] * _MIXER for it in columns])
+        first[collided] = collided[firsts[which]]
+    firsts = np.flatnonzero(first == rows)
+    rows[firsts] = np.arange(len(firsts))
+    return firsts, rows.take(first)

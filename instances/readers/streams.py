@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from rlx.solvers.mdp.dynamics import MOST_TRANSITIONS
-from rlx.solvers.support.errors import InputError, listed, quoted
+from rlx.solvers.support.errors import InputError, listed, option, quoted
 from rlx.solvers.support.progress import report
 
 MOST_BYTES = 2_000_000_000
@@ -23,7 +23,7 @@ MOST_LINES = MOST_TRANSITIONS + 1000
 MOST_EXPANSION = 500
 """Real models shrink less than this; files made to fill memory shrink more."""
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 """What spreadsheets save, in the order of preference. Nearly all bytes are valid in the last."""
 _BLOCK = 1 << 20
 _HARMLESS_BYTES = 64 * _BLOCK
@@ -91,6 +91,17 @@ def readable(*further: type[Exception]) -> Iterator[None]:
         raise InputError(f"Cannot read it: {getattr(error, 'strerror', '') or error}.") from None
 
 
+@contextmanager
+def naming(name: str | None) -> Iterator[None]:
+    """Puts the name of what is being read before any message about it."""
+    try:
+        yield
+    except InputError as error:
+        if name is not None:
+            error.args = (f"{name}: {error}",)
+        raise
+
+
 def check_bytes(size: int, most: int = MOST_BYTES) -> None:
     if size > most:
         raise InputError(f"It holds more than {most // 10**6:,} MB, which is the limit.")
@@ -129,10 +140,18 @@ def whole_lines(path: Path) -> Iterator[bytes]:
         yield rest + b"\n"
 
 
-def text_of(path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False) -> tuple[str, int]:
-    """The file's text with line feeds as its only line ends, and about how many lines it has."""
-    from charset_normalizer import from_bytes
+class Text(NamedTuple):
+    text: str
+    """With line feeds as its only line ends."""
+    line_count: int
+    notes: tuple[str, ...]
+    """Which encoding was assumed, if that is not UTF-8."""
 
+
+def text_of(
+    path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False, encoding: str | None = None
+) -> Text:
+    """The file's text in the given encoding, or else in one that spreadsheets save."""
     content, feeds, returns = bytearray(), 0, 0
     for block in blocks(path, most_bytes):
         codes = np.frombuffer(block, np.uint8)
@@ -143,13 +162,35 @@ def text_of(path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False) 
         if max(feeds, returns) > MOST_LINES:
             raise InputError(f"It has more than {MOST_LINES:,} lines, which is the limit.")
         content += block
-    # The library's own favourite is the likeliest prose, for which it reads a UTF-8 € as â‚¬.
-    readings = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False
-    )
-    if not readings:
-        raise InputError('It is not text in a known encoding. Save it as "CSV UTF-8".')
-    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    text, notes = (_decoded(content, encoding), ()) if encoding else _detected(content)
     if returns:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text, max(feeds, returns)
+    return Text(text, max(feeds, returns), notes)
+
+
+def _decoded(content: bytearray, encoding: str) -> str:
+    try:
+        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
+    except LookupError:
+        raise InputError(
+            f"Unknown encoding {quoted(encoding)}. Give one such as utf-8, cp1250 or gbk."
+        ) from None
+    except ValueError:
+        raise InputError(f"It is not text in the encoding {quoted(encoding)}.") from None
+
+
+def _detected(content: bytearray) -> tuple[str, tuple[str, ...]]:
+    from charset_normalizer import from_bytes
+
+    # The library's own favourite is the likeliest prose, for which it reads a UTF-8 € as â‚¬.
+    readings = from_bytes(
+        content, cp_isolation=list(_ENCODINGS), threshold=1e9, preemptive_behaviour=False
+    )
+    advice = f'save it as "CSV UTF-8" or give its encoding, as in {option("encoding", "cp1250")}.'
+    if not readings:
+        raise InputError(f"It is not text in UTF-8, UTF-16 or Windows-1252, so {advice}")
+    best = min(readings, key=lambda reading: list(_ENCODINGS).index(reading.encoding))
+    note = f"It is not UTF-8, and was read as {_ENCODINGS[best.encoding]}."
+    if best.encoding == "cp1252":
+        note += f" If its labels look wrong, {advice}"
+    return str(best), () if best.encoding == "utf_8" else (note,)

@@ -45,7 +45,9 @@ class Words:
         spans = self.spans(words)
         values = spans.wholes().astype(float)
         others = np.flatnonzero(values < 0)
-        values[others] = spans.where(others).numbers(_fraction)
+        # Probabilities repeat, so each distinct one is read once.
+        firsts, which = spans.where(others).distinct()
+        values[others] = spans.where(others[firsts]).numbers(_fraction)[which]
         return values
 
     def follow(self, words: Ints, byte: bytes) -> Bools:

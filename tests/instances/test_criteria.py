@@ -36,7 +36,7 @@ def test_built_ins_keep_their_share(criterion, weights):
 
 
 def test_under_a_total_each_step_brings_its_share():
-    with pytest.raises(rlx.InputError, match=r"chain never ends.*--until"):
+    with pytest.raises(rlx.InputError, match=r"chain never ends.*until="):
         rlx.load("chain", gamma=1)
     model = rlx.load("chain:length=3", gamma=1, until=2)
     (budget,) = model.constraints

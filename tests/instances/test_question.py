@@ -73,7 +73,7 @@ def test_every_way_in_takes_the_whole_question(way):
 
 @pytest.mark.parametrize("way", [way for way in OPENERS if way != "model"])
 def test_without_a_reward_the_objective_is_asked_for(way):
-    with pytest.raises(rlx.MissingOption, match="--minimize NAME") as asked:
+    with pytest.raises(rlx.MissingOption, match="minimize=NAME") as asked:
         OPENERS[way](gamma=0.5)
     assert (asked.value.option, asked.value.choices) == ("minimize", ("cost", "wear"))
 
@@ -96,7 +96,7 @@ def test_the_reward_becomes_a_signal_like_the_others():
     [
         ({"minimize": "effort", "maximize": "reward"}, "not both"),
         ({"minimize": "efort"}, "Did you mean 'effort'"),
-        ({"until": [1, 9]}, "--until '9'"),
+        ({"until": [1, 9]}, "to end in '9'"),
         ({"minimise": "effort"}, "Did you mean 'minimize'"),
         ({"constraints": "effort!=1"}, "A constraint looks like"),
         ({"constraints": "effort=<1"}, "A constraint looks like"),
@@ -164,7 +164,7 @@ def test_a_weighted_sum_keeps_the_amounts_of_each_transition():
     model = rlx.from_edges(
         *columns, signals={"co-pay": 1}, gamma=1, start="a", maximize="reward - 2*'co-pay' + lost"
     )
-    assert sorted(set(model.all_branches().signals[model.objective.name])) == [-1, 0, 8]
+    assert sorted(set(model.all_branches().signals[model.objective.name])) == [-2, 0, 8]
     assert rlx.solve(model).value == pytest.approx(3.5)
 
 

@@ -84,7 +84,7 @@ def test_the_boards_of_a_game_are_none(blank):
 
 
 def test_a_real_pair_can_be_declared_and_stays_so_in_an_export(tmp_path):
-    with pytest.raises(rlx.InputError, match=r"list it in states=, or name it with --until"):
+    with pytest.raises(rlx.InputError, match=r"list it in states=, or name it with until="):
         ending_in("fail", "fair", "good")
     model = ending_in("fail", "fair", "good", states=["fail"])
     assert contents(ending_in("fail", "fair", "good", until="fail")) == contents(model)

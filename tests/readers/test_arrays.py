@@ -145,7 +145,7 @@ def test_a_header_that_claims_a_vast_array(read):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"arr_0": P, "arr_1": R}, "It holds 'arr_0', 'arr_1'. Name the transitions P"),
+        ({"arr_0": P, "arr_1": R}, "It holds 'arr_0', 'arr_1'. Say which is which"),
         ({"P": P, "R": R, "r": 2 * R + 1}, "Either of 'R' and 'r'"),
         ({"P": P, "R": R, "start": 0, "s0": 1}, "Either of 'start' and 's0'"),
         ({"P": P[0], "R": R}, "transitions has the shape (3, 4)"),

@@ -139,7 +139,7 @@ def test_a_column_that_loses_its_role_is_a_signal(read):
 
 def test_outcomes_and_the_discount_are_asked_for(read):
     text = f"{HEADER},idoutcome\n0,0,0,1,5,10\n0,0,1,1,7,9\n"
-    with pytest.raises(rlx.MissingOption, match="--gamma") as asked:
+    with pytest.raises(rlx.MissingOption, match="gamma=0.99") as asked:
         read(text, gamma=None, outcome=9)
     assert asked.value.option == "gamma"
     with pytest.raises(rlx.MissingOption, match="outcomes 9, 10") as asked:
@@ -172,7 +172,7 @@ def test_states_that_differ_by_case_can_be_confirmed(read):
         ),
         (
             SAVED["a column of notes"].replace(",1,0,0", ",1,nan,0"),
-            "Line 5: in state 'idle', action 'nap', the reward of going to 'idle' is nan",
+            "Line 5: the reward 'nan' is no number",
         ),
         (
             CLEAN.replace("work,idle", "wrok,idle"),
@@ -193,10 +193,10 @@ def test_states_that_differ_by_case_can_be_confirmed(read):
         (CLEAN.replace("wear", "reward"), "Two columns are named 'reward'"),
         (CLEAN.replace("reward,wear", "reward (a),reward (b)"), "too like another column's name"),
         (CLEAN.replace("probability", "odds"), "There is no probability column among"),
-        ("\n".join(ROWS), "No header was found"),
-        ("", "No header was found"),
+        ("\n".join(ROWS), "seems to be data and no header"),
+        ("", "It is empty"),
         (TOP, "no transitions under its header"),
-        (CLEAN.encode() + b"\x81", 'Save it as "CSV UTF-8"'),
+        (CLEAN.encode() + b"\x81", 'save it as "CSV UTF-8"'),
         (TOP + "," * 3000, "more than 2,000 columns"),
         (TOP + "x" * 3_000_000, "a line of over 1 MB"),
     ],

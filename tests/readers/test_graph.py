@@ -89,7 +89,7 @@ def test_entities_neither_explode_nor_read_files(read, tmp_path):
 
 
 def test_refusals():
-    with pytest.raises(rlx.MissingOption, match="--gamma"):
+    with pytest.raises(rlx.MissingOption, match="gamma="):
         rlx.load(nx.DiGraph([(0, 1, {"reward": 2})]))
     with pytest.raises(rlx.MissingOption, match=r"It has no reward.* 'weight'"):
         rlx.from_graph(nx.DiGraph([(0, 1, {"weight": 2})]), gamma=0.9)

@@ -219,8 +219,8 @@ def test_rewards_from_a_second_table(tmp_path, rewards, expected):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (FRAME, {"rewards": [{"state": "good", "reward": 1}]}, "a column 'reward' too"),
-        (FRAME, {"rewards": [{"state": "godo", "tax": 1}]}, "have no state 'godo'"),
+        (FRAME, {"rewards": [{"state": "good", "reward": 1}]}, "have a column 'reward'"),
+        (FRAME, {"rewards": [{"state": "godo", "tax": 1}]}, "has no state 'godo'"),
         (FRAME, {"rewards": [{"state": "scrapped", "tax": 1}]}, "Row 0 matches no transition"),
         (FRAME, {"rewards": [{"state": "good", "tax": 1}] * 2}, "Rows 0 and 1 are about the same"),
         (FRAME, {"rewards": {"s": ["good", "usé €"], "tax": [1, None]}}, "Row 1 has no number"),
@@ -230,7 +230,7 @@ def test_rewards_from_a_second_table(tmp_path, rewards, expected):
         (FRAME, {"columns": "state=origin"}, "Unknown column 'origin'"),
         (FRAME, {"columns": "origin=state"}, "pairs such as state=HEADING"),
         (ROWS, {"columns": "state,to,p"}, "names 3 columns, but its first row has 6"),
-        (ROWS, {}, "--columns names the columns"),
+        (ROWS, {}, "name the columns with columns="),
         ({"state": [1], "to": [1, 2], "p": [1]}, {}, "not equally long"),
         (FRAME.iloc[:0], {}, "no transitions"),
     ],

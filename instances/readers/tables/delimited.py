@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -15,24 +14,25 @@ from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
     Columns,
     Header,
+    Purpose,
     Row,
     find_header,
 )
-from rlx.instances.readers.tables.table import Batch, PlainCells, Table, batch_of, check_cells
+from rlx.instances.readers.tables.table import Batch, Table, TextCells, batch_of, check_cells
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.progress import report
 
 _DELIMITERS = ",;\t| "
 _LONGEST_HEADER = 100_000
-_FIRST_PIECE, _PIECE = 2000, 200_000
+_FIRST_PIECE, _PIECE = 2000, 400_000
 """Characters split at once. The first are read with care, to learn how the file writes numbers."""
 
 
-def text_table(path: Path, columns: Columns = None, of_rewards: bool = False) -> Table:
-    text, line_count = text_of(path)
-    header = find_header(_first_rows(_Cursor(text)), columns, of_rewards)
+def text_table(path: Path, purpose: Purpose, columns: Columns, encoding: str | None) -> Table:
+    text, line_count, notes = text_of(path, encoding=encoding)
+    header = find_header(_first_rows(_Cursor(text)), purpose, columns)
     check_cells(line_count, header)
-    return Table(header, _batches(_Cursor(text), header, f"Reading {path.name}"))
+    return Table(header, _batches(_Cursor(text), header, f"Reading {path.name}"), notes=notes)
 
 
 class _Cursor:
@@ -65,39 +65,44 @@ def _first_rows(cursor: _Cursor) -> Iterator[Row]:
 
 def _batches(cursor: _Cursor, header: Header, task: str) -> Iterator[Batch]:
     done = sum(1 for _ in islice(cursor.lines(), header.line))
-    named = None
-    while piece := cursor.take(_FIRST_PIECE if named is None else _PIECE):
+    has_row_names = None
+    while piece := cursor.take(_FIRST_PIECE if has_row_names is None else _PIECE):
         report(task, cursor.done)
-        if named is None or not (batch := _plain(piece, header, done)):
+        if has_row_names is None or not (batch := _regular_batch(piece, header, done)):
             rows, lines = _rows(piece, cursor, header, done)
-            named = _has_row_names(rows, header) if named is None else named
-            rows = [row[1:] for row in rows] if named else rows
+            has_row_names = _has_row_names(rows, header) if has_row_names is None else has_row_names
+            rows = [row[1:] for row in rows] if has_row_names else rows
             batch, done = batch_of(rows, np.array(lines[:-1]), header, "Line"), lines[-1] - 1
         else:
             done += len(batch.lines)
         yield batch
 
 
-def _plain(piece: str, header: Header, done: int) -> Batch | None:
-    """The usual piece, without quotes and with as many cells in each line as in the header."""
+def _regular_batch(piece: str, header: Header, done: int) -> Batch | None:
+    """The piece split all at once, if each line has as many cells as the header and any quotes
+    only enclose whole cells. `done` lines come before it."""
     delimiter, width = header.delimiter, len(header.cells)
-    if delimiter == " " or '"' in piece or "\0" in piece:
+    if delimiter == " " or "\0" in piece:
         return None
     text = piece.encode() + PADDING
     codes = np.frombuffer(text, np.uint8)
     is_feed = codes == ord("\n")
     ends = np.flatnonzero(is_feed | (codes == ord(delimiter)))
+    quotes = np.flatnonzero(codes == ord('"')) if '"' in piece else ()
+    if len(quotes):
+        ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
     count = np.count_nonzero(is_feed)
     if len(ends) != count * width or not is_feed[ends[width - 1 :: width]].all():
         return None
     begins = np.append(0, ends[:-1] + 1)
+    if len(quotes):
+        is_quoted = (codes[begins] == ord('"')) & (codes[ends - 1] == ord('"'))
+        if 2 * np.count_nonzero(is_quoted) != len(quotes):
+            return None
+        begins, ends = begins + is_quoted, ends - is_quoted
     starts, sizes = (each.reshape(count, width).T.copy() for each in (begins, ends - begins))
-    every_cell = cache(lambda: piece.replace("\n", delimiter).split(delimiter))
-
-    def column(at: int) -> PlainCells:
-        return PlainCells(Spans(text, starts[at], sizes[at]), lambda: every_cell()[at:-1:width])
-
-    return Batch(list(map(column, range(width))), done + 1 + np.arange(count))
+    columns = [TextCells(Spans(text, *each)) for each in zip(starts, sizes, strict=True)]
+    return Batch(columns, done + 1 + np.arange(count))
 
 
 def _rows(

@@ -3,23 +3,35 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlx.instances.draft import DISCOUNT_NAMES, START_NAMES
 from rlx.instances.readers.streams import text_of
 from rlx.instances.readers.tables.headings import roles_of
-from rlx.solvers.support.errors import InputError, listed, quoted
+from rlx.solvers.support.errors import InputError, listed, option, quoted
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 MOST_JSON_BYTES = 200_000_000
+SHAPES = (
+    'In JSON, rlx reads a list of records such as {"state": "a", "action": "go", "next_state": '
+    '"b", "probability": 1}, an object with a list for each column, or a table P[state][action] '
+    "that lists [probability, next state, reward]."
+)
 
-_TABLES = ("transitions", "edges", "links", "rows", "records", "data", "p")
+_TABLES = ("transitions", "edges", "links", "rows", "records", "data", "p", "policy_table")
 _LISTS_OF_NAMES = ("states", "actions")
 
 
-def json_contents(path: Path) -> tuple[Any, dict[str, Any]]:
-    """The table as Python objects, and the discount and start that stand beside it."""
-    text, _ = text_of(path, MOST_JSON_BYTES, long_lines=True)
+class Document(NamedTuple):
+    contents: Any
+    """The table, as Python objects."""
+    settings: dict[str, Any]
+    """The discount and the start that stand beside it."""
+    notes: tuple[str, ...]
+
+
+def read_document(path: Path, encoding: str | None) -> Document:
+    text, _, notes = text_of(path, MOST_JSON_BYTES, long_lines=True, encoding=encoding)
     if {".jsonl", ".ndjson"}.intersection(map(str.lower, path.suffixes)):
         text = f"[{','.join(filter(str.strip, text.split(chr(10))))}]"
     try:
@@ -27,10 +39,10 @@ def json_contents(path: Path) -> tuple[Any, dict[str, Any]]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"It is not valid JSON: {error}.") from None
     if not isinstance(document, Mapping) or "source" in roles_of(list(document)):
-        return document, {}
+        return Document(document, {}, notes)
     tables = [key for key in document if key.casefold() in _TABLES]
     if not tables:
-        return document, {}
+        return Document(document, {}, notes)
     settings, unread = {}, []
     for key, value in document.items():
         if key.casefold() in DISCOUNT_NAMES:
@@ -42,9 +54,10 @@ def json_contents(path: Path) -> tuple[Any, dict[str, Any]]:
     if unread:
         raise InputError(
             f"rlx would not read {listed(map(quoted, unread))}. Put what matters into the records "
-            f"of {quoted(tables[0])}, or into a second table for --rewards, and remove the rest."
+            f"of {quoted(tables[0])}, or into a second table for {option('rewards')}, and "
+            "remove the rest."
         )
-    return document[tables[0]], settings
+    return Document(document[tables[0]], settings, notes)
 
 
 def _start(value: Any) -> Any:

@@ -1,50 +1,49 @@
-"""Columns of labels, kept as one integer for each cell."""
+"""Columns of labels, kept as one integer code for each cell."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 
 from rlx.instances.cells import unshielded
 from rlx.instances.numbering import Catalogue, label_text, mapped, numbered, ranked
-from rlx.instances.readers.tables.table import Cells, PlainCells, is_blank
+from rlx.instances.readers.tables.table import Cells, TextCells, is_blank, selected
 from rlx.solvers.mdp.dynamics import MOST_STATES
 from rlx.solvers.mdp.labels import Labels
-from rlx.solvers.support.arrays import Ints
+from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.errors import InputError
+
+MISSING = -1
+"""The index of a cell that has no label."""
 
 _PLAIN_WHOLE = re.compile("0|[1-9][0-9]{0,7}")
 
 
-class BlankLabel(InputError):
-    def __init__(self, column: int, row: int) -> None:
-        super().__init__("A label is empty.")
-        self.column, self.row = column, row
-
-
 def label_of(cell: object) -> str:
+    """The label that a table's cell stands for."""
     return label_text(unshielded(cell.strip()) if isinstance(cell, str) else _hashable(cell))
 
 
-def wholes(cells: Cells) -> Ints | None:
-    """The cells' numbers, if each is written plainly as 0, 1, 2 and so on."""
-    if isinstance(cells, PlainCells):
-        cells = cells.spans.wholes()
-    is_whole = isinstance(cells, np.ndarray) and cells.dtype.kind == "i" and cells.min() >= 0
-    return cells.astype(np.intp, copy=False) if is_whole else None
-
-
 class LabelCodes:
-    """A whole number is its own code, and any other cell has a negative one."""
+    """Codes for the cells of one or more columns that share their labels.
+
+    A whole number is its own code, and any other cell has a negative one.
+    """
 
     def __init__(self) -> None:
         self._others = Catalogue()
 
     def enter(self, cells: Cells) -> Ints:
-        if (numbers := wholes(cells)) is not None:
-            return numbers
-        cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
+        """The code of each cell."""
+        if isinstance(cells, TextCells):
+            if cells[0].isdigit() and (numbers := cells.spans.wholes()).min() >= 0:
+                return numbers
+            firsts, which = cells.spans.distinct()
+            return self.enter(list(selected(cells, firsts))).take(which)
+        is_array = isinstance(cells, np.ndarray) and cells.ndim == 1
+        if is_array and cells.dtype.kind == "i" and cells.min() >= 0:
+            return np.asarray(cells, np.intp)
         try:
             codes = self._others.enter(cells)
         except TypeError:
@@ -54,27 +53,84 @@ class LabelCodes:
             raise InputError(f"It has more than {MOST_STATES:,} states, which is the limit.")
         return ~codes
 
-    def labelled(self, columns: Sequence[Ints]) -> tuple[Labels, list[Ints]]:
-        """The labels that these columns of codes use, and each column as indices into them.
-        The given columns are used up."""
-        others = list(self._others.codes)
-        # Whole numbers that came among other cells get the codes that they would have had alone.
-        own = np.array([int(it) if _is_plain(it) else ~at for at, it in enumerate(others)], np.intp)
-        for column in columns:
-            coded = np.flatnonzero(column < 0)
-            column[coded] = own[~column[coded]]
+    def cell(self, code: int) -> Any:
+        return self._others.values[~code] if code < 0 else code
+
+    def where(self, codes: Ints, test: Callable[[Any], bool]) -> Bools:
+        """Which of these codes stand for a cell that passes the test. No whole number does."""
+        return self._others.where(~codes, test) if codes.min() < 0 else np.zeros(len(codes), bool)
+
+    def ranks(self, codes: Ints) -> Ints:
+        """The codes numbered from 0, in an order that does not depend on the order of the rows."""
+        distinct, (index,) = numbered(codes)
+        if distinct.values[0] >= 0:
+            return index
+        texts = [
+            str(self.cell(code)).strip().removesuffix(".0") for code in distinct.values.tolist()
+        ]
+        order = sorted(set(texts), key=lambda text: (len(text), text))
+        rank = {text: at for at, text in enumerate(order)}
+        return np.array([rank[text] for text in texts]).take(index)
+
+    def labelled(
+        self, columns: Sequence[Ints], is_missing: Callable[[Any], bool] = is_blank
+    ) -> tuple[Labels, list[Ints]]:
+        """The labels that these columns of codes use, and each column as indices into them."""
         codes, columns = numbered(*columns)
         if not len(codes) or codes.values[0] >= 0:
             return codes, columns
-        cells = [others[~code] if code < 0 else code for code in codes.values.tolist()]
-        if (blank := np.array(mapped(is_blank, cells))).any():
-            at = next(at for at, column in enumerate(columns) if blank[column].any())
-            raise BlankLabel(at, int(blank[columns[at]].argmax()))
-        labels, rank = ranked(mapped(label_of, cells))
-        return labels, [rank[column] for column in columns]
+        cells = list(map(self.cell, codes.values.tolist()))
+        present = np.flatnonzero(~np.array(mapped(is_missing, cells)))
+        cells = [cells[at] for at in present.tolist()]
+        index = np.full(len(codes), MISSING)
+        if all(map(_is_plain_whole, cells)):
+            labels, (index[present],) = numbered(np.array(list(map(int, cells)), np.intp))
+        else:
+            labels, index[present] = ranked(mapped(label_of, self._others.comparable(cells)))
+        return labels, [index.take(column) for column in columns]
 
 
-def _is_plain(cell: Any) -> TypeGuard[str]:
+def joined_labels(parts: Sequence[tuple[Labels, list[Ints]]]) -> tuple[Labels, list[Ints]]:
+    """Labels such as `(65, ward)`, from the labels and the columns of indices of each part."""
+    cuts = np.cumsum(list(map(len, parts[0][1])))[:-1]
+    stacks = [np.concatenate(columns) for _, columns in parts]
+    whole = np.flatnonzero(np.all([stack != MISSING for stack in stacks], axis=0))
+    key = np.zeros(len(whole), np.intp)
+    for (labels, _), stack in zip(parts, stacks, strict=True):
+        keys, (key,) = numbered(key * len(labels) + stack[whole])
+    example = np.empty(len(keys), np.intp)
+    example[key] = whole
+    texts = (
+        it.texts()[stack[example]].tolist() for (it, _), stack in zip(parts, stacks, strict=True)
+    )
+    labels, rank = ranked([f"({', '.join(each)})" for each in zip(*texts, strict=True)])
+    index = np.full(len(stacks[0]), MISSING)
+    index[whole] = rank[key]
+    return labels, np.split(index, cuts)
+
+
+def indices_among(known: Labels, labels: Labels) -> Ints:
+    """The index of each of `labels` among the `known` ones, or `MISSING`."""
+    if known.values.dtype == labels.values.dtype and np.array_equal(known.values, labels.values):
+        return np.arange(len(known))
+    place = {label: at for at, label in enumerate(known.texts().tolist())}
+    texts = labels.texts().tolist()
+    index = np.fromiter((place.get(text, MISSING) for text in texts), np.intp, len(texts))
+    if len(lacking := np.flatnonzero(index == MISSING)):
+        tidy: dict[str, int] = {}
+        for label, at in place.items():
+            key = _tidied(label)
+            tidy[key] = MISSING if key in tidy else at
+        index[lacking] = [tidy.get(_tidied(texts[at]), MISSING) for at in lacking.tolist()]
+    return index
+
+
+def _tidied(label: str) -> str:
+    """A column of whole numbers is often saved as 2.0, and a tuple typed as (1,2)."""
+    return re.sub(r"(?<=\d)\.0+\b|(?<=,)\s+", "", label.strip())
+
+
+def _is_plain_whole(cell: Any) -> TypeGuard[str]:
     return isinstance(cell, str | int) and _PLAIN_WHOLE.fullmatch(str(cell)) is not None
 
 

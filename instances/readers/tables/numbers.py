@@ -1,29 +1,48 @@
 """Columns of numbers as people and spreadsheets write them."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date, timedelta
+from enum import IntEnum
 from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 from fastnumbers import try_array
+from numpy.typing import NDArray
 
-from rlx.instances.readers.spans import Spans
-from rlx.instances.readers.tables.table import Cells, PlainCells, is_blank
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.instances.readers.tables.table import ERROR_CELL, Cells, TextCells, is_blank, selected
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, quoted
 
-_WORDS = {"true": "1", "false": "0"}
+_TRUTHS = {"true": "1", "false": "0"}
 _STAND_INS = {"-": 0.0, "no": 0.0, "yes": 1.0}
 """Numbers among numbers, as a spreadsheet's dash for 0 is, but words among words."""
 _SYMBOLS = str.maketrans("−–．\u00a0\u202f\u2009’'", "--.     ", "$€£¥")
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """1.500 and 1,500 are one and a half in some countries and fifteen hundred in others."""
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _OTHER_MARK = {".": ",", ",": "."}
 _PLAINLY_TEXT = 1000
-"""After this many words and no number, the rest of a column is not worth trying."""
+"""After this many words and no number, the rest of a column is not worth reading."""
+
+
+class Kind(IntEnum):
+    """What a cell holds."""
+
+    NUMBER = 0
+    STAND_IN = 1
+    AMBIGUOUS_POINT = 2
+    AMBIGUOUS_COMMA = 3
+    BLANK = 4
+    WORD = 5
+
+
+_AMBIGUOUS_KIND = {".": Kind.AMBIGUOUS_POINT, ",": Kind.AMBIGUOUS_COMMA}
+_Kinds = NDArray[np.int8]
 
 
 class Cell(NamedTuple):
@@ -34,101 +53,145 @@ class Cell(NamedTuple):
 class NumberColumn:
     """Takes cells in batches. What 1,500 means is left until the whole file has been seen."""
 
-    def __init__(self, name: str, unit: str) -> None:
-        self.name, self.unit = name, unit
+    def __init__(self, name: str, unit: str, takes_dates: bool = False) -> None:
+        """With `takes_dates`, a date or a time becomes a number that only gives its order."""
+        self.name, self.unit, self._takes_dates = name, unit, takes_dates
+        self.has_dates = False
         self.marks: dict[str, Cell] = {}
         """For each decimal mark, the first cell that cannot be read with the other."""
-        self.doubts: dict[str, Cell] = {}
+        self.ambiguous: dict[str, Cell] = {}
         """For each mark, the first cell in which it may separate either decimals or thousands."""
-        self.blank: Cell | None = None
-        self.unreadable: Cell | None = None
-        self._words = 0
-        self._numbers = self._stand_ins = 0
-        self._doubtful_lines: dict[str, list[int]] = {".": [], ",": []}
-        self._batches: list[Floats] = []
+        self._words: dict[int, str] = {}
+        """By line, the first cells that are no number."""
+        self._counts = np.zeros(len(Kind), np.intp)
+        self._has_error = self._has_time_span = False
+        self._repeats = True
+        self._values: list[Floats] = []
+        self._kinds: list[_Kinds] = []
 
     @property
     def is_numeric(self) -> bool:
-        """Whether it holds more numbers than words, as a column of notes does not."""
-        only_stand_ins = self._stand_ins > 0 and not self._words and not self.blank
-        return only_stand_ins or self._numbers - self._stand_ins > self._words
+        """Whether it is meant for numbers: it has more of them than words, or failed formulas."""
+        counts = self._counts
+        numbers = counts[[Kind.NUMBER, Kind.AMBIGUOUS_POINT, Kind.AMBIGUOUS_COMMA]].sum()
+        only_stand_ins = 0 < counts[Kind.STAND_IN] == counts.sum() - numbers
+        return bool(only_stand_ins or numbers > counts[Kind.WORD] or self._has_error)
 
     @property
-    def why_not(self) -> str:
-        """Why it is not numeric."""
-        if cell := self.unreadable:
-            return f"{quoted(cell.text)} in {self.unit.lower()} {cell.line} is no number"
+    def is_text(self) -> bool:
+        """Whether it holds words and no number."""
+        return (
+            bool(self._counts[Kind.WORD] and not self._counts[Kind.NUMBER]) and not self.is_numeric
+        )
+
+    @property
+    def why_not_numeric(self) -> str:
+        for line, text in self._words.items():
+            return f"{quoted(text)} in {self.unit.lower()} {line} is no number{self._advice}"
         return "it has no numbers"
 
+    @property
+    def _advice(self) -> str:
+        return "; give a time span as a number of hours, days or another unit" * self._has_time_span
+
     def add(self, cells: Cells, lines: Ints) -> None:
-        if self._words > _PLAINLY_TEXT and not self._numbers:
-            return
-        try:
-            batch = self._plain(cells)
-        except (ValueError, TypeError):
-            batch = np.array(list(map(self._read, cells, lines.tolist())))
-        self._numbers += int(np.count_nonzero(batch == batch))
-        self._batches.append(batch)
-
-    def values(self, lines: Ints, decimal_mark: str, blank_is_zero: bool) -> Floats:
-        """All its numbers, once the file has been read."""
-        if cell := self.unreadable:
-            raise InputError(
-                f"{self.unit} {cell.line}: the {self.name} {quoted(cell.text)} is no number."
+        if self._counts[Kind.WORD] > _PLAINLY_TEXT and not self._counts[Kind.NUMBER]:
+            values, kinds = (
+                np.broadcast_to(nan, len(lines)),
+                np.full(len(lines), Kind.WORD, np.int8),
             )
-        if self.blank and not blank_is_zero:
-            raise InputError(
-                f"{self.unit} {self.blank.line}: the {self.name} is empty; write 0 for none."
-            )
-        values = np.concatenate(self._batches)
-        thousands = np.searchsorted(lines, self._doubtful_lines[_OTHER_MARK[decimal_mark]])
-        values[thousands] = np.rint(values[thousands] * 1000)
-        self._batches, self._doubtful_lines = [values], {".": [], ",": []}
-        return np.nan_to_num(values) if self.blank else values
+        elif isinstance(cells, TextCells) and self._repeats:
+            firsts, which = cells.spans.distinct()
+            self._repeats = len(firsts) < max(len(which) / 2, _PLAINLY_TEXT)
+            values, kinds = self._parsed(selected(cells, firsts), lines[firsts])
+            values, kinds = values.take(which), kinds.take(which)
+        else:
+            values, kinds = self._parsed(cells, lines)
+        self._counts += np.bincount(kinds, minlength=len(Kind))
+        self._values.append(values)
+        self._kinds.append(kinds)
 
-    def _plain(self, cells: Cells) -> Floats:
-        """The usual batch: nothing but bare numbers with a decimal mark that is already known."""
-        if isinstance(cells, PlainCells) and "," not in self.marks:
-            return cells.spans.numbers() if "." in self.marks else _without_points(cells.spans)
-        if not isinstance(cells[0], str):
-            typed = np.asarray(cells)
-            if typed.dtype.kind not in "biuf" or typed.ndim > 1 or np.isnan(typed).any():
-                raise ValueError
-            return typed.astype(float)
+    def values(self, decimal_mark: str) -> Floats:
+        """All its numbers, once the file has been read. A cell without one gives NaN."""
+        values, kinds = np.concatenate(self._values), np.concatenate(self._kinds)
+        thousands = kinds == _AMBIGUOUS_KIND[_OTHER_MARK[decimal_mark]]
+        values[thousands], kinds[thousands] = np.rint(values[thousands] * 1000), Kind.NUMBER
+        self._values, self._kinds = [values], [kinds]
+        return values
+
+    def has_word(self, text: str) -> bool:
+        return text in self._words.values()
+
+    def blanks(self) -> Bools:
+        return np.asarray(np.concatenate(self._kinds) == Kind.BLANK)
+
+    def no_number(self, line: int, is_blank: bool) -> InputError:
+        """The error for the cell in this line."""
+        start = f"{self.unit} {line}: the {self.name}"
+        if is_blank:
+            return InputError(f"{start} is empty; write 0 for none.")
+        text = f" {quoted(self._words[line])}" if line in self._words else ""
+        return InputError(f"{start}{text} is no number{self._advice}.")
+
+    def _parsed(self, cells: Cells, lines: Ints) -> tuple[Floats, _Kinds]:
+        values = self._bare_numbers(cells)
+        kinds = np.zeros(len(values), np.int8)
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            values[row], kinds[row] = self._read(cells[row], int(lines[row]))
+        return values, kinds
+
+    def _bare_numbers(self, cells: Cells) -> Floats:
+        """The cells that can be read all at once, and NaN for those that need a closer look."""
+        if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "biuf":
+            return cells.astype(float)
+        if self._takes_dates and _is_date(cells[0]):
+            # NumPy warns that it turns a time with a zone into UTC, which is what order needs.
+            with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
+                times = np.array(cells if isinstance(cells, np.ndarray) else list(cells), "M8[us]")
+                self.has_dates = True
+                return np.where(np.isnat(times), nan, times.view(np.int64))
+        if isinstance(cells, TextCells) and "." in self.marks:
+            return cells.spans.numbers()
+        kinds = {str} if isinstance(cells, TextCells) else set(map(type, cells))
+        if kinds <= {int, float, bool}:
+            with suppress(OverflowError):
+                return np.array(cells, float)
+        if kinds != {str} or (joined := "\0".join(cells)).count("\0") >= len(cells):
+            return np.full(len(cells), nan)
         if "." not in self.marks:
-            joined = "\0".join(cells)
-            if "." in joined or joined.count("\0") >= len(cells):
-                raise ValueError
-            if "," in self.marks:
-                cells = joined.replace(",", ".").split("\0")
-        return try_array(cells, dtype=np.float64)
+            # The first point has to be looked at, since 1.500 may be fifteen hundred.
+            joined = joined.replace(".", "?")
+            joined = joined.replace(",", ".") if "," in self.marks else joined
+        values: Floats = try_array(joined.split("\0"), dtype=np.float64, on_fail=nan)
+        return values
 
-    def _read(self, given: Any, line: int) -> float:
+    def _read(self, given: Any, line: int) -> tuple[float, Kind]:
         if is_blank(given):
-            self.blank = self.blank or Cell(line, "")
-            return nan
-        if not isinstance(given, str):
+            return nan, Kind.BLANK
+        if isinstance(given, timedelta | np.timedelta64):
+            self._has_time_span = True
+        elif not isinstance(given, str | np.datetime64 | np.ndarray | complex):
             with suppress(TypeError, ValueError, OverflowError):
-                return float(given)
+                return float(given), Kind.NUMBER
         cell = str(given).strip()
         text = cell.translate(_SYMBOLS).strip().lower()
         if text in _STAND_INS:
-            self._stand_ins += 1
-            return _STAND_INS[text]
+            return _STAND_INS[text], Kind.STAND_IN
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1].strip()
-        try:
-            return self._number(_WORDS.get(text, text), Cell(line, cell))
-        except (ValueError, ZeroDivisionError):
-            self._words += 1
-            self.unreadable = self.unreadable or Cell(line, cell)
-            return nan
+        with suppress(ValueError, ZeroDivisionError):
+            value, kind = self._number(_TRUTHS.get(text, text), Cell(line, cell))
+            if value == value:
+                return value, kind
+        self._has_error |= bool(ERROR_CELL.fullmatch(cell)) or text == "nan"
+        if len(self._words) < _PLAINLY_TEXT:
+            self._words[line] = cell
+        return nan, Kind.WORD
 
-    def _number(self, text: str, cell: Cell) -> float:
-        if either := _EITHER.fullmatch(text):
-            self.doubts.setdefault(either[1], cell)
-            self._doubtful_lines[either[1]].append(cell.line)
-            return float(text.replace(",", "."))
+    def _number(self, text: str, cell: Cell) -> tuple[float, Kind]:
+        if ambiguous := _AMBIGUOUS.fullmatch(text):
+            self.ambiguous.setdefault(ambiguous[1], cell)
+            return float(text.replace(",", ".")), _AMBIGUOUS_KIND[ambiguous[1]]
         if grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
             if grouped[1] in _OTHER_MARK:
@@ -142,16 +205,11 @@ class NumberColumn:
         for mark in _OTHER_MARK:
             if mark in text:
                 self.marks.setdefault(mark, cell)
-        return value
+        return value, Kind.NUMBER
 
 
-def _without_points(spans: Spans) -> Floats:
-    """The first point in a column has to be looked at, since 1.500 may be fifteen hundred."""
-    codes = np.frombuffer(spans.text, np.uint8)
-    points = np.append(np.flatnonzero(codes == ord(".")), len(codes))
-    if (points[np.searchsorted(points, spans.starts)] < spans.starts + spans.sizes).any():
-        raise ValueError
-    return spans.numbers()
+def _is_date(cell: object) -> bool:
+    return isinstance(cell, date | np.datetime64) or bool(_ISO_DATE.match(str(cell)))
 
 
 def decimal_mark(columns: Sequence[NumberColumn], delimiter: str) -> str:
@@ -166,7 +224,7 @@ def decimal_mark(columns: Sequence[NumberColumn], delimiter: str) -> str:
     if marks:
         return next(iter(marks))
     for column in columns:
-        for mark, cell in column.doubts.items():
+        for mark, cell in column.ambiguous.items():
             if mark == "," or delimiter == ";":
                 raise InputError(
                     f"{column.unit} {cell.line}: the {column.name} {quoted(cell.text)} may have "

@@ -8,7 +8,14 @@ import numpy as np
 
 from rlx.instances.labelled import same_rows
 from rlx.instances.numbering import BATCH
-from rlx.instances.readers.tables.headings import Columns, Header, Row, find_header, roles_of
+from rlx.instances.readers.tables.headings import (
+    Columns,
+    Header,
+    Purpose,
+    Row,
+    find_header,
+    roles_of,
+)
 from rlx.instances.readers.tables.table import Batch, Cells, Table, batch_of, check_cells
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.support.errors import InputError
@@ -24,7 +31,7 @@ def is_table(given: object) -> bool:
 
 
 def object_table(
-    given: Any, columns: Columns = None, of_rewards: bool = False, unit: str = "Row", first: int = 0
+    given: Any, purpose: Purpose, columns: Columns = None, unit: str = "Row", first: int = 0
 ) -> Table:
     """Its rows are called `unit`s in messages, and numbered from `first`."""
     if hasattr(type(given), "collect"):  # polars' LazyFrame.
@@ -37,12 +44,13 @@ def object_table(
         check_size(0, len(given))
         records = [each._asdict() if hasattr(each, "_asdict") else each for each in given]
         if not all(isinstance(each, Mapping) for each in records):
-            return _table_of_rows(records, columns, of_rewards, unit, first)
+            return _table_of_rows(records, purpose, columns, unit, first)
         names = list(dict.fromkeys(chain.from_iterable(records)))
         cells = [[record.get(name) for record in records] for name in names]
     if len(set(map(len, cells))) > 1:
         raise InputError("Its columns are not equally long.")
-    header = find_header([Row(1, names)], columns, of_rewards)
+    first_row = [cell for column in cells for cell in column[:1]]
+    header = find_header([Row(1, names)], purpose, columns, Row(2, first_row))
     count = len(cells[0])
     check_size(0, count)
     check_cells(count, header)
@@ -53,7 +61,7 @@ def _frame(frame: Any) -> tuple[list[Any], list[Cells]]:
     """The columns of pandas or polars, and before them whatever pandas keeps in its index."""
     names = list(frame.columns)
     if not hasattr(frame, "index"):
-        return names, [frame[name].to_numpy() for name in names]
+        return names, [_cells_of(frame[name]) for name in names]
     index = frame.index
     levels = [at for at, name in enumerate(index.names) if name is not None and name not in names]
     if not levels and "source" not in roles_of(list(map(str, names))) and index.nlevels == 1:
@@ -66,10 +74,17 @@ def _frame(frame: Any) -> tuple[list[Any], list[Cells]]:
     )
 
 
+def _cells_of(column: Any) -> Cells:
+    """The cells of a Series. In polars, a struct becomes a tuple, which may be a label."""
+    if not getattr(getattr(column, "dtype", None), "is_nested", bool)():
+        return column.to_numpy()
+    return [tuple(it.values()) if isinstance(it, Mapping) else it for it in column.to_list()]
+
+
 def _named(columns: Mapping[Any, Any]) -> tuple[list[Any], list[Cells]]:
     """pandas' `to_dict` and `to_json` give each column as {row: cell}."""
     cells = [
-        each.to_numpy() if hasattr(each, "to_numpy") else each
+        _cells_of(each) if hasattr(each, "to_numpy") else each
         for each in same_rows(columns).values()
     ]
     if all(isinstance(each, Mapping) for each in cells):
@@ -88,14 +103,14 @@ def _batches(cells: list[Cells], count: int, first: int) -> Iterator[Batch]:
 
 
 def _table_of_rows(
-    rows: list[Any], columns: Columns, of_rewards: bool, unit: str, first: int
+    rows: list[Any], purpose: Purpose, columns: Columns, unit: str, first: int
 ) -> Table:
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         raise InputError("Each row of a table must be a dictionary, or each a list of cells.")
     rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
     if columns is None and not any(isinstance(cell, str) for cell in rows[0]):
         raise InputError("Rows without a header need columns=, and arrays go to from_arrays.")
-    header = find_header([Row(1, rows[0])], columns, of_rewards)
+    header = find_header([Row(1, rows[0])], purpose, columns, Row(2, rows[:2][-1]))
     check_cells(len(rows), header)
     return Table(header, _batches_of_rows(rows, header, unit, first), unit)
 

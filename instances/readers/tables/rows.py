@@ -1,146 +1,306 @@
-"""Collects a table's batches as columns of codes and numbers, so that text never piles up."""
+"""Reads a table's rows into columns of labels and numbers, leaving out its decorations.
+
+Models, logs, rewards and policies are all read here, so all may have the same titles, units, notes
+and totals.
+"""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rlx.instances.readers.tables.headings import USUAL_NAMES
-from rlx.instances.readers.tables.labels import BlankLabel, LabelCodes, label_of, wholes
+from rlx.instances.readers.tables.headings import usual_heading
+from rlx.instances.readers.tables.labels import MISSING, LabelCodes, joined_labels, label_of
 from rlx.instances.readers.tables.numbers import NumberColumn, decimal_mark
-from rlx.instances.readers.tables.table import Batch, Cells, Table, is_blank
+from rlx.instances.readers.tables.table import ERROR_CELL, Batch, Cells, Table, is_blank, selected
+from rlx.instances.timing import one_for_each_state, terminal_name
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, quoted
 
-_ZERO = re.compile(r"\s*(0+([.,]0*)?)?\s*")
-_NOT_AVAILABLE = "NA"
-"""R's empty cell."""
+ONLY_ACTION = "go"
+"""The action of a Markov chain."""
+
+_LABEL_ROLES = ("source", "target", "action", "outcome", "episode", "part")
+_SIGNAL_ROLES = ("reward", "duration")
+_EMPTY = ("", "NA")
+"""The second is how R writes an empty cell."""
+_MISSING_IN_A_LOG = {*_EMPTY, "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "\\N"}
+_RULE = re.compile(r":?[-=]{2,}:?")
+"""A cell of the line under a header, as Markdown draws it."""
+_TOTAL = re.compile(r"\W*((grand|sub)\W*)?(totals?|sums?|summe|gesamt|average|mean)\W*", re.I)
+
+Blank = Literal["refused", "zero", "nan"]
+"""What becomes of an empty cell in a column of numbers."""
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
-    """A row with neither action nor next state: it declares a state, or is a note or a total."""
+class StateRow(NamedTuple):
+    """A row with a state but no action or next state. It declares that state, or is a note."""
 
     line: int
     label: str
-    has_reward: bool
-    start: Any
+    cells: Sequence[Any]
 
 
 class Rows:
-    """The rows of a table that are transitions, or in a table of rewards give some."""
+    """The rows of a table that hold data. Text is dropped batch by batch, so it never piles up."""
 
-    def __init__(self, table: Table) -> None:
-        self.header, self.unit = table.header, table.unit
-        roles, others = self.header.roles, self.header.others
-        states = LabelCodes()
-        every = {
-            "source": states,
-            "target": states,
-            "action": LabelCodes(),
-            "outcome": LabelCodes(),
+    def __init__(self, table: Table, states: Iterable[str] = ()) -> None:
+        """`states` are known to be states, even if one is called `Total`."""
+        self.header, self.unit = header, unit = table.header, table.unit
+        self.notes, self._states = table.notes, states or header.others
+        self._codes: dict[int, LabelCodes] = {}
+        for role in _LABEL_ROLES:
+            for part, at in enumerate(header.columns(role)):
+                shared = role == "target" and self._codes[header.columns("source")[part]]
+                self._codes[at] = shared or LabelCodes()
+        self.numbers = {
+            role: NumberColumn(role, unit, takes_dates=(role, header.purpose) == ("step", "log"))
+            for role in header.roles
+            if role not in _LABEL_ROLES
         }
-        self._codes = {role: each for role, each in every.items() if role in roles}
-        self.numbers = {it: NumberColumn(it, self.unit) for it in roles if it not in every}
-        self.others = {name: NumberColumn(name, self.unit) for name in others}
-        self.mentions: list[Mention] = []
-        # A row in which these are all empty says nothing about any transition.
-        if self.header.form == "long":
-            self._telling = [roles["target"], roles.get("action", roles["probability"])]
-        else:
-            further = (roles[it] for it in ("reward", "action") if it in roles)
-            self._telling = [*others.values(), *further]
-        self._parts: dict[str, list[Ints]] = {name: [] for name in ("line", *self._codes)}
-        for batch in table.batches if self._telling else ():
-            self._add(batch)
-        if not self._parts["line"]:
-            raise InputError("There are no transitions under its header.")
-        self.lines: Ints = np.concatenate(self._parts.pop("line"))
-        self._all_lines = self.lines
-        self._chosen: Bools | slice = slice(None)
+        self.others = {name: NumberColumn(name, unit) for name in header.others}
+        self.state_rows: list[StateRow] = []
+        self._headings = {header.cells[at] for at in self._codes}
+        self._coded: dict[int, list[Ints]] = {at: [] for at in self._codes}
+        kept_lines = [self._add(batch) for batch in table.batches if len(batch.lines)]
+        self.lines: Ints = np.concatenate([np.zeros(0, np.intp), *kept_lines])
+        if not len(self.lines):
+            kind = "transitions" if header.purpose in ("model", "log") else "rows"
+            raise InputError(f"There are no {kind} under its header.")
+        self._chosen: Ints | slice = slice(None)
         numeric = [each for each in self.others.values() if each.is_numeric]
-        self.mark = decimal_mark([*self.numbers.values(), *numeric], self.header.delimiter)
+        self.decimal_mark = decimal_mark([*self.numbers.values(), *numeric], header.delimiter)
 
-    def keep(self, chosen: Bools) -> None:
-        """Leave out the other rows from here on."""
-        self._chosen, self.lines = chosen, self._all_lines[chosen]
+    def keep(self, rows: Ints) -> None:
+        """From here on, give only these of the present rows, in this order."""
+        self._chosen = rows if isinstance(self._chosen, slice) else self._chosen[rows]
+        self.lines = self.lines[rows]
 
-    def labelled(self, *roles: str) -> tuple[Labels, list[Ints]]:
-        """The labels that the rows use in these roles, and each role's column of indices."""
-        columns = [np.concatenate(self._parts[role])[self._chosen] for role in roles]
-        try:
-            return self._codes[roles[0]].labelled(columns)
-        except BlankLabel as blank:
-            role = roles[blank.column]
-            advice = " If it repeats the cell above, as a merged cell does, fill it down."
-            raise InputError(
-                f"{self.unit} {self.lines[blank.row]}: the {USUAL_NAMES[role].replace('_', ' ')} "
-                f"is empty.{advice * (role != 'target')}"
-            ) from None
+    def place(self, row: int | np.integer) -> str:
+        """A row as a message names it, such as `Line 12`."""
+        return f"{self.unit} {self.lines[row]}"
 
-    def values(self, column: NumberColumn, blank_is_zero: bool = False) -> Floats:
-        return column.values(self._all_lines, self.mark, blank_is_zero)[self._chosen]
+    def labelled(self, *roles: str, optional: bool = False) -> tuple[Labels, list[Ints]]:
+        """The labels that the rows use in these roles, and each role's column of indices.
 
-    def signals(self) -> dict[str, Floats]:
-        """The reward, if there is one, and the further columns that hold numbers."""
-        columns = [*filter(None, [self.numbers.get("reward")]), *self.others.values()]
-        return {it.name: self.values(it) for it in columns if it.is_numeric or it.name == "reward"}
+        An empty cell is refused, or if the labels are `optional` it gives `MISSING`.
+        """
+        is_log = self.header.purpose == "log"
+        parts = []
+        for places in zip(*map(self.header.columns, roles), strict=True):
+            codes = self._codes[places[0]]
+            columns = [self._column(at) for at in places]
+            for role, column in zip(roles, columns, strict=True):
+                for row in np.flatnonzero(codes.where(column, _is_error))[:1]:
+                    text = quoted(codes.cell(column[row]))
+                    raise InputError(f"{self.place(row)}: the {_noun(role)} is the error {text}.")
+            parts.append(codes.labelled(columns, _is_missing_in_a_log if is_log else is_blank))
+        labels, columns = parts[0] if len(parts) == 1 else joined_labels(parts)
+        for role, column in () if optional else zip(roles, columns, strict=True):
+            self.refuse_missing(role, column == MISSING)
+        return labels, columns
+
+    def refuse_missing(self, role: str, is_missing: Bools) -> None:
+        for row in np.flatnonzero(is_missing)[:1]:
+            raise InputError(f"{self.place(row)}: {self.empty_label(role)}")
+
+    def empty_label(self, role: str) -> str:
+        """The message for an empty cell in this role."""
+        advice = " If it repeats the cell above, as a merged cell does, fill it down."
+        if self.header.purpose == "log":
+            advice = " Fill it in, or remove the records that it belongs to."
+        elif role == "target":
+            advice = ""
+        return f"the {_noun(role)} is empty.{advice}"
+
+    def actions(self, optional: bool = False) -> tuple[Labels, Ints]:
+        """The actions and each row's index into them. A Markov chain has one."""
+        if "action" not in self.header.roles:
+            return Labels.of(ONLY_ACTION), np.zeros(len(self.lines), np.intp)
+        actions, (action,) = self.labelled("action", optional=optional)
+        return actions, action
+
+    def groups(self, role: str) -> Ints:
+        """A number for each row, which is the same for the same label in this role.
+
+        The numbers depend on the labels alone. This is much quicker than `labelled`.
+        """
+        at = self.header.roles[role]
+        codes = self._codes[at]
+        self.refuse_missing(role, codes.where(self._column(at), _is_missing_in_a_log))
+        return codes.ranks(self._column(at))
+
+    def cell(self, role: str, row: int | np.integer) -> str:
+        """A row's label in this role, quoted for a message."""
+        at = self.header.roles[role]
+        return quoted(self._codes[at].cell(self._column(at)[row]))
+
+    def values(
+        self, column: NumberColumn, blank: Blank = "refused", needed: Bools | None = None
+    ) -> Floats:
+        """The column's numbers. Outside the `needed` rows, a cell without one gives NaN."""
+        values = column.values(self.decimal_mark)[self._chosen]
+        lacking = np.isnan(values)
+        if not lacking.any():
+            return values
+        blanks = column.blanks()[self._chosen]
+        lacking &= True if needed is None else needed
+        for wrong in (lacking & ~blanks, lacking & (blank == "refused")):
+            for row in np.flatnonzero(wrong)[:1]:
+                raise column.no_number(int(self.lines[row]), blanks[row])
+        return np.where(blanks, 0.0, values) if blank == "zero" else values
+
+    def probabilities(self) -> Floats:
+        """The probability column, which a heading with % may give in percent."""
+        chance = self.values(self.numbers["probability"])
+        has_sign = "%" in self.header.cells[self.header.roles["probability"]]
+        return chance / 100 if has_sign and chance.max() > 1 else chance
+
+    def signal_columns(self) -> list[NumberColumn]:
+        """The reward, the duration, and the further columns that hold numbers."""
+        known = (self.numbers[role] for role in _SIGNAL_ROLES if role in self.numbers)
+        return [*known, *(column for column in self.others.values() if column.is_numeric)]
+
+    def signals(self, needed: Bools | None = None) -> dict[str, Floats]:
+        return {it.name: self.values(it, needed=needed) for it in self.signal_columns()}
+
+    def place_of(self, column: NumberColumn) -> int:
+        """Its place among a row's cells."""
+        is_further = self.others.get(column.name) is column
+        return (self.header.others if is_further else self.header.roles)[column.name]
+
+    def by_state(self, column: NumberColumn, states: Labels, state: Ints) -> Floats:
+        """One number for each state, which any of its rows may give, even one without an action.
+
+        `state` is each row's index among `states`.
+        """
+        values, lines = self.values(column, "nan"), self.lines
+        place = {label: at for at, label in enumerate(states)} if self.state_rows else {}
+        if alone := [row for row in self.state_rows if row.label in place]:
+            own, own_lines = NumberColumn(column.name, self.unit), [row.line for row in alone]
+            cells = [row.cells[self.place_of(column)] for row in alone]
+            own.add(["" if str(it).strip() in _EMPTY else it for it in cells], np.array(own_lines))
+            numbers = own.values(self.decimal_mark)
+            for row in np.flatnonzero(np.isnan(numbers) & ~own.blanks())[:1]:
+                raise own.no_number(own_lines[row], is_blank=False)
+            values, lines = np.append(values, numbers), np.append(lines, own_lines)
+            state = np.append(state, [place[row.label] for row in alone])
+        name = column.name
+        if name == "start":
+            name, values = "start probability", np.where(values == 0, np.nan, values)
+        return one_for_each_state(
+            name, states, state, values, lambda at: f"{self.unit} {lines[at]}: "
+        )
+
+    def take_terminal_values(self, states: Labels, state: Ints) -> dict[str, Floats]:
+        """Takes the columns `terminal_NAME` out of `others`, and gives each by state."""
+        named = [it for it in self.others if terminal_name(it) and not self.others[it].is_text]
+        values = {name: self.by_state(self.others[name], states, state) for name in named}
+        self.others = {name: it for name, it in self.others.items() if name not in values}
+        return values
 
     def left_out(self) -> dict[str, str]:
-        return {name: it.why_not for name, it in self.others.items() if not it.is_numeric}
+        """For each further column that is no signal, why not."""
+        return {name: it.why_not_numeric for name, it in self.others.items() if not it.is_numeric}
 
-    def _add(self, batch: Batch) -> None:
+    def _column(self, at: int) -> Ints:
+        if len(self._coded[at]) > 1:
+            self._coded[at] = [np.concatenate(self._coded[at])]
+        return self._coded[at][0][self._chosen]
+
+    def _add(self, batch: Batch) -> Ints:
+        """Adds the batch's rows of data, and gives their lines."""
         columns, lines = batch
-        if not len(lines):
-            return
-        roles, first = self.header.roles, self._telling[0]
-        known = wholes(columns[first]) if first == roles.get("target") else None
-        if known is None and not self._all_tell(columns[first], self.header.cells[first]):
-            kept = list(map(self._tells, zip(*columns, strict=True), lines.tolist()))
-            columns, lines = [list(compress(each, kept)) for each in columns], lines[kept]
-            if not len(lines):
-                return
-        self._parts["line"].append(lines)
-        for role, codes in self._codes.items():
-            coded = known if role == "target" else None
-            self._parts[role].append(codes.enter(columns[roles[role]]) if coded is None else coded)
-        for role, column in self.numbers.items():
-            column.add(columns[roles[role]], lines)
-        for name, column in self.others.items():
-            column.add(columns[self.header.others[name]], lines)
+        header = self.header
+        coded = {at: codes.enter(columns[at]) for at, codes in self._codes.items()}
+        is_data = np.ones(len(lines), dtype=bool)
+        for row in np.flatnonzero(self._unusual_rows(columns, coded)).tolist():
+            is_data[row] = self._is_data([cells[row] for cells in columns], int(lines[row]))
+        if not is_data.all():
+            kept = np.flatnonzero(is_data)
+            columns, lines = [selected(cells, kept) for cells in columns], lines[kept]
+            coded = {at: codes[kept] for at, codes in coded.items()}
+        if len(lines):
+            for at, codes in coded.items():
+                self._coded[at].append(codes)
+            for role, column in self.numbers.items():
+                column.add(columns[header.roles[role]], lines)
+            for name, column in self.others.items():
+                column.add(columns[header.others[name]], lines)
+        return lines
 
-    @staticmethod
-    def _all_tell(cells: Cells, heading: str) -> bool:
-        """A quick look at one column, which clears most batches."""
-        try:
-            return {"", _NOT_AVAILABLE, heading}.isdisjoint(map(str.strip, cells))
-        except TypeError:
-            return not any(is_blank(it) or _is_text(it, _NOT_AVAILABLE, heading) for it in cells)
+    def _unusual_rows(self, columns: Sequence[Cells], coded: dict[int, Ints]) -> Bools:
+        """The few rows that may be decorations, found without looking at each row."""
+        header = self.header
+        # The last row of each episode may well lack an action and a next state.
+        roles = ("source",) if "episode" in header.roles else ("source", "action", "target")
+        tests = (
+            self._codes[at].where(coded[at], self._is_unusual) for at in header.columns(*roles)
+        )
+        unusual: Bools = np.any(list(tests), axis=0)
+        if not header.columns("action", "target", "episode"):
+            rows = np.flatnonzero(~unusual)
+            for at in self._number_columns():
+                rows = rows[np.fromiter(map(is_blank, selected(columns[at], rows)), bool)]
+            unusual[rows] = True
+        return unusual
 
-    def _tells(self, row: Sequence[Any], line: int) -> bool:
-        """Tell transitions from the other rows that tables have."""
-        roles = self.header.roles
-        if all(_is_text(row[at], self.header.cells[at]) for at in roles.values()):
+    def _is_unusual(self, cell: Any) -> bool:
+        if not isinstance(cell, str):
+            return is_blank(cell)
+        text = cell.strip()
+        is_usual_decoration = text in _EMPTY or text in self._headings
+        return is_usual_decoration or bool(_RULE.fullmatch(text) or _TOTAL.fullmatch(text))
+
+    def _number_columns(self) -> list[int]:
+        header = self.header
+        return [*header.columns(*_SIGNAL_ROLES), *header.others.values()]
+
+    def _is_data(self, row: Sequence[Any], line: int) -> bool:
+        """Tell a row of data from a repeated header, a line of units, a note or a total."""
+        header = self.header
+        texts = ["" if is_blank(cell) else str(cell).strip() for cell in row]
+        filled = [text for text in texts if text not in _EMPTY]
+        is_header = all(texts[at] == header.cells[at] for at in header.roles.values())
+        if is_header or all(map(_RULE.fullmatch, filled)):
             return False
-        if not all(_is_empty(row[at]) for at in self._telling):
+        deciding = header.columns("action", "target")
+        if "action" not in header.roles:
+            deciding += header.columns("probability", "rate", "count")
+        if any(texts[at] not in _EMPTY for at in deciding):
             return True
-        if not is_blank(state := row[roles["source"]]):
-            reward, start = (
-                "" if role not in roles or _is_empty(row[roles[role]]) else row[roles[role]]
-                for role in ("reward", "start")
-            )
-            has_reward = not _ZERO.fullmatch(str(reward))
-            self.mentions.append(Mention(line, label_of(state), has_reward, start))
+        has_numbers = any(has_number(texts[at]) for at in self._number_columns())
+        if "episode" in header.roles:
+            episode = texts[header.roles["episode"]]
+            is_named = episode.isdigit() or (len(filled) > 1 and re.search(r"\d", episode))
+            return bool(is_named or texts[header.roles["source"]])
+        parts = [row[at] for at in header.columns("source")]
+        if any(map(is_blank, parts)):
+            return has_numbers and not deciding
+        label = label_of(parts[0]) if len(parts) == 1 else label_of(tuple(map(label_of, parts)))
+        if _TOTAL.fullmatch(label) and label not in self._states:
+            return False
+        has_word = any(texts[at] not in _EMPTY for at in self._number_columns())
+        if (has_word and not deciding) or (has_numbers and header.purpose == "rewards"):
+            return True
+        self.state_rows.append(StateRow(line, label, row))
         return False
 
 
-def _is_text(cell: object, *texts: str) -> bool:
-    return isinstance(cell, str) and cell.strip() in texts
+def has_number(cell: object) -> bool:
+    """Whether a cell holds a number other than 0, or a formula's error in place of one."""
+    return re.search("[1-9]", str(cell)) is not None or _is_error(cell)
 
 
-def _is_empty(cell: object) -> bool:
-    return is_blank(cell) or _is_text(cell, _NOT_AVAILABLE)
+def _noun(role: str) -> str:
+    return usual_heading(role).replace("_", " ")
+
+
+def _is_error(cell: object) -> bool:
+    return isinstance(cell, str) and ERROR_CELL.fullmatch(cell.strip()) is not None
+
+
+def _is_missing_in_a_log(cell: object) -> bool:
+    return cell.strip() in _MISSING_IN_A_LOG if isinstance(cell, str) else is_blank(cell)

@@ -1,8 +1,8 @@
 """A table as every source gives it: a header, and its rows a batch at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,29 +14,28 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, quoted
 
 MOST_CELLS = 200_000_000
+ERROR_CELL = re.compile(r"#(?:N/A|NAME\?|[A-Z/0]+!)|Err:\d+")
+"""What a spreadsheet shows, and exports, for a formula that has failed."""
 
 Cells = Any
-"""A list, tuple or array of texts, numbers or other labels, or `PlainCells`."""
+"""A list, tuple or array of texts, numbers or other labels, or `TextCells`."""
 
 
-class PlainCells(Sequence[str]):
-    """A column of text whose cells become Python objects only if they have to."""
+class TextCells(Sequence[str]):
+    """A column of a text file, whose cells become Python objects only if they have to."""
 
-    def __init__(self, spans: Spans, split: Callable[[], list[str]]) -> None:
-        self.spans, self._split = spans, split
-
-    @cached_property
-    def texts(self) -> list[str]:
-        return self._split()
+    def __init__(self, spans: Spans) -> None:
+        self.spans = spans
 
     def __len__(self) -> int:
         return len(self.spans.starts)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.texts)
+        return map(bytes.decode, self.spans.texts())
 
-    def __getitem__(self, at: Any) -> Any:
-        return self.texts[at]
+    def __getitem__(self, row: Any) -> Any:
+        text, starts, sizes = self.spans
+        return text[starts[row] : starts[row] + sizes[row]].decode()
 
 
 class Batch(NamedTuple):
@@ -53,6 +52,15 @@ class Table:
     """What the source calls the things that `lines` count."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """What the source holds beside the table, such as a discount."""
+    notes: tuple[str, ...] = ()
+    """The choices that were made in reading it, such as its encoding or its sheet."""
+
+
+def selected(cells: Cells, rows: Ints) -> Cells:
+    """The cells of these rows."""
+    if isinstance(cells, TextCells):
+        return TextCells(cells.spans.where(rows))
+    return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows.tolist()]
 
 
 def is_blank(cell: object) -> bool:

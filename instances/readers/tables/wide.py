@@ -7,47 +7,80 @@ import numpy as np
 from rlx.instances.assembly import Edges
 from rlx.instances.numbering import ranked
 from rlx.instances.quantities import rounding_allowance
+from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.tables.headings import no_header
-from rlx.instances.readers.tables.rows import Rows
+from rlx.instances.readers.tables.rows import Rows, has_number
+from rlx.instances.timing import terminal_name
 from rlx.solvers.mdp.dynamics import check_size
-from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.errors import InputError, MissingOption, option, quoted
 
-_PREFIXED = re.compile(r"(?:p|pr|prob|probability|to|next|next.state)(?:\((.+)\)|[\W_]*(.+))", re.I)
+_PREFIXED = re.compile(
+    r"(?:probability|prob|pr(?![^\W_])|p|to|next.state|next|count|n)(?:\((.+)\)|[\W_]*(.+))",
+    re.IGNORECASE,
+)
 
 
-def wide_edges(rows: Rows, actions: Labels, action: Ints) -> tuple[Edges, Ints]:
-    """The edges, and the row of each."""
+def wide_edges(rows: Rows, reading: Reading) -> tuple[Edges, Ints]:
+    """The edges, as yet without signals, and the row of each.
+
+    In a log, the edges' probabilities are counts.
+    """
     origins, (source,) = rows.labelled("source")
-    chances = _next_states(rows, set(origins))
-    states, rank = ranked([*origins, *chances])
-    matrix = np.column_stack(list(chances.values()))
+    actions, action = rows.actions()
+    columns = _take_next_states(rows, set(origins), reading)
+    states, rank = ranked([*origins, *columns])
+    matrix = np.column_stack(list(columns.values()))
     check_size(len(states), int(np.count_nonzero(matrix)))
     present = matrix != 0
     # A row of zeros keeps one edge, by which it is found to be wrong.
     present[~present.any(axis=1), 0] = True
     row, column = np.nonzero(present)
-    signals = {name: values[row] for name, values in rows.signals().items()}
-    edges = Edges(
-        states,
-        actions,
-        rank[source[row]],
-        action[row],
-        rank[len(origins) + column],
-        matrix[row, column],
-        signals,
-        rows.lines[row],
-        rows.unit,
-    )
-    return edges, row
+    source, target = rank[source[row]], rank[len(origins) + column]
+    weight, lines = matrix[row, column], rows.lines[row]
+    return Edges(states, actions, source, action[row], target, weight, {}, lines, rows.unit), row
 
 
-def _next_states(rows: Rows, origins: set[str]) -> dict[str, Floats]:
+def _take_next_states(rows: Rows, origins: set[str], reading: Reading) -> dict[str, Floats]:
     """Takes the columns of next states out of `rows.others`, and gives them by state.
 
     They are those that name a state with rows, as `worn` or `p_worn`, and then as many others, for
     terminal states, as it takes to bring the sums up to 1.
     """
+    state_of = _states_by_heading(rows, origins)
+    for name in (name for name in rows.others if state_of.get(name) in origins):
+        if rows.others[name].has_word(name):
+            raise InputError(
+                "It holds several matrices, one below the other. The layout needed is one header, "
+                "with an action column beside the state."
+            )
+    columns: dict[str, Floats] = {}
+    total, most = np.zeros(len(rows.lines)), 1 + rounding_allowance(len(state_of))
+    for name in sorted(state_of, key=lambda name: state_of[name] not in origins):
+        state, column = state_of[name], rows.others[name]
+        if state not in origins and (not column.is_numeric or terminal_name(name)):
+            continue
+        if state in origins:
+            is_state = True
+        elif rows.header.purpose == "log":
+            is_state = name != state or _is_counted_state(
+                name, rows.values(column, "zero"), reading
+            )
+        elif is_state := total.min() < 2 - most:
+            values = rows.values(column, "zero")
+            is_state = values.min() >= 0 and (total + values).max() <= most
+        if is_state:
+            for row in rows.state_rows:
+                if has_number(row.cells[rows.header.others[name]]):
+                    raise InputError(f"{rows.unit} {row.line}: {rows.empty_label('action')}")
+            values = rows.values(rows.others.pop(name), "zero")
+            columns[state] = columns.get(state, 0) + values
+            total += values
+    return columns
+
+
+def _states_by_heading(rows: Rows, origins: set[str]) -> dict[str, str]:
+    """The state that each heading would stand for, if its column is one of next states."""
     # Headings may be in capitals, unless the states' own letter case tells some columns apart.
     has_case = len({name.casefold() for name in rows.others}) < len(rows.others)
     spelling = {} if has_case else {label.casefold(): label for label in origins}
@@ -58,18 +91,23 @@ def _next_states(rows: Rows, origins: set[str]) -> dict[str, Floats]:
     bare = {name: state(name) for name in rows.others}
     matches = filter(None, map(_PREFIXED.fullmatch, rows.others))
     prefixed = {it[0]: state(it[1] or it[2]) for it in matches}
-    named = max(bare, prefixed, key=lambda each: len(origins.intersection(each.values())))
-    if origins.isdisjoint(named.values()):
-        raise no_header(rows.header.cells)
-    chances: dict[str, Floats] = {}
-    total = np.zeros(len(rows.lines))
-    allowance = rounding_allowance(len(named))
-    for name in sorted(named, key=lambda name: named[name] not in origins):
-        is_known = named[name] in origins
-        if is_known or (total.min() < 1 - allowance and rows.others[name].is_numeric):
-            values = rows.values(rows.others[name], blank_is_zero=True)
-            if is_known or (values.min() >= 0 and (total + values).max() <= 1 + allowance):
-                del rows.others[name]
-                chances[named[name]] = chances.get(named[name], 0) + values
-                total += values
-    return chances
+    states = max(bare, prefixed, key=lambda each: len(origins.intersection(each.values())))
+    if origins.isdisjoint(states.values()):
+        raise no_header(rows.header.cells, rows.header.purpose)
+    return states
+
+
+def _is_counted_state(name: str, values: Floats, reading: Reading) -> bool:
+    """Counts have no known sum, so only the user can tell a terminal state from a signal."""
+    if name in reading.until:
+        return True
+    is_named = name.casefold() in map(str.casefold, reading.signals)
+    if is_named or values.min() < 0 or (values % 1).any():
+        return False
+    raise MissingOption(
+        f"The column {quoted(name)} may count the moves into a state where episodes end, or be a "
+        f"signal. If it is a state, give {option('until', name)}. If it is a signal, use it in the "
+        f"objective or a budget, or move it to a table for {option('rewards')}.",
+        "until",
+        [name],
+    )

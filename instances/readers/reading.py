@@ -1,0 +1,59 @@
+"""The options that say how a file or a table is to be read."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rlx.instances.readers.tables.headings import Columns
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What every reader is told. `loading.Options` describes the options."""
+
+    columns: Columns = None
+    rewards: Any = None
+    log: bool = False
+    censored: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+    outcome: str | int | None = None
+    layout: str | None = None
+    until: tuple[str, ...] = ()
+    """The states in which the user's question ends episodes."""
+    signals: tuple[str, ...] = ()
+    """The signals that the user's question names."""
+
+
+class Flag(NamedTuple):
+    """How a reading option appears on the command line."""
+
+    metavar: str
+    """Empty for a switch."""
+    applies_to: str
+    help: str
+    is_repeatable: bool = False
+
+
+READING_OPTIONS = {
+    "columns": Flag(
+        "NAMES",
+        "a table or a .npz",
+        "what a table calls its columns, as state=origin,next_state=destination or "
+        "state=age+ward; or all of its columns in order, as state,action,next_state,probability",
+        is_repeatable=True,
+    ),
+    "rewards": Flag(
+        "FILE",
+        "a table",
+        "a further table, with the reward and other signals; repeatable",
+        is_repeatable=True,
+    ),
+    "log": Flag("", "a table", "each row is an observed transition, with no probability"),
+    "censored": Flag(
+        "", "a log", "in a log, a state that is never left is where the records were cut off"
+    ),
+    "sheet": Flag("NAME", "a workbook", "which sheet of a workbook with several models"),
+    "encoding": Flag("NAME", "a text file", "the encoding of text files, such as cp1250 or gbk"),
+    "outcome": Flag("LABEL", "a table", "which model of a table with several"),
+    "layout": Flag("AXES", "a .npz", "the axes of a .npz's arrays, such as ASS, HSAS or ASS,AS"),
+}

@@ -1,0 +1,74 @@
+"""Reads terminal values, which are paid once for the state in which an episode ends."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from rlx.instances.quantities import as_numbers, numbers_by_state
+from rlx.instances.readers.reading import Reading
+from rlx.instances.readers.streams import naming
+from rlx.instances.readers.tables.headings import roles_of
+from rlx.instances.readers.tables.opening import table_name
+from rlx.instances.readers.tables.rewards import known_indices, rows_of_amounts
+from rlx.solvers.mdp.labels import Labels
+from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.errors import InputError, quoted
+
+OF_THE_OBJECTIVE = "value"
+"""The heading of terminal values that belong to the objective, whatever its name."""
+
+
+def read_terminal_values(given: Any, states: Labels, reading: Reading) -> dict[str, Floats]:
+    """The values by state, for each heading. A state that is left out has the value 0.
+
+    `given` is a table with a state column, `{state: value}`, a Series, an array with a value for
+    each state, or a dictionary with one of the last three for each signal.
+    """
+    with naming(f"In {table_name(given, 'the terminal values')}"):
+        if _is_table(given):
+            return _from_table(given, states, reading)
+        if isinstance(given, Mapping) and all(map(_has_several, given.values())):
+            return {str(name): _by_state(values, states) for name, values in given.items()}
+        return {OF_THE_OBJECTIVE: _by_state(given, states)}
+
+
+def _is_table(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return "source" in roles_of(list(map(str, given))) and all(
+            map(_has_several, given.values())
+        )
+    is_records = isinstance(given, list | tuple) and any(map(_has_several, given[:1]))
+    return is_records or isinstance(given, str | PathLike) or hasattr(given, "columns")
+
+
+def _has_several(given: Any) -> bool:
+    return hasattr(given, "__len__") and not isinstance(given, str)
+
+
+def _from_table(given: Any, states: Labels, reading: Reading) -> dict[str, Floats]:
+    rows = rows_of_amounts(given, states, reading)
+    if rows.header.roles.keys() & {"action", "target", "step"}:
+        raise InputError("Terminal values belong to states, with no action, next state or step.")
+    for row in (row for row in rows.state_rows if row.label in states.texts()):
+        raise InputError(f"{rows.unit} {row.line} has no number; write 0 for none.")
+    state = known_indices(rows, "source", states)
+    for row in np.flatnonzero(np.bincount(state)[state] > 1)[-1:]:
+        raise InputError(f"{rows.place(row)}: state {quoted(states[state[row]])} is listed twice.")
+    if not (signals := rows.signals()):
+        reasons = (f" {quoted(name)}: {why}." for name, why in rows.left_out().items())
+        raise InputError(f"It has no column of numbers.{next(reasons, '')}")
+    return {name: np.bincount(state, values, len(states)) for name, values in signals.items()}
+
+
+def _by_state(given: Any, states: Labels) -> Floats:
+    if hasattr(given, "items"):
+        return numbers_by_state("The terminal values", given, states)
+    values = as_numbers("The terminal values", given)
+    if values.shape != (len(states),):
+        raise InputError(
+            f"They have the shape {values.shape}, and need one number for each of the "
+            f"{len(states):,} states."
+        )
+    return values
