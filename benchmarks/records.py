@@ -6,6 +6,7 @@ The row on ICU-Sepsis (Choudhary, Gupta and Thomas, 2024) needs that package's d
 
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -119,7 +120,8 @@ def logged(world: World, seed: int) -> rlx.Model:
         world.model, world.practice, episodes=world.episodes, time_limit=world.time_limit, seed=seed
     )
     ends = list(played.endings)
-    return rlx.load(played.log_table(), log=True, censored=True, until=ends, **world.options)
+    with warnings.catch_warnings(action="ignore"):  # They tell of the moves that were cut off.
+        return rlx.load(played.log_table(), log=True, censored=True, until=ends, **world.options)
 
 
 class Trial(NamedTuple):
@@ -189,7 +191,7 @@ def _sepsis(logs: int) -> Iterator[Row]:
 
 
 def _large_log(size: int) -> Iterator[Row]:
-    model = rlx.load("garnet:states=500", gamma=0.95, drop_constraint="all")
+    model = rlx.load("garnet:states=500", gamma=0.95)
     played = rlx.simulate(model, "uniform", episodes=size // 50, time_limit=50).log_table()
     columns = ["episode", "state", "action", "next_state", "reward"]
     with TemporaryDirectory() as folder:

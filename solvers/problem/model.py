@@ -209,7 +209,7 @@ class Model:
         unit = process.unit_signal
         margins = self.rows if unit is None else self.rows - bounds[:, None] * unit
         objectives, offsets = frozen(process.per_step(margins)), -bounds if unit is None else None
-        return Problem(process.pairs, objectives, self.constraints, self.gamma, offsets)
+        return Problem(process.pairs, objectives, self.constraints, self.criterion, offsets)
 
     def all_branches(self) -> Branches:
         """The ways in which each pair can turn out."""

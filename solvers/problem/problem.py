@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rlx.solvers.criteria import Criterion
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.segments import Segments
@@ -16,11 +17,17 @@ class Problem:
 
     pairs: Segments
     objectives: Floats
-    """The reward r, then each constraint's g, by pair."""
+    """Of shape (1 + constraints, pairs): the reward r, then each constraint's g. A constraint's g
+    is its signal with the budget subtracted, signed so that the total V_g is the slack."""
     constraints: tuple[Constraint, ...]
-    gamma: float
+    criterion: Criterion
     offsets: Floats | None = None
-    """Set under a total, where budgets cannot be part of g: what they add to the totals."""
+    """Under a total, the budgets cannot be spread over the steps. They are then left out of g, and
+    this is added to the totals instead."""
+
+    @property
+    def gamma(self) -> float:
+        return self.criterion.gamma
 
     @cached_property
     def reward(self) -> Floats:

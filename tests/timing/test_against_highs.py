@@ -57,7 +57,7 @@ def horizon_program(table, horizon, gamma, terminal):
     for step in range(horizon):
         own = table[table.step == step]
         usual = table[table.step.isna()]
-        replaced = usual.set_index(["state", "action"]).index.isin(zip(own.state, own.action))
+        replaced = (usual.state.astype(str) + usual.action).isin(own.state.astype(str) + own.action)
         for (state, _), rows in pd.concat([own, usual[~replaced]]).groupby(["state", "action"]):
             column = np.zeros((horizon + 1, size))
             column[step, state] = 1
