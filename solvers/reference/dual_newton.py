@@ -19,6 +19,7 @@ import numpy as np
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.exact import optimum
 from rlx.solvers.reference.quadratic import bounded_newton_step
+from rlx.solvers.reference.soft_columns import mixed_saddle
 from rlx.solvers.reference.soft_policy_iteration import SoftRound
 from rlx.solvers.support.arrays import EPSILON, Floats, typical_sizes
 from rlx.solvers.support.errors import Uncertified
@@ -60,11 +61,17 @@ class _Stuck(Exception):
     """A route has used up its rounds."""
 
 
+_FAILURES = (_Stuck, Uncertified, np.linalg.LinAlgError)
+
+
 def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound, Floats]:
     """The policy and the multipliers of the saddle, which meet its conditions to rounding."""
-    for route in _routes(model):
-        with suppress(_Stuck, Uncertified, np.linalg.LinAlgError), np.errstate(all="ignore"):
+    for attempt, route in enumerate(_routes(model)):
+        with suppress(*_FAILURES), np.errstate(all="ignore"):
             return _Search(model, tau_dual, max(tau, route.hottest), route).down_to(tau)
+        if attempt == 0 and model.criterion.is_rate:
+            with suppress(*_FAILURES), np.errstate(all="ignore"):
+                return mixed_saddle(model, tau, tau_dual, optimum(model).multipliers)
     raise Uncertified(
         f"The saddle at tau = {tau:g} and tau_dual = {tau_dual:g} could not be certified: it is "
         "beyond double precision for this model. Try larger values."
@@ -277,7 +284,7 @@ class _Search:
         terms = np.append(1.0, self.multipliers) @ self._magnitudes / self._tau + 1
         values = np.abs(last.evaluation.values(terms))
         terms += process.ahead(values) + process.pairs.spread(values)
-        rebuilt = last.evaluation.advantage(self._reward() - last.log_policy) + last.log_policy
+        rebuilt = last.logits_from(self._reward())
         if (
             np.abs(rebuilt - last.logits) <= _BLURRED * self._noise * (terms - last.log_policy)
         ).all():

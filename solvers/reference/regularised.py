@@ -16,6 +16,9 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError
 
+_LARGEST_ROOT = 1e150
+"""Keeps the covariance finite where a region is left once in astronomically many steps."""
+
 
 @dataclass(frozen=True, eq=False)
 class Saddle:
@@ -38,7 +41,8 @@ def saddle(model: Model, tau: float, tau_dual: float) -> Saddle:
     _check_existence(model, tau, tau_dual)
     last, multipliers = minimise_dual(model, tau, tau_dual)
     evaluation = last.evaluation
-    covariance = last.covariance_root.T @ last.covariance_root
+    root = last.covariance_root.clip(-_LARGEST_ROOT, _LARGEST_ROOT)
+    covariance = root.T @ root
     return Saddle(
         float(evaluation.value),
         evaluation.slack,

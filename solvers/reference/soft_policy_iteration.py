@@ -63,6 +63,10 @@ class SoftRound:
         following._count = self._count + 1
         return following
 
+    def logits_from(self, reward: Floats) -> Floats:
+        """The next logits, found from the reward itself and so free of earlier rounds' rounding."""
+        return self.evaluation.advantage(reward - self.log_policy) + self.log_policy
+
     @cached_property
     def advantages(self) -> Floats:
         """Q − V of each constraint's g."""
