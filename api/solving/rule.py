@@ -124,7 +124,7 @@ def _by_ranges(model: Model, actions: Ints) -> str:
 
     ranges_of = np.bincount(actions[first])
     commonest = int(ranges_of.argmax())
-    if ranges_of[commonest] == len(first):
+    if ranges_of[commonest] == len(first) and sizes.sum() > 2:
         others = "" if is_certain.all() else " where it does not choose at random"
         return f"{_doing(model, commonest)} in every state{others}"
     has_otherwise = len(first) > MOST_RANGES

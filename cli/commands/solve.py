@@ -1,7 +1,6 @@
 """Find the best policy within the budgets. For a log, find a cautious one, with an estimate."""
 
 import shlex
-import sys
 from argparse import ArgumentParser, Namespace
 
 from rlx.cli.answers import (
@@ -76,7 +75,7 @@ def execute(arguments: Namespace) -> None:
         if arguments.report:
             from rlx.report.page import write_report
 
-            command = shlex.join(["rlx", *sys.argv[1:]])
+            command = shlex.join(["rlx", *arguments.words])
             write_report(solution, arguments.report, command=command, overwrite=arguments.force)
     if arguments.deterministic and solution.interrupted:
         raise KeyboardInterrupt
