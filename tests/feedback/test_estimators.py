@@ -4,16 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from feedback.observing import assert_unbiased, observe, some_policy
 from random_models import random_model
 
 import rlx
 from rlx.solvers.criteria import criterion_of
-from rlx.solvers.feedback import FEEDBACKS
-from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.distributions import Distributions
-from rlx.solvers.feedback.draws import RandomStreams, Seeds, random_bits
+from rlx.solvers.feedback.draws import random_bits
 from rlx.solvers.problem.evaluation import Evaluation
-from rlx.solvers.support.parameters import Settings
 from rlx.solvers.support.segments import Segments
 
 SEEDS = 600
@@ -52,22 +50,6 @@ MODELS += [under(ending_model(), each) for each in CRITERIA] + [
 ]
 
 
-def some_policy(model):
-    pairs = model.problem.pairs
-    return np.exp(pairs.log_softmax(np.random.default_rng(0).normal(size=pairs.total)))
-
-
-def observe(feedback, model, policy, samples=1, seeds=None, bonus=0.0):
-    batch = policy if seeds is None else np.tile(policy, (seeds, 1))
-    p, draws = Settings(samples=samples, bonus=bonus), RandomStreams(Seeds(range(seeds or 1)), 0)
-    return FEEDBACKS[feedback].observe(Evaluation(model, batch), Counts(), p, draws)
-
-
-def assert_unbiased(draws, truth):
-    """Rare events may not have happened at all, which the last term allows for."""
-    error = draws.std(axis=0) / np.sqrt(len(draws))
-    assert (np.abs(draws.mean(axis=0) - truth) <= 4.5 * error + 2e-3).all()
-    assert error.max() < 0.1
 
 
 @pytest.mark.parametrize("model", [*MODELS, ending_model()], ids=repr)

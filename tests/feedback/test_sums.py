@@ -29,3 +29,9 @@ def test_the_sums_run_over_every_step_whatever_is_kept(spec):
 def test_nothing_is_violated_without_a_budget():
     run = rlx.run("garnet:constraints=0", steps=5)
     assert not run["weak_violation"].any() and not run["strong_violation"].any()
+
+
+def test_the_sums_are_over_the_policies_played_whichever_iterate_is_shown():
+    last, mean = (rlx.run("chain", "npg-pd", steps=300, iterate=x) for x in ("last", "average"))
+    for name in ("weak_regret", "strong_regret", "weak_violation", "strong_violation"):
+        assert mean[name] == pytest.approx(last[name], abs=1e-9)
