@@ -1,10 +1,10 @@
 """Runs a method without the screen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,15 +13,20 @@ from rlx.export.leading import leading_metrics
 from rlx.export.metric_charts import Curve, metric_charts
 from rlx.export.policy import PolicyTable
 from rlx.export.rows import row_records, row_table
+from rlx.export.standing import standing
+from rlx.export.text import Readable, Section
+from rlx.solvers.methods.parameters import ETA
+from rlx.solvers.problem.constraint import Constraints
+from rlx.solvers.reference import optimum
 from rlx.export.table import Table, Tabular
 from rlx.instances.features import read_features
-from rlx.instances.loading import load
+from rlx.instances.loading import OPTIONS, load
 from rlx.instances.policies import policy_reader
 from rlx.instances.question import objective_option
 from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
 from rlx.solvers.methods import MethodLike as MethodLike
 from rlx.solvers.methods import find_method as find_method
-from rlx.solvers.metrics.own import own_metric
+from rlx.solvers.metrics.own import Snapshot, own_metric
 from rlx.solvers.metrics.trace import trace
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
@@ -29,25 +34,36 @@ from rlx.solvers.running.config import MOST_STEPS, STEPS, Initial, RunConfig
 from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
-from rlx.solvers.support.errors import InputError, MissingOption, quoted, unknown_name
+from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
 from rlx.solvers.support.parameters import Values, Whole
 from rlx.solvers.support.user_code import FileFunction
 from rlx.solvers.theory.columns import BUILT_IN, OPTIONAL, columns_of, named_metrics
 from rlx.solvers.theory.verdict import Verdict, judged_steps, verdict
 from rlx.solvers.tuning.presets import prepare
 
+MetricLike = str | Callable[[Snapshot], Any]
+
 MOST_ROWS = 5_000_000
+"""About 1 GB of rows."""
 
 EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST_STEPS)
 
+_SHOWN_IF_EXACT = ("kl", "lambda_gap", "phi")
+_SHOWN_IF_SAMPLED = ("value_gap", "samples", "strong_regret", "strong_violation")
+_ROWS_DISPLAYED = 6
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace(Tabular):
-    """A run's rows: `trace["phi"]` is an array, and `slack` and `lambda` have a column for each
-    constraint. Giving `params` back, with your own method if it was a class, repeats the run."""
+class Trace(Tabular, Readable):
+    """The result of `run`: one row for each step that was kept.
+
+    `trace["value"]` is a field of the rows as an array. `slack` and `lambda` have a column for each
+    constraint. `pandas.DataFrame(trace)` is the whole table.
+    """
 
     run: Run
     params: Values
+    """The keywords of `run` that repeat it, with the values that a preset chose."""
     rows: Rows
     policy_table: PolicyTable
     """The policy of the last row."""
@@ -85,6 +101,42 @@ class Trace(Tabular):
     def table(self) -> Table:
         return row_table(self.model, self.rows)
 
+    def leading_table(self, rows: Rows) -> Table:
+        """The fields of these rows that tell most about this run, and fit in a terminal."""
+        config = self.run.config
+        gaps = _SHOWN_IF_SAMPLED if config.feedback.is_sampled else _SHOWN_IF_EXACT
+        if config.method.charts:
+            gaps = (*config.method.charts, *["samples"] * config.feedback.is_sampled)
+        fields = ["t", "value", "slack", "lambda", *gaps, *["misfit"] * bool(config.features)]
+        hidden = set() if self.model.constraints else {"lambda_gap", "phi", "strong_violation"}
+        hidden |= {"lambda"} if config.method.charts and not self.rows["lambda"].any() else set()
+        shown = [name for name in fields if name not in hidden]
+        return row_table(self.model, rows, [*shown, *(each.name for each in config.metrics)])
+
+    def ending(self) -> str:
+        """Where the run stands at its last step, in a sentence or two."""
+        config, row, step = self.run.config, self.rows[-1], f"At step {self.params['steps']:,}"
+        if (end := standing(self.model, row)) is None:
+            advice = f" Lower {option(ETA.name)}." * (ETA.name in self.params)
+            return f"{step} the numbers have overflowed.{advice}"
+        verdict = "" if self.verdict == "too early" else f" ({self.verdict})"
+        feasibility = f"; {end.feasibility}" * bool(self.model.constraints)
+        sentences = [f"{step}{verdict}: {end.sentence}{feasibility}."]
+        if config.features:
+            sentences.append(f"The fit misses {row['misfit']:.1%} of the advantage.")
+        if not optimum(self.model).draw.is_stationary:
+            sentences.append(
+                "rlx found no stationary policy that is optimal here; `solve` gives a draw among "
+                "several."
+            )
+        return " ".join(sentences)
+
+    def sections(self) -> list[Section]:
+        spread = np.unique(np.linspace(0, len(self) - 1, _ROWS_DISPLAYED).round().astype(int))
+        title = f"{self.params['method']} on {self.model.name}."
+        text = " ".join([title, self.ending(), *remarks(self.model, self.run.config)])
+        return [Section(text, self.leading_table(self.rows[spread]))]
+
     def record(self) -> Mapping[str, Any]:
         return {
             "params": self.params,
@@ -105,25 +157,82 @@ def run(
     *,
     steps: int = STEPS.default,
     every: int = 1,
+    eta: float | str | None = None,
+    tau: float | str | None = None,
+    preset: Literal["textbook", "tuned"] | None = None,
+    changes: Mapping[int, Mapping[str, Any]] | None = None,
+    iterate: Literal["last", "average"] = "last",
+    feedback: Literal["exact", "rollouts", "generative", "episodes"] | None = None,
+    samples: int | None = None,
+    bonus: float | str | None = None,
+    seed: int | None = None,
+    features: Any = None,
+    initial: Any = None,
+    metrics: MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike] = (),
+    gamma: float | None = None,
+    horizon: int | None = None,
+    constraints: Constraints | None = None,
     **options: Any,
 ) -> Trace:
-    """Run a method on a Model, or on anything that `load` opens.
+    """Run a method on a Model, or on anything that `load` opens, and measure every step.
 
-    Without a method, a preset or a method's parameter, your own model gets newton-pd. A built-in,
-    or a run that samples or has features, gets rpg-pd.
+    >>> trace = run("riverswim", "value-iteration", gamma=0.9, steps=200)
+    >>> print(trace.verdict, trace["value"][-1].round(3))
+    converged 1.092
+    >>> trace = run("chain", "rpg-pd", eta=0.05, tau="0.3*0.99^t", steps=100, every=50)
+    >>> trace["t"].tolist()
+    [0, 50, 100]
 
-    `options` are the method's parameters, such as `eta` and `tau`, and these:
-
-    - `preset` fills in the parameters that are left open, and `iterate` may be "average".
-    - `changes={50: {"eta": 0.1}}` lets other values take over at a later step.
-    - `feedback` says what the method is told, with `samples`, `bonus` and `seed`.
-    - `features` makes the policy log-linear in an array, or in a kind such as "random:d=20".
-    - `initial` is the first policy: "uniform", "random", a file, a dict, an array or a Solution.
-
-    A real parameter may decay, as in `eta="0.5/t^0.5"` or `tau="0.3*0.99^t"`.
+    Args:
+        method: A name, `file.py:Name`, or a subclass of `Method`. The default is rpg-pd, but your
+            own model gets newton-pd if nothing else about the method is given.
+        every: Keep every so many rows, and the last.
+        eta, tau: The step size and the regularisation. Any real parameter may be a formula in t.
+        preset: How the parameters that are left open get their values.
+        changes: Values that take over at a later step, as in `{50: {"eta": 0.1}}`.
+        iterate: Whether a row describes the last policy, or the average of those so far.
+        feedback: What the method is told. Each method has its own default.
+        samples, bonus, seed: A sampled feedback's draws for each step, its optimism, and its seed.
+        features: An array or a kind such as "random:d=20", in which the policy is log-linear.
+        initial: The first policy: "uniform", "random", a file, a dict, an array or a Solution.
+        metrics: Further columns: built-in names, `file.py:name`, or functions of a `Snapshot`.
+        gamma, horizon, constraints: As for `load`.
+        options: Any other keyword of `load`, or parameter of the method, such as `eta_dual`.
     """
-    config = run_config(method, **options)
-    return traced(as_model(model), config, steps, every)
+    found = None if method is None else find_method(method)
+    options |= {"gamma": gamma, "horizon": horizon, "constraints": constraints}
+    own = {each.name for each in found.parameters} if found else set()
+    of_model = {name: options.pop(name) for name in options.keys() & set(OPTIONS) - own}
+    given = {"eta": eta, "tau": tau, "samples": samples, "bonus": bonus, "seed": seed} | options
+    config = run_config(
+        found,
+        preset=preset,
+        iterate=iterate,
+        changes=changes,
+        feedback=feedback,
+        features=features,
+        initial=initial,
+        metrics=metrics,
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    return traced(load(model, **of_model), config, steps, every)
+
+
+def remarks(model: Model, config: RunConfig) -> list[str]:
+    """What a reader of this run's numbers should know, if anything."""
+    method, sentences = config.method, []
+    if method.ignores_budgets and model.constraints:
+        sentences.append(
+            f"{method.name} maximises the objective alone, while the optimum that it is measured "
+            f"against meets the budgets. {option('drop_constraint', 'all')} removes them."
+        )
+    is_open = (x.default is None and config.given.get(x.name) is None for x in method.parameters)
+    if config.feedback.is_sampled and config.preset_for(model) == "tuned" and any(is_open):
+        sentences.append(
+            "The tuned preset chose its values by looking at the true model, which a learner "
+            "could not do."
+        )
+    return sentences
 
 
 def run_config(
@@ -172,7 +281,7 @@ def read_metrics(given: Any) -> tuple[Metric, ...]:
             raise InputError(f"Two metrics are called {quoted(name)}. Rename one.")
         if isinstance(each, Metric):
             metrics[name] = each
-        elif not callable(each) and ":" not in str(each) and not str(each).endswith(".py"):
+        elif not callable(each) and not names_a_file(str(each)):
             metrics |= {x.name: x for x in named_metrics(str(each)) if x.name in OPTIONAL}
         elif name in BUILT_IN:
             raise InputError(f"rlx has a metric called {quoted(name)}. Give yours another name.")
@@ -182,6 +291,10 @@ def read_metrics(given: Any) -> tuple[Metric, ...]:
                 raise InputError('A metric needs a name, as in metrics={"my_gap": function}.')
             metrics[name] = own_metric(name, function)
     return tuple(metrics.values())
+
+
+def names_a_file(spec: str) -> bool:
+    return ":" in spec or spec.endswith(".py")
 
 
 def metric_name(given: Any) -> str:
@@ -234,16 +347,12 @@ def run_params(run: Run, steps: int) -> Values:
 def _check_rows(count: int) -> None:
     if count > MOST_ROWS:
         raise InputError(
-            f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Keep fewer: rlx run --every K."
+            f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Keep fewer with "
+            f"{option('every', 'K')}."
         )
 
 
-def as_model(model: Any) -> Model:
-    try:
-        return model if isinstance(model, Model) else load(model)
-    except MissingOption as missing:
-        missing.args = (f"{missing} In Python, open it with rlx.load(..., {missing.option}=...).",)
-        raise
+as_model = load
 
 
 def described(model: Model) -> Values:

@@ -1,6 +1,7 @@
 """Policies that are best for what a method believes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +12,15 @@ from rlx.solvers.problem.problem import Problem
 from rlx.solvers.problem.timing import StepAmounts, Timing
 from rlx.solvers.reference import best_response, optimum, slater_margin
 from rlx.solvers.support.arrays import Bools, Floats
-from rlx.solvers.support.errors import Infeasible, InputError
+from rlx.solvers.support.errors import Infeasible, InputError, Uncertified
 from rlx.solvers.support.progress import retitled
 from rlx.solvers.support.segments import Segments
 
 TIE = 1e-12
 """Actions whose Q differ by less than this share of the best differ only by rounding."""
-_ROOM = 1e-6
-"""Budgets that cannot be met are loosened by this share more than the least that would do."""
+_ROOM = 1e-4
+"""Budgets that cannot be met, or only just, are loosened by this share more than would just do.
+With much less room the exact solver can fail to certify its answer."""
 
 
 def near_best(pairs: Segments, q: Floats) -> Bools:
@@ -88,10 +90,8 @@ def _solved(model: Model, objectives: Floats, problem: Problem) -> Floats:
             timing=Timing(step_signals=by_step),
         )
 
-    try:
+    with suppress(Infeasible, Uncertified):
         return optimum(loosened(0.0)).policy
-    except Infeasible:
-        violation = -slater_margin(loosened(0.0))
-        return optimum(
-            loosened(violation + _ROOM * (violation + np.abs(objectives[1:]).max()))
-        ).policy
+    violation = max(0.0, -slater_margin(loosened(0.0)))
+    room = _ROOM * (violation + np.abs(objectives[1:]).max())
+    return optimum(loosened(violation + room)).policy

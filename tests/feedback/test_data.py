@@ -182,7 +182,7 @@ def test_a_posterior_sample_has_the_dirichlet_and_beta_moments():
 def test_budgets_that_the_estimate_cannot_meet_are_broken_as_little_as_possible():
     at = observe("generative", model := rlx.load("chain"), some_policy(model))
     least = at.nearby(at.solve(margins=at.model.margins - 1))
-    assert least.slack == pytest.approx([4], abs=1e-4)
+    assert least.slack == pytest.approx([4], abs=1e-3)
 
 
 @pytest.mark.parametrize("method", ["npg-pd", "q-learning", "ucbvi", "thompson"])
