@@ -1,67 +1,190 @@
-"""What the commands that make many runs share."""
+"""What `sweep` and `compare` share: their options, and the way they work and print."""
 
+import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from rlx.cli.figure_options import add_figure_options, figure_charts
-from rlx.cli.method_options import add_parameter
-from rlx.cli.model_options import load_model, load_options
-from rlx.cli.output import add_output_options, check_destinations, print_message, prints_aside
-from rlx.comparing.comparison import Comparison
-from rlx.export.chart import Chart
-from rlx.export.metric_charts import find_metrics
-from rlx.instances.loading import load
-from rlx.jobs.axes import split_spec
+from rlx.cli.answers import print_sections
+from rlx.cli.figure_options import add_figure_options, figure_charts, figure_options
+from rlx.cli.method_options import add_method_options, add_parameter, run_options
+from rlx.cli.model_options import add_model_options, describe_model, load_options
+from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
+from rlx.comparing.charts import SCORES
+from rlx.comparing.plan import ACCURACY, SEEDS, plan
+from rlx.comparing.runs import Runs
+from rlx.export.files import check_writable
+from rlx.export.maths import Maths
+from rlx.export.table import Columns, Table, check_result_path, write_result
+from rlx.export.text import Section, number
+from rlx.jobs.models import CRITERION_NUMBERS
 from rlx.jobs.runner import JOBS
-from rlx.solvers.problem.model import Model
+from rlx.running import find_method, metric_name
+from rlx.solvers.methods import METHODS
 from rlx.solvers.running.config import STEPS
-from rlx.sweeping.sweep import Sweep
+from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.parameters import Values
+
+Result = TypeVar("Result", bound=Runs)
 
 
-def add_work_options(parser: ArgumentParser) -> None:
-    add_parameter(parser, STEPS, metavar="N", default=STEPS.default)
-    add_parameter(parser, JOBS, metavar="N", default=JOBS.default)
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask cluster")
-    add_figure_options(parser)
+class _WithSlopes(NamedTuple):
+    """A result whose JSON also holds the fitted slopes, if they were asked for."""
+
+    result: Runs
+    slopes: Columns | None
+
+    def table(self) -> Table:
+        return self.result.table()
+
+    def record(self) -> Mapping[str, Any]:
+        slopes = {} if self.slopes is None else {"slopes": self.slopes.record()["rows"]}
+        return slopes | dict(self.result.record())
+
+
+def add_run_options(parser: ArgumentParser, title: str) -> Any:
+    """Add all shared options, and give the group called `title` for further ones."""
+    parser.conflict_handler = "resolve"  # --method and --against mean more here than in `run`.
+    add_model_options(parser)
+    parser.add_argument("more", metavar="MODEL", nargs="*", help="further models")
+    add_method_options(parser)
+    parser.set_defaults(has_method_options=True, find_method=find_method)
+    group = parser.add_argument_group(title)
+    group.add_argument(
+        "--method",
+        action="append",
+        help=f"repeatable: {', '.join(METHODS)} or file.py:Name, with options of its own as in "
+        "rpg-pd:eta=0.1,tau=0.3 (default: as for `rlx run`)",
+    )
+    parser.conflict_handler = group.conflict_handler = "error"
+    group.add_argument("--label", action="append", help="a name for each --method, in order")
+    group.add_argument("--maths", action="store_true", help="set the labels' $...$ as maths")
+    group.add_argument(
+        "--let",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="a variable for formulas, as in --let eps=0.1,0.2 --tau 'eps^2'; repeatable",
+    )
+    add_parameter(group, STEPS, metavar="N")
+    add_parameter(group, SEEDS, metavar="N")
+    add_parameter(group, ACCURACY)
+    group.add_argument(
+        "--absolute", action="store_true", help="measure errors in the signals' own units"
+    )
+    group.add_argument("--summary", metavar="FILE", help="write the summary to a .csv or .json")
+    add_parameter(group, JOBS, metavar="N", default=JOBS.default)
+    group.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask cluster")
+    add_figure_options(parser, of_many=True)
     add_output_options(parser)
+    return group
 
 
-def check_options(arguments: Namespace) -> None:
-    """Here --metric also adds a column to the table for people, so it needs no figure."""
-    find_metrics(arguments.metric)
+def model_options(arguments: Namespace) -> Values:
+    """The keywords of `load`, with the discount and the horizon as typed: they may be lists."""
+    others = load_options(Namespace(**vars(arguments) | dict.fromkeys(CRITERION_NUMBERS)))
+    return others | {name: getattr(arguments, name) for name in CRITERION_NUMBERS}
+
+
+def planned(kind: type[Result], arguments: Namespace) -> Result:
+    """Check the options and build the models, so that nothing is refused after the work."""
     check_destinations(arguments)
-
-
-def model_loader(arguments: Namespace) -> Callable[[str], Model]:
-    """It describes only the first model of each family."""
-    described = set()
-
-    def loaded(spec: str) -> Model:
-        if (family := split_spec(spec)[0]) in described:
-            return load(spec, **load_options(arguments))
-        described.add(family)
-        return load_model(Namespace(**vars(arguments) | {"model": spec}))
-
-    return loaded
-
-
-def carry_out(
-    result: Sweep | Comparison, arguments: Namespace, deliver: Callable[[list[Chart]], None]
-) -> None:
-    """Do the runs. However they end, `deliver` gets the charts, and gives what has finished."""
+    _check_summary(arguments)
+    figure_options(arguments)
+    sizes = ("steps", "seeds", "accuracy", "absolute", "every")
+    options = model_options(arguments) | run_options(arguments)
+    options |= {name: getattr(arguments, name, None) for name in sizes}
+    options["let"] = _variables(arguments.let)
+    options["metrics"] = [each for each in arguments.metric if each not in SCORES]
+    arguments.metric = list(map(metric_name, arguments.metric))
+    models = [arguments.model, *arguments.more]
+    with prints_aside():
+        result = kind(plan(models, _methods(arguments), options, arguments.find_method))
+    for model, notes in result.plan.first_models:
+        describe_model(model, notes)
     result.check_charts(arguments.metric, arguments.against)
+    return result
+
+
+def carry_out(result: Runs, arguments: Namespace) -> None:
+    """Do the runs. However they end, print and write what has finished."""
     try:
         with prints_aside():
             result.fill(arguments.jobs, arguments.scheduler)
     finally:
         if result.done.any():
-            charts = []
-            try:
-                charts = figure_charts(result, arguments)
-            finally:
-                deliver(charts)
+            _deliver(result, arguments)
             if not result.done.all():
                 print_message(f"Stopped after {result.done.sum():,} of {len(result.done):,} runs.")
     result.raise_if_all_failed()
     if failures := result.failures():
         print_message(failures)
+
+
+def _deliver(result: Runs, arguments: Namespace) -> None:
+    """The result is printed even if a chart or the summary's file fails."""
+    charts, slopes = [], None
+
+    def for_people() -> None:
+        print_sections(
+            [*_slope_sections(slopes, arguments.slope), *result.sections(arguments.metric)]
+        )
+
+    try:
+        if arguments.summary:
+            write_result(result.summary(), arguments.summary, overwrite=arguments.force)
+        if arguments.fit:
+            options = figure_options(arguments)
+            slopes = result.slopes(*arguments.metric, against=arguments.against, **options)
+        charts = figure_charts(result, arguments)
+    finally:
+        emit(_WithSlopes(result, slopes), arguments, for_people, charts=charts)
+
+
+def _slope_sections(slopes: Columns | None, reference: str | None) -> list[Section]:
+    if slopes is None:
+        return []
+    if not slopes:
+        return [Section("No curve has two points above 0, so there is no slope to fit.")]
+    names = {"chart": "chart", "y": "of", "x": "against", "curve": "curve"}
+    table = {names[x]: slopes[x] for x in names if x in "xy" or len(set(slopes[x])) > 1}
+    table |= {x: slopes[x] for x in ("from", "to", "slope")}
+    table["95% interval"] = [
+        "-" if math.isnan(low) else f"{number(low, 3)} to {number(high, 3)}"
+        for low, high in zip(slopes["low"], slopes["high"], strict=True)
+    ]
+    beside = f", beside the reference slope {reference}" if reference else ""
+    return [Section(f"The slope on log-log axes{beside}:", table, digits=3)]
+
+
+def _variables(texts: list[str]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for text in texts:
+        name, equals, values = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"--let looks like eps=0.1,0.2, not {quoted(text)}.")
+        if variables.setdefault(name, values) != values:
+            raise InputError(f"--let gives {quoted(name)} twice; keep one.")
+    return variables
+
+
+def _methods(arguments: Namespace) -> Any:
+    methods, labels = arguments.method or [None], arguments.label
+    if labels is None:
+        return methods
+    if not len(labels) == len(set(labels)) == len(methods):
+        raise InputError(f"Give each of the {len(methods)} methods a --label of its own, or none.")
+    if arguments.maths and arguments.figure:
+        labels = list(map(Maths, labels))
+        for each in labels:
+            each.check()
+    return dict(zip(labels, methods, strict=True))
+
+
+def _check_summary(arguments: Namespace) -> None:
+    if path := arguments.summary:
+        check_result_path(path)
+        check_writable(path, arguments.force)
+        if arguments.output and Path(arguments.output).resolve() == Path(path).resolve():
+            raise InputError("--output and --summary name the same file.")

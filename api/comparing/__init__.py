@@ -1,1 +1,1 @@
-"""Methods × models × seeds, all measured against the true optimum."""
+"""Sweeps and comparisons: many runs of methods on models, with their summaries and charts."""

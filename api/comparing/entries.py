@@ -1,89 +1,178 @@
-"""The models and the methods of a comparison, each with its name."""
+"""The models and the methods of a sweep or a comparison, each with its name."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from rlx.export.rows import constraint_names
 from rlx.export.text import number
-from rlx.jobs.axes import joined_spec, split_spec
-from rlx.jobs.variants import MethodVariants, method_variants, model_variants
-from rlx.running import run_params
+from rlx.instances.features import KINDS
+from rlx.jobs.axes import GridPoint, axis_values, combinations, grid, varying
+from rlx.jobs.models import MAX_MODELS, ParametricModel
+from rlx.running import find_method, run_config, run_params
 from rlx.solvers.feedback import FEEDBACK
 from rlx.solvers.feedback.draws import SEED
-from rlx.solvers.methods import find_method
 from rlx.solvers.methods.method import Method
 from rlx.solvers.problem.model import Model
-from rlx.solvers.running.config import ITERATE, STEPS, RunConfig
+from rlx.solvers.running.config import ITERATE, PRESET, STEPS, RunConfig
 from rlx.solvers.running.run import Run
-from rlx.solvers.support.errors import InputError
-from rlx.solvers.support.parameters import Parameter, Values
+from rlx.solvers.support.errors import InputError, unknown_name
+from rlx.solvers.support.parameters import Values, joined_spec, split_spec
+from rlx.solvers.support.progress import report
+from rlx.solvers.tuning.presets import checked_values
+
+_CHOICES = {each.name: each for each in (FEEDBACK, PRESET, ITERATE)}
+"""The options that make another `RunConfig`, and not just other values in it."""
+_LABEL_DIGITS = 6
+"""Enough to tell apart the values of a fine grid."""
+_NO_VARIABLES = GridPoint({}, {})
 
 
-class Ground(NamedTuple):
-    """A model on which the methods meet."""
-
+class NamedModel(NamedTuple):
     name: str
-    kind: str
-    """Shared by the models that are summarised together, which differ only by chance."""
+    group: str
+    """Shared by the models that are summarised together, because only their seeds differ."""
     model: Model
+    place: Mapping[str, Any] = {}
+    """Its value on each axis of the grid."""
 
 
-class Contestant(NamedTuple):
+class NamedMethod(NamedTuple):
+    """A method with one value for each of its options."""
+
     label: str
+    """Shared by the methods that are summarised together, because only their seeds differ."""
     config: RunConfig
+    """Methods that share this object may be run side by side, as one batch."""
+    given: Mapping[str, Any] | None = None
+    """Its parameters' values, in place of those in `config`."""
+    place: Mapping[str, Any] = {}
+    """Its value on each axis of the grid."""
+
+    @property
+    def own_config(self) -> RunConfig:
+        """Its configuration with its own values in it."""
+        return self.config if self.given is None else replace(self.config, given=self.given)
 
     def seeded(self, count: int) -> list[Values]:
-        """The given values with each seed, counting up from the one given."""
-        given = dict(self.config.given)
+        """The given values with each of `count` seeds, counting up from the given seed."""
+        given = dict(self.config.given if self.given is None else self.given)
         declared = next(each for each in self.config.parameters if each.name == SEED.name)
         first = SEED.parse(given.get(SEED.name, declared.default or SEED.default))
         return [given | {SEED.name: declared.parse(first + k)} for k in range(count)]
 
 
-def grounds(models: Any, load: Callable[[Any], Model]) -> list[Ground]:
-    """`garnet:seed=0..29` is one kind of model, and so is a list under one label."""
-    found, names, kinds = [], _Names(), _Names()
-    for label, entry in _labelled(models, "model"):
-        members = entry if label and isinstance(entry, list) else [entry]
-        kind_of: dict[tuple[str, ...], str] = {}
-        for member in members:
-            for model, values in model_variants(member, load):
-                kind = label or model.name
-                if label and values:
-                    kind = joined_spec(label, {k: v for k, v in values.items() if k != SEED.name})
-                elif SEED.name in values:
-                    family, given = split_spec(model.name)
-                    kind = joined_spec(
-                        family, given | {SEED.name: split_spec(member)[1][SEED.name]}
-                    )
-                key = kind, *constraint_names(model)
-                kind_of[key] = kind_of.get(key) or kinds.unique(kind)
-                name = joined_spec(label, values) if label else model.name
-                found.append(Ground(names.unique(name), kind_of[key], model))
-    if not found:
-        raise InputError("Give at least one model.")
-    return found
+class MethodEntry(NamedTuple):
+    """A method as the user listed it, whose options may still have several values."""
+
+    label: str
+    method: Method | None
+    """None leaves the choice to the model, as in `run`."""
+    options: Values
+    shown: Values
+    """The options that its name shows."""
 
 
-def contestants(
-    methods: Any,
+class ModelList:
+    """The models that the user listed. Each is built once, however often it is asked for.
+
+    `garnet:seed=0..29` is one group of models, and so is a list under one label.
+    """
+
+    def __init__(self, models: Any, options: Mapping[str, Any]) -> None:
+        self._entries = [
+            (label, [ParametricModel(each, options) for each in members])
+            for label, entry in _labelled(models, "model")
+            for members in [entry if label and isinstance(entry, list) else [entry]]
+        ]
+        self._built: dict[tuple[ParametricModel, str], NamedModel] = {}
+        self._group_of: dict[tuple[Any, ...], str] = {}
+        self._names, self._groups = _UniqueNames(), _UniqueNames()
+
+    def at(self, variables: Sequence[Values]) -> list[list[NamedModel]]:
+        """The models for each set of values of the variables."""
+        found: list[list[NamedModel]] = [[] for _ in variables]
+        for index, (label, members) in enumerate(self._entries):
+            for member in members:
+                grids = [member.grid(each) for each in variables]
+                varied = varying(point.values for points in grids for point in points)
+                for models, points in zip(found, grids, strict=True):
+                    for done, point in enumerate(points):
+                        report("Building the models", done / len(points))
+                        if (key := (member, repr(point.values))) not in self._built:
+                            self._built[key] = self._named(index, label, member, point, varied)
+                        models.append(self._built[key])
+        if not found[0]:
+            raise InputError("Give at least one model.")
+        return found
+
+    def firsts(self) -> list[tuple[Model, tuple[str, ...]]]:
+        """The first model that was built of each MODEL, with its reader's notes."""
+        first: dict[ParametricModel, Model] = {}
+        for (member, _), named in self._built.items():
+            first.setdefault(member, named.model)
+        return [(model, member.notes) for member, model in first.items()]
+
+    def _named(
+        self, entry: int, label: str, member: ParametricModel, point: GridPoint, varied: list[str]
+    ) -> NamedModel:
+        model = member.at(point.values)
+        family, own = (label, {}) if label else split_spec(model.name)
+        shown = varied if label else [x for x in member.asked(varied) if x not in own]
+        own |= {name: _text(point.values[name]) for name in shown}
+        name = group = joined_spec(family, own)
+        if SEED.name in varied and label:
+            group = joined_spec(family, {k: v for k, v in own.items() if k != SEED.name})
+        elif SEED.name in varied:
+            group = joined_spec(family, own | {SEED.name: member.given[SEED.name]})
+        key = entry, group, *constraint_names(model)
+        self._group_of[key] = self._group_of.get(key) or self._groups.unique(group)
+        place = {name: point.place[name] for name in varied}
+        if len(self._entries) > 1:
+            place["model"] = self._group_of[key] if not varied else family
+        return NamedModel(self._names.unique(name), self._group_of[key], model, place)
+
+
+def method_entries(methods: Any, find: Callable[[Any], Method] = find_method) -> list[MethodEntry]:
+    """From one method, a list, or a dict by label. `find` turns a name into a method."""
+    return [_entry(label, each, find) for label, each in _labelled(methods, "method")]
+
+
+def named_methods(
+    entries: Sequence[MethodEntry],
     shared: Mapping[str, Any],
     model: Model,
-    find: Callable[[Any], Method] = find_method,
-) -> list[Contestant]:
-    """Each method with each combination of its options. `model` serves to check them."""
-    entries = [(label, *_read_method(each, find)) for label, each in _labelled(methods, "method")]
-    laid_out = method_variants([(method, own) for _, method, own, _ in entries], shared, model)
-    found, names = [], _Names()
-    for (label, method, _, typed), variants in zip(entries, laid_out, strict=True):
-        for config, varied in _each_run(variants):
-            if label:
-                text = type(label)(" ".join([label, *(f"{k}={v}" for k, v in varied.items())]))
-            else:
-                text = joined_spec(method.name, typed | varied)
-            found.append(Contestant(names.unique(text), config))
+    variables: GridPoint = _NO_VARIABLES,
+) -> list[NamedMethod]:
+    """Each method with each combination of its own options and the shared ones.
+
+    A shared option goes to the methods that take it, and is refused if none does. `model` serves
+    to check the options. Formulas may use `variables.values`, and labels show `variables.place`.
+    """
+    shared = _present(shared)
+    configs = [list(_configs(x.method, shared | _present(x.options), model)) for x in entries]
+    taken = [{p.name for config, _ in each for p in config.parameters} for each in configs]
+    taken_anywhere = set[str]().union(*taken) & shared.keys()
+    found, labels = [], _UniqueNames()
+    for entry, own_configs, taken_here in zip(entries, configs, taken, strict=True):
+        spared = taken_here | (taken_anywhere - entry.options.keys())
+        methods = [
+            each
+            for config, choices in own_configs
+            for each in _with_values(config, choices, spared, model, variables.values)
+        ]
+        axes = [name for name in varying(x.place for x in methods) if name != SEED.name]
+        label_of: dict[str, str] = {}
+        for each in methods:
+            varied = {x: each.place[x] for x in axes if x in each.place} | variables.place
+            if (key := repr(varied)) not in label_of:
+                label_of[key] = labels.unique(_label(entry, each.config.method.name, varied))
+            place = {"method": entry.label or each.config.method.name, **each.place}
+            place |= _feature_numbers(place) | variables.place
+            found.append(each._replace(label=label_of[key], place=place))
     return found
 
 
@@ -112,8 +201,9 @@ def method_spec(run: Run, steps: int) -> str:
     return joined_spec(config.method.name, given)
 
 
-class _Names(Counter[str]):
+class _UniqueNames(Counter[str]):
     def unique(self, name: str) -> str:
+        """The name, with `#2`, `#3` and so on after it if it has been given out before."""
         self[name] += 1
         return name if self[name] == 1 else self.unique(type(name)(f"{name} #{self[name]}"))
 
@@ -134,8 +224,7 @@ def _is_pair(entry: Any) -> bool:
     return isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
 
-def _read_method(entry: Any, find: Callable[[Any], Method]) -> tuple[Method, Values, Values]:
-    """The method, its options as `run` takes them, and the same as its name shows them."""
+def _entry(label: str, entry: Any, find: Callable[[Any], Method]) -> MethodEntry:
     method, further = entry if _is_pair(entry) else (entry, {})
     name, typed = split_spec(method) if isinstance(method, str) else (method, {})
     options: Values = {}
@@ -147,20 +236,90 @@ def _read_method(entry: Any, find: Callable[[Any], Method]) -> tuple[Method, Val
             options[option] = value
     shown = {key.replace("-", "_"): value for key, value in typed.items()}
     shown |= {key: v for key, v in further.items() if isinstance(v, str | int | float)}
-    return find(name), options | dict(further), shown
+    return MethodEntry(label, None if name is None else find(name), options | dict(further), shown)
 
 
-def _shown(parameter: Parameter, value: Any) -> str:
-    return number(value) if isinstance(value, float) else parameter.text(value)
+def _present(options: Mapping[str, Any]) -> Values:
+    return {name: value for name, value in options.items() if value is not None}
 
 
-def _each_run(variants: Sequence[MethodVariants]) -> Iterator[tuple[RunConfig, Values]]:
-    """Each configuration, with the texts of the options that set it apart from the others."""
-    runs = [
-        (replace(config, given=given), kinds | {p.name: _shown(p, given[p.name]) for p in named})
-        for config, kinds, givens in variants
-        for named in [[p for p in config.parameters if p.name in config.given]]
-        for given in givens
-    ]
-    counts = Counter(name for name, _ in {item for _, texts in runs for item in texts.items()})
-    return ((config, {k: v for k, v in texts.items() if counts[k] > 1}) for config, texts in runs)
+def _configs(
+    method: Method | None, options: Values, model: Model
+) -> Iterator[tuple[RunConfig, Values]]:
+    """A configuration for each feedback, preset, iterate and features, with those choices."""
+    if "method" in options:
+        raise unknown_name(
+            "parameter", "method", (p.name for p in method.parameters) if method else ()
+        )
+    axes = {x: axis_values(_CHOICES[x], options[x]) for x in options if x in _CHOICES}
+    features = _feature_axis(options.get("features"))
+    for choices, chosen in product(combinations(axes), features):
+        config = run_config(method, **options | {"features": chosen} | choices).settled_for(model)
+        yield config, choices | {"features": chosen} if len(features) > 1 else choices
+
+
+def _with_values(
+    config: RunConfig, choices: Values, spared: set[str], model: Model, variables: Values
+) -> list[NamedMethod]:
+    """Each combination of the configuration's values, as yet without a label.
+
+    `spared` names the options that other runs take, so that these runs may go without them.
+    """
+    declared = {each.name: each for each in config.parameters}
+    points = grid(declared, {k: v for k, v in config.given.items() if k in declared}, variables)
+    refused = {k: v for k, v in config.given.items() if k not in declared and k not in spared}
+    checked_values(model, config, points[0].values | refused)
+    changes = {STEPS.parse(t): checked_values(model, config, x) for t, x in config.changes.items()}
+    config = replace(config, given=points[0].values, changes=changes)
+    return [NamedMethod("", config, point.values, choices | point.place) for point in points]
+
+
+def _feature_axis(given: Any) -> list[Any]:
+    """The features that a list of texts, or a text such as `random:d=5,20`, stands for."""
+    if isinstance(given, list) and given and all(isinstance(each, str) for each in given):
+        return [spec for each in given for spec in _feature_axis(each)]
+    name, typed = split_spec(given) if isinstance(given, str) else ("", {})
+    if name not in KINDS or not typed:
+        return [given]
+    # Within a method's options, colons part the parameters of features.
+    typed = split_spec(re.sub(r"(?<=\d):(?=[a-z])", ",", given))[1]
+    declared = {each.name: each for each in KINDS[name].parameters}
+    for key in typed.keys() - declared.keys():
+        raise unknown_name("parameter", key, declared)
+    if len(points := grid(declared, typed)) > MAX_MODELS:
+        raise InputError(f"That makes {len(points):,} features; the limit is {MAX_MODELS:,}.")
+    return [joined_spec(name, point.values) for point in points]
+
+
+def _feature_numbers(place: Values) -> Values:
+    """The parameters of features that vary are axes of their own, such as `features_d`."""
+    if "features" not in place:
+        return {}
+    kind, numbers = split_spec(place["features"])
+    return {"features": kind} | {f"features_{name}": int(text) for name, text in numbers.items()}
+
+
+def _label(entry: MethodEntry, method_name: str, varied: Values) -> str:
+    texts = {name: _text(value) for name, value in varied.items()}
+    if not entry.label:
+        return joined_spec(method_name, entry.shown | texts)
+    return type(entry.label)(" ".join([entry.label, *(f"{k}={v}" for k, v in texts.items())]))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{','.join(map(_text, value))}]"
+    return number(value, _LABEL_DIGITS).replace(",", "") if isinstance(value, float) else str(value)
+
+
+# The former names, until their users have moved.
+Contestant = NamedMethod
+
+
+def grounds(model: Any, load: Any) -> Any:
+    return model
+
+
+def contestants(methods: Any, shared: Mapping[str, Any], model: Model) -> list[NamedMethod]:
+    named = named_methods(method_entries(methods), shared, model)
+    return [each._replace(config=each.own_config) for each in named]

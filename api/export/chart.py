@@ -5,6 +5,9 @@ from typing import Literal
 
 from rlx.solvers.support.arrays import Floats
 
+Limits = tuple[float | None, float | None]
+"""The low and the high end of an axis. None leaves that end to the data."""
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -13,8 +16,10 @@ class Series:
     label: str
     x: Floats
     y: Floats
-    style: Literal["line", "points", "bars", "guide"] = "line"
-    """A guide is a muted line to measure against, such as an optimum or a bound."""
+    style: Literal["line", "marked", "points", "bars", "guide", "fit", "tornado"] = "line"
+    """A marked line shows each of its points. A guide is a muted line to measure against, such as
+    an optimum. A fit is a pale line in its curve's colour. A tornado has horizontal bars from the
+    chart's first mark to x."""
     error: Floats | None = None
     """Half the height of each point's error bar or, around a line, of a band."""
     slot: int | None = None
@@ -23,6 +28,8 @@ class Series:
     """The low and high edge at each point, in place of `error`, where they are not symmetric."""
     width: float = 0.0
     """Of the bars of a histogram, between which the screen then leaves no false gaps."""
+    draws: Floats | None = None
+    """The independent runs behind `y` and `band`, as (runs, points), with NaN for missing ones."""
 
     @property
     def spread(self) -> tuple[Floats, Floats] | None:
@@ -47,6 +54,8 @@ class Chart:
     """Labelled horizontal guides."""
     marks: tuple[float, ...] = ()
     """Places on the x axis where something changed."""
+    mark_label: str = ""
+    """What the marks mean, for a figure's legend."""
     keyed: bool = False
     """Whether the screen names even a lone curve."""
     cursor: float | None = None
@@ -54,3 +63,10 @@ class Chart:
     """The exact numbers under the cursor."""
     floor: float | None = None
     """With `log_y`, points below it, 0 included, are marked as lying under it."""
+    x_limits: Limits | None = None
+    """For a figure: the ends of the axis that the user has asked for."""
+    y_limits: Limits | None = None
+    y_names: tuple[str, ...] = ()
+    """For a figure: the names of y = 0, 1, ..., from the top down, in place of numbers."""
+    band: str = "interval"
+    """How the series' draws are summarised; see `intervals.band_of`."""

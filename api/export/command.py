@@ -11,7 +11,7 @@ from rlx.solvers.running.config import RunConfig
 def method_words(config: RunConfig, params: Mapping[str, Any]) -> list[str]:
     """The options that repeat a run, given its `params`."""
     words = ["--method", config.method.name]
-    if config.feedback.is_sampled:
+    if config.feedback.is_sampled or config.feedback.name != config.method.feedback:
         words += ["--feedback", config.feedback.name]
     for flag, given in (("--features", config.features), ("--initial", config.initial)):
         if given not in (None, "uniform"):

@@ -1,30 +1,61 @@
-"""A mean with its 95% confidence interval, by Student's t."""
+"""The centre and the spread of independent draws, such as the runs of several seeds."""
 
+import warnings
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.parameters import Choice
 
 CONFIDENCE = 0.95
+QUANTILES = (0.1, 0.9)
+"""The edges of a band of quantiles. With ten seeds, it leaves out the best run and the worst."""
+
+BAND = Choice(
+    "band",
+    "Over seeds, draw the mean with its 95% interval, or the median with the 10% to 90% quantiles.",
+    choices=("interval", "quantiles"),
+)
 
 
 class Interval(NamedTuple):
-    mean: Floats
+    centre: Floats
     low: Floats
     high: Floats
 
 
 @np.errstate(all="ignore")
 def mean_interval(draws: Floats) -> Interval:
-    """Over the first axis, of independent draws. With fewer than two, the ends are NaN."""
-    count = len(draws)
-    mean = draws.sum(axis=0) / np.float64(count)
-    if count < 2:
-        return Interval(mean, mean + np.nan, mean + np.nan)
-    half = student_quantile(count - 1) * draws.std(axis=0, ddof=1) / np.sqrt(count)
+    """The mean over the first axis, with its 95% confidence interval by Student's t.
+
+    NaN stands for a missing draw. With fewer than two draws, the ends are NaN.
+    """
+    present = ~np.isnan(draws)
+    count = present.sum(axis=0)
+    mean = np.sum(draws, axis=0, where=present) / count
+    variance = np.sum((draws - mean) ** 2, axis=0, where=present) / (count - 1)
+    quantile = np.vectorize(lambda n: student_quantile(n - 1) if n > 1 else np.nan, [float])
+    half = quantile(count) * np.sqrt(variance / count)
     return Interval(mean, mean - half, mean + half)
+
+
+def band_of(draws: Floats, band: str, log: bool) -> Interval:
+    """A curve and its band from `draws` of shape (runs, points), as `BAND` describes.
+
+    On a log scale the band ends no lower than the least positive draw, since 0 is infinitely far.
+    """
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        if band == "quantiles" and len(draws) > 1:
+            edges = np.nanquantile(draws, QUANTILES, axis=0, method="nearest")
+            centre, low, high = np.nanmedian(draws, axis=0), edges[0], edges[1]
+        else:
+            centre, low, high = mean_interval(draws)
+    if log:
+        least = np.min(draws, axis=0, where=draws > 0, initial=np.inf)
+        low = np.minimum(centre, np.maximum(low, least))
+    return Interval(centre, low, high)
 
 
 @cache

@@ -14,16 +14,20 @@ _TIED = 1e-9
 
 
 def leading_metrics(phase: Phase, rows: Rows) -> tuple[str, ...]:
-    """The gaps to the reference point, or where they mean nothing the value gap and violation.
+    """The method's own choice of charts, or else the gaps to the reference point.
 
-    They mean nothing if other policies are as good as the reference, since a run may end at one
-    of those, or if the method drops actions outright, which makes the KL gap infinite.
+    The value gap and the violation replace those gaps where they mean nothing. They mean nothing
+    if other policies are as good as the reference, since a run may end at one of those, or
+    if the method drops actions outright, which makes the KL gap infinite.
     """
     model, regularised = phase.model, phase.regularisation.tau > 0
-    telling = regularised or not (np.isinf(rows["kl"]).any() or optimum_is_tied(model))
+    if charts := tuple(phase.config.method.charts):
+        has_violation = charts[0] == "strong_regret" and bool(model.constraints)
+        return (*charts, "strong_violation") if has_violation else charts
+    gaps_matter = regularised or not (np.isinf(rows["kl"]).any() or optimum_is_tied(model))
     if not model.constraints:
-        return ("kl",) if telling else ("value_gap", "error")
-    return ("kl", "lambda_gap", "phi") if telling else ("value_gap", "violation", "error")
+        return ("kl",) if gaps_matter else ("value_gap", "error")
+    return ("kl", "lambda_gap", "phi") if gaps_matter else ("value_gap", "violation", "error")
 
 
 @per_model

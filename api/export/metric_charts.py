@@ -1,21 +1,24 @@
 """Any metric of runs as a chart, from the metric's declaration."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlx.export.chart import Chart, Series
-from rlx.export.intervals import Interval, mean_interval
+from rlx.export.figure_options import with_band
+from rlx.export.maths import Maths
 from rlx.export.rows import constraint_names
-from rlx.solvers.metrics.block import Metric
-from rlx.solvers.metrics.columns import BY_NAME
+from rlx.solvers.methods.parameters import SHARED
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.support.arrays import Floats, Rows
 from rlx.solvers.support.errors import InputError, unknown_name
-from rlx.solvers.support.parameters import Choice
+from rlx.solvers.support.parameters import Choice, split_spec
+from rlx.solvers.theory.columns import BUILT_IN
 
 AGAINST = Choice(
     "against",
@@ -23,7 +26,10 @@ AGAINST = Choice(
     "steps",
     choices=("steps", "samples"),
 )
-CHARTED = {name: metric for name, metric in BY_NAME.items() if name != "t"}
+CHARTED = {name: metric for name, metric in BUILT_IN.items() if name != "t"}
+X_LABELS = {"steps": "Step t", "samples": "Transitions drawn"}
+SYMBOLS = {each.name: each.label for each in SHARED} | {"gamma": "γ", "eps": "ε", "epsilon": "ε"}
+"""How a figure writes the names of parameters."""
 
 FLOOR = 1e-16
 """A log chart ends at this share of its first value, since below it there is only rounding."""
@@ -35,11 +41,11 @@ class Curve(NamedTuple):
     """One run's rows, or with a leading axis those of several, which give a mean and a band."""
 
 
-def find_metrics(names: Sequence[str]) -> list[Metric]:
+def find_metrics(names: Sequence[str], known: Mapping[str, Metric] = CHARTED) -> list[Metric]:
     for name in names:
-        if not isinstance(name, str) or name not in CHARTED:
-            raise unknown_name("metric", str(name), CHARTED)
-    return [CHARTED[name] for name in dict.fromkeys(names)]
+        if not isinstance(name, str) or name not in known:
+            raise unknown_name("metric", str(name), known)
+    return [known[name] for name in dict.fromkeys(names)]
 
 
 def check_against(against: str, sampled: bool) -> str:
@@ -52,21 +58,52 @@ def check_against(against: str, sampled: bool) -> str:
 
 
 def metric_charts(
-    model: Model, curves: Sequence[Curve], metrics: Sequence[str], against: str = "steps"
+    model: Model,
+    curves: Sequence[Curve],
+    metrics: Sequence[str],
+    against: str = "steps",
+    known: Mapping[str, Metric] = CHARTED,
+    name: str = "",
 ) -> list[Chart]:
-    """A chart for each metric of runs on one model, and for each constraint where it has one."""
+    """A chart for each metric of runs on one model, and for each constraint where it has one.
+
+    `known` holds the metrics that the rows have, by name. `name` replaces the model's in titles.
+    """
     runs = [np.atleast_2d(curve.rows) for curve in curves]
     field = check_against(against, any(rows["samples"].any() for rows in runs))
     shown = [
         (curve.label, rows[field].mean(axis=0), rows, slot)
         for slot, (curve, rows) in enumerate(zip(curves, runs, strict=True))
-        if len(rows) and (field == "t" or rows[field].any())
+        if field == "t" or rows[field].any()
     ]
-    log_x = spans_decades(np.array([x[-1] for _, x, _, _ in shown]))
-    return [
-        panel.chart([panel.series(*each) for each in shown], field, log_x=log_x)
-        for panel in panels(model, metrics)
-    ]
+    log_x = field != "t" and spans_decades(np.array([x[-1] for _, x, _, _ in shown]))
+    charts = []
+    for panel in panels(model, metrics, known):
+        series = []
+        for label, x, rows, slot in shown:
+            if panel.metric.name in (fields := rows.dtype.names or ()):
+                series.append(panel.series(label, x, panel.of(rows), slot))
+            if (beside := panel.metric.beside) in fields and np.isfinite(rows[beside]).any():
+                guide = known[beside].title + f" for {label}" * (len(shown) > 1)
+                series.append(Series(guide, x, rows[beside].mean(axis=0), "guide"))
+        title = f"{panel.title} on {paper_name(name or model.name)}"
+        labels = {"title": title, "y_label": panel.axis_label}
+        charts.append(panel.chart(series, X_LABELS[against], log_x=log_x, **labels))
+    return charts
+
+
+def paper_name(spec: str) -> str:
+    """A model's or a method's text as a figure shows it.
+
+    >>> paper_name("work/mine.py:Damped:eta=0.1,size=3")
+    'Damped (η = 0.1, size = 3)'
+    """
+    if isinstance(spec, Maths):
+        return spec
+    name, given = split_spec(spec)
+    name = re.sub(r"^.*\.py:|^.*[/\\](?=[^/\\]+\.\w+$)", "", name)
+    values = ", ".join(f"{SYMBOLS.get(key, key)} = {value}" for key, value in given.items())
+    return f"{name} ({values})" if values else name
 
 
 def spans_decades(x: Floats) -> bool:
@@ -86,15 +123,14 @@ class Panel(NamedTuple):
         column: Floats = rows[self.metric.name]
         return column if self.constraint is None else column[..., self.constraint]
 
-    def series(self, label: str, x: Floats, runs: Rows, slot: int) -> Series:
-        """The mean over the first axis, with its confidence interval where there is one."""
-        mean, low, high = self.interval(self.of(runs))
-        return Series(label, x, mean, slot=slot, band=(low, high) if len(runs) > 1 else None)
+    def series(self, label: str, x: Floats, draws: Floats, slot: int) -> Series:
+        """The mean of `draws`, of shape (runs, points), with its confidence interval."""
+        return with_band(Series(label, x, x, slot=slot, draws=draws), "interval", self.metric.log)
 
-    def interval(self, draws: Floats) -> Interval:
-        """On a log chart it ends at the least draw, since an end below 0 would flood the chart."""
-        mean, low, high = mean_interval(draws)
-        return Interval(mean, np.maximum(low, draws.min(axis=0)) if self.metric.log else low, high)
+    @property
+    def axis_label(self) -> str:
+        """The metric in words, with its symbol."""
+        return f"{self.title} {self.metric.symbol}".strip()
 
     @property
     def title(self) -> str:
@@ -121,8 +157,11 @@ class Panel(NamedTuple):
         return Chart(series=tuple(series), x_label=x_label, **declared | options)
 
 
-def panels(model: Model, metrics: Sequence[str]) -> Iterator[Panel]:
-    for metric in find_metrics(metrics):
+def panels(
+    model: Model, metrics: Sequence[str], known: Mapping[str, Metric] = CHARTED
+) -> Iterator[Panel]:
+    """One for each metric, or for each constraint of a metric such as the slack."""
+    for metric in find_metrics(metrics, known):
         if not metric.per_constraint:
             yield Panel(model, metric)
         elif not model.constraints:

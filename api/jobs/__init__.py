@@ -1,1 +1,1 @@
-"""Runs many runs: in this process, in worker processes, or on a Dask cluster."""
+"""Grids of parameter values, and the workers that sweeps, comparisons and `vary` share."""

@@ -1,4 +1,4 @@
-"""The unit of work under sweeps and comparisons."""
+"""Runs one method on one model, for a batch of parameter values at once."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,26 +10,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.solvers.feedback.draws import SEED
-from rlx.solvers.feedback.observation import Experience
-from rlx.solvers.methods.method import Regularisation
 from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.metrics.block import Block, Sums, row_type
-from rlx.solvers.metrics.columns import METRICS
+from rlx.solvers.metrics.error import ErrorScale
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
 from rlx.solvers.running.config import RunConfig
 from rlx.solvers.running.loop import Step
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
 from rlx.solvers.support.errors import RlxError
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import portion, report, retitled
+from rlx.solvers.theory.columns import BUILT_IN, columns_of
 from rlx.solvers.tuning.presets import prepare, resolve
 
-_BATCH_PAIRS, _LARGEST_BATCH = 16_000, 256
+_BATCH_PAIRS = 16_000
+"""The pairs of all runs of a batch together, so that its arrays stay in the processor's cache."""
+_LARGEST_BATCH = 256
+"""Beyond this many runs, NumPy's overhead for each call is already negligible."""
 _STEPS_HELD, _NUMBERS_HELD = 24, 8_000_000
-"""Bounds on what waits to be measured. A run's step holds at most pairs × states numbers."""
+"""Bounds on the steps that wait to be measured. One step holds at most pairs × states numbers."""
 
 LATE = 0.8
 """Steps are late from this share of a run on."""
@@ -49,11 +52,23 @@ class RunResult(NamedTuple):
     samples_to_accuracy: float = math.inf
     failure: RlxError | None = None
 
+    @property
+    def cause_of_failure(self) -> str | None:
+        """The error that ended the run, or the overflow that spoilt it, if there was either."""
+        if self.failure:
+            return str(self.failure)
+        rows = self.rows
+        finite = np.isfinite(rows["value"]) & np.isfinite(rows["lambda"]).all(axis=-1)
+        step = rows["t"][finite.argmin()]
+        return None if finite[-1] else f"The numbers overflowed by step {step:.0f}."
 
-class _AgainstOptimum(Phase):
-    @cached_property
-    def references(self) -> list[Regularisation]:
-        return [Regularisation()] * len(self.members)
+
+def _absolute_error(block: Block) -> Floats:
+    gained = block.model.objective.sign * block["value"]
+    return ErrorScale.absolute(block.model).error(gained, block["slack"])
+
+
+_ABSOLUTE_ERROR = Metric("error", "Absolute error", _absolute_error, log=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +81,8 @@ class Job:
     every: int
     _: KW_ONLY
     accuracy: float = 0.0
+    absolute: bool = False
+    """Whether the error is in the units of the signals, and not a share of optimum or budget."""
     against_optimum: bool = False
     """Whether the KL and λ gaps are to the optimum even for a method that aims at a saddle."""
     _chosen: dict[str, Values] = field(default_factory=dict, init=False)
@@ -73,7 +90,8 @@ class Job:
     @property
     def user_code(self) -> dict[str, Any]:
         method = self.config.method
-        return {method.name: method} if isinstance(method, OwnMethod) else {}
+        metrics = {each.name: each for each in self.config.metrics if each.name not in BUILT_IN}
+        return metrics | ({method.name: method} if isinstance(method, OwnMethod) else {})
 
     @property
     def batch_size(self) -> int:
@@ -81,16 +99,22 @@ class Job:
         model, config = self.model, self.config
         fitting = _BATCH_PAIRS // model.problem.pairs.total
         wanted = max(1, fitting, config.feedback.least_batch(model, config.given))
-        return min(_LARGEST_BATCH, wanted) if config.method.batched else 1
+        return min(_LARGEST_BATCH, wanted) if config.can_batch else 1
 
     @cached_property
     def kept(self) -> Floats:
         """The steps whose rows are kept."""
         return np.append(np.arange(0.0, self.steps, self.every), self.steps)
 
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The fields of its rows."""
+        columns = columns_of(self.config, of_method=False)
+        return tuple(_ABSOLUTE_ERROR if self.absolute and x.name == "error" else x for x in columns)
+
     @property
     def row_type(self) -> np.dtype[np.void]:
-        return row_type(METRICS, len(self.model.constraints))
+        return row_type(self.metrics, len(self.model.constraints))
 
     def __call__(self, batch: Sequence[Values]) -> list[RunResult]:
         """A run with each of these as the given values. One that fails harms no other."""
@@ -99,21 +123,21 @@ class Job:
                 optimum(self.model)
         except RlxError as error:
             return [self._failed(given, error) for given in batch]
-        if together := self._side_by_side(batch):
+        if together := self._as_one_batch(batch):
             return together
         outcomes = []
         for index, given in enumerate(batch):
             with portion("Running", index / len(batch), (index + 1) / len(batch)):
-                outcomes += self._side_by_side([given])
+                outcomes += self._as_one_batch([given])
         return outcomes
 
-    def _side_by_side(self, batch: Sequence[Values]) -> list[RunResult]:
-        """Nothing, if several runs turn out not to go together."""
+    def _as_one_batch(self, batch: Sequence[Values]) -> list[RunResult]:
+        """The results, or an empty list if these runs turn out not to work as one batch."""
         rows, members = self._blank(len(batch)), list(batch)
         try:
             with retitled("Choosing parameters", lambda: None):
                 members = list(map(self._resolved, batch))
-            scores = self._walk(self._run(members), rows)
+            scores = self._measure(self._run(members), rows)
         except RlxError as error:
             return [self._failed(members[0], error, rows[0])] if len(batch) == 1 else []
         return [] if scores is None else list(map(RunResult, members, rows, *scores.T.tolist()))
@@ -135,40 +159,41 @@ class Job:
         phases = (Phase(model, config, t, [x.phase_at(t).values for x in alone]) for t in starts)
         return Run(model, config, tuple(phases))
 
-    def _walk(self, run: Run, rows: Rows) -> Floats | None:
-        """Fill in the rows, and give each run's three further numbers, from all its steps."""
-        measured = {
-            phase: _AgainstOptimum(phase.model, phase.config, phase.start, phase.members)
-            for phase in run.phases
-            if self.against_optimum
-        }
+    def _measure(self, run: Run, rows: Rows) -> Floats | None:
+        """Take all steps, and fill in `rows`, of shape (runs, kept steps).
+
+        Gives each run's late error, and its steps and samples to the accuracy, as (runs, 3). Gives
+        None if a batch has done something that would make its runs differ from single ones.
+        """
         settled, sums, filled = np.full((len(rows), 2), np.inf), Sums(), 0
         late_error = np.zeros(len(rows))
         for phase, steps in self._blocks(run):
-            if not run.is_sound or (len(rows) > 1 and phase.seeds.drawn_on):
+            if not run.is_sound:
                 return None
             t = np.arange(steps[0].loop.t, steps[-1].following.t)
             kept = (t % self.every == 0) | (t == self.steps)
-            block = Block(measured.get(phase, phase), steps, sums, kept)
-            fresh, sums = block.rows(METRICS).reshape(-1, len(rows)), block.sums_at(-1)
+            block = Block(phase, steps, sums, kept, against_optimum=self.against_optimum)
+            fresh, sums = block.rows(self.metrics).reshape(-1, len(rows)), block.sums_at(-1)
             rows[:, filled : filled + len(fresh)] = fresh.T
             filled += len(fresh)
             late = block["error"][t >= LATE * self.steps]
             late_error = np.maximum(late_error, late.max(axis=0, initial=0.0))
             if self.accuracy:
-                _settle(settled, block, self.accuracy)
+                _update_settling(settled, block, self.accuracy)
         settled[late_error > self.accuracy] = np.inf
         return np.column_stack([late_error, settled])
 
     def _blocks(self, run: Run) -> Iterator[tuple[Phase, list[Step]]]:
-        """A large batch walks a step at a time, and measuring each alone costs a third more."""
+        """The steps in blocks. A large batch yields single steps, which are slow to measure."""
         gathered: list[Step] = []
         pairs = self.model.problem.pairs
         size = len(run.phases[0].members) * pairs.total * len(pairs.sizes)
         least = min(_STEPS_HELD, _NUMBERS_HELD // size)
+        # Only a further metric may need the counts of what was drawn, and they fill the cache.
+        drops_counts = self.config.feedback.is_sampled and not self.config.metrics
         for phase, steps in run.walk(run.start(), self.steps):
             report("Running", steps[0].loop.t / (self.steps + 1))
-            gathered += map(_lightened, steps) if self.config.feedback.is_sampled else steps
+            gathered += map(Step.without_counts, steps) if drops_counts else steps
             following = steps[-1].following.t
             ended = following > self.steps or run.phase_at(following) is not phase
             if ended or len(gathered) >= least:
@@ -185,17 +210,8 @@ class Job:
         return RunResult(values, self._blank(1)[0] if rows is None else rows, failure=copy(error))
 
 
-def _lightened(step: Step) -> Step:
-    """Without the counts of what was drawn, which no metric needs and which fill the cache."""
-    loop, following = (
-        each._replace(experience=Experience(each.experience.samples))
-        for each in (step.loop, step.following)
-    )
-    return step._replace(loop=loop, following=following)
-
-
-def _settle(settled: Floats, block: Block, accuracy: float) -> None:
-    """Carry each run's step and samples of settling on through the block."""
+def _update_settling(settled: Floats, block: Block, accuracy: float) -> None:
+    """Update (runs, 2): the step and the samples since which the error has been within accuracy."""
     error, t, samples = (block[x].reshape(len(block.steps), -1) for x in ("error", "t", "samples"))
     stays = np.logical_and.accumulate(error[::-1] <= accuracy)[::-1]
     first, runs = stays.argmax(axis=0), np.arange(len(settled))

@@ -8,9 +8,9 @@ from functools import lru_cache
 from threading import Lock
 from typing import Any, Protocol
 
+from rlx.instances.user_imports import Imports
 from rlx.solvers.support.errors import InputError, listed
 from rlx.solvers.support.parameters import Values
-from rlx.solvers.support.user_imports import Imports
 
 POLL_SECONDS = 0.1
 """How long to wait for workers before reporting progress, which is when work can be cancelled."""
@@ -24,6 +24,8 @@ class Work(Protocol):
     @property
     def user_code(self) -> Mapping[str, Any]:
         """The user's own classes and functions that it calls, by name."""
+
+    def __hash__(self) -> int: ...
 
     def __call__(self, batch: Sequence[Values]) -> list[Any]:
         """A result for each set of values."""

@@ -1,1 +1,1 @@
-"""A grid of runs, on this machine or on a Dask cluster."""
+"""A grid of runs."""

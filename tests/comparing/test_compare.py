@@ -209,8 +209,8 @@ def test_pandas_takes_every_table():
 
 
 def test_seeds_go_side_by_side_and_each_gets_its_own_run(monkeypatch):
-    batches, walk = [], Job._walk
-    monkeypatch.setattr(Job, "_walk", lambda *x: batches.append(len(x[-1])) or walk(*x))
+    batches, walk = [], Job._measure
+    monkeypatch.setattr(Job, "_measure", lambda *x: batches.append(len(x[-1])) or walk(*x))
     method = "rpg-pd:eta=2,tau=0.03,eta_dual=0.003,tau_dual=0"
     result = rlx.compare("chain", method, feedback="episodes", seeds=9, steps=400, accuracy=0.2)
     assert batches == [9]

@@ -34,8 +34,9 @@ def test_a_cell_is_the_single_run_bit_for_bit_even_when_it_diverges(spec):
 @pytest.mark.parametrize("method", [name for name, each in METHODS.items() if each.sweep_axes()])
 def test_every_method_sweeps(method, iterate):
     model = rlx.load("garnet:states=6")
+    axis = {METHODS[method].sweep_axes()[0].name: "0.01:0.9:3"}
     assert_cells_equal_single_runs(
-        model, rlx.sweep(model, method, steps=25, iterate=iterate, eta="0.01:3:4")
+        model, rlx.sweep(model, method, steps=15, iterate=iterate, **axis)
     )
 
 
@@ -128,7 +129,7 @@ def test_the_late_error_is_not_flattered_by_a_lucky_moment_of_an_orbit():
 def test_a_chart_runs_along_the_longest_axis_with_a_band_over_random_models():
     result = rlx.sweep("garnet:states=5,seed=0..2", steps=5, tau=[0.1, 0.3], eta="0.01:1:4")
     (chart,) = result.charts("value_gap")
-    assert (chart.x_label, chart.log_x) == ("η", True)
+    assert (chart.x_label, chart.log_x) == ("Step size η", True)
     assert [each.label for each in chart.series] == ["τ = 0.1", "τ = 0.3"]
     gaps = result["value_gap"].reshape(3, 2, 4)[:, 1]
     assert chart.series[1].y == pytest.approx(gaps.mean(axis=0))

@@ -5,8 +5,8 @@ import edited_code
 import pytest
 
 import rlx
-from rlx.solvers.methods import find_method
-from rlx.solvers.support.user_imports import Imports
+from rlx.instances.user_imports import Imports
+from rlx.running import find_method
 
 
 def test_an_edit_is_seen_in_this_process(tmp_path):

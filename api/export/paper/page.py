@@ -67,7 +67,8 @@ def page(charts: Sequence[Chart]) -> Figure:
     columns = min(len(charts), 2)
     rows = -(-len(charts) // columns)
     marked = any(
-        sum(each.style == "line" for each in chart.series) > _MOST_UNMARKED for chart in charts
+        sum(each.style in ("line", "marked") for each in chart.series) > _MOST_UNMARKED
+        for chart in charts
     )
     with styled({"font.family": families_for(_texts(charts))}):
         figure = PaperFigure((_PANEL_WIDTH * columns, _PANEL_HEIGHT * rows), layout="constrained")
@@ -92,7 +93,7 @@ def styled(*further: dict[Any, Any]) -> Iterator[None]:
 
 def _texts(charts: Sequence[Chart]) -> Iterator[str]:
     for chart in charts:
-        yield from (chart.title, chart.x_label, chart.y_label)
+        yield from (chart.title, chart.x_label, chart.y_label, *chart.y_names)
         yield from (series.label for series in chart.series)
         yield from (label for label, _ in chart.levels)
 
@@ -100,7 +101,7 @@ def _texts(charts: Sequence[Chart]) -> Iterator[str]:
 def _add_legends(figure: Figure, keys: list[list[Key]], columns: int) -> float:
     """One legend where the panels agree on their looks, else one each. Gives the inches taken."""
     shared = list({(key.label, key.look): key for each in keys for key in each}.values())
-    shared.sort(key=lambda key: key.look[0] in ("guide", "under"))
+    shared.sort(key=lambda key: key.look[0] in ("guide", "under", "mark"))
     if len(shared) == len({key.label for key in shared}) == len({key.look for key in shared}):
         return add_legend(figure, shared, figure.get_figwidth() - 0.1, loc="outside lower center")
     below = ScaledTranslation(0, -_AXIS_DEPTH, figure.dpi_scale_trans)

@@ -26,6 +26,9 @@ _UNDER: dict[str, Any] = {"marker": "v", "linestyle": "", "markersize": 3.5}
 _MARKERS_ALONG, _MARKERS_UNDER = 5, 16
 """How many markers fit the width of a panel: along a line, and on the floor."""
 _MOST_VECTOR_POINTS = 5000
+"""Bands and points beyond this many are drawn as pixels, to keep a PDF small and quick."""
+_DEEPEST_BAND = 30.0
+"""A log axis ends at most this factor below the lowest curve, however far a band reaches."""
 _LARGEST_DRAWN = 1e150
 """Matplotlib's margins and ticks overflow on numbers near the largest float."""
 
@@ -61,11 +64,17 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
             keys.append(Key(label, ("guide", slot), axes.axhline(level, **_guide_look(slot))))
     for mark in chart.marks:
         if np.isfinite(_drawable(mark, chart.log_x)):
-            axes.axvline(mark, color="0.7", linewidth=0.6, zorder=1)
+            line = axes.axvline(mark, color="0.55", linewidth=0.6, zorder=1)
+            if mark == chart.marks[-1]:
+                keys.append(Key(chart.mark_label, ("mark", 0), line))
     _scale_axes(axes, chart)
     if any(np.less(series.y, floor).any() for series in chart.series):
         axes.set_ylim(bottom=max(floor, axes.get_ylim()[0]))
         keys.append(Key("under the axis", ("under", 0), Line2D([], [], color=_GREY, **_UNDER)))
+    if chart.x_limits:
+        axes.set_xlim(*chart.x_limits)
+    if chart.y_limits:
+        axes.set_ylim(*chart.y_limits)
     return [key for key in keys if key.label]
 
 
@@ -77,7 +86,7 @@ def _draw_series(
     shown, whole = np.isfinite(x) & np.isfinite(y), x
     x, y = np.where(shown, x, np.nan), np.where(shown, y, np.nan)
     colour = _GREY if series.style == "guide" else _COLOURS[slot % len(_COLOURS)]
-    joined = series.style == "line" and shown.sum() > 1
+    joined = series.style in ("line", "marked") and shown.sum() > 1
     if series.spread is not None and shown.any():
         _draw_spread(axes, x, y, _drawable(np.array(series.spread), False), colour, joined)
     if (under := y < floor).any():
@@ -85,13 +94,23 @@ def _draw_series(
         axes.plot(places, np.full(len(places), floor), color=colour, clip_on=False, **_UNDER)
     if series.style == "guide":
         return axes.plot(x, y, **_guide_look(slot))[0]
+    if series.style == "fit":
+        return axes.plot(x, y, color=colour, linewidth=2.5, alpha=0.3, zorder=1.5)[0]
+    if series.style == "tornado" and shown.any():
+        # Where both ends lie on the same side of the mark, each gets half of the row.
+        left = chart.marks[0]
+        shared = (np.prod([np.sign(each.x - left) for each in chart.series], axis=0) > 0)[shown]
+        rows, heights = y[shown] + 0.3 * (slot - 0.5) * shared, np.where(shared, 0.3, 0.6)
+        return axes.barh(rows, x[shown] - left, heights, left, color=colour).patches[0]
     if series.style == "bars" and shown.any():
         gaps = np.diff(np.unique(x[shown]))
-        width = 0.8 * (gaps.min() if len(gaps) else 1.0)
+        width = 0.96 * series.width or 0.8 * (gaps.min() if len(gaps) else 1.0)
         return axes.bar(x[shown], y[shown], width, color=colour, alpha=0.7).patches[0]
     line: Line2D = axes.plot(x, y, color=colour, marker=_MARKERS[slot % len(_MARKERS)])[0]
     if series.style == "points" or shown.sum() == 1:
         line.set(linestyle="", rasterized=len(x) > _MOST_VECTOR_POINTS)
+    elif series.style == "marked" and len(x) <= _MARKERS_UNDER:
+        line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
     elif marked and joined:
         line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
         line.set_markevery(_spaced(x, whole, chart.log_x, _MARKERS_ALONG, slot))
@@ -133,6 +152,14 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
                 )
                 axis.set_minor_locator(NullLocator())
                 axis.set_major_formatter(lambda value, _: f"{value:g}")
+    heights = np.concatenate([[], *(_drawable(each.y, True) for each in chart.series)])
+    if axes.get_yscale() == "log" and np.isfinite(heights).any():
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], np.nanmin(heights) / _DEEPEST_BAND))
+    if chart.y_names:
+        axes.set_yticks(range(len(chart.y_names)), [lettered(x, 24) for x in chart.y_names])
+        axes.set_ylim(len(chart.y_names) - 0.4, -0.6)
+        axes.use_sticky_edges = False
+        axes.grid(False, axis="y")
     if chart.y_range and np.isfinite(_drawable(np.array(chart.y_range), chart.log_y)).all():
         axes.set_ylim(chart.y_range)
 

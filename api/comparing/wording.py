@@ -1,0 +1,113 @@
+"""The summary of a sweep or a comparison, in sentences and short tables."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from rlx.comparing.group import Group
+from rlx.export.text import ROUNDING, Numeral, Section, counted, number, percent
+from rlx.solvers.support.parameters import Values
+
+MAX_LINES = 40
+"""A longer table shows only its best lines, since files hold all of them."""
+
+_DEFAULT_METRICS = ("value_gap", "violation")
+
+
+def summary_table(groups: Sequence[Group], keys: Sequence[str], metrics: Sequence[str]) -> Values:
+    """A line for each group: the summary's `keys`, its errors, and its work to the accuracy."""
+    lines = [group.summary for group in groups]
+    table: Values = {key: [_key_cell(line.get(key)) for line in lines] for key in keys}
+    if any(line["failed"] for line in lines):
+        table["failed"] = [line["failed"] for line in lines]
+    has_budgets = any(group.first.job.model.constraints for group in groups)
+    is_relative = not groups[0].first.job.absolute
+    asked = [name for name in metrics if any(f"{name}_high" in line for line in lines)]
+    for name in ("late_error", *(asked or _DEFAULT_METRICS[: 1 + has_budgets])):
+        table[name.replace("_", " ")] = [_with_interval(line, name, is_relative) for line in lines]
+    if any(line["runs"] > 1 for line in lines):
+        table["reached"] = [Numeral(f"{line['reached']}/{line['runs']}") for line in lines]
+    table["steps needed"] = [_count(line["steps_to_accuracy"]) for line in lines]
+    if any(line["samples"] > 0 for line in lines):
+        table["samples needed"] = [_count(line["samples_to_accuracy"]) for line in lines]
+    return table
+
+
+def best_of(groups: Sequence[Group], count: int = 1) -> list[Group]:
+    """The groups with the smallest late error, the best first. Those that failed come last."""
+    return sorted(groups, key=lambda group: (bool(group.failures), _late_error(group)))[:count]
+
+
+def error_text(group: Group) -> str:
+    error = group.summary["late_error"]
+    return number(error, 3) if group.first.job.absolute else percent(error)
+
+
+def after_steps(groups: Sequence[Group]) -> str:
+    steps = {group.first.job.steps for group in groups}
+    return f"after {counted(steps.pop(), 'step')}" if len(steps) == 1 else "at the end of each run"
+
+
+def legend(groups: Sequence[Group]) -> Section:
+    """What the columns of `summary_table` mean."""
+    job, accuracies = groups[0].first.job, {group.first.job.accuracy for group in groups}
+    accuracy = number(job.accuracy) if job.absolute else percent(job.accuracy)
+    unit = "" if job.absolute else ", as a share of the optimum or of the budget"
+    text = (
+        "The late error is the largest value gap or violation in the last fifth of the steps"
+        f"{unit}. "
+        "The steps needed are those until the error stays within "
+        f"{accuracy if len(accuracies) == 1 else 'the accuracy'}; - means that it does not."
+    )
+    if any(len(group.runs) > 1 for group in groups):
+        text += " They are medians, and the other numbers are means ± a 95% confidence interval."
+    return Section(text, topic="Legend")
+
+
+def remarks(group: Group) -> list[str]:
+    """The values that the preset chose, so that they can be given back, and why runs failed."""
+    label, chosen = group.first.method.label, set()
+    for run, result in group.runs:
+        values = result.values
+        # An η_λ or τ_λ that only follows η or τ is left out.
+        chosen |= {
+            ",".join(
+                f"{each.name}={each.text(values[each.name])}"
+                for each in run.job.config.method.parameters
+                if not result.failure
+                and each.name not in run.given
+                and not (
+                    each.name.endswith("_dual") and values[each.name] == values.get(each.name[:-5])
+                )
+            )
+        } - {""}
+    found = []
+    if chosen:
+        texts = chosen.pop() if len(chosen) == 1 else "values for each model, listed in the JSON"
+        found.append(f"{label} ran with {texts}.")
+    return found + [f"{label}: {cause.splitlines()[0]}" for cause in group.failures[:1]]
+
+
+def _late_error(group: Group) -> float:
+    error: float = group.summary["late_error"]
+    return math.inf if math.isnan(error) else error
+
+
+def _key_cell(value: Any) -> Any:
+    return f"[{', '.join(map(number, value))}]" if isinstance(value, tuple) else value
+
+
+def _with_interval(line: Values, name: str, is_relative: bool) -> Numeral:
+    mean = line.get(name, math.nan)
+    half = line.get(f"{name}_high", math.nan) - mean
+    if is_relative and name in ("late_error", "error"):
+        spread = f" ± {number(100 * half, 2)}%" if half > ROUNDING * mean else ""
+        return Numeral(percent(mean) + spread)
+    # A gap or a violation is a difference of totals, so its rounding shows as 0.
+    scale = abs(line["value"]) if name in _DEFAULT_METRICS else 0.0
+    spread = number(half, 2, scale=max(scale, abs(mean)))
+    return Numeral(number(mean, 3, scale=scale) + f" ± {spread}" * (spread not in ("-", "0")))
+
+
+def _count(median: float) -> Numeral:
+    return Numeral(f"{median:,.0f}" if math.isfinite(median) else "-")

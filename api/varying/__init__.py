@@ -1,0 +1,1 @@
+"""Sensitivity analysis: the exact optimum as a model's parameters vary."""

@@ -1,0 +1,204 @@
+"""The optimum of a model at some parameter values, and how its policy does at other values."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlx.solvers.answer.followed import Followed, deciding_states
+from rlx.solvers.mdp.labels import Labels
+from rlx.solvers.problem.model import Model
+from rlx.solvers.reference import Optimum, optimum
+from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.errors import Infeasible, RlxError, Uncertified
+from rlx.solvers.support.parameters import Values
+from rlx.solvers.support.progress import retitled
+from rlx.solving.solution import Solution, solve
+
+Build = Callable[[Mapping[str, Any]], Model]
+"""Gives the model for some parameter values."""
+
+ROUNDING = 1e-10
+"""A difference below this share of the terms that it comes from is taken for a tie."""
+_LEAST_PROBABILITY = 1e-9
+"""An action with a smaller probability is only the solver's loosening of a budget."""
+
+
+class Earnings(NamedTuple):
+    """What a policy earns on a model, with the signs of `Model.rows`: more is better."""
+
+    value: float
+    slack: Floats
+    rounding: Floats
+    """How far the value, and then each slack, may be off."""
+
+    @property
+    def is_feasible(self) -> bool:
+        return bool((self.slack >= -self.rounding[1:]).all())
+
+
+class Unsolved(NamedTuple):
+    """Parameter values at which there is no optimum."""
+
+    values: Values
+    error: RlxError
+
+    @property
+    def status(self) -> str:
+        if isinstance(self.error, Infeasible):
+            return "infeasible"
+        return "uncertified" if isinstance(self.error, Uncertified) else "invalid"
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """A model with its optimum. Arrays are by the pairs and states of the model's process."""
+
+    values: Values
+    model: Model
+    best: Optimum
+
+    @cached_property
+    def solution(self) -> Solution:
+        return solve(self.model)
+
+    @property
+    def status(self) -> str:
+        return self.solution.status if self.model.constraints else "optimal"
+
+    @cached_property
+    def policy(self) -> Floats:
+        """Without budgets this needs no visits, which would cost one more linear solve."""
+        if self.model.constraints or not self.model.process.mixes_freely:
+            return self.best.policy
+        policy = np.zeros(self.model.process.pairs.total)
+        policy[self.best.priced_choice] = 1.0
+        return policy
+
+    @cached_property
+    def parts(self) -> list[tuple[float, Floats]]:
+        """The stationary policies that the optimum draws from at the start, with their chances."""
+        if not self.model.constraints or self.solution.is_stationary:
+            return [(1.0, self.policy)]
+        return [(weight, part.policy) for weight, part in self.solution.mixed.parts]
+
+    @cached_property
+    def taken(self) -> Bools:
+        """The pairs that the policy takes with a positive probability."""
+        return self.policy > _LEAST_PROBABILITY
+
+    @cached_property
+    def visited(self) -> Bools:
+        """The states to which the policy may come, and in which it has something to decide."""
+        visits = self.best.visits if self.model.criterion.has_steps else None
+        reached = Followed(self.model, self.policy * self.taken, visits).reached
+        return np.asarray(reached & deciding_states(self.model))
+
+    @cached_property
+    def occupancy(self) -> Floats:
+        return np.asarray(self.model.process.pairs.spread(self.best.visits) * self.policy)
+
+    @cached_property
+    def shortfall(self) -> Floats:
+        """V*(s) − Q*(s, a) for the Lagrangian reward r + λ·g, with rounding set to 0."""
+        process, best = self.model.process, self.best
+        weights = np.append(1.0, best.multipliers)
+        q = process.backup(process.per_step(weights @ self.model.rows), best.priced_values)
+        sizes = process.backup(
+            process.per_step(weights @ self.model.absolute_rows), np.abs(best.priced_values)
+        )
+        chosen = process.pairs.spread(best.priced_choice)
+        with np.errstate(invalid="ignore"):
+            gap = q[chosen] - q
+            return np.where(gap > ROUNDING * (sizes + sizes[chosen]), gap, 0.0)
+
+    def fingerprint(self) -> str:
+        """Equal for two optima that take the same actions in the same visited states."""
+        model = self.model
+        pairs = np.flatnonzero(self.taken & model.process.pairs.spread(self.visited))
+        steps, states, actions = _step_state_action(model, pairs)
+        labels = (
+            model.dynamics.state_labels.values[states],
+            model.dynamics.action_labels.values[actions],
+        )
+        lines = sorted(zip(steps.tolist(), *(each.tolist() for each in labels), strict=True))
+        return hashlib.sha256(repr(lines).encode()).hexdigest()
+
+    def earnings_on(self, other: "Solved") -> Earnings | None:
+        """What this policy earns on the other model; None if it lacks an action that it needs."""
+        model, matching = other.model, matching_pairs(other.model, self.model)
+        pairs, totals = model.process.pairs, np.zeros((2, len(model.rows)))
+        for weight, own_policy in self.parts:
+            policy = np.where(matching >= 0, own_policy[matching], 0.0)
+            if not model.constraints and np.array_equal(policy, other.policy):
+                return Earnings(other.best.value, np.zeros(0), np.zeros(1))
+            undecided = pairs.sum(policy) < 1 - _LEAST_PROBABILITY
+            followed = Followed(model, np.where(pairs.spread(undecided), other.policy, policy))
+            try:
+                if (
+                    undecided.any()
+                    and (undecided & followed.reached & deciding_states(model)).any()
+                ):
+                    return None
+                sizes = model.absolute_rows @ followed.occupancy
+                totals += weight * np.array([list(map(followed.total, model.rows)), sizes])
+            except Uncertified:
+                return None
+        rounding = 10 * ROUNDING * (totals[1] + np.abs(np.append(0.0, model.bounds)))
+        return Earnings(float(totals[0, 0]), totals[0, 1:] - model.bounds, rounding)
+
+    def loss_of(self, earnings: Earnings | None) -> float:
+        """By how much these earnings fall short of this optimum. Rounding counts as 0."""
+        if earnings is None:
+            return math.nan
+        loss = self.best.value - earnings.value
+        return 0.0 if abs(loss) <= earnings.rounding[0] else loss
+
+
+def solved_at(build: Build, values: Values, near: Solved | Unsolved | None) -> Solved | Unsolved:
+    """Build and solve one model, starting from the optimum `near` if there is one."""
+    try:
+        with retitled("Solving", lambda: None):
+            model = build(values)
+            return Solved(
+                values, model, optimum(model, near.best if isinstance(near, Solved) else None)
+            )
+    except RlxError as error:
+        return Unsolved(values, error.with_traceback(None))
+
+
+def matching_pairs(model: Model, other: Model) -> Ints:
+    """For each of the model's pairs, the other's with the same step and labels, or −1."""
+    ours, theirs = model.dynamics, other.dynamics
+    states = _matching_labels(ours.state_labels, theirs.state_labels)
+    actions = _matching_labels(ours.action_labels, theirs.action_labels)
+    same_shape = (
+        model.stages.is_uniform
+        and other.stages.is_uniform
+        and model.stages.count == other.stages.count
+        and np.array_equal(states[ours.pairs.owner], theirs.pairs.owner)
+        and np.array_equal(actions[ours.action], theirs.action)
+    )
+    pairs = np.arange(model.process.pairs.total)
+    if same_shape:
+        return pairs
+    step, state, action = _step_state_action(model, pairs)
+    found = other.stages.find(step, states[state], actions[action])
+    return np.where((states[state] >= 0) & (actions[action] >= 0), found, -1)
+
+
+def _step_state_action(model: Model, pairs: Ints) -> tuple[Ints, Ints, Ints]:
+    step, state = np.divmod(model.process.pairs.owner[pairs], model.dynamics.state_count)
+    return step, state, model.dynamics.action[model.stages.model_pair[pairs]]
+
+
+def _matching_labels(ours: Labels, theirs: Labels) -> Ints:
+    """Where each of our labels stands among theirs, or −1."""
+    if ours is theirs or ours.values.tolist() == theirs.values.tolist():
+        return np.arange(len(ours))
+    places = {label: index for index, label in enumerate(theirs)}
+    return np.array([places.get(label, -1) for label in ours])
