@@ -113,6 +113,8 @@ def carry_out(result: Runs, arguments: Namespace) -> None:
         with prints_aside():
             result.fill(arguments.jobs, arguments.scheduler)
     finally:
+        if not result.KEEPS_CURVES:  # A comparison's summary still counts the failures.
+            result.raise_if_all_failed()
         if result.done.any():
             _deliver(result, arguments)
             if not result.done.all():

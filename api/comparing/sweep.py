@@ -76,6 +76,7 @@ class Sweep(Runs):
         )
         text = f"The late error {wording.after_steps(groups)} is {wording.error_text(best)}"
         text += f" at its smallest, with {where}." if len(groups) > 1 else "."
+        text = "Every line has runs that failed." if best.failures else text
         shown = groups
         if len(groups) > wording.MAX_LINES:
             shown = wording.best_of(groups, wording.MAX_LINES // 2)

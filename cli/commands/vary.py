@@ -3,6 +3,8 @@
 the values at which the optimal policy switches, and says what the first value's policy would lose.
 Several parameters vary one at a time, from their first values."""
 
+import shlex
+import sys
 from argparse import ArgumentParser, Namespace
 
 from rlx.cli.answers import print_sections
@@ -12,8 +14,10 @@ from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, describe_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
 from rlx.export.figure_options import adjusted
+from rlx.export.files import check_writable
 from rlx.jobs.models import ParametricModel
 from rlx.jobs.runner import JOBS
+from rlx.report.page import check_report_path, write_report
 from rlx.solvers.support.errors import Infeasible
 from rlx.varying.entry import planned
 from rlx.varying.points import PointResults, shown
@@ -30,6 +34,9 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "--no-switches", action="store_true", help="do not locate the switches, which saves time"
     )
+    group.add_argument(
+        "--report", metavar="FILE", help="write the answer as one .html page, to hand over"
+    )
     add_parameter(group, JOBS, metavar="N", default=JOBS.default)
     add_figure_options(parser, of_runs=False)
     add_output_options(parser)
@@ -38,6 +45,9 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
     figure_options(arguments)
+    if arguments.report:
+        check_report_path(arguments.report)
+        check_writable(arguments.report, arguments.force)
     with prints_aside():
         model = ParametricModel(arguments.model, model_options(arguments))
         result = planned(model, arguments.draws, not arguments.no_switches)
@@ -48,6 +58,9 @@ def execute(arguments: Namespace) -> None:
     finally:
         if result.points:
             _deliver(result, arguments)
+    if arguments.report and result.present is not None:
+        command = shlex.join(["rlx", *sys.argv[1:]])
+        write_report(result, arguments.report, command=command, overwrite=arguments.force)
     _raise_for_failures(result)
 
 
