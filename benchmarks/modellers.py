@@ -90,8 +90,8 @@ AVERAGES: list[tuple[Callable[[int], Edges], Callable[[int], float]]] = [
 ]
 """Each family, with a budget that binds."""
 TOTALS: list[tuple[Callable[[int], Edges], Callable[[int], int], Callable[[int], float]]] = [
-    (service, lambda size: 0, lambda size: 0.6 * size),
-    (inventory, lambda size: size // 2, lambda size: size**2 / 1500),
+    (service, lambda size: 0, lambda size: 0.69 * size),
+    (inventory, lambda size: size // 2, lambda size: size**2 / 425),
     (tandem, lambda size: 0, lambda size: 4 * size**0.5),
     (walk, lambda size: size // 2, lambda size: 0.62 * size),
 ]

@@ -15,9 +15,9 @@ from rlx.solvers.criteria.long_run import LongRun
 from rlx.solvers.graphs.reach import Arcs
 from rlx.solvers.planning.decimal_iteration import decimal_policy_iteration
 from rlx.solvers.planning.greedy import SEARCHING, greedy, most_rounds
-from rlx.solvers.planning.optimality import MOST_LOSS, hidden_gains
-from rlx.solvers.planning.policy import DeterministicPolicy, Planner, fingerprint
-from rlx.solvers.planning.unichain import LONGEST_MIXING, toward_best_trap
+from rlx.solvers.planning.optimality import hidden_gains
+from rlx.solvers.planning.policy import MOST_LOSS, DeterministicPolicy, Planner, fingerprint
+from rlx.solvers.planning.unichain import gain_loss, toward_best_trap
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
@@ -67,7 +67,7 @@ def multichain_policy_iteration(
             continue
         amounts = np.abs(signal) + pairs.spread(gain_size) * planner.durations
         hidden = pairs.max(hidden_gains(planner, choice, q, bias, amounts))
-        loss = run.gain(hidden) if run.steps.max() <= LONGEST_MIXING else hidden.max()
+        loss = gain_loss(hidden, run.gain(hidden), earned, run.steps.max())
         is_small = planner.dynamics.edges.total <= _MOST_EDGES_TO_CONFIRM
         if not np.all(loss <= MOST_LOSS * gain_size) or (is_small and rise.any()):
             break

@@ -83,7 +83,7 @@ def guess(policy: Policy, program: Program) -> list[Policy]:
             improved = look_ahead(policy, weights @ net, q, tolerance)
         else:
             improved = policy.switched(choice)
-        policy = improved.made_proper(policy, weights @ signals)
+        policy = improved.made_proper(policy.with_guess(weights @ values), weights @ signals)
     return _corners(policy.with_guess(weights @ values), best)
 
 

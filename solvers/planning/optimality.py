@@ -16,16 +16,15 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
+from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.planning.decimal_iteration import decimal_policy_iteration
 from rlx.solvers.planning.greedy import greedy, most_rounds
-from rlx.solvers.planning.policy import OnCycle, Planner
+from rlx.solvers.planning.policy import MOST_LOSS, OnCycle, Planner
 from rlx.solvers.planning.policy_iteration import Evaluated, Policy, better_of, policy_iteration
 from rlx.solvers.planning.unichain import SeveralTraps, UnichainPolicy
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import Uncertified
 
-MOST_LOSS = 1e-8
-"""The most that hidden gains may add up to, as a share of the policy's total of |f|."""
 _SAFE_LEAK = 1e-6
 """With this chance of stopping in every step, the visits are too few to magnify rounding."""
 
@@ -62,7 +61,11 @@ def best_policy(
         if not hidden.any():
             return best
         loss, size = policy.loss_bound(planner.pairs.max(hidden), signal)
-        if not (loss <= MOST_LOSS * size).all():
+        # Where the search stopped short, a residual is real, and other policies' visits count.
+        is_settled = (
+            found.residual <= ACCURACY * found.size + MOST_LOSS * amounts[policy.choice]
+        ).all()
+        if not (is_settled and (loss <= MOST_LOSS * size).all()):
             return _in_decimals(policy, signal, on_cycle)
         if (policy := _with_lasting_ties(found, hidden, signal)) is found.policy:
             return best._replace(loss=float(planner.start @ loss))

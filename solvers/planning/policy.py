@@ -16,6 +16,8 @@ from rlx.solvers.mdp.transitions import leak_of, shared_elimination
 from rlx.solvers.planning.greedy import TIE
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
+MOST_LOSS = 1e-8
+"""The most that hidden gains may add up to, as a share of the policy's total of |f|."""
 _SMALL_SHARE = 1e-4
 """A value below this share of both the start's value and every amount need not be accurate."""
 _LONGEST_SETBACK = 3

@@ -181,7 +181,8 @@ def better_of(policy: Policy, other: Policy, signal: Floats, tolerance: Floats) 
     better = other.values(net) > values + tolerance + ACCURACY * np.abs(values)
     if np.array_equal(choice := np.where(better, other.choice, policy.choice), policy.choice):
         return policy
-    return policy.switched(choice).made_proper(policy, signal)
+    combined = policy.switched(choice)
+    return combined.made_proper(policy.with_guess(values), signal)
 
 
 def _with_shortcut(policy: Policy, before: Evaluated[Policy], signal: Floats) -> Policy:

@@ -16,7 +16,13 @@ from typing import Self
 import numpy as np
 
 from rlx.solvers.linear.chain import Algorithm, Chain
-from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, chain_of_choice
+from rlx.solvers.planning.policy import (
+    MOST_LOSS,
+    DeterministicPolicy,
+    OnCycle,
+    Planner,
+    chain_of_choice,
+)
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 NEARLY_ONE = 1 - 1e-6
@@ -30,7 +36,7 @@ _MOST_VISITS = 1e15
 _STEP_COST = 1e-12
 """Each step costs this share of the gain's size. A region that only ties with the anchor's then
 does not become a trap, and the gain is still certain to this share."""
-LONGEST_MIXING = 1e11
+_LONGEST_MIXING = 1e11
 """With more steps to the anchor, the stationary distribution says too little of other policies."""
 _TRAP_REDUCTION = 1e-9
 """The share of the residual that a solve may leave in the search for traps, which is a guess."""
@@ -117,6 +123,10 @@ class UnichainPolicy(DeterministicPolicy):
         can_solve = before.chain.is_direct or not self.trapped().any()
         if can_solve and (anchored := self._anchored())._has_one_trap:
             return anchored
+        if before.guess is not None:
+            # Advantages rank the traps as the signal does, and show the slightest difference.
+            planner, bias = self.planner, before.guess
+            signal = planner.backup(before.net(signal), bias) - planner.pairs.spread(bias)
         return self.led_to_best_trap(self, signal)
 
     def _anchored(self) -> Self:
@@ -127,11 +137,21 @@ class UnichainPolicy(DeterministicPolicy):
         return type(self)(self.planner, self.choice, self.chain.algorithm, None, anchor)
 
     def loss_bound(self, residuals: Floats, signal: Floats) -> tuple[Floats, Floats]:
-        loss = residuals @ self.stationary
-        if self._visits[1].max() > LONGEST_MIXING:
-            loss = residuals.max()
+        steps, earned = self._visits[1].max(), signal.take(self.choice)
+        loss = gain_loss(residuals, residuals @ self.stationary, earned, steps)
         ones = np.ones(self.chain.size)
         return loss * ones, self.totals(np.abs(signal)) * ones
+
+
+def gain_loss(residuals: Floats, mean: Floats, earned: Floats, steps: float) -> Floats:
+    """What residuals by state may hide of the gain, which is at most the largest of them.
+
+    Their long-run `mean` under the policy counts instead if they are all rounding beside what it
+    earns, and it mixes within `steps`. That matters where the gain is the rate of a rare event.
+    """
+    largest = residuals.max()
+    is_rounding = largest <= MOST_LOSS * np.abs(earned).max() and steps <= _LONGEST_MIXING
+    return mean if is_rounding else np.full_like(mean, largest)
 
 
 def toward_best_trap(policy: DeterministicPolicy, signal: Floats) -> tuple[Ints, int, Chain]:
