@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rlx.comparing.comparison import Comparison as Comparison
     from rlx.comparing.comparison import compare as compare
+    from rlx.comparing.sweep import Sweep as Sweep
+    from rlx.comparing.sweep import sweep as sweep
     from rlx.drawing.entry import draw as draw
     from rlx.export.figure import figure as figure
     from rlx.export.figure import save_figure as save_figure
@@ -50,11 +52,13 @@ if TYPE_CHECKING:
     from rlx.solving.solution import Solution as Solution
     from rlx.solving.solution import solve as solve
     from rlx.solving.strategies import Strategies as Strategies
-    from rlx.sweeping.sweep import Sweep as Sweep
-    from rlx.sweeping.sweep import sweep as sweep
+    from rlx.varying.entry import vary as vary
+    from rlx.varying.sensitivity import Sensitivity as Sensitivity
+    from rlx.varying.uncertainty import Uncertainty as Uncertainty
 
 _NAMES = {
     "rlx.comparing.comparison": "Comparison compare",
+    "rlx.comparing.sweep": "Sweep sweep",
     "rlx.drawing.entry": "draw",
     "rlx.export.figure": "figure save_figure",
     "rlx.export.maths": "Maths",
@@ -83,7 +87,9 @@ _NAMES = {
     "rlx.solving.simulation": "Simulation simulate",
     "rlx.solving.solution": "Solution solve",
     "rlx.solving.strategies": "Strategies",
-    "rlx.sweeping.sweep": "Sweep sweep",
+    "rlx.varying.entry": "vary",
+    "rlx.varying.sensitivity": "Sensitivity",
+    "rlx.varying.uncertainty": "Uncertainty",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted(_HOMES)

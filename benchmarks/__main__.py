@@ -16,6 +16,7 @@ SECTIONS: list[str] = [
     "answers",
     "deterministic",
     "records",
+    "vary",
     "tuning",
     "learning",
     "screen",

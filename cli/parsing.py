@@ -19,6 +19,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "sweep": ("sweep", "a grid of runs"),
     "compare": ("compare", "methods on models with many seeds, against the true optimum"),
     "frontier": ("frontier", "the optimum as a function of one budget"),
+    "vary": ("vary", "the exact optimum as a parameter varies, and where the policy switches"),
     "draw": ("draw", "a policy as a map, a line or a graph"),
     "limits": ("limits", "an experiment of the statistical limits lab"),
     "list": ("catalogue", "instances, methods and experiments"),
