@@ -8,9 +8,10 @@ from numbers import Integral
 from numbers import Real as Number
 from typing import Any
 
+from rlx.instances.user_code import load_object
 from rlx.solvers.support.errors import InputError, MissingOption, quoted
 from rlx.solvers.support.parameters import Choice, Parameter, Real, Whole, checked, parse_spec
-from rlx.solvers.support.user_code import blamed, load_object
+from rlx.solvers.support.user_code import blamed
 
 _SPEC = re.compile(r"(.+?\.py:\w+)(?::(.*))?", re.DOTALL | re.IGNORECASE)
 _LARGEST_WHOLE = 10**15
@@ -38,6 +39,15 @@ class Switch(Choice):
         return super().parse({"true": True, "false": False}.get(str(given).lower(), given))
 
 
+@dataclass(frozen=True, kw_only=True)
+class _WholeByDefault(Whole):
+    def refusal(self, given: Any) -> InputError:
+        return InputError(
+            f"{self.name} must be a whole number, as its default is, not {quoted(given)}. To allow "
+            f"fractions, write that default as {self.default}.0."
+        )
+
+
 def split_code(spec: str) -> tuple[str, dict[str, str]] | None:
     """`file.py:name` and the values that follow it, if the text names code. This runs nothing."""
     found = _SPEC.fullmatch(spec)
@@ -49,7 +59,7 @@ def parameter_like(name: str, default: Any) -> Parameter | None:
     if isinstance(default, bool):
         return Switch(name, _HELP, default, choices=(False, True))
     if isinstance(default, Integral):
-        return Whole(name, _HELP, int(default), low=-_LARGEST_WHOLE, high=_LARGEST_WHOLE)
+        return _WholeByDefault(name, _HELP, int(default), low=-_LARGEST_WHOLE, high=_LARGEST_WHOLE)
     if isinstance(default, Number):
         return Real(name, _HELP, float(default))
     return Text(name, _HELP, default) if isinstance(default, str) else None
@@ -63,8 +73,12 @@ class OwnFunction:
 
     @classmethod
     def load(cls, name: str) -> "OwnFunction":
-        """Run the file."""
-        function = load_object(name)
+        """The function that `file.py:name` names. This runs the file."""
+        return cls.of(name, load_object(name))
+
+    @classmethod
+    def of(cls, name: str, function: Callable[..., Any]) -> "OwnFunction":
+        """Its parameters are the keywords whose defaults are numbers, texts or switches."""
         with blamed(name):
             declared = inspect.signature(function).parameters.values()
         parameters = []

@@ -7,7 +7,8 @@ import rlx
 from rlx.exploration import timeline
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.source import ModelSource
-from rlx.solvers.methods import METHODS, find_method
+from rlx.running import find_method
+from rlx.solvers.methods import METHODS
 from rlx.solvers.metrics import history
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.running.config import RunConfig
