@@ -2,9 +2,12 @@
 
 import html
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+
+import numpy as np
 
 from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.signal_notes import drawn_signals
@@ -17,6 +20,9 @@ from rlx.solving import wording
 from rlx.solving.estimate import Estimate
 from rlx.solving.simulation import simulate
 from rlx.solving.solution import Solution
+from rlx.varying.points import PointResults
+
+Reportable = Solution | Estimate | PointResults
 
 _MOST_LINES = 25
 """Of a list of states, so that it fits on a sheet of paper."""
@@ -32,7 +38,7 @@ def check_report_path(path: str | Path) -> None:
 
 
 def write_report(
-    result: Solution | Estimate, path: str | Path, *, command: str = "", overwrite: bool = False
+    result: Reportable, path: str | Path, *, command: str = "", overwrite: bool = False
 ) -> None:
     """Write the result of `solve` or `vary` as a web page that needs no other file.
 
@@ -49,16 +55,14 @@ def write_report(
         stream.write(page.encode())
 
 
-def report_html(result: Solution | Estimate, command: str = "") -> str:
-    if not isinstance(result, Solution | Estimate):
-        raise InputError(
-            f"A report is of a result of solve or vary, not a {type(result).__name__}."
-        )
-    best, model = result, result.model
-    sections = best.sections(_MOST_LINES)
+def report_html(result: Reportable, command: str = "") -> str:
+    best, sensitivity = _answer_and_sensitivity(result)
+    model, sections = best.model, best.sections(_MOST_LINES)
     rules = [each for each in _about(sections, "Policy") if each.table is None]
     tables = [each for each in _about(sections, "Policy", "Mixture") if each.table is not None]
-    size = counted(model.dynamics.state_count, "state"), counted(len(model.actions), "action")
+    dynamics = model.dynamics
+    actions = np.unique(dynamics.action[~dynamics.pairs.spread(dynamics.terminal)])
+    size = counted(dynamics.state_count, "state"), counted(len(actions), "action")
     question = f"{wording.question(model)} The model has {size[0]} and {size[1]}."
     caveats = [each.text for each in _about(sections, "Caveat")]
     chapters = {
@@ -69,13 +73,14 @@ def report_html(result: Solution | Estimate, command: str = "") -> str:
         ("totals", "What else comes of it"): _parts(_about(sections, "Totals")),
         ("data", "Where more data would help"): _parts(_about(sections, "More data")),
         ("spread", "The spread of outcomes"): list(_spread(best)),
+        ("sensitivity", "How far the answer holds"): sensitivity,
         ("assumptions", "Assumptions"): [_bullets([*caveats, *wording.assumptions(model)])],
         ("repeat", "How to check this"): _checks(best, command),
     }
-    title = _text(f"Decision report: {Path(model.name).name}")
+    name = _text(Path(model.name).name)
     body = "\n".join(
-        f'<section id="{name}"><h2>{heading}</h2>\n' + "\n".join(parts) + "\n</section>"
-        for (name, heading), parts in chapters.items()
+        f'<section id="{key}"><h2>{heading}</h2>\n' + "\n".join(parts) + "\n</section>"
+        for (key, heading), parts in chapters.items()
         if parts
     )
     style = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
@@ -83,10 +88,25 @@ def report_html(result: Solution | Estimate, command: str = "") -> str:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title}</title>\n<style>\n{style}</style></head>\n"
-        f"<body><h1>{title}</h1>\n{body}\n"
+        f"<title>Decision report: {name}</title>\n<style>\n{style}</style></head>\n"
+        f"<body><header><h1>Decision report</h1><p>{name}</p></header>\n{body}\n"
         f"<footer>Made by rlx {version('rlx')}.</footer></body></html>\n"
     )
+
+
+def _answer_and_sensitivity(result: Reportable) -> tuple[Solution | Estimate, list[str]]:
+    """A sensitivity analysis is reported after the answer at its first point."""
+    if isinstance(result, Solution | Estimate):
+        return result, []
+    if not isinstance(result, PointResults):
+        raise InputError(
+            f"A report is of a result of solve or vary, not a {type(result).__name__}."
+        )
+    if result.present is None:
+        raise InputError("No point has an optimum, so there is no answer to report.")
+    first, *others = _parts(each for each in result.sections() if each.topic != "Next")
+    charts = [_figure(chart_svg(chart), f"{chart.title}.") for chart in result.charts()]
+    return result.solution_at(result.present), [first, *charts, *others]
 
 
 def _text(text: str) -> str:
@@ -133,8 +153,9 @@ def _spread(best: Solution | Estimate) -> Iterator[str]:
         chart = played.chart(signal)
         if len(chart.series[0].x) > 1:
             scale = " The scale is logarithmic, so that rare outcomes show." * chart.log_y
-            caption = f"How much {signal} single episodes come to.{scale}"
-            yield _figure(chart_svg(chart, "the budget, which bounds the mean"), caption)
+            chart = replace(chart, x_label=f"{signal}: an episode's {chart.x_label}")
+            caption = f"The spread of {signal} over the episodes.{scale}"
+            yield _figure(chart_svg(replace(chart, mark_label="the budget on the mean")), caption)
 
 
 def _checks(best: Solution | Estimate, command: str) -> list[str]:

@@ -21,13 +21,13 @@ from rlx.report.charts import chart_svg
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Ints
 
-_MOST_CELLS, _MOST_POINTS, _MOST_ACTION_ROWS = 100, 600, 12
+_MOST_CELLS, _MOST_POINTS, _MOST_ACTION_ROWS = 80, 600, 12
 """Along an axis with more, every k-th state is drawn."""
 _MOST_SECTIONS = 4
 """A model with more coordinates than axes gets a picture for each value of the others."""
 _LARGEST_CELL, _TALLEST_MAP, _SMALLEST_MARKED = 56, 460, 13
 _PALE = ("#b9d5f0", "#fad9a6", "#b5e3cf", "#efc3dd", "#cfc8f0", "#e0d2b4", "#b4e2ea", "#f3bcb8")
-_GREY, _UNREACHED_OPACITY = "#e4e4e4", 0.35
+_GREY, _UNREACHED = "#e4e4e4", "States that are struck through are never reached."
 _MOST_LABELLED_MOVES = 24
 
 
@@ -95,16 +95,19 @@ class _Grid:
     def centre(self, row: int, column: int) -> tuple[float, float]:
         return self._left + (column + 0.5) * self.width, self.bottom - (row + 0.5) * self.height
 
-    def cell(self, row: int, column: int, fill: str, text: str, is_reached: bool) -> Element:
+    def cell(self, row: int, column: int, fill: str, text: str, is_reached: bool) -> None:
         (x, y), small = self.centre(row, column), min(self.width, self.height) < _SMALLEST_MARKED
-        group = self.root if is_reached else svg.add(self.root, "g", opacity=_UNREACHED_OPACITY)
         box = {"x": x - self.width / 2, "y": y - self.height / 2}
         kind = "tight" if small else "cell"
-        svg.add(group, "rect", width=self.width, height=self.height, fill=fill, kind=kind, **box)
-        size = min(16, 0.7 * self.height, 1.6 * self.width / max(1, len(text)))
+        svg.add(
+            self.root, "rect", width=self.width, height=self.height, fill=fill, kind=kind, **box
+        )
+        if not is_reached:
+            (left, top), right, bottom = box.values(), x + self.width / 2, y + self.height / 2
+            svg.add(self.root, "line", x1=left, y1=bottom, x2=right, y2=top, kind="slash")
+        size = min(15, 0.7 * self.height, 1.6 * self.width / max(1, len(text)))
         if text and not small and size >= 7:
-            svg.write(group, x, y, text, style=f"font-size: {size:.0f}px")
-        return group
+            svg.write(self.root, x, y, text, style=f"font-size: {size:.0f}px")
 
     def finished(self, keys: list[tuple[str, str]]) -> str:
         return svg.finished(self.root, svg.add_key(self.root, self.bottom + 44, keys))
@@ -137,11 +140,12 @@ def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]
         text = picture.marks.mark(action) + "*" * bool(summary.mixed[at])
         text = (meaning if roomy else tiles[at]) if bare[at] else text
         fill = _GREY if bare[at] else fills[action]
-        cell = grid.cell(row, column, fill, text, bare[at] or not unreached[at])
-        if meaning and not bare[at] and grid.height >= 2 * _SMALLEST_MARKED:
-            svg.write(
-                cell, x, y - 0.34 * grid.height, meaning if roomy else tiles[at], kind="small"
-            )
+        grid.cell(row, column, fill, text, bare[at] or not unreached[at])
+        label = picture.label(states[at]) * (picture.model.layout is not None)
+        corner = f"{label} {(meaning if roomy else tiles[at]) * (not bare[at])}"
+        if grid.height >= 3 * _SMALLEST_MARKED:
+            left, top = x - grid.width / 2 + 3, y - grid.height / 2 + 8
+            svg.write(grid.root, left, top, corner, "start", kind="small")
         if walls[at]:
             x, half = x + grid.width / 2 - 1.5, grid.height / 2
             svg.add(grid.root, "line", x1=x, x2=x, y1=y - half, y2=y + half, kind="wall")
@@ -149,7 +153,7 @@ def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]
         ("", f"{it} {word}") for it, word in section.legend.items() if grid.width <= 6 * len(word)
     ]
     notes += ["With a *, other actions are taken too."] * bool((summary.mixed & ~bare).any())
-    notes += ["Faint states are never reached."] * bool((unreached & ~bare).any())
+    notes += [_UNREACHED] * bool((unreached & ~bare).any())
     return grid.finished(keys), notes
 
 
@@ -183,7 +187,7 @@ def _action_colours(
 
 def _blue(level: float) -> str:
     """From nearly white to a blue on which black text is still readable."""
-    return f"hsl(210 70% {96 - 38 * level:.0f}%)"
+    return f"hsl(210 70% {90 - 34 * level:.0f}%)"
 
 
 def _line(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]:
@@ -202,7 +206,7 @@ def _line(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]
         text = whole_percent(chance) * bool(chance and grid.width > 24)
         grid.cell(row, column, _blue(chance), text, not unreached[column])
     notes += [f"These are {len(actions)} of {count:,} actions."] * (count > len(actions))
-    notes += ["Faint states are never reached."] * bool(unreached.any())
+    notes += [_UNREACHED] * bool(unreached.any())
     return grid.finished(
         [(_blue(1), "always"), (_blue(0.5), "half the time"), (_blue(0), "never")]
     ), notes
@@ -256,14 +260,13 @@ def _graph(picture: PolicyPicture) -> tuple[str, list[str]]:
             svg.write(root, x, y, whole_percent(chance), kind="small halo")
     for node, ((x, y), (across, down)) in enumerate(zip(places, halves, strict=True)):
         box = {"x": x - across, "y": y - down, "width": 2 * across, "height": 2 * down, "rx": 6}
-        svg.add(root, "rect", fill="white", **box)
-        group = svg.add(root, "g", opacity=_UNREACHED_OPACITY if summary.amounts[node] == 0 else 1)
-        svg.add(group, "rect", fill=fills[int(summary.actions[node])], kind="node", **box)
+        kind = "node" + " unreached" * bool(summary.amounts[node] == 0)
+        svg.add(root, "rect", fill=fills[int(summary.actions[node])], kind=kind, **box)
         size = "" if is_small else " small"
-        svg.write(group, x, y - 0.4 * down, texts[node][0], kind=f"strong{size}")
-        svg.write(group, x, y + 0.42 * down, texts[node][1], kind=size.strip())
+        svg.write(root, x, y - 0.4 * down, texts[node][0], kind=f"strong{size}")
+        svg.write(root, x, y + 0.42 * down, texts[node][1], kind=size.strip())
     notes = ["Each box is a state, with the action to take there. Arrows show where that leads."]
-    notes += ["Faint states are never reached."] * bool((summary.amounts == 0).any())
+    notes += ["Dashed boxes are never reached."] * bool((summary.amounts == 0).any())
     return svg.finished(root, height), notes + [f"Drawn: {'; '.join(graph.notes)}."] * bool(
         graph.notes
     )

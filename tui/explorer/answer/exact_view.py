@@ -75,19 +75,20 @@ class ExactView(View):
     def progressed(self) -> None:
         self.notice.redraw()
 
-    def show_solution(self, title: str, best: Solution) -> None:
-        """Draw an optimum, or the likeliest of the policies that it draws from."""
-        if best.status == "supremum":
-            self.drawing.show(partial(_draw_text, title, best.remark))
+    def show_solution(self, title: str, best: Solution | str) -> None:
+        """Draw an optimum or the likeliest of the policies that it draws from, or say why not."""
+        if isinstance(best, str) or best.status == "supremum":
+            reason = best if isinstance(best, str) else best.remark
+            self.page.drawing.withdraw()
+            self.drawing.show(partial(_draw_text, title, reason))
             return
         (weight, _), *others = best.mixed.parts
         title += f": 1 of {len(others) + 1} policies, with chance {percent(weight)}" * bool(others)
         self.page.drawing.present(self, self.drawing, title, drawn_policy(best, False))
 
-    def offer_report(self, result: Any, command: str, *options: str) -> None:
-        """Ask where to write the report, which the command with these options would repeat."""
-        source = self.page.edits.exploration.source
-        repeat = shlex.join(["rlx", command, *source.words(), *options])
+    def offer_report(self, result: Any, *words: str) -> None:
+        """Ask where to write the report, which the command of these words would repeat."""
+        repeat = shlex.join(words)
 
         def write(path: Path, overwrite: bool) -> None:
             from rlx.report.page import write_report

@@ -79,8 +79,13 @@ class DrawingPane(Control):
     def set_model(self, model: Model) -> None:
         """Another model's policy must not stay on show, since this one may have none."""
         if model is not self._model:
-            self._model, self._shown = model, None
-            self.show(lambda canvas: None)
+            self._model = model
+            self.withdraw()
+
+    def withdraw(self) -> None:
+        """There is no policy to draw."""
+        self._shown = None
+        self.show(lambda canvas: None)
 
     def present(self, view: Widget, widget: Picture, title: str, policy: DrawnPolicy) -> None:
         before = self._shown

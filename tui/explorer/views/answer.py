@@ -124,7 +124,8 @@ class AnswerView(ExactView):
 
     def action_write_report(self) -> None:
         answer = self._found()
-        self.offer_report(answer.result, "solve", *answer.options)
+        model = self.page.edits.exploration.source.words()
+        self.offer_report(answer.result, "rlx", "solve", *model, *answer.options)
 
     def _found(self) -> ShownAnswer:
         if self._answer is None:
