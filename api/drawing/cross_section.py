@@ -71,6 +71,15 @@ class CrossSection:
             tiles[model.all_signals["hazard"][model.dynamics.pairs.starts[states]] > 0] = _HAZARD
         return np.where((states >= 0) & np.isin(tiles, list(self.legend)), tiles, "")
 
+    def stateless_tiles(self, across: Ints, up: Ints, states: Ints) -> list[tuple[int, int, str]]:
+        """The row, column and letter of each tile on which no state lies, such as a cliff."""
+        if self._map is None or not self._picture.is_upright:
+            return []
+        tiles, top = self._map.tiles, len(self.labels[0]) - 1
+        empty = np.argwhere(states < 0).tolist()
+        found = ((row, column, tiles[top - up[row]][across[column]]) for row, column in empty)
+        return [each for each in found if each[2] in self.legend]
+
     def is_bare(self, states: Ints) -> Bools:
         """Whether the tile alone marks a state: nobody acts after the end, or stands on a cliff."""
         tiles, ended = self.tiles(states), self._picture.model.dynamics.terminal[states]

@@ -148,9 +148,7 @@ def shading(policy: DrawnPolicy, name: str) -> Shading:
     if name == NONE:
         return Shading(name, meaning, lambda states, steps: np.full(states.shape, np.nan))
     if name == VISITS:
-        return Shading(
-            name, meaning, _shares(policy.visits.reshape(-1, model.dynamics.state_count))
-        )
+        return Shading(name, meaning, _shares(policy))
     if name == TRIED:
         return Shading(name, meaning, partial(_tries, policy), logarithmic=True)
     signal = signal_shades(model)[name]
@@ -179,9 +177,12 @@ def _signal_meaning(model: Model, name: str) -> str:
     return f"{name} {paid.get(pattern_of(model, name).depends_on, 'averaged over the actions')}"
 
 
-def _shares(visits: Floats) -> Amounts:
-    """Visits of shape (steps, states), as shares of each step's sum."""
-    total = cache(lambda step: visits[step].sum())
+def _shares(policy: DrawnPolicy) -> Amounts:
+    """The visits as shares of each step's sum. Under a total, ending is no part of the time."""
+    model = policy.model
+    visits = policy.visits.reshape(-1, model.dynamics.state_count)
+    counts = ~model.dynamics.terminal if model.criterion.ends_in_closed_classes else True
+    total = cache(lambda step: visits[step].sum(where=counts))
 
     @np.errstate(all="ignore")
     def shares(states: Ints, steps: Ints | int) -> Floats:

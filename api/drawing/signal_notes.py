@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.drawing.marks import marks_of
 from rlx.drawing.shading import amount_text
-from rlx.drawing.signals import is_flow, pattern_of
+from rlx.drawing.signals import is_flow, pattern_of, signal_at
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.cache import per_model
@@ -38,6 +38,8 @@ def _paid(model: Model, name: str) -> str:
     if pattern.low == pattern.high:
         return f"{name} {low} everywhere"
     if pattern.depends_on == "pair":
+        if few := _few_pairs(model, name):
+            return f"{name} {few}"
         by_step = name in model.timing.step_signals or model.dynamics.step is not None
         return f"{name} {low} to {high}, by {'step, ' * by_step}state and action"
     (paying,) = np.nonzero(np.nan_to_num(pattern.amounts))
@@ -58,6 +60,17 @@ def _paid(model: Model, name: str) -> str:
         return f"{name} {amount_text(pattern.amounts[paying[0]])} {where} {_states(model, paying)}"
     most = np.flatnonzero(pattern.amounts == pattern.high)
     return f"{name} {low} to {high}, most {where} {_states(model, most)}"
+
+
+def _few_pairs(model: Model, name: str) -> str:
+    """Such as `1 for right in 5`, if the signal is paid in only a few pairs and at every step."""
+    dynamics, (pairs,) = model.dynamics, np.nonzero(model.all_signals[name])
+    if len(pairs) > _MOST_NAMED or name in model.timing.step_signals or dynamics.step is not None:
+        return ""
+    amounts = map(amount_text, signal_at(model, name, pairs, pairs))
+    actions = map(marks_of(model).phrase, dynamics.action[pairs])
+    states = (dynamics.state_labels[state] for state in dynamics.pairs.owner[pairs])
+    return ", ".join(map("{} for {} in {}".format, amounts, actions, states))
 
 
 def _states(model: Model, states: Ints) -> str:

@@ -149,6 +149,9 @@ def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]
         if walls[at]:
             x, half = x + grid.width / 2 - 1.5, grid.height / 2
             svg.add(grid.root, "line", x1=x, x2=x, y1=y - half, y2=y + half, kind="wall")
+    for row, column, tile in section.stateless_tiles(across, up, states):
+        word = section.legend[tile]
+        grid.cell(row, column, _GREY, word if grid.width > 6 * len(word) else tile, True)
     keys += [
         ("", f"{it} {word}") for it, word in section.legend.items() if grid.width <= 6 * len(word)
     ]

@@ -44,14 +44,17 @@ class ExactView(View):
         """What is being worked out, until it is done."""
         self.add_class("waiting")
 
-    def work_out(self, task: str, job: Callable[[], T], then: Callable[[T], None]) -> None:
-        """Run `job` beside the page's work. If it is refused, the reason takes the view."""
+    def work_out(
+        self, task: str, job: Callable[[], T], then: Callable[[T], None], is_extra: bool = False
+    ) -> None:
+        """Run `job` beside the page's work. If it is refused, the reason takes the view, unless the
+        job `is_extra` to what the view already shows."""
 
         def attempt() -> Callable[[], None]:
             try:
                 return partial(then, job())
             except RlxError as error:
-                return partial(self.explain, str(error))
+                return partial(self.page.say if is_extra else self.explain, str(error))
 
         def finish(outcome: Callable[[], None]) -> None:
             self._pending_task = ""
@@ -69,7 +72,7 @@ class ExactView(View):
         self._wait()
 
     def show_panes(self) -> None:
-        if self.has_class("waiting"):
+        if self.has_class("waiting") and not (self._pending_task and self.side_worker.pending):
             self.remove_class("waiting")
 
     def progressed(self) -> None:

@@ -93,11 +93,12 @@ class ShownOptimum(ShownAnswer):
     def __init__(self, best: Solution, shown: int = 0) -> None:
         """`shown` picks among the optimum and the policies that it mixes."""
         self.best, policy = best, None
+        answer = self._answer()
         if best.status != "supremum":
-            title, result = self._policies[shown]
+            title, result = self._policy(answer, shown)
             policy = ShownPolicy(title, result, drawn_policy(result, True), result.value_columns())
             best.losses.at(0)  # The solves that this takes belong beside the page's work.
-        super().__init__(best, policy, self._status(shown))
+        super().__init__(answer, policy, self._status(shown))
 
     def side_table(self, state: int, step: int) -> SideTable:
         if self.policy is None:
@@ -112,10 +113,22 @@ class ShownOptimum(ShownAnswer):
 
     def other_policies(self) -> list[PolicyChoice]:
         name = self.best.model.objective.name
-        return [
+        choices: list[PolicyChoice] = [
             (title, f"value {readable(result.totals[name])}", partial(ShownOptimum, self.best, at))
             for at, (title, result) in enumerate(self._policies)
         ]
+        if self.best.model.constraints:
+            search = partial(ShownDeterministic, self.best)
+            choices.insert(
+                1, ("Best deterministic policy", "meets the budgets, never randomises", search)
+            )
+        return choices
+
+    def _answer(self) -> Solution:
+        return self.best
+
+    def _policy(self, answer: Solution, shown: int) -> tuple[str, PolicyResult]:
+        return self._policies[shown]
 
     @cached_property
     def _policies(self) -> list[tuple[str, PolicyResult]]:
@@ -144,6 +157,22 @@ class ShownOptimum(ShownAnswer):
             where = counted(count, "state")
             return f"The optimum randomises in {where}. M offers policies that do not."
         return "This policy is proved optimal. The arrows or a click select a state."
+
+
+class ShownDeterministic(ShownOptimum):
+    """The best policy that never randomises. Its Q and losses are those of the optimum."""
+
+    options = ("--deterministic",)
+
+    def _answer(self) -> Solution:
+        found: Solution = solve(self.best.model, deterministic=True)
+        return found
+
+    def _policy(self, answer: Solution, shown: int) -> tuple[str, PolicyResult]:
+        return f"Best deterministic policy{' found' * (answer.status != 'optimal')}", answer
+
+    def _status(self, shown: int) -> str:
+        return "This policy meets the budgets and never randomises. M goes back to the optimum."
 
 
 class ShownEstimate(ShownAnswer):

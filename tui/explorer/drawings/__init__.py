@@ -32,8 +32,8 @@ _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "neighbourhood": draw_neighbourhood,
     "list": draw_listing,
 }
-_FRAME = 8
-"""The cells that a frame's corners and gaps take from the texts on it."""
+_FRAME, _FOOT_FRAME = 8, 4
+"""The cells that a frame's corners and gaps take from the texts at its top, and at its foot."""
 
 
 def prepare(model: Model, arrangement: Arrangement) -> None:
@@ -55,7 +55,8 @@ def draw_picture(canvas: Canvas, title: str, picture: PolicyPicture, viewport: V
         _BY_KIND[picture.arrangement.kind](inside, picture, viewport)
     room = canvas.width - _FRAME
     note = _joined(_notes(picture, viewport), room - min(line_width(title), room // 2))
-    canvas.framed(title, note, _joined(_key(picture, viewport), room))
+    key = _key(picture, viewport)
+    canvas.framed(title, note, _joined(key, canvas.width - _FOOT_FRAME))
 
 
 def text_of(picture: PolicyPicture, title: str, width: int, height: int) -> str:

@@ -33,12 +33,13 @@ def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
     margin = heading_width(sample)
     longest = max((len(text) for row in sample for text in row.texts), default=0)
     least = max(_NARROWEST, min(line_width(picture.label(near[-1])) + 4, _WIDEST), longest + 1)
-    shown = viewport.scrolled(picture.state, count, (canvas.width - margin) // least, LEFT + RIGHT)
+    room = canvas.width - margin + 1  # The last state needs no gap after it.
+    shown = viewport.scrolled(picture.state, count, room // least, LEFT + RIGHT)
     viewport.lead_along(picture, UP, DOWN)
     if not shown:
         return
     states = np.array(shown)
-    width = min(_WIDEST, (canvas.width - margin) // len(states))
+    width = min(_WIDEST, room // len(states))
     rows = _rows(picture, states, canvas.height - 1)
     viewport.signals_drawn.update(row.signal for row in rows)
     body = canvas.part(0, max(0, canvas.height - 1 - rows_height(rows, canvas.height - 1)) // 2)
@@ -55,9 +56,9 @@ def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
     if not policy.is_hidden:
         dynamics = picture.model.dynamics
         action = int(dynamics.action[dynamics.pairs[0].stop - 1])
-        name = picture.marks.phrase(action)
+        name = picture.marks.name(action)
         chances = _onward(picture, policy.chances, states)
-        heading = f"{'goes' if name == 'right' else 'takes'} {name}"
+        heading = "goes right" if name == "right" else f"action {name}"
         moving = [
             StateRow(
                 heading, list(map(whole_percent, chances)), chances, action_style(0), priority=1

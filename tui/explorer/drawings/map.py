@@ -67,6 +67,9 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
         _action_levels(picture, summary),
     )
     numbered = _draw_cells(area, painter, section, states, steps, summary, viewport)
+    for row, column, tile in section.stateless_tiles(columns, rows, states):
+        cell = MapCell(-1, -1, np.nan, np.nan, "", tile, section.legend[tile], True, False)
+        painter.draw(area.part(column * width, row * height, painter.width, height), cell, False)
     for y, name in enumerate(names):
         body.part(0, y * height + (painter.height - 1) // 2, gutter - 1).write_right(0, name, MUTED)
     if ticked:

@@ -80,7 +80,7 @@ class CellPainter:
         if fill is not None and gap_below:
             canvas.write(0, self.height, "▀" * self.width, Style(color=fill.bgcolor))
         lines = self._lines(cell, fill)
-        if self.has_labels:
+        if self.has_labels and cell.state >= 0:
             label = self.picture.label(cell.state)
             corner = f"{label} {cell.meaning}" if cell.meaning and not cell.is_bare else label
             corner = corner if len(corner) <= self.width else f"{label} {cell.tile}"

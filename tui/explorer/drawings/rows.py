@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from rich.style import Style
 
 from rlx.drawing.picture import PolicyPicture
@@ -16,8 +15,6 @@ from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
 
 _LOWEST_BAR, _TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 2, 9, 9, 16
-_MOST_ACTION_ROWS = 2
-"""A signal that differs by state and by action gets a row for each action, up to this many."""
 
 
 class StateRow(NamedTuple):
@@ -28,30 +25,28 @@ class StateRow(NamedTuple):
     """The bars' heights, from 0 to 1. A row without them is muted, and never has bars."""
     colour: Style = SHADE
     signal: str = ""
-    """The signal that the row shows, if it shows one."""
+    """The signal that the row shows in full, if there is one."""
     priority: int = 0
     """Where there is no room for all bars, the rows with the highest get theirs."""
 
 
 def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
-    """The rewards and costs of these states. A signal that depends only on the action has none."""
-    model, dynamics, rows = picture.model, picture.model.dynamics, []
+    """The rewards and costs of these states, or their largest where they differ by action. A signal
+    that depends only on the action has no row."""
+    model, rows = picture.model, []
     for name in drawn_signals(model):
-        pattern, by_heading = pattern_of(model, name), {}
-        if pattern.depends_on == "state":
-            by_heading[name] = pattern.amounts[states]
-        elif pattern.depends_on != "action" and dynamics.pairs.widest <= _MOST_ACTION_ROWS:
-            by_state, pairs, _, at_step = picture.policy.choices(states, picture.step)
-            paid, actions = signal_at(model, name, pairs, at_step), dynamics.action[pairs]
-            for action in np.unique(actions).tolist()[:_MOST_ACTION_ROWS]:
-                amounts = np.full(len(states), np.nan)
-                amounts[by_state.owner[actions == action]] = paid[actions == action]
-                by_heading[f"{name}, {picture.marks.name(action)}"] = amounts
+        pattern = pattern_of(model, name)
+        if pattern.depends_on == "action":
+            continue
+        by_state, pairs, _, at_step = picture.policy.choices(states, picture.step)
+        amounts = by_state.max(signal_at(model, name, pairs, at_step))
         low, high = min(pattern.low, 0), max(pattern.high, 0)
+        texts, levels = list(map(amount_text, amounts)), (amounts - low) / (high - low or 1)
         colour = GOOD if name == model.objective.name and model.objective.sign > 0 else BAD
-        for heading, amounts in by_heading.items():
-            texts = list(map(amount_text, amounts))
-            rows.append(StateRow(heading, texts, (amounts - low) / (high - low or 1), colour, name))
+        is_whole = pattern.depends_on == "state"
+        rows.append(
+            StateRow("max " * (not is_whole) + name, texts, levels, colour, name * is_whole)
+        )
     return rows
 
 
@@ -97,7 +92,9 @@ def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int)
 def _rows_above(rows: Sequence[StateRow], room: int) -> list[int]:
     """For each row, the height of its bars with the blank above them; 0 if it has no bars."""
     spare = max(0, room - len(rows))
-    wanting = [at for at, row in enumerate(rows) if row.levels is not None]
+    wanting = [
+        at for at, row in enumerate(rows) if row.levels is not None and (row.levels > 0).any()
+    ]
     barred = sorted(wanting, key=lambda at: -rows[at].priority)[: spare // (1 + _LOWEST_BAR)]
     height = min(1 + _TALLEST_BAR, spare // max(1, len(barred)))
     return [height * (at in barred) for at in range(len(rows))]

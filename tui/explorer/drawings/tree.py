@@ -32,7 +32,7 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     _orient(picture, viewport, branching, levels)
     last = np.array(levels[-1])
     width = room // len(last)
-    signals = signal_rows(picture, last)
+    signals = [row for row in signal_rows(picture, last) if set(row.texts) != {"0"}]
     rows = [*signals, *shade_rows(picture, last, signals)][: max(0, canvas.height - len(levels))]
     rows = [row._replace(texts=[_fitted(text, width - 1) for text in row.texts]) for row in rows]
     viewport.signals_drawn.update(row.signal for row in rows)

@@ -115,7 +115,7 @@ class AnswerView(ExactView):
 
     def action_choose_policy(self) -> None:
         def show(job: Callable[[], ShownAnswer]) -> None:
-            self.work_out("Finding the policy", job, self._keep)
+            self.work_out("Finding the policy", job, self._keep, is_extra=True)
 
         self.app.push_screen(Chooser("Show which policy?", self._found().other_policies(), show))
 
