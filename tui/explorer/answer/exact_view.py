@@ -77,6 +77,8 @@ class ExactView(View):
 
     def progressed(self) -> None:
         self.notice.redraw()
+        if self._pending_task and not self.side_worker.pending:
+            self.page.change()  # If Esc has stopped extra work, the panes come back.
 
     def show_solution(self, title: str, best: Solution | str) -> None:
         """Draw an optimum or the likeliest of the policies that it draws from, or say why not."""

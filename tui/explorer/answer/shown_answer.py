@@ -24,6 +24,8 @@ _MOST_LINES = 10
 """Of each list of states in the details."""
 _MOST_PLACES = 200
 """Of those where more data would help."""
+_SEARCH_SECONDS = 15
+"""For a deterministic policy. Someone who watches the screen waits less long than a script."""
 _HEADING_ROOM = 26
 """The narrow side pane's frame has room for this many characters at its top."""
 _IN_OTHER_PANES = ("Policy", "More data")
@@ -162,10 +164,10 @@ class ShownOptimum(ShownAnswer):
 class ShownDeterministic(ShownOptimum):
     """The best policy that never randomises. Its Q and losses are those of the optimum."""
 
-    options = ("--deterministic",)
+    options = ("--deterministic", "--time-limit", str(_SEARCH_SECONDS))
 
     def _answer(self) -> Solution:
-        found: Solution = solve(self.best.model, deterministic=True)
+        found: Solution = solve(self.best.model, deterministic=True, time_limit=_SEARCH_SECONDS)
         return found
 
     def _policy(self, answer: Solution, shown: int) -> tuple[str, PolicyResult]:
