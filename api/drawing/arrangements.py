@@ -25,13 +25,16 @@ _LEAST_FILLED = 0.05
 
 
 class Arrangement(NamedTuple):
+    """How a drawing places the states."""
+
     kind: str
+    """One of `KINDS`."""
     axes: tuple[int, ...] = ()
     """Places in `axis_names`: the axis across, and for a map the one up."""
 
 
 def axis_names(model: Model, own: Sequence[str] = ()) -> list[str]:
-    """`own` are the user's names for the states' coordinates."""
+    """The names of all that can be an axis. `own` are the user's names for the coordinates."""
     lattice = lattice_of(model)
     if lattice is None:
         return []
@@ -51,14 +54,17 @@ def best_arrangement(model: Model) -> Arrangement:
         # A label such as s3 is a name, and only by chance has a number in it.
         is_name = model.dynamics.state_labels[lattice.states[0]][0].isalpha()
         return Arrangement("graph") if is_name else Arrangement("line", (0,))
-    across, up = lattice.upright or (1, 0)  # As in a matrix, the first coordinate picks the row.
+    across, up = lattice.compass_axes or (
+        1,
+        0,
+    )  # As in a matrix, the first coordinate picks the row.
     cells = lattice.shape[across] * lattice.shape[up]
     filled = len(lattice.states) >= _LEAST_FILLED * cells
     return Arrangement("map", (across, up)) if filled else Arrangement("graph")
 
 
 def arrangements_of(model: Model) -> list[Arrangement]:
-    """The best one first."""
+    """All that are possible for this model, the best one first."""
     axes = range(len(axis_names(model)))
     arrangements = [
         best_arrangement(model),
@@ -71,10 +77,10 @@ def arrangements_of(model: Model) -> list[Arrangement]:
     return list(dict.fromkeys(arrangements))
 
 
-def is_upright(model: Model, arrangement: Arrangement) -> bool:
-    """Whether this is a map on which moves go the way that their names say."""
+def has_arrows(model: Model, arrangement: Arrangement) -> bool:
+    """Whether this is a map on which actions such as `left` move the way that they say."""
     lattice = lattice_of(model) if arrangement.kind == "map" else None
-    return lattice is not None and arrangement.axes == lattice.upright
+    return lattice is not None and arrangement.axes == lattice.compass_axes
 
 
 def arrangement_asked(

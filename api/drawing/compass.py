@@ -10,15 +10,18 @@ _WORDS = {"↑": "up north n u", "↓": "down south s d", "←": "left west w l"
 ARROWS = {word: arrow for arrow, words in _WORDS.items() for word in (arrow, *words.split())}
 """By an action's name in lower case."""
 
-_MOST_ACTIONS, _SAMPLED_PAIRS = 64, 2000
+_MOST_ACTIONS = 64
+"""A model with more actions than this is no walk on a map."""
+_SAMPLED_PAIRS = 2000
+"""So many pairs are enough to tell which way an action moves."""
 
 
 def oriented(
     dynamics: Dynamics, axes: list[StateAxis]
 ) -> tuple[list[StateAxis], tuple[int, int] | None]:
-    """The axes, reversed where need be, and the places of those across and up.
+    """The axes, reversed where need be, and which of them go across and up.
 
-    There are no such places unless all arrows then agree with the transitions.
+    The second result is None unless every such action then moves the way that its name says.
     """
     if len(axes) < 2 or len(dynamics.action_labels) > _MOST_ACTIONS:
         return axes, None

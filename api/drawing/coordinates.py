@@ -12,7 +12,9 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
 MOST_AXES = 12
+"""With more, the choice of two for a map would be too long a list."""
 _SAMPLED_LABELS, _LONGEST_LABEL = 100, 300
+"""The labels' usual shape is found from so many of them, of at most this length."""
 
 _NUMBER = r"(?<![0-9])-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?"
 _ITEM = r"[^,()\[\]{}=\s][^,()\[\]{}=]*+(?!=)"
@@ -21,6 +23,8 @@ _NAME = re.compile(r"([^\W\d_][\w ]*?)[\s=:_]*\Z")
 
 @dataclass(frozen=True, eq=False)
 class StateAxis:
+    """One coordinate of the states."""
+
     name: str
     labels: Labels
     """Its values, from left to right or from the bottom up."""

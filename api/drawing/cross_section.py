@@ -16,7 +16,12 @@ _HAZARD = "×"
 
 
 class CrossSection:
-    """Lists such as `names` have an entry for each axis. The last axis is always the step."""
+    """The states that a map or a line shows.
+
+    `names`, `labels` and `here` have an entry for each coordinate, and a last one for the step.
+    `here` is the selected state's place along each. `axes` are the coordinates that are drawn, and
+    `held` the others.
+    """
 
     def __init__(self, picture: PolicyPicture) -> None:
         lattice = lattice_of(picture.model)
@@ -33,9 +38,10 @@ class CrossSection:
         self.left_out = picture.model.dynamics.state_count - len(lattice.states)
         """How many states have no coordinates."""
         self._map = picture.model.layout.map if picture.model.layout else None
-        self.has_walls = bool(self._map and self._map.walls and picture.is_upright)
+        self.has_walls = bool(self._map and self._map.walls and picture.has_arrows)
 
     def value(self, axis: int) -> str:
+        """The selected state's coordinate, as text."""
         return self.labels[axis][self.here[axis]]
 
     def cells(self, *places: Ints) -> tuple[Ints, Ints]:
@@ -44,7 +50,7 @@ class CrossSection:
         *point, steps = np.broadcast_arrays(*(chosen.get(*each) for each in enumerate(self.here)))
         return self._lattice.find(point), steps
 
-    def in_next_slice(self, direction: int) -> int:
+    def in_next_section(self, direction: int) -> int:
         """The state that is drawn in the same place when the held coordinates move on."""
         same = self._lattice.axes[0].index >= 0
         for at, axis in enumerate(self._lattice.axes):
@@ -73,14 +79,14 @@ class CrossSection:
 
     def stateless_tiles(self, across: Ints, up: Ints, states: Ints) -> list[tuple[int, int, str]]:
         """The row, column and letter of each tile on which no state lies, such as a cliff."""
-        if self._map is None or not self._picture.is_upright:
+        if self._map is None or not self._picture.has_arrows:
             return []
         tiles, top = self._map.tiles, len(self.labels[0]) - 1
         empty = np.argwhere(states < 0).tolist()
         found = ((row, column, tiles[top - up[row]][across[column]]) for row, column in empty)
         return [each for each in found if each[2] in self.legend]
 
-    def is_bare(self, states: Ints) -> Bools:
+    def is_tile_only(self, states: Ints) -> Bools:
         """Whether the tile alone marks a state: nobody acts after the end, or stands on a cliff."""
         tiles, ended = self.tiles(states), self._picture.model.dynamics.terminal[states]
         cliffs = [tile for tile, meaning in self.legend.items() if meaning == "cliff"]

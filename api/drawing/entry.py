@@ -1,23 +1,26 @@
-"""`rlx.draw`, and the picture that it and the command show."""
+"""`rlx.draw`, and the picture that it and the command show. Matplotlib is loaded only to draw."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
 
-from rlx.drawing.arrangements import arrangement_asked
-from rlx.drawing.figure import figure_of
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlx.drawing.arrangements import Arrangement, arrangement_asked, best_arrangement
 from rlx.drawing.lattice import lattice_of
 from rlx.drawing.picture import PolicyPicture
-from rlx.drawing.policy import DrawnPolicy
-from rlx.drawing.shading import NONE, check_shade, shading
+from rlx.drawing.policy import DrawnPolicy, StateValues
+from rlx.drawing.shading import NONE, shades_of, shading
 from rlx.export.figure import check_matplotlib
+from rlx.instances.loading import Options, load
 from rlx.instances.numbering import label_text
-from rlx.running import as_model
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.errors import InputError
+from rlx.solvers.support.errors import InputError, option, unknown_name
 from rlx.solvers.support.parameters import Whole
 from rlx.solving.assessment import mixed_policy
 from rlx.solving.result import PolicyResult
-from rlx.solving.solution import Solution
+from rlx.solving.solution import OptimalSolution
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,25 +35,31 @@ def draw(
     kind: str | None = None,
     axes: str | Sequence[str] = (),
     names: str | Sequence[str] = (),
-    shade: str = NONE,
+    shade: str | ArrayLike = NONE,
     state: Any = None,
     step: int = 0,
     title: str | None = None,
+    **options: Unpack[Options],
 ) -> "Figure":
     """A policy on its model, as a matplotlib figure to adjust or to give to `save_figure`.
 
-    `policy` is `optimal` or anything that `evaluate` takes; a result of `solve` may stand in for
-    both it and the model. `kind` is map, line, graph or neighbourhood, and by default what suits
-    the model. `axes` are the coordinate across and, for a map, the one up. The other coordinates
-    are held as in `state`, and a horizon at `step`. `names` renames all coordinates, in their
-    order. `shade` is visits, value or a signal.
+    - `model` and `options` are those of `load`, and `policy` is anything that `evaluate` takes. A
+      result of `solve` may stand in for both the model and the policy.
+    - `kind` is map, line, graph or neighbourhood; by default it is what suits the model.
+    - `axes` names the coordinate across and, for a map, the one up. The other coordinates are held
+      at those of `state`, and a horizon at `step`. `names` renames all coordinates, in their order.
+    - `shade` is visits, value, a signal's name, or an array with a number for each state.
+
+    >>> figure = draw("grid", gamma=0.8, shade="value")
+    >>> figure.get_suptitle(), figure.axes[0].get_xlabel()
+    ('Optimal policy', 'column')
     """
     check_matplotlib()
     if isinstance(model, PolicyResult):
         model, policy = model.model, model
-    model = as_model(model)
+    model = load(model, **options)
     picture = picture_of(model, policy, kind, axes, names, shade, state, step)
-    return figure_of(picture, title_of(policy) if title is None else title)
+    return figure_of(picture, title_of(model, policy) if title is None else title)
 
 
 def picture_of(
@@ -59,41 +68,65 @@ def picture_of(
     kind: str | None,
     axes: str | Sequence[str],
     names: str | Sequence[str],
-    shade: str,
+    shade: str | ArrayLike,
     state: Any,
     step: Any,
 ) -> PolicyPicture:
-    """All that can be refused is, before the model is solved."""
+    """The picture for the arguments of `draw`, which are checked before the model is solved."""
     names = _checked_names(model, _words(names))
     arrangement = arrangement_asked(model, kind, _words(axes), names)
     labels = model.dynamics.state_labels
     selected = int(model.start.argmax()) if state is None else labels.index(label_text(state))
     if model.criterion.stages == 1 and step not in (0, "0"):
-        raise InputError("Only a horizon has steps to choose.")
+        raise InputError(f"Only a horizon has steps, so leave out {option('step')}.")
     step = Whole("step", "", low=0, high=model.criterion.stages - 1).parse(step)
-    check_shade(model, shade)
-    policy = _drawn_policy(model, policy)
-    return PolicyPicture(policy, arrangement, shading(policy, shade), selected, step, names)
-
-
-def title_of(policy: Any) -> str:
-    solved = isinstance(policy, Solution) and not policy.tau
-    asked = isinstance(policy, str) and policy == OPTIMAL
-    return "Optimal policy" if solved or asked else "Policy"
-
-
-def _drawn_policy(model: Model, policy: Any) -> DrawnPolicy:
+    given = () if isinstance(shade, str) else (_checked_values(model, shade),)
+    shade = given[0].name if given else str(shade)
+    if not given and shade not in shades_of(model):
+        raise unknown_name("shade", shade, shades_of(model))
     (_, followed), *others = mixed_policy(model, policy).parts
     if others:
         raise InputError(
             f"This is a choice by chance among {len(others) + 1} policies, and a drawing shows "
             "one. The explorer's Answer view has each, and in Python they are solve(model).parts."
         )
-    return DrawnPolicy(model, followed.policy, followed.lingering)
+    drawn = DrawnPolicy(model, followed.policy, followed.lingering, shades=given)
+    return PolicyPicture(drawn, arrangement, shading(drawn, shade), selected, step, names)
+
+
+def title_of(model: Model, policy: Any) -> str:
+    """Only a policy that is proved optimal is called so."""
+    is_asked = isinstance(policy, str) and policy == OPTIMAL and model.log is None
+    return "Optimal policy" if is_asked or isinstance(policy, OptimalSolution) else "Policy"
+
+
+def figure_of(picture: PolicyPicture, title: str) -> "Figure":
+    """On paper a chain is a line, a tree is a graph, and a list is whatever suits the model."""
+    check_matplotlib()
+    from rlx.drawing.paper import page_of
+
+    arrangement = picture.arrangement
+    if arrangement.kind == "list":
+        arrangement = best_arrangement(picture.model)
+    if arrangement.kind == "chain":
+        arrangement = Arrangement("line", (0,))
+    return page_of(replace(picture, arrangement=arrangement), title)
+
+
+def _checked_values(model: Model, given: ArrayLike) -> StateValues:
+    values, count = np.asarray(given), model.dynamics.state_count
+    if values.dtype.kind not in "biuf" or values.shape not in (
+        (count,),
+        (model.criterion.stages, count),
+    ):
+        raise InputError(
+            f"A shade is a name, or an array with a number for each of the {count:,} states."
+        )
+    return StateValues("shade", "", values.astype(float))
 
 
 def _words(given: str | Sequence[str]) -> tuple[str, ...]:
-    """Labels that are `Maths` stay so."""
+    """A list of names, from a list or from one text with commas. A `Maths` name stays one."""
     if isinstance(given, str):
         return tuple(word.strip() for word in given.split(",")) if given else ()
     if not isinstance(given, Sequence) or not all(isinstance(word, str) for word in given):

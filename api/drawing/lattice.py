@@ -16,11 +16,13 @@ from rlx.solvers.support.cache import per_model
 
 
 class Lattice:
-    """Finds states by their coordinates, in a time that hardly grows with their number."""
+    """The grid of all coordinates. It finds the state at a point by binary search."""
 
-    def __init__(self, axes: Sequence[StateAxis], upright: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self, axes: Sequence[StateAxis], compass_axes: tuple[int, int] | None = None
+    ) -> None:
         self.axes = tuple(axes)
-        self.upright = upright
+        self.compass_axes = compass_axes
         """The axes across and up on which moves go the way that their names say."""
         self.shape = tuple(len(axis.labels) for axis in axes)
         placed = np.flatnonzero(axes[0].index >= 0)
@@ -28,7 +30,7 @@ class Lattice:
         order = np.argsort(keys, kind="stable")
         self.states: Ints = placed[order]
         self._keys = keys[order]
-        self.is_crowded = bool((np.diff(self._keys) == 0).any())
+        self.has_duplicates = bool((np.diff(self._keys) == 0).any())
         """Whether some states share all their coordinates."""
 
     def find(self, coordinates: Sequence[Ints | int]) -> Ints:
@@ -39,21 +41,22 @@ class Lattice:
 
 
 def lattice_of(model: Model) -> Lattice | None:
+    """None if the states have no coordinates that tell them apart."""
     return _lattice(model.dynamics, model.layout)
 
 
 @per_model
 def _lattice(dynamics: Dynamics, layout: Layout | None) -> Lattice | None:
-    upright: tuple[int, int] | None
+    compass_axes: tuple[int, int] | None
     if layout is not None and layout.kind in ("grid", "map"):
-        axes, upright = _axes_of_map(layout, dynamics.state_count), (1, 0)
+        axes, compass_axes = _axes_of_map(layout, dynamics.state_count), (1, 0)
     else:
         varying = [axis for axis in axes_of(dynamics.state_labels) if len(axis.labels) > 1]
-        axes, upright = oriented(dynamics, varying)
+        axes, compass_axes = oriented(dynamics, varying)
     if not axes or math.prod(len(axis.labels) for axis in axes) >= 2**62:
         return None
-    lattice = Lattice(axes, upright)
-    return None if lattice.is_crowded or not len(lattice.states) else lattice
+    lattice = Lattice(axes, compass_axes)
+    return None if lattice.has_duplicates or not len(lattice.states) else lattice
 
 
 def _axes_of_map(layout: Layout, state_count: int) -> list[StateAxis]:

@@ -21,7 +21,9 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.cache import per_model
 
 _LONGEST_MARK = 5
+"""A longer one would make the cells of a map too wide."""
 _SAMPLED_ACTIONS = 5000
+"""Of a model with more, only so many are measured for the widths."""
 _STAND_INS = {
     UNDECIDED: Move("undecided", "·"),
     TERMINAL: Move("terminal", "■"),
@@ -30,11 +32,13 @@ _STAND_INS = {
 
 
 class ActionMarks:
+    """Methods take an action's number, or one of the negative stand-ins such as `TERMINAL`."""
+
     def __init__(self, labels: Labels, layout: Layout | None, arrows: bool) -> None:
         self._labels, self._arrows = labels, arrows
         self._moves = layout.map.moves if layout and layout.map else {}
         self.numbers = None if self._moves else _amounts(labels)
-        """Where actions are amounts, such as how much to order, each action's."""
+        """Where actions are amounts, such as how much to order, each action's; else None."""
         spread = np.linspace(0, len(labels) - 1, min(len(labels), _SAMPLED_ACTIONS))
         sample = [it for it in spread.round().astype(int) if labels[it] != TERMINAL_ACTION]
         self.width = max((_cells(self.mark(action)) for action in sample), default=1)
@@ -52,6 +56,7 @@ class ActionMarks:
         return "action " * bool(action >= 0 and self.numbers is not None) + self.name(action)
 
     def mark(self, action: int) -> str:
+        """An arrow, a number or a letter, for where the name has no room."""
         if action < 0:
             return _STAND_INS[action].arrow
         name = self.name(action)

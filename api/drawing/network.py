@@ -19,7 +19,8 @@ _MOST_RANKED = 200
 _MOST_NEIGHBOURS, _MOST_MOVES, _LEAST_CHANCE = 10, 200, 0.02
 """More neighbours or moves, or less likely ones, would hide the rest of a `PolicyGraph`."""
 _SPRING_ROUNDS = 300
-_SLACK_SPRING = 0.05
+"""Enough for the spring layout of `MOST_NODES` states to settle."""
+_LEAST_PULL = 0.05
 """The least pull of a transition, however unlikely it is."""
 
 
@@ -121,7 +122,7 @@ def _spring_places(dynamics: Dynamics) -> Floats:
     import networkx as nx
 
     pull = np.zeros((dynamics.state_count, dynamics.state_count))
-    np.maximum.at(pull, (dynamics.source, dynamics.target), dynamics.probability + _SLACK_SPRING)
+    np.maximum.at(pull, (dynamics.source, dynamics.target), dynamics.probability + _LEAST_PULL)
     np.fill_diagonal(pull, 0)
     graph = nx.from_numpy_array(np.maximum(pull, pull.T))
     found = nx.spring_layout(graph, iterations=_SPRING_ROUNDS, seed=0)
@@ -130,7 +131,7 @@ def _spring_places(dynamics: Dynamics) -> Floats:
     # The long side goes across, with the first state in the top left quarter.
     places = places @ np.linalg.svd(places)[2].T
     places *= np.where(places[0] > 0, -1, 1)
-    # Halfway to their ranks, clusters open up and stragglers close in.
+    # Moved halfway to their ranks, crowded states part and outlying ones come closer.
     return (_stretched(places) + _stretched(places.argsort(axis=0).argsort(axis=0) * 1.0)) / 2
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.drawing.arrangements import Arrangement, is_upright
+from rlx.drawing.arrangements import Arrangement, has_arrows
 from rlx.drawing.marks import ActionMarks, marks_of
 from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy
 from rlx.drawing.shading import ShadeScale, Shading, signal_shades
@@ -21,10 +21,12 @@ class StateSummary(NamedTuple):
     actions: Ints
     """The likeliest."""
     chances: Floats
+    """Of those actions."""
     amounts: Floats
-    """NaN in terminal states, whose endless visits would dwarf the rest."""
+    """Of the shade. NaN in terminal states, whose endless visits would dwarf the rest."""
     scale: ShadeScale
     levels: Floats
+    """The amounts on that scale, from 0 to 1."""
 
     @property
     def mixed(self) -> Bools:
@@ -50,12 +52,12 @@ class PolicyPicture:
         return self.policy.model
 
     @cached_property
-    def is_upright(self) -> bool:
-        return is_upright(self.model, self.arrangement)
+    def has_arrows(self) -> bool:
+        return has_arrows(self.model, self.arrangement)
 
     @cached_property
     def marks(self) -> ActionMarks:
-        return marks_of(self.model, self.is_upright)
+        return marks_of(self.model, self.has_arrows)
 
     def label(self, state: int) -> str:
         return self.model.dynamics.state_labels[state]

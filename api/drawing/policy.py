@@ -1,4 +1,4 @@
-"""A policy on its model. Reading it costs by the states asked for, not by the model's size."""
+"""A policy as a drawing reads it: at a cost by the states asked for, not by the model's size."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -14,7 +14,6 @@ from rlx.export.text import number
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import unknown_name
 
 VISITS, VALUE, BIAS, TRIED, NONE = _OWN_NAMES = "visits", "value", "bias", "tried", "none"
 SOLVED = (VALUE, BIAS)
@@ -99,17 +98,21 @@ def whole_percent(share: float) -> str:
 def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
     """The shades that every policy on this model has: what each one means, by its name."""
     objective, criterion = model.objective.name, model.criterion
-    shades = {
-        VISITS: criterion.visits_meaning,
-        VALUE: f"{criterion.noun} of {objective} from there",
-    }
-    if criterion.is_rate:
-        shades[BIAS] = f"extra {objective} from starting there"
+    shades = {VISITS: criterion.visits_meaning}
+    # The values of a log's bare frequencies would flatter a policy that was chosen from them.
+    if model.log is None:
+        shades[VALUE] = value_meaning(model)
+        if criterion.is_rate:
+            shades[BIAS] = f"extra {objective} from starting there"
     if sampled:
         shades[TRIED] = "times that an action was tried there"
     for shade, signal in signal_shades(model).items():
         shades[shade] = f"expected {signal} {_when(model, signal)}"
     return shades | {NONE: "the policy alone"}
+
+
+def value_meaning(model: Model) -> str:
+    return f"{model.criterion.noun} of {model.objective.name} from there"
 
 
 def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
@@ -126,11 +129,6 @@ def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
 def signal_shades(model: Model) -> dict[str, str]:
     """Each signal by the name of its shade, which differs only if another shade has its name."""
     return {f"signal {it}" if it in _OWN_NAMES else it: it for it in model.all_signals}
-
-
-def check_shade(model: Model, name: str) -> None:
-    if name not in (shades := shades_of(model)):
-        raise unknown_name("shade", str(name), shades)
 
 
 def needs_solve(policy: DrawnPolicy, name: str) -> bool:

@@ -61,7 +61,7 @@ def policy_figures(policy: DrawnPolicy) -> Iterator[Figure]:
         if section.left_out:
             notes.append(f"It leaves out {counted(section.left_out, 'state')} off these axes.")
         yield Figure(markup, " ".join([*notes, *at_step * (not section.shows_steps)]))
-        picture = replace(picture, state=section.in_next_slice(1))
+        picture = replace(picture, state=section.in_next_section(1))
         if CrossSection(picture).here == first.here:
             return
 
@@ -121,28 +121,28 @@ def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]
     notes = ["Each cell is a state, and shows the action to take there."]
     across, up = (_places(section, axis, _MOST_CELLS, notes) for axis in section.axes)
     states, steps = section.cells(across, up[:, None])
-    summary, tiles, bare = (
+    summary, tiles, tile_only = (
         picture.summary(states, steps),
         section.tiles(states),
-        section.is_bare(states),
+        section.is_tile_only(states),
     )
     ticks = (
         [section.labels[a][at] for at in p] for a, p in zip(section.axes, (across, up), strict=True)
     )
     grid = _Grid(*ticks, [section.names[axis] for axis in section.axes])
     drawn = (states >= 0) & (summary.actions != ABSENT)
-    fills, keys = _action_colours(picture, np.unique(summary.actions[drawn & ~bare]))
+    fills, keys = _action_colours(picture, np.unique(summary.actions[drawn & ~tile_only]))
     unreached, walls = summary.amounts == 0, section.walls(states)
     for row, column in np.argwhere(drawn).tolist():
         at, (x, y) = (row, column), grid.centre(row, column)
         action, meaning = int(summary.actions[at]), section.legend.get(tiles[at], "")
         roomy = grid.width > 6 * len(meaning)
         text = picture.marks.mark(action) + "*" * bool(summary.mixed[at])
-        text = (meaning if roomy else tiles[at]) if bare[at] else text
-        fill = _GREY if bare[at] else fills[action]
-        grid.cell(row, column, fill, text, bare[at] or not unreached[at])
+        text = (meaning if roomy else tiles[at]) if tile_only[at] else text
+        fill = _GREY if tile_only[at] else fills[action]
+        grid.cell(row, column, fill, text, tile_only[at] or not unreached[at])
         label = picture.label(states[at]) * (picture.model.layout is not None)
-        corner = f"{label} {(meaning if roomy else tiles[at]) * (not bare[at])}"
+        corner = f"{label} {(meaning if roomy else tiles[at]) * (not tile_only[at])}"
         if grid.height >= 3 * _SMALLEST_MARKED:
             left, top = x - grid.width / 2 + 3, y - grid.height / 2 + 8
             svg.write(grid.root, left, top, corner, "start", kind="small")
@@ -155,8 +155,8 @@ def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]
     keys += [
         ("", f"{it} {word}") for it, word in section.legend.items() if grid.width <= 6 * len(word)
     ]
-    notes += ["With a *, other actions are taken too."] * bool((summary.mixed & ~bare).any())
-    notes += [_UNREACHED] * bool((unreached & ~bare).any())
+    notes += ["With a *, other actions are taken too."] * bool((summary.mixed & ~tile_only).any())
+    notes += [_UNREACHED] * bool((unreached & ~tile_only).any())
     return grid.finished(keys), notes
 
 

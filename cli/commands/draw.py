@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import check_destinations, print_line
 from rlx.drawing.arrangements import KINDS
-from rlx.drawing.entry import OPTIMAL, picture_of, title_of
-from rlx.drawing.figure import figure_of
+from rlx.drawing.entry import OPTIMAL, figure_of, picture_of, title_of
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.shading import NONE
 from rlx.export.figure import save_figure
@@ -43,7 +42,7 @@ def execute(arguments: Namespace) -> None:
     given = vars(arguments).items()
     asked = {name.removeprefix("drawn_"): it for name, it in given if name.startswith("drawn_")}
     picture = picture_of(model, **asked)
-    title = title_of(asked["policy"]) if arguments.title is None else arguments.title
+    title = title_of(model, asked["policy"]) if arguments.title is None else arguments.title
     if arguments.figure:
         save_figure(figure_of(picture, title), arguments.figure, arguments.force)
     else:

@@ -41,6 +41,8 @@ class Map:
 
 @dataclass(frozen=True)
 class Layout:
+    """The shape that a built-in or a known environment has, which its labels do not tell."""
+
     kind: Literal["chain", "tree", "grid", "map"]
     width: int = 1
     """A tree's branching, or a grid's columns."""

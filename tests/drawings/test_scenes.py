@@ -93,7 +93,7 @@ def test_actions_are_no_arrows_on_other_axes_or_where_they_do_not_move_so():
     assert picture(model).marks.mark(up) == "↑"
     assert picture(model, axes="y,x").marks.mark(up) == "up"
     both_alike = ring(list(product(range(3), repeat=2)), ("up", "left"))
-    assert not picture(both_alike).is_upright
+    assert not picture(both_alike).has_arrows
 
 
 def test_each_action_has_a_mark_of_its_own():

@@ -50,7 +50,7 @@ def draw_map(page: FigurePage, picture: PolicyPicture, section: CrossSection) ->
     # Without marks, the actions and the shade each need a panel of their own.
     panels = page.figure.subplots(1, 1 + (shaded and not marked), squeeze=False)[0]
     colours = []
-    if marked and not shaded and picture.is_upright:
+    if marked and not shaded and picture.has_arrows:
         colours.append(_tile_colours(section, states))
     elif not (marked and shaded):
         colours.append(_action_colours(page, panels[0], picture, summary.actions, states))
@@ -59,7 +59,7 @@ def draw_map(page: FigurePage, picture: PolicyPicture, section: CrossSection) ->
         add_colour_bar(panels[-1], shades, picture.shading)
         ended = (summary.actions == TERMINAL)[..., None]
         if marked:
-            ended |= section.is_bare(states)[..., None]
+            ended |= section.is_tile_only(states)[..., None]
         colours.append(np.where(ended, to_rgba(_GREYS[TERMINAL]), _rgba(shades, summary.amounts)))
     for axes, image in zip(panels, colours, strict=True):
         image[states < 0] = 0
@@ -139,28 +139,28 @@ def _draw_marks(
 ) -> None:
     (across, up), tiles, walls = rulers, section.tiles(states), section.walls(states)
     size = min(12.0, 72 * cell * min(0.6, 1.1 / picture.marks.width))
-    bare = section.is_bare(states)
-    mixed = summary.mixed & ~bare
+    tile_only = section.is_tile_only(states)
+    mixed = summary.mixed & ~tile_only
     for at in map(tuple, np.argwhere(states >= 0)):
         x, y, ink = across.centres[at[1]], up.centres[at[0]], ink_on(image[at])
-        mark = tiles[at] if bare[at] else picture.marks.mark(int(summary.actions[at]))
+        mark = tiles[at] if tile_only[at] else picture.marks.mark(int(summary.actions[at]))
         look: dict[str, Any] = {"color": ink, "ha": "center", "va": "center", "in_layout": False}
         axes.text(x, y, lettered(mark, 10), size=size, **look)
         top = y + 0.32 * up.gap
-        if tiles[at] and not bare[at]:
+        if tiles[at] and not tile_only[at]:
             axes.text(x - 0.32 * across.gap, top, lettered(tiles[at], 2), size=0.6 * size, **look)
         if mixed[at]:
             axes.text(x + 0.32 * across.gap, top - 0.05 * up.gap, "*", size=0.8 * size, **look)
         if walls[at]:
             axes.plot([x + across.gap / 2] * 2, [y - up.gap / 2, y + up.gap / 2], "k", lw=2)
-    if picture.is_upright:
+    if picture.has_arrows:
         axes.vlines(across.centres[1:] - across.gap / 2, *up.ends, "0.8", lw=0.4, zorder=1)
         axes.hlines(up.centres[1:] - up.gap / 2, *across.ends, "0.8", lw=0.4, zorder=1)
     known = {key.label for key in page.keys}
     texts = [f"{tile} {meaning}" for tile, meaning in section.legend.items() if tile in tiles]
     texts += [
         _key_text(picture, action)
-        for action in np.unique(summary.actions[(states >= 0) & ~bare]).tolist()[:_MOST_KEYS]
+        for action in np.unique(summary.actions[(states >= 0) & ~tile_only]).tolist()[:_MOST_KEYS]
         if picture.marks.mark(action) != picture.marks.name(action)
     ]
     for text in [*texts, *["* also takes other actions"] * bool(mixed.any())]:

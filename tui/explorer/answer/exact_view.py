@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rlx.drawing.arrangements import best_arrangement, is_upright
+from rlx.drawing.arrangements import best_arrangement, has_arrows
 from rlx.drawing.policy import DrawnPolicy, StateValues
-from rlx.drawing.shading import NONE, VALUE, VISITS
+from rlx.drawing.shading import NONE, VALUE, VISITS, value_meaning
 from rlx.export.text import Section, percent
 from rlx.solvers.support.errors import RlxError
 from rlx.solving.result import PolicyResult
@@ -125,11 +125,10 @@ def drawn_policy(result: PolicyResult, with_values: bool, *shades: StateValues) 
     first = VALUE if with_values and not model.criterion.is_rate else VISITS
     if shades:
         first = shades[0].name
-    elif arrangement.kind == "map" and not is_upright(model, arrangement):
+    elif arrangement.kind == "map" and not has_arrows(model, arrangement):
         first = NONE
     if with_values:
-        meaning = f"{model.criterion.noun} of {model.objective.name} from there"
-        shades += (StateValues(VALUE, meaning, result.values),)
+        shades += (StateValues(VALUE, value_meaning(model), result.values),)
     return DrawnPolicy(model, followed.policy, followed.lingering, shades=shades, first_shade=first)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from rlx.drawing.arrangements import Arrangement, is_upright
+from rlx.drawing.arrangements import Arrangement, has_arrows
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.lattice import lattice_of
 from rlx.drawing.marks import marks_of
@@ -38,7 +38,7 @@ _FRAME, _FOOT_FRAME = 8, 4
 
 def prepare(model: Model, arrangement: Arrangement) -> None:
     """Worker: do ahead all that costs by the model's size, so that no frame does. It is cached."""
-    marks_of(model, is_upright(model, arrangement))
+    marks_of(model, has_arrows(model, arrangement))
     for name in drawn_signals(model):
         signal_note(model, name)
     if arrangement.axes:

@@ -35,7 +35,7 @@ def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
     least = max(_NARROWEST, min(line_width(picture.label(near[-1])) + 4, _WIDEST), longest + 1)
     room = canvas.width - margin + 1  # The last state needs no gap after it.
     shown = viewport.scrolled(picture.state, count, room // least, LEFT + RIGHT)
-    viewport.lead_along(picture, UP, DOWN)
+    viewport.follow_order(picture, UP, DOWN)
     if not shown:
         return
     states = np.array(shown)

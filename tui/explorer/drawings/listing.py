@@ -12,7 +12,7 @@ from rlx.tui.kit.styles import MUTED
 def draw_listing(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
     shading, count = picture.shading, picture.model.dynamics.state_count
     states = viewport.scrolled(picture.state, count, canvas.height - 1, UP + DOWN)
-    viewport.lead_along(picture, UP, DOWN)
+    viewport.follow_order(picture, UP, DOWN)
     width = min(canvas.width // 3, max([5, *(line_width(picture.label(it)) for it in states)]))
     levels = picture.summary(np.array(states, np.intp)).levels
     size = max(shading.width + 1, line_width(shading.label))

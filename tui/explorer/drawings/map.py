@@ -34,8 +34,8 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     section = CrossSection(picture)
     across, up = section.axes
     if viewport.overview is None:
-        viewport.overview = not picture.is_upright
-    ticked = not (section.legend and picture.is_upright)
+        viewport.overview = not picture.has_arrows
+    ticked = not (section.legend and picture.has_arrows)
     tall = canvas.height - ticked
     rows = viewport.spanned(section.here[up], len(section.labels[up]), tall, DOWN + UP)[::-1]
     names = [section.labels[up][row] for row in rows] * ticked
@@ -103,20 +103,20 @@ def _draw_cells(
     picture = painter.picture
     width, height = area.width // states.shape[1], area.height // states.shape[0]
     rows, columns = present = np.nonzero(states >= 0)
-    bare = section.is_bare(states)
+    tile_only = section.is_tile_only(states)
     pays = picture.shading.on_arrival & (summary.amounts != 0)
-    levels = np.where(bare & ~pays, np.nan, summary.levels)
+    levels = np.where(tile_only & ~pays, np.nan, summary.levels)
     amounts = np.where(np.isnan(levels), np.nan, summary.amounts)
     texts = _amount_texts(painter, amounts[present].tolist())
     known: tuple[np.ndarray, ...] = (states, steps, summary.actions, summary.chances, levels)
-    known += section.tiles(states), bare, section.walls(states)
+    known += section.tiles(states), tile_only, section.walls(states)
     by_cell = (columns * width, rows * height, *(each[present] for each in known))
-    for text, x, y, state, step, action, chance, level, tile, is_bare, wall in zip(
+    for text, x, y, state, step, action, chance, level, tile, is_tile_only, wall in zip(
         texts, *(each.tolist() for each in by_cell), strict=True
     ):
         selected = state == picture.state and step == picture.step
         meaning = section.legend.get(tile, "")
-        cell = MapCell(state, action, chance, level, text, tile, meaning, is_bare, selected)
+        cell = MapCell(state, action, chance, level, text, tile, meaning, is_tile_only, selected)
         painter.draw(area.part(x, y, painter.width, height), cell, height > painter.height)
         for below in range(height * wall):
             area.put(x + width - 1, y + below, "┃", STRONG)
@@ -155,14 +155,14 @@ def _key(
     axes: list[Line] = [
         [(f"{section.names[axis]} ", MUTED), section.value(axis), (f" {way}", MUTED)]
         for axis, way in zip(section.axes, ("across", "up"), strict=True)
-        if not (section.legend and picture.is_upright)
+        if not (section.legend and picture.has_arrows)
     ]
     tiles: list[Line] = [
         [(tile, tile_style(meaning)), (f" {meaning}", MUTED)]
         for tile, meaning in section.legend.items()
         if not painter.has_labels or len(f"{states.max()} {meaning}") > painter.width
     ]
-    used = np.unique(summary.actions[(states >= 0) & ~section.is_bare(states)])[::-1].tolist()
+    used = np.unique(summary.actions[(states >= 0) & ~section.is_tile_only(states)])[::-1].tolist()
     marks = [] if picture.policy.is_hidden else _action_key(painter, used)
     scale = _scale_key(painter, summary, side.width)
     if picture.shading.name == NONE and summary.mixed.any():

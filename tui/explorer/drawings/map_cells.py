@@ -44,7 +44,7 @@ class MapCell(NamedTuple):
     tile: str
     meaning: str
     """Of the tile."""
-    is_bare: bool
+    is_tile_only: bool
     """Whether the tile stands in place of an action."""
     is_selected: bool
 
@@ -82,7 +82,7 @@ class CellPainter:
         lines = self._lines(cell, fill)
         if self.has_labels and cell.state >= 0:
             label = self.picture.label(cell.state)
-            corner = f"{label} {cell.meaning}" if cell.meaning and not cell.is_bare else label
+            corner = f"{label} {cell.meaning}" if cell.meaning and not cell.is_tile_only else label
             corner = corner if len(corner) <= self.width else f"{label} {cell.tile}"
             canvas.write(0, 0, corner[: self.width], fill or MUTED)
         top = max(self.has_labels, (self.height - len(lines) + 1) // 2)
@@ -93,7 +93,12 @@ class CellPainter:
     def _fill(self, cell: MapCell) -> tuple[str, Style | None]:
         """The glyph that covers the cell, and its style if that has a background."""
         many, level = self.colours >= MANY_COLOURS, cell.level
-        if self.picture.shading.name == NONE and many and cell.action >= 0 and not cell.is_bare:
+        if (
+            self.picture.shading.name == NONE
+            and many
+            and cell.action >= 0
+            and not cell.is_tile_only
+        ):
             if not self.action_levels:
                 return " ", action_fill(cell.action)
             level = self.action_levels[cell.action]
@@ -106,7 +111,7 @@ class CellPainter:
         picture, tile = self.picture, cell.tile * (not self.has_labels)
         style = fill + STRONG if fill else mark_style(picture, cell.action, cell.chance)
         unsure = cell.action >= 0 and cell.chance < CERTAIN
-        if cell.is_bare:
+        if cell.is_tile_only:
             mark = (
                 cell.meaning if self.height > 1 and self.width >= len(cell.meaning) else cell.tile
             )
@@ -128,7 +133,7 @@ class CellPainter:
         lead = " " * max(0, self.tile_width - len(tile) + room - line_width(mark))
         head += [(lead, ink), (mark, chosen if cell.is_selected else style)]
         if picture.shading.name == NONE:
-            starred = unsure and not cell.is_bare
+            starred = unsure and not cell.is_tile_only
             head.append(("*" if starred else " ", ink))
         elif not self.is_filled:
             head.append((bar(cell.level), SHADE))
@@ -140,7 +145,7 @@ class CellPainter:
         mark = marks.mark(action)
         if self.height == 1 or action < 0:
             return mark
-        if not self.picture.is_upright and marks.name_width + 2 <= self.width:
+        if not self.picture.has_arrows and marks.name_width + 2 <= self.width:
             mark = marks.name(action)
         fits = line_width(mark) + len(" 99%") + self.tile_width < self.width
         return mark + (f" {whole_percent(chance)}" if fits else "*") * unsure

@@ -21,7 +21,7 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
     room = max(2, canvas.height - 1 - headed)
     column = viewport.column if picture.state in viewport.column else (picture.state,)
     at = column.index(picture.state)
-    _lead(picture, viewport, column, before, after)
+    _set_arrow_targets(picture, viewport, column, before, after)
     shown = window(at, len(column), room)
     sides = [each.states[: room - (each.total > room)].tolist() for each in (before, after)]
     states = [*sides[0], *column[shown.start : shown.stop], *sides[1]]
@@ -66,7 +66,7 @@ def draw_neighbourhood(canvas: Canvas, picture: PolicyPicture, viewport: Viewpor
     body.write(end, middle, "─" * (x + longest - end), MUTED)
 
 
-def _lead(
+def _set_arrow_targets(
     picture: PolicyPicture,
     viewport: Viewport,
     column: tuple[int, ...],
@@ -75,12 +75,14 @@ def _lead(
 ) -> None:
     """Sideways goes to the likeliest neighbour, and then up and down go through the others."""
     for direction, side in ((LEFT, before), (RIGHT, after)):
-        viewport.leads[direction] = tuple(side.states[side.states != picture.state].tolist())
+        viewport.arrow_targets[direction] = tuple(
+            side.states[side.states != picture.state].tolist()
+        )
     if len(column) > 1:
         at = column.index(picture.state)
-        viewport.leads |= {UP: column[max(0, at - 1) : at], DOWN: column[at + 1 : at + 2]}
+        viewport.arrow_targets |= {UP: column[max(0, at - 1) : at], DOWN: column[at + 1 : at + 2]}
     else:
-        viewport.lead_along(picture, UP, DOWN)
+        viewport.follow_order(picture, UP, DOWN)
 
 
 def _arc(chance: float | None, row: int, rows: int, trunk: int, outward: bool) -> Line:

@@ -161,9 +161,9 @@ class DrawingPane(Control):
         if (viewport := self._viewports.get(situation)) is None:
             viewport = Viewport(self._overview, self._column)
             draw_picture(Canvas(*widget.size), "", picture, viewport)
-        if direction not in viewport.leads:
+        if direction not in viewport.arrow_targets:
             self._select(viewport.beside(picture, direction))
-        elif states := viewport.leads[direction]:
+        elif states := viewport.arrow_targets[direction]:
             self._column = self._column if direction in (UP, DOWN) else states
             self._selection.select(states[0])
 
@@ -171,13 +171,13 @@ class DrawingPane(Control):
         picture = self._picture(self._current())
         if not picture.arrangement.axes or not (section := CrossSection(picture)).held:
             raise InputError("This drawing holds no coordinate of the states fixed.")
-        self._selection.select(section.in_next_slice(direction))
+        self._selection.select(section.in_next_section(direction))
 
     def action_toggle_overview(self) -> None:
         picture = self._picture(self._current())
         if not picture.arrangement.axes:
             raise InputError("Only a map or a line has an overview. D chooses one.")
-        self._overview = picture.is_upright if self._overview is None else not self._overview
+        self._overview = picture.has_arrows if self._overview is None else not self._overview
         self._page.say(
             "Overview: states are skipped where not all fit."
             if self._overview
@@ -210,7 +210,7 @@ class DrawingPane(Control):
         picture = self._picture(shown)
 
         def write(path: Path, overwrite: bool) -> None:
-            from rlx.drawing.figure import figure_of
+            from rlx.drawing.entry import figure_of
             from rlx.export.figure import save_figure
 
             save_figure(figure_of(picture, shown.title), path, overwrite)

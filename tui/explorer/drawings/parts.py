@@ -40,7 +40,7 @@ def write_centred(canvas: Canvas, y: int, line: Line, style: Style | None = None
 def mark_style(picture: PolicyPicture, action: int, chance: float) -> Style:
     """Bold for a certain action, and dim for one that is taken at most half of the time."""
     sureness = 0 if action < 0 or chance <= 0.5 else 1 if chance < CERTAIN else 2
-    return _mark_style(-1 if picture.is_upright else action, sureness)
+    return _mark_style(-1 if picture.has_arrows else action, sureness)
 
 
 @cache

@@ -29,7 +29,7 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     margin = heading_width([*signals, *shade_rows(picture, selected, signals)])
     room = canvas.width - margin + 1  # The last leaf needs no gap after it.
     levels = _levels(picture, branching, room // _NARROWEST_LEAF, canvas.height - 1)
-    _orient(picture, viewport, branching, levels)
+    _note_surroundings(picture, viewport, branching, levels)
     last = np.array(levels[-1])
     width = room // len(last)
     signals = [row for row in signal_rows(picture, last) if set(row.texts) != {"0"}]
@@ -100,7 +100,7 @@ def _levels(
     return [*levels[:-1], last[shown.start : shown.stop]]
 
 
-def _orient(
+def _note_surroundings(
     picture: PolicyPicture, viewport: Viewport, branching: int, levels: list[range]
 ) -> None:
     """Note what lies beyond the levels on show, and where the arrow keys lead."""
@@ -116,7 +116,7 @@ def _orient(
     whole = whole_level(last.start)
     cut = last.start > whole.start, levels[0].start > 0, whole.stop < count, last.stop < whole.stop
     viewport.hidden.update(compress((LEFT, UP, DOWN, RIGHT), cut))
-    viewport.leads = {
+    viewport.arrow_targets = {
         UP: (max(0, (state - 1) // branching),),
         DOWN: (state * branching + 1 if own.stop < count else state,),
         LEFT: (max(state - 1, own.start),),

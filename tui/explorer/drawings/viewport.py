@@ -15,7 +15,7 @@ LEFT, UP, DOWN, RIGHT = "◂▲▼▸"
 _HEADINGS = {LEFT: (-1, 0), RIGHT: (1, 0), UP: (0, -1), DOWN: (0, 1)}
 _ROW_HEIGHT = 2
 """In widths of a cell."""
-_DETOUR = 3
+_SIDEWAYS_WEIGHT = 3
 """For an arrow key, a cell to the side counts as this many cells ahead."""
 _NEARLY_FITS = 1.25
 """An overview scrolls through this much more than fits, which is better than skipping half."""
@@ -45,7 +45,7 @@ class Viewport:
     hint: str = ""
     """How to see more, for the title of a drawing that is not whole."""
     boxes: list[StateBox] = field(default_factory=list)
-    leads: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    arrow_targets: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For an arrow key that does not go to the nearest box, the states that it offers."""
     aliases: dict[str, str] = field(default_factory=dict)
     """The arrow keys that act as others do."""
@@ -95,12 +95,12 @@ class Viewport:
             x = box.x - here.x + (box.width - here.width) / 2
             y = (box.y - here.y) * _ROW_HEIGHT
             ahead, aside = x * across + y * down, abs(x * down + y * across)
-            return ahead + _DETOUR * aside if ahead > 0 else math.inf
+            return ahead + _SIDEWAYS_WEIGHT * aside if ahead > 0 else math.inf
 
         nearest = min(self.boxes, key=distance)
         return nearest if math.isfinite(distance(nearest)) else None
 
-    def lead_along(self, picture: PolicyPicture, back: str, on: str) -> None:
+    def follow_order(self, picture: PolicyPicture, back: str, on: str) -> None:
         """Have two keys go through the states in their order."""
-        self.leads[back] = (max(picture.state - 1, 0),)
-        self.leads[on] = (min(picture.state + 1, picture.model.dynamics.state_count - 1),)
+        self.arrow_targets[back] = (max(picture.state - 1, 0),)
+        self.arrow_targets[on] = (min(picture.state + 1, picture.model.dynamics.state_count - 1),)
