@@ -64,7 +64,8 @@ def text_of(picture: PolicyPicture, title: str, width: int, height: int) -> str:
     canvas, viewport = Canvas(width, height, colours=0), Viewport()
     _BY_KIND[picture.arrangement.kind](canvas, picture, viewport)
     heading = " · ".join([title, *_notes(picture, viewport)])
-    lines = [plain(heading), "", canvas.text(), "", *map(plain, _key(picture, viewport))]
+    key = [plain(line) for line in _key(picture, viewport)]
+    lines = [plain(heading), "", canvas.text(), "", *key]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).rstrip())
 
 

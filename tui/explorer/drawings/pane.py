@@ -160,7 +160,8 @@ class DrawingPane(Control):
         situation = widget, shown.arrangement, picture.state, picture.step
         if (viewport := self._viewports.get(situation)) is None:
             viewport = Viewport(self._overview, self._column)
-            draw_picture(Canvas(*widget.size), "", picture, viewport)
+            size = widget.size if widget.size.area else self.app.size  # It is not laid out yet.
+            draw_picture(Canvas(*size), "", picture, viewport)
         if direction not in viewport.arrow_targets:
             self._select(viewport.beside(picture, direction))
         elif states := viewport.arrow_targets[direction]:
