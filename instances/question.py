@@ -21,7 +21,7 @@ from rlx.instances.signals import (
     with_start_counted,
     with_terminal_values,
 )
-from rlx.instances.starts import Start, named_states, started
+from rlx.instances.starts import Start, named_states, started, state_label
 from rlx.instances.terminal_values import OF_THE_OBJECTIVE, read_terminal_values
 from rlx.instances.terminals import ended
 from rlx.instances.timing import check_steps_fit, terminal_name
@@ -126,7 +126,8 @@ def objective_option(objective: Objective) -> Values:
 def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
     """The model that these `Question` options make of what was read."""
     question = checked_question(options)
-    model = _until(measured(found, question), question.get("until", ()))
+    model = measured(found, question)
+    model = _until(model, [state_label(model, name) for name in question.get("until", ())])
     never_ends = model.criterion.ends_in_closed_classes and not model.dynamics.terminal.any()
     if model.is_built_in and never_ends:
         raise InputError(

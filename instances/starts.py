@@ -30,11 +30,20 @@ def named_states(start: Start | None) -> list[str]:
     return list(map(label_text, dict(start.items()) if hasattr(start, "items") else [start]))
 
 
+def state_label(model: Model, name: str) -> str:
+    """The states of a model checker's file go by their numbers too, even if they have names."""
+    labels = model.dynamics.state_labels
+    is_number = name.isascii() and name.isdigit() and len(name) < 10 and int(name) < len(labels)
+    return labels[int(name)] if model.groups and is_number and name not in model.groups else name
+
+
 def started(model: Model, start: Start | None, origin: str = "the given distribution") -> Model:
     """The model with this start, or with its own for None. `origin` names a spread-out one."""
     if start is None:
         return model
     labels = model.dynamics.state_labels
+    if isinstance(start, str | int):
+        start = state_label(model, label_text(start))
     chances = distribution(labels, start)
     likely = np.flatnonzero(chances)
     if not is_positional(start) and not hasattr(start, "items"):

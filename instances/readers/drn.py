@@ -1,6 +1,7 @@
 """Reads DRN, the format in which the model checker Storm writes a model state by state.
 
 state 0 [1, 0] init       its rewards, one for each reward model, and then its labels
+//[x=1 & y=2]             its name, if Storm was asked to keep the values of the variables
     action north [0, 2]   the action's rewards
         1 : 0.9           a next state and its probability
 """
@@ -16,10 +17,10 @@ import numpy as np
 
 from rlx.instances.assembly import Edges, check_signals, packed
 from rlx.instances.draft import REWARD, Draft
-from rlx.instances.numbering import Catalogue, label_text, numbered, ranked
+from rlx.instances.numbering import Catalogue, common_keys, label_text, numbered, ranked
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import whole_lines
-from rlx.instances.readers.words import Words
+from rlx.instances.readers.words import Words, fraction
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
@@ -28,11 +29,19 @@ from rlx.solvers.support.errors import InputError, quoted
 MOST_NAMES = 256
 """Of reward models, and of labels: each becomes a signal."""
 MOST_SIGNAL_ENTRIES = 200_000_000
+"""Of transitions times signals, which is 1.6 GB."""
 
 _TYPES = ("MDP", "DTMC")
 _START, _UNNAMED_ACTION = "init", "__NOLABEL__"
 _LABEL = re.compile(r'"([^"]*)"|(\S+)')
 _STATE, _ACTION, _COMMENT = b"sa/"
+"""The first letters of the kinds of line. Any other line is a transition."""
+_ACTION_NAME = rb"\s*action\s+((?:[^\[\]]|\[[^\[\]]*\])+?)"
+_ACTION_LINES = (
+    re.compile(_ACTION_NAME + rb"()\s*"),
+    re.compile(_ACTION_NAME + rb"\s+\[([^\[\]]*)\]\s*"),
+)
+"""Without reward models, and with them."""
 
 
 def read_drn(path: Path, _: Reading) -> Draft:
@@ -78,22 +87,35 @@ class _Body:
     """Collects the columns of the states, of their pairs, and of the pairs' edges."""
 
     def __init__(self, reward_names: list[str], line: int) -> None:
+        """The body begins after `line`."""
         self._reward_names, self._line = reward_names, line
         self.state_count = self.pair_count = self._edge_count = 0
         self._parts: defaultdict[str, list[Any]] = defaultdict(list)
-        self._names, self._labellings = Catalogue(), Catalogue()
+        self._action_names, self._label_lists = Catalogue(), Catalogue()
+        self._state_names: list[bytes] = []
+        self._last_kind = 0
 
     def add(self, words: Words) -> None:
-        is_state, is_action = words.initial == _STATE, words.initial == _ACTION
-        is_edge = ~(is_state | is_action | (words.initial == _COMMENT)) & (words.count > 0)
+        """Reads the next lines."""
+        kinds = words.initial
+        is_state, is_action, is_comment = kinds == _STATE, kinds == _ACTION, kinds == _COMMENT
+        is_edge = ~(is_state | is_action | is_comment) & (words.count > 0)
         states, actions, edges = map(np.flatnonzero, (is_state, is_action, is_edge))
         self._add_states(words, states)
         self._add_actions(words, actions)
         self._add_edges(words, edges)
-        self._parts["state line"].append(states + self._line + 1)
-        self._parts["action line"].append(actions + self._line + 1)
-        self._parts["edge line"].append(edges + self._line + 1)
-        self._line += len(words.first)
+        if is_comment.any():
+            follows_state = np.append(self._last_kind == _STATE, is_state[:-1])
+            self._state_names += words.lines(np.flatnonzero(is_comment & follows_state))
+        # Counting the lines of a kind gives each line the number of the last such one before it.
+        state_of = np.cumsum(is_state, dtype=np.int32) + (self.state_count - 1)
+        pair_of = np.cumsum(is_action, dtype=np.int32) + (self.pair_count - 1)
+        self._parts["pair's state"].append(state_of.take(actions))
+        self._parts["edge's state"].append(state_of.take(edges))
+        self._parts["edge's pair"].append(pair_of.take(edges))
+        self._parts["action line"].append(actions + (self._line + 1))
+        self._parts["edge line"].append(edges + (self._line + 1))
+        self._line, self._last_kind = self._line + len(kinds), kinds[-1]
         self.state_count += len(states)
         self.pair_count += len(actions)
         self._edge_count += len(edges)
@@ -104,14 +126,22 @@ class _Body:
         if not self._edge_count:
             raise InputError("This model has no transitions.")
         columns = {name: np.concatenate(self._parts.pop(name), -1) for name in list(self._parts)}
-        state, pair = _owners(*(columns[f"{kind} line"] for kind in ("state", "action", "edge")))
-        source, target, lines = state[pair], columns["target"], columns["edge line"]
+        state, source, pair = (
+            columns[it].astype(np.intp) for it in ("pair's state", "edge's state", "edge's pair")
+        )
+        target, lines = columns["target"], columns["edge line"]
+        if not len(state) or state[0] < 0 or pair[0] < 0:
+            raise InputError("Its first lines after @model must be a state and then an action.")
+        for at in np.flatnonzero(np.bincount(pair, minlength=len(state)) == 0)[:1]:
+            raise InputError(f"Line {columns['action line'][at]}: this action leads nowhere.")
+        for edge in np.flatnonzero(state.take(pair) != source)[:1]:
+            raise InputError(f"Line {lines[edge]}: expected an action before this transition.")
         for edge in np.flatnonzero(target >= self.state_count)[:1]:
             raise InputError(f"Line {lines[edge]}: there is no state {target[edge]}.")
-        groups = self._groups(columns["labelled"], columns["labelling"])
+        groups = self._groups(columns["labelled"], columns["label list"])
         self._check_entries(len(self._reward_names) + len(groups))
-        rewards = columns["state reward"][:, state] + columns["action reward"]
-        signals = {name: it[pair] for name, it in zip(self._reward_names, rewards, strict=True)}
+        rewards = columns["state reward"].take(state, 1) + columns["action reward"]
+        signals = dict(zip(self._reward_names, rewards.take(pair, 1), strict=True))
         left_out = {}
         for name in sorted(groups.keys() - {_START}):
             inside = np.zeros(self.state_count, dtype=bool)
@@ -119,68 +149,106 @@ class _Body:
             if name in signals:
                 signals[f"{name}.reward"] = signals.pop(name)
                 left_out[name] = f"say {name}.reward for the reward or {name}.label for the label"
-            entering = (inside[target] & ~inside[source]).astype(float)
+            entering = (inside.take(target) > inside.take(source)).astype(float)
             signals[f"{name}.label" if name in left_out else name] = entering
         actions, action = self._actions(columns["action"], state)
-        states = Labels.numbered(self.state_count)
-        edges = Edges(
-            states, actions, source, action[pair], target, columns["probability"], signals, lines
-        )
-        start = None
+        states, chance = Labels.numbered(self.state_count), columns["probability"]
+        edges = Edges(states, actions, source, action.take(pair), target, chance, signals, lines)
+        check_signals(edges)
+        draft, start = packed(edges), None
         if _START in groups:
             start = np.bincount(groups[_START], minlength=len(states)) / len(groups[_START])
-        check_signals(edges)
-        return replace(packed(edges), groups=groups, start=start, left_out=left_out)
+        dynamics = replace(draft.dynamics, state_labels=self._named_states() or states)
+        return replace(draft, dynamics=dynamics, groups=groups, start=start, left_out=left_out)
 
     def _add_states(self, words: Words, lines: Ints) -> None:
-        self._require(words.count[lines] > 1, lines, "state NUMBER")
+        first, count = words.first.take(lines), words.count.take(lines)
+        self._require(count > 1, lines, "state NUMBER")
         numbers = self.state_count + np.arange(len(lines))
-        in_order = words.spans(words.first[lines] + 1).wholes() == numbers
+        in_order = words.spans(first + 1).wholes() == numbers
         self._require(in_order, lines, "the states in order, numbered from 0")
-        used = self._add_rewards("state reward", words, lines)
-        labelled = np.flatnonzero(words.count[lines] > used)
-        first = words.first[lines[labelled]]
-        rests = words.spans(first + used[labelled], first + words.count[lines[labelled]]).texts()
+        has_rewards = words.follow(first + 2, b"[")
+        rewards = self._rewards(words, lines, has_rewards)
+        self._parts["state reward"].append(rewards)
+        used = 2 + len(rewards) * has_rewards
+        labelled = np.flatnonzero(count > used)
+        rests = words.spans((first + used)[labelled], (first + count)[labelled])
+        firsts, which = rests.distinct()
         self._parts["labelled"].append(numbers[labelled])
-        self._parts["labelling"].append(self._labellings.enter(rests))
+        self._parts["label list"].append(
+            self._label_lists.enter(rests.where(firsts).texts())[which]
+        )
 
     def _add_actions(self, words: Words, lines: Ints) -> None:
         """A name that is a whole number is its own code, and the others' codes are negative."""
-        self._require(words.count[lines] > 1, lines, "action NAME")
-        used = self._add_rewards("action reward", words, lines)
-        self._require(words.count[lines] == used, lines, "action NAME [REWARDS]")
-        names = words.spans(words.first[lines] + 1)
+        first, count = words.first.take(lines), words.count.take(lines)
+        self._require(count > 1, lines, "action NAME")
+        has_rewards = words.follow(first + 2, b"[")
+        is_one_word = count == 2 + len(self._reward_names) * has_rewards
+        rewards = self._rewards(words, lines, has_rewards & is_one_word)
+        names = words.spans(first + 1)
         codes = names.wholes()
-        codes[codes < 0] = ~self._names.enter(names.where(codes < 0).texts())
+        named = np.flatnonzero((codes < 0) & is_one_word)
+        firsts, which = names.where(named).distinct()
+        codes[named] = ~self._action_names.enter(names.where(named[firsts]).texts())[which]
+        # A name such as `move(0,1)` looks like several words, so its line is read as a whole.
+        others = np.flatnonzero(~is_one_word)
+        texts = words.lines(lines[others])
+        read = {
+            text: self._action_line(text, lines[at]) for text, at in zip(texts, others, strict=True)
+        }
+        codes[others] = ~self._action_names.enter([read[text][0] for text in texts])
+        rewards.T[others] = np.reshape(
+            [read[text][1] for text in texts], (len(texts), len(rewards))
+        )
         self._parts["action"].append(codes)
+        self._parts["action reward"].append(rewards)
+
+    def _action_line(self, text: bytes, line: int) -> tuple[bytes, list[float]]:
+        """An action's name and rewards."""
+        found = _ACTION_LINES[bool(self._reward_names)].fullmatch(text)
+        if not found:
+            raise self._expected("action NAME [REWARDS]", line)
+        rewards = list(map(fraction, found[2].replace(b",", b" ").split()))
+        if len(rewards) != len(self._reward_names) or any(it != it for it in rewards):
+            raise self._expected(self._form_of_rewards, line)
+        return found[1], rewards
 
     def _add_edges(self, words: Words, lines: Ints) -> None:
         form = "STATE : PROBABILITY"
-        self._require(words.count[lines] == 2, lines, form)
-        first = words.first[lines]
+        self._require(words.count.take(lines) == 2, lines, form)
+        first = words.first.take(lines)
         target, chance = words.spans(first).wholes(), words.numbers(first + 1)
         self._require((target >= 0) & ~np.isnan(chance), lines, form)
         self._parts["target"].append(target)
         self._parts["probability"].append(chance)
 
-    def _add_rewards(self, column: str, words: Words, lines: Ints) -> Ints:
-        """Reads the brackets that follow a line's second word. Gives the words used so far."""
+    def _rewards(self, words: Words, lines: Ints, given: Bools) -> Floats:
+        """(reward models, lines): the numbers in the brackets after the second word, if `given`."""
         count = len(self._reward_names)
-        first = words.first[lines] + 2
-        given = words.follow(first, b"[")
-        form = f"{count} number{'s' * (count != 1)} in brackets, one for each reward model"
-        self._require(~given | ((words.count[lines] >= 2 + count) & (count > 0)), lines, form)
         rewards: Floats = np.zeros((count, len(lines)))
-        for place, row in enumerate(rewards):
-            row[given] = words.numbers(first[given] + place)
-            self._require(~np.isnan(row), lines, form)
-        self._parts[column].append(rewards)
-        used: Ints = 2 + count * given
-        return used
+        if given.any():
+            chosen = slice(None) if given.all() else np.flatnonzero(given)
+            lines = lines[chosen]
+            self._require(
+                (words.count[lines] >= 2 + count) & (count > 0), lines, self._form_of_rewards
+            )
+            for place, row in enumerate(rewards):
+                row[chosen] = numbers = words.numbers(words.first.take(lines) + (2 + place))
+                self._require(~np.isnan(numbers), lines, self._form_of_rewards)
+        return rewards
 
-    def _require(self, met: Bools, lines: Ints, expected: str) -> None:
-        if not met.all():
-            raise InputError(f"Line {self._line + lines[met.argmin()] + 1}: expected {expected}.")
+    @property
+    def _form_of_rewards(self) -> str:
+        count = len(self._reward_names)
+        return f"{count} number{'s' * (count != 1)} in brackets, one for each reward model"
+
+    def _require(self, is_met: Bools, lines: Ints, expected: str) -> None:
+        if not is_met.all():
+            raise self._expected(expected, lines[is_met.argmin()])
+
+    def _expected(self, form: str, line: int) -> InputError:
+        return InputError(f"Line {self._line + line + 1}: expected {form}.")
 
     def _check_entries(self, signal_count: int) -> None:
         if signal_count * max(self._edge_count, self.pair_count) > MOST_SIGNAL_ENTRIES:
@@ -189,30 +257,34 @@ class _Body:
                 "which is the limit."
             )
 
-    def _groups(self, labelled: Ints, labelling: Ints) -> dict[str, Ints]:
+    def _named_states(self) -> Labels | None:
+        """Names such as `x=1 & y=2`, if the file gives each state its own."""
+        text = b"\n".join(self._state_names).replace(b"\t", b" ").decode(errors="replace")
+        names = re.findall(r"(?m)^ *// *\[(.+)\][ \r]*$", text)
+        return Labels.of(*names) if len(set(names)) == self.state_count else None
+
+    def _groups(self, labelled: Ints, label_list: Ints) -> dict[str, Ints]:
         """The states of each label, from the distinct lists of labels that states have."""
         holders = defaultdict(list)
-        for text, code in self._labellings.codes.items():
+        for text, code in self._label_lists.codes.items():
             for in_quotes, bare in _LABEL.findall(label_text(text)):
                 if "]" in bare:
                     raise InputError("A state has more rewards than there are reward models.")
                 holders[in_quotes or bare].append(code)
             if len(holders) > MOST_NAMES:
                 raise InputError(f"It has more than {MOST_NAMES} labels, which is the limit.")
-        return {name: labelled[np.isin(labelling, codes)] for name, codes in holders.items()}
+        return {name: labelled[np.isin(label_list, codes)] for name, codes in holders.items()}
 
     def _actions(self, codes: Ints, state: Ints) -> tuple[Labels, Ints]:
         """The labels and each pair's index into them. An action without a name is labelled with
-        its place in its state, and namesakes there are told apart by it."""
-        if not self._names.codes:
-            labels, (action,) = numbered(codes)
-            return labels, action
-        names = list(map(label_text, self._names.codes))
-        distinct, name = np.unique(codes, return_inverse=True)
-        texts = [names[~code] if code < 0 else str(code) for code in distinct.tolist()]
-        keys = state * len(texts) + name
-        _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        needs_place = (counts[key] > 1) | (np.array(texts) == _UNNAMED_ACTION)[name]
+        its place in its state, and actions of the same name there are told apart by it."""
+        distinct, (name,) = numbered(codes)
+        if distinct.values[0] >= 0 and ((state[1:] > state[:-1]) | (name[1:] > name[:-1])).all():
+            return distinct, name
+        names = self._action_names.values
+        texts = [label_text(names[~it] if it < 0 else it) for it in distinct.values.tolist()]
+        (key,) = common_keys([state, name])
+        needs_place = (np.bincount(key)[key] > 1) | (np.array(texts) == _UNNAMED_ACTION)[name]
         place = np.where(needs_place, np.arange(len(state)) - np.searchsorted(state, state), -1)
 
         def label(key: int) -> str:
@@ -220,22 +292,6 @@ class _Body:
             text = texts[which] if at < 0 else f"{texts[which]} {at}"
             return text.removeprefix(f"{_UNNAMED_ACTION} ")
 
-        keys, key = np.unique(place * len(texts) + name, return_inverse=True)
-        labels, rank = ranked(list(map(label, keys.tolist())))
+        keys, (key,) = numbered(place * len(texts) + name)
+        labels, rank = ranked(list(map(label, keys.values.tolist())))
         return labels, rank[key]
-
-
-def _owners(states: Ints, actions: Ints, edges: Ints) -> tuple[Ints, Ints]:
-    """Each pair's state and each edge's pair, from the numbers of their lines."""
-    firsts = np.searchsorted(actions, states)
-    if not len(states) or not len(actions) or firsts[0] or edges[0] < actions[0]:
-        raise InputError("Its first lines after @model must be a state and then an action.")
-    sizes = np.diff(np.searchsorted(edges, actions), append=len(edges))
-    for pair in np.flatnonzero(sizes == 0)[:1]:
-        raise InputError(f"Line {actions[pair]}: this action leads nowhere.")
-    state = np.repeat(np.arange(len(states)), np.diff(firsts, append=len(actions)))
-    pair = np.repeat(np.arange(len(actions)), sizes)
-    last = edges[np.cumsum(sizes) - 1]
-    for stray in last[last > np.append(states[1:], edges[-1])[state]][:1]:
-        raise InputError(f"Line {stray}: expected an action before this transition.")
-    return state, pair

@@ -7,6 +7,7 @@ import numpy as np
 from fastnumbers import try_array
 from numpy.typing import NDArray
 
+from rlx.instances.numbering import Catalogue
 from rlx.solvers.support.arrays import Floats, Ints
 
 _WORD = 8
@@ -57,8 +58,8 @@ class Spans(NamedTuple):
         """The first span with each distinct text, and for each span its index among those."""
         widest = int(self.sizes.max(initial=0))
         if widest > _WIDEST:
-            _, firsts, which = np.unique(np.array(self.texts()), True, True)
-            return firsts, which
+            which = Catalogue().enter(self.texts())
+            return np.unique(which, return_index=True)[1], which
         words = [
             self._fixed("<u8", at) & _KEEP_FIRST[:, at // _WORD].take(self.sizes)
             for at in range(0, max(widest, 1), _WORD)

@@ -6,6 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from itertools import islice
@@ -25,8 +26,11 @@ MOST_EXPANSION = 500
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 """What spreadsheets save, in the order of preference. Nearly all bytes are valid in the last."""
-_BLOCK = 1 << 20
-_HARMLESS_BYTES = 64 * _BLOCK
+_BLOCK = 1 << 18
+"""Bytes read at once: few enough that the arrays made from them stay in the processor's cache."""
+_LONGEST_LINE = 1 << 20
+_HARMLESS_BYTES = 64 << 20
+"""A file that unpacks to no more than this may shrink by any factor."""
 
 
 @contextmanager
@@ -110,10 +114,17 @@ def check_bytes(size: int, most: int = MOST_BYTES) -> None:
 def blocks(path: Path, most_bytes: int = MOST_BYTES) -> Iterator[bytes]:
     """The file's content in pieces, decompressed, for as long as it stays within the limits."""
     decompress = DECOMPRESSORS.get(path.suffix.lower())
-    with readable(), decompress(path) if decompress else path.open("rb") as stream:
+    with (
+        readable(),
+        decompress(path) if decompress else path.open("rb") as stream,
+        ThreadPoolExecutor(1) as reader,
+    ):
         stored, size = path.stat().st_size, 0
         check_bytes(stored, most_bytes)
-        while block := stream.read(_BLOCK):
+        block = stream.read(_BLOCK)
+        while block:
+            # The next block is decompressed on another core while the caller works on this one.
+            following = reader.submit(stream.read, _BLOCK) if len(block) == _BLOCK else None
             report(f"Opening {path.name}")
             size += len(block)
             check_bytes(size, most_bytes)
@@ -123,6 +134,7 @@ def blocks(path: Path, most_bytes: int = MOST_BYTES) -> Iterator[bytes]:
                     "If you trust it, decompress it first."
                 )
             yield block
+            block = following.result() if following else b""
 
 
 def whole_lines(path: Path) -> Iterator[bytes]:
@@ -134,7 +146,7 @@ def whole_lines(path: Path) -> Iterator[bytes]:
             yield rest + block[:cut]
             rest = b""
         rest += block[cut:]
-        if len(rest) > _BLOCK:
+        if len(rest) > _LONGEST_LINE:
             raise InputError("It has a line of over 1 MB, which is the limit.")
     if rest:
         yield rest + b"\n"
@@ -152,11 +164,12 @@ def text_of(
     path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False, encoding: str | None = None
 ) -> Text:
     """The file's text in the given encoding, or else in one that spreadsheets save."""
-    content, feeds, returns = bytearray(), 0, 0
+    content, feeds, returns, unbroken = bytearray(), 0, 0, 0
     for block in blocks(path, most_bytes):
         codes = np.frombuffer(block, np.uint8)
         found = [int(np.count_nonzero(codes == end)) if end in block else 0 for end in b"\n\r"]
-        if len(block) == _BLOCK and not any(found) and not long_lines:
+        unbroken = 0 if any(found) else unbroken + len(block)
+        if unbroken >= _LONGEST_LINE and not long_lines:
             raise InputError("It has a line of over 1 MB, which is the limit.")
         feeds, returns = feeds + found[0], returns + found[1]
         if max(feeds, returns) > MOST_LINES:

@@ -40,24 +40,28 @@ class Words:
         lasts = self._lasts.take(words if through is None else through)
         return Spans(self._text, starts, lasts + 1 - starts)
 
+    def lines(self, lines: Ints) -> list[bytes]:
+        """The text of these lines, from their first words on."""
+        first = self.first.take(lines)
+        text, starts, sizes = self.spans(first, first + self.count.take(lines))
+        return Spans(text, starts, sizes - 1).texts()
+
     def numbers(self, words: Ints) -> Floats:
         """The decimal or fraction that each word is, or NaN."""
         spans = self.spans(words)
-        values = spans.wholes().astype(float)
-        others = np.flatnonzero(values < 0)
-        # Probabilities repeat, so each distinct one is read once.
-        firsts, which = spans.where(others).distinct()
-        values[others] = spans.where(others[firsts]).numbers(_fraction)[which]
-        return values
+        # Probabilities and rewards repeat, so each distinct one is read once.
+        firsts, which = spans.distinct()
+        return spans.where(firsts).numbers(fraction).take(which)
 
     def follow(self, words: Ints, byte: bytes) -> Bools:
         """Whether each word comes right after this byte."""
         return np.equal(self._bytes.take(self._starts.take(words) - 1), ord(byte))
 
 
-def _fraction(text: bytes) -> float:
-    top, _, bottom = text.partition(b"/")
+def fraction(text: bytes) -> float:
+    """The value of `1/3` or of a decimal, and NaN for any other text."""
+    top, slash, bottom = text.partition(b"/")
     try:
-        return int(top) / int(bottom)
+        return int(top) / int(bottom) if slash else float(text)
     except (ValueError, ArithmeticError):
         return np.nan
