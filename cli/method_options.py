@@ -7,14 +7,13 @@ from typing import Any
 
 from rlx.cli.output import prints_aside
 from rlx.instances.features import KINDS
-from rlx.jobs.axes import split_spec
 from rlx.running import find_method, run_config
 from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.methods import METHODS
 from rlx.solvers.running.config import ITERATE, PRESET, STEPS, RunConfig
 from rlx.solvers.support.errors import InputError, quoted
-from rlx.solvers.support.parameters import Parameter, Values, Whole
+from rlx.solvers.support.parameters import Parameter, Values, Whole, split_spec
 from rlx.solvers.support.schedule import EXAMPLES
 
 _PREFIX = "method_"

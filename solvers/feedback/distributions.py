@@ -5,6 +5,7 @@ them in proportion to its probability. A *ticket* is i·2³² plus 32 random bit
 drawn is the one that owns it. So chances are exact to 2⁻³², and one of 0 is never drawn.
 """
 
+from bisect import bisect_right
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +59,10 @@ class Distributions:
     def _firsts(self) -> Ints:
         layers = np.arange(0, len(self._ends), self._outcomes.total)
         return (layers[:, None] + self._outcomes.starts[:-1]).ravel()
+
+    def draw_one(self, ticket: int) -> int:
+        """As `draw`, in plain Python, which is several times quicker for a single ticket."""
+        return bisect_right(self._ends.data, ticket)
 
     def draw(self, tickets: Ints) -> Ints:
         """The outcome that owns each ticket, numbered through all the distributions."""

@@ -5,7 +5,8 @@ of each margin. A pair that was never tried stays put, and pays the most that an
 plus the bonus for N = 1. So it looks at least as good as any pair that was tried.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_walks, sample_count
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.feedback.walking import GROUP, Moves, Walker
-from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
@@ -33,6 +33,8 @@ BONUS = Real(
     low=0,
     high=1e100,
 )
+_BATCH_SLOTS = 32_000
+"""An episode makes one move at a time, so it takes more runs than usual to share the overheads."""
 _MOST_KEPT_MOVES = 1_000_000
 """If a step makes more moves and the method asks for them, its episodes are walked again."""
 
@@ -56,6 +58,9 @@ class Episodes(Sampled):
             f"{reason}. Give a discount or a horizon, or {option('feedback', 'generative')}."
         )
 
+    def least_batch(self, model: Model, given: Mapping[str, Any]) -> int:
+        return _BATCH_SLOTS // model.problem.pairs.total
+
     def shares_rewards(self, model: Model) -> bool:
         return False
 
@@ -65,9 +70,9 @@ class Episodes(Sampled):
         return with_objectives(model.problem, known_signals(model).untried)
 
     def observe(
-        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
+        self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        model, policy, count = self.sampled_model(truth.model), truth.policy, sample_count(p)
+        model, count = self.sampled_model(model), sample_count(p)
         check_walks(model, policy, count, from_every_pair=False)
         keys, tally = streams.next_keys(), Tally(model, policy.shape[:-1], past)
         kept, made = [], 0

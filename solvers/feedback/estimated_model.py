@@ -18,13 +18,13 @@ from rlx.solvers.feedback.estimated_transitions import (
     PossibleMoves,
     dynamics_by_row,
 )
-from rlx.solvers.feedback.planning import greedy_policy, near_best
+from rlx.solvers.feedback.planning import greedy_policy, improved_policy
 from rlx.solvers.feedback.simulator import Simulator, simulator_of
 from rlx.solvers.planning.greedy import SEARCHING
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.problem.timing import Timing
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import report
@@ -78,11 +78,10 @@ class EstimatedModel:
         policy = greedy_policy(pairs, policy)
         for _ in range(pairs.total + _SPARE_ROUNDS):
             report(SEARCHING)
-            q = transitions.backup(signal, transitions.equations(policy).values(signal))
-            is_kept = pairs.sum(policy * near_best(pairs, q)) > 0
-            if is_kept.all() or not np.isfinite(q).all():
+            q = transitions.backup(signal, transitions.equations(policy, True).values(signal))
+            if (better := improved_policy(pairs, q, policy)) is policy or np.isnan(q).any():
                 break
-            policy = np.where(pairs.spread(is_kept), policy, greedy_policy(pairs, q))
+            policy = better
         return policy, q
 
     def greedy_optimum(self, signal: Floats, policy: Floats) -> Floats:
@@ -162,6 +161,18 @@ def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) ->
     return EstimatedModel(model, counts, lambda: with_objectives(model.problem, objectives), drawn)
 
 
+@per_model
+def true_matrices(model: Model) -> Matrices | None:
+    """The true transitions of a small model with a horizon, which evaluate a policy quickest."""
+    moves = _seen_moves(model)
+    if not (model.criterion.has_steps and moves.is_small):
+        return None
+    edges = moves.simulator.edges
+    first = model.dynamics.edges.starts[moves.simulator.pair]
+    chances = model.dynamics.probability[ranges(first, edges.sizes)]
+    return Matrices(moves, moves.frequencies(Counts(0, (np.ones(edges.count), chances))))
+
+
 class _SeenMoves(PossibleMoves):
     """Each row's true edges, and one spare move to where the row leads for want of draws."""
 
@@ -186,8 +197,8 @@ class _SeenMoves(PossibleMoves):
         if self.of_row.total > edges.total:
             by_edge, chances = chances, np.zeros((*tried.shape[:-1], self.of_row.total))
             chances[..., self._of_edge] = by_edge
-        if spare.any():
-            chances[..., self._spare] += spare
+        lacking = np.nonzero(spare)
+        chances[*lacking[:-1], self._spare[lacking[-1]]] += spare[lacking]
         return chances
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from rlx.solvers.feedback.simulator import Simulator
 from rlx.solvers.graphs.graph import places
-from rlx.solvers.linear.dense import dense_system, matvec
+from rlx.solvers.linear.dense import dense_system, for_one_solve, matvec
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.transitions import LARGEST_DENSE_MODEL, MOST_CELLS, SMALL_MODEL
 from rlx.solvers.problem.evaluation import Evaluation
@@ -39,7 +39,8 @@ class EstimatedTransitions(Protocol):
     def backup(self, signal: Floats, values: Floats) -> Floats:
         """signal + γ·P̂·values, by slot."""
 
-    def equations(self, policy: Floats) -> PolicyEquations: ...
+    def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
+        """`once` says that only one question will be asked."""
 
 
 class PossibleMoves:
@@ -50,10 +51,10 @@ class PossibleMoves:
 
     def transitions(self, chances: Floats) -> EstimatedTransitions:
         """`chances` has shape (..., moves)."""
-        return (Matrices if self._is_small else _ByMoves)(self, chances)
+        return (Matrices if self.is_small else _ByMoves)(self, chances)
 
     @cached_property
-    def _is_small(self) -> bool:
+    def is_small(self) -> bool:
         simulator, size = self.simulator, self.simulator.dynamics.state_count
         cells = simulator.states.count * simulator.states.widest * size
         is_full = cells <= _CELLS_FOR_A_MOVE * self.of_row.total
@@ -128,7 +129,7 @@ class _ByMoves:
         by_move = ahead.reshape(*ahead.shape[:-1], -1, self._of_row.total)
         return signal + _flat(self._of_row.sum(by_move * self._chances[..., None, :]))
 
-    def equations(self, policy: Floats) -> PolicyEquations:
+    def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
         at = Evaluation(self._model, _flat(self._by_move(policy) * self._chances[..., None, :]))
         return PolicyEquations(lambda: at.visits, lambda f: at.values(_flat(self._by_move(f))))
 
@@ -172,7 +173,7 @@ class Matrices:
         flat = _flat(np.moveaxis(q, 0, -2))
         return flat if self._slot_cells is None else flat.take(self._slot_cells, -1)
 
-    def equations(self, policy: Floats) -> PolicyEquations:
+    def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
         _, size, width = self._shape
         by_state = self._matrix.reshape(*self._matrix.shape[:-2], size, width, size)
         chain = np.vecmat(self._by_cell(self._criterion.gamma * policy, 0.0), by_state)
@@ -182,6 +183,7 @@ class Matrices:
                 lambda signal: _backward(chain, self._pairs.sum(policy * signal)),
             )
         system = dense_system(np.eye(size) - chain[..., 0, :, :])
+        system = for_one_solve(system) if once else system
         return PolicyEquations(
             lambda: system.solve(self._start, True),
             lambda signal: system.solve(self._pairs.sum(policy * signal), False),
@@ -205,15 +207,16 @@ def _forward(chain: Floats, start: Floats) -> Floats:
     """The visits at each step, from γP_π of shape (..., steps, states, states)."""
     visits = np.empty(chain.shape[:-1])
     visits[..., 0, :] = start
-    by_step, matrices = visits.swapaxes(0, -2), chain.swapaxes(0, -3).mT
-    for t in range(len(matrices) - 1):
-        by_step[t + 1] = matvec(matrices[t], by_step[t])
+    by_step = list(visits.swapaxes(0, -2))
+    for here, matrix, following in zip(by_step, chain.swapaxes(0, -3), by_step[1:], strict=False):
+        np.vecmat(here, matrix, following)
     return _flat(visits)
 
 
 def _backward(chain: Floats, earned: Floats) -> Floats:
     """V_t = earned_t + γP_π,t V_t+1. This overwrites `earned`, which is by state."""
     values = earned.reshape(*earned.shape[:-1], *chain.shape[-3:-1])
-    for t in reversed(range(chain.shape[-3] - 1)):
-        values[..., t, :] += matvec(chain[..., t, :, :], values[..., t + 1, :])
+    by_step, matrices = list(np.rollaxis(values, -2))[::-1], np.rollaxis(chain, -3)[-2::-1]
+    for following, matrix, here in zip(by_step, matrices, by_step[1:], strict=False):
+        here += matvec(matrix, following)
     return _flat(values)

@@ -32,22 +32,22 @@ class Fitted(Forwarded):
 
         `first` is the step's own observation, which records the misfit of any later fit.
         """
-        self._told, self._pairs, self._features, self._first = told, pairs, features, first
-        self.policy, self.streams = told.policy, told.streams
+        self._told, self._step_pairs, self._features, self._first = told, pairs, features, first
+        self.policy, self.pairs, self.streams = told.policy, told.pairs, told.streams
 
     @property
     def _inner(self) -> Observation:
         return self._told
 
     def _wrapped(self, inner: Observation) -> Observation:
-        return Fitted(inner, self._pairs, self._features, self._first or self)
+        return Fitted(inner, self._step_pairs, self._features, self._first or self)
 
     def q(self, signal: Floats) -> Floats:
-        q, pairs = self._told.q(signal), self.model.pairs
+        q, pairs = self._told.q(signal), self.pairs
         level = pairs.spread(pairs.sum(self.policy * q))
         advantage, weight = q - level, np.maximum(self.occupancy, 0.0)
         # One fit for each step of each run, which serves all signals of a stack.
-        policies, weights = (each.reshape(-1, self._pairs.total) for each in (self.policy, weight))
+        policies, weights = (each.reshape(-1, self._step_pairs.total) for each in (self.policy, weight))
         targets = advantage.reshape(-1, *policies.shape).swapaxes(0, 1)
         fits = np.stack(list(map(self._fit, policies, weights, targets)), axis=1).reshape(q.shape)
 
@@ -58,7 +58,7 @@ class Fitted(Forwarded):
 
     def _fit(self, policy: Floats, weight: Floats, advantages: Floats) -> Floats:
         report("Fitting features")
-        centred = self._features - self._pairs.spread(self._pairs.sum(self._features * policy))
+        centred = self._features - self._step_pairs.spread(self._step_pairs.sum(self._features * policy))
         root = np.sqrt(weight)
         targets = advantages * root
         if not np.isfinite(targets).all():

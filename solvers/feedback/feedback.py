@@ -10,6 +10,7 @@ from rlx.solvers.feedback.observation import ExactObservation, Observation
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 
@@ -47,10 +48,10 @@ class Feedback:
         return model.problem
 
     def observe(
-        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
+        self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
         """What the method is told at one step. Like a method's step, this is a pure function."""
-        return ExactObservation(truth, streams)
+        return ExactObservation(Evaluation(model, policy), streams)
 
     def for_method(self, observation: Observation) -> Observation:
         """The observation in the form in which the method may hold it."""

@@ -14,7 +14,6 @@ from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_sample_count, sample_count
 from rlx.solvers.feedback.simulator import Simulator, simulator_of
 from rlx.solvers.feedback.walking import GROUP, Moves
-from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.parameters import Settings
@@ -29,12 +28,12 @@ class Generative(Sampled):
     parameters = (SAMPLES,)
 
     def observe(
-        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
+        self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        model, count, keys = self.sampled_model(truth.model), sample_count(p), streams.next_keys()
-        counts = draw_from_every_pair(model, count, keys, truth.policy.shape[:-1], past)
+        model, count, keys = self.sampled_model(model), sample_count(p), streams.next_keys()
+        counts = draw_from_every_pair(model, count, keys, policy.shape[:-1], past)
         estimate = EstimatedModel(model, counts, lambda: estimated_problem(model, counts))
-        return PlugIn(estimate, truth.policy, streams, lambda: _experience(model, count, keys))
+        return PlugIn(estimate, policy, streams, lambda: _experience(model, count, keys))
 
 
 def draw_from_every_pair(

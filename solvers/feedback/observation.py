@@ -14,6 +14,7 @@ from rlx.solvers.problem.problem import Problem
 from rlx.solvers.reference import best_response
 from rlx.solvers.support.arrays import Floats, frozen
 from rlx.solvers.support.errors import InputError, option
+from rlx.solvers.support.segments import Segments
 
 _NO_COUNTS = Counts()
 Experience = Counts
@@ -27,7 +28,7 @@ class Observation(ABC):
 
     An array *by pair* has one entry for each state-action pair, state by state, and an array *by
     state* one for each state. Under a horizon each step has its own states and pairs, step by step.
-    `model.pairs` converts between the two with `sum`, `max` and `spread`. In a batch of runs, every
+    `pairs` converts between the two with `sum`, `max` and `spread`. In a batch of runs, every
     array has a further first axis.
 
     >>> import rlx
@@ -40,6 +41,8 @@ class Observation(ABC):
 
     policy: Floats
     """The probability of each pair in its state."""
+    pairs: Segments
+    """The pairs of each state."""
     streams: RandomStreams
     misfit: Floats | float = 0.0
     """With features, the share of the advantage that the latest fit missed."""
@@ -160,6 +163,7 @@ class ExactObservation(Observation):
 
     def __init__(self, evaluation: Evaluation, streams: RandomStreams) -> None:
         self._evaluation, self.policy, self.streams = evaluation, evaluation.policy, streams
+        self.pairs = evaluation.model.problem.pairs
 
     @property
     def model(self) -> Problem:

@@ -38,6 +38,15 @@ def greedy_policy(pairs: Segments, q: Floats) -> Floats:
     return (pairs.spread(pairs.argmax(best.astype(float))) == np.arange(pairs.total)).astype(float)
 
 
+def improved_policy(pairs: Segments, q: Floats, policy: Floats) -> Floats:
+    """The greedy policy, except that it keeps each action of `policy` that is sure and is best.
+
+    Without a discount or a horizon, the first of several tied actions may be one that never ends.
+    """
+    is_kept = pairs.spread(pairs.any((policy == 1) & near_best(pairs, q)))
+    return policy if is_kept.all() else np.where(is_kept, policy, greedy_policy(pairs, q))
+
+
 def best_policy(
     model_of_run: Callable[[int], Model],
     problem: Problem,

@@ -44,6 +44,7 @@ class PlugIn(Observation):
     ) -> None:
         self._estimate, self.policy, self.streams = estimate, policy, streams
         self._find_experience, self._find_bonus = find_experience, find_bonus
+        self.pairs = estimate.true.stages.pairs
 
     @property
     def drawn(self) -> Counts:
@@ -91,7 +92,7 @@ class PlugIn(Observation):
 
     def _visit(self) -> tuple[Floats, Floats, Floats]:
         visits = self._solved().visits()
-        occupancy = self.model.pairs.spread(visits) * self.policy
+        occupancy = self.pairs.spread(visits) * self.policy
         self._visited = visits, occupancy, self.model.totals(occupancy)
         return self._visited
 

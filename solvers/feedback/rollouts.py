@@ -25,7 +25,6 @@ from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_walks, sample_count
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.feedback.walking import Moves, Walker
-from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats, Ints
@@ -63,9 +62,9 @@ class Rollouts(Sampled):
         return round(min(_GROUP, _GROUP_MOVES / model.criterion.total_weight) / rollouts)
 
     def observe(
-        self, truth: Evaluation, past: Counts, p: Settings, streams: RandomStreams
+        self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        model, policy, count = self.sampled_model(truth.model), truth.policy, sample_count(p)
+        model, count = self.sampled_model(model), sample_count(p)
         problem = model.problem
         if not known_signals(model).are_exact:
             keys = streams.next_keys()

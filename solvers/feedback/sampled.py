@@ -116,7 +116,7 @@ class _Sealed(Forwarded):
 
     def __init__(self, estimate: Observation) -> None:
         _estimates[self] = estimate
-        self.policy, self.streams = estimate.policy, estimate.streams
+        self.policy, self.pairs, self.streams = estimate.policy, estimate.pairs, estimate.streams
 
     @property
     def _inner(self) -> Observation:

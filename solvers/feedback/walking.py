@@ -14,7 +14,7 @@ from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves, one
 from rlx.solvers.feedback.draws import Bits, exponential, random_bits
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.arrays import Bools, Floats, Ints, stacked
 from rlx.solvers.support.progress import report
 
 GROUP = 32_000
@@ -22,8 +22,10 @@ GROUP = 32_000
 LONGEST_WALK = 10_000_000
 """A policy that walks longer is taken never to end."""
 
-_STRETCH_MOVES, _LONGEST_STRETCH = 2000, 40
+_STRETCH_MOVES, _LONGEST_STRETCH = 2000, 32
 """When few episodes are left, they make several moves between two checks of which have ended."""
+_FEW = 5
+"""So few episodes move quicker in plain Python than with several NumPy calls for each move."""
 _POSITION_ZERO = np.zeros(1, np.intp)
 
 
@@ -110,46 +112,71 @@ class Walker:
             if self._has_steps:
                 # The moves past an episode's end are dropped, and need only stay in range.
                 layer = layer + np.minimum(times, -1 - rising)
-            slots, branches, following = self._stretch(slot, random_bits(keys, times), run, layer)
-            if span == 1:
-                is_last = self._is_last(run, branches[0][None])
-                yield Moves(episode, np.broadcast_to(t, len(episode)), slot.copy(), branches[0])
+            tickets = self._tickets(random_bits(keys, times), run, layer)
+            if len(episode) > _FEW:
+                slots, path, following = self._together(slot, run, *tickets)
             else:
-                made, path = times <= -rising, np.array(branches)
-                if (is_last := self._is_last(run, path)) is not None:
+                slots, path, following = self._one_by_one(slot, run, *tickets, -rising - t)
+            is_last = self._is_last(run, path)
+            if span == 1:
+                yield Moves(episode, np.broadcast_to(t, len(episode)), slots[0], path[0])
+            else:
+                made = times <= -rising
+                if is_last is not None:
                     is_last = np.logical_or.accumulate(is_last)
                     made[1:] &= ~is_last[:-1]
                 time, which = made.nonzero()
-                yield Moves(episode.take(which), time + t, np.array(slots)[made], path[made])
+                yield Moves(episode.take(which), time + t, slots[made], path[made])
             t, columns[0] = t + span, following
             going = slice(rising.searchsorted(-t))
             if is_last is not None:
                 going = np.flatnonzero(~is_last[-1][going])
 
-    def _stretch(
-        self, slot: Ints, bits: Bits, run: Ints, layer: Ints
-    ) -> tuple[list[Ints], list[Ints], Ints]:
-        """One move for each row of `bits`: the slots, the branches, and the slots that follow.
+    def _tickets(self, bits: Bits, run: Ints, layer: Ints) -> tuple[Ints, Ints]:
+        """By move and episode: what to add to a pair's first ticket, and to a next state's.
 
         `layer` counts, through runs and steps, where each next state lies in the policy.
         """
-        simulator, slots, branches = self._simulator, [], []
-        for_branches, for_slots = halves(bits)
-        first_slot = run * simulator.slot_count if self._is_batch else None
+        for_branch, for_slot = halves(bits)
         if self._is_batch or self._has_steps:
-            for_slots += layer * (simulator.dynamics.state_count << 32)
-        if first_slot is not None and not self._has_steps:
-            for_branches -= first_slot << SHIFT
+            for_slot += layer * (self._simulator.dynamics.state_count << 32)
+        if self._is_batch and not self._has_steps:
+            for_branch -= run * (self._simulator.slot_count << 32)
+        return for_branch, for_slot
+
+    def _together(
+        self, slot: Ints, run: Ints, for_branches: Ints, for_slots: Ints
+    ) -> tuple[Ints, Ints, Ints]:
+        """The slots and the branches, by move and episode, and the slot after the last move."""
+        simulator, slots, branches = self._simulator, [], []
+        first_slot, slot = run * simulator.slot_count if self._has_steps else 0, slot.copy()
         for for_branch, for_slot in zip(for_branches, for_slots, strict=True):
             if self._has_steps:
-                own = slot if first_slot is None else slot - first_slot
-                for_branch += simulator.pair_tickets.take(own)
+                for_branch += simulator.pair_tickets.take(slot - first_slot)
             else:
                 for_branch += slot << SHIFT
             slots.append(slot)
             branches.append(simulator.next_branch.draw(for_branch))
             for_slot += simulator.state_tickets.take(branches[-1], None, None, "wrap")
             slot = self._actions.draw(for_slot)
+        return stacked(slots), stacked(branches), slot
+
+    def _one_by_one(
+        self, slot: Ints, run: Ints, for_branches: Ints, for_slots: Ints, left: Ints
+    ) -> tuple[Ints, Ints, Ints]:
+        """The same in plain Python, for the moves that each episode has `left`."""
+        simulator, slot = self._simulator, slot.copy()
+        slots, branches = np.zeros((2, *for_slots.shape), np.intp)
+        pair_tickets = simulator.pair_tickets.data if self._has_steps else None
+        state_tickets, draw_branch = simulator.state_tickets.data, simulator.next_branch.draw_one
+        for i, (here, count) in enumerate(zip(slot.tolist(), left.tolist(), strict=True)):
+            path, first_slot = [], int(run[i]) * simulator.slot_count
+            tickets = for_branches[:count, i].tolist(), for_slots[:count, i].tolist()
+            for for_branch, for_slot in zip(*tickets, strict=True):
+                pair = pair_tickets[here - first_slot] if pair_tickets else here << 32
+                path += here, (branch := draw_branch(for_branch + pair))
+                here = self._actions.draw_one(for_slot + state_tickets[branch])
+            slots[:count, i], branches[:count, i], slot[i] = path[::2], path[1::2], here
         return slots, branches, slot
 
     def _is_last(self, run: Ints, branch: Ints) -> Bools | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.planning import greedy_policy, improved_policy
 from rlx.solvers.methods.parameters import ETA, ETA_DUAL, TAU, TAU_DUAL
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
@@ -121,7 +122,14 @@ class Method:
 
 def natural_step(state: State, at: Observation, move: Floats) -> Floats:
     """The log policy after adding `move`, by pair, and renormalising each state."""
-    return at.model.pairs.log_softmax(state.log_policy + move)
+    return at.pairs.log_softmax(state.log_policy + move)
+
+
+def greedy_step(at: Observation, q: Floats) -> Floats:
+    """The policy that is greedy for Q. Ties go to the first action, unless that could cycle."""
+    if at.model.criterion.has_bounded_episodes:
+        return greedy_policy(at.pairs, q)
+    return improved_policy(at.pairs, q, at.policy)
 
 
 def clip(multipliers: Floats, p: Settings) -> Floats:

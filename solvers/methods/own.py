@@ -62,7 +62,7 @@ class OwnMethod(Method):
         frozen(at.policy)
         with blamed(self.name):
             moved = self._checked(self._method.step(state.copy(), at, _copied(p)), state)
-        return moved._replace(log_policy=at.model.pairs.log_softmax(moved.log_policy))
+        return moved._replace(log_policy=at.pairs.log_softmax(moved.log_policy))
 
     def estimates(self, state: State) -> dict[str, Floats]:
         with blamed(self.name):

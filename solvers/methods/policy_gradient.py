@@ -20,12 +20,12 @@ class PolicyGradient(Method):
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
         logits = state.log_policy + p.eta * _gradient(at)
-        return state._replace(log_policy=at.model.pairs.log_softmax(logits))
+        return state._replace(log_policy=at.pairs.log_softmax(logits))
 
     def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
         return {"gradient": _gradient(at), "q": at.q(at.model.reward)}
 
 
 def _gradient(at: Observation) -> Floats:
-    pairs, q = at.model.pairs, at.q(at.model.reward)
+    pairs, q = at.pairs, at.q(at.model.reward)
     return at.occupancy * (q - pairs.spread(pairs.sum(at.policy * q)))

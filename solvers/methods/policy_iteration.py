@@ -3,8 +3,8 @@
 import numpy as np
 
 from rlx.solvers.feedback.observation import Observation
-from rlx.solvers.feedback.planning import TIE, greedy_policy, near_best
-from rlx.solvers.methods.method import Method, State
+from rlx.solvers.feedback.planning import TIE
+from rlx.solvers.methods.method import Method, State, greedy_step
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Settings
 
@@ -21,19 +21,14 @@ class PolicyIteration(Method):
     takes_features = False
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        pairs, reward, criterion = at.model.pairs, at.model.reward, at.model.criterion
+        pairs, reward = at.pairs, at.model.reward
         q = at.q(reward)
-        if criterion.is_rate:
+        if at.model.criterion.is_rate:
             # Gain comes before bias, since a policy may have several recurrent classes.
             gains = at.backup(0 * reward, pairs.sum(at.policy * q) - at.values(reward))
             rounding = TIE * np.abs(q).max(axis=-1, keepdims=True)
             q = np.where(gains >= pairs.spread(pairs.max(gains)) - rounding, q, -np.inf)
-        policy = greedy_policy(pairs, q)
-        if not criterion.has_bounded_episodes:
-            # Without a discount, moving between tied actions could cycle. So a best one is kept.
-            is_kept = pairs.any((at.policy == 1) & near_best(pairs, q))
-            policy = np.where(pairs.spread(is_kept), at.policy, policy)
-        return state.with_policy(policy)
+        return state.with_policy(greedy_step(at, q))
 
     def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
         return {"values": at.values(at.model.reward), "q": at.q(at.model.reward)}

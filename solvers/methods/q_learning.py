@@ -48,7 +48,7 @@ class QLearning(Method):
         return _epsilon_greedy(state, model.pairs, np.zeros(state.log_policy.shape), p)
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        seen, pairs, q = at.experience, at.model.pairs, state.memory[0].copy()
+        seen, pairs, q = at.experience, at.pairs, state.memory[0].copy()
         table, offset = q.reshape(-1), seen.run * pairs.total
         entry, alpha = offset + seen.pair, np.ravel(p.alpha).take(seen.run, mode="wrap")
         first, end = (offset + pairs.starts.take(seen.next_state + x) for x in (0, 1))

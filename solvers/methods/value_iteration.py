@@ -4,7 +4,7 @@ import numpy as np
 
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.planning import greedy_policy
-from rlx.solvers.methods.method import Method, State, refuse_average
+from rlx.solvers.methods.method import Method, State, greedy_step, refuse_average
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
@@ -28,12 +28,12 @@ class ValueIteration(Method):
     def init(self, model: Problem, p: Settings) -> State:
         state = super().init(model, p)
         q = model.reward + np.zeros(state.log_policy.shape)
-        return state.with_policy(greedy_policy(model.pairs, q), 0 * model.pairs.max(q) + 0.0)
+        return state.with_policy(greedy_policy(model.pairs, q), np.zeros_like(model.pairs.max(q)))
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        pairs, reward = at.model.pairs, at.model.reward
-        values = pairs.max(at.backup(reward, state.memory[0]))
-        return state.with_policy(greedy_policy(pairs, at.backup(reward, values)), values)
+        reward = at.model.reward
+        values = at.pairs.max(at.backup(reward, state.memory[0]))
+        return state.with_policy(greedy_step(at, at.backup(reward, values)), values)
 
     def estimates(self, state: State) -> dict[str, Floats]:
         return {"values": state.memory[0]}

@@ -7,8 +7,9 @@ import numpy as np
 
 from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.draws import RandomStreams, exponential, random_bits
+from rlx.solvers.feedback.estimated_model import true_matrices
 from rlx.solvers.feedback.features import Fitted
-from rlx.solvers.feedback.observation import Observation
+from rlx.solvers.feedback.observation import ExactObservation, Observation
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.linear.system import Warm
 from rlx.solvers.methods.method import State
@@ -158,16 +159,25 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
     model, method, feedback, steps = phase.model, phase.config.method, phase.feedback, []
     own, plain = isinstance(method, OwnMethod), phase.config.is_exact
     p = phase.settings if own else _as_arrays(phase.settings)
+    matrices = true_matrices(model) if feedback.is_sampled else None
     with borrowed() if own else nullcontext():
         for t in range(loop.t, loop.t + count):
             _, state, experience, average, warm = loop
             if phase.decaying:
                 p = phase.settings_at(t)
-            true = Evaluation(model, np.exp(state.log_policy), warm, feedback.is_sampled)
-            truth = Iterate(
-                state.log_policy, true.policy, state.multipliers, true.occupancy, true.totals
+            policy, streams = np.exp(state.log_policy), RandomStreams(phase.seeds, t)
+            if matrices:
+                occupancy = model.problem.pairs.spread(matrices.equations(policy).visits()) * policy
+                true, totals = None, model.problem.totals(occupancy)
+            else:
+                true = Evaluation(model, policy, warm, feedback.is_sampled)
+                occupancy, totals = true.occupancy, true.totals
+            truth = Iterate(state.log_policy, policy, state.multipliers, occupancy, totals)
+            told = (
+                ExactObservation(true, streams)
+                if true and not feedback.is_sampled
+                else feedback.observe(model, policy, experience, p, streams)
             )
-            told = feedback.observe(true, experience, p, RandomStreams(phase.seeds, t))
             at = told if plain else fitted(phase, feedback.for_method(told))
             if average:
                 average = average[0] + truth.occupancy, average[1] + state.multipliers
@@ -176,7 +186,7 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
                 if own
                 else method.step(state, at, p)
             )
-            following = LoopState(t + 1, state, told.drawn, average, true.warm)
+            following = LoopState(t + 1, state, told.drawn, average, true.warm if true else ())
             steps.append(Step(model, loop, truth, following, at.misfit))
             loop = following
     return steps
@@ -197,7 +207,7 @@ def observed(phase: Phase, step: Step) -> Observation:
     """What the feedback gave at this step, afresh and before any fit."""
     t, experience = step.loop.t, step.loop.experience
     streams = RandomStreams(phase.seeds, t)
-    return phase.feedback.observe(step.fresh(), experience, phase.settings_at(t), streams)
+    return phase.feedback.observe(phase.model, step.truth.policy, experience, phase.settings_at(t), streams)
 
 
 def block_length(model: Model, batch: int = 1) -> int:

@@ -17,7 +17,7 @@ def some_policy(model):
 def observe(feedback, model, policy, samples=1, seeds=None, bonus=0.0):
     batch = policy if seeds is None else np.tile(policy, (seeds, 1))
     p, draws = Settings(samples=samples, bonus=bonus), RandomStreams(Seeds(range(seeds or 1)), 0)
-    return FEEDBACKS[feedback].observe(Evaluation(model, batch), Counts(), p, draws)
+    return FEEDBACKS[feedback].observe(model, batch, Counts(), p, draws)
 
 
 def assert_unbiased(draws, truth):
