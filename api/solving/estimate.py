@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from rlx.export.table import Columns, Table
-from rlx.export.text import DIGITS, Readable, Section, counted, number, percent
+from rlx.export.text import DIGITS, ROUNDING, Readable, Section, counted, number, percent
 from rlx.running import described
 from rlx.solvers.answer.folding import largest
 from rlx.solvers.answer.followed import Followed, MixedPolicy
@@ -142,7 +142,7 @@ class Estimate(PolicyResult, Readable):
     def more_data(self, most: int | None = None) -> Columns:
         """The states and actions of which more records would help, those that help most first."""
         dynamics, at_stake = self.model.dynamics, self._prediction.value_at_stake
-        pairs = np.flatnonzero(at_stake > 0)
+        pairs = np.flatnonzero(at_stake > ROUNDING * (at_stake.max() + abs(self.value)))
         pairs = pairs[largest(at_stake[pairs], most)]
         return Columns(
             state=[dynamics.state_labels[each] for each in dynamics.pairs.owner[pairs]],

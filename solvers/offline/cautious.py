@@ -9,20 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlx.solvers.criteria.staying import staying_pairs
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.offline.fit import PRIOR_COUNT, Fit, SignalPrediction
+from rlx.solvers.offline.fit import Fit
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
-from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.errors import Infeasible
 from rlx.solvers.support.segments import Segments, sum_by
 
 FEWEST_RECORDS = 2.5
 """An action that was seen only once or twice is never chosen."""
-STANDARD_ERRORS = 0.6
-"""On random models, a larger charge gave up more of the gain than the luck that it avoided."""
-LARGEST_PRIOR_COUNT = 50.0
-"""Even where most actions seem alike, one that was seen this often keeps half of its advantage."""
+STANDARD_ERRORS, BUDGET_STANDARD_ERRORS = 0.8, 0.3
+"""The charges to the objective and to a bounded signal. On random models, larger ones gave up more
+of the gain than the luck that they avoided; a budget's charges add up over all of its visits."""
+PRIOR_COUNTS = 2.0, 50.0
+"""The range of α. Even where most actions seem alike, one seen 50 times keeps half its advantage."""
 
 
 def cautious_policy(fit: Fit, caution: float) -> Floats:
@@ -36,7 +38,8 @@ def cautious_policy(fit: Fit, caution: float) -> Floats:
     candidates = np.flatnonzero((fit.seen > FEWEST_RECORDS) & (fit.practice < 1))
     # In each state, the logged practice comes first and so wins a tie.
     places = candidates.searchsorted(pairs.starts[:-1])
-    is_practice = np.insert(np.zeros(len(candidates), dtype=bool), places, True)
+    own = np.insert(candidates, places, pairs.starts[:-1])
+    shares = np.insert(_practice_shares(fit, candidates), places, 1.0)
 
     senses = {(model.objective.name, model.objective.sign)}
     senses |= {(each.signal, each.sign) for each in model.constraints}
@@ -44,29 +47,31 @@ def cautious_policy(fit: Fit, caution: float) -> Floats:
     for name, amounts in model.all_signals.items():
         # A signal that is bounded on both sides has no unfavourable direction.
         sign = sum(sign for each, sign in senses if each == name)
-        charged = amounts - _luck(fit, fit.logged.of(name), sign, caution) if sign else amounts
-        signals[name] = np.insert(charged[candidates], places, pairs.sum(fit.practice * amounts))
+        charged = amounts - _luck(fit, name, sign, caution) if sign else amounts
+        signals[name] = shares * fit.practice_mean(amounts)[own] + (1 - shares) * charged[own]
     cautious = replace(
         model,
-        dynamics=_with_practice(fit, candidates, is_practice),
+        dynamics=_mixed_dynamics(fit, own, shares),
         reward=model.objective.sign * signals.pop(model.objective.name),
         signals=signals,
     )
-    chosen = _nearest_optimum(cautious).reshape(-1, len(is_practice))
+    chosen, is_practice = _nearest_optimum(cautious).reshape(-1, len(own)), shares == 1
     policy = pairs.spread(chosen[:, is_practice]) * fit.practice
     policy[:, candidates] += chosen[:, ~is_practice]
     return policy.ravel()
 
 
-def _luck(fit: Fit, values: SignalPrediction, sign: float, caution: float) -> Floats:
+def _luck(fit: Fit, name: str, sign: float, caution: float) -> Floats:
     """By pair, how much of a signal's advantage to take off, if more is better for the sign 1."""
+    values = fit.logged.of(name)
     advantage = values.raw_q.mean(axis=0)
     advantage -= fit.practice_mean(advantage)
     prior = caution * _prior_count(fit, advantage, values.variance)
     trust = fit.seen / (fit.seen + prior)
-    error = np.sqrt(trust * values.variance * (1 - fit.practice) / (fit.seen + PRIOR_COUNT))
+    error = np.sqrt(values.variance * (1 - fit.practice) / (fit.seen + prior))
+    errors = STANDARD_ERRORS if name == fit.model.objective.name else BUDGET_STANDARD_ERRORS
     # An action is never credited, since that could make a cycle pay for ever.
-    luck: Floats = sign * (1 - trust) * advantage + caution * STANDARD_ERRORS * error
+    luck: Floats = sign * (1 - trust) * advantage + caution * errors * error
     return sign * np.maximum(luck, 0)
 
 
@@ -79,29 +84,48 @@ def _prior_count(fit: Fit, advantage: Floats, variance: Floats) -> float:
     noise = free @ variance
     excess = fit.seen @ advantage**2 - noise
     ratio = (free * fit.seen) @ variance / excess if excess > 0 else np.inf
-    return float(np.clip(ratio, PRIOR_COUNT, LARGEST_PRIOR_COUNT))
+    return float(np.clip(ratio, *PRIOR_COUNTS))
 
 
-def _with_practice(fit: Fit, candidates: Ints, is_practice: Bools) -> Dynamics:
-    """The fit's dynamics, with only the candidates and a pair for each state's logged practice."""
+def _practice_shares(fit: Fit, candidates: Ints) -> Floats:
+    """For each candidate, the chance that it acts as the logged practice instead of as itself.
+
+    Under a total, a cycle whose way out was never seen would pay for ever. So the candidates that
+    can stay for ever keep a way out.
+    """
+    if not fit.model.criterion.ends_in_closed_classes:
+        return np.zeros(len(candidates))
+    allowed = np.zeros(len(fit.seen), dtype=bool)
+    allowed[candidates] = True
+    return (staying_pairs(fit.model.dynamics, allowed) / (fit.seen + 1))[candidates]
+
+
+def _mixed_dynamics(fit: Fit, own: Ints, shares: Floats) -> Dynamics:
+    """Dynamics whose pair i acts as the logged practice of its state with the chance `shares[i]`,
+    and otherwise as the fit's pair `own[i]`."""
     dynamics = fit.model.dynamics
-    size, edges = dynamics.state_count, dynamics.edges
+    size, edges, state = dynamics.state_count, dynamics.edges, dynamics.pairs.owner[own]
     moves, move = np.unique(dynamics.source * size + dynamics.target, return_inverse=True)
-    chances = sum_by(move, edges.spread(fit.practice) * dynamics.probability, len(moves))
-    number = np.full(dynamics.pair_count, -1)
-    number[candidates] = np.flatnonzero(~is_practice)
-    kept = np.flatnonzero(edges.spread(number) >= 0)
-    pair = np.concatenate([np.flatnonzero(is_practice)[moves // size], number[edges.owner[kept]]])
-    order = np.argsort(pair, kind="stable")
-    action = np.zeros(len(is_practice), dtype=np.intp)
-    action[~is_practice] = dynamics.action[candidates]
+    practice = sum_by(move, edges.spread(fit.practice) * dynamics.probability, len(moves))
+    parts = (
+        (Segments(np.bincount(moves // size)), state, moves % size, practice, shares),
+        (edges, own, dynamics.target, dynamics.probability, 1 - shares),
+    )
+    keys, chances = [], []
+    for rows, row, target, probability, weight in parts:
+        pair = np.flatnonzero(weight)
+        sizes = rows.sizes[row[pair]]
+        entries, pair = ranges(rows.starts[row[pair]], sizes), pair.repeat(sizes)
+        keys.append(pair * size + target[entries])
+        chances.append(weight[pair] * probability[entries])
+    merged, edge = np.unique(np.concatenate(keys), return_inverse=True)
     return replace(
         dynamics,
-        pairs=Segments(np.diff(np.flatnonzero(is_practice), append=len(is_practice))),
-        action=action,
-        edges=Segments(np.bincount(pair)),
-        target=np.concatenate([moves % size, dynamics.target[kept]])[order],
-        probability=np.concatenate([chances, dynamics.probability[kept]])[order],
+        pairs=Segments(np.bincount(state)),
+        action=dynamics.action[own],
+        edges=Segments(np.bincount(merged // size)),
+        target=merged % size,
+        probability=sum_by(edge, np.concatenate(chances), len(merged)),
     )
 
 

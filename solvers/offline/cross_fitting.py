@@ -37,6 +37,8 @@ class EstimatedTotal(NamedTuple):
     estimate, and in which direction."""
     shifts: tuple[float, ...] = ()
     """Further amounts by which the total may differ. A bound allows for the unfavourable ones."""
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """What the total cannot pass: a signal that is never negative has no negative total."""
 
     def bound(self, sign: float) -> float:
         """With 95% confidence the total is at least this for the sign 1, and at most this for −1.
@@ -46,7 +48,8 @@ class EstimatedTotal(NamedTuple):
         """
         skewed = STANDARD_ERRORS**2 * max(-sign * self.skew, 0.0) / 2
         margin = skewed + math.hypot(skewed, STANDARD_ERRORS * self.standard_error)
-        return self.value - sign * (margin + sum(max(-sign * each, 0.0) for each in self.shifts))
+        margin += sum(max(-sign * each, 0.0) for each in self.shifts)
+        return float(np.clip(self.value - sign * margin, *self.limits))
 
 
 def cross_fitted(
@@ -65,13 +68,17 @@ def cross_fitted(
         # The estimate is of the folds' policies, from which the chosen one may differ.
         difference = chosen.of(name).total - np.mean([each.of(name).total for each in compared])
         shifts = (float(difference), *chosen.unseen_range(name))
-        totals[name] = _estimate(model, records, predictions, name)._replace(shifts=shifts)
+        amounts = np.append(records.amounts[name], model.timing.terminal_values.get(name, 0.0))
+        limits = (-math.inf if amounts.min() < 0 else 0.0, math.inf if amounts.max() > 0 else 0.0)
+        value, error, skew = _estimate(model, records, predictions, name)
+        totals[name] = EstimatedTotal(float(np.clip(value, *limits)), error, skew, shifts, limits)
     return chosen, totals
 
 
 def _estimate(
     model: Model, records: Records, predictions: list[Prediction], name: str
-) -> EstimatedTotal:
+) -> tuple[float, float, float]:
+    """A signal's estimated total, with its standard error and its skew."""
     seen = model.dynamics.edges.sum(records.by_fold.counts.sum(axis=0))
     ratios = np.array([each.occupancy.sum(axis=0) for each in predictions])
     ratios *= (seen > 0) / np.maximum(seen, 1)
@@ -90,7 +97,7 @@ def _estimate(
     squares = residuals**2 if records.count is None else residuals**2 * records.count
     skew = (squares @ residuals) * (seen @ (ratios**3).mean(axis=0))
     skew /= squares.sum() * (seen @ squared_ratios) or 1.0
-    return EstimatedTotal(value, math.sqrt(variance), float(skew))
+    return value, math.sqrt(variance), float(skew)
 
 
 def _residuals(model: Model, records: Records, predictions: list[Prediction], name: str) -> Floats:

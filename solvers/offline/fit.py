@@ -12,7 +12,7 @@ from rlx.solvers.problem.timing import DURATION
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, option
 
-PRIOR_COUNT = 2.0
+PRIOR_COUNT = 5.0
 """α: a pair seen n times acts as itself with chance n/(n + α), and otherwise as the logged practice
 of its state. Without this, a pair that was seen once to stay put would stay for ever."""
 FEW_RECORDS = 5

@@ -14,8 +14,8 @@ from rlx.exploration import resuming
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.saving import VERSION, reopen, save
 from rlx.exploration.source import ModelSource
-from rlx.running import run_config
-from rlx.solvers.methods import METHODS, find_method
+from rlx.running import find_method, run_config
+from rlx.solvers.methods import METHODS
 from rlx.solvers.running.config import RunConfig
 
 EDGES = """state,action,next_state,probability,reward,risk,fuel
