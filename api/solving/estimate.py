@@ -196,10 +196,10 @@ class Estimate(PolicyResult, Readable):
             "that this policy is better."
         ]
         if not math.isnan(self.fitted_value):
-            sentences.append(
-                "The optimum of the bare frequencies would claim "
-                f"{number(self.fitted_value, digits)}, but it picks the actions that were lucky."
-            )
+            excess = self.model.objective.sign * (self.fitted_value - self.value)
+            lucky = ", since it picks the actions that were lucky" * (excess > self.standard_error)
+            claim = number(self.fitted_value, digits)
+            sentences.append(f"The optimum of the bare frequencies would claim {claim}{lucky}.")
         if self.uncovered_share >= 0.0005:
             sentences.append(
                 f"{percent(self.uncovered_share)} of this policy's decisions are ones that the log "

@@ -60,7 +60,7 @@ class Records:
             return cls(dynamics.edges.total, *_split_at_random(edge, count, amounts), None, None)
         first = log.state[np.flatnonzero(np.diff(log.episode, prepend=-1))].astype(np.intp)
         is_start = np.allclose(np.bincount(first, None, len(model.start)) / len(first), model.start)
-        episode = log.episode[kept].astype(np.intp)
+        episode = np.asarray(log.episode[kept], dtype=np.intp)
         size = dynamics.edges.total
         return cls(
             size, edge, episode % FOLDS, count, amounts, episode, first if is_start else None
@@ -69,18 +69,21 @@ class Records:
     @cached_property
     def cell(self) -> Ints:
         """Each record's place in a flattened array of shape (folds, edges)."""
-        return self.fold * self.edge_count + self.edge
+        cell = self.fold * self.edge_count
+        cell += self.edge
+        return cell
 
     @cached_property
     def by_fold(self) -> Moments:
         """Of shape (folds, edges)."""
+        cells = FOLDS * self.edge_count
 
         def sums(values: Floats) -> Floats:
             weighted = values if self.count is None else values * self.count
-            return sum_by(self.cell, weighted, FOLDS * self.edge_count).reshape(FOLDS, -1)
+            return sum_by(self.cell, weighted, cells).reshape(FOLDS, -1)
 
         return Moments(
-            sums(np.ones(len(self.edge))),
+            np.bincount(self.cell, self.count, cells).astype(float).reshape(FOLDS, -1),
             {name: sums(each) for name, each in self.amounts.items()},
             {name: sums(each**2) for name, each in self.amounts.items()},
         )
@@ -98,7 +101,7 @@ class Records:
 def _edges(dynamics: Dynamics, log: Log) -> Ints:
     """The edge of each record, or −1 if the model has none."""
     states, actions = dynamics.state_count, len(dynamics.action_labels)
-    wanted = (log.state.astype(np.intp) * actions + log.action) * states + log.target
+    wanted = np.ravel_multi_index((log.state, log.action, log.target), (states, actions, states))
     pair_keys = dynamics.pairs.owner * actions + dynamics.action
     keys = dynamics.edges.spread(pair_keys) * states + dynamics.target
     if (cells := states * actions * states) <= _TABLE_CELLS_PER_RECORD * len(wanted):
