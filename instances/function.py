@@ -1,5 +1,6 @@
 """Builds a model from a function that lists what can follow a state."""
 
+import inspect
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -14,14 +15,15 @@ from rlx.instances.edges import with_reward
 from rlx.instances.numbering import Catalogue, label_column, label_text, numbered
 from rlx.instances.quantities import as_numbers
 from rlx.instances.question import QuestionWithoutStart, checked_question, posed
+from rlx.instances.terminal_values import OF_THE_OBJECTIVE
 from rlx.solvers.mdp.dynamics import MOST_STATES, MOST_TRANSITIONS
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.errors import InputError, MissingOption, option, quoted
 from rlx.solvers.support.progress import report
 
-Successors = Callable[[Any], Iterable[tuple[Any, ...]] | None]
+Successors = Callable[..., Iterable[tuple[Any, ...]] | None]
 
 MOST_SIGNALS = 256
 
@@ -35,6 +37,7 @@ def from_function(
     start: Any,
     *,
     states: Iterable[Hashable] = (),
+    rates: bool = False,
     **question: Unpack[QuestionWithoutStart],
 ) -> Model:
     """A model of the states that can be reached from `start`, and from any further `states`.
@@ -42,22 +45,62 @@ def from_function(
     `successors(state)` yields (action, next_state, probability, reward), or these and a dictionary
     of signals, which are 0 where it leaves them out. A state for which it yields nothing is
     terminal. States and actions are numbers, texts or tuples. `start` is a state, or
-    {state: probability}. The other keywords are those of `load`.
+    {state: probability}.
+
+    Under a horizon, the function may take `(state, step)`. With `rates`, it yields rates in place
+    of probabilities. `terminal_values` may be a function of the state, which gives a number or a
+    dictionary of signals. The other keywords are those of `load`.
+
+    >>> def walk(state):
+    ...     if state < 2:
+    ...         yield "on", state + 1, 1.0, -1
+    >>> from_function(walk, start=0, gamma=1).states
+    ['0', '1', '2']
     """
-    checked_question(question)
+    horizon = checked_question(question).get("horizon")
     states = list(states)
     firsts = list(start.keys()) if hasattr(start, "items") else [start]
     if isinstance(start, str) and start == "uniform" and states:
         firsts = []
     search = _Search(successors)
-    search.run([*firsts, *states])
-    draft = assemble(search.edges(), list(map(label_text, states)))
-    return posed(
-        replace(draft, name=getattr(successors, "__name__", "model")), {**question, "start": start}
-    )
+    if not _takes_step(successors):
+        search.run([*firsts, *states])
+    elif horizon:
+        search.run_by_step([*firsts, *states], horizon)
+    else:
+        needs = f"The function takes a state and a step, so it needs {option('horizon', 'H')}."
+        raise MissingOption(needs, "horizon")
+    draft = assemble(replace(search.edges(), are_rates=rates), list(map(label_text, states)))
+    asked: dict[str, Any] = {**question, "start": start}
+    if callable(value_of := asked.get("terminal_values")):
+        asked["terminal_values"] = _terminal_values(value_of, search.states)
+    return posed(replace(draft, name=getattr(successors, "__name__", "model")), asked)
 
 
-class _Found(dict[Hashable, int]):
+def _takes_step(successors: Successors) -> bool:
+    """Whether the function needs a second argument."""
+    try:
+        parameters = inspect.signature(successors).parameters.values()
+    except (TypeError, ValueError):  # Some built-in functions do not tell.
+        return False
+    by_position = [it for it in parameters if it.kind <= it.POSITIONAL_OR_KEYWORD]
+    return sum(it.default is it.empty for it in by_position) == 2
+
+
+def _terminal_values(
+    value_of: Callable[[Any], Any], states: list[Any]
+) -> dict[str, dict[Any, Any]]:
+    """The function's values by signal and state."""
+    values: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+    for state in states:
+        given = value_of(state)
+        by_signal = given if isinstance(given, Mapping) else {OF_THE_OBJECTIVE: given or 0}
+        for name, value in by_signal.items():
+            values[name][state] = value
+    return values
+
+
+class _StateNumbers(dict[Hashable, int]):
     """Numbers each state that it is asked for, and queues the new ones."""
 
     def __init__(self) -> None:
@@ -74,29 +117,54 @@ class _Search:
 
     def __init__(self, successors: Successors) -> None:
         self._successors = successors
-        self._found, self._actions = _Found(), Catalogue()
-        self._counts, self._targets = array("q"), array("q")
+        self._found, self._actions = _StateNumbers(), Catalogue()
+        self._sources, self._counts, self._steps = array("q"), array("q"), array("q")
+        """One entry for each call of the function."""
+        self._targets = array("q")
         self._rows: list[Any] = []
         self._parts: defaultdict[str, list[Any]] = defaultdict(list)
         self._signals: defaultdict[str, list[tuple[int, Floats]]] = defaultdict(list)
 
+    @property
+    def states(self) -> list[Hashable]:
+        return self._found.queue
+
     def run(self, firsts: list[Any]) -> None:
-        found, targets = self._found, self._targets
         for state in firsts:
-            found[_checked_label(state)]
-        for number, state in enumerate(found.queue):
-            room = MOST_TRANSITIONS + 1 - len(targets)
-            rows = list(islice(self._successors(state) or (), room))
-            try:
-                # What cannot happen leads to no new state, which might lie past the model's edge.
-                targets.extend([found[row[1]] if row[2] else number for row in rows])
-            except (TypeError, LookupError, ValueError):
-                raise _bad_row(state, rows) from None
-            self._counts.append(len(rows))
-            self._rows += rows
-            if len(self._rows) >= _BATCH:
-                self._pack()
+            self._found[_checked_label(state)]
+        for number, state in enumerate(self.states):
+            self._add(number, self._successors(state))
         self._pack()
+
+    def run_by_step(self, firsts: list[Any], horizon: int) -> None:
+        """Asks at each step about the states that can be reached at that step."""
+        layer = {self._found[_checked_label(state)] for state in firsts}
+        for step in range(horizon):
+            following: set[int] = set()
+            for number in sorted(layer):
+                self._steps.append(step)
+                done = len(self._targets)
+                rows = self._add(number, self._successors(self.states[number], step))
+                targets = zip(self._targets[done:], rows, strict=True)
+                following.update(target for target, row in targets if row[2])
+            layer = following
+        self._pack()
+
+    def _add(self, number: int, given: Iterable[Any] | None) -> list[Any]:
+        """Takes what the function yields for one state, and gives it as a list."""
+        found, targets = self._found, self._targets
+        rows = list(islice(given or (), MOST_TRANSITIONS + 1 - len(targets)))
+        try:
+            # What cannot happen leads to no new state, which might lie past the model's edge.
+            targets.extend([found[row[1]] if row[2] else number for row in rows])
+        except (TypeError, LookupError, ValueError):
+            raise _bad_row(found.queue[number], rows) from None
+        self._sources.append(number)
+        self._counts.append(len(rows))
+        self._rows += rows
+        if len(self._rows) >= _BATCH:
+            self._pack()
+        return rows
 
     def edges(self) -> Edges:
         columns = {name: np.concatenate(parts) for name, parts in self._parts.items()}
@@ -111,11 +179,12 @@ class _Search:
         return Edges(
             states,
             actions,
-            np.repeat(state, self._counts),
+            np.repeat(state[np.asarray(self._sources)], self._counts),
             action[columns["action"]],
             state[np.asarray(self._targets)],
             columns["probability"],
             with_reward(columns["reward"], signals),
+            step=np.repeat(self._steps, self._counts) if self._steps else None,
         )
 
     def _pack(self) -> None:

@@ -132,7 +132,10 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
     flags = {name: given.pop(name) for name in READING_OPTIONS if name in given}
     question = checked_question(given)
     reading = Reading(
-        **flags, until=tuple(question.get("until", ())), signals=named_signals(question)
+        **flags,
+        horizon=question.get("horizon"),
+        until=tuple(question.get("until", ())),
+        signals=named_signals(question),
     )
     # The encoding may be meant for the terminal values alone.
     used = {name for name, value in flags.items() if value is not False}

@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rlx.instances.draft import REWARD, Draft
-from rlx.instances.numbering import label_text, numbered
+from rlx.instances.numbering import label_text
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.tables.headings import folded
 from rlx.instances.signals import (
@@ -341,12 +341,17 @@ def _log_without(log: Log, ending: Bools) -> Log:
         return log
     if not kept.any():
         raise InputError("Every record of the log leaves a state in which episodes end.")
+    episode = None
+    if log.episode is not None:
+        # What follows such a record is no part of the episode that has ended.
+        begins = np.append(True, (np.diff(log.episode) > 0) | ~kept[:-1])
+        episode = np.cumsum(begins[kept]) - 1
     return Log(
         log.state[kept],
         log.action[kept],
         log.target[kept],
         {name: values[kept] for name, values in log.signals.items()},
-        None if log.episode is None else numbered(log.episode[kept])[1][0],
+        episode,
         None if log.count is None else log.count[kept],
     )
 

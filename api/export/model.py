@@ -1,26 +1,33 @@
-"""Any model as a CSV edge list."""
+"""Writes any model as a CSV table that reads back as the same model."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlx.export.files import atomic_file
+from rlx.instances.assembly import Edges
 from rlx.instances.cells import shielded
 from rlx.instances.draft import REWARD
-from rlx.instances.numbering import BATCH, mapped
+from rlx.instances.numbering import BATCH, equal_keys, mapped
 from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
 from rlx.instances.slips import find_slips
-from rlx.solvers.mdp.dynamics import Dynamics
+from rlx.instances.timing import flow_name, terminal_name
+from rlx.solvers.mdp.dynamics import EVERY_STEP
 from rlx.solvers.mdp.labels import Labels
-from rlx.solvers.problem.branches import Branches
+from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.problem.timing import DURATION
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.progress import report
 
-_HEADINGS = ("idstatefrom", "idaction", "idstateto", "probability")
+_LABEL_HEADINGS = ("idstatefrom", "idaction", "idstateto")
+
+_Columns = dict[str, NDArray[Any]]
+"""Numbers by heading, with one for each row. NaN stands for an empty cell."""
 
 
 def check_model_name(path: str | Path) -> None:
@@ -29,8 +36,17 @@ def check_model_name(path: str | Path) -> None:
 
 
 def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None:
-    """Write the transitions, rewards, signals and start. The criterion, the choice of objective
-    and the budgets are left out."""
+    """Write a model's transitions, signals, terminal values and start as a CSV table.
+
+    The criterion, the choice of objective and the budgets are left out. A model that was counted
+    from a log is written as that log, so that its frequencies are not taken for the truth.
+
+    >>> import rlx, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_model(rlx.load("chain:length=3"), f"{folder}/chain.csv")
+    ...     rlx.load(f"{folder}/chain.csv", gamma=0.9).states
+    ['0', '1', '2']
+    """
     check_model_name(path)
     with atomic_file(path, overwrite) as stream:
         for rows in _batches(model):
@@ -40,59 +56,133 @@ def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None
 def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
     """Rows of finished cells: quoting each label once halves the time of a `csv.writer`."""
     dynamics = model.dynamics
-    signals = dict(sorted(model.all_signals.items(), key=lambda item: item[0] != REWARD))
-    if REWARD not in signals and REWARD in roles_of(list(signals)):
-        # Otherwise a signal such as `r` would come back as the reward.
-        signals = {REWARD: np.zeros(dynamics.pair_count), **signals}
-    branches = model.all_branches()
-    columns = [(branches.signals.get(name), values) for name, values in signals.items()]
-    headings = [*_HEADINGS, *map(_cell, signals)]
-    for name in signals:
-        has_role = len(roles_of([*_HEADINGS, REWARD, name])) > len(_HEADINGS) + 1
-        if name in _HEADINGS or has_role or NO_SIGNAL.fullmatch(name):
-            raise InputError(f"An edge list has its own column {quoted(name)}; rename that signal.")
-    uniform = np.ptp(model.start) == 0
-    if not uniform:
-        columns.append((None, dynamics.pairs.spread(model.start)))
-        headings.append("start_probability")
-    yield [headings]
+    edges, columns = _log_columns(model, model.log) if model.log else _model_columns(model)
+    by_state = {f"terminal_{name}": it for name, it in model.timing.terminal_values.items()}
+    if np.ptp(model.start) and not model.log:
+        by_state["start_probability"] = model.start
+    yield [[*_LABEL_HEADINGS, *map(_cell, columns), *map(_cell, by_state)]]
     states, actions = _cells(dynamics.state_labels), _cells(dynamics.action_labels)
-    rows, targets, chances = _rows(dynamics, branches)
-    pairs = branches.of_pair.owner[rows]
-    for at in range(0, len(pairs), BATCH):
-        report("Writing the model", at / len(pairs))
+    for at in range(0, len(edges.source), BATCH):
+        report("Writing the model", at / len(edges.source))
         batch = slice(at, at + BATCH)
-        pair, target, chance = pairs[batch], targets[batch], chances[batch]
-        labels = (
-            states[dynamics.pairs.owner[pair]],
-            actions[dynamics.action[pair]],
-            states[target],
+        source = edges.source[batch]
+        labels = states[source], actions[edges.action[batch]], states[edges.target[batch]]
+        numbers = (
+            *(it[batch] for it in columns.values()),
+            *(it[source] for it in by_state.values()),
         )
-        amounts = (mean[pair] if own is None else own[rows[batch]] for own, mean in columns)
-        numbers = map(_texts, (chance, *amounts))
-        yield zip(*(column.tolist() for column in (*labels, *numbers)), strict=True)
-    # A row with a state alone gives a terminal one's start, or says that a lookalike is no slip.
-    alone = dynamics.terminal & (model.start > 0) & ~uniform
-    for slip in find_slips(dynamics.state_labels, dynamics.pairs.owner[pairs], targets):
+        yield zip(*(column.tolist() for column in (*labels, *map(_texts, numbers))), strict=True)
+    # A row with a state alone gives a terminal state's numbers, or says that its label is no typo.
+    alone = dynamics.terminal & np.any([np.zeros(len(states)), *by_state.values()], axis=0)
+    for slip in find_slips(dynamics.state_labels, edges.source, edges.target):
         alone[slip.state] = True
-    for state in np.flatnonzero(alone):
-        start = [] if uniform else [repr(float(model.start[state]))]
-        yield [[states[state], *[""] * (len(headings) - 1 - len(start)), *start]]
-
-
-def _rows(dynamics: Dynamics, branches: Branches) -> tuple[Ints, Ints, Floats]:
-    """The branch, target and probability of each row. Terminal states have no rows of their own,
-    so one that nothing enters is kept by a row that enters it with probability 0."""
-    real = np.flatnonzero(branches.of_pair.spread(~dynamics.terminal[branches.state]))
-    target = branches.target[real]
-    isolated = dynamics.terminal.copy()
-    isolated[target] = False
-    lost = np.flatnonzero(isolated)
-    return (
-        np.append(real, np.full(len(lost), real[-1])),
-        np.append(target, lost),
-        np.append(branches.probability[real], np.zeros(len(lost))),
+    empty = [""] * (len(columns) + 2)
+    yield (
+        [states[state], *empty, *(repr(float(it[state])) for it in by_state.values())]
+        for state in np.flatnonzero(alone)
     )
+
+
+def _model_columns(model: Model) -> tuple[Edges, _Columns]:
+    edges, timing = _edges(model), model.timing
+    signals = dict(edges.signals)
+    columns: _Columns = {"probability": edges.probability}
+    flows = {}
+    if timing.kind == "rates":
+        duration = signals.pop(DURATION)
+        columns = {"rate": _rounded(edges.probability / duration)}
+        for name in timing.flows:
+            flow = flows[f"{name}_rate"] = signals.pop(f"{name}_rate")
+            # What is left of the amount without the flow is the lump, to within rounding.
+            is_flow = np.isclose(signals[name], flow * duration, rtol=1e-14, atol=0)
+            signals[name] = np.where(is_flow, 0.0, _rounded(signals[name] - flow * duration))
+    if edges.step is not None:
+        columns["step"] = np.where(edges.step == EVERY_STEP, np.nan, edges.step)
+    return edges, columns | _checked_signals(model, signals, columns) | flows
+
+
+def _edges(model: Model) -> Edges:
+    """A row for each way in which a pair can turn out, with the amounts that it pays.
+
+    Terminal states have no rows of their own, so one that nothing enters is kept by a row that
+    enters it with probability 0.
+    """
+    dynamics, branches = model.dynamics, model.all_branches()
+    real = np.flatnonzero(branches.of_pair.spread(~dynamics.terminal[branches.state]))
+    if not len(real):
+        raise InputError("Every state of this model is terminal, so it has no rows to write.")
+    isolated = dynamics.terminal.copy()
+    isolated[branches.target[real]] = False
+    lost = np.flatnonzero(isolated)
+    branch = np.append(real, np.full(len(lost), real[-1]))
+    pair = branches.of_pair.owner[branch]
+    signals = {
+        name: branches.signals[name][branch] if name in branches.signals else by_pair[pair]
+        for name, by_pair in model.all_signals.items()
+    }
+    for name, flow in model.timing.flows.items():
+        signals[f"{name}_rate"] = flow[pair]
+    edges = Edges(
+        dynamics.state_labels,
+        dynamics.action_labels,
+        dynamics.pairs.owner[pair],
+        dynamics.action[pair],
+        np.append(branches.target[real], lost),
+        np.append(branches.probability[real], np.zeros(len(lost))),
+        signals,
+        step=None if dynamics.step is None else dynamics.step[pair],
+    )
+    for amounts in model.timing.step_signals.values():
+        edges, _ = edges.with_own_edges(*amounts[:3])
+    for name, (step, state, action, amount) in model.timing.step_signals.items():
+        edge, row = equal_keys(edges.pair_columns(), [state, action, step + 1])
+        edges.signals[name][edge] = amount[row]
+    return edges
+
+
+def _log_columns(model: Model, log: Log) -> tuple[Edges, _Columns]:
+    dynamics = model.dynamics
+    columns: _Columns = {
+        "count": np.ones(len(log.state), np.intp) if log.count is None else log.count
+    }
+    if log.episode is not None:
+        # Where records are missing from an episode, so is a step.
+        steps = np.append(0, np.cumsum(1 + (log.target[:-1] != log.state[1:])))
+        columns = {
+            "episode": log.episode,
+            "step": steps - steps[log.episode.searchsorted(log.episode)],
+        }
+    columns["done"] = dynamics.terminal[log.target].astype(np.intp)
+    labels = dynamics.state_labels, dynamics.action_labels
+    edges = Edges(*labels, log.state, log.action, log.target, np.zeros(0), {})
+    return edges, columns | _checked_signals(model, dict(log.signals), columns)
+
+
+def _checked_signals(model: Model, signals: dict[str, Floats], others: _Columns) -> _Columns:
+    """The signals with the reward first, if each would be read back as the signal that it is."""
+    purpose: Any = "log" if model.log else "model"
+    if REWARD in signals or REWARD in roles_of(list(signals)):
+        # Without a reward column, a signal such as `r` would come back as the reward.
+        signals = {REWARD: np.zeros(len(next(iter(others.values())))), **signals}
+    own = [*_LABEL_HEADINGS, *others, REWARD, *[DURATION] * model.timing.takes_time]
+    # Beside a probability, these are signals.
+    harmless = (
+        {"rate", "count"} if "probability" in others else {"count"} if "rate" in others else set()
+    )
+    for name in signals.keys() - own[len(_LABEL_HEADINGS) + len(others) :]:
+        new_roles = (
+            roles_of([*own, name], purpose).keys() - roles_of(own, purpose).keys() - harmless
+        )
+        is_flow = model.timing.kind == "rates" and flow_name(name)
+        if name in own or new_roles or is_flow or terminal_name(name) or NO_SIGNAL.fullmatch(name):
+            raise InputError(f"An edge list has its own column {quoted(name)}; rename that signal.")
+    return signals
+
+
+def _rounded(numbers: Floats) -> Floats:
+    """To 15 digits, which removes the noise of dividing by a sum and multiplying by it again."""
+    distinct, place = np.unique(numbers, return_inverse=True)
+    return np.array([float(f"{number:.15g}") for number in distinct.tolist()])[place]
 
 
 def _cell(label: str) -> str:
@@ -105,7 +195,8 @@ def _cells(labels: Labels) -> NDArray[np.object_]:
     return np.array(mapped(write, labels.values.tolist()), object)
 
 
-def _texts(numbers: Floats) -> NDArray[np.object_]:
+def _texts(numbers: NDArray[Any]) -> NDArray[np.object_]:
     """Formatting is the slow part and most numbers repeat, so each is formatted once."""
     distinct, place = np.unique(numbers, return_inverse=True)
-    return np.array(list(map(repr, distinct.tolist())), object)[place]
+    texts = [repr(it).removesuffix(".0") if it == it else "" for it in distinct.tolist()]
+    return np.array(texts, object)[place]

@@ -23,6 +23,10 @@ def execute(arguments: Namespace) -> None:
     model = load_model(arguments)
     write_model(model, arguments.file, overwrite=arguments.force)
     options = model.criterion.options | objective_option(model.objective)
+    if model.log is not None:
+        # A log has no column for the start.
+        is_named = model.start_name == "uniform" or model.start.max() == 1
+        options |= {"log": True} | ({"start": model.start_name} if is_named else {})
     words = command_words(arguments.file, options | {"constraints": model.constraints})
     print_message(f"Wrote {arguments.file}. It holds no criterion or budgets, so open it with:")
     print_message("  " + shlex.join(["rlx", *words]))

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,14 @@ from rlx.instances.draft import REWARD, Draft
 from rlx.instances.edges import with_reward
 from rlx.instances.labelled import by_label, has_labels
 from rlx.instances.numbering import label_text
-from rlx.instances.question import Question, posed
-from rlx.instances.readers.axes import TABLES, Grid, grid_of
+from rlx.instances.question import Question, checked_question, posed
+from rlx.instances.readers.axes import BY_STEP, TABLES, Grid, grid_of
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
+from rlx.instances.timing import terminal_name
+from rlx.solvers.mdp.dynamics import check_size
+from rlx.solvers.problem.constraint import LARGEST_MAGNITUDE
 from rlx.solvers.problem.model import Model
+from rlx.solvers.problem.timing import DURATION, StepAmounts
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, MissingOption
 
@@ -37,9 +41,15 @@ def from_arrays(
     it has one row for each listed pair. `reward` and each signal are given per state, pair or
     transition, and a reward of −inf marks an unavailable action. If A equals S, `layout` names the
     axes of the transitions, as `ASS`, and may add those of the reward, as `ASS,AS`. pandas' objects
-    are read by their labels. The other keywords are those of `load`.
+    are read by their labels. Under a horizon, the transitions and any signal may have a first axis
+    of steps, as in the layout `HSAS`. The other keywords are those of `load`.
+
+    >>> from_arrays([[[0.9, 0.1], [0.5, 0.5]]], [1, 0], gamma=0.9).states
+    ['0', '1']
     """
-    grid = grid_of(transitions, layout, s_indices, a_indices)
+    grid = grid_of(
+        transitions, layout, s_indices, a_indices, checked_question(question).get("horizon")
+    )
     draft = array_draft(grid, with_reward(reward, signals))
     for note in draft.notes:
         warnings.warn(note, stacklevel=2)
@@ -47,18 +57,38 @@ def from_arrays(
 
 
 def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
+    """The draft of the transitions in `grid`, with signals in any shape that fits them."""
+    states, actions = grid.labels["S"], grid.labels["A"]
+    found = {name: _oriented(grid, name, given) for name, given in signals.items()}
+    terminal_values = {
+        name: found.pop(name).array.at((np.arange(len(states)),))
+        for name in list(found)
+        if terminal_name(name) and found[name].kind == "S"
+    }
     pair, target, chance = _edges(grid)
-    columns, kept = {}, chance != 0
-    notes: list[str] = []
-    for name, given in signals.items():
-        array, kind, note = _oriented(grid, name, given)
-        columns[name] = array.at(grid.places(kind, pair, target))
-        notes += filter(None, [note])
-        # An empty row is an unavailable action, unless a reward shows that it was meant.
-        if name == REWARD and kind not in (grid.layout, "SS"):
-            kept |= columns[name] != 0
-    unavailable = np.zeros(grid.pair_shape, dtype=bool)
+    pair_shape, by_step = grid.pair_shape, {}
+    if not grid.layout.startswith("H"):
+        by_step = {name: it for name, it in found.items() if it.kind.startswith("H")}
+    if not all(_shares_transitions(name, it) for name, it in by_step.items()):
+        steps, by_step = len(grid.labels["H"]), {}
+        check_size(0, steps * len(target))
+        pair = (np.arange(steps).repeat(len(target)), *(np.tile(axis, steps) for axis in pair))
+        target, chance, pair_shape = (
+            np.tile(target, steps),
+            np.tile(chance, steps),
+            (steps, *pair_shape),
+        )
+    columns = {
+        name: np.zeros(len(target))
+        if name in by_step
+        else array.at(grid.places(kind, pair, target))
+        for name, (array, kind, _) in found.items()
+    }
+    kept, unavailable = chance != 0, np.zeros(pair_shape, dtype=bool)
     if REWARD in columns:
+        # An empty row is an unavailable action, unless a reward shows that it was meant.
+        if found[REWARD].kind.count("S") + found[REWARD].kind.count("L") < 2:
+            kept |= columns[REWARD] != 0
         unavailable[tuple(axis[columns[REWARD] == -np.inf] for axis in pair)] = True
     kept &= ~unavailable[pair]
     if not kept.all():
@@ -68,14 +98,53 @@ def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
     source, action = grid.state_and_action(pair)
     if unavailable.any():
         _check_dead_ends(grid, unavailable, source, target)
-    states = grid.labels["S"]
-    edges = Edges(states, grid.labels["A"], source, action, target, chance, columns)
-    declared = () if states.values.dtype.kind == "i" else list(states)
-    return replace(assemble(edges, declared), notes=tuple(notes))
+    edges = Edges(
+        states,
+        actions,
+        source,
+        action,
+        target,
+        chance,
+        columns,
+        step=pair[0] if len(pair) == 3 else None,
+        step_signals={
+            name: _step_amounts(grid, name, it, source, action) for name, it in by_step.items()
+        },
+        notes=tuple(it.note for it in found.values() if it.note),
+    )
+    draft = assemble(edges, declared=() if states.values.dtype.kind == "i" else list(states))
+    return replace(draft, terminal_values={**draft.terminal_values, **terminal_values})
 
 
-def _oriented(grid: Grid, name: str, given: Any) -> tuple[Dense | Sparse, str, str]:
-    """A reward or signal, what its axes are, and a note if its shape leaves that open."""
+class _Oriented(NamedTuple):
+    """A reward or another signal."""
+
+    array: Dense | Sparse
+    kind: str
+    note: str
+    """How it was read, if its shape leaves that open."""
+
+
+def _shares_transitions(name: str, signal: _Oriented) -> bool:
+    """Whether a signal by step is only an amount for each pair, so that no step needs its own
+    transitions."""
+    is_plain = signal.kind in BY_STEP and name.casefold() != DURATION
+    return is_plain and not np.isneginf(signal.array.entries()[1]).any()
+
+
+def _step_amounts(
+    grid: Grid, name: str, signal: _Oriented, source: Ints, action: Ints
+) -> StepAmounts:
+    steps, width = len(grid.labels["H"]), len(grid.labels["A"])
+    pairs = np.unique(source * width + action)
+    where = (np.arange(steps).repeat(len(pairs)), *np.divmod(np.tile(pairs, steps), width))
+    amounts = signal.array.at(grid.places(signal.kind, where, where[1]))
+    if not (np.abs(amounts) <= LARGEST_MAGNITUDE).all():
+        raise InputError(f"Each {name} must be a number within ±{LARGEST_MAGNITUDE:g}.")
+    return StepAmounts(*where, amounts)
+
+
+def _oriented(grid: Grid, name: str, given: Any) -> _Oriented:
     allowed = grid.every_kind
     if isinstance(given, Mapping):
         by_action = {label_text(action): part for action, part in given.items()}
@@ -93,27 +162,38 @@ def _oriented(grid: Grid, name: str, given: Any) -> tuple[Dense | Sparse, str, s
     array = matrix(name, given)
     kinds = [kind for kind in allowed if grid.shape_of(kind) == array.shape]
     if not kinds:
-        shapes = (grid.shape_of(it) for it in ("S", grid.every_kind[0], grid.layout))
+        shapes = (
+            grid.shape_of(it) for it in ("S", "L" if grid.listed_pairs else "SA", grid.layout)
+        )
         raise InputError(
             f"{name} has the shape {array.shape}. With transitions of shape {grid.chances.shape} "
-            "it needs {}, {} or {}.".format(*shapes)
+            "it needs {}, {} or {}. ".format(*shapes)
+            + "A first axis of steps must be as long as the horizon."
         )
-    return array, kinds[0], _doubt(grid, name, kinds, in_parts and array.shape[1:] != ())
+    note = _note_on_axes(grid, name, kinds, in_parts and array.shape[1:] != ())
+    return _Oriented(array, kinds[0], note)
 
 
-def _doubt(grid: Grid, name: str, kinds: list[str], in_parts: bool) -> str:
+def _note_on_axes(grid: Grid, name: str, kinds: list[str], in_parts: bool) -> str:
+    """Nothing if only one of the `kinds` is likely. A list of vectors must say which it is."""
+    if kinds[0] == grid.table:
+        return ""
+    if not kinds[0].startswith("H"):
+        # That a horizon happens to equal the number of states or actions is no reason to ask.
+        kinds = [kind for kind in kinds if kind == "HSA" or not kind.startswith("H")]
     if len(kinds) == 1 or len(grid.labels["S"]) == 1:
         return ""
     if grid.listed_pairs:
         in_order = np.array_equal(grid.listed_pairs[0], np.arange(len(grid.labels["S"])))
         return "" if in_order else f"There are as many pairs as states; {name} was read by pair."
-    doubt = f"There are as many actions as states, so the shape of {name} does not show its axes."
-    layouts = {f"{grid.layout},{kind}": TABLES[kind] for kind in kinds}
+    doubt = f"Two axes are equally long, so the shape of {name} does not show its axes."
+    meanings = TABLES | BY_STEP
+    layouts = {f"{grid.layout},{kind}": meanings[kind] for kind in kinds if kind in meanings}
     advice = "The layout says which: " + ", ".join(f"{k} for {it}" for k, it in layouts.items())
     # pymdptoolbox keeps a vector for each action, where a user might keep one for each state.
     if in_parts:
         raise MissingOption(f"{doubt} {advice}.", "layout", layouts)
-    return f"{doubt} It was read as {TABLES[kinds[0]]}. {advice}."
+    return f"{doubt} It was read as {meanings.get(kinds[0], 'by transition')}. {advice}."
 
 
 def _check_dead_ends(grid: Grid, unavailable: Bools, source: Ints, target: Ints) -> None:

@@ -1,8 +1,12 @@
-"""Which axis of an array is the state (S), the action (A), the next state, or a listed pair (L)."""
+"""Which axis of an array is the state (S), the action (A), the step (H) or a listed pair (L).
+
+A *kind* of array spells out its axes, as `SA` does. A second S is the next state.
+"""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,12 +17,14 @@ from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
 from rlx.solvers.mdp.dynamics import MOST_TRANSITIONS, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Ints
-from rlx.solvers.support.errors import InputError, MissingOption, unknown_name
+from rlx.solvers.support.errors import InputError, MissingOption, option, unknown_name
 
 LAYOUTS = {"ASS": (1, 0, 2), "SAS": (0, 1, 2), "SSA": (0, 2, 1)}
 """The axes of the state, the action and the next state."""
 TABLES = {"SA": "(state, action)", "AS": "(action, state)", "SS": "(state, next state)"}
 """What the two axes of a reward can be."""
+BY_STEP = {"HSA": "(step, state, action)", "HAS": "(step, action, state)", "HS": "(step, state)"}
+"""The same, for a reward that depends on the step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +33,23 @@ class Grid:
 
     chances: Dense | Sparse
     layout: str
-    """One of `LAYOUTS`, or LS where the pairs are listed."""
+    """One of `LAYOUTS`, perhaps after an H; or LS where the pairs are listed."""
     labels: Mapping[str, Labels]
     """Along each kind of axis."""
     table: str = ""
-    """Which of `TABLES` the user has chosen."""
+    """Which of `TABLES` or `BY_STEP` the user has chosen."""
     listed_pairs: tuple[Ints, Ints] | None = None
 
     @property
     def axes(self) -> tuple[int, ...]:
         """Where the axes of `pair_shape`, and then the next state, are in the transitions."""
+        if self.layout.startswith("H"):
+            return 0, *(axis + 1 for axis in LAYOUTS[self.layout[1:]])
         return LAYOUTS.get(self.layout, (0, 1))
 
     @property
     def pair_shape(self) -> tuple[int, ...]:
-        """(states, actions), or (pairs,) where the pairs are listed."""
+        """(states, actions), (steps, states, actions), or (pairs,) where those are listed."""
         return tuple(self.chances.shape[axis] for axis in self.axes[:-1])
 
     @property
@@ -49,7 +57,15 @@ class Grid:
         """The axes that a reward may have, in the order of preference."""
         if self.listed_pairs:
             return ["L", "S", "LS"]
-        return [*([self.table] if self.table else TABLES), "S", self.layout]
+        cube = self.layout.removeprefix("H")
+        steady = [*([self.table] if self.table in TABLES else TABLES), "S", cube]
+        if "H" not in self.labels:
+            return steady
+        if self.table in BY_STEP:
+            return [self.table, *steady, f"H{cube}"]
+        if cube == self.layout:
+            return [*steady, *BY_STEP, f"H{cube}"]
+        return ["HSA", self.layout, *steady, "HAS", "HS"]
 
     def kinds(self, shape: tuple[int, ...]) -> list[str]:
         """Those that a reward of this shape may have."""
@@ -59,24 +75,31 @@ class Grid:
         return tuple(len(self.labels[letter]) for letter in kind)
 
     def state_and_action(self, pair: Places) -> Places:
-        return pair if self.listed_pairs is None else tuple(it[pair] for it in self.listed_pairs)
+        return (
+            pair[-2:] if self.listed_pairs is None else tuple(it[pair] for it in self.listed_pairs)
+        )
 
     def places(self, kind: str, pair: Places, target: Ints) -> Places:
         """Where these edges are in an array of this kind."""
         state, action = self.state_and_action(pair)
-        along = {"S": iter((state, target)), "A": iter((action,)), "L": iter(pair)}
+        along = {"S": iter((state, target)), "A": iter((action,)), "L": iter(pair), "H": iter(pair)}
         if kind == "LS":
             return pair[0], target
         return tuple(next(along[letter]) for letter in kind)
 
 
-def grid_of(transitions: Any, layout: str | None, s_indices: Any, a_indices: Any) -> Grid:
+def grid_of(
+    transitions: Any, layout: str | None, s_indices: Any, a_indices: Any, horizon: int | None
+) -> Grid:
+    """The axes of the transitions. With a horizon, a reward may have one more of that length."""
     if s_indices is not None or a_indices is not None:
         if layout is not None:
             raise InputError("With s_indices and a_indices there is no layout to choose.")
         grid = _grid_of_pairs(transitions, s_indices, a_indices)
     else:
         grid = _grid_of_cube(transitions, layout)
+        if horizon and "H" not in grid.labels:
+            grid = replace(grid, labels={**grid.labels, "H": Labels.numbered(horizon)})
     if not all(grid.chances.shape):
         raise _too_many_pairs(grid.chances.shape)
     return grid
@@ -98,28 +121,39 @@ def _grid_of_cube(transitions: Any, layout: str | None) -> Grid:
         labels["S"] = axis_labels("transitions", transitions[0].index)
         transitions = [by_label("transitions", it, labels, ["SS"])[0] for it in transitions]
     chances = matrix("transitions", transitions)
-    letters = "".join(filter(str.isalpha, "" if layout is None else str(layout))).upper()
-    cube, table = (letters[:3], letters[3:]) if len(letters) != 2 else ("", letters)
-    if (
-        (layout is not None and not letters)
-        or cube not in ("", *LAYOUTS)
-        or table not in ("", *TABLES)
-    ):
-        raise unknown_name("layout", str(layout), [*LAYOUTS, *(f"ASS,{it}" for it in TABLES)])
+    cube, table = _parsed_layout(layout)
+    has_steps = len(chances.shape) == 4
+    if cube and cube.startswith("H") != has_steps:
+        raise InputError(f"The shape {chances.shape} is not in the layout {cube}.")
+    if has_steps and labels:
+        raise InputError("transitions with labels needs one square matrix for each action.")
     by_action = bool(labels) or (isinstance(chances, Sparse) and chances.stacked)
-    cube = _layout(chances.shape, cube, by_action)
-    states, actions = (chances.shape[axis] for axis in LAYOUTS[cube][:2])
+    shape = chances.shape[has_steps:]
+    cube = _layout(shape, cube.removeprefix("H"), by_action, "H" * has_steps)
+    states, actions = (shape[axis] for axis in LAYOUTS[cube][:2])
     check_size(states, 0)
-    if math.prod((states, actions)) > MOST_TRANSITIONS:
+    if math.prod((*chances.shape[:has_steps], states, actions)) > MOST_TRANSITIONS:
         raise _too_many_pairs(chances.shape)
     labels = {"S": Labels.numbered(states), "A": Labels.numbered(actions)} | labels
     if (len(labels["S"]), len(labels["A"])) != (states, actions):
         raise InputError("transitions with labels needs one square matrix for each action.")
-    return Grid(chances, cube, labels, table)
+    labels |= {"H": Labels.numbered(chances.shape[0])} if has_steps else {}
+    return Grid(chances, "H" * has_steps + cube, labels, table)
 
 
-def _layout(shape: tuple[int, ...], given: str, by_action: bool) -> str:
-    """`by_action` says that it came as one matrix for each action."""
+def _parsed_layout(layout: str | None) -> tuple[str, str]:
+    """The axes of the transitions and of the reward, as in `ASS,AS`. Either may be empty."""
+    letters = "".join(filter(str.isalpha, "" if layout is None else str(layout))).upper()
+    cubes = [*LAYOUTS, *(f"H{it}" for it in LAYOUTS)]
+    for cube, table in product(["", *cubes], ["", *TABLES, *BY_STEP]):
+        if cube + table == letters and (letters or layout is None):
+            return cube, table
+    raise unknown_name("layout", str(layout), [*cubes, *(f"ASS,{it}" for it in TABLES | BY_STEP)])
+
+
+def _layout(shape: tuple[int, ...], given: str, by_action: bool, prefix: str) -> str:
+    """Which of `LAYOUTS` three axes have. `by_action` says that they came as one matrix for each
+    action, and `prefix` is H if they follow an axis of steps."""
     possible = [
         name
         for name, (state, _, target) in LAYOUTS.items()
@@ -128,19 +162,22 @@ def _layout(shape: tuple[int, ...], given: str, by_action: bool) -> str:
     if not possible:
         raise InputError(
             f"transitions has the shape {shape}. It needs (A, S, S), (S, A, S) or (S, S, A), "
-            "or (pairs, S) with s_indices and a_indices."
+            "one of those after an axis of steps, or (pairs, S) with s_indices and a_indices."
         )
     if given:
         if given not in possible:
-            raise InputError(f"The shape {shape} is in the layout {possible[0]}, not {given}.")
+            raise InputError(
+                f"The shape {shape} is in the layout {prefix}{possible[0]}, not {prefix}{given}."
+            )
         return given
     if len(possible) == 1 or shape[0] == 1 or by_action:
         return possible[0]
     raise MissingOption(
-        f"The shape {shape} does not show which axis is the action. Give the layout (--layout): "
-        "ASS as in pymdptoolbox, SAS as in QuantEcon, or SSA as in MATLAB and R.",
+        f"The shape {shape} does not show which axis is the action. Give {option('layout', 'AXES')}: "
+        f"{prefix}ASS as in pymdptoolbox, {prefix}SAS as in QuantEcon, or {prefix}SSA as in "
+        "MATLAB and R.",
         "layout",
-        possible,
+        [prefix + name for name in possible],
     )
 
 

@@ -74,7 +74,9 @@ def read_npz(path: Path, reading: Reading) -> Draft:
         )
     else:
         layout = reading.layout or found["layout"]
-        grid = grid_of(found["transitions"], layout, found["s_indices"], found["a_indices"])
+        grid = grid_of(
+            found["transitions"], layout, found["s_indices"], found["a_indices"], reading.horizon
+        )
         signals = {name: it for name, it in _numeric(arrays).items() if grid.kinds(it.shape)}
         draft = array_draft(grid, with_reward(found["reward"], signals))
     return replace(draft, discounts=discounts, start=found["start"])

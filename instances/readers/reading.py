@@ -18,6 +18,8 @@ class Reading:
     encoding: str | None = None
     outcome: str | int | None = None
     layout: str | None = None
+    horizon: int | None = None
+    """That of the user's question."""
     until: tuple[str, ...] = ()
     """The states in which the user's question ends episodes."""
     signals: tuple[str, ...] = ()

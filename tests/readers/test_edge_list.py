@@ -139,7 +139,7 @@ def test_a_column_that_loses_its_role_is_a_signal(read):
 
 def test_outcomes_and_the_discount_are_asked_for(read):
     text = f"{HEADER},idoutcome\n0,0,0,1,5,10\n0,0,1,1,7,9\n"
-    with pytest.raises(rlx.MissingOption, match="gamma=0.99") as asked:
+    with pytest.raises(rlx.MissingOption, match="gamma=") as asked:
         read(text, gamma=None, outcome=9)
     assert asked.value.option == "gamma"
     with pytest.raises(rlx.MissingOption, match="outcomes 9, 10") as asked:

@@ -240,6 +240,8 @@ class Rows:
             self._codes[at].where(coded[at], self._is_unusual) for at in header.columns(*roles)
         )
         unusual: Bools = np.any(list(tests), axis=0)
+        for at in header.columns("episode"):
+            unusual |= self._codes[at].where(coded[at], _is_missing_in_a_log)
         if not header.columns("action", "target", "episode"):
             rows = np.flatnonzero(~unusual)
             for at in self._number_columns():
@@ -272,8 +274,7 @@ class Rows:
         if any(texts[at] not in _EMPTY for at in deciding):
             return True
         has_numbers = any(has_number(texts[at]) for at in self._number_columns())
-        if "episode" in header.roles:
-            episode = texts[header.roles["episode"]]
+        if "episode" in header.roles and (episode := texts[header.roles["episode"]]):
             is_named = episode.isdigit() or (len(filled) > 1 and re.search(r"\d", episode))
             return bool(is_named or texts[header.roles["source"]])
         parts = [row[at] for at in header.columns("source")]
