@@ -65,7 +65,7 @@ class Terminal:
     @property
     def t(self):
         """The step on the status line."""
-        found = re.search(r"^t = (\d+) ", self.text, re.MULTILINE)
+        found = re.search(r"^ t = (\d+) ", self.text, re.MULTILINE)
         return int(found[1]) if found else -1
 
     @property
@@ -167,7 +167,7 @@ def explorer_command(*words):
 
 def start_long_sweep(rlx, parent):
     """Set two workers going from the Sweep view, and return every process below `parent`."""
-    rlx.press("5", "cells")
+    rlx.press("44", "Error of")
     rlx.press("p" + HOME + DOWN * 6 + "2\r" + UP + "900000\r", "900000")
     rlx.until(lambda: sweep_workers(parent) == 2)
     return parent.children(recursive=True)

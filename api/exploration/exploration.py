@@ -30,6 +30,7 @@ from rlx.solvers.support.schedule import values_at
 from rlx.solvers.tuning.presets import checked_values, prepare
 
 MOST_RUNS = 6
+OLD_NUMBERS = "This run keeps the numbers that rlx 0.2.0 saved; a restart uses today's estimates."
 
 
 def require_code(timeline: Timeline) -> None:
@@ -214,12 +215,15 @@ class Exploration:
         return self._with_current(prepare(self.model, config), self.t if t is None else t)
 
     def with_method(self, method: Method) -> "Exploration":
-        return self.with_parts(method=method, method_is_open=False)
+        """The method brings its own feedback, and features stay only if it can use them."""
+        config = self._config.with_method(method)
+        return self.with_parts(
+            method=method, method_is_open=False, feedback=config.feedback, features=config.features
+        )
 
     def with_parts(self, seed: int | None = None, **parts: Any) -> "Exploration":
         """With these fields of the current run's config. Given values stay where they are taken."""
-        before = self.current.config if self.runs or self.obstacle else self._waiting[0]
-        config = replace(before, changes={}, **parts)
+        config = replace(self._config, changes={}, **parts)
         taken = {each.name for each in config.parameters}
         given = {**config.given} | ({} if seed is None else {SEED.name: seed})
         return self.with_config(replace(config, given={n: given[n] for n in given.keys() & taken}))
@@ -237,6 +241,8 @@ class Exploration:
             method = method_words(self.current.config, run_params(self.current.run, self.t))
             words = ["run", *self.source.words(), *method, "--steps", str(self.t)]
         warning = " # The file no longer holds this model." if self.source.is_stale() else ""
+        if self.runs and self.current.run.replays_format_2:
+            warning += f" # {OLD_NUMBERS}"
         return plain(shlex.join(["rlx", *words])) + warning
 
     def trace(self) -> Trace:
@@ -251,6 +257,11 @@ class Exploration:
                 "step must keep nothing outside its state, and draw from at.rng or np.random."
             )
         return trace
+
+    @property
+    def _config(self) -> RunConfig:
+        """That of the current run, even if it could not be started."""
+        return self.current.config if self.runs or self.obstacle else self._waiting[0]
 
     def _with_current(self, run: Run, t: int) -> "Exploration":
         pins = [each.copy() for each in self.runs[1:]]

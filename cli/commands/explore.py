@@ -4,12 +4,14 @@ import gc
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from rlx.cli.method_options import add_change_option, add_method_options, add_parameter, read_config
 from rlx.cli.model_options import add_model_options, load_options
 from rlx.cli.output import print_message
+from rlx.running import read_metrics
 from rlx.solvers.methods import METHODS
 from rlx.solvers.running.config import STEPS
 from rlx.solvers.support.errors import InputError
@@ -24,6 +26,13 @@ def configure(parser: ArgumentParser) -> None:
     add_method_options(parser)
     add_parameter(parser, STEPS, metavar="N", default=0, help="open at this step")
     add_change_option(parser)
+    parser.add_argument(
+        "--metric",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also chart this metric: a built-in one, or file.py:name; may be repeated",
+    )
     parser.add_argument("--resume", action="store_true", help="reopen the exploration left last")
     parser.add_argument(
         "--tour", metavar="FILE", help="follow a tour: your own file, or a built-in such as problem"
@@ -48,9 +57,10 @@ def execute(arguments: Namespace) -> None:
         raise InputError("Give a MODEL or --resume, not both.")
     spec = str(latest()) if arguments.resume else arguments.model or "chain"
     config, options = read_config(arguments, is_saved(spec)), load_options(arguments)
+    config = replace(config, metrics=read_metrics(arguments.metric))
     steps = STEPS.parse(arguments.steps)
     method = arguments.method in METHODS or config.iterate != "last" or config.preset
-    learning = arguments.feedback or arguments.features or arguments.initial
+    learning = arguments.feedback or arguments.features or arguments.initial or arguments.metric
     chosen = method or learning or options or config.given or config.changes or steps
     if is_saved(spec) and chosen:
         raise InputError("A saved exploration brings its own model and parameters: give none.")

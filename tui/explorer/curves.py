@@ -16,7 +16,7 @@ from rlx.export.rows import constraint_names
 from rlx.export.text import number
 from rlx.solvers.feedback.sampled import SAMPLES
 from rlx.solvers.methods.parameters import ETA, TAU
-from rlx.solvers.metrics.columns import BY_NAME, SUMS
+from rlx.solvers.metrics.columns import SUMS
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.support.arrays import Floats
 from rlx.tui.explorer.seed_bands import SeedBand, round_end
@@ -30,11 +30,19 @@ _TITLES = {
     "kl": "KL gap: the policy to its target",
     "lambda_gap": "λ gap: the price to its target",
     "phi": "Potential: the two gaps together",
+    "value_gap": "Value gap: what the policy loses",
+    "strong_regret": "Strong regret: all value lost so far",
 }
 
 CAPTIONS = {
     _TITLES["kl"]: "How far the policy is from the one that the method aims at. It should fall.",
     _TITLES["lambda_gap"]: "The same for the price λ, which the method puts on using the budget.",
+    _TITLES["value_gap"]: "How much less this policy earns than the best one. It should fall to 0.",
+    _TITLES[
+        "strong_regret"
+    ]: "What learning has cost so far. It levels off once the best is found.",
+    "Bellman residual": "The largest change that a backup makes to V. Each step shrinks it by γ.",
+    "Largest error of Q": "How far the learned Q is from the optimal Q*, where it is worst.",
 }
 """What the charts of a run that has not yet moved are going to show."""
 
@@ -76,6 +84,7 @@ class Curves:
         self.model, self.runs = exploration.model, list(exploration.runs)
         self.timeline = exploration.current
         self.row = self.timeline.row
+        self._metrics = {each.name: each for run in self.runs for each in run.columns}
         self.constraint = min(constraint, len(self.model.constraints) - 1)
         self.summaries = [run.history.summary() for run in self.runs]
         self._by_samples, self._bands = by_samples, bands or {}
@@ -87,14 +96,17 @@ class Curves:
 
     def all(self) -> list[Chart]:
         """To follow a run to its target."""
+        first = *self._asked_for, *self._leading[:2]
         sums = (each.name for each in SUMS)
-        return self._charts(*self._leading[:2], "value", "slack", "lambda", *self._leading, *sums)
+        return self._charts(*first, "value", "slack", "lambda", *self._leading, *sums)
 
     def compared(self) -> list[Chart]:
         """To rank runs. Gaps to reference points come last, and only if those are the same."""
         gaps = self._leading if self._share_reference else ()
+        declared = {tuple(run.config.method.charts) for run in self.runs}
+        first = *self._asked_for, *(declared.pop()[:1] if len(declared) == 1 else ())
         sums = (each.name for each in SUMS)
-        return self._charts(*_TO_THE_OPTIMUM, *sums, "value", "slack", "lambda", *gaps)
+        return self._charts(*first, *_TO_THE_OPTIMUM, *sums, "value", "slack", "lambda", *gaps)
 
     def chart(self, title: str, series: list[Series], readout: str, **options: Any) -> Chart:
         """A chart against t, with the cursor and the marks of changed parameters."""
@@ -105,18 +117,19 @@ class Curves:
         """That of the chart of Φ."""
         return self.gap("phi").floor or 0.0
 
-    def value(self) -> Chart:
-        return self._metric("value")
-
     def gap(self, name: str) -> Chart:
         return self._metric(name)
 
     def _metric(self, name: str) -> Chart:
-        metric = BY_NAME[name]
+        metric = self._metrics[name]
         shown = self._shown if metric.per_constraint else [None]
         panels = [Panel(self.model, metric, i) for i in shown]
-        readout = "  ".join(readable(float(each.of(self.row)), digits=3) for each in panels)
-        if metric.symbol:
+        slots = [slot for slot in self._slots if self._has(self.runs[slot], name)]
+        # Gaps and slacks are differences, of which a tiny one is only rounding.
+        scale = 0.0 if metric.log else abs(float(self.row["value"]))
+        now = [float(each.of(self.row)) for each in panels if self._has(self.timeline, name)]
+        readout = "  ".join(readable(each, scale * (name != "value"), 3) for each in now)
+        if metric.symbol and now:
             readout = f"{metric.symbol} = {readout}"
         options: dict[str, Any] = {"readout": readout, **self._x_axis}
         if name in _TITLES:
@@ -127,7 +140,14 @@ class Curves:
         if name in _TO_THE_REFERENCE and not self._share_reference:
             options["title"] = f"{metric.title}, each to its own target"
         if len(panels) == 1:
-            series = [self._series(panels[0], slot) for slot in self._slots]
+            series = [self._series(panels[0], slot) for slot in slots]
+            if (beside := self._metrics.get(metric.beside)) and len(slots) == 1:
+                guide = self._series(Panel(self.model, beside), slots[0])
+                series = [
+                    replace(series[0], label=""),
+                    replace(guide, label=beside.title, style="guide"),
+                ]
+                options["keyed"] = True
         else:
             names, options["title"] = constraint_names(self.model), metric.title
             series = [
@@ -155,8 +175,15 @@ class Curves:
     def _price_name(self) -> str:
         return "target λ*_τ" if self.timeline.phase.regularisation.tau else "optimum λ*"
 
+    @property
+    def _asked_for(self) -> list[str]:
+        """The metrics that the user has added, but for those that are drawn beside another."""
+        metrics = [each for run in self.runs for each in run.config.metrics]
+        return [it.name for it in metrics if all(it.name != each.beside for each in metrics)]
+
     @cached_property
     def _leading(self) -> tuple[str, ...]:
+        """The current run's first charts. Gaps give way if they mean nothing for a pinned run."""
         each = [
             leading_metrics(x.phase, y.high) for x, y in zip(self.runs, self.summaries, strict=True)
         ]
@@ -189,10 +216,14 @@ class Curves:
 
     def _charts(self, *names: str) -> list[Chart]:
         def applies(name: str) -> bool:
-            of_budgets = BY_NAME[name].per_constraint or name.endswith("violation")
+            of_budgets = self._metrics[name].per_constraint or name.endswith("violation")
             return bool(self.model.constraints) or not of_budgets
 
         return [self._metric(name) for name in dict.fromkeys(names) if applies(name)]
+
+    @staticmethod
+    def _has(run: Timeline, metric: str) -> bool:
+        return any(each.name == metric for each in run.columns)
 
     def _series(self, panel: Panel, slot: int) -> Series:
         summary = self.summaries[slot]

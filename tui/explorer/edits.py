@@ -10,11 +10,12 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-from rlx.exploration.exploration import Exploration
+from rlx.exploration.exploration import OLD_NUMBERS, Exploration
 from rlx.exploration.resuming import leave
 from rlx.exploration.source import ModelSource
 from rlx.export.text import number
-from rlx.solvers.methods import METHODS, find_method
+from rlx.running import find_method, read_metrics
+from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.method import Method
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.constraint import Constraint
@@ -45,9 +46,12 @@ class _Origin(Enum):
 
 
 class Edits:
-    def __init__(self, change: Callable[[Job], None]) -> None:
-        """`change` runs a job on the worker, shows the message that it returns, and redraws."""
-        self.change = change
+    def __init__(self, change: Callable[[Job], None], model_replaced: Callable[[], None]) -> None:
+        """`change` runs a job on the worker, shows the message that it returns, and redraws.
+
+        `model_replaced` is called when the user turns to another model altogether.
+        """
+        self.change, self._model_replaced = change, model_replaced
         self.opened: Exploration | None = None
         self.own_methods: dict[str, Method] = {}
         self._origin = _Origin.AS_OPENED
@@ -103,11 +107,14 @@ class Edits:
         if self._origin is _Origin.TOUR:
             self._origin = _Origin.TOUR_CONTINUED
 
-    def switch_to(self, exploration: Exploration, tour: bool = False) -> None:
+    def switch_to(self, exploration: Exploration, tour: bool = False) -> str | None:
         """Worker: turn to something else, and keep the work so far among those to resume."""
+        if not tour:
+            self._model_replaced()
         if (earlier := self._undo_entry(keep_now=True)) is not None:
             self._undo.keep(earlier)
         self._open(exploration, _Origin.TOUR if tour else _Origin.AS_OPENED)
+        return OLD_NUMBERS if any(each.run.replays_format_2 for each in exploration.runs) else None
 
     def adopt(self, exploration: Exploration) -> None:
         """Worker: go on with an exploration that derives from the present one."""
@@ -152,8 +159,8 @@ class Edits:
 
     def open_model(self, spec: str) -> None:
         def job() -> str | None:
-            source = self.exploration.source
-            return self.set_source(source if spec == source.spec else ModelSource.open(spec))
+            same = self.opened is not None and spec == self.opened.source.spec
+            return self.set_source(self.exploration.source if same else ModelSource.open(spec))
 
         self.change(job)
 
@@ -174,6 +181,15 @@ class Edits:
 
     def load_method(self, spec: str) -> None:
         self.derive(lambda exploration: exploration.with_method(find_method(spec)))
+
+    def load_metric(self, spec: str) -> None:
+        def measured(exploration: Exploration) -> Exploration:
+            metrics = {
+                it.name: it for it in (*exploration.current.config.metrics, *read_metrics(spec))
+            }
+            return exploration.with_parts(metrics=tuple(metrics.values()))
+
+        self.derive(measured)
 
     def use_preset(self, preset: str) -> None:
         self.derive(

@@ -42,6 +42,8 @@ class Files:
 
         def ask(missing: MissingOption) -> None:
             def retry(answer: dict[str, Any]) -> None:
+                if "until" in answer:
+                    answer = {"until": [*(options.get("until") or ()), answer["until"]]}
                 self.open(spec, options | answer, use)
 
             self._page.app.push_screen(_question(Path(spec).name, missing, retry))
@@ -116,8 +118,8 @@ class Files:
         else:
             self.open(spec, {}, self._edits.set_source)
 
-    def _reopen(self, path: str) -> None:
-        self._edits.switch_to(reopen(path, self._edits.own_methods.values()))
+    def _reopen(self, path: str) -> str | None:
+        return self._edits.switch_to(reopen(path, self._edits.own_methods.values()))
 
 
 def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]], None]) -> Dialog:
@@ -125,12 +127,26 @@ def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]]
     if missing.option in SENSES:
         aims = [(f"{to} {it}", "", {to: it}) for it in missing.choices for to in reversed(SENSES)]
         return Chooser(f"{name} has no reward. What is the objective?", aims, then)
+    if missing.option == "until":
+        ends: list[tuple[str, str, dict[str, Any]]] = [
+            (state, "Episodes end there.", {"until": state}) for state in missing.choices
+        ]
+        ends.append(("none of these", "The records of a log just stop there.", {"censored": True}))
+        return Chooser(f"Where do the episodes of {name} end?", ends, then)
+    if missing.option == "log":
+        answers = [("Yes", "Each row is one transition that was observed.", {"log": True})]
+        return Chooser(f"{name} has no probabilities. Is it a log?", answers, then)
     if missing.choices:
         choices = [(choice, "", {missing.option: choice}) for choice in missing.choices]
         return Chooser(f"Which {missing.option} of {name}?", choices, then)
-    gamma = CRITERION_OPTIONS["gamma"]
-    about = f"{gamma.help} Once it is open, p also offers a horizon and the average."
-    return Prompt(f"γ for {name}", about, lambda text: {"gamma": gamma.parse(text)}, then, "0.9")
+    if missing.option == "horizon":
+        asked, suggestion = CRITERION_OPTIONS["horizon"], ""
+        heading, about = f"{name} depends on the step. What is the horizon?", asked.help
+    else:
+        asked, suggestion = CRITERION_OPTIONS["gamma"], "0.9"
+        heading = f"The discount γ for {name}"
+        about = f"{asked.help} Once it is open, p also offers a horizon and the average."
+    return Prompt(heading, about, lambda text: {asked.name: asked.parse(text)}, then, suggestion)
 
 
 def _when(path: Path) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rlx.comparing.sweep import Sweep
 from rlx.export.text import number, percent
 from rlx.jobs.job import LATE
 from rlx.solvers.support.arrays import Floats
-from rlx.sweeping.sweep import Sweep
 from rlx.tui.kit.canvas import Canvas, Line, Span, flowed, line_width, wrapped
 from rlx.tui.kit.picture import Control
 from rlx.tui.kit.scrolling import window

@@ -1,99 +1,193 @@
-"""This step's arithmetic: the selected state's actions, and each multiplier's update."""
+"""One step's arithmetic: the selected state's actions, and the update of each price."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from rlx.drawing.marks import marks_of
 from rlx.exploration.timeline import Timeline
-from rlx.export.text import number
 from rlx.solvers.metrics.gaps import gaps_of
+from rlx.solvers.problem.model import Model
+from rlx.solvers.running.loop import Step
+from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Floats
-from rlx.solvers.theory.inspection import Inspection
+from rlx.solvers.theory.display import ActionBackup, Display, display
+from rlx.solvers.theory.inspection import inspection
+from rlx.tui.explorer.budgets import SENSE_SIGNS
 from rlx.tui.kit.canvas import Line, Span, line_width, tabulated, wrapped
-from rlx.tui.kit.styles import MUTED, STRONG
+from rlx.tui.kit.numbers import readable
+from rlx.tui.kit.styles import GOOD, MUTED, STRONG
+from rlx.tui.kit.table import table_lines
+
+_MOST_ACTIONS, _MOST_SUCCESSORS = 50, 4
+
+T = TypeVar("T")
 
 
-def inspect(
-    timeline: Timeline, found: Inspection, state: int, stage: int
+def _kept_for_a_step(compute: Callable[[Phase, Step], T]) -> Callable[[Phase, Step], T]:
+    """Remembers the last result, so that selecting another state computes nothing again."""
+    last: list[tuple[Step, T]] = []
+
+    def kept(phase: Phase, step: Step) -> T:
+        if not last or last[0][0] is not step:
+            last[:] = [(step, compute(phase, step))]
+        return last[0][1]
+
+    return kept
+
+
+step_display, _step_inspection = _kept_for_a_step(display), _kept_for_a_step(inspection)
+
+
+def action_names(model: Model, pairs: slice) -> list[str]:
+    """The names of the actions of some pairs of `model.stages`, as the drawing gives them."""
+    return list(map(marks_of(model).name, model.dynamics.action[model.stages.model_pair[pairs]]))
+
+
+def pairs_of(model: Model, state: int, stage: int) -> slice:
+    """The first pairs of a state at a step of the horizon."""
+    pairs = model.stages.pairs[stage * model.dynamics.state_count + state]
+    return slice(pairs.start, min(pairs.stop, pairs.start + _MOST_ACTIONS))
+
+
+def quantity_columns(shown: Display, pairs: slice) -> dict[str, Floats]:
+    """What the method keeps for each of these pairs, with Q* beside its Q."""
+    columns = {}
+    for each in shown.quantities.values():
+        if each.by == "pair":
+            columns[each.symbol] = each.numbers[pairs]
+            if each.optimal is not None:
+                columns[f"{each.symbol}*"] = each.optimal[pairs]
+    return columns
+
+
+def arithmetic(
+    timeline: Timeline, state: int, stage: int
 ) -> tuple[str, Callable[[int], list[Line]]]:
-    """A heading, and the text for any width."""
-    model = timeline.run.model
-    dynamics = model.dynamics
-    pairs = model.problem.pairs[stage * dynamics.state_count + state]
-    columns = _columns(timeline, found, pairs)
-    name = marks_of(model).name
-    actions = [name(each)[:12] for each in dynamics.action[model.stages.model_pair[pairs]]]
-    remark, updates = _remark(timeline, found), _updates(timeline, found)
-
-    def table(digits: int, gap: int) -> list[Line]:
-        rows: list[list[Span]] = [[(heading, MUTED) for heading in ("", *columns)]]
-        for action, *numbers in zip(actions, *columns.values(), strict=True):
-            rows.append([(action, STRONG), *(number(each, digits) for each in numbers)])
-        return tabulated(rows, "<>", gap)
+    """A title, and the text for any width."""
+    model, shown = timeline.run.model, step_display(timeline.phase, timeline.step)
+    pairs, index = pairs_of(model, state, stage), stage * model.dynamics.state_count + state
+    actions, backups = action_names(model, pairs), shown.backups(index)[:_MOST_ACTIONS]
+    own = quantity_columns(shown, pairs) if shown.quantities else _q_columns(timeline, pairs)
+    table = {"action": actions, "π_t": timeline.step.truth.policy[pairs], **own}
+    with np.errstate(all="ignore"):
+        table["π_t+1"] = np.exp(timeline.step.following.state.log_policy[pairs])
+    target = "π*_τ" if timeline.phase.regularisation.tau else "π*"
+    table[target] = gaps_of(timeline.phase).reference.policy[pairs]
+    remark = _value_remark(shown, backups, index) if backups else _remark(timeline, shown)
+    updates = [] if timeline.config.method.ignores_budgets else _price_updates(timeline)
 
     def lines(width: int) -> list[Line]:
-        for digits, gap in ((6, 2), (5, 2), (4, 2), (4, 1), (3, 1), (2, 1)):
-            text = table(digits, gap)
-            if max(map(line_width, text)) <= width:
-                break
+        text = wrapped(shown.formula, width, STRONG) if shown.formula else []
+        text += (
+            _backup_lines(model, actions, backups, width) if backups else table_lines(table, width)
+        )
         text += wrapped(remark, width, MUTED) if remark else []
         for heading, formula in updates:
             text += ["", heading, *wrapped(formula, width)]
         return text
 
-    place = f"in state {dynamics.state_labels[state]}"
+    place = f"in state {model.dynamics.state_labels[state]}"
     if (stages := model.criterion.stages) > 1:
         place += f", at step {stage} of 0–{stages - 1} (< >)"
     return f"Step {timeline.t} → {timeline.t + 1} {place}", lines
 
 
+def _backup_lines(
+    model: Model, actions: list[str], backups: list[ActionBackup], width: int
+) -> list[Line]:
+    """Each action's Bellman backup. The next states are named if there is room."""
+
+    def sum_text(each: ActionBackup, named: bool) -> str:
+        order = np.argsort(-each.chances, kind="stable")
+        terms = [
+            f"{readable(each.chances[i], digits=3)}·"
+            + (
+                f"V({model.dynamics.state_labels[each.next_states[i]]})"
+                if named
+                else _factor(each.values[i])
+            )
+            for i in order[:_MOST_SUCCESSORS]
+        ]
+        ahead = " + ".join(terms + ["…"] * (len(order) > _MOST_SUCCESSORS)) or "0"
+        return f"{readable(each.reward)} + {readable(each.discount)}·({ahead})"
+
+    for ways in ((True, False), (False,), ()):
+        rows: list[list[Span]] = [
+            [
+                (action, STRONG),
+                *(f"{'= ' * bool(i)}{sum_text(each, named)}" for i, named in enumerate(ways)),
+                f"= {readable(each.q)}",
+                ("best" * each.is_best, GOOD),
+            ]
+            for action, each in zip(actions, backups, strict=True)
+        ]
+        if max(map(line_width, lines := tabulated(rows, "<", 1))) <= width:
+            break
+    return lines
+
+
+def _factor(value: float) -> str:
+    text = readable(value, digits=3)
+    return f"({text})" if value < 0 else text
+
+
+def _value_remark(shown: Display, backups: list[ActionBackup], state: int) -> str:
+    values, best = shown.quantities["values"], [each.q for each in backups if each.is_best]
+    text = f"V is {readable(values.numbers[state])} here"
+    text += f", and its backup is {readable(best[0])}." if best else "."
+    if values.optimal is not None:
+        text += f" The optimal V* is {readable(values.optimal[state])}."
+    return text
+
+
 @np.errstate(all="ignore")
-def _columns(timeline: Timeline, found: Inspection, pairs: slice) -> dict[str, Floats]:
-    phase, step = timeline.phase, timeline.step
-    columns = {"π_t": step.truth.policy[pairs]}
-    if phase.config.is_exact and (phase.model.constraints or phase.tau_at(timeline.t)):
-        columns["Q_r"] = found.reward[pairs]
-        if phase.model.constraints:
-            columns["λ·Q_g"] = found.price[pairs]
-        if phase.tau_at(timeline.t):
-            columns["τ·Q_H"] = found.entropy[pairs]
-    columns["Q"] = found.reward[pairs] + found.price[pairs] + found.entropy[pairs]
-    for heading, known in (("est. Q", found.estimate), ("fit", found.fit), ("tried", found.tried)):
-        if known is not None:
-            columns[heading] = known[pairs]
-    columns["π_t+1"] = np.exp(step.following.state.log_policy[pairs])
-    columns["π*"] = gaps_of(phase).reference.policy[pairs]
-    return columns
+def _q_columns(timeline: Timeline, pairs: slice) -> dict[str, Floats]:
+    """For a primal-dual method: the true Q with its parts, and what the method was told of it."""
+    phase, found = timeline.phase, _step_inspection(timeline.phase, timeline.step)
+    parts = {"Q_r": found.reward[pairs]}
+    if phase.model.constraints:
+        parts["+ λ·Q_g"] = found.price[pairs]
+    if phase.tau_at(timeline.t):
+        parts["+ τ·Q_H"] = found.entropy[pairs]
+    total = found.reward[pairs] + found.price[pairs] + found.entropy[pairs]
+    columns = parts | {"= Q": total} if phase.config.is_exact and len(parts) > 1 else {"Q": total}
+    told = {"estimate": found.estimate, "fit": found.fit, "tried": found.tried}
+    return columns | {name: each[pairs] for name, each in told.items() if each is not None}
 
 
-def _remark(timeline: Timeline, found: Inspection) -> str:
-    """How far what the method is told lies from the truth, over the whole model."""
-    sentences, sign = [], timeline.run.model.objective.sign
-    if timeline.config.feedback.is_sampled:
-        true, told = (
-            number(sign * each[0], 4) for each in (timeline.step.truth.totals, found.totals)
-        )
-        samples = f"{timeline.step.following.experience.samples:,.0f}"
+def _remark(timeline: Timeline, shown: Display) -> str:
+    """What the columns are, and how far what the method is told lies from the truth."""
+    if shown.quantities:
+        by_pair = (each for each in shown.quantities.values() if each.by == "pair")
+        return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol != it.title)
+    config, sign = timeline.config, timeline.run.model.objective.sign
+    sentences = ["Actions with a higher Q gain probability from π_t to π_t+1."]
+    if config.feedback.is_sampled:
+        estimate = _step_inspection(timeline.phase, timeline.step).totals[0]
         sentences.append(
-            f"The value is {true}, and is estimated as {told} after {samples} samples."
+            f"The value is {readable(sign * timeline.step.truth.totals[0])}, and is estimated as "
+            f"{readable(sign * estimate)} after {timeline.step.samples_after:,.0f} samples."
         )
-    if timeline.config.features:
+    if config.features:
         sentences.append(f"The fit misses {timeline.row['misfit']:.1%} of the advantage.")
     return " ".join(sentences)
 
 
-def _updates(timeline: Timeline, found: Inspection) -> list[tuple[Line, str]]:
+def _price_updates(timeline: Timeline) -> list[tuple[Line, str]]:
+    """For each budget, a heading with its use, and the update of its λ with the numbers in it."""
     phase, step = timeline.phase, timeline.step
     updates: list[tuple[Line, str]] = []
     for i, constraint in enumerate(phase.model.constraints):
-        slack, best = float(step.truth.slack[i]), gaps_of(phase).reference.multipliers[i]
-        facts = {"uses": constraint.use(slack), "slack": slack, "λ*": best}
+        found, slack = _step_inspection(phase, step), float(step.truth.slack[i])
+        size = abs(constraint.budget)
+        used = readable(constraint.use(slack), size)
+        facts = f"The policy has {used}, so the slack is {readable(slack, size)}"
         if phase.config.feedback.is_sampled:
-            facts = {"slack": slack, "est.": found.totals[1 + i], "λ*": best}
-        listed = " · ".join(f"{name} {number(each, 4)}" for name, each in facts.items())
-        following, formula = number(step.following.state.multipliers[i]), found.formulas[i]
+            facts += f", estimated as {readable(found.totals[1 + i], size)}"
+        following, formula = readable(step.following.state.multipliers[i]), found.formulas[i]
+        bound = f"{constraint.signal} {SENSE_SIGNS[constraint.sense]} {readable(constraint.budget)}"
         text = f"λ ← {formula} = {following}" if formula else f"λ ← {following}"
-        bound = f"{constraint.signal} {constraint.sense} {number(constraint.budget, 4)}"
-        updates.append(([(bound, STRONG), (f"  {listed}", MUTED)], text))
+        updates.append(([(bound, STRONG), (f"  {facts}.", MUTED)], text))
     return updates

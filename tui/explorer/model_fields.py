@@ -13,6 +13,7 @@ from rlx.instances.question import SENSES, bounds_of, is_switch
 from rlx.solvers.criteria import CRITERIA, CRITERION_OPTIONS, Criterion
 from rlx.solvers.problem.constraint import BUDGET
 from rlx.solvers.problem.model import Model, Objective
+from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.tui.explorer.budgets import SENSE_SIGNS, SENSE_WORDS, Budget, budgets_of
 from rlx.tui.explorer.edits import Edits
@@ -58,6 +59,14 @@ _UNTIL = FreeText(
     "until", "States, or labels of a DRN file, in which episodes end. Put ; between them."
 )
 _NEW_BUDGET = FreeText("new budget", "Press enter and type a bound on a signal, such as risk<=0.5.")
+_TERMINAL_VALUES = FreeText(
+    "terminal_values", "A file with what is paid once for the state in which an episode ends."
+)
+_CENSORED = Choice(
+    "censored",
+    "Whether a state that the log never leaves is only where the records stop.",
+    choices=(False, True),
+)
 
 
 def label_of(parameter: Parameter) -> str:
@@ -76,12 +85,39 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
 
     def set_until(text: str) -> None:
         labels = list(filter(None, re.split(r"\s*;\s*", text)))
-        edits.edit_source(lambda source: source.with_until(labels))
+        if model.log is None:
+            edits.edit_source(lambda source: source.with_until(labels))
+        else:
+            read_again("until", labels)
+
+    def read_again(name: str, value: Any) -> None:
+        """With another value for an option that decides how the model's file is read."""
+
+        def reread(source: ModelSource) -> ModelSource:
+            if source.needs_consent:
+                raise InputError(f"Opening a file never runs code. R runs {source.spec}.")
+            others = {key: each for key, each in source.options.items() if key != name}
+            return ModelSource.open(source.spec, **others, **({name: value} if value else {}))
+
+        edits.edit_source(reread)
 
     def add_budget(text: str) -> None:
         edits.edit_source(lambda source: source.with_constraint(*bounds_of(text)))
 
     until = "; ".join(source.options.get("until", ()))
+    given = str(source.options.get("terminal_values") or "")
+    reading = [
+        Field(
+            _TERMINAL_VALUES,
+            given,
+            partial(read_again, "terminal_values"),
+            label="end values",
+            minor=True,
+        )
+    ]
+    if model.log is not None:
+        censored = bool(source.options.get("censored"))
+        reading = [Field(_CENSORED, censored, partial(read_again, "censored"), minor=True)]
     return [
         _instance_field(source, edits),
         *(
@@ -97,6 +133,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
         *_criterion_fields(model.criterion, edits, minor=bool(source.parameters and budgets)),
         Field(_START, model.start_name, edits.set_start, label="starts in", minor=True),
         Field(_UNTIL, until, set_until, label="ends in", minor=True),
+        *reading * (source.family is None or bool(given)),
     ]
 
 

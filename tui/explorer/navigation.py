@@ -66,6 +66,10 @@ class Navigation:
         about = "file.py:Name, where Name is a subclass of rlx.Method. This runs the file."
         self._page.app.push_screen(Prompt("Your own method", about, str, self._edits.load_method))
 
+    def action_own_metric(self) -> None:
+        about = "A name such as bound, or file.py:name for a function of yours. That runs the file."
+        self._page.app.push_screen(Prompt("Chart a metric", about, str, self._edits.load_metric))
+
     def action_unpin(self) -> None:
         def offer(labels: list[str]) -> None:
             options = [(label, "", index) for index, label in enumerate(labels, 1)]

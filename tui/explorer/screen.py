@@ -30,7 +30,7 @@ from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.raster import load_plotext
-from rlx.tui.tours.banner import TOUR_KEYS
+from rlx.tui.tours.card import TOUR_KEYS
 from rlx.tui.tours.guide import Guide
 from rlx.tui.tours.tour import Tour
 
@@ -60,7 +60,7 @@ class ExplorerScreen(Workbench):
         self.view = view_class("Run")(self)
         self.views = [self.view]
         """Those that have been asked for so far."""
-        self.guide = Guide(self, self.views, tours)
+        self.guide = Guide(self, tours)
         self._begin, self._refuse = begin, refuse
         self._header, self._status = Header(), Picture(self._draw_status, "status")
         self._progress = Picture(id="progress")
@@ -74,7 +74,7 @@ class ExplorerScreen(Workbench):
 
     def body(self) -> ComposeResult:
         self.view.display = True
-        yield from (self._header, self._body, self.drawing, self.guide.banner, self._status)
+        yield from (self._header, self._body, self.drawing, self.guide.card, self._status)
 
     def on_mount(self) -> None:
         self._update_header()
@@ -102,7 +102,9 @@ class ExplorerScreen(Workbench):
 
     def keys(self) -> Sequence[Key]:
         touring = self.guide.place and self.focused is not self.form
-        own = (*(TOUR_KEYS if touring else ()), *self.view.KEYS)
+        own = self.view.KEYS
+        if touring:
+            own = *TOUR_KEYS, *(key.without({it.keys for it in TOUR_KEYS}) for key in own)
         taken = {name for key in own for name in key.keys.split()}
         actions = {(key.action, key.arguments) for key in own}
         shared = [
@@ -169,7 +171,7 @@ class ExplorerScreen(Workbench):
     def observe(self) -> Update:
         exploration, view = self.edits.opened, self.view
         if exploration is None:
-            return self._status.redraw
+            return self._update_header
         if view.NEEDS_RUN and not exploration.runs:
             return partial(self._answer_instead, exploration, exploration.obstacle)
         fields = [
@@ -179,7 +181,11 @@ class ExplorerScreen(Workbench):
         ]
         sentences = problem_sentences(exploration.model)
         status = RunStatus.of(exploration.current) if view.NEEDS_RUN else None
-        progress = RunProgress.of(exploration.current) if "Progress" in view.SIDEBAR else None
+        progress, model = None, exploration.model
+        if "Progress" in view.SIDEBAR:
+            progress = RunProgress.of(
+                exploration.current, self.state_in(model), self.stage_in(model)
+            )
         self.drawing.prepare(exploration.model)
         try:
             update_view = view.observe(exploration)
@@ -214,14 +220,18 @@ class ExplorerScreen(Workbench):
         self.view = self.view_named(title)
         for view in self.views:
             view.set_shown(view is self.view)
-        if self.view.is_mounted:
-            self.view.entered()
+        self.enter_view()
         self._update_header()
         self.light(None)
         self.show_only(None)
         if not self.view.NEEDS_RUN:
             self.playing = False
         self.change(self.edits.start_runs if self.view.NEEDS_RUN else lambda: None)
+
+    def enter_view(self) -> None:
+        # During a tour no pane takes the focus, since Enter leads to the next stop.
+        if self.view.children and not self.guide.place:
+            self.view.entered()
 
     def action_place(self, place: str) -> None:
         titles = [entry.title for entry in PLACES[place]]
@@ -320,6 +330,7 @@ class ExplorerScreen(Workbench):
             Tab(number, it.tab, it.title == self.view.TITLE, partial(self.action_view, it.title))
             for it in PLACES[here]
         ]
+        self._status.redraw()
         fitting = (each for each in self._sentences if line_width(each) <= room)
         if self.guide.place:
             self._header.set(places, others)

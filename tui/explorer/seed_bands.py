@@ -4,11 +4,10 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from rlx.comparing.entries import Contestant, method_spec, repeating
+from rlx.comparing.entries import NamedMethod, method_spec, repeating
+from rlx.comparing.sweep import Sweep
 from rlx.exploration.exploration import Exploration
 from rlx.export.metric_charts import Panel
-from rlx.jobs.job import Job
-from rlx.jobs.runs import Runs
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
 
@@ -21,9 +20,8 @@ class SeedBand:
     """The middle 90% of some seeds of a run, up to step `end`."""
 
     def __init__(self, run: Run, seeds: int, end: int) -> None:
-        config = repeating(run, end)
-        job = Job(run.model, config, end, max(1, end // _ROWS))
-        self._runs = Runs([(job, given) for given in Contestant("", config).seeded(seeds)])
+        methods = [NamedMethod("", repeating(run, end))]
+        self._runs = Sweep.of(run.model, methods, end, seeds=seeds, every=max(1, end // _ROWS))
         self.end = end
         self._rows: Rows | None = None
         self._edges: dict[Panel, Floats] = {}
@@ -36,9 +34,11 @@ class SeedBand:
         self._runs.fill(apart=True)
         self._rows = np.array([outcome.rows for outcome in self._runs.outcomes.values()])
 
-    def at(self, panel: Panel, t: Floats) -> tuple[Floats, Floats]:
+    def at(self, panel: Panel, t: Floats) -> tuple[Floats, Floats] | None:
         """The low and the high edge at these steps. A seed that failed ends the band."""
         assert self._rows is not None
+        if panel.metric.name not in (self._rows.dtype.names or ()):
+            return None
         if panel not in self._edges:
             with np.errstate(all="ignore"):
                 self._edges[panel] = np.quantile(panel.of(self._rows), _EDGES, axis=0)

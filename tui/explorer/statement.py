@@ -17,7 +17,8 @@ def problem_sentences(model: Model) -> list[str]:
         limits = f" that meets {len(budgets)} budgets"
     else:
         limits = f" that keeps {' and '.join(budgets)}" if budgets else ""
-    short = f"Find the policy with the {aim} {name}{limits}"
+    find = "Find" if model.log is None else "From the log, estimate"
+    short = f"{find} the policy with the {aim} {name}{limits}"
     return [
         f"{short}. {model.criterion.meaning}",
         f"{short}, as a {model.criterion.noun}.",

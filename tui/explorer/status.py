@@ -1,6 +1,7 @@
 """How a run is doing: a sentence for the status line, and the numbers of the Progress pane."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from rich.style import Style
@@ -11,9 +12,11 @@ from rlx.solvers.metrics.error import ErrorScale, rounding_errors
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.reference import optimum
 from rlx.solvers.theory.verdict import Verdict, verdict
+from rlx.tui.explorer.inspector import action_names, pairs_of, quantity_columns, step_display
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, tabulated, wrapped
 from rlx.tui.kit.numbers import Precision, readable
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING
+from rlx.tui.kit.table import Columns, table_lines
 
 _VERDICT_STYLES = {
     "too early": MUTED,
@@ -24,6 +27,8 @@ _VERDICT_STYLES = {
     "diverging": BAD + STRONG,
 }
 
+_PRICE = "price λ"
+_ROWS_FOR_MEANINGS = 12
 _MEANINGS = {
     "now": "now: the policy at this step.",
     "target": "target: the saddle π*_τ, for which the method is heading.",
@@ -117,12 +122,13 @@ class RunProgress:
     rows: list[tuple[str, Style, float, float, float]]
     """A name, the style of the present number, and the number now, at the target and at best."""
     has_target: bool
-    scale: float
     remark: str
+    state_table: Columns
+    """What a classical method keeps for the actions of the selected state."""
 
     @classmethod
-    def of(cls, timeline: Timeline) -> "RunProgress":
-        model, row = timeline.run.model, timeline.row
+    def of(cls, timeline: Timeline, state: int, stage: int) -> "RunProgress":
+        model, row, method = timeline.run.model, timeline.row, timeline.config.method
         target, best = gaps_of(timeline.phase).reference, optimum(model)
         sign, noise = model.objective.sign, rounding_errors(model)
         rows = [
@@ -140,30 +146,47 @@ class RunProgress:
             )
             style = WARNING if row["slack"][i] < -noise[1 + i] else PLAIN
             prices = float(row["lambda"][i]), target.multipliers[i], best.multipliers[i]
-            rows += [(each.signal, style, now, aim, ideal), ("price λ", PLAIN, *prices)]
-        remarks = []
+            rows.append((each.signal, style, now, aim, ideal))
+            rows += [] if method.ignores_budgets else [(_PRICE, PLAIN, *prices)]
+        remarks = ["It ignores budgets."] * (method.ignores_budgets and bool(model.constraints))
+        if model.log is not None:
+            remarks.append("These take the log's frequencies for the truth.")
         if timeline.config.feedback.is_sampled:
             remarks.append(f"{float(row['samples']):,.0f} samples drawn.")
         if costs := cost_of_friction(timeline):
             remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
         has_target = timeline.phase.regularisation.tau > 0
-        return cls(rows, has_target, abs(best.value), " ".join(remarks))
+        pairs = pairs_of(model, state, stage)
+        table: dict[str, Any] = {}
+        if columns := quantity_columns(step_display(timeline.phase, timeline.step), pairs):
+            heading = shortened(f"in {model.dynamics.state_labels[state]}", 10)
+            table = {heading: action_names(model, pairs), **dict(list(columns.items())[:2])}
+        return cls(rows, has_target, " ".join(remarks), table)
 
     def draw(self, canvas: Canvas) -> None:
         body = canvas.inside()
         lines = self._table(body.width)
-        remark = wrapped(self.remark, body.width, MUTED) if self.remark else []
-        if (spare := body.height - len(lines) - len(remark)) >= 0:
-            lines += [""] * (spare > 0) + remark
-        meanings = [text for heading, text in _MEANINGS.items() if self._shows(heading)]
-        legend = ["", *wrapped("\n".join(meanings), body.width, MUTED)]
-        if len(lines) + len(legend) <= body.height:
-            lines += legend
         canvas.framed("Progress", foot="z has more" if len(lines) > body.height else "")
+        meanings = [text for heading, text in _MEANINGS.items() if self._shows(heading)]
+        parts = [
+            table_lines(self.state_table, body.width, least_width=body.width)[
+                : body.height - len(lines)
+            ],
+            wrapped(self.remark, body.width, MUTED) if self.remark else [],
+            wrapped("\n".join(meanings), body.width, MUTED)
+            if body.height > _ROWS_FOR_MEANINGS
+            else [],
+        ]
+        gap = [""] * (len(lines) + sum(len(part) + 1 for part in parts[:2] if part) <= body.height)
+        for part in parts:
+            if part and len(lines) + len(gap) + len(part) <= body.height:
+                lines += [*gap, *part]
         body.write_lines(lines)
 
     def _shows(self, heading: str) -> bool:
-        return {"target": self.has_target, "price": len(self.rows) > 1}.get(heading, True)
+        return {"target": self.has_target, "price": any(row[0] == _PRICE for row in self.rows)}.get(
+            heading, True
+        )
 
     def _table(self, width: int) -> list[Line]:
         headings = ["now", "target", "best"] if self.has_target else ["now", "best"]
@@ -179,7 +202,7 @@ class RunProgress:
                 others = (target, best) if self.has_target else (best,)
                 size = max(map(abs, (now, *others)))
                 now_text, *texts = (readable(x, size, digits) for x in (now, *others))
-                name = "price" if name == "price λ" and longest < len(name) else name
+                name = "price" if name == _PRICE and longest < len(name) else name
                 table.append([(shortened(name, longest), MUTED), (now_text, style), *texts])
             lines = tabulated(table, "<>", gap, width)
             if max(map(line_width, lines)) <= width:

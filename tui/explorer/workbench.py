@@ -19,7 +19,7 @@ class Workbench(SteppedPage[Update]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.edits = Edits(self.change)
+        self.edits = Edits(self.change, self.forget_selection)
         self.files, self.navigation = Files(self, self.edits), Navigation(self, self.edits)
         self.drawing = DrawingPane(self, self)
         self._selected: int | None = None
@@ -29,6 +29,10 @@ class Workbench(SteppedPage[Update]):
         view()
 
     def action_view(self, title: str) -> None:
+        raise NotImplementedError
+
+    def enter_view(self) -> None:
+        """Tell the view on show that it has come to the front."""
         raise NotImplementedError
 
     def view_named(self, title: str) -> Any:
@@ -52,6 +56,10 @@ class Workbench(SteppedPage[Update]):
             return None if model.criterion.stages > 1 else "Only a horizon has steps to choose."
 
         self.change(job)
+
+    def forget_selection(self) -> None:
+        """Go back to the start state, as when another model is opened."""
+        self._selected, self._stage = None, 0
 
     def select(self, state: int, stage: int | None = None) -> None:
         self._selected, self._stage = state, self._stage if stage is None else stage

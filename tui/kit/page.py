@@ -97,6 +97,7 @@ class Page(Layer):
                     widget.emphasis = emphasis
                     widget.redraw()
                 shown = widget.id in (only or ())
+                widget.set_alone(list(only or ()) == [widget.id])
             else:
                 shown = sum(map(arrange, widget.children)) > 0
             widget.set_class(only is not None and shown, "enlarged")

@@ -22,6 +22,7 @@ class Picture(Widget):
         self.emphasis: bool | None = None
         """True lights its frame and False dims the whole pane, as when a tour discusses another."""
         self._height: int | str | None = None
+        self._is_alone = False
         self._drawing = drawing
         self._rows: list[Row] = []
         self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
@@ -34,7 +35,14 @@ class Picture(Widget):
     def set_height(self, height: int | str) -> None:
         """Unlike setting the style, this lays the screen out again only if the height changes."""
         if height != self._height:
-            self.styles.height = self._height = height
+            self._height = height
+            self.set_alone(self._is_alone)
+
+    def set_alone(self, is_alone: bool) -> None:
+        """A pane that has the screen to itself fills it, whatever height it has set."""
+        self._is_alone = is_alone
+        if self._height is not None:
+            self.styles.height = "1fr" if is_alone else self._height
 
     def draw(self, canvas: Canvas) -> None:
         if self._drawing is not None:

@@ -273,7 +273,7 @@ def _draw_series(plot: Plot, series: Series, slot: int, marked: bool, has_points
         for place, level in zip(x.tolist(), y.tolist(), strict=True):
             plot.stamp(place, level, marker, style)
     elif series.style != "guide":
-        cells = plot.trace(x, y, style, series.style == "line", marker if marked else "*")
+        cells = plot.trace(x, y, style, series.style != "points", marker if marked else "*")
         if marked:
             _stamp_along(plot, cells, slot)
         if (np.diff(x) < 0).any():

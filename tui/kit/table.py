@@ -23,7 +23,9 @@ _SHORTEST_TEXT = 6
 """A label is not cut shorter than this to make a table fit."""
 
 
-def table_lines(table: Columns, width: int, rows: range | None = None) -> list[Line]:
+def table_lines(
+    table: Columns, width: int, rows: range | None = None, least_width: int = 0
+) -> list[Line]:
     """The heading and then the rows, with words to the left and numbers to the right.
 
     A table that is too wide loses a digit and some spacing, and then the ends of long labels.
@@ -35,7 +37,9 @@ def table_lines(table: Columns, width: int, rows: range | None = None) -> list[L
 
     def laid_out(digits: int, gap: int, longest: int) -> list[Line]:
         cells = [[_span(x, digits, longest) for x in row] for row in zip(*columns, strict=True)]
-        return tabulated([[(heading.strip(), MUTED) for heading in table], *cells], align, gap)
+        return tabulated(
+            [[(heading.strip(), MUTED) for heading in table], *cells], align, gap, least_width
+        )
 
     tighter = ((*_LAYOUTS[-1], longest) for longest in range(width - 4, _SHORTEST_TEXT - 1, -2))
     for layout in (*((digits, gap, width) for digits, gap in _LAYOUTS), *tighter):

@@ -1,7 +1,7 @@
 """The explorer's four places and their views, which are imported when they are first shown."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from rlx.tui.explorer.views.view import View
@@ -26,6 +26,7 @@ PLACES = {
         ViewEntry("Answer", "Optimum", "views.answer:AnswerView"),
         ViewEntry("Frontier", "Frontier", "views.frontier:FrontierView"),
         ViewEntry("Episode", "Episodes", "views.episode:EpisodeView"),
+        ViewEntry("Vary", "What if", "answer.vary:VaryView"),
     ),
     "Compare": (
         ViewEntry("Compare", "Pinned runs", "views.compare:CompareView"),
@@ -44,9 +45,3 @@ def view_class(title: str) -> "type[View]":
 
 def place_of(title: str) -> str:
     return next(place for place, entries in PLACES.items() if _ENTRIES[title] in entries)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "VIEWS":
-        raise AttributeError(name)
-    return tuple(map(view_class, TITLES))

@@ -10,15 +10,15 @@ import numpy as np
 from rich.style import Style
 from textual.app import ComposeResult
 
-from rlx.comparing.comparison import ACCURACY, SEEDS, Comparison
-from rlx.comparing.entries import Contestant, grounds, method_spec, repeating
+from rlx.comparing.comparison import Comparison
+from rlx.comparing.entries import NamedMethod, method_spec, repeating
+from rlx.comparing.plan import ACCURACY, SEEDS
 from rlx.exploration.exploration import Exploration, require_code
 from rlx.export.chart import Chart
 from rlx.export.command import option
 from rlx.export.metric_charts import AGAINST
 from rlx.export.rows import constraint_names
 from rlx.export.text import ROUNDING, Numeral, number, percent, plain
-from rlx.running import as_model
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.solvers.theory.verdict import Verdict, has_held, settling_step
 from rlx.tui.explorer.curves import Curves
@@ -163,11 +163,9 @@ class CompareView(View):
             methods = []
             for label, timeline in zip(Curves(exploration).labels, exploration.runs, strict=True):
                 require_code(timeline)
-                methods.append(Contestant(label, repeating(timeline.run, steps)))
-            models = grounds(exploration.model, as_model)
-            result = Comparison(
-                models, methods, steps, settings["seeds"], None, settings["accuracy"]
-            )
+                methods.append(NamedMethod(label, repeating(timeline.run, steps)))
+            chosen = {name: settings[name] for name in ("seeds", "accuracy")}
+            result = Comparison.of(exploration.model, methods, steps, **chosen)
             result.fill()
             return result
 
@@ -187,7 +185,11 @@ class CompareView(View):
 
 
 def _charts(curves: Curves) -> list[Chart]:
-    return [*([curves.portrait()] if curves.model.constraints else []), *curves.compared()]
+    """The phase portrait comes first, if any run has prices."""
+    priced = curves.model.constraints and not all(
+        x.config.method.ignores_budgets for x in curves.runs
+    )
+    return [*([curves.portrait()] if priced else []), *curves.compared()]
 
 
 def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:

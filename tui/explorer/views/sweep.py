@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from textual.app import ComposeResult
 
+from rlx.comparing.entries import NamedMethod
+from rlx.comparing.sweep import Sweep
 from rlx.exploration.exploration import Exploration, require_code
 from rlx.jobs.axes import combinations
 from rlx.jobs.runner import JOBS
-from rlx.jobs.variants import MethodVariants, ModelVariant
 from rlx.solvers.methods.parameters import ETA, ETA_DUAL, SHARED, TAU
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import STEPS, RunConfig
@@ -23,7 +24,6 @@ from rlx.solvers.support.schedule import values_at
 from rlx.solvers.theory.stability import has_step_limit, step_limit
 from rlx.solvers.tuning.presets import checked_values
 from rlx.solvers.tuning.tuned import reward_spread, rounded
-from rlx.sweeping.sweep import Sweep
 from rlx.tui.explorer.heat_map import HeatMap, SweepGrid
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
@@ -133,8 +133,7 @@ class SweepView(View):
     def _open_run(self, index: int) -> None:
         assert self.map.grid is not None
         sweep = self.map.grid.sweep
-        job, given = sweep.runs[index]
-        config = replace(job.config, given=given)
+        config = sweep.runs[index].config
         self.page.edits.derive(lambda exploration: exploration.with_config(config, sweep.steps))
         self.page.action_view("Run")
 
@@ -179,9 +178,7 @@ def _plan(model: Model, config: RunConfig, settings: Values, current: Values) ->
         tied = (Settings(eta=1.0, eta_dual=1.0, tau=tau, tau_dual=tau) for tau in up.tolist())
         limits = np.array([_edge(model, values) for values in tied])
     symbol = declared[1].label if declared[1:] else ""
-    sweep = Sweep(
-        [ModelVariant(model, {})], [MethodVariants(config, {}, givens)], settings["steps"]
-    )
+    sweep = Sweep.of(model, [NamedMethod("", config, each) for each in givens], settings["steps"])
     column, row, *_ = (
         *(
             int(np.abs(np.log(values / (_first_number(current[name]) or values[0]))).argmin())

@@ -32,7 +32,7 @@ class View(Widget):
     HELP: ClassVar[str]
     """What the screen means, with which help begins."""
     NEEDS_RUN: ClassVar[bool] = True
-    SIDEBAR: ClassVar[tuple[str, ...]] = ()
+    SIDEBAR: tuple[str, ...] = ()
     """Which of the panes Settings, Instance, Method and Progress always stand at its left."""
     KEYS: ClassVar[tuple[Key, ...]] = ()
     PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
@@ -86,7 +86,7 @@ class View(Widget):
 
     def on_mount(self) -> None:
         if self.display:
-            self.entered()
+            self.page.enter_view()
             self.page.arrange_panes()
 
     def entered(self) -> None:
@@ -108,8 +108,6 @@ class View(Widget):
         )
         self._unfinished = start
         self._restart_side_work()
-
-    aside = in_background
 
     def on_unmount(self) -> None:
         self.side_worker.close()
