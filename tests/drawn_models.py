@@ -1,5 +1,7 @@
 """Models as users write them, for the drawings' tests to open as `drawn_models.py:name`."""
 
+import pandas as pd
+
 import rlx
 
 
@@ -63,3 +65,28 @@ def clinic():
                 yield action, following, chance, (state == "healthy") - cost / 2, {"cost": cost}
 
     return rlx.from_function(successors, "healthy", gamma=0.95)
+
+
+def seasons():
+    """Its actions differ by step, it lacks state 2 at step 0, and it has terminal values."""
+    rows = [
+        (0, 0, "sow", 1, -1),
+        (0, 1, "wait", 1, 0),
+        (1, 0, "wait", 0, 0),
+        (1, 1, "water", 2, -2),
+        (1, 1, "wait", 1, 0),
+        (2, 0, "wait", 0, 0),
+        (2, 1, "reap", 0, 4),
+        (2, 2, "reap", 0, 9),
+    ]
+    step, state, action, following, reward = zip(*rows, strict=True)
+    return rlx.from_edges(state, action, following, 1, reward, step=step, horizon=3, start="0")
+
+
+def server():
+    """A queue in continuous time, in which each waiting job costs 1 for each unit of time."""
+    rows = [(n, speed, n + 1, 1.0) for n in range(5) for speed in ("slow", "fast")]
+    rows += [(n, speed, n - 1, rate) for n in range(1, 6) for speed, rate in (("slow", 1), ("fast", 3))]
+    table = pd.DataFrame(rows, columns=["state", "action", "next_state", "rate"])
+    table["cost_rate"] = table.state + 2 * (table.action == "fast")
+    return rlx.load(table, average=True, minimize="cost")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.exploration.exploration import Exploration
-from rlx.exploration.source import ModelSource
+from rlx.exploration.source import ModelSource, command_words
+from rlx.export.rows import constraint_names
 from rlx.export.text import Numeral
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import RlxError
@@ -160,7 +161,10 @@ class VaryView(CurveView):
 
     def action_choose_parameter(self) -> None:
         known = variable_parameters(self.page.edits.exploration.source)
-        options = [(_label(it), f"now {it.text(it.default)}. {it.help}", it.name) for it in known]
+        options = [
+            (f"{it.name} {it.symbol}", f"now {it.text(it.default)}. {it.help}", it.name)
+            for it in known
+        ]
         self.app.push_screen(Chooser("Vary what?", options, partial(self.set_setting, "parameter")))
 
     def action_use_point(self) -> None:
@@ -168,7 +172,8 @@ class VaryView(CurveView):
         self.page.edits.edit_source(lambda source: curve.source_for(x))
 
     def action_write_report(self) -> None:
-        self.offer_report(self._shown().result)
+        curve = self._shown()
+        self.offer_report(curve.result, "rlx", "vary", *_command_words(curve.request))
 
     def action_export_curve(self) -> None:
         result = self._shown().result
@@ -230,6 +235,24 @@ class VaryView(CurveView):
         self.show_curve(chart, x, readable(curve.rows[x].value))
         self.show_solution(f"Optimal for {label} = {readable(x)}", best)
         self.status = curve.sentence(x)
+
+
+def _command_words(request: _Request) -> list[str]:
+    """The model and the options with which `rlx vary` gives the same points."""
+    (source, parameter, low, high, count), options = request, dict(request.source.options)
+    values = f"{parameter.text(parameter.default)},{low}..{high}:{count}"
+    names = (f"budget_{each}" for each in constraint_names(source.model))
+    budgets = dict(zip(names, source.model.constraints, strict=True))
+    if parameter.name in budgets:
+        options["constraints"] = [
+            f"{it.signal}{it.sense}{values}" if name == parameter.name else str(it)
+            for name, it in budgets.items()
+        ]
+    elif parameter.name in source.model.criterion.options:
+        options[parameter.name] = values
+    else:
+        options["parameters"] = {**options.get("parameters", {}), parameter.name: values}
+    return command_words(source.spec, options)
 
 
 def _label(parameter: Parameter) -> str:

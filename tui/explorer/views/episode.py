@@ -247,6 +247,8 @@ class EpisodeView(ExactView):
         simulation, model, step = episode.simulation, episode.simulation.model, self._step
         policy = f"{'the ' * (whose != _OF_RUN)}{whose} policy"
         title = f"{counted(simulation.episodes, 'episode')} of {policy}: the {simulation.counted}"
+        if model.log is not None:
+            title = f"{counted(simulation.episodes, 'episode')} on the log's frequencies, which may flatter"
         stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
         self.signals.set_table(title, _figures(simulation), foot=stops)
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
@@ -311,4 +313,6 @@ def _figures(simulation: Simulation) -> Columns:
     }
     if simulation.model.constraints:
         table["past budget"] = [Numeral(percent(each)) for each in figures["chance_past_budget"]]
+    if simulation.model.log is not None:
+        del table["exact mean"]
     return table

@@ -199,6 +199,8 @@ def how_to_add_a_signal(source: ModelSource) -> str:
 
 def _what_counts(model: Model) -> str:
     """The part of the question that the sentence at the top of the screen leaves out."""
+    if model.log is not None:
+        return "These chances and amounts are only the frequencies and means in the log."
     criterion = model.criterion
     settings = f" ({criterion})" * (str(criterion) != criterion.noun)
     until = f", until {listed(model.until, 3)}" * bool(model.until)

@@ -14,6 +14,7 @@ from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.entry import picture_of
 from rlx.drawing.marks import marks_of
 from rlx.drawing.network import neighbours, places_of
+from rlx.drawing.signal_notes import signal_note
 from rlx.solvers.mdp.labels import Labels
 
 TEXTBOOK = Path(__file__).parents[1] / "cases" / "textbook"
@@ -167,3 +168,42 @@ def test_a_graph_is_laid_out_alike_each_time():
     first, second = (places_of(drawn_models.clinic()) for _ in range(2))
     assert first is not second and np.array_equal(first, second)
     assert len(np.unique(first.round(2), axis=0)) == 7
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "signal", "note"),
+    [
+        ("chain", {}, "effort", "going right costs 1 effort"),
+        ("chain", {}, "reward", "reward 0 to 1, most in state 5"),
+        ("riverswim", {}, "reward", "reward 0.005 for left in 0, 1 for right in 5"),
+        ("gym:FrozenLake-v1", {"gamma": 0.9}, "reward", "reward 1 on entering the goal"),
+        ("gym:FrozenLake-v1:cost.fall=tile:H", {"gamma": 0.9}, "fall", "fall 1 on entering a hole"),
+        (f"{drawn_models.__file__}:wear", {}, "replacements", "replace adds 1 to replacements"),
+        (
+            f"{drawn_models.__file__}:server",
+            {},
+            "cost",
+            "cost 0 to 7, by state and action for each unit of time",
+        ),
+    ],
+)
+def test_the_key_says_where_a_signal_is_paid(spec, options, signal, note):
+    assert signal_note(rlx.load(spec, **options), signal) == note
+
+
+def test_a_model_that_depends_on_the_step_is_drawn_as_it_is_at_each_step():
+    def actions(step):
+        shown = picture(drawn_models.seasons(), shade="reward", step=step)
+        summary = shown.summary(np.arange(3))
+        return list(map(shown.marks.name, summary.actions)), np.nan_to_num(summary.amounts).tolist()
+
+    assert actions(0) == (["sow", "wait", "not at this step"], [-1, 0, 0])
+    assert actions(1) == (["wait", "water", "not at this step"], [0, -2, 0])
+    assert actions(2) == (["wait", "reap", "reap"], [0, 4, 9])
+
+
+def test_an_array_shades_the_states():
+    model = rlx.load("grid:size=2")
+    assert picture(model, shade=[4, 3, 2, 1]).summary(np.arange(4)).amounts.tolist() == [4, 3, 2, 1]
+    with pytest.raises(rlx.InputError, match="each of the 4 states"):
+        picture(model, shade=[1, 2])
