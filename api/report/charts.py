@@ -72,7 +72,8 @@ def chart_svg(chart: Chart) -> str:
         svg.add(root, "line", x1=left - 4, x2=right, y1=place, y2=place, kind="grid")
         svg.write(root, left - 8, place, label, "end")
     svg.write(root, (x.start + x.end) / 2, y.start + 34, svg.cut(chart.x_label, 80))
-    svg.write_upward(root, 9, (y.start + y.end) / 2, svg.cut(chart.y_label, 28))
+    if chart.y_label:
+        svg.write_upward(root, 9, (y.start + y.end) / 2, svg.cut(chart.y_label, 28))
 
     keys = []
     for index, series in enumerate(chart.series):

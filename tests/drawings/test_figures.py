@@ -76,7 +76,7 @@ def test_labels_stay_text(kind, tmp_path):
 def test_the_command_prints_a_drawing_or_saves_it(spec, options, tmp_path, capsys):
     words = ["draw", spec, *options.split(), "--title", "Plan"]
     assert main(words) == 0
-    assert re.match(r"Plan ─+ .*\d+ states?.*\n.*\S", capsys.readouterr().out, re.DOTALL)
+    assert re.match(r"Plan · .*\d+ states?.*\n.*\S", capsys.readouterr().out, re.DOTALL)
     assert main([*words, "--figure", str(tmp_path / "a.png")]) == 0
     assert (tmp_path / "a.png").stat().st_size > 5000
     assert main([*words, "--figure", str(tmp_path / "a.png")]) == 2

@@ -107,7 +107,9 @@ def test_a_key_that_does_not_apply_says_so(keys, message):
 @pytest.mark.parametrize("keys", [["d"], ["v"], ["3", "3", "3", "right"]])
 def test_a_key_pressed_while_the_model_opens_does_not_end_the_program(keys, monkeypatch):
     pressed, begin = threading.Event(), Exploration.begin
-    monkeypatch.setattr(Exploration, "begin", lambda *given: pressed.wait() and begin(*given))
+    monkeypatch.setattr(
+        Exploration, "begin", lambda *given, **named: pressed.wait() and begin(*given, **named)
+    )
     app = app_on("grid")
 
     async def session():

@@ -7,7 +7,7 @@ import shlex
 
 import drawn_models
 import pytest
-from driving import LARGE, SMALL, journey, text_after, typed
+from driving import LARGE, SMALL, field, journey, text_after, to_field, typed
 
 import rlx
 from rlx.cli.main import main
@@ -75,7 +75,7 @@ def test_the_best_deterministic_policy_is_shown_and_exported(tmp_path, monkeypat
 def test_budgets_that_cannot_be_met_are_explained_in_the_view():
     with pytest.raises(rlx.Infeasible) as refusal:
         rlx.solve("chain", constraints="effort<=-1")
-    assert str(refusal.value)[:60] in flat(after("3", constraints=["effort<=-1"]))
+    assert str(refusal.value)[:50] in flat(after("2", "C", typed("effort<=-1"), "enter", "3"))
 
 
 def test_a_log_shows_its_estimate_and_never_the_frequencies_values(tmp_path):
@@ -165,7 +165,7 @@ def test_a_criterion_from_the_pane_keeps_the_share_and_is_saved(
     criterion, options, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    choose = "p", ["down"] * 11, "enter", typed(criterion), "enter", "escape"
+    choose = *to_field("criterion"), "enter", typed(criterion), "enter", "escape"
     after(*choose, "N", "s", saved_as("a.rlx"))
     saved = reopen("a.rlx")
     assert saved.model.constraints[0].budget == pytest.approx(0.4 * options.get("horizon", 1))
@@ -174,8 +174,8 @@ def test_a_criterion_from_the_pane_keeps_the_share_and_is_saved(
 
 
 def test_a_sweep_goes_on_where_some_saddles_cannot_be_certified():
-    sizes = "p", ["down"] * 4, typed("2"), "down", typed("5"), "enter"
-    assert "Worst error in steps 4–5" in after("5", "escape", *sizes, average=True)
+    sizes = *field("cells", "2"), *field("steps", "5")
+    assert "best is η" in after("4", "4", "escape", *sizes, average=True)
 
 
 def test_an_equality_is_typed_nudged_and_removed_as_one_budget():
@@ -185,7 +185,7 @@ def test_an_equality_is_typed_nudged_and_removed_as_one_budget():
         return list(map(str, app.page.edits.exploration.model.constraints))
 
     assert budgets() == ["hole<=0.2", "hole>=0.2"]
-    assert budgets("p", "end", ["up"] * 5, "right") == ["hole<=0.21", "hole>=0.21"]
+    assert budgets(*to_field("hole"), "right") == ["hole<=0.21", "hole>=0.21"]
     assert budgets("X", "enter") == []
 
 

@@ -26,8 +26,6 @@ _MOST_PLACES = 200
 """Of those where more data would help."""
 _SEARCH_SECONDS = 15
 """For a deterministic policy. Someone who watches the screen waits less long than a script."""
-_HEADING_ROOM = 26
-"""The narrow side pane's frame has room for this many characters at its top."""
 _IN_OTHER_PANES = ("Policy", "More data")
 """The topics whose tables the summary leaves out."""
 
@@ -109,7 +107,6 @@ class ShownOptimum(ShownAnswer):
         table = tables.actions_by_worth(drawn, self.best.losses, state, step)
         value = self.policy.columns["value"][step * model.dynamics.state_count + state]
         title, note = tables.state_title(model, state, step), f"value {readable(value)}"
-        note *= len(title + note) <= _HEADING_ROOM
         foot = "Q is net of the prices λ" * bool(model.constraints)
         return SideTable(title, table, note, foot, tables.no_actions(model, state))
 

@@ -32,6 +32,7 @@ _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "neighbourhood": draw_neighbourhood,
     "list": draw_listing,
 }
+_COMPACT_HEIGHT = 12
 _FRAME, _FOOT_FRAME = 8, 4
 """The cells that a frame's corners and gaps take from the texts at its top, and at its foot."""
 
@@ -60,9 +61,13 @@ def draw_picture(canvas: Canvas, title: str, picture: PolicyPicture, viewport: V
 
 
 def text_of(picture: PolicyPicture, title: str, width: int, height: int) -> str:
-    """The drawing as plain text with no frame, for a terminal or a file."""
-    canvas, viewport = Canvas(width, height, colours=0), Viewport()
-    _BY_KIND[picture.arrangement.kind](canvas, picture, viewport)
+    """The drawing as plain text with no frame, for a terminal or a file. It takes the full
+    height only if it needs it."""
+    for rows in (_COMPACT_HEIGHT, height):
+        canvas, viewport = Canvas(width, rows, colours=0), Viewport()
+        _BY_KIND[picture.arrangement.kind](canvas, picture, viewport)
+        if not viewport.hidden and not viewport.notes:
+            break
     heading = " · ".join([title, *_notes(picture, viewport)])
     key = [plain(line) for line in _key(picture, viewport)]
     lines = [plain(heading), "", canvas.text(), "", *key]
@@ -84,11 +89,11 @@ def _notes(picture: PolicyPicture, viewport: Viewport) -> list[str]:
     if picture.arrangement.axes:
         left_out = CrossSection(picture).left_out
     notes = [
+        left_out and f"{left_out:,} off the map",
         steps > 1 and f"step {picture.step} of 0–{steps - 1}",
         viewport.hidden and "more " + "".join(it for it in "◂▲▼▸" if it in viewport.hidden),
         *viewport.notes,
         (viewport.hidden or viewport.notes) and viewport.hint,
-        left_out and f"{left_out:,} off the map",
         counted(model.dynamics.state_count, "state"),
     ]
     return [note for note in notes if isinstance(note, str) and note]

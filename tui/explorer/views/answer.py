@@ -167,7 +167,8 @@ class AnswerView(ExactView):
         needed = max(len(lines(room)), min(model.dynamics.pairs.widest, _LEAST_ACTIONS) + 1) + 2
         for pane in (self.summary, self.actions):
             pane.set_height(min(needed, _TALLEST_TOPS[wide]))
-        self.actions.set_table(*side)
+        is_cramped = len(side.title + side.note) > _SIDE_WIDTHS[wide] - 2 * _FRAME + 2
+        self.actions.set_table(*(side._replace(note="") if is_cramped else side))
         self.page.drawing.present(self, self.drawing, policy.title, policy.drawn)
         note = f"step {step}" if model.criterion.has_steps else "d draws it" * (not wide)
         by_state = policy_by_state(policy.drawn, policy.columns, step)

@@ -246,9 +246,10 @@ class EpisodeView(ExactView):
     def _show(self, episode: _Episode, signal: str, whose: str) -> None:
         simulation, model, step = episode.simulation, episode.simulation.model, self._step
         policy = f"{'the ' * (whose != _OF_RUN)}{whose} policy"
-        title = f"{counted(simulation.episodes, 'episode')} of {policy}: the {simulation.counted}"
+        episodes = counted(simulation.episodes, "episode")
+        title = f"{episodes} of {policy}: the {simulation.counted}"
         if model.log is not None:
-            title = f"{counted(simulation.episodes, 'episode')} on the log's frequencies, which may flatter"
+            title = f"{episodes} on the log's bare frequencies, which may flatter"
         stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
         self.signals.set_table(title, _figures(simulation), foot=stops)
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
