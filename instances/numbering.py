@@ -172,7 +172,9 @@ def common_keys(*tables: Sequence[Ints]) -> list[Ints]:
         if bound * size >= 2**62:
             distinct, keys = _numbered_integers(keys)
             bound = len(distinct)
-        keys = [key * size + column for key, column in zip(keys, columns, strict=True)]
+        for key, column in zip(keys, columns, strict=True):
+            key *= size
+            key += column
         bound *= size
     return _numbered_integers(keys)[1]
 
@@ -248,8 +250,10 @@ def _numbered_integers(columns: Sequence[Ints]) -> tuple[Labels, list[Ints]]:
     offsets = [column - low if low else column for column in columns]
     present = np.zeros(span, dtype=bool)
     for offset in offsets:
-        present[offset] = True
+        present[offset[:BATCH]] = True
+        if not present.all():  # A long column often shows all of its labels early.
+            present[offset] = True
         if present.all():
             return Labels(np.arange(span) + low), offsets
     rank = np.cumsum(present) - 1
-    return Labels(np.flatnonzero(present) + low), [rank[offset] for offset in offsets]
+    return Labels(np.flatnonzero(present) + low), [rank.take(offset) for offset in offsets]

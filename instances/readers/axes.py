@@ -173,7 +173,7 @@ def _layout(shape: tuple[int, ...], given: str, by_action: bool, prefix: str) ->
     if len(possible) == 1 or shape[0] == 1 or by_action:
         return possible[0]
     raise MissingOption(
-        f"The shape {shape} does not show which axis is the action. Give {option('layout', 'AXES')}: "
+        f"The shape {shape} does not show which axis is the action. Give {option('layout')} with "
         f"{prefix}ASS as in pymdptoolbox, {prefix}SAS as in QuantEcon, or {prefix}SSA as in "
         "MATLAB and R.",
         "layout",

@@ -25,7 +25,8 @@ from rlx.solvers.support.progress import report
 _DELIMITERS = ",;\t| "
 _LONGEST_HEADER = 100_000
 _FIRST_PIECE, _PIECE = 2000, 400_000
-"""Characters split at once. The first are read with care, to learn how the file writes numbers."""
+"""Characters split at once. The first piece is short, since numbers are read one by one until the
+file has shown its decimal mark."""
 
 
 def text_table(path: Path, purpose: Purpose, columns: Columns, encoding: str | None) -> Table:
@@ -65,16 +66,17 @@ def _first_rows(cursor: _Cursor) -> Iterator[Row]:
 
 def _batches(cursor: _Cursor, header: Header, task: str) -> Iterator[Batch]:
     done = sum(1 for _ in islice(cursor.lines(), header.line))
-    has_row_names = None
-    while piece := cursor.take(_FIRST_PIECE if has_row_names is None else _PIECE):
+    has_row_names, size = False, _FIRST_PIECE
+    while piece := cursor.take(size):
         report(task, cursor.done)
-        if has_row_names is None or not (batch := _regular_batch(piece, header, done)):
+        if batch := _regular_batch(piece, header, done):
+            done += len(batch.lines)
+        else:
             rows, lines = _rows(piece, cursor, header, done)
-            has_row_names = _has_row_names(rows, header) if has_row_names is None else has_row_names
+            has_row_names = _has_row_names(rows, header) if size == _FIRST_PIECE else has_row_names
             rows = [row[1:] for row in rows] if has_row_names else rows
             batch, done = batch_of(rows, np.array(lines[:-1]), header, "Line"), lines[-1] - 1
-        else:
-            done += len(batch.lines)
+        size = _PIECE
         yield batch
 
 

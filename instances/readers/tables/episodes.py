@@ -113,7 +113,8 @@ def fill_next_states(
             f"{rows.place(row + 1).lower()}. {_OWN_ID} If the rows are out of order, "
             "add a step column."
         )
-    following = np.where(goes_on, np.roll(source, -1), MISSING)
+    following = np.roll(source, -1)
+    following[~goes_on] = MISSING
     breaks = np.flatnonzero((target != following) & (target != MISSING) & goes_on)
     if len(breaks) and "step" in rows.numbers:
         # Where steps are missing, the rows that are there still say where each move led.
@@ -126,6 +127,5 @@ def fill_next_states(
             f"{rows.place(row + 1).lower()}. {_OWN_ID} If rows are missing or out of order, add a "
             "step column."
         )
-    return np.where(target == MISSING, following, target), done | (
-        before_arrival & np.roll(done, -1)
-    )
+    np.copyto(following, target, where=target != MISSING)
+    return following, done | (before_arrival & np.roll(done, -1))

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from rlx.instances.cells import unshielded
 from rlx.instances.numbering import label_text
-from rlx.solvers.support.errors import InputError, listed, option, quoted, unknown_name
+from rlx.solvers.support.errors import InputError, MissingOption, listed, option, quoted, unknown_name
 
 Purpose = Literal["model", "log", "rewards", "policy", "plain"]
 """What a table is read for. A table of terminal values is read like one of rewards, and in a plain
@@ -110,6 +110,10 @@ class NoHeader(InputError):
     """No row of the table is a header that rlx understands."""
 
 
+class NoProbability(NoHeader, MissingOption):
+    """The table lacks only probabilities, so it may be a log."""
+
+
 def folded(name: str) -> str:
     """The name without what people vary: case, spaces, punctuation and a unit in brackets."""
     return re.sub(r"(?<=[\w ])[(\[][^(\[]*$|[^\w']|_", "", name.casefold().replace("′", "'"))
@@ -193,15 +197,19 @@ def no_header(cells: Sequence[str], purpose: Purpose) -> NoHeader:
     missing = [usual_heading(it) for it in ("source", *needed.get(purpose, ())) if it not in roles]
     if not roles and any(map(_NUMBER.fullmatch, cells)) and len(set(cells)) < len(cells):
         return NoHeader(f"Its first row, {found}, seems to be data and no header. {advice}")
+    if purpose == "model" and {"source", "episode"} <= roles_of(cells, "log").keys():
+        missing = [name for name in missing if name != "next_state"]
     if not roles or not missing:
         return NoHeader(f"rlx does not understand the headings {found}. {advice}")
     if missing == ["probability"]:
-        advice = (
-            f"If each row is an observed transition, give {option('log', True)}. If each action "
-            "has one certain result, add a probability column of 1s. If the column has another "
-            f"heading, give {option('columns', 'probability=HEADING')}."
+        return NoProbability(
+            f"There is no probability column among {found}. If each row is an observed transition, "
+            f"give {option('log', True)}. If each action has one certain result, add a probability "
+            "column of 1s. If the column has another heading, give "
+            f"{option('columns', 'probability=HEADING')}.",
+            "log",
         )
-    elif purpose == "log" and missing == ["next_state"]:
+    if purpose == "log" and missing == ["next_state"]:
         advice = (
             "Without one, a log needs an episode column. If either has another heading, name it "
             f"as in {option('columns', 'episode=HEADING')}."

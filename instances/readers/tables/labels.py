@@ -62,15 +62,19 @@ class LabelCodes:
 
     def ranks(self, codes: Ints) -> Ints:
         """The codes numbered from 0, in an order that does not depend on the order of the rows."""
-        distinct, (index,) = numbered(codes)
-        if distinct.values[0] >= 0:
-            return index
-        texts = [
-            str(self.cell(code)).strip().removesuffix(".0") for code in distinct.values.tolist()
-        ]
-        order = sorted(set(texts), key=lambda text: (len(text), text))
-        rank = {text: at for at, text in enumerate(order)}
-        return np.array([rank[text] for text in texts]).take(index)
+        begins = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+        distinct, (index,) = numbered(codes[begins])
+        coded = distinct.values[distinct.values < 0].tolist()
+        cells = self._others.values
+        texts = [str(cells[~code]).strip().removesuffix(".0") for code in coded]
+        if all(map(_is_plain_whole, texts)):
+            keys = np.append(np.array(list(map(int, texts)), np.intp), distinct.values[len(texts) :])
+            rank = numbered(keys)[1][0]
+        else:
+            texts += map(str, distinct.values[len(texts) :].tolist())
+            place = {text: at for at, text in enumerate(sorted(sorted(set(texts)), key=len))}
+            rank = np.array([place[text] for text in texts])
+        return rank.take(index).repeat(np.diff(begins, append=len(codes)))
 
     def labelled(
         self, columns: Sequence[Ints], is_missing: Callable[[Any], bool] = is_blank

@@ -61,7 +61,8 @@ def log_draft(rows: Rows, reading: Reading) -> Draft:
     states, (source, target) = numbered(moves.source, moves.target)
     actions, (action,) = numbered(moves.action)
     count = moves.probability.astype(np.intp) if is_counted else None
-    episode = None if episode is None else numbered(episode)[1][0]
+    if episode is not None and episode[-1] > np.count_nonzero(episode[1:] != episode[:-1]):
+        (episode,) = common_keys([episode])
     log = Log(source, action, target, moves.signals, episode, count)
     labels = (
         Labels(moves.states.values[states.values]),
@@ -229,11 +230,11 @@ def _moves_before_cut_off(
     """Which moves to keep, and a note on the others. A state that is entered, never left and no
     ending is where records were cut off, if the user says so."""
     count = len(moves.states)
-    entries = np.bincount(moves.target, moves.probability, count)
-    is_left = np.bincount(moves.source, minlength=count) > 0
-    stops = np.flatnonzero((entries > 0) & ~is_left & ~endings)
+    is_entered, is_left = (np.bincount(it, minlength=count) > 0 for it in (moves.target, moves.source))
+    stops = np.flatnonzero(is_entered & ~is_left & ~endings)
     if not len(stops):
         return np.ones(len(moves.source), dtype=bool), ()
+    entries = np.bincount(moves.target, moves.probability, count)
     stops = stops[np.argsort(-entries[stops], kind="stable")]
     names = listed(f"{quoted(moves.states[it])} ({entries[it]:,.0f}×)" for it in stops)
     if not reading.censored:
@@ -278,7 +279,8 @@ def _frequencies(log: Log, states: Labels, actions: Labels) -> Edges:
     means = {}
     for name, values in log.signals.items():
         # Summing differences keeps an amount exact that is the same each time.
-        differences = values - values[example].take(edge)
+        differences = values[example].take(edge)
+        np.subtract(values, differences, out=differences)
         weighted = differences if log.count is None else differences * log.count
         means[name] = values[example] + np.bincount(edge, weighted) / seen
     share = seen / np.bincount(pair, seen)[pair]

@@ -104,8 +104,6 @@ def _other_readings(rows: Rows, edges: Edges) -> list[str]:
     hints = []
     if "action" not in rows.header.roles:
         hints.append("It has no action column, so it was read as a Markov chain.")
-    if rows.header.is_wide and edges.probability.max() > 1 and not (edges.probability % 1).any():
-        hints.append(f"If its numbers are counts, give {option('log', True)}.")
     for name in (
         name for name in edges.signals if folded(name) in ("t", "stage", "period", "year")
     ):

@@ -113,10 +113,12 @@ class NumberColumn:
 
     def values(self, decimal_mark: str) -> Floats:
         """All its numbers, once the file has been read. A cell without one gives NaN."""
-        values, kinds = np.concatenate(self._values), np.concatenate(self._kinds)
-        thousands = kinds == _AMBIGUOUS_KIND[_OTHER_MARK[decimal_mark]]
-        values[thousands], kinds[thousands] = np.rint(values[thousands] * 1000), Kind.NUMBER
-        self._values, self._kinds = [values], [kinds]
+        if len(self._values) > 1:
+            self._values, self._kinds = [np.concatenate(self._values)], [np.concatenate(self._kinds)]
+        (values,), (kinds,) = self._values, self._kinds
+        if (other := _OTHER_MARK[decimal_mark]) in self.ambiguous:
+            thousands = kinds == _AMBIGUOUS_KIND[other]
+            values[thousands], kinds[thousands] = np.rint(values[thousands] * 1000), Kind.NUMBER
         return values
 
     def has_word(self, text: str) -> bool:

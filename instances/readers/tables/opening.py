@@ -40,7 +40,8 @@ def json_table(document: json_file.Document, purpose: Purpose, columns: Columns)
             raise NoHeader("It holds no table.")
         table = object_table(contents, purpose, columns, "Record", 1)
     except NoHeader as error:
-        raise InputError(f"{error} {json_file.SHAPES}") from None
+        error.args = (f"{error} {json_file.SHAPES}",)
+        raise
     return replace(table, settings=document.settings, notes=document.notes)
 
 

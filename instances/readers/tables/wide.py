@@ -76,6 +76,12 @@ def _take_next_states(rows: Rows, origins: set[str], reading: Reading) -> dict[s
             values = rows.values(rows.others.pop(name), "zero")
             columns[state] = columns.get(state, 0) + values
             total += values
+        if rows.header.purpose != "log" and total.max() >= 2 and not (total % 1).any():
+            raise MissingOption(
+                f"{rows.place(total.argmax())} holds whole numbers above 1, not probabilities. If "
+                f"they are counts, give {option('log', True)}.",
+                "log",
+            )
     return columns
 
 

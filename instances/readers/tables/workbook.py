@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError, fromstring
@@ -62,17 +63,16 @@ def workbook_table(
         try:
             rows = (Row(line, row) for line, row in enumerate(firsts, start=1))
             found.append((each, find_header(rows, purpose, columns)))
-        except NoHeader as refusal:
-            refusals.append((not each.cells.height, f"Sheet {quoted(each.name)}: {refusal}"))
+        except NoHeader as error:
+            error.args = (f"Sheet {quoted(each.name)}: {error}",)
+            refusals.append((each.cells.height, error))
     if not found:
-        hidden = [
-            name for name in names if sheet is None and name not in {it.name for it in sheets}
-        ]
-        advice = f" The hidden sheets {listed(map(quoted, hidden))} are read only if named."
-        refusal_text = min(refusals, key=lambda it: it[0], default=(0, "It has no visible sheet."))[
-            1
-        ]
-        raise InputError(refusal_text + advice * bool(hidden))
+        # The longest sheet is the likeliest to be meant.
+        refusal = max(refusals, key=itemgetter(0), default=(0, NoHeader("It has no visible sheet.")))[1]
+        if sheet is None and (hidden := sorted(set(names) - {each.name for each in sheets})):
+            names_listed = listed(map(quoted, hidden))
+            refusal.args = (f"{refusal} The hidden sheets {names_listed} are read only if named.",)
+        raise refusal
     chosen, header = _most_suitable(found)
     if zipfile.is_zipfile(path):
         with readable(KeyError, ParseError), zipfile.ZipFile(path) as archive:
