@@ -314,14 +314,12 @@ def test_any_numbers_shade_a_map_in_their_order_and_label_it(colours):
             "".join(rows[y][0][box.x : box.x + box.width]) for y in range(box.y, box.y + box.height)
         ]
         assert f" {values[box.state]:g} " in "".join(cell)
-        glyph, style = (each[box.x] for each in rows[box.y + 1])
         if colours == 256:
-            brightness.append(np.dot(style.bgcolor.get_truecolor(), [0.3, 0.6, 0.1]))
+            colour = rows[box.y + 1][1][box.x].bgcolor
+            brightness.append(np.dot(colour.get_truecolor(), [0.3, 0.6, 0.1]))
         else:
-            brightness.append(" ░▒▓█".index(glyph))
-    assert brightness == sorted(brightness) and len(set(brightness)) >= (
-        10 if colours == 256 else 5
-    )
+            brightness.append(sum(" ▁▂▃▄▅▆▇█".find(line[-2]) for line in cell))
+    assert brightness == sorted(brightness) and len(set(brightness)) >= 10
 
 
 @pytest.mark.parametrize("spec", ["chain", "tree", "grid", "riverswim"])

@@ -72,10 +72,10 @@ def test_the_best_deterministic_policy_is_shown_and_exported(tmp_path, monkeypat
     assert rlx.evaluate("grid:size=3", "a.csv").value == pytest.approx(found.value)
 
 
-def test_budgets_that_cannot_be_met_are_explained_in_the_view():
-    with pytest.raises(rlx.Infeasible) as refusal:
-        rlx.solve("chain", constraints="effort<=-1")
-    assert str(refusal.value)[:50] in flat(after("2", "C", typed("effort<=-1"), "enter", "3"))
+def test_the_optimum_stays_on_show_if_no_deterministic_policy_meets_the_budgets():
+    keys = "3", "M", typed("determ"), "enter"
+    text = after(*keys, spec="bandit", size=LARGE, constraints=["first==0.5"])
+    assert "No deterministic policy" in text and "Optimal value" in text
 
 
 def test_a_log_shows_its_estimate_and_never_the_frequencies_values(tmp_path):
@@ -165,7 +165,7 @@ def test_a_criterion_from_the_pane_keeps_the_share_and_is_saved(
     criterion, options, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    choose = *to_field("criterion"), "enter", typed(criterion), "enter", "escape"
+    choose = "p", to_field("criterion"), "enter", typed(criterion), "enter", "escape"
     after(*choose, "N", "s", saved_as("a.rlx"))
     saved = reopen("a.rlx")
     assert saved.model.constraints[0].budget == pytest.approx(0.4 * options.get("horizon", 1))
@@ -185,7 +185,7 @@ def test_an_equality_is_typed_nudged_and_removed_as_one_budget():
         return list(map(str, app.page.edits.exploration.model.constraints))
 
     assert budgets() == ["hole<=0.2", "hole>=0.2"]
-    assert budgets(*to_field("hole"), "right") == ["hole<=0.21", "hole>=0.21"]
+    assert budgets("p", to_field("budget"), "right") == ["hole<=0.21", "hole>=0.21"]
     assert budgets("X", "enter") == []
 
 

@@ -13,8 +13,6 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.tui.explorer.drawings.map_cells import MANY_COLOURS
 from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
 from rlx.tui.explorer.drawings.parts import (
-    SHADE,
-    bar,
     draw_caption,
     label,
     mark_style,
@@ -23,7 +21,7 @@ from rlx.tui.explorer.drawings.parts import (
     shade_key,
 )
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened
+from rlx.tui.kit.canvas import Canvas, Line, line_width, shortened
 from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING, shade
 
@@ -58,8 +56,8 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
             width, height = max(line_width(node[0]) for node in nodes), len(nodes[0])
             columns, rows = (across + _GAP) // (width + _GAP), (down + 1) // (height + 1)
             if columns * rows >= count + count**2 // _CROWDING:
-                filled = height > 1 and canvas.colours >= MANY_COLOURS
-                key = shade_key(picture, summary, canvas.colours if filled else None)
+                key = shade_key(picture, summary, canvas.colours if height > 1 else None)
+                key = "" if height > 1 and canvas.colours < MANY_COLOURS else key
                 body = draw_caption(canvas, picture, key)
                 body = body.part(
                     (body.width - across) // 2, (body.height - down) // 2, across, down
@@ -95,18 +93,19 @@ def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int
     level, amount = summary.levels[state], summary.amounts[state]
     name = label(picture, state, _WIDEST_BOX)[0]
     doing = shortened(picture.marks.phrase(action), _WIDEST_BOX - len(" 99%"))
-    doing += f" {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
+    gap = " " if picture.marks.numbers is None else ": "
+    doing += f"{gap}{whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
     number = "" if np.isnan(amount) else picture.shading.text(amount)
     if picture.policy.is_hidden:
         doing, number = (
             (f"{picture.shading.name[:10]} {picture.amount_text(state)}" if number else "terminal"),
             "",
         )
-    inner = max(line_width(name), line_width(doing), len(number) + 1) + 2
+    inner = max(line_width(name), line_width(doing), len(number)) + 2
     style = mark_style(picture, action, 1 if picture.policy.is_hidden else chance)
-    foot: list[Span] = [" ", (bar(level), SHADE), f"{number} "] if number else []
+    foot = f" {number} " * bool(number)
     if colours >= MANY_COLOURS and level >= 0:
-        style, foot = shade(level, colours)[1], [f" {number} "] * bool(number)
+        style = shade(level, colours)[1]
     elif picture.policy.is_hidden:
         style = PLAIN
     spare = inner - line_width(doing)
@@ -114,7 +113,7 @@ def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int
     return [
         [("╭", MUTED), title, ("─" * (inner - line_width([title])) + "╮", MUTED)],
         [("│", MUTED), (" " * (spare // 2) + doing + " " * -(spare // -2), style), ("│", MUTED)],
-        [("╰" + "─" * (inner - line_width(foot)), MUTED), *foot, ("╯", MUTED)],
+        [("╰" + "─" * (inner - line_width(foot)), MUTED), foot, ("╯", MUTED)],
     ]
 
 

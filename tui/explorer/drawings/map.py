@@ -23,7 +23,7 @@ from rlx.tui.kit.styles import MUTED, STRONG, shade_legend
 
 _KEY_WIDTH, _NARROWEST_KEY, _KEY_GAP = 22, 12, 2
 _LONGEST_TICK = 8
-_TALLEST_CELL, _WIDEST_FLAT_CELL = 9, 9
+_TALLEST_CELL, _WIDEST_FLAT_CELL = 9, 11
 _CELL_SHAPE = 2.6
 """A cell is at most this many times as wide as it is tall, in characters. About 2 is a square."""
 _SMALLEST_WITH_GAPS = 7, 3
@@ -127,14 +127,14 @@ def _draw_cells(
 
 def _amount_texts(painter: CellPainter, amounts: list[float]) -> list[str]:
     """The shade's number for each cell, or empty texts unless all of them fit."""
-    picture, room = painter.picture, painter.width
+    picture, room = painter.picture, painter.room
     if painter.height == 1:
-        room -= painter.tile_width + (not painter.is_filled) + 1
+        room -= painter.tile_width + 1
         room -= 0 if picture.policy.is_hidden else picture.marks.width
     if room >= len("0%"):
         texts = ["" if amount != amount else picture.shading.text(amount) for amount in amounts]
         if 0 < (longest := max(map(len, texts), default=0)) <= room:
-            return texts if painter.height > 1 else [text.rjust(longest + 1) for text in texts]
+            return texts if painter.height > 1 else [f" {text:<{longest}}" for text in texts]
     return [""] * len(amounts)
 
 
@@ -160,7 +160,7 @@ def _key(
     tiles: list[Line] = [
         [(tile, tile_style(meaning)), (f" {meaning}", MUTED)]
         for tile, meaning in section.legend.items()
-        if not painter.has_labels or len(f"{states.max()} {meaning}") > painter.width
+        if not painter.has_labels or len(f"{states.max()} {meaning}") > painter.room
     ]
     used = np.unique(summary.actions[(states >= 0) & ~section.is_tile_only(states)])[::-1].tolist()
     marks = [] if picture.policy.is_hidden else _action_key(painter, used)

@@ -1,5 +1,6 @@
-"""One cell of a map. The larger it is, the more it says; its shade fills it."""
+"""One cell of a map. The larger it is, the more it says; its shade colours it."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from rich.style import Style
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
-from rlx.tui.explorer.drawings.parts import SHADE, bar, mark_style, write_centred
+from rlx.tui.explorer.drawings.parts import SHADE, bar, draw_bar, mark_style, write_centred
 from rlx.tui.kit.canvas import Canvas, Span, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, shade
 
@@ -64,8 +65,13 @@ class CellPainter:
 
     @property
     def is_filled(self) -> bool:
-        """Whether the shade covers the cell. If not, it is a bar beside the mark."""
-        return self.colours >= MANY_COLOURS or self.height > 1
+        """Whether the shade is the cell's colour. If not, it is a bar."""
+        return self.colours >= MANY_COLOURS
+
+    @property
+    def room(self) -> int:
+        """The width that the bar leaves for text."""
+        return self.width - (not self.is_filled and self.picture.shading.name != NONE)
 
     @property
     def has_labels(self) -> bool:
@@ -73,51 +79,44 @@ class CellPainter:
         return self.height > 2 and self.picture.model.layout is not None
 
     def draw(self, canvas: Canvas, cell: MapCell, gap_below: bool) -> None:
-        texture, fill = self._fill(cell)
-        if fill is not None or texture != " ":
-            for y in range(self.height):
-                canvas.write(0, y, texture * self.width, fill or SHADE + MUTED)
+        fill = self._fill(cell)
+        lines = self._lines(cell, fill)
+        top = max(self.has_labels, (self.height - len(lines) + 1) // 2)
+        for y in range(self.height * (fill is not None)):
+            canvas.write(0, y, " " * self.width, fill)
+        if self.room < self.width and self.height > 1:
+            draw_bar(canvas.part(self.width - 1, 0, 1, self.height), cell.level)
+            canvas = canvas.part(0, 0, self.room)
         if fill is not None and gap_below:
             canvas.write(0, self.height, "▀" * self.width, Style(color=fill.bgcolor))
-        lines = self._lines(cell, fill)
         if self.has_labels and cell.state >= 0:
             label = self.picture.label(cell.state)
             corner = f"{label} {cell.meaning}" if cell.meaning and not cell.is_tile_only else label
-            corner = corner if len(corner) <= self.width else f"{label} {cell.tile}"
-            canvas.write(0, 0, corner[: self.width], fill or MUTED)
-        top = max(self.has_labels, (self.height - len(lines) + 1) // 2)
+            corner = corner if len(corner) <= self.room else f"{label} {cell.tile}"
+            canvas.write(0, 0, corner[: self.room], fill or MUTED)
         for y, line in enumerate(lines, top):
-            padded = texture != " " and line_width(line) + 2 <= self.width
-            write_centred(canvas, y, [" ", *line, " "] if padded else line)
+            write_centred(canvas, y, line)
 
-    def _fill(self, cell: MapCell) -> tuple[str, Style | None]:
-        """The glyph that covers the cell, and its style if that has a background."""
-        many, level = self.colours >= MANY_COLOURS, cell.level
-        if (
-            self.picture.shading.name == NONE
-            and many
-            and cell.action >= 0
-            and not cell.is_tile_only
-        ):
+    def _fill(self, cell: MapCell) -> Style | None:
+        """The cell's background, with a colour of text that is readable on it."""
+        level = cell.level
+        if not self.is_filled:
+            return None
+        if self.picture.shading.name == NONE and cell.action >= 0 and not cell.is_tile_only:
             if not self.action_levels:
-                return " ", action_fill(cell.action)
+                return action_fill(cell.action)
             level = self.action_levels[cell.action]
-        if level != level or not self.is_filled:
-            return " ", None
-        texture, style = shade(level, self.colours)
-        return texture, style if many else None
+        return None if math.isnan(level) else shade(level, self.colours)[1]
 
     def _lines(self, cell: MapCell, fill: Style | None) -> list[list[Span]]:
         picture, tile = self.picture, cell.tile * (not self.has_labels)
         style = fill + STRONG if fill else mark_style(picture, cell.action, cell.chance)
         unsure = cell.action >= 0 and cell.chance < CERTAIN
         if cell.is_tile_only:
-            mark = (
-                cell.meaning if self.height > 1 and self.width >= len(cell.meaning) else cell.tile
-            )
+            mark = cell.meaning if self.height > 1 and self.room >= len(cell.meaning) else cell.tile
             tile, style = "", (fill or tile_style(cell.meaning)) + STRONG
         elif picture.policy.is_hidden:
-            mark = "" if cell.amount else "·" * (cell.is_selected or not self.is_filled)
+            mark = "" if cell.amount else "·" * (cell.is_selected or fill is None)
         else:
             mark = self._action_text(cell.action, cell.chance, unsure)
         ink = fill or PLAIN
@@ -125,7 +124,7 @@ class CellPainter:
         amount: list[Span] = [(cell.amount, chosen if cell.is_selected and not mark else ink)]
         head: list[Span] = [(tile, fill or tile_style(cell.meaning))]
         if self.height > 1:
-            roomy = cell.is_selected and mark and line_width(mark) + 3 <= self.width
+            roomy = cell.is_selected and mark and line_width(mark) + 3 <= self.room
             head.append((f" {mark} " if roomy else mark, chosen if cell.is_selected else style))
             return [head] * bool(mark or tile) + [amount] * bool(cell.amount)
         # In one row, each piece keeps its column, so that the marks of a map line up.
@@ -145,7 +144,7 @@ class CellPainter:
         mark = marks.mark(action)
         if self.height == 1 or action < 0:
             return mark
-        if not self.picture.has_arrows and marks.name_width + 2 <= self.width:
+        if not self.picture.has_arrows and marks.name_width + 2 <= self.room:
             mark = marks.name(action)
-        fits = line_width(mark) + len(" 99%") + self.tile_width < self.width
+        fits = line_width(mark) + len(" 99%") + self.tile_width < self.room
         return mark + (f" {whole_percent(chance)}" if fits else "*") * unsure

@@ -93,4 +93,4 @@ def _arc(chance: float | None, row: int, rows: int, trunk: int, outward: bool) -
     line = "─" * (_ARC_WIDTH - 4 - len(text[0]))
     if outward:
         return [(("─" if row == trunk else " ") + joint + line, MUTED), text, ("▸ ", MUTED)]
-    return [(f"─{line}", MUTED), text, (joint + ("▸ " if row == trunk else "  "), MUTED)]
+    return [(f" {line}", MUTED), text, (joint + ("▸ " if row == trunk else "  "), MUTED)]

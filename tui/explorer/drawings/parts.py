@@ -67,7 +67,8 @@ def choices(picture: PolicyPicture, state: int, width: int) -> list[Line]:
     names = [shortened(picture.marks.phrase(it), width - len(" 100%")) for it in actions[:count]]
     if picture.policy.is_hidden or chances[0] >= CERTAIN:
         return list(names)
-    return [f"{name} {whole_percent(p)}" for name, p in zip(names, chances, strict=False)]
+    gap = " " if picture.marks.numbers is None else ": "
+    return [f"{name}{gap}{whole_percent(p)}" for name, p in zip(names, chances, strict=False)]
 
 
 def about_selection(picture: PolicyPicture, width: int) -> list[Line]:
@@ -119,14 +120,15 @@ def one_line_nodes(
     """
     marks, hidden = picture.marks, picture.policy.is_hidden
     longest, named = _longest_label(picture, states, most), _names_fit(picture, states, most)
-    room = most - 1 if hidden else longest if named else max(2, most - marks.width - len("▅: "))
+    room = most - 2 if hidden else longest if named else max(2, most - marks.width - len("▅ : "))
+    name_of = marks.phrase if _names_fit(picture, states, most - len("action ")) else marks.name
     lines: list[Line] = []
     for state, action, chance, level in zip(
         states, summary.actions.tolist(), summary.chances, summary.levels, strict=True
     ):
-        choice = marks.name(action) if named and action >= 0 else marks.mark(action)
+        choice = name_of(action) if named and action >= 0 else marks.mark(action)
         doing: list[Span] = [(": ", MUTED), (choice, mark_style(picture, action, chance))]
-        lines.append([(bar(level), SHADE), label(picture, state, room), *doing * (not hidden)])
+        lines.append([(bar(level), SHADE), " ", label(picture, state, room), *doing * (not hidden)])
     return lines
 
 
@@ -149,4 +151,4 @@ def _longest_label(picture: PolicyPicture, states: Sequence[int], most: int) -> 
 
 
 def _names_fit(picture: PolicyPicture, states: Sequence[int], most: int) -> bool:
-    return _longest_label(picture, states, most) + picture.marks.name_width + len("▅: ") <= most
+    return _longest_label(picture, states, most) + picture.marks.name_width + len("▅ : ") <= most

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -162,7 +163,7 @@ class ModelView(View):
                 goals.insert(0, "maximise" if model.objective.sign > 0 else "minimise")
             heading: Line = [(name, ACCENT if name == drawn else STRONG)]
             lines += flowed([heading, *(goals or [[("no budget", MUTED)]])], width)
-            lines += wrapped(f"achievable {self._range(name)}", width, MUTED)
+            lines += wrapped(f"range {self._range(name)}", width, MUTED)
         return lines
 
     def _list_next_states(self, row: int) -> None:
@@ -204,7 +205,9 @@ def _what_counts(model: Model) -> str:
     criterion = model.criterion
     settings = f" ({criterion})" * (str(criterion) != criterion.noun)
     until = f", until {listed(model.until, 3)}" * bool(model.until)
-    return f"What counts is the {criterion.noun}{settings}. Start: {model.start_name}{until}."
+    starts = np.count_nonzero(model.start)
+    start = model.start_name if starts == 1 else f"any of {counted(starts, 'state')}"
+    return f"Counted: the {criterion.noun}{settings}. Start: {start}{until}."
 
 
 def _limits(model: Model) -> _Limits:
