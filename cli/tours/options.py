@@ -12,7 +12,7 @@ from typing import NoReturn
 from rlx.cli.method_options import add_change_option, add_method_options, add_parameter
 from rlx.cli.model_options import add_model_options
 from rlx.cli.parsing import COMMANDS, joined
-from rlx.comparing.comparison import ACCURACY, SEEDS
+from rlx.comparing.plan import ACCURACY, SEEDS
 from rlx.export.metric_charts import AGAINST
 from rlx.solvers.running.config import STEPS
 from rlx.solvers.support.errors import InputError, quoted, unknown_name

@@ -9,19 +9,18 @@ from pathlib import Path
 from rlx.cli.method_options import read_config, run_options
 from rlx.cli.model_options import load_options
 from rlx.cli.tours.options import COMPARE_SETTINGS, names_code, parse_stop
-from rlx.comparing.entries import contestants
+from rlx.comparing.entries import method_entries, named_methods
 from rlx.exploration.exploration import MOST_RUNS, Exploration
 from rlx.exploration.saving import is_saved
 from rlx.exploration.source import ModelSource
 from rlx.instances.builtin import FAMILIES
 from rlx.instances.loading import named_code
 from rlx.instances.readers import gym
-from rlx.jobs.axes import joined_spec, split_spec
 from rlx.solvers.methods import METHODS
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.support.errors import InputError, unknown_name
-from rlx.solvers.support.parameters import Values
+from rlx.solvers.support.parameters import Values, joined_spec, split_spec
 from rlx.tui.explorer.views import PLACES, view_class
 from rlx.tui.explorer.views.compare import MOST_SEEDS
 from rlx.tui.tours.tour import LabScene, RunScene, Scene, chart_index
@@ -114,7 +113,8 @@ class Scenes:
             joined_spec(_built_in(name), self._with_paths(options))
             for name, options in map(split_spec, arguments.method)
         ]
-        configs = [each.config for each in contestants(methods, run_options(arguments), model)]
+        entries = named_methods(method_entries(methods), run_options(arguments), model)
+        configs = [each.own_config for each in entries]
         if len(configs) > MOST_RUNS:
             raise InputError(f"That makes {len(configs)} runs; a stop shows {MOST_RUNS} at most.")
         return configs

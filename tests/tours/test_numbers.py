@@ -13,7 +13,7 @@ from driving import text_after
 
 import rlx
 from rlx.cli.tours.files import built_in_files, built_in_tours
-from rlx.comparing.comparison import ACCURACY
+from rlx.comparing.plan import ACCURACY
 from rlx.instances.lab.margin import node_inputs
 from rlx.lab.registry import EXPERIMENTS
 from rlx.lab.report import stream

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart
-from rlx.solvers.metrics.columns import BY_NAME
 from rlx.solvers.support.errors import unknown_name
 from rlx.solvers.support.parameters import Values
+from rlx.solvers.theory.columns import BUILT_IN
 from rlx.tui.lab.prose import prose_lines
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Tour:
 
 def chart_index(charts: Sequence[Chart], name: str) -> int:
     """The chart that `name` means: its title, the start of that, or the field that it draws."""
-    wanted = (BY_NAME[name].title if name in BY_NAME else name).casefold()
+    wanted = (BUILT_IN[name].title if name in BUILT_IN else name).casefold()
     titles = [chart.title.casefold() for chart in charts]
     found = [i for i, title in enumerate(titles) if title.partition(":")[0] == wanted]
     found += [i for i, title in enumerate(titles) if title.startswith(wanted)]
