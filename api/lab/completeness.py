@@ -145,7 +145,7 @@ class Completeness(Study):
         return {
             "Moves": moves_part(k, horizon),
             "Rewards": [
-                Diagram([coin_rewards(horizon), *at_x]),
+                Diagram([*coin_rewards(horizon), *at_x]),
                 f"There are two instances: hard has r = {means[0]}, and its twin r = {means[1]}.",
             ],
             "Features": [TextTable(features, "<")],

@@ -70,9 +70,11 @@ def by_layer(name: str, multiples: Floats) -> str:
     return _row(name, ["0" if x == 0 else "r" if x == 1 else f"{number(x, 3)} r" for x in shown])
 
 
-def coin_rewards(horizon: int) -> str:
-    """The row of a diagram with the rewards of the covered states."""
-    return _row("at si", ["0"] * (len(_drawn_layers(horizon)) - 1) + ["±1 coin, mean r"])
+def coin_rewards(horizon: int) -> list[str]:
+    """The first rows of a diagram of rewards: the layers, and what the covered states pay."""
+    layers = _drawn_layers(horizon)
+    paid = ["0"] * (len(layers) - 1) + ["±1 coin, mean r"]
+    return [_row("", [f"layer {layer}" for layer in layers]), _row("at si", paid)]
 
 
 def feature_row(name: str, formula: str, vector: Floats) -> list[str]:

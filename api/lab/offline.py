@@ -219,7 +219,7 @@ class Offline(Study):
         task = "Estimate the value of the start, to within less than 1/2."
         if self.values["control"]:
             task = "Choose between a sure 0.5 and entering at the start."
-        rewards = [coin_rewards(self.horizon), by_layer("at x", unit.rewards[:, X])]
+        rewards = [*coin_rewards(self.horizon), by_layer("at x", unit.rewards[:, X])]
         return {
             "Moves": moves_part(k, self.horizon),
             "Rewards": [Diagram(rewards)],

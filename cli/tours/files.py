@@ -109,7 +109,8 @@ def _stops(path: Path, section: _HeadedLines, scenes: Scenes) -> list[Stop]:
     if asked := _PREDICTION.search(text):
         question, answer = text[: asked.end()], text[asked.end() + 1 :]
         at_start = scene and partial(scene, at_start=True)
-        stops = [Stop(title, question, at_start, asks=True), Stop(title, answer or question, scene)]
+        answer = text if scene is None or not answer else answer
+        stops = [Stop(title, question, at_start, asks=True), Stop(title, answer, scene)]
     with _located(path, heading.number):
         if command is None and not text:
             raise InputError("This stop needs a text, or a command such as: rlx run chain")

@@ -82,6 +82,7 @@ def _parser(command: str | None) -> ArgumentParser:
         return parser
     parser.add_argument("--view", default="Compare" if command == "compare" else "Run")
     parser.add_argument("--pane")
+    parser.add_argument("--logged-episodes")
     parser.add_argument("--state")
     add_model_options(parser, optional=command is None)
     add_method_options(parser)

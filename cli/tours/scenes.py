@@ -3,6 +3,7 @@
 import re
 from argparse import Namespace
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +15,14 @@ from rlx.exploration.exploration import MOST_RUNS, Exploration
 from rlx.exploration.saving import is_saved
 from rlx.exploration.source import ModelSource
 from rlx.instances.builtin import FAMILIES
-from rlx.instances.loading import named_code
+from rlx.instances.loading import load, named_code
+from rlx.instances.question import objective_option
 from rlx.instances.readers import gym
 from rlx.solvers.methods import METHODS
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.support.errors import InputError, unknown_name
-from rlx.solvers.support.parameters import Values, joined_spec, split_spec
+from rlx.solvers.support.parameters import Values, Whole, joined_spec, split_spec
 from rlx.tui.explorer.views import PLACES, view_class
 from rlx.tui.explorer.views.compare import MOST_SEEDS
 from rlx.tui.tours.tour import LabScene, RunScene, Scene, chart_index
@@ -29,9 +31,12 @@ PANES = {
     "Run": ("parameters", "progress", "policy", "charts"),
     "Inspect": ("arithmetic", "policy", "charts"),
     "Proof": ("proof", "charts"),
+    "Model": ("signals", "policy", "actions"),
+    "Answer": ("answer", "policy", "states", "actions"),
     "Compare": ("runs", "charts"),
 }
 """The panes that a stop may name, for the views that have several."""
+_LOGGED_EPISODES = Whole("logged-episodes", "", low=1, high=100_000)
 _DRAWING = "Drawing"
 """A name for the view Run with its policy alone."""
 _VIEWS = {
@@ -60,22 +65,29 @@ class Scenes:
         """
         arguments = parse_stop(command)
         scene = _lab_scene(arguments) if arguments.command == "limits" else self._run(arguments)
-        if at_start and scene.t:
-            if isinstance(scene, RunScene):
-                scene.exploration.seek(0)
+        if not at_start:
+            return scene
+        if scene.t and isinstance(scene, LabScene):
             return replace(scene, t=0)
-        return replace(scene, panes=(), chart=None) if at_start else scene
+        if scene.t and view_class(scene.view).NEEDS_RUN:
+            arguments = parse_stop(command)
+            arguments.steps = 0
+            with suppress(InputError):  # Its chart may exist only once the run has begun.
+                return self._run(arguments)
+        return replace(scene, t=0, panes=(), chart=None)
 
     def _run(self, arguments: Namespace) -> RunScene:
         vars(arguments).update(self._with_paths(vars(arguments)))
         t, (title, panes) = STEPS.parse(arguments.steps), _view_and_panes(arguments)
         view = view_class(title)
         source = self._source(arguments.model or "chain", load_options(arguments))
+        if arguments.logged_episodes is not None:
+            source = _simulated_log(source, arguments)
         model, chart = source.model, None
         exploration = Exploration.begin(source, *self._configs(arguments, model))
         if exploration.obstacle and view.NEEDS_RUN:
             raise InputError(f"{exploration.obstacle} A stop can show it with --view Answer.")
-        t *= bool(exploration.runs and view.NEEDS_RUN)
+        t = t if exploration.runs else 0
         state = int(model.start.argmax())
         if arguments.state is not None:
             state = model.dynamics.state_labels.index(arguments.state)
@@ -133,6 +145,18 @@ class Scenes:
 
     def _beside(self, name: str) -> str:
         return name if name.startswith("~") else str(self._folder / name)
+
+
+def _simulated_log(source: ModelSource, arguments: Namespace) -> ModelSource:
+    """What a log of uniformly random episodes on this model tells, as `--log` would read it."""
+    from rlx.solving.simulation import simulate
+
+    model, episodes = source.model, _LOGGED_EPISODES.parse(arguments.logged_episodes)
+    played = simulate(model, "uniform", episodes=episodes, seed=run_options(arguments).get("seed") or 0)
+    question = model.criterion.options | objective_option(model.objective)
+    fitted = load(played.log_table(), log=True, censored=True, **question)
+    name = f"log of {source.spec}"
+    return ModelSource(name, {"constraints": model.constraints}, replace(fitted, name=name))
 
 
 def _view_and_panes(arguments: Namespace) -> tuple[str, tuple[str, ...] | None]:

@@ -66,13 +66,13 @@ def description_lines(
 
 
 def _around(description: Description, lit: Collection[str], width: int, height: int) -> Description:
-    """The lit parts, and as many of the nearest others as fit."""
+    """The lit parts at their full size, and as many of the nearest others as then fit."""
     names = list(description)
     places = [index for index, name in enumerate(names) if name in lit]
     nearest = sorted(names, key=lambda name: min(abs(names.index(name) - at) for at in places))
     kept = set()
     for name in nearest:
-        height -= sum(_limits(item, width)[0] for item in description[name])
+        height -= sum(_limits(item, width)[name in lit] for item in description[name])
         if height >= 0 or name in lit:
             kept.add(name)
     return {name: part for name, part in description.items() if name in kept}
