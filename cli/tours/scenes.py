@@ -152,7 +152,9 @@ def _simulated_log(source: ModelSource, arguments: Namespace) -> ModelSource:
     from rlx.solving.simulation import simulate
 
     model, episodes = source.model, _LOGGED_EPISODES.parse(arguments.logged_episodes)
-    played = simulate(model, "uniform", episodes=episodes, seed=run_options(arguments).get("seed") or 0)
+    played = simulate(
+        model, "uniform", episodes=episodes, seed=run_options(arguments).get("seed") or 0
+    )
     question = model.criterion.options | objective_option(model.objective)
     fitted = load(played.log_table(), log=True, censored=True, **question)
     name = f"log of {source.spec}"

@@ -6,7 +6,7 @@ import pytest
 
 import rlx
 from rlx.cli.main import main
-from rlx.cli.tours.files import MOST_STOPS, open_tour
+from rlx.cli.tours.files import MOST_STOPS, built_in_tours, open_tour
 from rlx.solvers.support.errors import InputError
 
 TOUR = """\
@@ -72,7 +72,7 @@ def test_a_tour_is_read_as_people_save_it(tmp_path, content):
         ("The lab", "A needle."),
     ]
     runs, lab = (stop.scene() for stop in tour.stops)
-    assert (runs.view, runs.t, runs.zoom) == ("Compare", 30, 0)
+    assert (runs.view, runs.t, runs.chart) == ("Compare", 30, 0)
     assert [run.config.method.name for run in runs.exploration.runs] == ["npg-pd", "rpg-pd"]
     assert (lab.settings.values["H"], lab.settings.seed, lab.t) == (3, 2, 4)
 
@@ -87,12 +87,48 @@ def test_a_stop_shows_the_run_that_its_command_makes(tmp_path):
 
 @pytest.mark.parametrize("name", ["orbit", "noise", "features"])
 def test_the_command_that_y_copies_makes_a_stop(tmp_path, name):
-    for stop in open_tour(name).stops[:4]:
+    for stop in [each for each in built_in_tours()[name].stops if each.scene][:4]:
         shown = stop.scene().exploration
         shown.seek(5)
         again = opened(tmp_path, with_command(shown.command())).stops[1].scene()
         again.exploration.seek(again.t)
         assert again.exploration.current.row["value"] == shown.current.row["value"]
+
+
+def test_a_prediction_makes_two_stops_and_the_first_has_not_run(tmp_path):
+    text = "# T\n## Ask\nrlx run chain --steps 40 --chart phi\n\nLook.\n\nPredict: up?\n\nNo."
+    question, answer = opened(tmp_path, text).stops
+    assert (question.text, question.asks) == ("Look.\nPredict: up?", True)
+    assert (answer.text, answer.asks) == ("No.", False)
+    before, after = question.scene(), answer.scene()
+    assert (before.t, before.exploration.horizon, after.t) == (0, 0, 40)
+    assert before.chart == after.chart
+
+
+@pytest.mark.parametrize(
+    "command", ["rlx run chain --view Answer", "rlx limits needle --chart Suc"]
+)
+def test_a_prediction_hides_a_scene_that_has_no_steps_to_hold_back(tmp_path, command):
+    question, answer = opened(tmp_path, f"# T\n## Ask\n{command}\n\nPredict: what?").stops
+    assert question.scene().panes == () != answer.scene().panes
+    assert answer.text == question.text
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        *(f"--view {view}" for view in ("Run", "Inspect", "Proof", "Compare", "Sweep", "Answer")),
+        *(f"--view {view}" for view in ("Frontier", "Model", "Episode", "Drawing")),
+        *(f"--chart '{chart}'" for chart in ("KL gap", "λ gap", "Potential", "Value", "Slack")),
+        *(f"--view Proof --chart {chart}" for chart in ("Φ", "Violation")),
+        "--view Inspect --chart From",
+        "--view Compare --chart 'Phase portrait'",
+    ],
+)
+def test_the_views_and_charts_of_earlier_releases_keep_their_names(tmp_path, shown):
+    assert (
+        opened(tmp_path, with_command(f"rlx run chain --steps 5 {shown}")).stops[1].scene().t == 5
+    )
 
 
 def test_a_models_file_is_found_beside_the_tour(tmp_path):
@@ -128,7 +164,7 @@ def test_a_tour_runs_no_code(tmp_path, command):
     [
         ("", 1, "needs a title"),
         ("Notes\n# Title", 1, "begins with its title"),
-        ("# Title\n\n## Stop\n\nNo command.", 3, "needs a command"),
+        ("# Title\n\n## Stop\n\n", 3, "needs a text, or a command"),
         ("# Title\n## Stop\nrlx run chain\n\nrlx run tree", 5, "one command"),
         ("# Title\n## Stop\nrlx\n" + "word " * 200, 2, "Make two stops"),
         ("# Title\n" + "## Stop\nrlx\n" * (MOST_STOPS + 1), 2 * MOST_STOPS + 2, "at most"),
@@ -137,6 +173,10 @@ def test_a_tour_runs_no_code(tmp_path, command):
         (with_command("rlx run chain --eta -1"), 8, "eta"),
         (with_command("rlx run chain --view Prof"), 8, "Proof"),
         (with_command("rlx run chain --chart nothing"), 8, "chart"),
+        (with_command("rlx run chain --pane polcy"), 8, "policy"),
+        (with_command("rlx limits offline --part Feature"), 8, "Features"),
+        (with_command("rlx limits offline --view Proof"), 8, "Problem"),
+        (with_command("rlx run chain --logged-episodes 0"), 8, "logged-episodes"),
         (with_command("rlx run chain --state 99"), 8, "99"),
         (with_command("rlx run chain --output x.csv"), 8, "writes files"),
         (with_command("rlx run chain --chart 'Phase"), 8, "not complete"),

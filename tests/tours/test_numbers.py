@@ -15,11 +15,13 @@ import rlx
 from rlx.cli.tours.files import built_in_files, built_in_tours
 from rlx.comparing.plan import ACCURACY
 from rlx.instances.lab.margin import node_inputs
+from rlx.instances.lab.seeds import hidden_answer
 from rlx.lab.registry import EXPERIMENTS
 from rlx.lab.report import stream
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.theory import guarantees
+from rlx.solvers.theory.display import display
 from rlx.solvers.theory.inspection import inspection, values_between
 from rlx.solvers.theory.proof import identities
 from rlx.solvers.theory.stability import step_limit
@@ -37,9 +39,12 @@ SCALES = {"": 1, "%": 100, " million": 1e-6}
 
 
 class Quoted:
-    def __init__(self, stop):
-        self._stop, self.scene = stop, stop.scene()
-        self.unchecked = f"{stop.heading}. {stop.text}"
+    """One stop, together with the stop before it if that asks for a prediction."""
+
+    def __init__(self, stop, question=None):
+        self._stop, self.scene = stop, stop.scene and stop.scene()
+        asked = "" if question is None or question.text in stop.text else question.text
+        self.unchecked = f"{stop.heading}. {asked} {stop.text}"
 
     def says(self, phrase, *values):
         """Each numeral of the phrase is its value, rounded to the digits that are written."""
@@ -68,11 +73,17 @@ class Quoted:
         return experiment(settings.experiment.name, settings.seed, **settings.values)
 
     @property
-    def frame(self):
-        study = self.lab.study
-        return (
-            study.stepped_run().frame(self.scene.t, False) if self.scene.t else study.opening(False)
-        )
+    def step(self):
+        return self.lab.study.stepped_run().at(self.scene.t, False)
+
+    def part(self, name):
+        """The last illustration of a part of the description, which the stop must have lit."""
+        assert name in self.scene.parts
+        return self.lab.study.description()[name][-1]
+
+    @property
+    def model(self):
+        return self.scene.exploration.model
 
     @property
     def screen(self):
@@ -93,6 +104,15 @@ class Run:
         assert summary.stride == 1
         return summary.between(0, self.timeline.t).first[field].squeeze()
 
+    def shown(self, name):
+        """What the method shows of this step, such as its `values` or `q`."""
+        return display(self.phase, self.timeline.step).quantities[name]
+
+    def first_within(self, share):
+        """The step from which the value stays within this share of the optimum."""
+        behind = self.past("value") < self.optimum - share * abs(self.optimum)
+        return np.flatnonzero(behind)[-1] + 1
+
     def late(self, field):
         return self.past(field)[self.timeline.t // 2 :]
 
@@ -109,7 +129,7 @@ class Lab:
 
     def curve(self, title, label):
         chart = next(each for each in self.report.charts if each.title.startswith(title))
-        curve = next(each for each in chart.series if each.label.startswith(label))
+        curve = next(each for each in chart.series if each.name.startswith(label))
         return np.asarray(curve.x, float), np.asarray(curve.y, float)
 
     def growth(self, title, label):
@@ -127,6 +147,105 @@ def near(value, target, share=1e-9):
     return np.allclose(value, target, rtol=share, atol=0)
 
 
+def values(welcome, rules, value, backup, spread, speed):
+    model = rules.model
+    paid = np.unique(model.all_signals["reward"])
+    rules.says("a reward of −1, but a step onto the cliff C earns −100", paid[1], paid[0])
+    gamma, found = model.criterion.gamma, value.run.shown("values").by_state
+    value.says("γ = 0.9", gamma)
+    above_goal, others = found[11], set(np.delete(found, [11, 13]).round(9))
+    value.says(
+        "2 steps, the cell above G is worth −1, and the others −1.9",
+        value.scene.t,
+        above_goal,
+        *others,
+    )
+    (best,) = (
+        x for x in display(backup.run.phase, backup.run.timeline.step).backups(10) if x.is_best
+    )
+    assert backup.scene.state == 10 and list(best.next_states) == [11]
+    backup.says("−1 + 0.9 × (−1) = −1.9", best.reward, best.discount, best.values[0], best.q)
+    run, start = spread.run, model.start.argmax()
+    assert near(run.shown("values").by_state[start], run.optimum)
+    moves = np.log(1 + (1 - gamma) * run.optimum) / np.log(gamma)
+    spread.says("takes 7 steps, because the goal is 7 moves", spread.scene.t, moves)
+    spread.says("worth −5.22", run.row["value"])
+    spread.scene.exploration.seek(spread.scene.t - 1)
+    assert not near(run.shown("values").by_state[start], run.optimum)
+    residual = speed.run.past("residual")
+    assert (residual[1:] <= speed.model.criterion.gamma * residual[:-1] * (1 + 1e-9)).all()
+
+
+def policy_iteration(evaluate, improve, repeat, fewer):
+    evaluate.says("only −158", evaluate.run.row["value"])
+    backups = display(improve.run.phase, improve.run.timeline.step).backups(improve.scene.state)
+    assert [each.is_best for each in backups] == [True, False, False, False]
+    repeat.says("After 5 rounds", repeat.run.first_within(1e-9))
+    run, rounds = repeat.run, []
+    for t in range(repeat.scene.t + 2):
+        repeat.scene.exploration.seek(t)
+        rounds.append(run.shown("values").by_state)
+    assert (np.diff(rounds, axis=0) > -1e-9).all() and near(rounds[-1], rounds[-2])
+    steps = (run.first_within(1e-9) for run in fewer.runs)
+    fewer.says("after 2 steps, and value iteration ■ after 6", *steps)
+
+
+def samples(no_model, tried, improve, cost):
+    tried.says("α = 0.5. After 10 episodes", tried.run.values["alpha"], tried.run.timeline.t)
+    tried.scene.exploration.seek(0)
+    tried.says("began at 0", *set(tried.run.shown("q").numbers))
+    improve.says("ε = 0.1", improve.run.values["epsilon"])
+    errors = improve.run.past("q_error")
+    assert errors[-1] < errors[0] / 20 and np.mean(np.diff(errors) == 0) > 0.5
+    cost.says("worth −15.9, where the optimum is −5.22", cost.run.row["value"], cost.run.optimum)
+    pairs = cost.model.dynamics.pairs
+    greedy = (cost.run.policy > 0.5) + pairs.spread(pairs.sizes == 1) * 0.0
+    assert near(Evaluation(cost.model, greedy).value, cost.run.optimum)
+
+
+def optimism(river, at_random, bonus, regret, draw):
+    model, dynamics = river.model, river.model.dynamics
+    paid = model.all_signals["reward"]
+    river.says("0.005. Going right at the far end earns 1", paid[0], paid[-1])
+    from_middle = dynamics.edges.owner == 2 * 2 + 1
+    river.says("35% of the time", dynamics.probability[from_middle & (dynamics.target == 3)])
+    run = at_random.run
+    at_random.says("10% of its moves", run.values["epsilon"])
+    at_random.says("300 episodes", at_random.scene.t)
+    at_random.says("worth 0.09, where the optimum is 4.67", run.row["value"], run.optimum)
+    assert run.past("value").max() < 0.1
+    counts, bonuses = (bonus.run.shown(name).numbers for name in ("counts", "bonus"))
+    scaled = (bonuses * np.sqrt(counts))[counts > 0]
+    bonus.holds("1/√N", near(scaled, scaled[0]))
+    optimist, greedy = regret.runs
+    assert np.ptp(optimist.late("strong_regret")) < 0.1 * optimist.row["strong_regret"]
+    assert near(np.diff(greedy.late("strong_regret")), greedy.row["value_gap"])
+    for run in draw.runs:
+        assert np.ptp(run.late("strong_regret")) < 0.2 * run.row["strong_regret"]
+
+
+def gradient(climbing, plain, natural, longer):
+    dynamics = climbing.model.dynamics
+    climbing.says("3 lead back", dynamics.pairs.sizes[0] - 1)
+    visits = dynamics.pairs.sum(climbing.run.timeline.step.iterate.occupancy)
+    climbing.says("0.1% of its time", visits[-1] / visits.sum())
+    plain.says("about 70 steps", np.round(plain.run.first_within(0.5), -1))
+    assert plain.run.past("value")[50] < 0.01 * plain.run.optimum
+    fast, slow = natural.runs
+    assert fast.values["eta"] == slow.values["eta"]
+    natural.says("within 1% of the optimum after 7 steps", 0.01, fast.first_within(0.01))
+    fast, slow = longer.runs
+    longer.says("10 states", len(longer.model.start))
+    longer.says("1,000 steps", longer.scene.t)
+    assert slow.row["value"] < 1e-3 * slow.optimum and fast.first_within(0.01) < 15
+    traces = (
+        rlx.run(f"vanishing:length={n}", "policy-gradient", eta=1, steps=250, every=1)
+        for n in (5, 6, 7)
+    )
+    waits = np.array([np.argmax(trace["value"] > 1) for trace in traces])
+    assert near(waits[1:] / waits[:-1], 3, 0.2)
+
+
 def problem(budget, slack, price, distance, converged, optimum):
     model = budget.run.model
     budget.says("state 0 of this chain of 6 states", model.start.argmax(), len(model.start))
@@ -135,14 +254,17 @@ def problem(budget, slack, price, distance, converged, optimum):
     slack.says("spends 5 units", spent)
     slack.says("here −1", slack.run.row["slack"])
     row, off = distance.run.row, distance.run.row["lambda"] - distance.run.target.multipliers
-    distance.holds("half of (λ − λ*)²", near(row["phi"], row["kl"] + off**2 / 2))
-    assert converged.run.verdict == "converged"
+    distance.holds("half of (λ − λ*_τ)²", near(row["phi"], row["kl"] + off**2 / 2))
+    assert converged.run.row["phi"] < 1e-9
     converged.says("rests at −0.54", converged.run.row["slack"])
     converged.says("8.7% below", converged.run.shortfall)
     best = optimum.run
     assert near(best.row["value"], best.optimum) and abs(best.row["slack"]) < 1e-9
     optimum.says("value 3.76", best.optimum)
     optimum.says("state 0 it goes right with a chance of only 13%", 0, best.policy[1])
+    # Staying at the end takes "right" at every step; shuttling takes it at every other.
+    optimum.holds("half as much", best.policy[-1] < 1e-9 < best.policy[-3] - 0.99)
+    assert np.ptp(price.run.past("lambda")) > 1.5 * price.run.target.multipliers
 
 
 def orbit(plain, sums, portrait, bandit, average, bias, friction):
@@ -215,10 +337,10 @@ def stability(edge, sweep):
     limit = step_limit(quick.model, quick.phase.settings)
     edge.says("τ = 0.3, friction wins below η = 0.119", quick.values["tau"], limit)
     etas = (run.values["eta"] for run in edge.runs)
-    edge.says("η = 0.06 ●, slowly at 0.11 ■, and not at all at 0.13 ▲", *etas)
+    edge.says("η = 0.06 ●, 0.11 ■ and 0.13 ▲", *etas)
     growth = [one_step_growth(eta) for eta in (0.001, 0.002)]
     edge.holds("grows as η²", near(growth[1] / growth[0], 4, 0.05))
-    sweep.says("an error of 9%", float(re.search(r"best: .* error (.*)%", sweep.screen)[1]) / 100)
+    sweep.says("an error of 9%", float(re.search(r"best is .* error (.*)%", sweep.screen)[1]) / 100)
 
 
 def one_step_growth(eta):
@@ -226,7 +348,7 @@ def one_step_growth(eta):
     return np.diff(rlx.run("paradox", "npg-pd", eta=eta, steps=1)["phi"])[0]
 
 
-def concavity(sags, bulges):
+def concavity(need, sags, bulges):
     for stop, side in ((sags, -1), (bulges, 1)):
         ends = np.stack([stop.run.policy, stop.run.target.policy])
         bent, straight = values_between(stop.run.model, ends, np.linspace(0, 1, 3))
@@ -238,21 +360,23 @@ def paradox(price, response, entropy):
     price.says("λ* = 1", price.run.target.multipliers)
     response.says("between −7 and 3", *np.unique(response.run.late("slack").round(9)))
     entropy.holds("rest at 0", abs(entropy.run.row["slack"]) < 1e-9)
+    assert entropy.run.values["tau_dual"] == 0
+    entropy.says("0.36 over", -rlx.run("paradox", "rpg-pd")["slack"][-1])
 
 
-def proof(terms, total, identity, envelope, flaw, budget):
+def proof(plan, terms, total, identity, envelope, flaw, budget):
     run = identity.run
     primal, dual = identities(run.phase, run.timeline.step)
     assert terms.scene.t == total.scene.t == identity.scene.t
-    assert dual.term < 0 < primal.term + dual.term and "vacuous" in terms.screen
+    assert dual.term < 0 < primal.term + dual.term
     factor = 1 - run.values["eta"] * run.values["tau"]
     assert max(abs(primal.residual), abs(dual.residual)) < 1e-12
     identity.holds("1 − ητ", near(primal.contracted, factor * run.row["kl"]))
     below = envelope.run.past("phi") <= envelope.run.past("envelope") + 1e-12
     envelope.holds("1 − ητ", below & near(dual.contracted, factor * run.row["lambda_gap"]))
-    first = flaw.run.past("phi")[0]
-    assert guarantees.theorem(flaw.run.phase).bound(flaw.scene.t, first) > first
-    budget.says("τλ* = 0.31", budget.run.values["tau"] * budget.run.target.multipliers)
+    first = envelope.run.past("phi")[0]
+    assert guarantees.theorem(envelope.run.phase).bound(envelope.scene.t, first) > first
+    budget.says("τλ*_τ = 0.31", budget.run.values["tau"] * budget.run.target.multipliers)
 
 
 def paper(friction, ahead, ranking):
@@ -264,22 +388,20 @@ def paper(friction, ahead, ranking):
     ranking.says("within 5%", ranking.scene.view_settings[ACCURACY.name])
 
 
-def needle(supervised, occam, inputs, episode, noise, tree, miss, ceiling, expert):
+def needle(supervised, occam, cheap, episode, noise, tree, miss, ceiling, real, expert):
     supervised.says("K = 16", supervised.lab.K)
     sizes, top = occam.lab.curve("Excess", "Occam")
     occam.says("95% of runs", 1 - occam.lab.delta)
     occam.holds("√(2 ln(40K)/N)", near(top, np.sqrt(2 * np.log(40 * occam.lab.K) / sizes)))
     occam.says("0.18 at N = 400", top[-1], sizes[-1])
-    mean, worst = (inputs.lab.curve("Excess", label)[1] for label in ("mean", "worst noise"))
-    assert (worst < top).all()
-    for count in ("2^64", "2^1024"):
-        inputs.holds(count, abs(inputs.lab.curve("Excess", count)[1] - mean) < 0.015)
+    means = [occam.lab.curve("Excess", count)[1] for count in ("2^64", "2^1024")]
+    assert (abs(means[0] - means[1]) < 0.02).all() and (means[0] < top).all()
     sampling = episode.lab
-    agreeing = 1 / episode.frame.pictures[0].shares[-1]
+    agreeing = 1 / episode.part("Scores").heights[-1]
     episode.says("A = 2 and H = 6, only 1 episode in 64", sampling.A, sampling.H, 1, agreeing)
     assert (noise.lab.growth("Variance", "Var") >= noise.lab.A).all()
     tree.says("H = 8 choices lead down a tree to one of 256", tree.lab.H, tree.lab.leaves)
-    (leaves,) = miss.frame.pictures
+    (leaves,) = miss.step.pictures
     assert leaves.found is None
     miss.says("64 queries", leaves.ruled_out.sum())
     miss.says("other 192", (~leaves.ruled_out).sum())
@@ -288,61 +410,61 @@ def needle(supervised, occam, inputs, episode, noise, tree, miss, ceiling, exper
     ceiling.holds("(q + 1)/A^H", near(success[:-1], (q[:-1] + 1) / lab.A**lab.H))
     ceiling.says("90% of the time takes 230", 0.9, q[success >= 0.9][0])
     ceiling.holds("doubles", near(lab.growth("Queries for 90%", "best"), 2, 0.02))
+    real.says("32 leaves", real.model.dynamics.terminal.sum())
+    real.says("climbs to 28", real.run.row["strong_regret"])
+    seeds = {hidden_answer(seed, 32): seed for seed in range(300)}.values()
+    traces = [rlx.run(f"needle:H=5,seed={s}", "ucbvi", bonus=0, steps=35) for s in seeds]
+    assert len(traces) == 32
+    real.says("regret is 23", np.mean([trace["strong_regret"][-1] for trace in traces]))
+    real.says("below 15.5", sum(1 - (q + 1) / 32 for q in range(32)))
     expert.holds("half of the leaves", expert.lab.A == 2)
-    expert.says("8 true labels find the needle among 256", expert.lab.labels, 2**expert.lab.H)
+    expert.says("8 true labels find the one leaf among 256", expert.lab.labels, 2**expert.lab.H)
     assert expert.lab.success == 1
 
 
 def linear_policy(promise, features, ceiling, teacher):
     promise.says("one leaf in 256", 2**promise.lab.H)
-    scores, dimension = features.frame.pictures[-1], node_inputs(promise.lab.H - 1).shape[1]
+    scores, dimension = features.part("Margin"), node_inputs(promise.lab.H - 1).shape[1]
     promise.says("33 numbers", dimension)
     features.says("here 128 in 33", len(scores.scores), dimension)
     apart = (scores.scores > 0) == scores.positive
-    features.holds("action 0 the best", scores.positive.sum() == 1)
+    assert scores.positive.sum() == 1
     features.holds("action 1 there and action 0", apart)
     q, success = ceiling.lab.curve("Success", "ceiling")
     ceiling.holds("(q + 1)/2^H", near(success[:-1], (q[:-1] + 1) / 2**ceiling.lab.H))
     most, layers = int(4 / teacher.lab.margin**2), teacher.lab.H
     teacher.says("at most 19", most)
-    teacher.says("at most 152 in all H = 8", most * layers, layers)
+    teacher.says("H = 8", layers)
     *_, finished = stream(EXPERIMENTS["linear-policy"], teacher.lab.study)
     teacher.says("about 21.5", finished.figures["mistakes"].value)
     teacher.holds("doubles", near(teacher.lab.growth("Searching", "queries"), 2, 0.02))
 
 
-def offline(promise, worlds, twice, linear, cause, errors, test, horizon, backup, twin, flat):
-    promise.says("d = 8", promise.lab.d)
-    lab, (picture,) = worlds.lab, worlds.frame.pictures
-    worlds.says("H = 4 layers", lab.H)
-    worlds.says("4 states", picture.covered)
-    worlds.holds("+1 or −1", "±1" in picture.facts["the coins"][0])
-    instance, (empty, rich) = twice.lab.study.instance, picture.worlds
-    down = instance.features[:-1][instance.moves[:-1] == picture.covered]
-    twice.says("8 moves with data", len(instance.covered))
-    own = near(instance.covered @ instance.covered.T, np.eye(8)) and instance.covered.max() == 1
-    twice.holds("1 for that move and 0 for the others", own)
-    twice.holds("half the sum of those", near(instance.features[-1], down.sum(0) / 2))
-    twice.says("the 4 moves down", len(down))
-    twice.says("length 1", np.linalg.norm(instance.features[-1, 0]))
-    for phrase in ("worth twice the next", "half the sum of the 4 moves' values: twice"):
-        twice.holds(phrase, near(rich.values[:-1], 2 * rich.values[1:]))
-    start = linear.lab.world, rich.rewards[0], rich.values[1]
-    linear.says("World 1 the start pays 0.5 and leads to an x worth 0.5", *start)
-    always_x = (instance.moves[-1] == picture.covered).all()
-    linear.holds("twice the next", always_x and near(rich.values[0], 2 * rich.values[1]))
-    cause.holds("twice the coins' mean", near(rich.values[-1], 2 * lab.r))
-    cause.says("doubled 4 times", np.log2(rich.values[0] / lab.r))
-    cause.says("If it is 0, the start is worth 0", empty.rewards[-1], empty.values[0])
-    cause.says("just 0.0625, the start is worth 1", lab.r, rich.values[0])
-    error = abs(errors.frame.pictures[0].fits[0].errors)
+def offline(promise, moves, worlds, features, twice, rewards, errors, test, horizon, *later):
+    backup, twin, flat = later
+    lab, instance = moves.lab, moves.lab.study.instance
+    k, values = len(instance.moves) - 1, instance.x_values()
+    moves.says("H = 4 layers", lab.H)
+    moves.says("4 states", k)
+    assert (instance.moves[-1] == k).all()
+    worlds.holds("+1 or −1", not instance.rewards[:-1, :-1].any())
+    drops = instance.features[:-1][instance.moves[:-1] == k]
+    assert near(instance.covered @ instance.covered.T, np.eye(8))
+    features.says("8 moves in the data", len(instance.covered))
+    features.holds("half the sum of those", near(instance.features[-1], drops.sum(0) / 2))
+    features.says("the 4 drops", len(drops))
+    features.says("length 1", np.linalg.norm(instance.features[-1, 0]))
+    for phrase in ("worth twice the next", "half the sum of the 4 drops' values, which is twice"):
+        twice.holds(phrase, near(values[:-1], 2 * values[1:]))
+    rewards.says(
+        "pays 8 r and leads to an x worth 8 r", instance.rewards[0, -1] / lab.r, values[1] / lab.r
+    )
+    rewards.says("doubled 4 times", np.log2(values[0] / lab.r))
+    rewards.says("1/16 makes the start worth 1", 1, 1 / lab.r, values[0])
+    error = errors.step.pictures[-1].heights
     for phrase in ("Errors double", "doubles the value doubles the error"):
         errors.holds(phrase, near(error[:-1], 2 * error[1:]))
     errors.says("8 times", error[0] / error[-1])
-    for seed in range(3, 6):
-        other = EXPERIMENTS["offline"].study(errors.scene.settings.values, seed)
-        error = other.stepped_run().frame(lab.H, False).pictures[0].fits[0].errors
-        assert near(error[0], 8 * error[-1])
     layers, flips = horizon.lab.curve("Samples", "N_star")
     means = (lab.d / 2) ** (-layers / 2)
     test.holds("about 1/√N, so that takes about 1/r²", near(flips * means**2, 6.6, 0.05))
@@ -350,75 +472,70 @@ def offline(promise, worlds, twice, linear, cause, errors, test, horizon, backup
     horizon.holds("halves r", near(means[1:], means[:-1] / 2) and lab.r in means)
     horizon.says("by 4", horizon.lab.growth("Samples", "N_star").mean())
     horizon.holds("(d/2)^H", near(flips / (lab.d / 2) ** layers, 6.6, 0.05))
-    hard, complete = backup.lab.study.instances.values()
-    backup.holds("World 1 again", near(hard.rewards, instance.rewards))
+    hard, complete = twin.lab.study.instances.values()
+    assert near(hard.rewards, instance.rewards)
 
     def is_linear(mdp, next_x):
         """The backup into layer 0 of a guess that values the next x so."""
-        guess = np.append(np.zeros(picture.covered), next_x)
+        guess = np.append(np.zeros(k), next_x)
         return mdp.residual(mdp.rewards[0, :, None] + guess[mdp.moves]) < 1e-12
 
-    guesses = np.linspace(-1, 1, 9)
-    assert [each for each in guesses if is_linear(hard, each)] == [rich.values[1]]
-    backup.holds("layer 1 is worth 0, which is linear, with all weights 0", not is_linear(hard, 0))
-    backup.says(
-        "down at 0, and the start at its reward, 0.5", hard.rewards[0, 0], hard.rewards[0, -1]
-    )
-    backup.holds("the moves down 0 must give x 0 too", near(hard.features[-1], down.sum(0) / 2))
-    assert all(is_linear(complete, each) for each in guesses) and not complete.rewards[:-1].any()
+    backup.holds("layer 1 is worth 0", not is_linear(hard, 0))
+    paid = hard.rewards[0, 0], hard.rewards[0, -1] / lab.r
+    backup.says("drops at 0, and the start at its reward, 8 r", *paid)
+    backup.holds("the drops 0 must give x 0 too", near(hard.features[-1], drops.sum(0) / 2))
+    assert all(is_linear(complete, each) for each in np.linspace(-1, 1, 9))
+    assert not complete.rewards[:-1].any()
     twin.holds("twice that mean", near(hard.features[-1], 2 * complete.features[-1]))
-    flat.says("stays at 0.087", *set(flat.lab.curve("Error", "twin: exact")[1].round(9)))
-    flat.holds("about doubles", near(flat.lab.growth("Error", "hard: exact"), 2, 0.01))
+    flat.says("stays at 0.087", *set(flat.lab.curve("Error", "twin")[1].round(9)))
+    flat.holds("about doubles", near(flat.lab.growth("Error", "hard"), 2, 0.01))
 
 
-def linear_q(settings, unknowns, clues, linear, fading, coins, both_a, *later):
-    gap, leaks, both_b, design, stops, cost = later
-    a, b = unknowns.lab, gap.lab
-    actions, dimension = a.study.geometry.vectors.shape
-    settings.says("d = 32", dimension)
-    unknowns.says("m = 1,024", actions)
-    clues.says("H = 30", clues.lab.H)
-    unknowns.holds("at most 1/4", near(a.overlap, 1 / 4))
-    geometry, star = a.study.geometry, a.study.star
-    likeness, wrong = geometry.vectors @ geometry.vectors.T, np.delete(np.arange(actions), star)
-    cost_of, _ = a.study.instance.outcome(star, 0, wrong[0], wrong[1:])
-    pay, _ = a.study.instance.outcome(star, 1, wrong, np.array(star))
-    linear.holds("costs 1/2", near(cost_of, -geometry.p[wrong[0], wrong[1:]] / 2))
-    linear.holds("pays 1/2 plus", near(pay, 1 / 2 + likeness[wrong, star]))
-    linear.holds("The halves cancel", a.residual < 1e-12)
-    fading.holds("1/2 plus", near(geometry.p, 1 / 2 + likeness))
-    fading.holds("3/4 or less", near(a.largest_p, 3 / 4))
+def linear_q(unknowns, actions, moves, linear, example, clues, fading, online, both_b, *later):
+    no_gap, coins, both_a, design, cost = later
+    b, a = actions.lab, no_gap.lab
+    geometry, star = b.study.geometry, b.study.star
+    actions.says("m = 1,024", len(geometry.vectors))
+    overlap, wrong = geometry.vectors @ geometry.vectors.T, np.delete(np.arange(b.m), star)
+    cost_of, _ = b.study.instance.outcome(star, 0, wrong[0], wrong[1:])
+    pay, _ = b.study.instance.outcome(star, 1, wrong, np.array(star))
+    linear.holds("⟨v_a, v*⟩ + 1/2", near(pay, 1 / 2 + overlap[wrong, star]))
+    linear.holds("−p/2", near(cost_of, -geometry.p[wrong[0], wrong[1:]] / 2))
+    linear.holds("The halves cancel", b.residual < 1e-12)
+    _, (_, state, *_), *rows = example.part("Example").rows
+    for _, signs, p, *_ in rows:
+        agreeing = np.mean([x == y for x, y in zip(state, signs, strict=True)])
+        assert float(p) == agreeing - (1 - agreeing) + 1 / 2
+    fading.holds("3/4 or less", near(b.largest_p, 3 / 4))
+    length, survival = 1 / (1 - b.largest_p), fading.part("Fading").heights[-1]
+    fading.says("at most 4 moves", length)
+    fading.says("about 1 episode in 4,200", 1, 1 / survival)
+    fading.says("30 layers", b.H)
+    online.holds("1/16 or more", near(b.min_gap, 1 / 16))
+    both_b.says("m/4", length)
+    both_b.holds("about (4/3)^H", near(1 / survival, (4 / 3) ** b.H, 0.3))
+    both_b.says("100 episodes, no learner names a* more than 42%", b.budget, both_b.lab.ceiling)
     mean = a.largest_p**a.H
     coins.holds("at most (3/4)^H", near(mean, (3 / 4) ** coins.lab.H))
     coins.says("1/mean² flips to see that: 31 million at H = 30", 1, 1 / mean**2, a.H)
     both_a.holds("(4/3)^(2H)", near(1 / mean**2, (4 / 3) ** (2 * both_a.lab.H)))
     both_a.says("100 queries succeed at most 10%", both_a.lab.budget, both_a.lab.ceiling)
     assert near(both_a.lab.sweep, both_a.lab.ceiling, 0.05)
-    gap.holds("1/16 or more", near(b.min_gap, 1 / 16))
-    gap.holds("at least 1/4", near(1 - b.largest_p, 1 / 4))
-    moves, survival = 1 / (1 - b.largest_p), leaks.lab.largest_p ** (leaks.lab.H - 1)
-    leaks.says("at most 4 moves", moves)
-    leaks.says("about 1 episode in 4,200", 1, 1 / survival)
-    leaks.says("30 layers", leaks.lab.H)
-    both_b.says("m/4", moves)
-    both_b.holds("about (4/3)^H", near(1 / survival, (4 / 3) ** b.H, 0.3))
-    both_b.says("100 episodes, no learner names star more than 42%", b.budget, both_b.lab.ceiling)
     design.says("32 well-spread", design.lab.probe_queries)
-    design.says("32 weights", dimension)
-    design.says("1,024 actions", design.lab.m)
-    (bars,) = stops.frame.pictures
-    below = np.nanmax(bars.heights) < bars.level
-    stops.holds("below half the gap", below and near(bars.level, stops.lab.min_gap / 2))
+    (bars,) = design.step.pictures
+    half_gap = bars.level[1]
+    design.holds(
+        "half the gap", bars.heights.max() < half_gap and near(half_gap, design.lab.min_gap / 2)
+    )
     (sizes, hard), (_, easy) = (cost.lab.curve("Cost", label) for label in ("a and b", "c"))
     cost.says("d = H = 2,100", round(np.interp(0, np.log(hard / easy)[1:], sizes[1:]), -2))
 
 
-def noise(floor, fewer, smaller, kept):
+def noise(rollouts, floor, fewer, smaller, kept):
     sampled, exact = floor.runs
-    floor.says("100 samples", sampled.values["samples"])
+    floor.says("100 rollouts", sampled.values["samples"])
     discounts = (each.criterion.gamma for each in (sampled.model, rlx.run("chain", steps=0).model))
-    floor.says("discount 0.7 in place of 0.9", *discounts)
-    assert "samples 100" in floor.screen
+    rollouts.says("discount 0.7 in place of 0.9", *discounts)
     assert sampled.late("phi").min() > 1000 * exact.row["phi"]
     many, one = fewer.runs
     ratio, count = one.late("phi").mean() / many.late("phi").mean(), many.values["samples"]
@@ -436,14 +553,57 @@ def noise(floor, fewer, smaller, kept):
     assert kept.runs[1].late("phi").max() < kept.run.late("phi").min() / 10
 
 
-def safety(used, weak, strong, settling):
-    used.says("55% of its steps", np.mean(used.run.past("slack") < 0))
-    weak.says("−276", weak.run.row["weak_violation"])
-    strong.says("reached 720", np.maximum(-strong.run.past("slack")[:-1], 0).sum())
-    damped, plain = settling.runs
-    assert np.ptp(damped.late("strong_violation")) < 20
-    assert plain.row["strong_violation"] > damped.row["strong_violation"]
-    settling.says("near 500", np.round(damped.row["strong_violation"], -2))
+def safety(used, weak, strong, settling, misplaced):
+    runs = [run for stop in (used, weak, strong, settling, misplaced) for run in stop.runs]
+    used.says("η = 0.02", *{run.values["eta"] for run in runs})
+    weak.holds("below 60", weak.run.past("weak_violation") < 60)
+    assert (abs(weak.run.past("weak_regret")) < 60).all()
+    strong.says("reached 3,480", np.maximum(-strong.run.past("slack")[:-1], 0).sum())
+    assert near(
+        strong.run.late("strong_violation")[0], strong.run.row["strong_violation"] / 2, 0.02
+    )
+    settled = settling.run
+    assert np.ptp(settled.late("strong_violation")) < 2 and abs(settled.shortfall) < 1e-3
+    settling.says("at 316", settled.row["strong_violation"])
+    biased = misplaced.runs[1]
+    misplaced.says("0.54 over", np.diff(biased.late("strong_violation")).mean())
+    freed = rlx.run("chain", "rpg-pd", eta=0.02, tau_dual=0, steps=3000, every=1000)
+    assert np.diff(freed["strong_violation"])[-1] < 1
+
+
+def logs(records, truth, frequencies, honest, more, own):
+    means = truth.model.all_signals["reward"]
+    truth.says("10 actions", len(means))
+    truth.holds(
+        "pays 1 or 0", set(rlx.simulate(truth.model, "uniform").log_table()["reward"]) == {0, 1}
+    )
+    truth.says(
+        "Action 9 pays 60% of the time, and every other action 40%",
+        means.argmax(),
+        means.max(),
+        *set(means[:-1]),
+    )
+    truth.says("earns 0.42", means.mean())
+    seen, count = frequencies.model.all_signals["reward"], len(frequencies.model.log.pair)
+    frequencies.says("50 random actions, which is about 5 records", count, count / len(means))
+    frequencies.says("Action 8 paid", seen.argmax())
+    few, many = rlx.solve(honest.model), rlx.solve(more.model)
+    frequencies.says(
+        "value of 1 for it. It really earns 0.4", few.fitted_value, means[seen.argmax()]
+    )
+    honest.says("estimate is 0.49", few.value)
+    assert few.bound < few.logged_value and many.bound > many.logged_value
+    more.says("2,000 records", len(more.model.log.pair))
+    picked = np.ravel(many.policy).argmax()
+    more.says(
+        "action 9 and estimates it at 0.61, where the truth is 0.6",
+        picked,
+        many.value,
+        means[picked],
+    )
+    more.says("The bound, 0.54", many.bound)
+    for phrase in ("1. rlx", "2. rlx", "3. rlx", "--gamma 0.9"):
+        own.holds(phrase, True)
 
 
 def features(everything, nothing, root, fit, richer, finding):
@@ -484,14 +644,15 @@ def exploring(given, episodes, deeper, search):
     lab = search.lab
     assert depth(deeper) == lab.H
     search.says("of the 128", lab.leaves)
-    search.says("64 tries", lab.q)
+    search.says("64 queries", lab.q)
     search.says("only 65 leaves, and so find it at most 51%", lab.ceiling * lab.leaves, lab.ceiling)
 
 
 @pytest.mark.parametrize("name", built_in_files())
 def test_every_number_is_true(name):
     tour = built_in_tours()[name]
-    stops = [Quoted(stop) for stop in tour.stops]
+    pairs = zip(tour.stops, (None, *tour.stops), strict=False)
+    stops = [Quoted(stop, x if x and x.asks else None) for stop, x in pairs if not stop.asks]
     globals()[name.replace("-", "_")](*stops)
     texts = tour.title, tour.summary, *(stop.unchecked for stop in stops)
     assert [text for text in texts if NUMBER.search(text)] == []

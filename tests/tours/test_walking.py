@@ -5,11 +5,12 @@ from driving import SMALL, drive, journey, press, screen_text, text_after, typed
 
 from rlx.cli.commands.explore import offered_tours
 from rlx.cli.tours.files import built_in_files, built_in_tours, open_tour
+from rlx.cli.tours.scenes import PANES
 from rlx.tui.app import ExplorerApp, Opening
 
-MOST_LINES = 6
+MOST_LINES, CARD_COLUMNS = 5, 76
 """Of a built-in stop's text. Its picture needs the rest of the window."""
-SUMMARY_COLUMNS = 53
+SUMMARY_COLUMNS = 49
 """Beside the titles, in the list of tours."""
 BOTH_HALVES = """\
 # Both halves
@@ -22,6 +23,8 @@ Second words.
 ## Its chart
 rlx limits needle:H=3 --chart Success
 Third words.
+## Words alone
+Only words.
 ## An answer
 rlx grid --view Answer
 Fourth words.
@@ -37,22 +40,23 @@ def test_every_stop_fits(name):
     tour = built_in_tours()[name]
     assert len(tour.summary) <= SUMMARY_COLUMNS
     for stop in tour.stops:
-        lines = stop.lines(SMALL[0])
-        assert " ".join(lines) == stop.text and max(map(len, lines)) <= SMALL[0]
-        assert len(lines) <= MOST_LINES, stop.heading
-        assert len(f"{stop.heading}    {tour.title}, 10 of 10") <= SMALL[0]
+        lines = stop.lines(CARD_COLUMNS)
+        assert " ".join(lines).split() == stop.text.split()
+        assert len(lines) <= (MOST_LINES if stop.scene else 2 * MOST_LINES), stop.heading
+        assert len(f"{stop.heading}    {tour.title}, 10 of 10") <= CARD_COLUMNS
 
 
 def test_a_tour_leads_through_both_halves_and_back_to_the_users_run(tmp_path):
     (path := tmp_path / "tour.md").write_text(BOTH_HALVES)
     tour = open_tour(str(path))
     walk = [
-        (["N", "t", "enter"], ["First [bold]words.", "1 of 4", "V = ", "t = 7 "]),
+        (["N", "t", "enter"], ["First [bold]words.", "1 of 5", "Value", "t = 7 "]),
         (["n"], ["First", "t = 8 "]),
-        (["enter"], ["Second words.", "t = 2 (queries)"]),
+        (["enter"], ["Second words.", "Query 2:", "t = 2 "]),
         (["backspace"], ["First", "t = 7 "]),
-        (["enter", "enter"], ["Third words.", "ceiling"]),
-        (["enter"], ["Fourth words.", "4 of 4"]),
+        (["enter", "enter"], ["Third words.", "any learner"]),
+        (["enter"], ["Only words."]),
+        (["enter"], ["Fourth words.", "5 of 5"]),
         (["enter"], ["That was the last stop"]),
         (["U"], ["t = 10 "]),
     ]
@@ -66,30 +70,61 @@ def test_a_tour_leads_through_both_halves_and_back_to_the_users_run(tmp_path):
     drive(ExplorerApp(Opening(tours=lambda: offered_tours(tour))), script)
 
 
-def test_a_tour_that_is_named_starts_at_once_and_then_offers_the_next():
+def test_a_finished_tour_is_marked_in_later_sittings_and_the_next_is_offered():
     tour = open_tour("concavity")
-    assert "Not concave, 1 of" in text_after(explorer(tour=tour))
     keys = *["enter"] * len(tour.stops), "t", "enter"
     assert "The paradox, 1 of" in text_after(explorer(tour=tour), *keys)
+    listed = text_after(explorer(), "t")
+    assert "Not concave ✓" in listed and listed.count("✓") == 1
 
 
-def test_a_stop_that_shows_the_drawing_alone_keeps_the_tours_keys_and_the_parameters():
-    text = text_after(explorer(), "t", "enter", "enter")
-    assert "π* →" in text and "enter next" in text and "KL gap" not in text
-    for key in ("p", "escape"):
-        assert "instance  chain" in text_after(explorer(), "t", "enter", key)
+def test_a_named_tour_shows_no_other_model_first():
+    app = explorer(tour=open_tour("paradox"))
+    assert "The paradox, 1 of" in text_after(app)
+    assert app.page.edits.exploration.model.name == "paradox"
+    assert "chain" not in text_after(explorer(tour=open_tour("paradox")), "escape", "U")
 
 
-def test_the_proofs_flaw_is_on_screen_where_the_tour_points_at_it():
-    text = text_after(explorer(tour=open_tour("proof")), *["enter"] * 4)
-    assert "A flaw in the published proof" in text and "arXiv:2303.02738" in text
+def test_leaving_a_tour_at_its_first_words_leaves_a_model_to_explore():
+    assert "chain" in text_after(explorer(tour=open_tour("values")), "escape")
+
+
+def test_only_the_pane_under_discussion_is_shown_until_the_user_asks_for_more():
+    def text(*keys):
+        return text_after(explorer(tour=open_tour("problem")), *keys)
+
+    assert "goes right" in text() and "KL gap" not in text() and "Instance" not in text()
+    assert "Instance" in text("p")
+    assert "KL gap" in text("escape")
+
+
+@pytest.mark.parametrize("view", PANES)
+def test_each_pane_that_a_stop_may_name_is_there(tmp_path, view):
+    stops = (
+        f"## {p}\nrlx compare chain --method pid --steps 1 --view {view} --pane {p}\n"
+        for p in PANES[view]
+    )
+    (path := tmp_path / "tour.md").write_text("# T\n" + "".join(stops))
+
+    async def script(pilot):
+        for pane in PANES[view]:
+            drawn = {each.id for each in pilot.app.screen._compositor.visible_widgets}
+            assert drawn & set(PANES[view]) == {pane}
+            await press(pilot, "enter")
+
+    drive(explorer(tour=open_tour(str(path))), script)
+
+
+def test_enter_goes_on_from_a_view_that_has_its_own_use_for_it(tmp_path):
+    (path := tmp_path / "tour.md").write_text("# T\n## A\nrlx --view Sweep\n## B\nThe end.")
+    assert "The end." in text_after(explorer(tour=open_tour(str(path))), "enter")
 
 
 def test_the_first_tour(snap_compare):
-    run = journey("t", "enter", "enter", "enter", shows=["A price on effort"], charts=True)
+    run = journey("t", *["enter"] * 3, shows=["A state's value"])
     assert snap_compare(explorer(), terminal_size=SMALL, run_before=run)
 
 
 def test_a_tour_from_the_lab(snap_compare):
-    run = journey("l", "t", typed("offline"), "enter", "enter", shows=["Two worlds", "World 1"])
+    run = journey("l", "t", typed("offline"), *["enter"] * 3, shows=["Two worlds", "world 1"])
     assert snap_compare(explorer(), terminal_size=SMALL, run_before=run)
