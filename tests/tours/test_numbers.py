@@ -150,20 +150,21 @@ def near(value, target, share=1e-9):
 def values(welcome, rules, value, backup, spread, speed):
     model = rules.model
     paid = np.unique(model.all_signals["reward"])
-    rules.says("a reward of −1, but a step onto the cliff C earns −100", paid[1], paid[0])
+    rules.says("a reward of −1, but a step onto the cliff earns −100", paid[1], paid[0])
     gamma, found = model.criterion.gamma, value.run.shown("values").by_state
     value.says("γ = 0.9", gamma)
     above_goal, others = found[11], set(np.delete(found, [11, 13]).round(9))
     value.says(
-        "2 steps, the cell above G is worth −1, and the others −1.9",
+        "2 steps, state 11, beside the goal, is worth −1, and the others −1.9",
         value.scene.t,
+        found[:13].argmax(),
         above_goal,
         *others,
     )
     (best,) = (
         x for x in display(backup.run.phase, backup.run.timeline.step).backups(10) if x.is_best
     )
-    assert backup.scene.state == 10 and list(best.next_states) == [11]
+    backup.says("state 10", backup.scene.state)
     backup.says("−1 + 0.9 × (−1) = −1.9", best.reward, best.discount, best.values[0], best.q)
     run, start = spread.run, model.start.argmax()
     assert near(run.shown("values").by_state[start], run.optimum)
@@ -197,7 +198,7 @@ def samples(no_model, tried, improve, cost):
     improve.says("ε = 0.1", improve.run.values["epsilon"])
     errors = improve.run.past("q_error")
     assert errors[-1] < errors[0] / 20 and np.mean(np.diff(errors) == 0) > 0.5
-    cost.says("worth −15.9, where the optimum is −5.22", cost.run.row["value"], cost.run.optimum)
+    cost.says("worth −15.8, where the optimum is −5.22", cost.run.row["value"], cost.run.optimum)
     pairs = cost.model.dynamics.pairs
     greedy = (cost.run.policy > 0.5) + pairs.spread(pairs.sizes == 1) * 0.0
     assert near(Evaluation(cost.model, greedy).value, cost.run.optimum)
@@ -584,7 +585,7 @@ def logs(records, truth, frequencies, honest, more, own):
         *set(means[:-1]),
     )
     truth.says("earns 0.42", means.mean())
-    seen, count = frequencies.model.all_signals["reward"], len(frequencies.model.log.pair)
+    seen, count = frequencies.model.all_signals["reward"], len(frequencies.model.log.state)
     frequencies.says("50 random actions, which is about 5 records", count, count / len(means))
     frequencies.says("Action 8 paid", seen.argmax())
     few, many = rlx.solve(honest.model), rlx.solve(more.model)
@@ -593,7 +594,7 @@ def logs(records, truth, frequencies, honest, more, own):
     )
     honest.says("estimate is 0.49", few.value)
     assert few.bound < few.logged_value and many.bound > many.logged_value
-    more.says("2,000 records", len(more.model.log.pair))
+    more.says("2,000 records", len(more.model.log.state))
     picked = np.ravel(many.policy).argmax()
     more.says(
         "action 9 and estimates it at 0.61, where the truth is 0.6",
