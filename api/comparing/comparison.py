@@ -8,8 +8,6 @@ import numpy as np
 
 from rlx.comparing import wording
 from rlx.comparing.group import Group
-from rlx.comparing.plan import ACCURACY as ACCURACY
-from rlx.comparing.plan import SEEDS as SEEDS
 from rlx.comparing.plan import GridOptions, plan
 from rlx.comparing.runs import Runs
 from rlx.export.rows import row_table
@@ -25,9 +23,6 @@ class Comparison(Runs):
     """`comparison["error"]` is an array of shape (models, methods, seeds, rows)."""
 
     TASK, KEEPS_CURVES = "Comparing", True
-
-    def __init__(self, plan: Any, *former: Any) -> None:
-        super().__init__(Comparison.of(plan, *former).plan if former else plan)
 
     @property
     def models(self) -> list[str]:

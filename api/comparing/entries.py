@@ -310,16 +310,3 @@ def _text(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{','.join(map(_text, value))}]"
     return number(value, _LABEL_DIGITS).replace(",", "") if isinstance(value, float) else str(value)
-
-
-# The former names, until their users have moved.
-Contestant = NamedMethod
-
-
-def grounds(model: Any, load: Any) -> Any:
-    return model
-
-
-def contestants(methods: Any, shared: Mapping[str, Any], model: Model) -> list[NamedMethod]:
-    named = named_methods(method_entries(methods), shared, model)
-    return [each._replace(config=each.own_config) for each in named]

@@ -11,8 +11,6 @@ import numpy as np
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.expression import names_in
 from rlx.solvers.support.parameters import Parameter, Real, Values, Whole, with_formulas_evaluated
-from rlx.solvers.support.parameters import joined_spec as joined_spec
-from rlx.solvers.support.parameters import split_spec as split_spec
 
 MAX_RUNS = 1_000_000
 """Of one sweep or comparison. Their plan and their last rows then take about a gigabyte."""

@@ -2,14 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlx.solvers.answer.followed import Followed, deciding_states
+from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import Optimum, optimum
@@ -80,11 +81,11 @@ class Solved:
         return policy
 
     @cached_property
-    def parts(self) -> list[tuple[float, Floats]]:
+    def parts(self) -> Sequence[tuple[float, Followed]]:
         """The stationary policies that the optimum draws from at the start, with their chances."""
         if not self.model.constraints or self.solution.is_stationary:
-            return [(1.0, self.policy)]
-        return [(weight, part.policy) for weight, part in self.solution.mixed.parts]
+            return [(1.0, Followed(self.model, self.policy))]
+        return self.solution.mixed.parts
 
     @cached_property
     def taken(self) -> Bools:
@@ -130,24 +131,19 @@ class Solved:
 
     def earnings_on(self, other: "Solved") -> Earnings | None:
         """What this policy earns on the other model; None if it lacks an action that it needs."""
-        model, matching = other.model, matching_pairs(other.model, self.model)
-        pairs, totals = model.process.pairs, np.zeros((2, len(model.rows)))
-        for weight, own_policy in self.parts:
-            policy = np.where(matching >= 0, own_policy[matching], 0.0)
-            if not model.constraints and np.array_equal(policy, other.policy):
-                return Earnings(other.best.value, np.zeros(0), np.zeros(1))
-            undecided = pairs.sum(policy) < 1 - _LEAST_PROBABILITY
-            followed = Followed(model, np.where(pairs.spread(undecided), other.policy, policy))
-            try:
-                if (
-                    undecided.any()
-                    and (undecided & followed.reached & deciding_states(model)).any()
-                ):
+        model, totals = other.model, np.zeros((2, len(other.model.rows)))
+        try:
+            for weight, own in self.parts:
+                # Where only amounts differ, the policy's visits are the same, and need no solve.
+                followed = own if _same_chains(self.model, model) else _carried_over(own, other)
+                if followed is None:
                     return None
+                if not model.constraints and np.array_equal(followed.policy, other.policy):
+                    return Earnings(other.best.value, np.zeros(0), np.zeros(1))
                 sizes = model.absolute_rows @ followed.occupancy
                 totals += weight * np.array([list(map(followed.total, model.rows)), sizes])
-            except Uncertified:
-                return None
+        except Uncertified:
+            return None
         rounding = 10 * ROUNDING * (totals[1] + np.abs(np.append(0.0, model.bounds)))
         return Earnings(float(totals[0, 0]), totals[0, 1:] - model.bounds, rounding)
 
@@ -159,16 +155,48 @@ class Solved:
         return 0.0 if abs(loss) <= earnings.rounding[0] else loss
 
 
-def solved_at(build: Build, values: Values, near: Solved | Unsolved | None) -> Solved | Unsolved:
+def solved_at(build: Build, values: Values, near: Solved | None) -> Solved | Unsolved:
     """Build and solve one model, starting from the optimum `near` if there is one."""
     try:
         with retitled("Solving", lambda: None):
             model = build(values)
-            return Solved(
-                values, model, optimum(model, near.best if isinstance(near, Solved) else None)
-            )
+            # What the solver has worked out about the transitions is kept with the dynamics.
+            if near and _are_copies(near.model.dynamics, model.dynamics):
+                model = replace(model, dynamics=near.model.dynamics)
+            return Solved(values, model, optimum(model, near.best if near else None))
     except RlxError as error:
         return Unsolved(values, error.with_traceback(None))
+
+
+def _are_copies(first: Dynamics, second: Dynamics) -> bool:
+    """Whether these are two objects with the same states, actions and transitions."""
+
+    def arrays(of: Dynamics) -> list[Any]:
+        sizes = of.pairs.sizes, of.edges.sizes, of.action, of.terminal, of.step, of.leak
+        return [of.probability, of.target, *sizes, of.state_labels.values, of.action_labels.values]
+
+    return first is not second and all(map(np.array_equal, arrays(first), arrays(second)))
+
+
+def _same_chains(first: Model, second: Model) -> bool:
+    """Whether each policy visits the states of both models alike."""
+    return (
+        first.dynamics is second.dynamics
+        and first.criterion.options == second.criterion.options
+        and first.rows.shape[1] == second.rows.shape[1]
+        and np.array_equal(first.start, second.start)
+        and not any(x.timing.takes_time or x.allowed is not None for x in (first, second))
+    )
+
+
+def _carried_over(own: Followed, other: Solved) -> Followed | None:
+    """The policy on the other model, or None if it may come to a state where it has no action."""
+    model, matching = other.model, matching_pairs(other.model, own.model)
+    policy, pairs = np.where(matching >= 0, own.policy[matching], 0.0), model.process.pairs
+    undecided = pairs.sum(policy) < 1 - _LEAST_PROBABILITY
+    followed = Followed(model, np.where(pairs.spread(undecided), other.policy, policy))
+    is_stuck = undecided.any() and (undecided & followed.reached & deciding_states(model)).any()
+    return None if is_stuck else followed
 
 
 def matching_pairs(model: Model, other: Model) -> Ints:
@@ -198,7 +226,7 @@ def _step_state_action(model: Model, pairs: Ints) -> tuple[Ints, Ints, Ints]:
 
 def _matching_labels(ours: Labels, theirs: Labels) -> Ints:
     """Where each of our labels stands among theirs, or −1."""
-    if ours is theirs or ours.values.tolist() == theirs.values.tolist():
+    if ours is theirs or np.array_equal(ours.values, theirs.values):
         return np.arange(len(ours))
     places = {label: index for index, label in enumerate(theirs)}
     return np.array([places.get(label, -1) for label in ours])

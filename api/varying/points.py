@@ -76,7 +76,8 @@ class Optimiser:
     def solved(self, values: Values, near: Solved | Unsolved | None = None) -> Solved | Unsolved:
         if values == self.present_values:
             return self.present
-        return solved_at(self.build, values, near if isinstance(near, Solved) else self.present)
+        starts = (each for each in (near, self.present) if isinstance(each, Solved))
+        return solved_at(self.build, values, next(starts, None))
 
     def point(self, here: Solved | Unsolved) -> Point:
         if isinstance(here, Unsolved):
