@@ -1,18 +1,12 @@
 import numpy as np
 import own_methods
 import pytest
-from driving import LARGE, drive, press, screen_text, text_after, typed
+from driving import LARGE, drive, press, screen_text, text_after, to_field, typed
 
 import rlx
 from rlx.running import run_config
 from rlx.solvers.theory.inspection import inspection
 from rlx.tui.app import ExplorerApp, Opening
-
-
-async def select(pilot, name):
-    """Go to a field of the parameter pane."""
-    names = [each.parameter.name for each in pilot.app.page.form.fields]
-    await press(pilot, "home", ["down"] * names.index(name))
 
 
 def test_the_pane_sets_up_a_run_that_learns(tmp_path):
@@ -30,10 +24,10 @@ def test_the_pane_sets_up_a_run_that_learns(tmp_path):
             ("d", ["left"]),
             ("eta", [typed("0.5/t^0.5"), "enter"]),
         ):
-            await select(pilot, name)
+            await press(pilot, to_field(name))
             await press(pilot, *keys)
         await press(pilot, "escape", "N")
-        for view in "2346":
+        for view in "1143":
             await press(pilot, view)
         return pilot.app.page.edits.exploration
 
@@ -47,9 +41,9 @@ def test_the_pane_sets_up_a_run_that_learns(tmp_path):
 def test_the_inspector_shows_the_estimate_that_the_method_followed(feedback):
     config = run_config("rpg-pd", feedback=feedback, features="groups", eta=0.5, tau="0.3/t")
     app = ExplorerApp(Opening(config=config, steps=4))
-    text = text_after(app, "2")
+    text = text_after(app, "1")
     assert all(
-        word in text for word in ("est. Q", "fit", "tried", "The fit misses", "estimated as")
+        word in text for word in ("estimate", "fit", "tried", "The fit misses", "estimated as")
     )
     timeline = app.page.edits.exploration.current
     step, found = timeline.step, inspection(timeline.phase, timeline.step)
@@ -62,7 +56,7 @@ def test_under_a_horizon_the_inspector_moves_through_its_steps():
     config = run_config("npg-pd", eta=1)
 
     async def script(pilot):
-        await press(pilot, "2", ">")
+        await press(pilot, "1", ">")
         second = screen_text(pilot.app)
         await press(pilot, "<", "<")
         return second, screen_text(pilot.app)
@@ -78,12 +72,12 @@ def test_under_a_horizon_the_inspector_moves_through_its_steps():
 def test_a_parameter_may_share_its_name_with_another_line_of_the_pane():
     async def script(pilot):
         # The Compare view's own accuracy is the first line.
-        await press(pilot, "3", "p")
-        await select(pilot, "eta")
-        await press(pilot, "down", "down")
+        await press(pilot, "4", "p")
+        await press(pilot, to_field("eta"))
+        await press(pilot, "down")
         for value in ("0.3", "0.4"):
             await press(pilot, typed(value), "enter")
         return screen_text(pilot.app), pilot.app.page.edits.exploration.current.phase.values
 
     text, values = drive(ExplorerApp(Opening(config=run_config(own_methods.Homonyms))), script)
-    assert values["accuracy"] == 0.4 and "to an error of 5%" in text
+    assert values["accuracy"] == 0.4 and "an error of 5%" in text

@@ -124,12 +124,13 @@ def test_quitting_while_playing_leaves_no_late_answer_at_the_prompt(explorer):
     rlx.check_restored()
 
 
-def test_a_crash_restores_the_terminal_and_loses_nothing(terminal):
+def test_a_fault_ends_nothing_and_is_printed_after_quitting(terminal):
     rlx = terminal(sys.executable, "-c", CRASHING)
     rlx.reaches(0)
     rlx.press("N", "t = 10 ")
-    rlx.send("?")
-    assert rlx.status() == 1
+    rlx.press("?", "Unexpected ZeroDivisionError")
+    rlx.send("q")
+    assert rlx.status() == 0
     assert b"ZeroDivisionError" in rlx.output.rpartition(b"\x1b[?1049l")[2]
     rlx.check_restored()
     assert reopen(latest()).t == 10

@@ -49,7 +49,7 @@ def test_ctrl_z_then_bg_then_fg(shell, wrapper):
     shell.press("clear; bg; sleep 0.3; echo $((6 * 8))th\n", "48th")
     until_stopped(shell)
     shell.resize(140, 45)
-    shell.press("fg\n", "t = 10 ", "Potential")
+    shell.press("fg\n", "t = 10 ", "Slack")
     shell.press("n", "t = 11 ")
 
 

@@ -7,7 +7,7 @@ from terminals import DOWN
 
 def test_keys_that_redraw_much_do_not_queue_frames(explorer):
     rlx = explorer(size=(120, 40))
-    rlx.press("?", "↑↓ scroll")
+    rlx.press("?", "↓ more")
     rlx.rate, rlx.greatest_backlog = 0, 0
     for _ in range(30):
         rlx.send(DOWN)
@@ -15,7 +15,7 @@ def test_keys_that_redraw_much_do_not_queue_frames(explorer):
     rlx.send("qN")
     time.sleep(0.3)
     rlx.rate = None
-    rlx.shows("t = 10 ", "Potential")
+    rlx.shows("t = 10 ", "Slack")
     assert rlx.greatest_backlog <= 2 * rlx.largest_frame
 
 
@@ -65,7 +65,7 @@ def test_play_shows_behind_a_dialog(explorer):
     rlx = explorer()
     rlx.press(" g", "Go to t")
     rlx.until(lambda: rlx.t > 30)
-    rlx.press("123", "> 123")
+    rlx.press("123", "› 123")
 
 
 def test_nothing_is_sent_while_paused(explorer):

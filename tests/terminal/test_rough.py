@@ -51,9 +51,9 @@ def test_the_flag_overrules_the_terminal(explorer):
     rlx.until(lambda: braille(rlx.text) > 40)
 
 
-def test_no_color_leaves_only_bold_dim_and_reverse(explorer):
+def test_no_color_leaves_only_bold_dim_underline_and_reverse(explorer):
     codes = colour_codes(explorer(env={"NO_COLOR": "1"}))
-    assert {1, 7} <= codes <= {0, 1, 2, 7, 39, 49}
+    assert {1, 7} <= codes <= {0, 1, 2, 4, 7, 39, 49}
 
 
 @pytest.mark.parametrize("env", [{"TERM": "xterm"}, {"COLORTERM": "truecolor"}], ids=str)
@@ -62,7 +62,7 @@ def test_only_the_terminals_own_colours_are_used_and_neither_black_nor_white(exp
     rlx = explorer(env=env)
     rlx.press("?", "Help")
     rlx.send("q")
-    assert {36} <= colour_codes(rlx) <= {0, 1, 2, 7, 39, 49, *range(31, 37)}
+    assert {36} <= colour_codes(rlx) <= {0, 1, 2, 4, 7, 39, 49, *range(31, 37)}
 
 
 def test_a_small_window_says_so_and_recovers(terminal):
@@ -78,7 +78,7 @@ def test_a_small_window_says_so_and_recovers(terminal):
     rlx.resize(60, 30)
     rlx.shows("too small: 60×30")
     rlx.resize(140, 45)
-    rlx.shows("t = 1 ", "Potential")
+    rlx.shows("t = 1 ", "Slack")
 
 
 def test_stray_bytes_are_neither_fatal_nor_keys(explorer):
@@ -94,9 +94,9 @@ def test_the_mouse_in_both_dialects(explorer):
     rlx = explorer()
     x, y = rlx.place_of("n step")
     rlx.press(f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m", "t = 1 ")
-    place = bytes(32 + each for each in rlx.place_of("Inspect"))
-    rlx.press(b"\x1b[M " + place + b"\x1b[M#" + place, "From π_t to π*")
-    rlx.press("1]", "t = 101 ", "KL gap")
+    place = bytes(32 + each for each in rlx.place_of("One step"))
+    rlx.press(b"\x1b[M " + place + b"\x1b[M#" + place, "Step 1 → 2")
+    rlx.press("11]", "t = 101 ", "KL gap")
     x, y = rlx.place_of("KL gap")
     rlx.send(f"\x1b[<0;{x + 15};{y + 2}M\x1b[<0;{x + 15};{y + 2}m")
     rlx.until(lambda: 10 < rlx.t < 90)

@@ -78,9 +78,9 @@ def step_play_resize_copy_and_quit(rlx):
     rlx.press("nnn" + LEFT, "t = 2 ")
     rlx.send(" ")
     rlx.until(lambda: rlx.t > 20 and braille(rlx.text) > 10)
-    assert "Potential" not in rlx.text
+    assert "Slack" not in rlx.text
     rlx.resize(140, 45)
-    rlx.shows("Potential", "playing")
+    rlx.shows("Slack", "playing")
     rlx.press("rnn", "t = 2  paused")
     rlx.press("y", "rlx run chain")
     copied = rlx.until(lambda: re.search(rb"\x1b\]52;c?;([\w+/=]+)[\a\x1b]", bytes(rlx.output)))

@@ -9,8 +9,8 @@ WORD_LEFT, WORD_RIGHT = "\x1b[1;5D", "\x1b[1;5C"
 
 def test_a_dialog_takes_the_shells_editing_keys(explorer):
     rlx = explorer()
-    rlx.press(f":two three{CTRL_A}one {CTRL_E} four five{CTRL_W}six", "> one two three four six")
-    rlx.press(f"{WORD_LEFT * 3}[b]{WORD_RIGHT}{CTRL_K}end", "> one two [b]three end")
+    rlx.press(f":two three{CTRL_A}one {CTRL_E} four five{CTRL_W}six", "› one two three four six")
+    rlx.press(f"{WORD_LEFT * 3}[b]{WORD_RIGHT}{CTRL_K}end", "› one two [b]three end")
 
 
 def test_a_parameter_is_edited_in_place_and_later_keys_find_it_changed(explorer):

@@ -102,7 +102,7 @@ def _backup_lines(
     def sum_text(each: ActionBackup, named: bool) -> str:
         order = np.argsort(-each.chances, kind="stable")
         terms = [
-            f"{readable(each.chances[i], digits=3)}·"
+            f"{readable(each.chances[i], digits=3)}·" * bool(each.chances[i] < 1)
             + (
                 f"V({model.dynamics.state_labels[each.next_states[i]]})"
                 if named
@@ -111,7 +111,8 @@ def _backup_lines(
             for i in order[:_MOST_SUCCESSORS]
         ]
         ahead = " + ".join(terms + ["…"] * (len(order) > _MOST_SUCCESSORS)) or "0"
-        return f"{readable(each.reward)} + {readable(each.discount)}·({ahead})"
+        ahead = f"({ahead})" if len(order) > 1 else ahead
+        return f"{readable(each.reward)} + {readable(each.discount)}·{ahead}"
 
     for ways in ((True, False), (False,), ()):
         rows: list[list[Span]] = [
@@ -161,7 +162,7 @@ def _remark(timeline: Timeline, shown: Display) -> str:
     """What the columns are, and how far what the method is told lies from the truth."""
     if shown.quantities:
         by_pair = (each for each in shown.quantities.values() if each.by == "pair")
-        return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol != it.title)
+        return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol not in it.title)
     config, sign = timeline.config, timeline.run.model.objective.sign
     sentences = ["Actions with a higher Q gain probability from π_t to π_t+1."]
     if config.feedback.is_sampled:

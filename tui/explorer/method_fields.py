@@ -79,7 +79,7 @@ def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
             FEEDBACK,
             config.feedback.name,
             partial(use, "feedback", FEEDBACKS.__getitem__),
-            minor=not config.feedback.is_sampled,
+            minor=config.feedback.name == method.feedback,
             descriptions={name: each.summary for name, each in FEEDBACKS.items()},
         ),
         *numbers[len(own) :],

@@ -26,6 +26,8 @@ _WORDS = {
     "tau": "friction",
     "tau_dual": "price friction",
     "gamma": "discount",
+    "alpha": "step",
+    "epsilon": "exploration",
 }
 """What the panes call the parameters whose names only spell their symbols."""
 _FIRST_OPTIONS: dict[str, Values] = {

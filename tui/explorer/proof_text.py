@@ -127,9 +127,7 @@ def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
     row, phase, p = timeline.row, timeline.phase, timeline.phase.settings
     facts = "There is no envelope, since a step size times its τ exceeds 1."
     if has_envelope(phase):
-        facts = (
-            f"Φ = {readable(row['phi'])} ≤ {readable(row['envelope'])}, the envelope of that rule."
-        )
+        facts = f"Φ = {readable(float(row['phi']))} ≤ {readable(float(row['envelope']))}, the envelope of that rule."
     rule = (
         f"Together: Φ_t+1 ≤ (1 − ητ)·Φ_t + E_π + E_λ, with 1 − ητ = {readable(1 - p.eta * p.tau)}."
     )

@@ -159,19 +159,19 @@ class RunProgress:
         pairs = pairs_of(model, state, stage)
         table: dict[str, Any] = {}
         if columns := quantity_columns(step_display(timeline.phase, timeline.step), pairs):
-            heading = shortened(f"in {model.dynamics.state_labels[state]}", 10)
+            heading = shortened(f"state {model.dynamics.state_labels[state]}", 12)
             table = {heading: action_names(model, pairs), **dict(list(columns.items())[:2])}
         return cls(rows, has_target, " ".join(remarks), table)
 
     def draw(self, canvas: Canvas) -> None:
         body = canvas.inside()
         lines = self._table(body.width)
-        canvas.framed("Progress", foot="z has more" if len(lines) > body.height else "")
+        of_state = table_lines(self.state_table, body.width, least_width=body.width)
+        cut = len(lines) + len(of_state) > body.height
+        canvas.framed("Progress", foot="more in One step" if cut else "")
         meanings = [text for heading, text in _MEANINGS.items() if self._shows(heading)]
         parts = [
-            table_lines(self.state_table, body.width, least_width=body.width)[
-                : body.height - len(lines)
-            ],
+            of_state[: max(0, body.height - len(lines))],
             wrapped(self.remark, body.width, MUTED) if self.remark else [],
             wrapped("\n".join(meanings), body.width, MUTED)
             if body.height > _ROWS_FOR_MEANINGS

@@ -15,7 +15,7 @@ _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
 class CommandSheet(Dialog):
     """It has no frame at its sides, which a selection with the mouse would copy."""
 
-    DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; }"
+    DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; padding: 0; }"
 
     def __init__(self, command: str) -> None:
         super().__init__(Picture(partial(_draw, command)))

@@ -24,8 +24,8 @@ class Dialog(Layer):
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
-    Dialog > Picture { width: 100%; max-width: 80; height: 100%; max-height: 9;
-                       background: ansi_default; }
+    Dialog > Picture { width: 100%; max-width: 82; height: 100%; max-height: 9;
+                       padding: 0 1; background: ansi_default; }
     """
 
     def __init__(self, picture: Picture) -> None:

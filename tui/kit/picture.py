@@ -25,7 +25,7 @@ class Picture(Widget):
         self._is_alone = False
         self._drawing = drawing
         self._rows: list[Row] = []
-        self._targets: list[tuple[Region, Callable[[int, int], None]]] = []
+        self._targets: list[tuple[Region, Callable[[int, int], object]]] = []
 
     @property
     def active(self) -> bool:
@@ -52,7 +52,7 @@ class Picture(Widget):
         self._drawing = drawing
         self.redraw()
 
-    def clickable(self, part: Canvas, action: Callable[[int, int], None]) -> None:
+    def clickable(self, part: Canvas, action: Callable[[int, int], object]) -> None:
         """While drawing: have a click on `part` call `action` with its place in the part."""
         self._targets.append((Region(part.left, part.top, part.width, part.height), action))
 
