@@ -66,6 +66,22 @@ def find_slips(states: Labels, source: Ints, target: Ints) -> list[Slip]:
     return sorted(slips, key=lambda slip: not slip.is_terminal)
 
 
+def written_alike(labels: Labels) -> list[tuple[int, int]]:
+    """The pairs of labels that differ only in how they are written, as `Ward A` and `ward a` do.
+
+    A log's states are all entered and left, so there this is the only sign of a typo.
+    """
+    if labels.values.dtype.kind == "i":
+        return []
+    first: dict[str, int] = {}
+    pairs = [
+        (first[form], at)
+        for at, form in enumerate(_forms(labels))
+        if first.setdefault(form, at) != at and (len(form) >= _FEWEST_LETTERS or form.isdigit())
+    ]
+    return pairs if len(pairs) <= max(_MOST_NAMESAKES, len(labels) // 2) else []
+
+
 def _twins(
     forms: list[str], has: Bools, loose: list[int], sound: Bools
 ) -> Iterator[tuple[int, int]]:

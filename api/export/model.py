@@ -13,7 +13,7 @@ from rlx.instances.cells import shielded
 from rlx.instances.draft import REWARD
 from rlx.instances.numbering import BATCH, equal_keys, mapped
 from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
-from rlx.instances.slips import find_slips
+from rlx.instances.slips import find_slips, written_alike
 from rlx.instances.timing import flow_name, terminal_name
 from rlx.solvers.mdp.dynamics import EVERY_STEP
 from rlx.solvers.mdp.labels import Labels
@@ -76,6 +76,8 @@ def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
     alone = dynamics.terminal & np.any([np.zeros(len(states)), *by_state.values()], axis=0)
     for slip in find_slips(dynamics.state_labels, edges.source, edges.target):
         alone[slip.state] = True
+    for pair in written_alike(dynamics.state_labels) if model.log else ():
+        alone[pair[1]] = True
     empty = [""] * (len(columns) + 2)
     yield (
         [states[state], *empty, *(repr(float(it[state])) for it in by_state.values())]

@@ -4,7 +4,7 @@ import shlex
 
 import numpy as np
 import pytest
-from driving import text_after, typed
+from driving import field, text_after, to_field, typed
 
 import rlx
 from rlx.cli.model_options import load_options
@@ -67,7 +67,8 @@ def test_a_saved_file_and_its_command_keep_the_criterion(spec, criterion, tmp_pa
 
 
 def test_the_pane_changes_the_criterion():
-    keys = "p", "end", ["up"] * 8, "enter", typed("horizon"), "enter", "down", typed("10"), "enter"
-    shown = [line[:25].split() for line in text_after(ExplorerApp(), *keys).splitlines()]
-    for line in (["criterion", "horizon"], ["H", "10"], ["effort", "≤", "4", "total"]):
-        assert line in shown
+    app = ExplorerApp()
+    choice = "p", to_field("criterion"), "enter", typed("horizon"), "enter", "escape"
+    text_after(app, *choice, *field("horizon", "10"))
+    model = app.page.edits.exploration.model
+    assert (model.criterion.stages, str(model.constraints[0])) == (10, "effort<=4")

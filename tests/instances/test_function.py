@@ -5,7 +5,7 @@ import json
 import shlex
 
 import pytest
-from driving import text_after, typed
+from driving import field, text_after, to_field
 from model_contents import by_pair, contents, successors
 
 import rlx
@@ -177,7 +177,7 @@ def test_refusals(spec, message):
 
 def test_a_parameter_is_a_field_and_goes_into_the_command():
     app = ExplorerApp(Opening("mine.py:walk"))
-    text = text_after(app, "p", ["down"] * 3, typed("6"), "enter", "escape", "y")
+    text = text_after(app, *field("length", "6"), "y")
     assert shlex.split(app.clipboard)[2] == "mine.py:walk:length=6", text
     assert app.page.edits.exploration.model.dynamics.state_count == 7
 
@@ -190,9 +190,9 @@ def test_a_saved_exploration_runs_its_code_only_with_consent(tmp_path):
     assert saved.source.with_start("1").with_parameter("gamma", 0.7).model.gamma == 0.7
     with pytest.raises(rlx.InputError, match="never runs code"):
         saved.source.with_own_parameter("length", 6)
-    there_and_back = "p", ["down"] * 2, ["left", "right"], "escape"
-    every_view = *"2346789", "7", "y", "escape", "r", "U"
+    there_and_back = "p", to_field("gamma"), ["left", "right"], "escape"
+    every_view = *"1234", "y", "escape", "r", "U"
     text_after(ExplorerApp(Opening("a.rlx")), "R", "enter", *there_and_back, *every_view)
     assert not (tmp_path / "ran").exists()
-    assert "lazy" in text_after(ExplorerApp(Opening("a.rlx")), "R", "down", "enter", size=(80, 40))
+    assert "Reloaded" in text_after(ExplorerApp(Opening("a.rlx")), "R", "down", "enter")
     assert (tmp_path / "ran").exists()

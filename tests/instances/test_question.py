@@ -6,7 +6,7 @@ import shlex
 import networkx as nx
 import numpy as np
 import pytest
-from driving import text_after, typed
+from driving import field, text_after, typed
 from model_contents import assert_sound, by_pair, contents, successors
 
 import rlx
@@ -130,11 +130,10 @@ def test_a_saved_exploration_and_its_command_carry_the_question(tmp_path):
 
 
 def test_the_explorer_asks_for_the_objective_and_shows_the_question():
-    keys = typed("min cost"), "enter", "enter", "p", "end", ["up"] * 4, "2", "enter"
-    text = text_after(ExplorerApp(Opening("costs.csv")), *keys)
-    shown = [line[:25].split() for line in text.splitlines()]
-    for line in (["criterion", "discounted"], ["objective", "min", "cost"], ["until", "2"]):
-        assert line in shown
+    app = ExplorerApp(Opening("costs.csv"))
+    text_after(app, typed("min cost"), "enter", "enter", *field("until", "2"))
+    model = app.page.edits.exploration.model
+    assert (model.objective, model.gamma, model.until) == (("cost", -1), 0.9, ("2",))
 
 
 @pytest.mark.parametrize(

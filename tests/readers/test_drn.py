@@ -148,3 +148,26 @@ def test_the_benchmark_set_is_read_whole():
         assert_sound(model)
         assert model.dynamics.state_count == text.count(b"\nstate ")
         assert model.dynamics.pair_count == text.count(b"\taction ")
+
+
+def test_states_and_actions_keep_their_names(read):
+    text = GAMBLE.replace("bet [2", "put on(a, b[1]) [2").replace("over\n", "over\n//[x=2]\n")
+    text = text.replace("x=2", "x=3\t& !won", 1)
+    model = read(text, "m.drn", start="1")
+    assert (model.states, model.start_name) == (["x=1", "x=3 & !won", "x=2"], "x=3 & !won")
+    assert by_pair(model, model.reward)["x=1", "put on(a, b[1])"] == 2
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"gamma": 1, "until": "over"},
+        {"gamma": 0.5, "until": "over"},
+        {"gamma": 0.5},
+        {"gamma": 1, "horizon": 3},
+    ],
+)
+def test_a_start_inside_a_label_has_reached_it(read, question):
+    model = read(GAMBLE, "m.drn", maximize="2*over", start={0: 0.5, 1: 0.5}, **question)
+    assert rlx.solve(model).value == pytest.approx(2)
+    assert rlx.solve(rlx.load(model, start=0, maximize="over")).value == pytest.approx(1)

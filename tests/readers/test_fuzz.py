@@ -5,6 +5,7 @@ import io
 import json
 import os
 import random
+import re
 import zipfile
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ import pytest
 from model_contents import assert_sound, contents
 
 import rlx
+from rlx.instances.policies import read_policy
 
 ROUNDS = int(os.environ.get("RLX_FUZZ_ROUNDS", "300"))
 
@@ -29,6 +31,10 @@ b,go,7,1,0,0,0
 b,stay,b,1,3,0,0
 7,,,,,,0
 """
+DRN = (
+    "@type: MDP\n@reward_models\n c \n@model\nstate 0 [1, 2] init\n\taction go [0, 1/2]\n"
+    "\t\t0 : 0.5\n\t\t1 : 1/2\nstate 1 [0, 0] goal\n\taction 0 [0, 0]\n\t\t1 : 1\n"
+)
 ARRAYS = [
     {"P": np.full((3, 2, 2), 0.5), "R": np.ones((2, 3)), "cost": np.ones(2), "start": 0},
     {"Q_data": np.ones(2), "Q_indices": [1, 0], "Q_indptr": [0, 1, 2], "Q_shape": (2, 2)}
@@ -142,9 +148,7 @@ def test_json_of_any_shape(read):
 
 
 def test_drn(read):
-    text = "@type: MDP\n@reward_models\n c \n@model\nstate 0 [1, 2] init\n\taction go [0, 1/2]\n"
-    text += "\t\t0 : 0.5\n\t\t1 : 1/2\nstate 1 [0, 0] goal\n\taction 0 [0, 0]\n\t\t1 : 1\n"
-    survivors(lambda rng: read(mutated(rng, text).encode(errors="surrogateescape"), "m.drn"))
+    survivors(lambda rng: read(mutated(rng, DRN).encode(errors="surrogateescape"), "m.drn"))
 
 
 def test_graphml(read):
@@ -170,3 +174,66 @@ def test_model_syntax(spec, tmp_path, monkeypatch):
 def test_option_syntax(option, text):
     chain = rlx.load("chain")
     survivors(lambda rng: rlx.load(chain, **{option: mutated(rng, text)}))
+
+
+LOG = """episode,step,state,action,reward,done
+1,0,a,go,1,0
+1,1,b,go,-2,0
+1,2,a,stay,0.5,1
+2,0,b,go,1,0
+2,1,b,go,1,0
+2,2,a,,,
+"""
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (LOG, {"log": True}),
+        (LOG, {"log": True, "censored": True, "columns": "state=state+step"}),
+        ("s,a,to,count,r,done\na,go,b,3,1,0\nb,go,a,2,0,0\nb,go,,1,0,1\n", {}),
+        ("state,action,a,b,reward\na,go,3,1,1\nb,go,1,,2\n", {"log": True}),
+        ("s,a,to,p,r,step,terminal_r\na,go,b,1,1,,2\nb,go,a,1,0,0,\n", {"horizon": 2}),
+        ("s,a,to,rate,r,c_rate\na,go,b,2,1,3\na,go,a,1,1,3\nb,go,a,1,0,0\n", {}),
+    ],
+)
+def test_logs_and_timed_models(read, text, options):
+    survivors(lambda rng: read(mutated(rng, text).encode(errors="surrogateescape"), **options))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("rewards", "state,action,step,tax\na,go,0,1\na,go,,2\nb,stay,1,3\n"),
+        ("rewards", "state,next_state,step,tax\na,b,0,1\nb,7,,2\n"),
+        ("terminal_values", "state,reward\na,1\n7,2\n"),
+        ("policy", "step,state,action,probability\n,a,go,1\n,b,go,0.5\n,b,stay,0.5\n1,b,go,1\n"),
+    ],
+)
+def test_further_tables(read, tmp_path, option, text):
+    path, model = tmp_path / "further.csv", read(CSV, horizon=3)
+
+    def attempt(rng):
+        path.write_bytes(mutated(rng, text).encode(errors="surrogateescape"))
+        if option != "policy":
+            return read(CSV, horizon=3, **{option: path})
+        assert model.stages.pairs.sum(read_policy(model, path)) == pytest.approx(1)
+        return model
+
+    survivors(attempt)
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.drn"])
+def test_a_number_that_is_damaged_is_never_read_as_another(read, name):
+    text = CSV if name == "m.csv" else DRN
+    clean = contents(read(text, name))
+    for number in re.finditer(r"(?<=[,\[ ])-?[\d./]+(?=[,\]]|\n)", text):
+        for damage in ("", "x", "#N/A", "nan", "1..0", "inf", "--1"):
+            damaged = text[: number.start()] + damage + text[number.end() :]
+            with suppress(rlx.InputError):
+                model = contents(read(damaged, name))
+                # A damaged label is another label, which this test is not about.
+                if model["successors"] == clean["successors"]:
+                    assert model == clean, damaged

@@ -168,3 +168,8 @@ def test_a_taxi_picks_its_passenger_up_at_the_named_stop(tmp_path):
 def test_an_added_terminal_state_is_off_the_map():
     model = rlx.load("gym:CliffWalking-v1", gamma=0.9, start="uniform")
     assert model.layout.map.cell.tolist() == [*range(48), -1]
+
+
+def test_a_parameter_may_be_a_fraction():
+    lakes = (rlx.load(f"gym:FrozenLake-v1:success_rate={it}", gamma=0.9) for it in ("3/4", "0.75"))
+    assert next(lakes).dynamics.probability.tolist() == next(lakes).dynamics.probability.tolist()

@@ -174,6 +174,8 @@ NO_STEPS = FRAME.drop(columns="step")
         (FULL.replace("8,1,ill,treat", "8,1,ill,"), "Line 6: the action is empty"),
         (FULL.replace("8,1,", ",1,"), "Line 6: the episode is empty"),
         (FULL.replace("8,1,", "8,,"), "Line 6: the step is empty"),
+        (FULL.replace("9,0,weak", "9,0,Weak"), "Line 8: is the state 'Weak' meant to be 'weak'"),
+        (FULL.replace("treat,-2", "Treat.,-2"), "is the action 'Treat.' meant to be 'treat'"),
         (FULL.replace("-2", ""), "Line 6: the reward is empty"),
         (FULL.replace("dead,1", "dead,2"), "done must be 0 or 1"),
         (VISITS.fillna({"reward": 100}), "shows no move that earned it"),

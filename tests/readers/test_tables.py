@@ -271,3 +271,70 @@ def test_long_files_are_read_alike_by_the_quick_and_the_careful_splitter(read):
     assert contents(model) == contents(read(text([NAMES[:5], *quoted])))
     with pytest.raises(rlx.InputError, match="Line 8003 has 6 cells"):
         read(text([NAMES[:5], *rows[:8000], [1, 9, 1, 1], [1, 9, 1, 1, 1, 1], *rows[8000:]]))
+
+
+def test_several_tables_of_rewards_are_joined(tmp_path):
+    (tmp_path / "r.csv").write_text(
+        "state;run;repair\ngood;10;n/a\nusé €;4;-1500\nTotal;14;", "utf-8"
+    )
+    wear = FRAME[["state", "action", "wear"]].drop_duplicates()
+    model = rlx.load(FRAME[NAMES[:4]], rewards=[tmp_path / "r.csv", wear], gamma=0.9)
+    assert contents(model) == EXPECTED
+
+
+@pytest.mark.parametrize("cell", ["n/a", "", "#REF!", "nan"])
+def test_a_reward_that_is_needed_is_never_taken_for_zero(cell):
+    rewards = {"state": ["good", "usé €"], "run": [10, 4], "repair": [cell, cell]}
+    with pytest.raises(rlx.InputError, match="Row 1: the repair "):
+        rlx.load(FRAME[NAMES[:4]], rewards=rewards, gamma=0.9)
+
+
+def test_the_encoding_and_the_sheet_are_named(read, tmp_path):
+    with pytest.warns(UserWarning, match="was read as Windows-1252"):
+        read(FILES["cp1252.csv"])
+    with pytest.raises(rlx.InputError, match="Unknown encoding 'rot13'"):
+        read(FILES["cp1252.csv"], encoding="rot13")
+    path = workbook(tmp_path / "book.xlsx", Notes=[["by Ann"]], Moves=[NAMES, *ROWS])
+    with pytest.warns(UserWarning, match="The sheet 'Moves'"):
+        rlx.load(path, gamma=0.9)
+
+
+DAYS = np.array(["2024-01-01", "2024-01-02"])
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (np.float32([0.1, 0.2]), np.float64([0.1, 0.2])),
+        (np.float64(np.float32([0.1, 0.2])), np.float32([0.1, 0.2])),
+        (np.array([False, True]), np.array([0, 1])),
+        (np.array([0.0, 1.0]), np.array([False, True])),
+        (DAYS.astype("M8[ns]"), DAYS.astype("M8[us]")),
+        (DAYS.astype("M8[D]"), DAYS.astype("M8[ms]")),
+        (np.array([1, 2], "m8[ms]"), np.array([1, 2], "m8[ms]").astype("m8[ns]")),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_columns_of_different_types_do_not_split_a_state(source, target):
+    columns = {"state": source, "to": target[::-1], "p": np.ones(2), "r": np.ones(2)}
+    models = [rlx.load(kind(columns), gamma=0.9) for kind in (dict, pd.DataFrame, pl.DataFrame)]
+    models.append(rlx.from_edges(source, [0, 0], target[::-1], 1, 1, gamma=0.9))
+    assert [len(model.states) for model in models] == [2] * 4
+
+
+@pytest.mark.parametrize("kind", [pl.List(pl.Int64), pl.Array(pl.Int64, 2), "struct"])
+def test_nested_columns_of_polars_are_tuples(kind):
+    states = pl.Series([[0, 1], [1, 1]], dtype=None if kind == "struct" else kind)
+    if kind == "struct":
+        states = pl.Series([{"x": 0, "y": 1}, {"x": 1, "y": 1}])
+    frame = pl.DataFrame({"state": states, "to": states.reverse(), "p": 1, "r": 1})
+    assert rlx.load(frame, gamma=0.9).states == ["(0, 1)", "(1, 1)"]
+    with pytest.raises(rlx.InputError, match=r"the probability .* is no number"):
+        rlx.load(frame.with_columns(p=states), gamma=0.9)
+
+
+def test_a_policy_may_have_the_shape_of_the_users_own_arrays():
+    chances = np.array([[[0, 1, 0], [0, 0, 1]], [[0, 0, 1], [1, 0, 0]], np.zeros((2, 3))])
+    model = rlx.from_arrays(chances, [[1, 5], [2, 0], [0, 0]], layout="SAS", gamma=0.5, start=0)
+    for policy in ([[1, 0], [1, 0], [0, 0]], [[1.0, 0], [1, 0], [0.5, 0.5]], [0, 0, 1]):
+        assert rlx.evaluate(model, policy).value == pytest.approx(2)

@@ -213,6 +213,7 @@ def test_a_time_span_is_not_read_in_nanoseconds(unit):
         (f"{HEADER},duration\na,go,a,1,1,-1", {}, "the duration of going to 'a' is -1"),
         (f"{HEADER},terminal_reward\na,go,b,.5,1,9\na,go,a,.5,1,0", {}, "not its next state"),
         (QUEUE.replace("3,0,-2,1\n1", "3,0,0,1\n1"), {}, "the reward_rate differs"),
+        (QUEUE.replace(",-2,", ",two,"), {}, "the reward_rate 'two' is no number"),
         (QUEUE.replace("wear_rate", "duration"), {}, "both rates and durations"),
         (QUEUE.replace("1,2,5", "1,-2,5"), {}, "the rate of going to '1' is -2"),
         (FERRY, {"terminal_values": {"iland": 1}}, "Did you mean 'island'"),

@@ -7,7 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from rlx.instances.cells import unshielded
 from rlx.instances.numbering import label_text
-from rlx.solvers.support.errors import InputError, MissingOption, listed, option, quoted, unknown_name
+from rlx.solvers.support.errors import (
+    InputError,
+    MissingOption,
+    listed,
+    option,
+    quoted,
+    unknown_name,
+)
 
 Purpose = Literal["model", "log", "rewards", "policy", "plain"]
 """What a table is read for. A table of terminal values is read like one of rewards, and in a plain

@@ -68,7 +68,9 @@ class LabelCodes:
         cells = self._others.values
         texts = [str(cells[~code]).strip().removesuffix(".0") for code in coded]
         if all(map(_is_plain_whole, texts)):
-            keys = np.append(np.array(list(map(int, texts)), np.intp), distinct.values[len(texts) :])
+            keys = np.append(
+                np.array(list(map(int, texts)), np.intp), distinct.values[len(texts) :]
+            )
             rank = numbered(keys)[1][0]
         else:
             texts += map(str, distinct.values[len(texts) :].tolist())

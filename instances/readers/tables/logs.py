@@ -14,6 +14,7 @@ from rlx.instances.readers.tables.labels import MISSING
 from rlx.instances.readers.tables.rewards import with_rewards
 from rlx.instances.readers.tables.rows import Rows
 from rlx.instances.readers.tables.wide import wide_edges
+from rlx.instances.slips import written_alike
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.log import Log
@@ -49,6 +50,8 @@ def log_draft(rows: Rows, reading: Reading) -> Draft:
     records = _counted_records(rows, reading) if is_counted else _single_records(rows, reading)
     moves, episode = with_rewards(records.moves, reading, is_log=True), records.episode
     check_signals(moves)
+    declared = [row.label for row in rows.state_rows]
+    _check_spelling(moves, {*declared, *reading.until})
     endings = records.endings | np.isin(moves.states.texts(), reading.until)
     kept, notes = _moves_before_cut_off(moves, endings, reading)
     if not kept.all():
@@ -76,7 +79,7 @@ def log_draft(rows: Rows, reading: Reading) -> Draft:
         firsts = np.bincount(records.first_states, minlength=len(moves.states))[states.values]
         start = firsts / firsts.sum()
     return replace(
-        assemble(frequencies, declared=list(frequencies.states)),
+        assemble(frequencies, [*declared, END], "add a row with only that state"),
         log=log,
         start=start,
         start_origin="the episodes' first states",
@@ -224,13 +227,30 @@ def _with_endings(
     return _Records(replace(moves, states=states, target=target), endings, terminal_values)
 
 
+def _check_spelling(moves: Edges, declared: set[str]) -> None:
+    """Two spellings of one label would split its records."""
+    columns = {"state": (moves.states, moves.source), "action": (moves.actions, moves.action)}
+    for kind, (labels, column) in columns.items():
+        for pair in written_alike(labels):
+            rarer, usual = sorted(pair, key=lambda label: np.count_nonzero(column == label))
+            if kind == "action" or declared.isdisjoint([labels[rarer], labels[usual]]):
+                uses = (column == rarer) | ((moves.target == rarer) & (kind == "state"))
+                other_way = "add a row with only that state" if kind == "state" else "rename it"
+                raise InputError(
+                    f"{moves.line(uses.argmax())}is the {kind} {quoted(labels[rarer])} meant to be "
+                    f"{quoted(labels[usual])}? If so, spell the two alike. If not, {other_way}."
+                )
+
+
 def _moves_before_cut_off(
     moves: Edges, endings: Bools, reading: Reading
 ) -> tuple[Bools, tuple[str, ...]]:
     """Which moves to keep, and a note on the others. A state that is entered, never left and no
     ending is where records were cut off, if the user says so."""
     count = len(moves.states)
-    is_entered, is_left = (np.bincount(it, minlength=count) > 0 for it in (moves.target, moves.source))
+    is_entered, is_left = (
+        np.bincount(it, minlength=count) > 0 for it in (moves.target, moves.source)
+    )
     stops = np.flatnonzero(is_entered & ~is_left & ~endings)
     if not len(stops):
         return np.ones(len(moves.source), dtype=bool), ()

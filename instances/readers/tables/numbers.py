@@ -78,13 +78,6 @@ class NumberColumn:
         return bool(only_stand_ins or numbers > counts[Kind.WORD] or self._has_error)
 
     @property
-    def is_text(self) -> bool:
-        """Whether it holds words and no number."""
-        return (
-            bool(self._counts[Kind.WORD] and not self._counts[Kind.NUMBER]) and not self.is_numeric
-        )
-
-    @property
     def why_not_numeric(self) -> str:
         for line, text in self._words.items():
             return f"{quoted(text)} in {self.unit.lower()} {line} is no number{self._advice}"
@@ -92,7 +85,9 @@ class NumberColumn:
 
     @property
     def _advice(self) -> str:
-        return "; give a time span as a number of hours, days or another unit" * self._has_time_span
+        if self._has_time_span:
+            return "; give a time span as a number of hours, days or another unit"
+        return "; a date must be written as 2024-01-31" * self._takes_dates
 
     def add(self, cells: Cells, lines: Ints) -> None:
         if self._counts[Kind.WORD] > _PLAINLY_TEXT and not self._counts[Kind.NUMBER]:
@@ -114,7 +109,10 @@ class NumberColumn:
     def values(self, decimal_mark: str) -> Floats:
         """All its numbers, once the file has been read. A cell without one gives NaN."""
         if len(self._values) > 1:
-            self._values, self._kinds = [np.concatenate(self._values)], [np.concatenate(self._kinds)]
+            self._values, self._kinds = (
+                [np.concatenate(self._values)],
+                [np.concatenate(self._kinds)],
+            )
         (values,), (kinds,) = self._values, self._kinds
         if (other := _OTHER_MARK[decimal_mark]) in self.ambiguous:
             thousands = kinds == _AMBIGUOUS_KIND[other]
@@ -181,6 +179,8 @@ class NumberColumn:
             return _STAND_INS[text], Kind.STAND_IN
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1].strip()
+        elif text.endswith("-"):  # As accounting programs write it.
+            text = "-" + text[:-1].strip()
         with suppress(ValueError, ZeroDivisionError):
             value, kind = self._number(_TRUTHS.get(text, text), Cell(line, cell))
             if value == value:

@@ -14,7 +14,7 @@ from rlx.instances.readers.streams import naming
 from rlx.instances.readers.tables.labels import MISSING, indices_among
 from rlx.instances.readers.tables.opening import open_table, table_name
 from rlx.instances.readers.tables.rows import Rows
-from rlx.instances.timing import checked_steps, terminal_name
+from rlx.instances.timing import checked_steps, flow_name, terminal_name
 from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.timing import DURATION, StepAmounts
@@ -90,6 +90,9 @@ class _RewardTable:
         if not self.signals:
             reasons = (f" {quoted(name)}: {why}." for name, why in rows.left_out().items())
             raise InputError(f"It has no column of numbers.{next(reasons, '')}")
+        for name, why in rows.left_out().items() if edges.are_rates else ():
+            if flow_name(name):
+                raise InputError(f"{why[0].upper()}{why[1:]}, in the column {quoted(name)}.")
         for name in filter(terminal_name, self.signals):
             raise InputError(f"{quoted(name)} belongs in a table of terminal values.")
 

@@ -10,11 +10,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rlx.instances.readers.tables.headings import usual_heading
+from rlx.instances.readers.tables.headings import folded, usual_heading
 from rlx.instances.readers.tables.labels import MISSING, LabelCodes, joined_labels, label_of
 from rlx.instances.readers.tables.numbers import NumberColumn, decimal_mark
 from rlx.instances.readers.tables.table import ERROR_CELL, Batch, Cells, Table, is_blank, selected
-from rlx.instances.timing import one_for_each_state, terminal_name
+from rlx.instances.timing import flow_name, one_for_each_state, terminal_name
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, quoted
@@ -27,8 +27,8 @@ _SIGNAL_ROLES = ("reward", "duration")
 _EMPTY = ("", "NA")
 """The second is how R writes an empty cell."""
 _MISSING_IN_A_LOG = {*_EMPTY, "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "\\N"}
-_RULE = re.compile(r":?[-=]{2,}:?")
-"""A cell of the line under a header, as Markdown draws it."""
+_RULE = re.compile(r":?[-=]+:?")
+"""A cell of the line under a header, as Markdown draws it, or a dash in a line of units."""
 _TOTAL = re.compile(r"\W*((grand|sub)\W*)?(totals?|sums?|summe|gesamt|average|mean)\W*", re.I)
 
 Blank = Literal["refused", "zero", "nan"]
@@ -70,7 +70,7 @@ class Rows:
             kind = "transitions" if header.purpose in ("model", "log") else "rows"
             raise InputError(f"There are no {kind} under its header.")
         self._chosen: Ints | slice = slice(None)
-        numeric = [each for each in self.others.values() if each.is_numeric]
+        numeric = [each for each in self.others.values() if self._is_signal(each)]
         self.decimal_mark = decimal_mark([*self.numbers.values(), *numeric], header.delimiter)
 
     def keep(self, rows: Ints) -> None:
@@ -161,7 +161,7 @@ class Rows:
     def signal_columns(self) -> list[NumberColumn]:
         """The reward, the duration, and the further columns that hold numbers."""
         known = (self.numbers[role] for role in _SIGNAL_ROLES if role in self.numbers)
-        return [*known, *(column for column in self.others.values() if column.is_numeric)]
+        return [*known, *(column for column in self.others.values() if self._is_signal(column))]
 
     def signals(self, needed: Bools | None = None) -> dict[str, Floats]:
         return {it.name: self.values(it, needed=needed) for it in self.signal_columns()}
@@ -196,14 +196,24 @@ class Rows:
 
     def take_terminal_values(self, states: Labels, state: Ints) -> dict[str, Floats]:
         """Takes the columns `terminal_NAME` out of `others`, and gives each by state."""
-        named = [it for it in self.others if terminal_name(it) and not self.others[it].is_text]
+        named = [
+            name for name, it in self.others.items() if terminal_name(name) and self._is_signal(it)
+        ]
         values = {name: self.by_state(self.others[name], states, state) for name in named}
         self.others = {name: it for name, it in self.others.items() if name not in values}
         return values
 
     def left_out(self) -> dict[str, str]:
         """For each further column that is no signal, why not."""
-        return {name: it.why_not_numeric for name, it in self.others.items() if not it.is_numeric}
+        return {
+            name: it.why_not_numeric for name, it in self.others.items() if not self._is_signal(it)
+        }
+
+    def _is_signal(self, column: NumberColumn) -> bool:
+        """A further column of words is ignored, unless it would add to another signal."""
+        name = terminal_name(column.name) or ("rate" in self.numbers and flow_name(column.name))
+        signals = (*_SIGNAL_ROLES, *self.others)
+        return column.is_numeric or bool(name and folded(name) in map(folded, signals))
 
     def _column(self, at: int) -> Ints:
         if len(self._coded[at]) > 1:

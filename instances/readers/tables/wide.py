@@ -76,7 +76,7 @@ def _take_next_states(rows: Rows, origins: set[str], reading: Reading) -> dict[s
             values = rows.values(rows.others.pop(name), "zero")
             columns[state] = columns.get(state, 0) + values
             total += values
-        if rows.header.purpose != "log" and total.max() >= 2 and not (total % 1).any():
+        if rows.header.purpose != "log" and total.max() >= 2 and (np.rint(total) == total).all():
             raise MissingOption(
                 f"{rows.place(total.argmax())} holds whole numbers above 1, not probabilities. If "
                 f"they are counts, give {option('log', True)}.",
@@ -108,7 +108,7 @@ def _is_counted_state(name: str, values: Floats, reading: Reading) -> bool:
     if name in reading.until:
         return True
     is_named = name.casefold() in map(str.casefold, reading.signals)
-    if is_named or values.min() < 0 or (values % 1).any():
+    if is_named or values.min() < 0 or (np.rint(values) != values).any():
         return False
     raise MissingOption(
         f"The column {quoted(name)} may count the moves into a state where episodes end, or be a "

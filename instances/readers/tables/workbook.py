@@ -68,7 +68,9 @@ def workbook_table(
             refusals.append((each.cells.height, error))
     if not found:
         # The longest sheet is the likeliest to be meant.
-        refusal = max(refusals, key=itemgetter(0), default=(0, NoHeader("It has no visible sheet.")))[1]
+        refusal = max(
+            refusals, key=itemgetter(0), default=(0, NoHeader("It has no visible sheet."))
+        )[1]
         if sheet is None and (hidden := sorted(set(names) - {each.name for each in sheets})):
             names_listed = listed(map(quoted, hidden))
             refusal.args = (f"{refusal} The hidden sheets {names_listed} are read only if named.",)
