@@ -20,10 +20,10 @@ def admission(size: int) -> Edges:
 
 
 def service(size: int) -> Edges:
-    """Choose one of four service rates. The budget is on energy, which grows as their square."""
+    """Choose one of four service rates. The budget is on energy, which grows as their cube."""
     length, rate = np.arange(size)[:, None], np.array([0.2, 0.35, 0.5, 0.65])
     moves = [(length + 1, 0.33), (length - 1, rate), (length, 0.67 - rate)]
-    return _edges(f"service {size:,}", moves, -1.0 - length, rate**2)
+    return _edges(f"service {size:,}", moves, -1.0 - length, rate**3)
 
 
 def inventory(size: int) -> Edges:
@@ -32,7 +32,7 @@ def inventory(size: int) -> Edges:
     chances = stats.poisson.pmf(demands, 3) / stats.poisson.cdf(8, 3)
     moves = [(index + order - demand, chances[demand]) for demand in demands]
     stock = index - size // 2
-    cost = 1 + 20 * (order > 0) + 0.2 * np.maximum(stock, 0)
+    cost = 1 + 20 * (order > 0) + order**2 + 0.2 * np.maximum(stock, 0)
     return _edges(f"inventory {size:,}", moves, -cost, np.maximum(-stock, 0))
 
 
@@ -81,8 +81,8 @@ def _edges(
 
 
 AVERAGES: list[tuple[Callable[[int], Edges], Callable[[int], float]]] = [
-    (admission, lambda size: size / 50),
-    (service, lambda size: 0.125),
+    (admission, lambda size: 30),
+    (service, lambda size: 0.052),
     (inventory, lambda size: 0.1),
     (machine, lambda size: 0.03),
     (tandem, lambda size: 0.3),
@@ -90,8 +90,8 @@ AVERAGES: list[tuple[Callable[[int], Edges], Callable[[int], float]]] = [
 ]
 """Each family, with a budget that binds."""
 TOTALS: list[tuple[Callable[[int], Edges], Callable[[int], int], Callable[[int], float]]] = [
-    (service, lambda size: 0, lambda size: 0.69 * size),
-    (inventory, lambda size: size // 2, lambda size: size**2 / 425),
+    (service, lambda size: 0, lambda size: 0.4 * size),
+    (inventory, lambda size: size // 2, lambda size: size**2 / 330),
     (tandem, lambda size: 0, lambda size: 4 * size**0.5),
     (walk, lambda size: size // 2, lambda size: 0.62 * size),
 ]

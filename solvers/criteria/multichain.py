@@ -21,7 +21,7 @@ from rlx.solvers.planning.unichain import gain_loss, toward_best_trap
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
-_MOST_EDGES_TO_CONFIRM = 5000
+_MOST_EDGES_TO_CONFIRM = 2500
 """Up to here, gains that differ by state are always confirmed in decimals, in about 0.1 s at most.
 Doubles cannot see an action that reaches a better class only through several rare events."""
 

@@ -21,6 +21,7 @@ from rlx.solvers.mdp.stages import Stages
 from rlx.solvers.mdp.transitions import Transitions, shared_elimination, transitions_of
 from rlx.solvers.planning.linearised import Program
 from rlx.solvers.planning.policy import DeterministicPolicy
+from rlx.solvers.planning.unichain import UnichainPolicy
 from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
 from rlx.solvers.support.segments import Segments, sum_by
 
@@ -38,6 +39,11 @@ class Near:
     """The pair taken in each state."""
     resume: DeterministicPolicy | None = field(default=None, kw_only=True)
     """The planner's own form of it, with what it has learnt."""
+
+    @property
+    def anchor(self) -> int | None:
+        """A state to which the policy is known to lead from everywhere, again and again."""
+        return self.resume.anchor if isinstance(self.resume, UnichainPolicy) else None
 
 
 @dataclass(frozen=True, eq=False)

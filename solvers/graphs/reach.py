@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import PLANNING, stable_order
+from rlx.solvers.graphs.graph import PLANNING, distinct
 from rlx.solvers.support.arrays import Bools, Ints, ranges
 from rlx.solvers.support.progress import report
 
@@ -12,35 +12,43 @@ UNREACHED = -1
 
 _THIN = 24
 """A level of fewer nodes is quicker to follow in plain Python than by NumPy's calls."""
+_THIN_LEVELS_BETWEEN_REPORTS = 100_000
 
 
 class Arcs:
-    """Arcs between `size` nodes, in any order. They may repeat."""
+    """Arcs between `size` nodes, in any order. They may repeat, unless arrivals are counted."""
 
     def __init__(self, size: int, tail: Ints, head: Ints) -> None:
         self.size = size
-        self._degree = np.bincount(tail, minlength=size)
+        if not (tail[1:] >= tail[:-1]).all():
+            shift = size.bit_length()
+            keys = distinct((tail << shift) | head)
+            tail, head = keys >> shift, keys & ((1 << shift) - 1)
+        self._degree, self._head = np.bincount(tail, minlength=size), head
         self._first = np.concatenate(([0], np.cumsum(self._degree)))
-        self._head = head if (tail[1:] >= tail[:-1]).all() else head[stable_order(tail)]
 
     def reached(self, seeds: Bools) -> Bools:
         return np.asarray(self.distances(np.flatnonzero(seeds)) != UNREACHED)
 
-    def distances(self, seeds: Ints, needed: Ints | None = None, widest: float = np.inf) -> Ints:
+    def distances(
+        self, seeds: Ints, needed: Ints | None = None, widest: float = np.inf, most: float = np.inf
+    ) -> Ints:
         """The level at which a search from the seeds reaches each node.
 
         A node is reached once `needed` arcs have come to it, by default one. The search stops
-        after a level that is wider than `widest`.
+        after a level that is wider than `widest`, or that brings the nodes reached to `most`.
         """
         distance = np.full(self.size, UNREACHED)
         waiting = np.ones(self.size, dtype=np.intp) if needed is None else needed.copy()
         level, depth = seeds, 0
         distance[level], waiting[level] = depth, 0
-        while 0 < len(level) <= widest:
+        while 0 < len(level) <= widest and most > 0:
             if depth % 100 == 0 or len(level) > 5000:
                 report(PLANNING)
             if len(level) < _THIN and self._degree[level].sum() < _THIN**2:
-                level, depth = self._follow_thin(level.tolist(), depth, distance, waiting)
+                level, depth, most = self._follow_thin(
+                    level.tolist(), depth, distance, waiting, most
+                )
                 continue
             found = self._head[ranges(self._first[level], self._degree[level])]
             if needed is None:
@@ -52,15 +60,15 @@ class Arcs:
             # Of the tickets written for one node only one survives, which removes repeats.
             distance[found] = tickets = np.arange(len(found))
             level, depth = found[distance[found] == tickets], depth + 1
-            distance[level] = depth
+            distance[level], most = depth, most - len(level)
         return distance
 
     def _follow_thin(
-        self, level: list[int], depth: int, distance: Ints, waiting: Ints
-    ) -> tuple[Ints, int]:
+        self, level: list[int], depth: int, distance: Ints, waiting: Ints, most: float
+    ) -> tuple[Ints, int, float]:
         """Go on for as long as the levels stay thin, or until it is time to report."""
         first, head, levels, counts = self._first.data, self._head.data, distance.data, waiting.data
-        for _ in range(100_000):
+        for _ in range(_THIN_LEVELS_BETWEEN_REPORTS):
             found, depth = [], depth + 1
             for node in level:
                 for successor in head[first[node] : first[node + 1]]:
@@ -68,9 +76,10 @@ class Arcs:
                     if counts[successor] == 0:
                         levels[successor] = depth
                         found.append(successor)
-            if not 0 < len(level := found) < _THIN:
+            level, most = found, most - len(found)
+            if not 0 < len(level) < _THIN or most <= 0:
                 break
-        return np.array(level, dtype=np.intp), depth
+        return np.array(level, dtype=np.intp), depth, most
 
     def leaving(self, node: int) -> Iterator[int]:
         return iter(self._head.data[self._first[node] : self._first[node + 1]])

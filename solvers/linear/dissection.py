@@ -6,6 +6,7 @@ since levels separate any subgraph too, each part takes the best level of severa
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from rlx.solvers.support.progress import report
 
 BLOCK = 256
 """Pivots in a front of a graph that cannot be cut: enough for BLAS to run at full speed."""
+_WIDEST_BAND, _MOST_HUBS = 48, 16
+"""Beyond these, a search for separators saves more in the factors than it costs."""
+_LEAST_BLOCK = 6
+"""Smaller blocks of a band would cost more in calls than they save in arithmetic."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,51 @@ def blocks(size: int) -> list[Tier]:
         for pivots in np.array_split(np.arange(size), -(-size // BLOCK))
         for border in [np.arange(pivots[0])]
     ]
+
+
+class Band(NamedTuple):
+    """Every arc joins states whose numbers differ by at most `width`, or enters one of `hubs`.
+
+    Queues, stocks and wear give such graphs, and their separators need no search.
+    """
+
+    size: int
+    width: int
+    hubs: Ints
+
+    @classmethod
+    def of(cls, size: int, tail: Ints, head: Ints) -> "Band | None":
+        """The band of some arcs, unless it is too wide to be worth using."""
+        longest = np.zeros(size, dtype=np.intp)
+        np.maximum.at(longest, head, np.abs(tail - head))
+        if np.count_nonzero(longest > _WIDEST_BAND) > _MOST_HUBS:
+            return None
+        order = np.argsort(-longest, kind="stable")[: _MOST_HUBS + 1]
+        count = int((longest[order] + np.arange(len(order))).argmin())
+        return cls(size, max(1, int(longest[order[count]])), np.sort(order[:count]))
+
+    def tiers(self) -> Iterator[Tier]:
+        """Block cyclic reduction, from the top down. Every second block goes at each depth."""
+        states, width = np.delete(np.arange(self.size), self.hubs), max(self.width, _LEAST_BLOCK)
+        count, hubs, none = -(-len(states) // width), self.hubs, self.hubs[:0]
+        if len(hubs):
+            yield Tier(np.zeros(1, dtype=np.intp), hubs, 0 * hubs, none, none)
+
+        def members(blocks: Ints) -> tuple[Ints, Ints]:
+            """The states of each row of block numbers, and the row that each belongs to."""
+            places = (blocks[..., None] * width + np.arange(width)).reshape(len(blocks), -1)
+            exists = (places >= 0) & (places < len(states))
+            return states[places[exists]], np.nonzero(exists)[0]
+
+        for depth in reversed(range(count.bit_length())):
+            gap = 1 << depth
+            pivots = np.arange(gap - 1, count, 2 * gap)
+            border, part = members(pivots[:, None] + [-gap, gap])
+            border = np.concatenate([border, np.tile(hubs, len(pivots))])
+            part = np.concatenate([part, np.arange(len(pivots)).repeat(len(hubs))])
+            parents = len(range(2 * gap - 1, count, 4 * gap))
+            parent = np.minimum(np.arange(len(pivots)) // 2, max(parents - 1, 0))
+            yield Tier(parent, *members(pivots[:, None]), border, part)
 
 
 def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:

@@ -10,6 +10,7 @@ import numpy as np
 from rlx.solvers.graphs.graph import PLANNING, Graph, places
 from rlx.solvers.linear.choice import choose_solver
 from rlx.solvers.linear.dense import DenseSystem, accurate_inverse, dense_system, diagonal, matvec
+from rlx.solvers.linear.dissection import Band
 from rlx.solvers.linear.elimination import Elimination
 from rlx.solvers.linear.iterative import IterativeSolver
 from rlx.solvers.linear.krylov import MOST_STEPS
@@ -127,10 +128,13 @@ class SparseTransitions:
         self._target, self._probability = dynamics.target, dynamics.probability
         self._successors, self._leaks = dynamics.successors, _Leaks(dynamics)
 
+    def _source(self) -> Ints:
+        return self._pairs.owner.repeat(self._edges.sizes)
+
     @cached_property
     def _plan(self) -> tuple[Solver, SparseRows]:
         """The solver, and a matrix from the probability of each pair to the solver's slots."""
-        source = self._pairs.owner.repeat(self._edges.sizes)
+        source = self._source()
         graph, entry = Graph.merging(self._pairs.count, source, self._target)
         solver = choose_solver(graph)
         flows = np.where(source == self._target, 0.0, -self._probability)
@@ -140,13 +144,15 @@ class SparseTransitions:
     def has_shared_plan(self) -> bool:
         """Whether one elimination, planned for the whole graph, is worth using for any policy.
 
-        It is if a state's actions lead to much the same few states, as on a grid.
+        It is if a state's actions lead to much the same few states, as on a grid, or if all
+        moves are short, as in a stock.
         """
         pairs, first = self._pairs, self._edges.starts[self._pairs.starts]
         sample = range(0, pairs.count, pairs.count // 50 + 1)
         together = sum(len(set(self._target[first[s] : first[s + 1]].tolist())) for s in sample)
         alone = sum((first[s + 1] - first[s]) / pairs.sizes[s] for s in sample)
-        if together > min(1.5 * alone, 5.5 * len(sample)):
+        is_alike = together <= min(1.5 * alone, 5.5 * len(sample))
+        if not (is_alike or Band.of(pairs.count, self._source(), self._target)):
             return False
         solver = self._plan[0]
         core = solver.core if isinstance(solver, Elimination) else solver

@@ -18,7 +18,7 @@ import numpy as np
 
 from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.planning.decimal_iteration import decimal_policy_iteration
-from rlx.solvers.planning.greedy import greedy, most_rounds
+from rlx.solvers.planning.greedy import TIE, greedy, most_rounds
 from rlx.solvers.planning.policy import MOST_LOSS, OnCycle, Planner
 from rlx.solvers.planning.policy_iteration import Evaluated, Policy, better_of, policy_iteration
 from rlx.solvers.planning.unichain import SeveralTraps, UnichainPolicy
@@ -27,6 +27,10 @@ from rlx.solvers.support.errors import Uncertified
 
 _SAFE_LEAK = 1e-6
 """With this chance of stopping in every step, the visits are too few to magnify rounding."""
+_UNLIKELY = 1 / 16
+"""One move with a smaller chance can take a gain from above a tie to below rounding."""
+_MOST_STATES_ALWAYS_TRIED = 2000
+"""Up to here the policy of lasting ties costs only a few milliseconds."""
 
 
 class BestPolicy(NamedTuple, Generic[Policy]):
@@ -88,6 +92,12 @@ def _with_lasting_ties(found: Evaluated[Policy], hidden: Floats, signal: Floats)
     """Tied actions can add up to a gain only in a policy that lasts far longer than this one."""
     policy, planner = found.policy, found.policy.planner
     if isinstance(policy, UnichainPolicy):
+        return policy
+    # Without unlikely moves, a gain fades from sight gradually, and leaves a trace at its edge.
+    chances = planner.dynamics.probability
+    is_gradual = chances.min(where=chances > 0, initial=1) >= _UNLIKELY
+    has_trace = (found.residual > TIE * found.size).any()
+    if planner.pairs.count > _MOST_STATES_ALWAYS_TRIED and is_gradual and not has_trace:
         return policy
     steps = planner.backup(np.ones(len(hidden)), policy.chain.steps)
     own = steps.take(policy.choice)

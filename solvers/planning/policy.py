@@ -7,7 +7,6 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from rlx.solvers.graphs.graph import Graph
 from rlx.solvers.graphs.reach import UNREACHED, Arcs
 from rlx.solvers.linear.chain import NEGLIGIBLE_SHARE, Algorithm, Chain
 from rlx.solvers.linear.system import Factors
@@ -52,9 +51,7 @@ class Planner:
 
     @cached_property
     def _predecessors(self) -> Arcs:
-        dynamics = self.dynamics
-        graph, _ = Graph.merging(dynamics.state_count, dynamics.source, dynamics.target)
-        return Arcs(graph.size, graph.head, graph.tail)
+        return Arcs(self.dynamics.state_count, self.dynamics.target, self.dynamics.source)
 
     def toward(self, goals: Bools) -> tuple[Bools, Ints]:
         """The states that can reach a goal, and for each a pair that may bring it closer."""

@@ -6,7 +6,7 @@ hides no improvement. Three things make it quick:
 
 - early policies are evaluated only roughly;
 - Bellman sweeps look further ahead between evaluations, as in modified policy iteration;
-- where improvement creeps along a corridor, a policy that heads straight for it is tried as well.
+- where improvement creeps along a corridor, bolder policies are tried as shortcuts.
 
 With γ = 1, some pairs leak and so end the episode. Each policy on the way is then *proper*, that
 is, sure to end, unless a cycle pays for ever.
@@ -120,7 +120,7 @@ def policy_iteration(
         # Where iteration solves the equations, a shortcut costs as much as several rounds.
         delay = 0 if policy.is_eliminated else ROUNDS_BEFORE_SHORTCUT
         if rounds >= shortcut_at + delay and policy.is_costly:
-            shortcut = _with_shortcut(policy, now, signal)
+            shortcut = _with_shortcuts(policy, now, signal)
             helped = _changes(shortcut, policy) > _changes(policy, now.policy)
             policy, shortcut_at = shortcut, rounds + 1 if helped else 2 * rounds
     raise Uncertified("Policy iteration did not settle.")
@@ -158,13 +158,14 @@ def look_ahead(
     choice = greedy(pairs, q, policy.choice, tolerance)
     if planner.gamma < 1:  # Sweeps beyond the effective horizon change little.
         most_batches = min(most_batches, round(1 + 0.2 / (1 - planner.gamma)))
+    # Where a cycle is free, an action that only ties after further sweeps might go round it.
+    may_idle = planner.gamma == 1 and bool(((net == 0) & (planner.leak == 0)).any())
     for _ in range(most_batches if pairs.count >= _FEWEST_STATES_TO_SWEEP else 0):
         report(SEARCHING)
         before = choice
         for sweep in range(_SWEEPS_IN_A_BATCH):
             q = planner.backup(net, values := pairs.max(q))
-            # Without a discount, an action that only ties later on might go round in a circle.
-            if planner.gamma == 1 or sweep == _SWEEPS_IN_A_BATCH - 1:
+            if may_idle or sweep == _SWEEPS_IN_A_BATCH - 1:
                 choice = greedy(pairs, q, choice, tolerance + TIE * np.abs(values))
         if choice is before:
             break
@@ -185,19 +186,28 @@ def better_of(policy: Policy, other: Policy, signal: Floats, tolerance: Floats) 
     return combined.made_proper(policy.with_guess(values), signal)
 
 
-def _with_shortcut(policy: Policy, before: Evaluated[Policy], signal: Floats) -> Policy:
-    """A sweep carries an improvement one state further. A policy that heads from everywhere for the
-    states that have just changed carries it all the way at once."""
-    changed = policy.choice != before.policy.choice
+def _with_shortcuts(policy: Policy, before: Evaluated[Policy], signal: Floats) -> Policy:
+    """A sweep carries an improvement one state further. Either of two bolder policies may carry it
+    all the way at once, and is followed wherever it does better."""
+    planner, changed = policy.planner, policy.choice != before.policy.choice
+    # The first heads from everywhere for the states that have just changed.
     visits = policy.chain.solve(1.0 * changed, True, negligible=lambda x: 1.0)
-    able, heading = policy.planner.toward(changed)
-    choice: Ints = np.where(able & ~(visits > _LEAST_VISITS_DOWNSTREAM), heading, policy.choice)
-    if np.array_equal(choice, policy.choice):
-        return policy
-    shortcut = policy.switched(choice)
-    if not shortcut.is_proper(policy):
-        return policy
-    return better_of(policy, shortcut, signal, before.tolerance)
+    able, heading = planner.toward(changed)
+    heading = np.where(able & ~(visits > _LEAST_VISITS_DOWNSTREAM), heading, policy.choice)
+    # The second takes their new actions wherever those lose less than they have just gained.
+    action = planner.dynamics.action
+    is_rising = np.isin(action, action[policy.choice[changed]])
+    q = before.q + is_rising * before.residual.max()
+    spreading = np.where(changed, policy.choice, greedy(planner.pairs, q, policy.choice, 0.0))
+    first = policy
+    for choice in heading, spreading:
+        if np.array_equal(choice, first.choice):
+            continue
+        if (bold := policy.switched(choice)).is_proper(policy):
+            policy = better_of(policy, bold, signal, before.tolerance)
+        if _changes(policy, first) > np.count_nonzero(changed):
+            break
+    return policy
 
 
 def _changes(policy: DeterministicPolicy, other: DeterministicPolicy) -> int:

@@ -11,7 +11,7 @@ on an action that is not taken has no effect on it.
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,8 +35,8 @@ _MOST_COLUMNS = 2000
 """For each row. A few dozen are usual."""
 _SPARE_NUMBERS = 4_000_000
 """The room for policies that the mixture does not use at present."""
-_WARM_PRICE_FACTORS = (0.97, 1.03)
-"""A warm start tries its multipliers a little lower and higher, to bracket a budget."""
+_WARM_PRICE_STEPS = (1e-6, 0.02, 0.2, 0.0)
+"""A warm start moves its multipliers by these shares in turn, until policies bracket each budget."""
 
 
 @dataclass(frozen=True)
@@ -181,10 +181,17 @@ class ColumnGeneration:
     def _warm_columns(self, goal: Floats | None) -> list[Column]:
         if goal is None or (prices := self._warm_start.multipliers) is None:
             return []
+        columns: list[Column] = []
         with suppress(Cycle):
-            weights = (goal + np.append(0, each * prices) for each in _WARM_PRICE_FACTORS)
-            return [self._column(self._respond(each)) for each in weights]
-        return []
+            for step in _WARM_PRICE_STEPS:
+                response = self._respond(goal + np.append(0, prices))
+                if not columns or response.choice is not columns[-1].choice:
+                    columns.append(self._column(response))
+                is_met = np.array([self._slacks(each) >= 0 for each in columns])
+                if (is_met.any(axis=0) & ~(is_met.all(axis=0) & (prices > 0))).all():
+                    break
+                prices = prices * np.where(is_met[-1], 1 - step, 1 + step)
+        return columns
 
     def _guessed(self, goal: Floats | None) -> list[Column]:
         """A poor guess costs only time, so one that fails is simply left out."""
@@ -285,9 +292,9 @@ class ColumnGeneration:
 
     def _visited(self, near: Near, visits: Floats) -> Column:
         self._near = near
-        return Column.of(
-            self.model, near.choice, visits, self.process.over_steps(near.choice, visits)
-        )
+        occupancy = self.process.over_steps(near.choice, visits)
+        column = Column.of(self.model, near.choice, visits, occupancy)
+        return replace(column, is_unichain=near.anchor is not None)
 
     def _add(self, column: Column) -> None:
         rows = len(self._held) + 1

@@ -20,6 +20,9 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints, frozen
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.segments import sum_by
 
+_COMMON = 1e-100
+"""With this share of each part's visits, a state joins the parts well within a double's range."""
+
 
 @dataclass(frozen=True, eq=False)
 class Draw:
@@ -29,6 +32,8 @@ class Draw:
     parts: Sequence[tuple[float, Column]]
     elsewhere: Ints
     """The pair to take in a state that no part reaches."""
+    anchor: int | None = None
+    """A state to which `elsewhere` leads from everywhere, if one is known."""
 
     @cached_property
     def visits(self) -> Floats:
@@ -45,6 +50,11 @@ class Draw:
 
     @property
     def _surely_mixes(self) -> bool:
+        if self.anchor is not None:  # Recurrent classes that share a state mix into one.
+            return all(
+                part.is_unichain and part.visits[self.anchor] > _COMMON * part.visits.sum()
+                for _, part in self.parts
+            )
         return self.process.mixes_policies and not self.has_cycles
 
     @cached_property

@@ -17,6 +17,7 @@ from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
 from rlx.solvers.reference.draw import Draw
 from rlx.solvers.reference.feasibility import infeasible, with_certain_goals
 from rlx.solvers.reference.mixture import Column, Mixture, loosening
+from rlx.solvers.reference.truncation import truncated_guess
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import RlxError
@@ -93,6 +94,8 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     if not model.constraints:
         with suppress(Cycle):  # The search below then says where it is.
             return _unconstrained(process, warm_start.policy)
+    if model.constraints and warm_start.policy is None:
+        warm_start = truncated_guess(model) or warm_start
     mixture = _best_mixture(model, with_certain_goals(model), warm_start)
     if mixture is None:
         raise infeasible(model)
@@ -161,7 +164,8 @@ def _best_mixture(
 
 def _followable(model: Model, mixture: Mixture) -> Draw:
     """The mixture or, if no stationary policy follows it, an equally good one that is followed."""
-    draw, value = Draw(model.process, mixture.parts, mixture.response.choice), mixture.totals[0]
+    best, value = mixture.response, mixture.totals[0]
+    draw = Draw(model.process, mixture.parts, best.choice, best.anchor)
     if draw.is_stationary:
         return draw
     others = (

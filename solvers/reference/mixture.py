@@ -24,6 +24,8 @@ class Column:
     totals: Floats
     sizes: Floats
     """The totals of the model's `rows`, and of their absolute values."""
+    is_unichain: bool = False
+    """Whether the policy is known to have one recurrent class."""
 
     @classmethod
     def of(cls, model: Model, choice: Ints | None, visits: Floats, occupancy: Floats) -> "Column":
