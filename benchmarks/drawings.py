@@ -24,7 +24,7 @@ def rows(quick: bool) -> Iterator[Row]:
     with explorer(f"chain:length={side**2}", *_SLOW_RUN) as rlx:
         for form in ("line", "neighbourhood"):
             rlx.press("D", "Draw as")
-            rlx.press(f"{form}\r", "1 in|neighbours only")
+            rlx.press(f"{form}\r", "1 column in|neighbours only")
             yield from _selecting(rlx, f"{form} of {side**2:,} states")
     for model in ("grid:size=40", "garnet"):
         for room, key in (("beside the charts", ""), ("filling the screen", "d")):

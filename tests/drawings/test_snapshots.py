@@ -25,13 +25,13 @@ def draw_as(name):
 JOURNEYS = {
     "lake": ("gym:FrozenLake-v1", GYM, ["N", "down"], "H hole"),
     "lake-scrolled": ("gym:FrozenLake-v1:map_name=8x8", GYM, ["N", *shade("value")], "more ▼"),
-    "cliff": ("gym:CliffWalking-v1", GYM, ["N", "d", "up", "right"], "C cliff"),
+    "cliff": ("gym:CliffWalking-v1", GYM, ["N", "d", "up", "right"], "cliff"),
     "taxi": ("gym:Taxi-v4", GYM, ["N", "N", "}"], "destination yellow"),
-    "line-of-actions": (own("wear"), {}, ["N", "d", "right"], "1 in 3"),
+    "line-of-actions": (own("wear"), {}, ["N", "d", "right"], "1 column in 3"),
     "line-of-amounts": (own("stock"), {}, ["N", "down"], "▲1"),
     "map": (own("queues"), {}, ["N", "d", "up", "}"], "x3 rush"),
     "steps": (own("stock"), {"horizon": 8}, ["N", "d", *draw_as("map"), "right"], "step 1 of"),
-    "graph": (own("clinic"), {}, ["N", "d", *shade("value"), "down"], "critical:operate"),
+    "graph": (own("clinic"), {}, ["N", "d", *shade("value"), "down"], "operate"),
     "neighbourhood": ("garnet:states=500", {}, ["N", "d", "right", "down"], "neighbours only"),
     "list": (own("clinic"), {}, ["N", *draw_as("list"), *shade("cost")], "more ▼"),
 }

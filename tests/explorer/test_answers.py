@@ -185,7 +185,7 @@ def test_an_equality_is_typed_nudged_and_removed_as_one_budget():
         return list(map(str, app.page.edits.exploration.model.constraints))
 
     assert budgets() == ["hole<=0.2", "hole>=0.2"]
-    assert budgets("p", to_field("budget"), "right") == ["hole<=0.21", "hole>=0.21"]
+    assert budgets("p", to_field("the budget hole=="), "right") == ["hole<=0.21", "hole>=0.21"]
     assert budgets("X", "enter") == []
 
 

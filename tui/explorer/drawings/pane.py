@@ -28,8 +28,9 @@ from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.picture import Control, Picture
 from rlx.tui.kit.stepping import SteppedPage
 
-_STATES_A_SECOND, _STATES_A_SECOND_ALONE = 200, 700
-"""During play, at about 30 bytes each: beside the charts, and with the screen to itself."""
+_STATES_A_SECOND, _STATES_A_SECOND_ALONE = 150, 280
+"""The most states that play redraws: beside the charts, and with the screen to itself. A coloured
+cell takes about 90 bytes, and all output should stay under 30 kB/s."""
 
 
 class Selection(Protocol):
@@ -95,6 +96,12 @@ class DrawingPane(Control):
         if not goes_on:
             self._column = ()
         arrangement, shade = self._arrangement(policy.model), self._shade_of(view, policy)
+
+        if before and before[:5] == (view, widget, title, policy, arrangement):
+            picture = self._picture(before)
+            drawn = self if self.active else widget, arrangement, picture.state, picture.step
+            if before.shading.name == shade and drawn in self._viewports:
+                return  # `follow_selection` has already drawn this.
 
         def show(found: Shading) -> None:
             shown = _Shown(view, widget, title, policy, arrangement, found)
