@@ -13,7 +13,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 
 GAP = 1e-4
 """Both must prove that no policy is better by this share of the value. It is HiGHS's default."""
-CAP = 20.0
+CAP = 10.0
 """The seconds after which either is stopped. If only HiGHS is, the ratio is a lower bound."""
 
 Moves = list[tuple[Ints, Floats | float]]
@@ -135,10 +135,33 @@ def mixed_integer_program(model: rlx.Model, gap: float, seconds: float) -> tuple
     return -found.fun / states, -found.mip_dual_bound / states
 
 
-def cases(quick: bool, seed: int = 0) -> Iterator[tuple[str, Callable[[], rlx.Model]]]:
+def cases(quick: bool, seed: int = 1) -> Iterator[tuple[str, Callable[[], rlx.Model]]]:
     """Each family at each size with 1 to 3 budgets. The criteria take turns."""
     grid = product((100, 300, 1000)[: 1 if quick else None], FAMILIES, (1, 2, 3))
     for place, (size, family, budgets) in enumerate(grid, seed):
         name, criterion = list(CRITERIA.items())[(place + place // 12) % 2]
         built = posed(family(size, np.random.default_rng(place)), budgets, criterion)
         yield f"{family.__name__} {size:,}, {name}, {budgets} budget{'s' * (budgets > 1)}", built
+
+
+def race(name: str, build: Callable[[], rlx.Model]) -> Row:
+    """Each answer must lie within the other's bound, up to HiGHS's tolerances."""
+    ours, best = timed(lambda: rlx.solve(build(), deterministic=True, gap=GAP, time_limit=CAP))
+    theirs, (value, bound) = timed(partial(mixed_integer_program, build(), GAP, CAP), repeats=1)
+    allowed = 1e-5 * abs(best.value)
+    assert value <= best.bound + allowed and best.value <= bound + allowed, name
+
+    def is_proved(value: float, bound: float) -> bool:
+        return bool(np.isfinite(value)) and bound - value <= 1.001 * GAP * abs(value)
+
+    name += "" if is_proved(best.value, best.bound) else ", rlx stopped"
+    return Row(name, ours, theirs, "HiGHS" if is_proved(value, bound) else "HiGHS, stopped")
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    found = []
+    for name, build in cases(quick):
+        found.append(race(name, build))
+        yield found[-1]
+    means = (geometric_mean([getattr(row, side) for row in found]) for side in ("rlx", "peer"))
+    yield Row("the geometric mean of those", *means, "HiGHS", 2)

@@ -19,10 +19,6 @@ MOST_CELLS = 200_000_000
 """A policy as a dense array may take 1.6 GB."""
 
 
-def has_steps(model: Model) -> bool:
-    return model.criterion.has_steps
-
-
 def action_name(model: Model, action: int | np.integer) -> str:
     """What people call an action: its label or, on a map, the name of its move, such as `left`."""
     label, layout = model.dynamics.action_labels[action], model.layout

@@ -151,9 +151,11 @@ class Simulation(Tabular, Readable):
         return np.asarray(np.any(beyond, axis=0)) if beyond else None
 
     def table(self) -> Table:
-        lines = self.totals.values()
-        figures = {name: [line[name] for line in lines] for name in next(iter(lines))}
-        return {"signal": list(self.totals), **figures}
+        return self._figures(list(self.totals))
+
+    def _figures(self, signals: list[str]) -> Table:
+        lines = [self.totals[each] for each in signals]
+        return {"signal": signals} | {name: [line[name] for line in lines] for name in lines[0]}
 
     def episode_table(self) -> Columns:
         """A line for each episode, with each signal's total."""
@@ -249,7 +251,8 @@ class Simulation(Tabular, Readable):
 
         `details` adds more digits, how often each signal is nonzero, and its undiscounted mean.
         """
-        model, digits, figures = self.model, wording.digits_for(details), self.table()
+        model, digits = self.model, wording.digits_for(details)
+        figures = self._figures(wording.telling_signals(model))
         table = {"signal": figures["signal"], "mean": figures["mean"]}
         table["± error"] = [Numeral(number(each, 2)) for each in figures["error"]]
         table |= {"exact mean": figures["exact"]} if model.log is None else {}
@@ -280,8 +283,10 @@ class Simulation(Tabular, Readable):
         if cut == 1:
             sentences = [f"Each episode was cut off after {counted(self.time_limit, 'step')}."]
         shares = (f"{percent(share)} in state {end}" for end, share in self.endings.items())
-        if ends := listed(shares, most_ends):
-            sentences.append(f"{percent(self.chance_of_ending)} ended ({ends}).")
+        if len(self.endings) == 1:
+            sentences.append(f"{percent(self.chance_of_ending)} ended, in state {min(self.endings)}.")
+        elif self.endings:
+            sentences.append(f"{percent(self.chance_of_ending)} ended ({listed(shares, most_ends)}).")
         if stopped := float(np.mean(~played.cut & ~model.dynamics.terminal[played.last_state])):
             idle = "came to stay for ever where every signal is 0"
             how = "reached the horizon" if model.criterion.has_steps else idle

@@ -63,7 +63,9 @@ def _setting(model: Model) -> str:
 def assumptions(model: Model) -> list[str]:
     """What must be true of the world for an exact answer to hold there, one sentence each."""
     sentences = [
-        "The model's probabilities and amounts are taken to be exact.",
+        "The model's probabilities and amounts are taken to be exact."
+        if model.log is None
+        else "The future is taken to behave as the logged records did.",
         "The state is known at each decision, and holds all of the past that affects the future.",
         "Values are means over many episodes, and a single episode may do better or worse.",
     ]
@@ -79,6 +81,18 @@ def assumptions(model: Model) -> list[str]:
         noun = model.criterion.noun
         sentences.append(f"A budget bounds the mean {noun}, so single episodes may pass it.")
     return sentences
+
+
+def visits_heading(model: Model) -> str:
+    if not model.criterion.is_rate:
+        return "visits"
+    return "visits per unit of time" if model.timing.takes_time else "share of steps"
+
+
+def telling_signals(model: Model) -> list[str]:
+    """The signals, without the duration if its average for each unit of time is bound to be 1."""
+    is_one = model.criterion.is_rate and model.timing.takes_time
+    return [n for n in model.all_signals if not (is_one and n == DURATION != model.objective.name)]
 
 
 def budget_text(constraint: Constraint) -> str:
@@ -97,9 +111,7 @@ def other_totals(result: PolicyResult) -> Iterator[Section]:
     """The totals of the signals that are neither the objective nor bounded."""
     model = result.model
     shown = {model.objective.name, *(each.signal for each in model.constraints)}
-    if model.criterion.is_rate and model.timing.takes_time:
-        shown.add(DURATION)  # For each unit of time it is always 1.
-    if others := {name: total for name, total in result.totals.items() if name not in shown}:
+    if others := {n: result.totals[n] for n in telling_signals(model) if n not in shown}:
         table: Table = {"other signal": list(others), model.criterion.noun: [*others.values()]}
         yield Section("", table, "Totals")
 
@@ -142,8 +154,8 @@ def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Ite
 
     table: dict[str, Any] = {"steps": ranges("step")} if result.model.criterion.has_steps else {}
     table |= {"states": ranges("state"), "action": folds["policy"][:top]}
-    table["visits"] = folds["visits"][:top]
-    which = "where it spends most time" if len(folds["policy"]) > top else "most visited first"
+    table[visits_heading(result.model)] = folds["visits"][:top]
+    which = f"its {top} most visited lines" if len(folds["policy"]) > top else "most visited first"
     yield Section(f"{name or 'The policy'}, {which}:", table, "Policy")
 
 
@@ -152,7 +164,7 @@ def states(result: PolicyResult, top: int) -> Section:
     model, visits = result.model, result.mixed.visits
     deciding = np.flatnonzero(deciding_states(model))
     shown = deciding[largest(visits[deciding], top)]
-    table = state_columns(model, shown) | {"visits": visits[shown]}
+    table = state_columns(model, shown) | {visits_heading(model): visits[shown]}
     for heading, column in result.value_columns().items():
         table[heading] = column[shown]
     notes = ["The most visited states." if len(shown) < len(deciding) else "The states."]

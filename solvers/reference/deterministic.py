@@ -15,7 +15,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from rlx.solvers.reference.column_generation import ColumnGeneration
 from rlx.solvers.reference.deterministic_simplex import Basis, Tableau
 from rlx.solvers.reference.exact import optimum
 from rlx.solvers.reference.mixture import Column, loosening
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import Infeasible, InputError, Uncertified, option
 from rlx.solvers.support.progress import report, retitled
 
@@ -37,6 +37,8 @@ TOLERANCE = 1e-8
 """A value and a bound agree if they differ by this share of the policy's own total of |r|."""
 _MOST_WAITING = 1_000_000
 """This many nodes take about 1 GB. Beyond it the search goes depth first, so that no more wait."""
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+"""Multiplying by it spreads the bits of a hash."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
 
@@ -125,6 +127,10 @@ class _Search:
         waiting = [-node.negated_bound for node in (*self._waiting[:1], *self._deep)]
         return max(self.value, self._set_aside, self._current, *waiting)
 
+    @cached_property
+    def _dominated(self) -> Bools:
+        return dominated_pairs(self._model)
+
     @property
     def _cutoff(self) -> float:
         """A node whose bound is no higher than this is not worth searching."""
@@ -135,16 +141,13 @@ class _Search:
     def run(self, deadline: float) -> None:
         for _, part in self._root.draw.parts:
             self._try(part.choice)
-        if self._root.value > self._cutoff:
-            with suppress(Uncertified):
-                self._tableau = Tableau(self._model, self._root)
-            self._add(np.zeros(0, np.intp), self._tableau and Basis())
-        else:
-            self._set_aside = self._root.value
-        for _ in count():
-            self._current = self.bound if self._deep else -math.inf
-            if not (self._deep or self._waiting) or time.monotonic() > deadline:
-                return
+        if self._current <= self._cutoff:
+            return
+        with suppress(Uncertified):
+            self._tableau = Tableau(self._model, self._root, self._dominated)
+        self._add(np.zeros(0, np.intp), None if self._tableau is None else Basis())
+        while (self._deep or self._waiting) and time.monotonic() < deadline:
+            # The bound is noted before its node is taken, so that Ctrl+C cannot lose it.
             self._current = -(self._deep[-1] if self._deep else self._waiting[0]).negated_bound
             node = self._deep.pop() if self._deep else heapq.heappop(self._waiting)
             if self._current <= self._cutoff:
@@ -155,6 +158,7 @@ class _Search:
             others = [pair for pair in range(own.start, own.stop) if pair != node.pair]
             for banned in ([node.pair], others):
                 self._add(np.append(node.banned, banned), node.basis)
+        self._current = -math.inf
 
     def _progress(self) -> str:
         task, sign = "Searching the deterministic policies", self._model.objective.sign
@@ -183,25 +187,21 @@ class _Search:
         assert self._tableau is not None
         try:
             bound, basis, uses = self._tableau.solve(basis, banned, self._cutoff)
+            if uses is None:
+                return bound, basis, None
+            if (pair := self._branching_pair(uses)) is None:
+                self._try(self._tableau.likeliest(uses))
+                # Under an average, the policy may never come from the start to these states.
+                return (bound, basis, None) if bound <= self._cutoff else None
+            if self.nodes % _NODES_BETWEEN_ROUNDINGS == 1:
+                self._try(self._tableau.rounded(uses, self.value))
         except Uncertified:
             return None
-        if uses is None:
-            return bound, basis, None
-        if (pair := self._contested(uses)) is None:
-            scores = uses.copy()
-            scores[self._tableau.base] += np.finfo(float).tiny
-            scores[banned] = -1
-            self._try(self._pairs.argmax(scores))
-            # Under an average, a policy may not come from the start to where its occupancy lies.
-            return (bound, basis, None) if bound <= self._cutoff else None
-        if self.nodes % _NODES_BETWEEN_ROUNDINGS == 1:
-            better = list(self._tableau.rounded(uses, self.value))
-            self._try(better[-1] if better else None)
         return bound, basis, pair
 
     def _by_column_generation(self, banned: Ints) -> tuple[float, None, int | None]:
         """The same for any model. A node that cannot be solved keeps the bound of its parent."""
-        allowed = np.ones(self._pairs.total, dtype=bool)
+        allowed = ~self._dominated
         allowed[banned] = False
         kept, bound, uses = np.flatnonzero(allowed), math.inf, np.zeros(self._pairs.total)
         model, objective = self._model.restricted(allowed), np.eye(len(self._model.rows))[0]
@@ -219,19 +219,18 @@ class _Search:
             return -math.inf, None, None
         except Uncertified:
             pass
-        if bound <= self._cutoff or (pair := self._contested(uses)) is not None:
-            return bound, None, None if bound <= self._cutoff else pair
+        if (pair := self._branching_pair(uses)) is not None:
+            return bound, None, pair
         is_open = allowed & self._pairs.spread(self._pairs.sum(1.0 * allowed) > 1)
         if is_open.any():
             return bound, None, int(np.argmax(np.where(is_open, uses, -1)))
         return -math.inf if self._try(kept) else bound, None, None
 
-    def _contested(self, uses: Floats) -> int | None:
+    def _branching_pair(self, uses: Floats) -> int | None:
         """The likeliest pair of the state that randomises most, if any does."""
         used = np.flatnonzero(uses)
         owners = self._pairs.owner[used]
-        shared = np.flatnonzero(owners[1:] == owners[:-1])
-        if not len(shared):
+        if not len(shared := np.flatnonzero(owners[1:] == owners[:-1])):
             return None
         lesser = np.minimum(uses[used[shared]], uses[used[shared + 1]])
         own = self._pairs[owners[shared[lesser.argmax()]]]
@@ -259,6 +258,28 @@ class _Search:
             self.best, self.value = (outcome, slack), float(totals[0])
             self.tolerance = self._share * float(sizes[0])
         return True
+
+
+def dominated_pairs(model: Model) -> Bools:
+    """Pairs for which another in their state has the same transitions, and no signal that is worse.
+
+    Models have many, such as orders that a full store turns away. Each would double the search.
+    """
+    process, dynamics = model.process, model.process.discounted
+    # Equal rows of transitions have equal sums of their edges' hashes.
+    hashes = (dynamics.probability.view(np.uint64) + dynamics.target.astype(np.uint64)) * _ODD
+    hashes = (hashes ^ hashes >> 31) * (2 * dynamics.target.astype(np.uint64) + 1) * _ODD
+    kinds = [np.add.reduceat(hashes ^ hashes >> 31, dynamics.edges.starts[:-1])]
+    kinds += [] if process.durations is None else [process.durations]
+    kinds = [kind[model.stages.model_pair] for kind in kinds] + [process.pairs.owner]
+    signals = process.per_step(model.rows)
+    order = np.lexsort([*-signals, *kinds])
+    is_alike = np.all([kind[order[1:]] == kind[order[:-1]] for kind in kinds], axis=0)
+    dominated = np.zeros(len(order), dtype=bool)
+    dominated[order[1:]] = is_alike & (np.diff(signals[:, order]) <= 0).all(axis=0)
+    if model.criterion.ends_in_closed_classes:
+        dominated &= signals.any(axis=0)  # Only a pair that pays nothing can be taken for ever.
+    return dominated
 
 
 def _uses(model: Model, part: Column) -> Floats:

@@ -60,13 +60,23 @@ class Solved(NamedTuple):
     """The occupancy by pair; None if the solve stopped early, with the bound below the cutoff."""
 
 
+class _Policy(NamedTuple):
+    """A deterministic policy, with its numbers in the tableau's units."""
+
+    choice: Ints
+    visits: Floats
+    slack: Floats
+    loss: float
+
+
 class Tableau:
     """The variables are the pairs, each budget's slack, and for each budget one that must be 0.
 
     Raises `Uncertified` for a model or a program that double precision cannot settle in this form.
     """
 
-    def __init__(self, model: Model, best: Optimum) -> None:
+    def __init__(self, model: Model, best: Optimum, dominated: Bools) -> None:
+        """The `dominated` pairs are banned in every program."""
         process, budgets = model.process, len(model.bounds)
         self._model, self._process, self.base = model, process, best.priced_choice
         self._pairs, self._owner = process.pairs.total, process.pairs.owner
@@ -78,7 +88,7 @@ class Tableau:
         sizes = np.where(sizes > 0, sizes, np.abs(signals).max(axis=1) + 1e-300)
         weight, slack = self._visits.sum(), totals[1:] - model.bounds
         advantages = np.array([self._advantage(f) for f in signals * (weight / sizes[:, None])])
-        prices = best.multipliers * sizes[1:] / sizes[0]
+        self._prices = prices = best.multipliers * sizes[1:] / sizes[0]
         losses = -(advantages[0] + prices @ advantages[1:])
         if losses[~self._idle].min() < -NEGLIGIBLE:
             raise Uncertified("The base policy is not best in every state.")
@@ -93,6 +103,7 @@ class Tableau:
         self._equation[self._own] = np.arange(len(self._own))
         self._never = np.concatenate([self._idle, np.arange(2 * budgets) >= budgets])
         self._never[self.base] = False
+        self._never[: self._pairs] |= dominated & ~self._idle
         self._room = max(_KEPT_NUMBERS // len(self._costs), 4 * (budgets + 1))
         self._row = lru_cache(self._room)(self._computed_row)
         self._column = lru_cache(self._room)(self._computed_column)
@@ -142,55 +153,58 @@ class Tableau:
                 tight.remove(self._equation[entering])
         raise Uncertified("The dual simplex method did not settle.")
 
-    def rounded(self, uses: Floats, to_beat: float) -> Iterator[Ints]:
-        """Ever better policies within the budgets, near the likeliest actions of an occupancy.
+    def likeliest(self, uses: Floats) -> Ints:
+        """The most used pair of each state, and the base policy's where none is used."""
+        pairs = self._process.pairs
+        return np.where(pairs.any(uses > 0), pairs.argmax(uses), self.base)
 
-        Each round tries two switches of an action at once. It picks them as if their effects added
-        up, and then evaluates the most promising exactly.
+    def rounded(self, uses: Floats, to_beat: float) -> Ints | None:
+        """A policy near an occupancy that meets the budgets and beats a value, if one is found.
+
+        It starts from the likeliest actions, and switches two at a time for as long as that helps.
         """
-        pairs, budgets = self._process.pairs, len(self._budget_rows)
-        choice = np.where(pairs.any(uses > 0), pairs.argmax(uses), self.base)
-        prices, least = self._costs[self._pairs :][:budgets], (self._top - to_beat) / self._unit
-        tries = [choice]
-        while evaluated := [found for each in tries if (found := self._evaluated(each))]:
-            choice, visits, slack, loss = min(evaluated, key=lambda x: (x[2].min() < 0, x[3]))
-            if slack.min() >= 0 and loss < least - NEGLIGIBLE:
-                least = loss
-                yield choice
-            elif len(tries) > 1:
-                return
-            visits, current = visits[self._owner], choice[self._owner]
-            extra = visits * (self._costs[: self._pairs] - self._costs[current])
-            useless = (visits <= NEGLIGIBLE) | self._never[: self._pairs]
-            useless[choice] = True
-            switch = np.argsort(np.where(useless, np.inf, extra))[
-                : min(_SWITCHES, (~useless).sum())
-            ]
-            switch = np.append(choice[0], switch)  # The first changes nothing.
-            spent = self._budget_rows[:, switch] - self._budget_rows[:, current[switch]]
-            spent *= visits[switch]
-            each = extra[switch] - prices @ spent
-            both = loss + each[:, None] + each
-            fits = (spent[:, :, None] + spent[:, None, :] <= slack[:, None, None]).all(axis=0)
-            first, second = np.nonzero(np.triu(fits & (both < least), 1))
-            tries = [choice]
-            for at in np.argsort(both[first, second])[:_TRIES]:
-                switched = switch[[first[at], second[at]]]
-                tries.append(choice.copy())
-                tries[-1][self._owner[switched]] = switched
-            if len(tries) == 1:
-                return
+        best, least_loss = None, (self._top - to_beat) / self._unit - NEGLIGIBLE
+        policy = self._evaluated(self.likeliest(uses))
+        while policy:
+            if policy.slack.min() >= 0 and policy.loss < least_loss:
+                best, least_loss = policy.choice, policy.loss - NEGLIGIBLE
+            tried = filter(None, map(self._evaluated, self._neighbours(policy, least_loss)))
+            better = (each for each in tried if each.slack.min() >= 0 and each.loss < least_loss)
+            policy = min(better, key=lambda each: each.loss, default=None)
+        return best
 
-    def _evaluated(self, choice: Ints) -> tuple[Ints, Floats, Floats, float] | None:
-        """A policy with its visits, slacks and loss; None if the equations do not settle those."""
+    def _neighbours(self, policy: _Policy, least_loss: float) -> Iterator[Ints]:
+        """The most promising policies two switches away, judged as if switches' effects add up."""
+        visits, current = policy.visits[self._owner], policy.choice[self._owner]
+        is_switch = (visits > NEGLIGIBLE) & ~self._never[: self._pairs]
+        is_switch[policy.choice] = False
+        extra_loss = visits * (self._costs[: self._pairs] - self._costs[current])
+        switches = np.flatnonzero(is_switch)
+        switches = switches[np.argsort(extra_loss[switches])[:_SWITCHES]]
+        switches = np.append(policy.choice[0], switches)  # The first changes nothing.
+        spent = self._budget_rows[:, switches] - self._budget_rows[:, current[switches]]
+        spent *= visits[switches]
+        change = extra_loss[switches] - self._prices @ spent
+        loss = policy.loss + change[:, None] + change
+        is_promising = np.triu(loss < least_loss, 1)
+        for each, slack in zip(spent, policy.slack, strict=True):
+            is_promising &= each[:, None] + each <= slack
+        first, second = np.nonzero(is_promising)
+        for at in np.argsort(loss[first, second])[:_TRIES]:
+            choice, switched = policy.choice.copy(), switches[[first[at], second[at]]]
+            choice[self._owner[switched]] = switched
+            yield choice
+
+    def _evaluated(self, choice: Ints) -> _Policy | None:
+        """None if the equations do not settle the policy's visits."""
         states = np.flatnonzero(choice != self.base)
         try:
             x, _ = self._basic_solution(choice[states].tolist(), states.tolist())
         except Uncertified:
             return None
-        slack, slacks = x[self._own[len(choice) :]], slice(self._pairs, -len(self._budget_rows))
-        x[slacks] = slack
-        return choice, x[choice], slack + NEGLIGIBLE / 100, float(self._costs @ x)
+        slack = x[self._own[len(choice) :]]
+        loss = float(self._costs @ x + self._prices @ slack)
+        return _Policy(choice, x[choice], slack + NEGLIGIBLE / 100, loss)
 
     def _basic_solution(self, entered: list[int], tight: list[int]) -> tuple[Floats, Floats]:
         """Every variable's level, and the inverse of E's block for these columns and rows."""
@@ -261,7 +275,7 @@ class Tableau:
 
     def _computed_row(self, equation: int) -> Floats:
         if equation >= len(self.base):
-            return self._budget_rows[equation - len(self.base)]  # type: ignore[no-any-return]
+            return np.asarray(self._budget_rows[equation - len(self.base)])
         row, pair = np.zeros(len(self._costs)), self.base[equation]
         row[: self._pairs] = -self._advantage(one_hot(self.base[[equation]], self._pairs))
         row[pair] = 1
