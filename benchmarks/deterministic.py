@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
+from statistics import geometric_mean
 
 import numpy as np
 from scipy import sparse, stats
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import rlx
+from benchmarks.harness import Row, timed
 from rlx.solvers.support.arrays import Floats, Ints
 
 GAP = 1e-4

@@ -284,9 +284,13 @@ class Simulation(Tabular, Readable):
             sentences = [f"Each episode was cut off after {counted(self.time_limit, 'step')}."]
         shares = (f"{percent(share)} in state {end}" for end, share in self.endings.items())
         if len(self.endings) == 1:
-            sentences.append(f"{percent(self.chance_of_ending)} ended, in state {min(self.endings)}.")
+            sentences.append(
+                f"{percent(self.chance_of_ending)} ended, in state {min(self.endings)}."
+            )
         elif self.endings:
-            sentences.append(f"{percent(self.chance_of_ending)} ended ({listed(shares, most_ends)}).")
+            sentences.append(
+                f"{percent(self.chance_of_ending)} ended ({listed(shares, most_ends)})."
+            )
         if stopped := float(np.mean(~played.cut & ~model.dynamics.terminal[played.last_state])):
             idle = "came to stay for ever where every signal is 0"
             how = "reached the horizon" if model.criterion.has_steps else idle

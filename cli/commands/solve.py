@@ -19,7 +19,14 @@ from rlx.export.files import check_writable
 from rlx.export.text import Section
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
 from rlx.solving.estimate import CAUTION
-from rlx.solving.solution import GAP, TIME_LIMIT, regularisation, search_limits, solve
+from rlx.solving.solution import (
+    GAP,
+    TIME_LIMIT,
+    DeterministicSolution,
+    regularisation,
+    search_limits,
+    solve,
+)
 from rlx.solving.wording import TOP
 
 
@@ -77,5 +84,5 @@ def execute(arguments: Namespace) -> None:
 
             command = shlex.join(["rlx", *arguments.words])
             write_report(solution, arguments.report, command=command, overwrite=arguments.force)
-    if arguments.deterministic and solution.interrupted:
+    if isinstance(solution, DeterministicSolution) and solution.interrupted:
         raise KeyboardInterrupt

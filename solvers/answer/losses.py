@@ -120,10 +120,11 @@ class Losses:
     def _with_tied_gains(self, terms: float) -> Outcome:
         """A best policy whose bias is right where the prices make several classes' gains tie.
 
-        Rounding in the prices parts such gains. Adding a constant to the signal changes no choice,
-        but widens what the planner takes for a tie.
+        Rounding in the prices parts such gains. Adding a constant for each unit of time changes no
+        choice, but widens what the planner takes for a tie.
         """
-        choice = self._process.respond(self._signal + _TIE_NOISES * terms).choice
+        time = 1.0 if self._process.durations is None else self._process.durations
+        choice = self._process.respond(self._signal + _TIE_NOISES * terms * time).choice
         return Outcome(self._process, one_hot(choice, self._pairs.total))
 
     @cached_property

@@ -74,6 +74,10 @@ class _Node(NamedTuple):
     """The pair to branch on."""
 
 
+_Relaxed = tuple[float, Basis | None, int | None]
+"""A solved node's bound, its basis, and the pair to branch on unless it needs no children."""
+
+
 def best_deterministic(model: Model, seconds: float, gap: float = 0.0) -> BestDeterministic:
     """Search until the bound is within the share `gap` of the value, or for `seconds` at most.
 
@@ -169,7 +173,7 @@ class _Search:
     def _add(self, banned: Ints, basis: Basis | None) -> None:
         """Solve a child of the current node, try the policies that it suggests, and let it wait."""
         self.nodes += 1
-        found = None if basis is None else self._by_simplex(banned, basis)
+        found: _Relaxed | None = None if basis is None else self._by_simplex(banned, basis)
         if found is None:
             with retitled(self._progress(), lambda: None):
                 found = self._by_column_generation(banned)
@@ -182,8 +186,8 @@ class _Search:
         else:
             self._deep.append(_Node(-bound, -self.nodes, banned, basis, pair))
 
-    def _by_simplex(self, banned: Ints, basis: Basis) -> tuple[float, Basis, int | None] | None:
-        """A node's bound, its basis and the pair to branch on; None if this method fails there."""
+    def _by_simplex(self, banned: Ints, basis: Basis) -> _Relaxed | None:
+        """None if this method fails on the node."""
         assert self._tableau is not None
         try:
             bound, basis, uses = self._tableau.solve(basis, banned, self._cutoff)
@@ -199,8 +203,8 @@ class _Search:
             return None
         return bound, basis, pair
 
-    def _by_column_generation(self, banned: Ints) -> tuple[float, None, int | None]:
-        """The same for any model. A node that cannot be solved keeps the bound of its parent."""
+    def _by_column_generation(self, banned: Ints) -> _Relaxed:
+        """For any model. A node that cannot be solved keeps the bound of its parent."""
         allowed = ~self._dominated
         allowed[banned] = False
         kept, bound, uses = np.flatnonzero(allowed), math.inf, np.zeros(self._pairs.total)
@@ -221,7 +225,7 @@ class _Search:
             pass
         if (pair := self._branching_pair(uses)) is not None:
             return bound, None, pair
-        is_open = allowed & self._pairs.spread(self._pairs.sum(1.0 * allowed) > 1)
+        is_open = allowed & self._pairs.spread(self._pairs.sum(allowed.astype(float)) > 1)
         if is_open.any():
             return bound, None, int(np.argmax(np.where(is_open, uses, -1)))
         return -math.inf if self._try(kept) else bound, None, None

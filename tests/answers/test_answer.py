@@ -150,7 +150,8 @@ def test_pandas_takes_every_table():
         frame = pd.DataFrame(table)
         assert list(frame) == list(table) and len(frame) == len(next(iter(table.values()))) > 0
         assert frame.groupby(next(iter(table))).size().sum() == len(frame)
-        assert repr(frame.describe(include="all")) and frame.to_csv() and frame.to_json()
+        with np.errstate(invalid="ignore"):  # The quantiles of a column may be infinite.
+            assert repr(frame.describe(include="all")) and frame.to_csv() and frame.to_json()
         pd.testing.assert_frame_equal(pd.DataFrame(result), frame, check_dtype=False)
     assert pd.DataFrame(best.table()).state.str.len().max() == 1
 
