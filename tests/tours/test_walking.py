@@ -58,7 +58,7 @@ def test_a_tour_leads_through_both_halves_and_back_to_the_users_run(tmp_path):
         (["enter"], ["Only words."]),
         (["enter"], ["Fourth words.", "5 of 5"]),
         (["enter"], ["That was the last stop"]),
-        (["U"], ["t = 10 "]),
+        (["U", "1"], ["t = 10 "]),
     ]
 
     async def script(pilot):
@@ -93,8 +93,8 @@ def test_only_the_pane_under_discussion_is_shown_until_the_user_asks_for_more():
     def text(*keys):
         return text_after(explorer(tour=open_tour("problem")), *keys)
 
-    assert "goes right" in text() and "KL gap" not in text() and "Instance" not in text()
-    assert "Instance" in text("p")
+    assert "goes right" in text() and "KL gap" not in text() and "Method" not in text()
+    assert "Method" in text("p")
     assert "KL gap" in text("escape")
 
 

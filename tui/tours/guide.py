@@ -20,12 +20,14 @@ from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 if TYPE_CHECKING:
     from rlx.tui.tours.lab_stop import LabStop
 
+_TALL = 36
+"""In a window of this many rows, a pane of text is lit among the others, and not shown alone."""
+
 
 class Guide:
-    def __init__(self, page: Workbench, *tours: Any) -> None:
-        self._page = page
-        self._tours: Callable[[], Sequence[Tour]] = tours[-1]
-        self.card = self.banner = Card(partial(self.action_next_stop, 1))
+    def __init__(self, page: Workbench, tours: Callable[[], Sequence[Tour]]) -> None:
+        self._page, self._tours = page, tours
+        self.card = Card(partial(self.action_next_stop, 1))
         self.place: TourPosition | None = None
         """Where the user wants to be. The card follows once that stop's scene is ready."""
         self._lab: LabStop | None = None
@@ -126,7 +128,11 @@ class Guide:
         page.change(partial(page.edits.switch_to, scene.exploration, tour=True))
         page.select(scene.state)
         page.action_view(scene.view)
-        page.show_only(scene.panes)
+        has_picture = scene.chart is not None or "policy" in (scene.panes or ())
+        if scene.panes and not has_picture and page.app.size.height >= _TALL:
+            page.light(scene.panes)
+        else:
+            page.show_only(scene.panes)
         page.set_zoom(scene.chart)
         self.card.set_position(place, is_alone=scene.panes == ())
 
@@ -171,6 +177,7 @@ def _clear(page: SteppedPage[Any], card: Card) -> None:
     card.set_position(None)
     page.set_zoom(None)
     page.show_only(None)
+    page.light(None)
 
 
 def _finished_file() -> Path:
