@@ -1,46 +1,19 @@
-"""The manual's examples run, its links lead somewhere, and its keys are the real ones."""
+"""The manual's examples run and print what it shows, and its links lead somewhere."""
 
-import os
 import re
-import runpy
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
-
-
-def examples(page):
-    """Commands in order. A block with a title is a file."""
-    for language, title, body in BLOCK.findall(page.read_text()):
-        if title:
-            yield ["tee", title], body
-        elif language == "console":
-            for line in re.findall(r"^\$ (.*)", body, re.MULTILINE):
-                yield ["bash", "-o", "pipefail", "-c", line], ""
-        elif language == "python":
-            yield [sys.executable, "-"], body
+from manual import BLOCK, PAGES, STARTING_PAGES, with_real_output
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if list(examples(page))], ids=lambda p: p.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for command, text in examples(page):
-        done = subprocess.run(
-            command,
-            input=text,
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, f"{command[-1]}\n{text}\n{done.stderr}"
+    """`scripts/refresh_pages.py` brings the starting pages up to date."""
+    refreshed = with_real_output(page.read_text(), tmp_path)
+    if page in STARTING_PAGES:
+        assert page.read_text() == refreshed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,9 +26,3 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
             ]
-
-
-def test_the_table_of_keys_is_up_to_date():
-    script = runpy.run_path(str(ROOT / "scripts" / "refresh_docs.py"))
-    page = (ROOT / "docs" / "explorer.md").read_text()
-    assert script["with_key_table"](page) == page

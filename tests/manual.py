@@ -1,0 +1,44 @@
+"""Runs the examples of the manual's pages."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+STARTING_PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("start-*.md"))]
+"""These show what their commands print."""
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^(```(\w+)(?: title="(.+?)")?\n)(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def with_real_output(page, folder):
+    """Run a page's examples in order, and put what each command prints under that command.
+
+    A block with a title is a file, a `console` block holds commands, and a `python` block is run.
+    """
+
+    def output(command, text=""):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        environment = os.environ | {"PATH": path}
+        done = subprocess.run(
+            command, input=text, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{command[-1]}\n{text}\n{done.stderr}"
+        return done.stdout
+
+    def refreshed(block):
+        opening, language, title, body = block.groups()
+        if title:
+            (folder / title).write_text(body)
+        elif language == "python":
+            output([sys.executable, "-"], body)
+        elif language == "console":
+            lines = re.findall(r"^\$ ((?:.*\\\n)*.*)", body, re.MULTILINE)
+            body = "".join(
+                f"$ {it}\n{output(['bash', '-o', 'pipefail', '-c', it])}" for it in lines
+            )
+        return f"{opening}{body}```"
+
+    return BLOCK.sub(refreshed, page)
