@@ -146,18 +146,29 @@ def cases(quick: bool, seed: int = 1) -> Iterator[tuple[str, Callable[[], rlx.Mo
         yield f"{family.__name__} {size:,}, {name}, {budgets} budget{'s' * (budgets > 1)}", built
 
 
+def branch_and_bound(model: rlx.Model) -> tuple[float, float]:
+    """The best value found and the proved bound, which are both −∞ if no policy is feasible."""
+    try:
+        best = rlx.solve(model, deterministic=True, gap=GAP, time_limit=CAP)
+    except rlx.Infeasible:
+        return -np.inf, -np.inf
+    except rlx.Uncertified:
+        return -np.inf, np.inf
+    return best.value, best.bound
+
+
 def race(name: str, build: Callable[[], rlx.Model]) -> Row:
     """Each answer must lie within the other's bound, up to HiGHS's tolerances."""
-    ours, best = timed(lambda: rlx.solve(build(), deterministic=True, gap=GAP, time_limit=CAP))
-    theirs, (value, bound) = timed(partial(mixed_integer_program, build(), GAP, CAP), repeats=1)
-    allowed = 1e-5 * abs(best.value)
-    assert value <= best.bound + allowed and best.value <= bound + allowed, name
+    ours, own = timed(lambda: branch_and_bound(build()))
+    theirs, other = timed(partial(mixed_integer_program, build(), GAP, CAP), repeats=1)
+    allowed = 1e-5 * abs(rlx.solve(build()).value)
+    assert other[0] <= own[1] + allowed and own[0] <= other[1] + allowed, name
 
-    def is_proved(value: float, bound: float) -> bool:
-        return bool(np.isfinite(value)) and bound - value <= 1.001 * GAP * abs(value)
+    def stopped(value: float, bound: float) -> str:
+        is_proved = bound == value or (bound - value) / abs(value) <= 1.001 * GAP
+        return "" if is_proved else ", stopped"
 
-    name += "" if is_proved(best.value, best.bound) else ", rlx stopped"
-    return Row(name, ours, theirs, "HiGHS" if is_proved(value, bound) else "HiGHS, stopped")
+    return Row(name + stopped(*own), ours, theirs, "HiGHS" + stopped(*other))
 
 
 def rows(quick: bool) -> Iterator[Row]:

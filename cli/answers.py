@@ -1,4 +1,4 @@
-"""What the commands that give exact answers share: their files, their words and their refusals."""
+"""What the commands that give exact answers share: their options, files and printing."""
 
 import shutil
 import sys
@@ -40,7 +40,7 @@ def state_files(result: PolicyResult) -> dict[str, Callable[[], Result]]:
 
 
 def check_files(arguments: Namespace, *options: str) -> None:
-    """Refuse these files to be written, and --output, before the work starts."""
+    """Check before the work starts that --output and these options' files can be written."""
     read = getattr(arguments, "given_policy", [])
     read = [read] if isinstance(read, str) else read
     named = {Path(each).expanduser().resolve(): "policy" for each in read}
@@ -69,7 +69,7 @@ def writing(arguments: Namespace, files: Mapping[str, Callable[[], Result]]) -> 
 
 @contextmanager
 def reporting_no_answer(arguments: Namespace) -> Iterator[None]:
-    """To a program that asked for JSON, that there is no answer is an answer too."""
+    """With --format json, print a record even if the model is infeasible or uncertified."""
     try:
         yield
     except (Infeasible, Uncertified) as error:

@@ -1,4 +1,4 @@
-"""A policy as a table."""
+"""A policy as a table, as an array, and as words for one state."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -69,6 +69,8 @@ def defined_pairs(model: Model, pairs: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class PolicyTable(Tabular):
+    """One policy, with the model that names its states and actions."""
+
     model: Model
     policy: Floats
     """Each state-action pair's probability; under a horizon, step by step."""
@@ -102,10 +104,8 @@ class PolicyTable(Tabular):
         dynamics = self.model.dynamics
         if dynamics.terminal[state % dynamics.state_count]:
             return "(terminal)"
-        chances, actions = (
-            self.policy[self.model.stages.pairs[state]],
-            actions_in(self.model, state),
-        )
+        chances = self.policy[self.model.stages.pairs[state]]
+        actions = actions_in(self.model, state)
         used = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
         names = [action_name(self.model, action) for action in actions[used]]
         if len(names) == 1 or (np.ptp(chances[used]) == 0 and len(names) > 2):

@@ -22,6 +22,7 @@ Table = Mapping[str, Sequence[Any] | NDArray[Any]]
 
 _ENCODER = json.JSONEncoder(allow_nan=False)
 _ROWS_AT_ONCE = 10_000
+"""A long CSV is written in pieces, so that its cells need not all be in memory as text."""
 
 
 class Result(Protocol):
@@ -76,7 +77,12 @@ def check_result_path(path: str | Path) -> None:
 
 
 def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write a result as CSV or JSON, by the file's suffix."""
+    """Write a result as CSV or JSON, by the file's suffix, with every number in full.
+
+    >>> import rlx, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_result(rlx.solve("chain"), f"{folder}/policy.csv")
+    """
     if not hasattr(result, "table"):
         raise InputError(
             f"Cannot write a {type(result).__name__}: give a result, or its policy_table."
@@ -92,6 +98,7 @@ def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -
 
 
 def write_csv(table: Table, stream: TextIO) -> None:
+    """CSV at full precision. Text that a spreadsheet would run as a formula is escaped."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(shielded, table))
     for first in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
@@ -118,7 +125,7 @@ def _json(value: Any) -> str:
 
 
 def strict(value: Any) -> Any:
-    """The value in JSON's own types."""
+    """The value in JSON's own types, with None for a number that is not finite."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):

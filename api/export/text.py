@@ -18,6 +18,8 @@ ROUNDING = 1e-11
 """A result below this share of the terms that it was computed from is only their rounding."""
 LINE_WIDTH = 100
 """Sentences are wrapped at this width, since longer lines are hard to follow."""
+HINT = "Next"
+"""The topic of a section that only suggests an option or a command."""
 
 
 def number(value: float, digits: int = DIGITS, *, scale: float = 0.0) -> str:
@@ -116,13 +118,15 @@ class Section(NamedTuple):
 def text_lines(
     sections: Iterable[Section], width: int = LINE_WIDTH, spelled: Callable[[str], str] = str
 ) -> Iterator[str]:
-    """The sections as lines, with a blank line between them.
+    """The sections as lines, with a blank line between any two but hints.
 
     `spelled` gives a text as the output's encoding will show it, which may change its width.
     """
-    for index, section in enumerate(sections):
-        if index:
+    previous = None
+    for section in sections:
+        if previous is not None and not previous == section.topic == HINT:
             yield ""
+        previous = section.topic
         yield from textwrap.wrap(plain(section.text), width, break_on_hyphens=False)
         columns = []
         for heading, cells, is_numeric in section.columns():

@@ -61,11 +61,12 @@ class Assessment(PolicyResult, Readable):
 
     @property
     def met(self) -> Bools:
+        """Whether each budget is met."""
         return self.slack >= 0
 
     @property
     def optimum(self) -> Solution | None:
-        """None if the model has none, and then `remark` says why."""
+        """The model's optimum; None if it has none, and then `remark` says why."""
         return self._solved if isinstance(self._solved, Solution) else None
 
     @property
@@ -86,7 +87,7 @@ class Assessment(PolicyResult, Readable):
         return self._by_step(self.mixed.mean(self.losses.lost_by))
 
     def losing_states(self, most: int | None = None) -> Ints:
-        """Numbered on from step to step, the one that loses most first."""
+        """The states that lose, the worst first. State s at step t is number t·S + s."""
         lost = self.lost.ravel()
         states = np.flatnonzero(lost > 0)
         return states[largest(lost[states], most)]
@@ -169,7 +170,7 @@ class Assessment(PolicyResult, Readable):
 
     @property
     def _rounding(self) -> float:
-        """As much as the optimum itself is allowed, so that it passes its own assessment."""
+        """The share of a total that counts as rounding. The optimum is allowed as much."""
         return max(
             4 * loosening(self.model), TOLERANCE / 100 * (not self.model.process.mixes_freely)
         )

@@ -1,4 +1,4 @@
-"""What the optimum and a user's own policy both have to show."""
+"""The totals, values and tables that every result about a policy has."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ from rlx.solving.rule import rule
 
 
 class PolicyResult(Tabular):
-    """Everything is worked out when it is first asked for, and has the user's sign.
+    """A policy on a model. Each number is computed on first use, and a minimised cost is a cost.
 
     Arrays have a row for each of `states`, and under a horizon a leading axis of steps. Tables are
     columns by heading, which `pandas.DataFrame` and `write_result` take.
@@ -49,13 +49,13 @@ class PolicyResult(Tabular):
 
     @cached_property
     def totals(self) -> dict[str, float]:
-        """Of every signal, the objective first. One that grows for ever is infinite."""
+        """Every signal's total, the objective first. One that grows for ever is infinite."""
         return {name: self.mixed.total(self.model.counted(name)) for name in self.model.all_signals}
 
     @cached_property
     def endings(self) -> dict[str, float] | None:
         """The chance, with no discount, of ending in each terminal state that can be reached,
-        likeliest first. None if the ends are too far off for double precision."""
+        likeliest first. None if ending takes too many steps for the chances to be computed."""
         try:
             chances = self.mixed.mean(lambda part: self.model.process.endings(part.policy))
         except Uncertified:
@@ -105,6 +105,7 @@ class PolicyResult(Tabular):
 
     @cached_property
     def losses(self) -> Losses:
+        """Each action's Q and loss, at the optimum's prices."""
         return Losses(self.model)
 
     def value_columns(self) -> dict[str, Floats]:
@@ -162,11 +163,8 @@ class PolicyResult(Tabular):
         return self.mixed.mean(lambda part: part.outcome.values(self.model.rows[0]))
 
     def _by_step(self, flat: Floats) -> Floats:
-        return (
-            flat.reshape(self.model.criterion.stages, -1)
-            if self.model.criterion.has_steps
-            else flat
-        )
+        criterion = self.model.criterion
+        return flat.reshape(criterion.stages, -1) if criterion.has_steps else flat
 
     def _totals_record(self) -> Mapping[str, Any]:
         ending = {"chance_of_ending": self.chance_of_ending, "endings": self.endings}

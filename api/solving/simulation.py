@@ -14,7 +14,7 @@ from rlx.export.table import Columns, Table, Tabular
 from rlx.export.text import FULL, Numeral, Readable, Section, counted, number, percent
 from rlx.instances.loading import Options, load
 from rlx.running import described
-from rlx.solvers.answer.episodes import Moves, Played, Player
+from rlx.solvers.answer.episodes import EpisodeMoves, EpisodePlayer, EpisodeTotals
 from rlx.solvers.answer.folding import largest
 from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.feedback.draws import SEED
@@ -56,8 +56,8 @@ class Simulation(Tabular, Readable):
     As a table it has a line of figures for each signal.
     """
 
-    player: Player
-    played: Played
+    player: EpisodePlayer
+    played: EpisodeTotals
     seed: int
     _charts: dict[str, Chart] = field(default_factory=dict)
 
@@ -164,7 +164,7 @@ class Simulation(Tabular, Readable):
         table["last_state"] = label_column(labels, played.last_state)
         return _with_signals(table, dict(zip(self.model.all_signals, played.totals, strict=True)))
 
-    def moves(self, episode: int) -> Moves:
+    def moves(self, episode: int) -> EpisodeMoves:
         """Every step of one episode."""
         checked = Whole("episode", "", low=0, high=self.episodes - 1).parse(episode)
         return _joined(list(self.player.moves(np.array([checked]))))
@@ -196,13 +196,13 @@ class Simulation(Tabular, Readable):
         groups = self.player.all_moves(self.episodes)
         moves = _joined([each._replace(episode=first + each.episode) for first, _, each in groups])
         order = np.argsort(moves.episode, kind="stable")
-        moves = Moves._make(None if each is None else each[order] for each in moves)
+        moves = EpisodeMoves._make(None if each is None else each[order] for each in moves)
         step = np.arange(rows) - (steps.cumsum() - steps)[moves.episode]
         table = self._step_table(Columns(episode=moves.episode, step=step), moves, "done")
         table["done"] = self.model.dynamics.terminal[self.player.branches.target[moves.branch]]
         return table
 
-    def _step_table(self, table: Columns, moves: Moves, *reserved: str) -> Columns:
+    def _step_table(self, table: Columns, moves: EpisodeMoves, *reserved: str) -> Columns:
         """The table with each move's states, action and amounts. No signal is named `reserved`."""
         dynamics, targets = self.model.dynamics, self.player.branches.target
         table.update(
@@ -341,13 +341,13 @@ class Simulation(Tabular, Readable):
         }
 
 
-def _joined(steps: list[Moves]) -> Moves:
+def _joined(steps: list[EpisodeMoves]) -> EpisodeMoves:
     """The moves of several steps, one after the other."""
     if not steps:
         none = np.zeros(0, np.intp)
-        return Moves(none, none, none, none, None)
+        return EpisodeMoves(none, none, none, none, None)
     fields = zip(*steps, strict=True)
-    return Moves._make(None if each[0] is None else np.concatenate(each) for each in fields)
+    return EpisodeMoves._make(None if each[0] is None else np.concatenate(each) for each in fields)
 
 
 def _with_signals(table: Columns, signals: Mapping[str, Floats], *reserved: str) -> Columns:
@@ -385,5 +385,5 @@ def simulate(
 
 def simulated(mixed: MixedPolicy, count: int, seed: int, time_limit: int | None) -> Simulation:
     """What `simulate` gives, for a policy and numbers that have been checked."""
-    player = Player(mixed, seed, time_limit)
+    player = EpisodePlayer(mixed, seed, time_limit)
     return Simulation(player, player.play(count), seed)

@@ -1,7 +1,8 @@
 """`solve` and its results: the exact optimum, the best deterministic policy, and the saddle."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -9,7 +10,17 @@ import numpy as np
 
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
-from rlx.export.text import DIGITS, FULL, ROUNDING, Readable, Section, counted, number, percent
+from rlx.export.text import (
+    DIGITS,
+    FULL,
+    HINT,
+    ROUNDING,
+    Readable,
+    Section,
+    counted,
+    number,
+    percent,
+)
 from rlx.instances.loading import Options, load
 from rlx.running import described
 from rlx.solvers.answer.folding import largest, randomising
@@ -48,6 +59,9 @@ class Solution(PolicyResult, Readable):
 
     model: Model
     point: Optimum | Saddle | BestDeterministic
+    tau: float = field(default=0.0, kw_only=True)
+    tau_dual: float = field(default=0.0, kw_only=True)
+    """The weights that regularise the policy and the prices. They are 0 except at a saddle."""
 
     def __repr__(self) -> str:
         return f"<Solution of {self.model.name}: value {self.value:.10g}>"
@@ -71,16 +85,6 @@ class Solution(PolicyResult, Readable):
     @property
     def remark(self) -> str:
         return ""
-
-    @property
-    def tau(self) -> float:
-        """The weight of the policy's entropy, which is 0 except at a saddle."""
-        return 0.0
-
-    @property
-    def tau_dual(self) -> float:
-        """The weight that regularises the prices, which is 0 except at a saddle."""
-        return 0.0
 
     @property
     def certificate(self) -> Certificate | None:
@@ -119,7 +123,7 @@ class Solution(PolicyResult, Readable):
 
     @cached_property
     def totals(self) -> dict[str, float]:
-        """Of every signal, the objective first. One that grows for ever is infinite."""
+        """Every signal's total, the objective first. One that grows for ever is infinite."""
         bounds = zip(self.model.constraints, self.slack, strict=True)
         known = {each.signal: each.budget for each, slack in bounds if slack == 0}
         known[self.model.objective.name] = self.value
@@ -130,7 +134,7 @@ class Solution(PolicyResult, Readable):
 
     @cached_property
     def randomising(self) -> Ints:
-        """The states, numbered on from step to step, in which the policy randomises."""
+        """The states in which the policy randomises. State s at step t is number t·S + s."""
         if not self.is_stationary:
             return np.zeros(0, np.intp)
         return np.flatnonzero(randomising(self.model, self.point.policy))
@@ -181,8 +185,11 @@ class Solution(PolicyResult, Readable):
         if self.status != "supremum":
             sections += wording.endings(self, top, digits)
             sections += [wording.states(self, top)] if details and top else []
-        sections += self._checks() if details else ()
-        sections += [Section(hint, topic="Next") for hint in self._hints()]
+        sections += [Section(self._checks(), topic="Certificate")] if details else []
+        if self.randomises and not self.tau:
+            flag = option("deterministic", True)
+            text = f"{flag} finds the best policy that leaves nothing to chance."
+            sections.append(Section(text, topic=HINT))
         return wording.with_digits(sections, digits)
 
     def _remarks(self, digits: int) -> list[str]:
@@ -213,11 +220,9 @@ class Solution(PolicyResult, Readable):
         )
         return Section(meaning, table, "Budgets")
 
-    def _checks(self) -> Iterator[Section]:
-        return iter(())
-
-    def _hints(self) -> list[str]:
-        return []
+    @abstractmethod
+    def _checks(self) -> str:
+        """What was checked or measured, for those who ask for the details."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -304,15 +309,10 @@ class OptimalSolution(Solution):
             for index, part in enumerate(self.parts[:top], 1):
                 yield from wording.policy(part, top, details, f"Policy {index}")
 
-    def _hints(self) -> list[str]:
-        flag = option("deterministic", True)
-        return [f"{flag} finds the best policy that leaves nothing to chance."] * self.randomises
-
-    def _checks(self) -> Iterator[Section]:
+    def _checks(self) -> str:
         gap, residual, violation = (number(x, 2) for x in asdict(self.certificate).values())
-        yield Section(
-            f"Certificate: duality gap {gap}, Bellman residual {residual}, violation {violation}.",
-            topic="Certificate",
+        return (
+            f"Certificate: duality gap {gap}, Bellman residual {residual}, violation {violation}."
         )
 
 
@@ -321,15 +321,6 @@ class SaddleSolution(Solution):
     """The saddle of the regularised Lagrangian, to which the regularised methods converge."""
 
     point: Saddle
-    _weights: tuple[float, float]
-
-    @property
-    def tau(self) -> float:
-        return self._weights[0]
-
-    @property
-    def tau_dual(self) -> float:
-        return self._weights[1]
 
     def record(self) -> Mapping[str, Any]:
         weights = {"tau": self.tau, "tau_dual": self.tau_dual}
@@ -344,9 +335,8 @@ class SaddleSolution(Solution):
         meaning = "The saddle is not the optimum: with τ_λ above 0 it overspends a budget by τ_λ·λ."
         return super()._budgets()._replace(text=meaning)
 
-    def _checks(self) -> Iterator[Section]:
-        entropy, variance = number(self.point.entropy), number(self.point.sigma2)
-        yield Section(f"Entropy {entropy}, σ² = {variance}.", topic="Certificate")
+    def _checks(self) -> str:
+        return f"Entropy {number(self.point.entropy)}, σ² = {number(self.point.sigma2)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -405,13 +395,10 @@ class DeterministicSolution(Solution):
     def _budgets(self) -> Section:
         return Section("", {**wording.budget_columns(self), "left": self.slack}, "Budgets")
 
-    def _checks(self) -> Iterator[Section]:
-        nodes, bound = (
-            counted(self.point.nodes, "node"),
-            number(self.bound, wording.DETAILED_DIGITS),
-        )
-        text = f"Branch and bound solved {nodes}, and no deterministic policy beats {bound}."
-        yield Section(text, topic="Certificate")
+    def _checks(self) -> str:
+        nodes = counted(self.point.nodes, "node")
+        bound = number(self.bound, wording.DETAILED_DIGITS)
+        return f"Branch and bound solved {nodes}, and no deterministic policy beats {bound}."
 
 
 def solve(
@@ -441,14 +428,14 @@ def solve(
     >>> solve("chain", gamma=0.9, constraints="effort<=8", deterministic=True).rule
     'The policy: right in states 0 to 4; left in state 5.'
     """
-    tau, tau_dual = regularisation(tau, tau_dual)
-    limits = search_limits(deterministic, tau, time_limit, gap)
+    tau, tau_dual = _regularisation(tau, tau_dual)
+    limits = _search_limits(deterministic, tau, time_limit, gap)
     model = load(model, **options)
     if caution is not None and model.log is None:
         raise InputError(f"{option('caution')} applies only to a log; see {option('log', True)}.")
     if tau:
         model.refuse_log("The saddle")
-        return SaddleSolution(model, saddle(model, tau, tau_dual), (tau, tau_dual))
+        return SaddleSolution(model, saddle(model, tau, tau_dual), tau=tau, tau_dual=tau_dual)
     if deterministic:
         model.refuse_log("The best deterministic policy")
         found = best_deterministic(model, *limits)
@@ -458,7 +445,7 @@ def solve(
     return OptimalSolution(model, optimum(model))
 
 
-def search_limits(
+def _search_limits(
     deterministic: bool, tau: float, time_limit: Any, gap: Any
 ) -> tuple[float, float]:
     """The seconds and the gap of a search for a deterministic policy, checked and filled in."""
@@ -473,7 +460,7 @@ def search_limits(
     return limits[0], limits[1]
 
 
-def regularisation(tau: Any, tau_dual: Any) -> tuple[float, float]:
+def _regularisation(tau: Any, tau_dual: Any) -> tuple[float, float]:
     """τ and τ_λ, checked and filled in."""
     primal = 0.0 if tau is None else TAU.parse(tau)
     dual = primal if tau_dual is None else TAU_DUAL.parse(tau_dual)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rlx.export.table import Columns, Table, Tabular
-from rlx.export.text import ROUNDING, Numeral, Readable, Section, number
+from rlx.export.text import HINT, ROUNDING, Numeral, Readable, Section, number
 from rlx.running import described
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError, option, quoted
@@ -20,7 +20,7 @@ EFFECT_NAMES = ("effect", "qaly", "qalys", "reward", "utility")
 """Signals that are taken for the effect unless the user names one, since more of them is better."""
 
 
-class Comparison(NamedTuple):
+class CostEffectiveness(NamedTuple):
     """Where one strategy stands among the others, by cost and effect."""
 
     dominated: str
@@ -58,7 +58,7 @@ class Strategies(Tabular, Readable):
         return None if (best := self._best) is None else best.value
 
     @cached_property
-    def comparisons(self) -> dict[str, Comparison]:
+    def comparisons(self) -> dict[str, CostEffectiveness]:
         """By rising cost. A strategy with a total that is not finite has none."""
         if self.cost is None or self.effect is None:
             return {}
@@ -157,7 +157,7 @@ class Strategies(Tabular, Readable):
         )
         line["feasible"] = bool(found.met.all())
         if self.comparisons:
-            dominated, _, ratio = self.comparisons.get(name, Comparison("", (), math.nan))
+            dominated, _, ratio = self.comparisons.get(name, CostEffectiveness("", (), math.nan))
             line |= {"dominated": dominated or None, "cost_per_unit": ratio}
         return line
 
@@ -192,7 +192,7 @@ class Strategies(Tabular, Readable):
         if not self.comparisons:
             hint = f"{option('cost', 'NAME')} and {option('effect', 'NAME')}"
             text = f"With {hint}, rlx marks the dominated policies and prices each unit gained."
-            return [Section(text, topic="Next")] * (len(self.model.all_signals) > 1)
+            return [Section(text, topic=HINT)] * (len(self.model.all_signals) > 1)
         gained = "avoided" if self.effect in _unwanted(self.model) else "gained"
         text = (
             f"The cost per unit is the extra {self.cost} for each unit of {self.effect} {gained}, "
@@ -202,7 +202,7 @@ class Strategies(Tabular, Readable):
         return [Section(text, topic="Strategies")]
 
 
-def compared(points: Mapping[str, tuple[float, float]]) -> dict[str, Comparison]:
+def compared(points: Mapping[str, tuple[float, float]]) -> dict[str, CostEffectiveness]:
     """Each strategy's standing, by rising cost, from its (cost, effect).
 
     The undominated strategies lie on the upper convex hull of the points, along which the cost for
@@ -234,16 +234,16 @@ def compared(points: Mapping[str, tuple[float, float]]) -> dict[str, Comparison]
             hull.pop()
         hull.append(name)
 
-    def standing(name: str) -> Comparison:
+    def standing(name: str) -> CostEffectiveness:
         if name not in twin:
             better = next(other for other in [*hull, *names] if dominates(other, name))
-            return Comparison("strongly", (better,), math.nan)
+            return CostEffectiveness("strongly", (better,), math.nan)
         cheaper = sum(step(each, name)[0] > 0 for each in hull)
         if twin[name] not in hull:
-            return Comparison("extendedly", (hull[cheaper - 1], hull[cheaper]), math.nan)
+            return CostEffectiveness("extendedly", (hull[cheaper - 1], hull[cheaper]), math.nan)
         if not cheaper:
-            return Comparison("", (twin[name],) * (twin[name] != name), math.nan)
-        return Comparison("", (hull[cheaper - 1],), ratio(hull[cheaper - 1], name))
+            return CostEffectiveness("", (twin[name],) * (twin[name] != name), math.nan)
+        return CostEffectiveness("", (hull[cheaper - 1],), ratio(hull[cheaper - 1], name))
 
     return {name: standing(name) for name in names}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rlx.cli.answers import add_details, print_sections, reporting_no_answer, writing
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message
-from rlx.export.text import Section
+from rlx.export.text import HINT, Section
 from rlx.solvers.problem.constraint import BUDGET
 from rlx.solvers.reference.frontier import MOST_PAIRS_EXACT, TOLERANCE
 from rlx.solvers.support.errors import InputError
@@ -52,7 +52,7 @@ def execute(arguments: Namespace) -> None:
         hints = [_ALL_CORNERS] * bool(curve.error)
         if len(curve.budgets) > MOST_CORNERS_SHOWN and not arguments.details:
             hints.append("--details lists every corner that was found.")
-        yield from [Section(" ".join(hints), topic="Next")] * bool(hints)
+        yield from (Section(hint, topic=HINT) for hint in hints)
 
     with writing(arguments, {"policy": lambda: best.policy_table} if best else {}):
         emit(curve, arguments, lambda: print_sections(sections()), None, curve.charts())

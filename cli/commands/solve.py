@@ -14,19 +14,12 @@ from rlx.cli.answers import (
 )
 from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, load_model
-from rlx.cli.output import add_output_options, emit, print_line
+from rlx.cli.output import add_output_options, emit
 from rlx.export.files import check_writable
-from rlx.export.text import Section
+from rlx.export.text import HINT, Section
 from rlx.solvers.methods.parameters import TAU, TAU_DUAL
 from rlx.solving.estimate import CAUTION
-from rlx.solving.solution import (
-    GAP,
-    TIME_LIMIT,
-    DeterministicSolution,
-    regularisation,
-    search_limits,
-    solve,
-)
+from rlx.solving.solution import GAP, TIME_LIMIT, DeterministicSolution, solve
 from rlx.solving.wording import TOP
 
 
@@ -52,37 +45,28 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> None:
     names = "tau", "tau_dual", "deterministic", "time_limit", "gap", "caution"
     options, top = {name: getattr(arguments, name) for name in names}, TOP.parse(arguments.top)
-    # Bad options and file names are refused before a large model is read.
-    tau, _ = regularisation(arguments.tau, arguments.tau_dual)
-    search_limits(arguments.deterministic, tau, arguments.time_limit, arguments.gap)
     check_files(arguments, "policy", "values", "actions")
     if arguments.report:
-        from rlx.report.page import check_report_path
+        from rlx.report import page  # It is slow to import, and seldom needed.
 
-        check_report_path(arguments.report)
+        page.check_report_path(arguments.report)
         check_writable(arguments.report, arguments.force)
     with reporting_no_answer(arguments):
         solution = solve(load_model(arguments), **options)
 
     def for_people() -> None:
-        sections = solution.sections(top, arguments.details)
-        hints = [each.text for each in sections if each.topic == "Next"]
-        if solution.model.log is None:
-            hints.append("rlx vary shows how far this answer holds if a number changes.")
-            hints += ["--details adds each state's value and the proof."] * (not arguments.details)
-        print_sections(each for each in sections if each.topic != "Next")
-        if hints:
-            print_line()
-        for hint in hints:
-            print_sections([Section(hint)])
+        hints = ["rlx vary shows how far this answer holds if a number changes."]
+        hints += ["--details adds each state's value and the proof."] * (not arguments.details)
+        further = [Section(hint, topic=HINT) for hint in hints if solution.model.log is None]
+        print_sections(solution.sections(top, arguments.details) + further)
 
     files = {"policy": lambda: solution.policy_table, **state_files(solution)}
     with writing(arguments, files), reporting_no_answer(arguments):
         emit(solution, arguments, for_people)
         if arguments.report:
-            from rlx.report.page import write_report
-
             command = shlex.join(["rlx", *arguments.words])
-            write_report(solution, arguments.report, command=command, overwrite=arguments.force)
+            page.write_report(
+                solution, arguments.report, command=command, overwrite=arguments.force
+            )
     if isinstance(solution, DeterministicSolution) and solution.interrupted:
         raise KeyboardInterrupt

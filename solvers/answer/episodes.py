@@ -39,7 +39,7 @@ NEGLIGIBLE_WEIGHT = 1e-9
 _STEPS_BETWEEN_REPORTS = 50
 
 
-class Moves(NamedTuple):
+class EpisodeMoves(NamedTuple):
     """One step of the episodes that are still going, or all steps of one. Each array is by move."""
 
     episode: Ints
@@ -52,8 +52,11 @@ class Moves(NamedTuple):
     """The time that the move took, unless each takes one unit."""
 
 
-class Played(NamedTuple):
-    """Each array has a last axis of episodes."""
+Moves = EpisodeMoves
+
+
+class EpisodeTotals(NamedTuple):
+    """What each episode earned, and how it stopped. Each array has a last axis of episodes."""
 
     totals: Floats
     """Under the criterion, with a row for each of the model's signals."""
@@ -71,7 +74,7 @@ class Played(NamedTuple):
     """The largest discount factor at which an episode's total was cut short."""
 
 
-class Player:
+class EpisodePlayer:
     """Plays a policy on its model, with a seed and a time limit in steps."""
 
     def __init__(self, mixed: MixedPolicy, seed: int, time_limit: int | None = None) -> None:
@@ -98,7 +101,7 @@ class Player:
         if criterion.has_steps:
             self.time_limit = min(self.time_limit, criterion.stages)
 
-    def play(self, count: int) -> Played:
+    def play(self, count: int) -> EpisodeTotals:
         """The totals of the episodes 0 to `count` − 1."""
         model, names = self.model, list(self.model.all_signals)
         if count * len(names) > MOST_TOTALS:
@@ -131,15 +134,15 @@ class Player:
             clock += self.time_limit - np.maximum(steps, self.warm_up)
             means = np.divide(sums, clock, out=np.zeros_like(sums), where=clock > 0)
             weights = clock if model.timing.takes_time and clock.any() else None
-            return Played(means, means, steps, state, part, cut, weights)
+            return EpisodeTotals(means, means, steps, state, part, cut, weights)
         for name, paid in self.terminal_values(state, cut).items():
             sums[names.index(name)] += paid
             if model.gamma < 1:
                 totals[names.index(name)] += model.gamma**clock * paid
         weight_left = float(np.max(model.gamma ** clock[cut], initial=0))
-        return Played(totals, sums, steps, state, part, cut, None, weight_left)
+        return EpisodeTotals(totals, sums, steps, state, part, cut, None, weight_left)
 
-    def all_moves(self, count: int) -> Iterator[tuple[int, int, Moves]]:
+    def all_moves(self, count: int) -> Iterator[tuple[int, int, EpisodeMoves]]:
         """The episodes in groups: the number of a group's first one, a step, and its moves."""
         for first in range(0, count, GROUP):
             numbers, made = np.arange(first, min(first + GROUP, count)), 0
@@ -156,7 +159,7 @@ class Player:
         drawn = self._beginnings.draw(halves(random_bits(self._start_key, numbers))[0])
         return np.divmod(drawn, self.model.dynamics.state_count)
 
-    def moves(self, numbers: Ints) -> Iterator[Moves]:
+    def moves(self, numbers: Ints) -> Iterator[EpisodeMoves]:
         """The moves of the episodes with these numbers, one step at a time."""
         model, (part, state) = self.model, self.beginnings(numbers)
         keys, time_keys = (random_bits(key, numbers) for key in (self._key, self._time_key))
@@ -168,9 +171,9 @@ class Player:
             duration = model.paid(DURATION, slot, branch) if model.timing.takes_time else None
             if duration is not None and model.timing.kind == "rates":
                 duration = duration * exponential(random_bits(time_keys[episode], time[:1].copy()))
-            yield Moves(episode, pair, slot, branch, duration)
+            yield EpisodeMoves(episode, pair, slot, branch, duration)
 
-    def amounts(self, name: str, moves: Moves) -> Floats:
+    def amounts(self, name: str, moves: EpisodeMoves) -> Floats:
         """What each move adds to a signal, with no discount."""
         amounts = self.model.paid(name, moves.process_pair, moves.branch)
         if (flow := self._flow(name, moves)) is None or moves.duration is None:
@@ -186,14 +189,14 @@ class Player:
         values = {} if model.criterion.is_rate else model.timing.terminal_values
         return {name: by_state[last_state] * has_ended for name, by_state in values.items()}
 
-    def _flow(self, name: str, moves: Moves) -> Floats | float | None:
+    def _flow(self, name: str, moves: EpisodeMoves) -> Floats | float | None:
         """In continuous time, what each move adds to a signal for each unit of time, if any."""
         timing = self.model.timing
         if timing.kind == "rates" and name == DURATION:
             return 1.0
         return timing.flows[name].take(moves.pair) if name in timing.flows else None
 
-    def _worth(self, name: str, moves: Moves, amounts: Floats) -> Floats:
+    def _worth(self, name: str, moves: EpisodeMoves, amounts: Floats) -> Floats:
         """The amounts, discounted to the start of their moves.
 
         Only with rates is that less: a lump is paid at the jump, and a flow on the way there.

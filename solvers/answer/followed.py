@@ -1,4 +1,4 @@
-"""What comes of following a policy on a model, or of drawing one of several at the start.
+"""The visits and totals of one policy, or of several of which one is drawn at the start.
 
 Numbers have the user's sign. Policies, visits and values are by the pairs and states of the
 process, so under a horizon they hold every step.
@@ -23,10 +23,10 @@ def deciding_states(model: Model) -> Bools:
 
 
 class Followed:
-    """One policy. Each result is worked out when it is first asked for."""
+    """One policy on one model. Each result is worked out when it is first asked for."""
 
     def __init__(self, model: Model, policy: Floats, visits: Floats | None = None) -> None:
-        """`visits` saves a solve, if they are known."""
+        """`policy` has each pair's probability. Known `visits` save a solve."""
         self.model, self.policy, self._visits = model, policy, visits
 
     @cached_property
@@ -35,19 +35,19 @@ class Followed:
 
     @property
     def visits(self) -> Floats:
-        """A total leaves out the states where it stays for ever."""
+        """Each state's weight. Under a total it is 0 where the policy stays for ever."""
         return self.outcome.visits if self._visits is None else self._visits
 
     @cached_property
     def closed(self) -> Bools:
-        """The states to which it is sure to come back, terminal ones aside. Not for a horizon."""
+        """The policy's recurrent states, without the terminal ones. Not for a horizon."""
         dynamics = self.model.dynamics
         classes = closed_classes(dynamics.state_count, *support(dynamics, self.policy))
         return np.asarray((classes >= 0) & ~dynamics.terminal)
 
     @cached_property
     def reached(self) -> Bools:
-        """The states of the process to which it may come from the start."""
+        """The states of the process that the policy can reach from the start."""
         model, dynamics = self.model, self.model.dynamics
         if model.criterion.has_steps:
             return self.visits > 0
@@ -56,7 +56,7 @@ class Followed:
 
     @cached_property
     def staying(self) -> Bools:
-        """Under a total, the states in which it may stay for ever without ending."""
+        """Under a total, the states in which the policy may stay for ever without ending."""
         model = self.model
         if not model.criterion.ends_in_closed_classes or not self.closed.any():
             return np.zeros(model.process.pairs.count, dtype=bool)
@@ -64,17 +64,17 @@ class Followed:
 
     @property
     def all_visits(self) -> Floats:
-        """Infinite where it stays for ever under a total."""
+        """The visits, which under a total are infinite where the policy stays for ever."""
         return np.where(self.staying, np.inf, self.visits)
 
     @cached_property
     def lingering(self) -> Floats:
-        """Finite visits for a drawing: where it may stay for ever, all of its time is there."""
+        """Visits for a drawing. If the policy may stay somewhere for ever, only those count."""
         return self.staying.astype(float) if self.staying.any() else self.visits
 
     @cached_property
     def occupancy(self) -> Floats:
-        """How much it uses each pair, laid out as `Model.counted` lays out a signal."""
+        """How much the policy uses each pair, laid out as `Model.counted` lays out a signal."""
         uses = self.model.process.pairs.spread(self.visits)
         uses *= self.policy
         return np.asarray(uses.reshape(-1, self.model.rows.shape[1]).sum(axis=0))
@@ -86,7 +86,7 @@ class Followed:
         return float(self.occupancy @ signal) + 0.0
 
     def repeats(self, signal: Floats) -> Bools:
-        """The closed states in which it meets the signal, and so meets it for ever."""
+        """The recurrent states in which the signal is not 0, so that its total has no bound."""
         return np.asarray(self.closed & (self.model.dynamics.pairs.sum(self.policy * signal) != 0))
 
 

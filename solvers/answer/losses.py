@@ -28,11 +28,11 @@ from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
-_TIE_NOISES = 20
-"""A loss of up to this many times the rounding of its terms is a tie."""
+_TIE_ROUNDINGS = 20
+"""A loss of up to this many times the rounding error of Q counts as a tie."""
 
 
-class Actions(NamedTuple):
+class ActionValues(NamedTuple):
     """Each array is by the pairs of one step, which `Model.stages.pairs_at` lays out."""
 
     q: Floats
@@ -44,9 +44,11 @@ class Actions(NamedTuple):
 
 
 class Losses:
-    """In terms of the reward, which is maximised.
+    """The Q and the losses of a model's actions, signed so that a higher Q is better.
 
-    A horizon's steps are worked out one at a time, since all together may fill the memory.
+    Beside each value it keeps a *size*: the sum of the value's terms without their signs. Rounding
+    errors grow with the size, so the size decides which differences count as ties. A horizon's
+    steps are worked out one at a time, since all together may fill the memory.
     """
 
     def __init__(self, model: Model) -> None:
@@ -54,21 +56,20 @@ class Losses:
         weights = np.append(1.0, optimum(model).multipliers)
         self._signal, self._sizes = weights @ model.rows, weights @ model.absolute_rows
         self._is_average = model.criterion.is_rate
-        self._latest: tuple[int, Actions] | None = None
+        self._latest: tuple[int, ActionValues] | None = None
 
         self.values = self._ahead = optimum(model).priced_values
         """The best values of r + λ·g by state of the process; under an average, the gains."""
         self._value_sizes = np.abs(self.values)
-        """Each value's terms, added up without their signs."""
         cancels = model.constraints or self._signal.min() < 0 < self._signal.max()
         if cancels or not self._process.mixes_freely:
-            # The policy answered a signal that was lowered by its rounding, which would show.
+            # The solver's values are for a signal that it lowered slightly, so find them afresh.
             best = Outcome(
                 self._process, one_hot(optimum(model).priced_choice, self._process.pairs.total)
             )
             self._value_sizes = best.values(self._sizes)
             if self._is_average and model.constraints:
-                # Rounding in the prices is a share of the terms of the policies that they balance.
+                # The prices have rounding errors too, which grow with the mixed policies' totals.
                 terms = max(float(weights @ part.sizes) for _, part in optimum(model).draw.parts)
                 best, self._value_sizes = self._with_tied_gains(terms), self._value_sizes + terms
             self.values = np.where(np.isfinite(self.values), best.values(self._signal), self.values)
@@ -78,14 +79,14 @@ class Losses:
         if self._is_average:
             self._ahead_sizes = self._value_sizes + np.abs(best.bias(self._sizes))
 
-    def at(self, step: int = 0) -> Actions:
+    def at(self, step: int = 0) -> ActionValues:
         """Q, the losses and the ties of one step's pairs."""
         if (latest := self._latest) is None or latest[0] != step:
             latest = self._latest = step, self._actions(step)
         return latest[1]
 
     def lost_by(self, followed: Followed) -> Floats:
-        """Each state's part in the policy's loss."""
+        """For each state of the process, its visits times the mean loss of the policy there."""
         stages = self.model.stages
         each_visit = [
             stages.pairs_at(t).sum(_product(followed.policy[stages.at(t)], self.at(t).loss))
@@ -96,13 +97,14 @@ class Losses:
             dropped = self._pairs.sum(followed.policy * self._gain_lost)
             return lost + self._passing(followed) * dropped if dropped.any() else lost
         if followed.staying.any():
-            # Staying can tie with the best action at each step, and yet forgo all that it earns.
+            # Staying ties with the best action at each step, but a policy that always stays
+            # never earns the state's value.
             lost += _product(followed.staying * self._passing(followed), self.values)
             lost[followed.staying & followed.repeats(self._signal)] = np.inf
         return lost
 
-    def _actions(self, step: int) -> Actions:
-        report("Weighing the actions")
+    def _actions(self, step: int) -> ActionValues:
+        report("Finding each action's Q")
         stages, durations = self.model.stages, self._process.durations
         pairs = stages.pairs_at(step)
         here = stages.at(step) if len(self._signal) == stages.pairs.total else slice(None)
@@ -113,18 +115,18 @@ class Losses:
             sizes += durations * pairs.spread(self._value_sizes)
         kept = np.where(self._gain_lost > 0, -np.inf, q) if self._is_average else q
         loss = self._below_best(pairs, kept, sizes)
-        q[np.abs(q) <= _TIE_NOISES * self._process.noise * sizes] = 0
+        q[np.abs(q) <= _TIE_ROUNDINGS * self._process.noise * sizes] = 0
         several = np.add.reduceat(loss == 0, pairs.starts[:-1]) > 1
-        return Actions(q, loss, (loss == 0) & pairs.spread(several))
+        return ActionValues(q, loss, (loss == 0) & pairs.spread(several))
 
     def _with_tied_gains(self, terms: float) -> Outcome:
         """A best policy whose bias is right where the prices make several classes' gains tie.
 
-        Rounding in the prices parts such gains. Adding a constant for each unit of time changes no
-        choice, but widens what the planner takes for a tie.
+        Rounding in the prices would separate them. Adding a constant for each unit of time changes
+        no choice, but widens what the planner takes for a tie.
         """
         time = 1.0 if self._process.durations is None else self._process.durations
-        choice = self._process.respond(self._signal + _TIE_NOISES * terms * time).choice
+        choice = self._process.respond(self._signal + _TIE_ROUNDINGS * terms * time).choice
         return Outcome(self._process, one_hot(choice, self._pairs.total))
 
     @cached_property
@@ -151,7 +153,7 @@ class Losses:
         most = pairs.spread(pairs.max(q))
         loss = np.subtract(most, q, out=np.zeros(len(q)), where=q != most)
         sizes = sizes + pairs.spread(pairs.max(sizes * (q == most)))
-        return np.where(loss > _TIE_NOISES * self._process.noise * sizes, loss, 0)
+        return np.where(loss > _TIE_ROUNDINGS * self._process.noise * sizes, loss, 0)
 
     def _passing(self, followed: Followed) -> Floats:
         """The visits on the way to the closed states, and the chance of arriving in each."""
@@ -161,5 +163,5 @@ class Losses:
 
 
 def _product(weights: Floats, amounts: Floats) -> Floats:
-    """In which no weight times an infinite amount is nothing."""
+    """weights × amounts, where a weight of 0 gives 0 even with an infinite amount."""
     return np.multiply(weights, amounts, out=np.zeros(len(weights)), where=weights > 0)

@@ -34,11 +34,14 @@ from rlx.solvers.support.errors import Infeasible, InputError, Uncertified, opti
 from rlx.solvers.support.progress import report, retitled
 
 TOLERANCE = 1e-8
-"""A value and a bound agree if they differ by this share of the policy's own total of |r|."""
+"""A value and a bound agree if they differ by this share of the policy's total of |r|, or of the
+optimum if that is larger."""
 _MOST_WAITING = 1_000_000
 """This many nodes take about 1 GB. Beyond it the search goes depth first, so that no more wait."""
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 """Multiplying by it spreads the bits of a hash."""
+_IN_PASSING = 1e-30
+"""The weight of a state that a policy visits, but that the criterion does not count."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
 
@@ -74,7 +77,7 @@ class _Node(NamedTuple):
     """The pair to branch on."""
 
 
-_Relaxed = tuple[float, Basis | None, int | None]
+_SolvedNode = tuple[float, Basis | None, int | None]
 """A solved node's bound, its basis, and the pair to branch on unless it needs no children."""
 
 
@@ -84,7 +87,11 @@ def best_deterministic(model: Model, seconds: float, gap: float = 0.0) -> BestDe
     After Ctrl+C it gives the best policy so far. Raises `Infeasible` if it proves that none meets
     the budgets, and `Uncertified` if it finds none in time.
     """
-    deadline, search, was_interrupted = time.monotonic() + seconds, _Search(model, gap), False
+    deadline, search, was_interrupted = (
+        time.monotonic() + seconds,
+        _BranchAndBound(model, gap),
+        False,
+    )
     try:
         search.run(deadline)
     except KeyboardInterrupt:
@@ -108,7 +115,9 @@ def best_deterministic(model: Model, seconds: float, gap: float = 0.0) -> BestDe
     )
 
 
-class _Search:
+class _BranchAndBound:
+    """The state of the search: the best policy so far, and the nodes that are still open."""
+
     def __init__(self, model: Model, gap: float) -> None:
         self._model, self._pairs, self._gap = model, model.process.pairs, gap
         self._root = optimum(model)
@@ -124,10 +133,12 @@ class _Search:
         self._current = self._root.value
         """The bound of the node whose children are being solved."""
         self._tried: set[int] = set()
+        """The hashes of the policies that have been evaluated."""
         self._tableau: Tableau | None = None
 
     @property
     def bound(self) -> float:
+        """The best value that is not yet ruled out."""
         waiting = [-node.negated_bound for node in (*self._waiting[:1], *self._deep)]
         return max(self.value, self._set_aside, self._current, *waiting)
 
@@ -173,7 +184,7 @@ class _Search:
     def _add(self, banned: Ints, basis: Basis | None) -> None:
         """Solve a child of the current node, try the policies that it suggests, and let it wait."""
         self.nodes += 1
-        found: _Relaxed | None = None if basis is None else self._by_simplex(banned, basis)
+        found: _SolvedNode | None = None if basis is None else self._by_simplex(banned, basis)
         if found is None:
             with retitled(self._progress(), lambda: None):
                 found = self._by_column_generation(banned)
@@ -186,8 +197,8 @@ class _Search:
         else:
             self._deep.append(_Node(-bound, -self.nodes, banned, basis, pair))
 
-    def _by_simplex(self, banned: Ints, basis: Basis) -> _Relaxed | None:
-        """None if this method fails on the node."""
+    def _by_simplex(self, banned: Ints, basis: Basis) -> _SolvedNode | None:
+        """Solve a node by the dual simplex method; None if that fails."""
         assert self._tableau is not None
         try:
             bound, basis, uses = self._tableau.solve(basis, banned, self._cutoff)
@@ -203,8 +214,8 @@ class _Search:
             return None
         return bound, basis, pair
 
-    def _by_column_generation(self, banned: Ints) -> _Relaxed:
-        """For any model. A node that cannot be solved keeps the bound of its parent."""
+    def _by_column_generation(self, banned: Ints) -> _SolvedNode:
+        """Solve a node of any model. If even this fails, the node keeps its parent's bound."""
         allowed = ~self._dominated
         allowed[banned] = False
         kept, bound, uses = np.flatnonzero(allowed), math.inf, np.zeros(self._pairs.total)
@@ -225,10 +236,12 @@ class _Search:
             pass
         if (pair := self._branching_pair(uses)) is not None:
             return bound, None, pair
+        # No state shows where to branch, so take any in which there is still a choice.
         is_open = allowed & self._pairs.spread(self._pairs.sum(allowed.astype(float)) > 1)
         if is_open.any():
             return bound, None, int(np.argmax(np.where(is_open, uses, -1)))
-        return -math.inf if self._try(kept) else bound, None, None
+        is_settled = self._try(kept)  # This is the one policy that is left.
+        return -math.inf if is_settled else bound, None, None
 
     def _branching_pair(self, uses: Floats) -> int | None:
         """The likeliest pair of the state that randomises most, if any does."""
@@ -260,7 +273,7 @@ class _Search:
         slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
         if np.isfinite(totals).all() and (slack >= 0).all() and totals[0] > self.value:
             self.best, self.value = (outcome, slack), float(totals[0])
-            self.tolerance = self._share * float(sizes[0])
+            self.tolerance = self._share * max(float(sizes[0]), abs(self._root.value))
         return True
 
 
@@ -277,6 +290,7 @@ def dominated_pairs(model: Model) -> Bools:
     kinds += [] if process.durations is None else [process.durations]
     kinds = [kind[model.stages.model_pair] for kind in kinds] + [process.pairs.owner]
     signals = process.per_step(model.rows)
+    # Sorted so, pairs with the same state and transitions are neighbours, with the better first.
     order = np.lexsort([*-signals, *kinds])
     is_alike = np.all([kind[order[1:]] == kind[order[:-1]] for kind in kinds], axis=0)
     dominated = np.zeros(len(order), dtype=bool)
@@ -294,5 +308,5 @@ def _uses(model: Model, part: Column) -> Floats:
     weights = part.visits
     if not model.criterion.has_bounded_episodes:
         moves = Arcs(model.dynamics.state_count, *support(model.dynamics, uses))
-        weights = np.maximum(weights, 1e-30 * moves.reached(model.start > 0))
+        weights = np.maximum(weights, _IN_PASSING * moves.reached(model.start > 0))
     return uses * model.process.pairs.spread(weights)

@@ -52,7 +52,7 @@ class Basis(NamedTuple):
     tight: tuple[int, ...] = ()
 
 
-class Solved(NamedTuple):
+class Relaxation(NamedTuple):
     bound: float
     """No policy without the banned pairs has a higher value; −∞ if none meets the budgets."""
     basis: Basis
@@ -108,7 +108,7 @@ class Tableau:
         self._row = lru_cache(self._room)(self._computed_row)
         self._column = lru_cache(self._room)(self._computed_column)
 
-    def solve(self, basis: Basis, banned: Ints, cutoff: float) -> Solved:
+    def solve(self, basis: Basis, banned: Ints, cutoff: float) -> Relaxation:
         """The best occupancy without the banned pairs, from a basis that was best with more."""
         entered, tight = list(basis.entered), list(basis.tight)
         is_banned = self._never.copy()
@@ -122,11 +122,11 @@ class Tableau:
                 break
             bound = self._top - self._unit * float(self._costs[entered] @ x[entered])
             if bound <= cutoff:
-                return Solved(bound, basis, None)
+                return Relaxation(bound, basis, None)
             violation = np.where(is_banned, np.abs(x), -x)
             if violation[leaving := int(violation.argmax())] <= NEGLIGIBLE:
                 uses = x[: self._pairs]
-                return Solved(
+                return Relaxation(
                     bound, Basis(tuple(entered), tuple(tight)), uses * (uses > NEGLIGIBLE)
                 )
 
@@ -142,7 +142,7 @@ class Tableau:
             if not len(able := np.flatnonzero(slope > _LEAST_PIVOT)):
                 if violation[leaving] <= slope.max():
                     break
-                return Solved(-np.inf, basis, None)
+                return Relaxation(-np.inf, basis, None)
             # Harris's ratio test: the largest pivot among those that are as cheap but for rounding.
             slope, reduced = slope[able], reduced[able]
             is_cheapest = reduced <= ((reduced + NEGLIGIBLE / 10) / slope).min() * slope
