@@ -8,9 +8,9 @@ import numpy as np
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.numbering import common_keys, equal_keys, sort_order
 from rlx.instances.quantities import rounding_allowance
-from rlx.instances.slips import Slip, find_slips
-from rlx.instances.terminals import Pairs, completed
+from rlx.instances.terminals import Pairs, dynamics_of
 from rlx.instances.timing import flow_name, one_for_each_state, terminal_name
+from rlx.instances.typos import Typo, find_typos
 from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.branches import Branches
@@ -22,6 +22,10 @@ from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
 _TASK = "Building the model"
+_EXACT = 1e-15
+"""A sum this near to 1 is not rescaled, so that an exported model reads back unchanged."""
+_NEARLY_ONE = 0.011
+"""A sum this near to 1 may be of probabilities that were rounded to two digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +41,17 @@ class Edges:
     signals: Mapping[str, Floats]
     """The reward, if there is one, is among them."""
     lines: Ints | None = None
-    """Where each stands in its file or table."""
+    """The line or row of each, in its file or table."""
     unit: str = "Line"
+    """What a message calls those: lines, rows or records."""
     are_rates: bool = False
     """Whether `probability` holds rates in continuous time."""
     step: Ints | None = None
     """The step at which each holds, or `EVERY_STEP`."""
     step_signals: Mapping[str, StepAmounts] = field(default_factory=dict)
+    """This and the fields after it go into the draft as they are."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    """These three go into the draft as they are."""
 
     def only(self, rows: Ints) -> "Edges":
         """These edges, in this order."""
@@ -120,7 +125,7 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
     if edges.are_rates:
         timing, (edges, flows) = Timing("rates"), _jump_chain(edges)
         check_signals(edges)
-    draft = packed(edges, declared, declaring)
+    draft = assemble_plain(edges, declared, declaring)
     by_pair = dict(draft.signals)
     flows_by_pair = {name: by_pair.pop(heading) for heading, name in flows.items()}
     timing = replace(timing, flows=flows_by_pair, step_signals=edges.step_signals)
@@ -146,7 +151,7 @@ def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
     total[stays] = 1.0
     chance = np.where(stays, 1 / np.bincount(pair)[pair], rate / total)
     signals = {name: np.where(stays, 0.0, values) for name, values in edges.signals.items()}
-    flows = {}
+    flows: dict[str, str] = {}
     for heading, flow in edges.signals.items():
         if name := flow_name(heading):
             of_pair = np.empty(pair.max() + 1)
@@ -169,14 +174,14 @@ def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
     ), flows
 
 
-def packed(edges: Edges, declared: Collection[str] = (), declaring: str = "") -> Draft:
+def assemble_plain(edges: Edges, declared: Collection[str] = (), declaring: str = "") -> Draft:
     """As `assemble`, for signals that are checked and whose names have no special meaning."""
     if not len(edges.source):
         raise InputError("This model has no transitions.")
     check_size(len(edges.states), len(edges.source))
     _check_range(edges, "probability", edges.probability, 0.0)
     report(_TASK, 0.1)
-    order, new_pair, new_edge = _arranged(edges)
+    order, new_pair, new_edge = _sorted_edges(edges)
     report(_TASK, 0.5)
     firsts = np.flatnonzero(new_pair)
     leading = firsts if order is None else order[firsts]
@@ -184,6 +189,7 @@ def packed(edges: Edges, declared: Collection[str] = (), declaring: str = "") ->
     varying: dict[str, Floats] = {}
 
     def expected(name: str, values: Floats) -> Floats:
+        """A signal's mean for each pair."""
         report(_TASK, 0.7)
         ordered = values if order is None else values[order]
         # A number that belongs to the pair stays exact, and so do ties between pairs.
@@ -201,14 +207,14 @@ def packed(edges: Edges, declared: Collection[str] = (), declaring: str = "") ->
     step = None if edges.step is None else edges.step[leading]
     merged = _merged(firsts, new_edge, target, chance)
     pairs = Pairs(edges.source[leading], edges.action[leading], *merged, step)
-    dynamics, signals = completed(edges.states, edges.actions, pairs, signals)
-    slips = find_slips(edges.states, edges.source, edges.target)
+    dynamics, signals = dynamics_of(edges.states, edges.actions, pairs, signals)
+    typos = find_typos(edges.states, edges.source, edges.target)
 
     def check_labels(meant: Collection[str]) -> None:
-        known = {*meant, *declared} if slips else set()
-        for slip in slips:
-            if edges.states[slip.state] not in known:
-                raise InputError(_slip_message(edges, slip, declaring))
+        known = {*meant, *declared} if typos else set()
+        for typo in typos:
+            if edges.states[typo.state] not in known:
+                raise InputError(_typo_message(edges, typo, declaring))
 
     by_pair = dict(zip(edges.signals, signals, strict=True))
     return Draft(
@@ -221,27 +227,27 @@ def packed(edges: Edges, declared: Collection[str] = (), declaring: str = "") ->
     )
 
 
-def _slip_message(edges: Edges, slip: Slip, declaring: str) -> str:
-    label = quoted(edges.states[slip.state])
-    line = edges.line(((edges.source == slip.state) | (edges.target == slip.state)).argmax())
+def _typo_message(edges: Edges, typo: Typo, declaring: str) -> str:
+    label = quoted(edges.states[typo.state])
+    line = edges.line(((edges.source == typo.state) | (edges.target == typo.state)).argmax())
     if not declaring:
         declaring = (
             "list it in states=" if edges.lines is None else "add a row with only that state"
         )
-    if slip.twin < 0:
-        doubt = f"{label} does not stand for every state here; write its rows out for each."
+    if typo.meant < 0:
+        question = f"{label} does not stand for every state here; write its rows out for each."
     else:
         lack = (
             "Nothing leaves it, so it would be terminal"
-            if slip.is_terminal
+            if typo.is_terminal
             else "Nothing enters it"
         )
-        doubt = (
+        question = (
             f"{'is' if line else 'Is'} the state {label} meant to be "
-            f"{quoted(edges.states[slip.twin])}? {lack}. If it is a slip, spell the two alike."
+            f"{quoted(edges.states[typo.meant])}? {lack}. If it is a typo, spell the two alike."
         )
-    naming = option("until" if slip.is_terminal else "start")
-    return f"{line}{doubt} If it is a state of its own, {declaring}, or name it with {naming}."
+    naming = option("until" if typo.is_terminal else "start")
+    return f"{line}{question} If it is a state of its own, {declaring}, or name it with {naming}."
 
 
 def check_signals(edges: Edges) -> None:
@@ -266,9 +272,9 @@ def _check_range(edges: Edges, name: str, values: Floats, low: float) -> None:
         )
 
 
-def _arranged(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
-    """The order by state, action and target (None if they have it), and where in that order a
-    new pair and a new edge begin."""
+def _sorted_edges(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
+    """The order that sorts the edges by pair and target, or None if they are sorted. Then, in that
+    order, whether each edge begins a new pair, and whether it has a new pair or target."""
     target_bits = (len(edges.states) - 1).bit_length()
     if edges.step is None and (len(edges.states) * len(edges.actions)) << target_bits < 2**63:
         key = edges.source * len(edges.actions)
@@ -284,10 +290,12 @@ def _arranged(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
     new_edge = _changes(key)
     if order is not None and not new_edge.all():
         # Rounding depends on the order of a sum, so duplicates go by their numbers.
-        twins = np.flatnonzero(~(new_edge & np.append(new_edge[1:], True)))
-        rows = order[twins]
+        duplicates = np.flatnonzero(~(new_edge & np.append(new_edge[1:], True)))
+        rows = order[duplicates]
         numbers = (*edges.signals.values(), edges.probability)
-        order[twins] = rows[_by_numbers([each[rows] for each in numbers], new_edge[twins])]
+        order[duplicates] = rows[
+            _by_numbers([each[rows] for each in numbers], new_edge[duplicates])
+        ]
     key >>= target_bits
     return order, _changes(key), new_edge
 
@@ -299,15 +307,16 @@ def _by_numbers(columns: list[Floats], new_group: Bools) -> Ints:
 
 
 def _changes(key: Ints) -> Bools:
+    """Where a run of equal keys begins."""
     return np.concatenate(([True], key[1:] != key[:-1]))
 
 
 def _normalised(edges: Edges, order: Ints | None, firsts: Ints) -> Floats:
+    """The probabilities in this order, rescaled to sum to 1. Pairs begin at `firsts`."""
     chance = edges.probability.copy() if order is None else edges.probability[order]
     totals = np.add.reduceat(chance, firsts)
     error = np.abs(totals - 1)
-    # Sums that are 1 but for the last bits stay, so that an export reads back unchanged.
-    inexact = error > 1e-15
+    inexact = error > _EXACT
     if inexact.any():
         sizes = np.diff(firsts, append=len(chance))
         wrong = np.flatnonzero(error > rounding_allowance(sizes))
@@ -320,7 +329,8 @@ def _normalised(edges: Edges, order: Ints | None, firsts: Ints) -> Floats:
 
 
 def _wrong_sums(edges: Edges, shown: list[tuple[Ints, float]], more: int) -> str:
-    """Naming several shows a misspelt label, which splits one sum in two."""
+    """The message for pairs whose probabilities do not sum to 1. It names several, since a
+    mistyped label splits one sum in two."""
     lines = [
         f"{edges.place(rows)}, the probability sums to {it:.10g}, not 1." for rows, it in shown
     ]
@@ -333,7 +343,7 @@ def _wrong_sums(edges: Edges, shown: list[tuple[Ints, float]], more: int) -> str
             "keeps its reward. Leave an unavailable action out, or in arrays give it the "
             "reward -inf."
         )
-    elif abs(total - 1) < 0.011:
+    elif abs(total - 1) < _NEARLY_ONE:
         lines.append("Give at least six digits.")
     return "\n".join(lines)
 

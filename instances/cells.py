@@ -1,11 +1,13 @@
-"""Keeps labels as text in CSV files that spreadsheets open and terminals print."""
+"""Escapes labels in CSV files, so that no spreadsheet runs one and no terminal acts on one."""
 
 import re
 
 # A spreadsheet set to semicolons starts a cell, and so a formula, after each one.
 _FORMULA = r"""[\s"]*[-+=@－＋＝＠]"""
 _UNSAFE = re.compile(rf"^(?![-+]?[\d.]+$){_FORMULA}|;{_FORMULA}|^[' ]| $|^$")
+"""A label that could start a formula, or whose ends a reader would trim."""
 _ESCAPED = re.compile(rf"[^ -~]|\\|;(?={_FORMULA})| \Z")
+"""The characters to escape in such a label."""
 _ESCAPE = re.compile(r"\\(?:[\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
 
 
@@ -20,7 +22,7 @@ def shielded(text: str) -> str:
     return "'" + _ESCAPED.sub(_escape, text)
 
 
-def unshielded(cell: str) -> str:
+def unescaped_label(cell: str) -> str:
     """The label in a cell. An apostrophe that `shielded` would not have written is part of it."""
     if not cell.startswith("'"):
         return cell

@@ -38,8 +38,10 @@ class Draft:
     start: Start | None = None
     """The source's own start."""
     start_origin: str = "the file's distribution"
+    """What the user is told that start is, if it is spread over several states."""
     name: str = "model"
     layout: Layout | None = None
+    """This field and the next four are as in `Model`."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     groups: Mapping[str, Ints] = field(default_factory=dict)
     branches: Branches | None = None
@@ -48,6 +50,6 @@ class Draft:
     """By state, under the source's own headings, which are yet to be matched with signals."""
     log: Log | None = None
     notes: tuple[str, ...] = ()
-    """How the source was read, where it left that open."""
+    """Sentences for the user on the choices that were made in reading the source."""
     check_labels: Callable[[Collection[str]], None] = lambda meant: None
-    """Refuses a state that may be a slip, unless its label is among those that the user names."""
+    """Refuses a state that may be a typo, unless it is among the labels that it is given."""

@@ -42,7 +42,7 @@ def from_edges(
     """A model from equally long arrays, with one entry for each transition, in any order.
 
     States and actions are labels: numbers, texts or tuples. A state that no edge leaves is
-    terminal. `states` may name some that no edge enters either, and says that those are no slips;
+    terminal. `states` may name some that no edge enters either, and says that those are no typos;
     `actions` may name some that no edge takes. Duplicates add up, and pandas' columns are matched
     by their index. `rate`, `duration` and `step` are as the columns of a table; a step of None
     stands for every step. The other keywords are those of `load`; without `start`, every state is
@@ -63,7 +63,7 @@ def from_edges(
     if duration is not None and named.setdefault(DURATION, duration) is not duration:
         raise InputError("The duration is given twice, once as a signal.")
     # A signal may have any name, so its key here gets a word in front.
-    columns = {"source": source, "action": action, "target": target}
+    columns: dict[str, Any] = {"source": source, "action": action, "target": target}
     columns |= {
         "probability": probability if rate is None else rate,
         "step": np.nan if step is None else step,

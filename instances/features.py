@@ -26,11 +26,12 @@ from rlx.solvers.support.parameters import Parameter, Whole, format_spec, parse_
 
 NONE = "none"
 MOST_FEATURES, MOST_NUMBERS = 2000, 50_000_000
+"""A fit takes time cubic in the features, and that many numbers take 400 MB."""
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-class Kind(NamedTuple):
+class FeatureKind(NamedTuple):
     name: str
     summary: str
     parameters: tuple[Parameter, ...]
@@ -57,14 +58,15 @@ def read_features(given: Any) -> ByPair | None:
     return ByPair(format_spec(name, kind.parameters, values), partial(kind.build, **values))
 
 
-def kind_of(features: ByPair) -> Kind | None:
-    """None for an array of the user's."""
+def kind_of(features: ByPair) -> FeatureKind | None:
+    """The kind that built these features, or None if the user gave an array."""
     return (
         None if features.name.lower().endswith(".npy") else KINDS.get(features.name.split(":")[0])
     )
 
 
 def features_from(name: str, given: Any) -> ByPair:
+    """From an array of shape (states, actions, d) or (pairs, d), or from a DataFrame."""
     try:
         array = np.asarray(given).astype(float, casting="same_kind")
     except (TypeError, ValueError):
@@ -143,6 +145,7 @@ def _random(model: Model, d: int, seed: int) -> Floats:
 
 
 def _groups(model: Model, count: int) -> Floats:
+    """State aggregation: an indicator for each group of consecutive states."""
     dynamics = model.dynamics
     count = min(count, dynamics.state_count)
     _check_size(dynamics.pair_count, count * max(1, len(_further_actions(dynamics))))
@@ -151,6 +154,7 @@ def _groups(model: Model, count: int) -> Floats:
 
 
 def _coordinates(model: Model, degree: int) -> Floats:
+    """The monomials up to this degree in a state's coordinates, each scaled to [−1, 1]."""
     place, dynamics = _places(model), model.dynamics
     _check_size(
         dynamics.pair_count,
@@ -163,7 +167,7 @@ def _coordinates(model: Model, degree: int) -> Floats:
 
 
 def _places(model: Model) -> Floats:
-    """A row for each axis: of the model's map, or of the numbers in its states' labels."""
+    """(axes, states): each state's place on the model's map, or else the numbers in its label."""
     layout, dynamics = model.layout, model.dynamics
     if layout and layout.map:
         cells = np.divmod(layout.map.cell, len(layout.map.tiles[0]))
@@ -185,12 +189,16 @@ def _places(model: Model) -> Floats:
 
 
 def _further_actions(dynamics: Dynamics) -> Ints:
-    """Those among which a state may choose, but the first, since only differences count."""
+    """The actions that get features of their own: all that some state can choose, but the first.
+
+    A softmax depends only on differences, so the first action needs none.
+    """
     return np.unique(dynamics.action[dynamics.pairs.spread(dynamics.pairs.sizes > 1)])[1:]
 
 
 def _for_each_action(dynamics: Dynamics, of_state: Floats) -> Floats:
-    """The state's features in the place of the pair's action, and 0 in the others."""
+    """From (states, d) to (pairs, actions·d): a pair has its state's features in its action's
+    block, and 0 in the other blocks."""
     actions = _further_actions(dynamics)
     features = np.zeros((dynamics.pair_count, max(1, len(actions)), of_state.shape[1]))
     pair, place = np.nonzero(dynamics.action[:, None] == actions)
@@ -201,7 +209,7 @@ def _for_each_action(dynamics: Dynamics, of_state: Floats) -> Floats:
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind(
+        FeatureKind(
             "random",
             "Independent normal numbers for each pair.",
             (
@@ -210,13 +218,13 @@ KINDS = {
             ),
             _random,
         ),
-        Kind(
+        FeatureKind(
             "groups",
             "States are grouped in their order, and those of a group must act alike.",
             (Whole("count", "How many groups there are.", 2, low=1, high=MOST_FEATURES),),
             _groups,
         ),
-        Kind(
+        FeatureKind(
             "coordinates",
             "A polynomial in the state's place on its map, or in the numbers of its label.",
             (Whole("degree", "The degree of the polynomial.", 1, low=1, high=12),),

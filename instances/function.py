@@ -26,9 +26,10 @@ from rlx.solvers.support.progress import report
 Successors = Callable[..., Iterable[tuple[Any, ...]] | None]
 
 MOST_SIGNALS = 256
+"""Each takes an array with a number for every transition."""
 
 _BATCH = 2000
-"""Rows packed at once: so few that they are freed before the garbage collector gets to them."""
+"""Rows that are packed into arrays at once. With more, the garbage collector slows the search."""
 _FORM = "(action, next_state, probability, reward) or (..., reward, {signal: number})"
 
 
@@ -232,6 +233,7 @@ class _Search:
 
 
 def _ranked(kind: str, objects: list[Any]) -> tuple[Labels, Ints]:
+    """The labels of distinct states or actions in natural order, and the index of each object."""
     if (counts := _counts(objects)) is not None:
         order = np.lexsort(counts.T[::-1])
         form = f"({', '.join(['%d'] * counts.shape[1])})"
@@ -245,7 +247,10 @@ def _ranked(kind: str, objects: list[Any]) -> tuple[Labels, Ints]:
 
 
 def _counts(objects: list[Any]) -> Ints | None:
-    """The usual states, tuples of counts, as rows. Sorting these gives the natural order."""
+    """If all objects are equally long tuples of integers from 0, an array with a row for each.
+
+    Sorting the rows is a quick way to the natural order.
+    """
     if set(map(type, objects)) != {tuple} or len(set(map(len, objects))) > 1:
         return None
     parts = list(chain.from_iterable(objects))
@@ -267,7 +272,7 @@ def _checked_label(given: Any) -> Hashable:
 
 
 def _bad_row(state: Any, rows: list[Any]) -> InputError:
-    def is_sound(row: Any) -> bool:
+    def is_valid(row: Any) -> bool:
         if not isinstance(row, tuple | list) or len(row) not in (4, 5):
             return False
         _checked_label(row[0]), _checked_label(row[1])
@@ -277,6 +282,6 @@ def _bad_row(state: Any, rows: list[Any]) -> InputError:
             for it in (*row[2:4], *signals.values())
         )
 
-    row = next((row for row in rows if not is_sound(row)), rows[0])
+    row = next((row for row in rows if not is_valid(row)), rows[0])
     where = "" if state is None else f" for the state {quoted(state)}"
     return InputError(f"The function gave {quoted(row)}{where}. It must yield {_FORM}.")

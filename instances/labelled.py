@@ -1,4 +1,4 @@
-"""Puts pandas' objects in the order of the model's labels, since their own order means nothing."""
+"""Puts the rows and columns of pandas' objects in the order of the model's labels."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +13,7 @@ _POSITIONAL = "Give it the same labels, or give its .to_numpy() to have it read 
 
 
 def has_labels(given: Any) -> bool:
+    """Whether it is a Series or a DataFrame of pandas."""
     return hasattr(given, "axes") and hasattr(given, "iloc")
 
 
@@ -33,6 +34,7 @@ def same_rows(columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def axis_labels(name: str, axis: Sequence[Any]) -> Labels:
+    """The labels along an axis of the array called `name`, which must be distinct."""
     texts = list(map(label_text, axis))
     if len(set(texts)) < len(texts):
         raise InputError(f"A label stands twice in {name}.")
@@ -42,8 +44,10 @@ def axis_labels(name: str, axis: Sequence[Any]) -> Labels:
 def by_label(
     name: str, given: Any, axes: Mapping[str, Labels], kinds: Sequence[str]
 ) -> tuple[Any, list[str]]:
-    """The numbers of a Series or DataFrame in the order of the model's labels, and those of the
-    `kinds` that its labels allow. A kind such as `SA` spells out which of `axes` it has."""
+    """The numbers of a Series or DataFrame in the model's order, and the `kinds` that it may be.
+
+    A kind spells out an array's axes, as `SA` does, and `axes` has the labels for each letter.
+    """
     fitting = _fitting(name, given, axes, kinds)
     if not fitting and given.ndim == 1 and given.index.nlevels == 2:
         given = given.unstack()

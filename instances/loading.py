@@ -12,18 +12,17 @@ from rlx.instances.own import OwnFunction, split_code
 from rlx.instances.question import (
     QUESTION_OPTIONS,
     Question,
+    base_model,
     checked_question,
     criterion_options,
-    measured,
     named_signals,
     posed,
 )
 from rlx.instances.readers import gym
-from rlx.instances.readers.foreign import FOREIGN
 from rlx.instances.readers.graph import graph_draft, is_graph
 from rlx.instances.readers.nested import is_nested, nested_draft
 from rlx.instances.readers.reading import READING_OPTIONS, Reading
-from rlx.instances.readers.registry import READERS
+from rlx.instances.readers.registry import READERS, REFUSALS
 from rlx.instances.readers.streams import existing, format_suffix, naming
 from rlx.instances.readers.tables.headings import Columns
 from rlx.instances.readers.tables.models import TABLE_OPTIONS, read_table
@@ -69,11 +68,14 @@ class Options(Question, total=False):
 
 
 class Loaded(NamedTuple):
+    """A model, and what was learnt while loading it."""
+
     model: Model
     base: Model
-    """The model that further questions can be `posed` on without reading it again."""
+    """The model before its endings, start and budgets were changed. Other questions can be asked
+    of it without reading the input again."""
     notes: tuple[str, ...] = ()
-    """How the input was read, where it left that open."""
+    """Sentences for the user on the choices that were made in reading the input."""
     declared: tuple[Parameter, ...] = ()
     """The parameters of `file.py:name`."""
 
@@ -84,11 +86,11 @@ def load(model: Any, **options: Unpack[Options]) -> Model:
     `model` is a built-in such as `chain:length=50`, a file, `file.py:name`, `gym:ID`, a DataFrame,
     a list of records, a table P[state][action], a networkx graph, an environment or a Model.
 
-    The criterion (`gamma`, `horizon`, `average`), the objective (`minimize`, `maximize`), `start`
-    and `constraints` replace the model's own, and `until` makes states terminal. `columns`,
-    `rewards`, `sheet` and `outcome` say how to read a table, and `layout` how to read a .npz.
-    `parameters` gives other values to a built-in or to `file.py:name`. Where an option is needed
-    and missing, `MissingOption` says which.
+    The criterion (`gamma`, `horizon`, `average`), the objective (`minimize`, `maximize`), `start`,
+    `terminal_values` and `constraints` replace the model's own. `until` makes states terminal, and
+    `drop_constraint` removes budgets. `columns`, `rewards`, `log`, `censored`, `sheet`, `encoding`,
+    `outcome` and `layout` say how to read the input. `parameters` gives other values to a built-in
+    or to `file.py:name`. Where an option is needed and missing, `MissingOption` says which.
 
     >>> load("chain:length=5", gamma=0.5, drop_constraint="all").constraints
     ()
@@ -106,6 +108,9 @@ def model_parameters(spec: str) -> tuple[Parameter, ...]:
 
     `load(spec, parameters={...})` gives the model for other values. A file has none. For
     `file.py:name` this runs the file, but not the function.
+
+    >>> model_parameters("chain:length=50")[0].default
+    50
     """
     if code := named_code(spec):
         declared = OwnFunction.load(code[0]).parameters
@@ -120,14 +125,14 @@ def model_parameters(spec: str) -> tuple[Parameter, ...]:
 
 def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
     """`file.py:name` and its parameters' texts, if loading this would run the user's code."""
-    return split_code(spec) if isinstance(spec, str) and not _is_name(spec) else None
+    return split_code(spec) if isinstance(spec, str) and not _is_built_in_or_gym(spec) else None
 
 
 def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
     """As `load`, with the model before the question and with the notes."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() - set(OPTIONS):
-        raise unknown_name("option", name, OPTIONS)
+    for unknown in given.keys() - set(OPTIONS):
+        raise unknown_name("option", unknown, OPTIONS)
     parameters = given.pop("parameters", {})
     flags = {name: given.pop(name) for name in READING_OPTIONS if name in given}
     question = checked_question(given)
@@ -167,7 +172,7 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
     else:
         found = _read(name, reading, used)
     with naming(name if isinstance(found, Draft) else None):
-        base = measured(found, question, reading)
+        base = base_model(found, question, reading)
     base = base if name is None else replace(base, name=name)
     question.pop("terminal_values", None)
     asked = posed(base, question)
@@ -175,14 +180,14 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
     return Loaded(asked, base, tuple(dict.fromkeys(notes)), declared)
 
 
-def _is_name(spec: str) -> bool:
+def _is_built_in_or_gym(spec: str) -> bool:
     """A built-in's name wins over a file of that name, which `./name` reaches."""
     return spec.partition(":")[0].strip() in FAMILIES or spec.startswith(gym.PREFIX)
 
 
 def _is_file(spec: str) -> bool:
     has_path = any(mark in spec.partition(":")[0] for mark in "./\\~") or ":\\" in spec
-    return not _is_name(spec) and (has_path or os.path.lexists(spec))
+    return not _is_built_in_or_gym(spec) and (has_path or os.path.lexists(spec))
 
 
 def _read(name: str, reading: Reading, used: set[str]) -> Draft:
@@ -194,13 +199,14 @@ def _read(name: str, reading: Reading, used: set[str]) -> Draft:
             _check_unused(used, but=reader.options)
             return reader.read(path, reading)
         except InputError:
-            # Only now, since a table may have any suffix, such as .mdp.
-            if refusal := FOREIGN.get(format_suffix(path)):
+            # A table may have any suffix, such as .mdp, so it was tried as one first.
+            if refusal := REFUSALS.get(format_suffix(path)):
                 raise InputError(refusal) from None
             raise
 
 
 def _converted(given: Any, reading: Reading, used: set[str], question: Values) -> Draft | Model:
+    """A Python object as a draft, or as the model that it is. `used` names the reading options."""
     if is_table(given) and not is_graph(given) and (used or not is_nested(given)):
         _check_unused(used, but=TABLE_OPTIONS)
         return replace(read_table(given, reading), name="table")

@@ -1,4 +1,7 @@
-"""Numbers labels in an order that depends on the labels alone, never on where they appear."""
+"""Gives integer indices to labels, and to the rows of tables.
+
+The order of labels depends on the labels alone, never on where they first appear.
+"""
 
 import re
 from collections import defaultdict
@@ -70,7 +73,7 @@ class Catalogue:
         """Which codes' values pass the test, which is run once for each. No negative code does."""
         results = self._results[test]
         results.extend(map(test, self.values[len(results) :]))
-        return np.frombuffer(results, bool).take(codes, mode="clip") & (codes >= 0)
+        return np.asarray(np.frombuffer(results, bool).take(codes, mode="clip") & (codes >= 0))
 
     def comparable(self, values: list[Any]) -> list[Any]:
         """The values in one type, where columns of different types would split a label in two:
@@ -97,6 +100,7 @@ def _objects(values: NDArray[Any]) -> list[Any]:
 
 
 def is_missing(value: object) -> bool:
+    """Whether it is None, NaN or one of pandas' missing values."""
     is_float = isinstance(value, float | np.floating)
     return type(value).__name__ in _MISSING or (is_float and value != value)
 
@@ -131,10 +135,8 @@ def label_column(name: str, values: Any) -> NDArray[Any]:
         column = np.asarray(values)
     else:
         column = np.fromiter(values, object)
-        if all(
-            issubclass(kind, int | np.integer) and kind is not np.timedelta64
-            for kind in set(map(type, column))
-        ):
+        kinds: set[type] = set(map(type, column))
+        if np.timedelta64 not in kinds and all(issubclass(it, int | np.integer) for it in kinds):
             with suppress(OverflowError):
                 column = column.astype(np.intp)
     if column.ndim != 1:
@@ -227,6 +229,7 @@ def _numeric_key(text: str) -> Any:
 
 
 def _natural_key(text: str) -> Any:
+    """Each number gets its length in front, so that shorter numbers sort first."""
     return f"{_DIGITS.sub(_by_length, text.casefold())}\0{text}"
 
 
@@ -240,6 +243,7 @@ def _are_whole(numbers: NDArray[Any]) -> bool:
 
 
 def _numbered_integers(columns: Sequence[Ints]) -> tuple[Labels, list[Ints]]:
+    """As `numbered`, for columns of integers."""
     filled = [column for column in columns if len(column)]
     low = min((int(column.min()) for column in filled), default=0)
     span = max((int(column.max()) for column in filled), default=-1) - low + 1

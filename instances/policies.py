@@ -65,7 +65,7 @@ def policy_reader(given: Any) -> Callable[[Model], Floats]:
 def _only_part(reader: Callable[[Model], Parts], model: Model) -> Floats:
     (_, policy), *others = reader(model)
     if others:
-        raise InputError("This is a draw among several policies, and a run starts from one.")
+        raise InputError("This is a mixture of several policies, and a run starts from one.")
     if model.log is not None and model.stages.pairs.sum(policy).min() < 1 - 1e-9:
         raise InputError("The policy takes an action that the log never shows in its state.")
     return policy
@@ -107,7 +107,7 @@ def _parts(rows: PolicyRows, name: str | None, model: Model) -> Parts:
         first = np.unique(part, return_index=True)[1]
         _refuse_first(rows, weight != weight[first][part], "the weight is not that of its part.")
         if len(first) > MOST_PARTS:
-            raise InputError(f"The draw has {len(first):,} parts; the limit is {MOST_PARTS}.")
+            raise InputError(f"The mixture has {len(first):,} parts; the limit is {MOST_PARTS}.")
         if abs((whole := weight[first].sum()) - 1) > rounding_allowance(len(first)):
             raise InputError(f"The weights of the parts add up to {whole:.6g}.")
         return [
@@ -199,7 +199,7 @@ def _in_the_models_terms(model: Model, rows: PolicyRows) -> PolicyRows:
 
 
 def _indices(model: Model, rows: PolicyRows, kind: str, known: Labels) -> Ints:
-    """Each row's state or action among the model's. A log need not have seen them all."""
+    """The index of each row's state or action among the model's. A log's may be `MISSING`."""
     labels, column = (rows.states, rows.state) if kind == "state" else (rows.actions, rows.action)
     index: Ints = indices_among(known, labels)[column]
     for row in np.flatnonzero(index == MISSING)[:1] if model.log is None else ():

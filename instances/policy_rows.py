@@ -120,7 +120,7 @@ def rows_of_array(model: Model, array: NDArray[Any]) -> PolicyRows:
     # A square array of whole numbers may hold either, but only probabilities sum to 1.
     if is_matrix and (not is_choices or array.dtype.kind == "f" or (array.sum(-1) <= 1).all()):
         *steps, state, action = used = array.nonzero()
-        return PolicyRows(*labels, state, action, array[used] + 0.0, *steps)
+        return PolicyRows(*labels, state, action, array[used] + 0.0, steps[0] if steps else None)
     if is_choices:
         *steps, state = np.indices(array.shape).reshape(array.ndim, -1)
         by_number = array.dtype.kind in "iu" and actions.values.dtype.kind not in "iu"
@@ -128,9 +128,8 @@ def rows_of_array(model: Model, array: NDArray[Any]) -> PolicyRows:
         action = array.ravel()[going_on]
         if not (by_number and ((action >= 0) & (action < len(actions))).all()):
             actions, (action,) = numbered(label_column("The policy", action))
-        return PolicyRows(
-            states, actions, state[going_on], action, None, *(it[going_on] for it in steps)
-        )
+        step_or_none = steps[0][going_on] if steps else None
+        return PolicyRows(states, actions, state[going_on], action, None, step_or_none)
     raise InputError(
         f"A policy must be numbers of shape (states, actions) = {len(states), min(widths)}, or one "
         "action for each state, not "

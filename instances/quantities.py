@@ -8,6 +8,7 @@ from rlx.instances.numbering import label_text
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError, unknown_name
+from rlx.solvers.support.segments import sum_by
 
 
 def as_numbers(name: str, values: Any) -> Floats:
@@ -31,7 +32,7 @@ def numbers_by_state(name: str, given: Any, states: Labels, kind: str = "state")
     numbers = as_numbers(name, values)
     if numbers.ndim != 1:
         raise InputError(f"{name} must have one number for each state.")
-    return np.bincount(np.array([place[it] for it in labels], np.intp), numbers, len(states)) + 0.0
+    return sum_by(np.array([place[it] for it in labels], np.intp), numbers, len(states))
 
 
 def rounding_allowance(terms: int | Ints) -> Floats:

@@ -13,24 +13,21 @@ import numpy as np
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.numbering import label_text
 from rlx.instances.readers.reading import Reading
-from rlx.instances.readers.tables.headings import folded
 from rlx.instances.signals import (
     STEPS,
+    spelling,
     step_counts,
     with_signal,
     with_start_counted,
     with_terminal_values,
 )
-from rlx.instances.starts import Start, named_states, started, state_label
-from rlx.instances.terminal_values import OF_THE_OBJECTIVE, read_terminal_values
-from rlx.instances.terminals import ended
-from rlx.instances.timing import check_steps_fit, terminal_name
+from rlx.instances.starts import Start, named_states, state_label, with_start
+from rlx.instances.terminal_values import OF_THE_OBJECTIVE, by_signal, read_terminal_values
+from rlx.instances.terminals import with_terminal_states
+from rlx.instances.timing import check_steps_fit
 from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion, criterion_of
 from rlx.solvers.problem.constraint import Constraint, Constraints, parsed_constraints
-from rlx.solvers.problem.log import Log
 from rlx.solvers.problem.model import Model, Objective, start_distribution
-from rlx.solvers.problem.timing import StepAmounts
-from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.errors import (
     InputError,
     MissingOption,
@@ -48,7 +45,8 @@ QUESTION_OPTIONS = (*CRITERION_OPTIONS, *SENSES, "until", "start", "constraints"
 EVERY_CONSTRAINT = "all"
 
 BEYOND_SHARE = " beyond share"
-"""Ends the name of the signal by which a built-in keeps its share of a total."""
+"""Under a plain total, a built-in bounds a signal less its allowance for each step. The name of
+that difference ends in these words."""
 
 
 class QuestionWithoutStart(TypedDict, total=False):
@@ -105,6 +103,7 @@ def checked_question(options: Mapping[str, Any]) -> Values:
 
 
 def criterion_options(options: Mapping[str, Any]) -> Values:
+    """Those of the options that choose the criterion."""
     return {name: value for name, value in options.items() if name in CRITERION_OPTIONS}
 
 
@@ -126,8 +125,10 @@ def objective_option(objective: Objective) -> Values:
 def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
     """The model that these `Question` options make of what was read."""
     question = checked_question(options)
-    model = measured(found, question)
-    model = _until(model, [state_label(model, name) for name in question.get("until", ())])
+    model = base_model(found, question)
+    model = with_terminal_states(
+        model, [state_label(model, it) for it in question.get("until", ())]
+    )
     never_ends = model.criterion.ends_in_closed_classes and not model.dynamics.terminal.any()
     if model.is_built_in and never_ends:
         raise InputError(
@@ -136,12 +137,12 @@ def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
             f"ends with {option('until')}."
         )
     model = _without_budgets(model, question.get("drop_constraint", ()))
-    model = _with_budgets(started(model, question.get("start")), question.get("constraints", ()))
+    model = _with_budgets(with_start(model, question.get("start")), question.get("constraints", ()))
     check_steps_fit(model)
     return with_start_counted(model)
 
 
-def measured(
+def base_model(
     found: Draft | Model, question: Mapping[str, Any], reading: Reading | None = None
 ) -> Model:
     """The model with a checked question's criterion, terminal values and objective.
@@ -149,28 +150,25 @@ def measured(
     Its states, start and budgets stay, so nothing is lost that another question might need.
     """
     criterion = criterion_of(criterion_options(question))
-    columns = dict(found.terminal_values) if isinstance(found, Draft) else {}
+    columns = list(found.terminal_values.items()) if isinstance(found, Draft) else []
     if "terminal_values" in question:
-        states = found.dynamics.state_labels
-        given = read_terminal_values(question["terminal_values"], states, reading or Reading())
-        for heading in columns.keys() & given.keys():
-            raise InputError(f"The terminal values {quoted(heading)} are given twice; keep one.")
-        columns |= given
-    if isinstance(found, Draft):
-        model = _model_of(found, criterion, question, columns)
-    else:
+        given, states = question["terminal_values"], found.dynamics.state_labels
+        columns += read_terminal_values(given, states, reading or Reading()).items()
+    signals = found.signals if isinstance(found, Draft) else found.all_signals
+    values = by_signal(columns, signals, named_signals(question))
+    of_objective = None if OF_THE_OBJECTIVE in signals else values.pop(OF_THE_OBJECTIVE, None)
+    if isinstance(found, Model):
         model = found if criterion is None else replace(found, criterion=criterion)
-    values = _by_signal(columns, model, named_signals(question))
-    of_objective = (
-        None if OF_THE_OBJECTIVE in model.all_signals else values.pop(OF_THE_OBJECTIVE, None)
-    )
+    elif REWARD in signals or REWARD in values or question.keys() & SENSES.keys():
+        model = _model_of(found, criterion, question)
+    else:
+        raise _no_objective(found)
+    objective = model.objective if isinstance(found, Model) else Objective(REWARD)
     for name, by_state in values.items():
         model = with_terminal_values(model, name, by_state)
-    objective = model.objective
-    if isinstance(found, Draft) and REWARD in model.all_signals:
-        objective = Objective(REWARD)
     for sense in question.keys() & SENSES.keys():
-        model, name = with_signal(model, str(question[sense]), _ending_states(model, question))
+        ending_states = [name for name in question.get("until", ()) if name not in model.groups]
+        model, name = with_signal(model, str(question[sense]), ending_states)
         objective = Objective(name, SENSES[sense])
     if of_objective is not None:
         model = with_terminal_values(model, objective.name, of_objective)
@@ -184,35 +182,9 @@ def named_signals(question: Mapping[str, Any]) -> tuple[str, ...]:
     return (*texts, *(name for text in texts for name in names_in(text)))
 
 
-def _by_signal(
-    columns: Mapping[str, Floats], model: Model, named: Iterable[str]
-) -> dict[str, Floats]:
-    """Columns of terminal values under the names of their signals, which may be new."""
-    known = [*model.all_signals, REWARD, STEPS, OF_THE_OBJECTIVE, *named]
-    by_folded = {folded(name): name for name in reversed(known)}
-    values = {}
-    for heading, by_state in columns.items():
-        name = terminal_name(heading) or heading
-        name = name if name in known else by_folded.get(folded(name), name)
-        if name in values:
-            raise InputError(f"The terminal values of {quoted(name)} are given twice; keep one.")
-        values[name] = by_state
-    if values and not (values.keys() & set(known) or any(map(terminal_name, columns))):
-        raise InputError(
-            f"The terminal values are for {listed(map(quoted, values))}, which the model does not "
-            f"have. Name each column after its signal: {listed(map(quoted, model.all_signals))}."
-        )
-    return values
-
-
-def _model_of(
-    draft: Draft, criterion: Criterion | None, question: Mapping[str, Any], terminal: Iterable[str]
-) -> Model:
-    """Its objective is the reward, or for the time being any signal if there is none."""
+def _model_of(draft: Draft, criterion: Criterion | None, question: Mapping[str, Any]) -> Model:
+    """The draft as a model. Until the objective is chosen, it is the reward or any other signal."""
     signals = dict(draft.signals)
-    ends_with_reward = REWARD in (folded(terminal_name(name) or name) for name in terminal)
-    if not (REWARD in signals or ends_with_reward or question.keys() & SENSES.keys()):
-        raise _no_objective(draft)
     start = question.get("start", draft.start)
     draft.check_labels([*question.get("until", ()), *named_states(start)])
     if criterion is None and (draft.dynamics.step is not None or draft.timing.step_signals):
@@ -240,7 +212,7 @@ def _model_of(
         timing=draft.timing,
         log=log,
     )
-    return model if "start" in question else started(model, draft.start, draft.start_origin)
+    return model if "start" in question else with_start(model, draft.start, draft.start_origin)
 
 
 def _with_objective(model: Model, objective: Objective) -> Model:
@@ -249,10 +221,6 @@ def _with_objective(model: Model, objective: Objective) -> Model:
     signals = dict(model.all_signals)
     reward = objective.sign * signals.pop(objective.name) + 0.0
     return replace(model, reward=reward, signals=signals, objective=objective)
-
-
-def _ending_states(model: Model, question: Mapping[str, Any]) -> list[str]:
-    return [name for name in question.get("until", ()) if name not in model.groups]
 
 
 def _own_criterion(discounts: Mapping[str, Any]) -> Criterion:
@@ -291,73 +259,13 @@ def _no_objective(draft: Draft) -> InputError:
 
 
 def _several(given: Any) -> Iterable[Any]:
-    """A tuple is one label, as it is for a state."""
+    """One label or several, as several. A tuple is one label, as it is for a state."""
     is_one = isinstance(given, str | bytes | tuple) or not isinstance(given, Iterable)
     return [given] if is_one else given
 
 
-def _until(model: Model, names: Iterable[str]) -> Model:
-    names = [name for name in dict.fromkeys(names) if name not in model.until]
-    if not names:
-        return model
-    labels = model.dynamics.state_labels
-    ending = np.zeros(len(labels), dtype=bool)
-    for name in names:
-        if name in model.groups:
-            ending[model.groups[name]] = True
-    if states := {name for name in names if name not in model.groups}:
-        named = np.fromiter(map(states.__contains__, labels.texts().tolist()), bool, len(labels))
-        for name in sorted(states - set(labels.texts()[named])):
-            known = [*model.groups, *map(labels.__getitem__, range(min(len(labels), 2000)))]
-            raise unknown_name("state or label to end in", name, known)
-        ending |= named
-    flows = model.timing.flows
-    dynamics, (reward, *amounts) = ended(
-        model.dynamics, [model.reward, *model.signals.values(), *flows.values()], ending
-    )
-    step_signals = {
-        name: StepAmounts(*(column[~ending[it.state]] for column in it))
-        for name, it in model.timing.step_signals.items()
-        if not ending[it.state].all()
-    }
-    flows = dict(zip(flows, amounts[len(model.signals) :], strict=True))
-    return replace(
-        model,
-        dynamics=dynamics,
-        reward=reward,
-        signals=dict(zip(model.signals, amounts, strict=False)),
-        timing=replace(model.timing, flows=flows, step_signals=step_signals),
-        log=model.log and _log_without(model.log, ending),
-        until=(*model.until, *names),
-        # A tree with a branch cut off is no longer the balanced one that its drawing shows.
-        layout=None if model.layout and model.layout.kind == "tree" else model.layout,
-    )
-
-
-def _log_without(log: Log, ending: Bools) -> Log:
-    """The log without the records that leave these states."""
-    kept = ~ending[log.state]
-    if kept.all():
-        return log
-    if not kept.any():
-        raise InputError("Every record of the log leaves a state in which episodes end.")
-    episode = None
-    if log.episode is not None:
-        # What follows such a record is no part of the episode that has ended.
-        begins = np.append(True, (np.diff(log.episode) > 0) | ~kept[:-1])
-        episode = np.cumsum(begins[kept]) - 1
-    return Log(
-        log.state[kept],
-        log.action[kept],
-        log.target[kept],
-        {name: values[kept] for name, values in log.signals.items()},
-        episode,
-        None if log.count is None else log.count[kept],
-    )
-
-
 def bounds_of(constraints: Constraints) -> list[Constraint]:
-    """An equality such as `c==2` is an upper and a lower bound."""
+    """The constraints, parsed. An equality such as `c==2` gives an upper and a lower bound."""
     bounds: list[Constraint] = []
     for each in [constraints] if isinstance(constraints, str | Constraint) else constraints or ():
         sides = isinstance(each, str) and re.fullmatch(r"(.*?[^<>=!])==?([^<>=≤≥]+)", each, re.S)
@@ -379,13 +287,15 @@ def _with_budgets(model: Model, bounds: Iterable[Constraint]) -> Model:
 
 
 def _without_budgets(model: Model, signals: Iterable[str]) -> Model:
-    bounded = {each: each.signal.removesuffix(BEYOND_SHARE) for each in model.constraints}
     for name in signals:
-        named = [
-            it for it in bounded if name.casefold() in map(str.casefold, (it.signal, bounded[it]))
+        bounded = [each.signal.removesuffix(BEYOND_SHARE) for each in model.constraints]
+        dropped = spelling(name.removesuffix(BEYOND_SHARE), bounded)
+        if dropped is None and name != EVERY_CONSTRAINT:
+            raise unknown_name("budget", name, [*dict.fromkeys(bounded), EVERY_CONSTRAINT])
+        kept = [
+            it
+            for it, on in zip(model.constraints, bounded, strict=True)
+            if dropped not in (None, on)
         ]
-        if not named and name != EVERY_CONSTRAINT:
-            raise unknown_name("budget", name, [*dict.fromkeys(bounded.values()), EVERY_CONSTRAINT])
-        kept = tuple(each for each in model.constraints if named and each not in named)
-        model = replace(model, constraints=kept)
+        model = replace(model, constraints=tuple(kept))
     return model

@@ -131,7 +131,7 @@ def _is_sum(text: str) -> bool:
 
 def _constant(model: Model, amount: float) -> _Signal:
     """The same amount at every step."""
-    by_record = model.log and np.full(len(model.log.state), amount)
+    by_record = np.full(len(model.log.state), amount) if model.log else None
     return _Signal(amount * step_counts(model.dynamics), by_record=by_record)
 
 
@@ -209,11 +209,11 @@ def _signal(model: Model, name: str) -> _Signal:
     timing = model.timing
     return _Signal(
         model.all_signals[name],
-        model.branches and model.all_branches().signals.get(name),
+        model.all_branches().signals.get(name) if model.branches else None,
         timing.step_signals.get(name),
         timing.flows.get(name),
         timing.terminal_values.get(name),
-        model.log and model.log.signals[name],
+        model.log.signals[name] if model.log else None,
     )
 
 

@@ -25,20 +25,21 @@ def is_positional(start: Start | None) -> bool:
 
 
 def named_states(start: Start | None) -> list[str]:
+    """The labels that occur in it."""
     if start is None or is_positional(start):
         return []
     return list(map(label_text, dict(start.items()) if hasattr(start, "items") else [start]))
 
 
 def state_label(model: Model, name: str) -> str:
-    """The states of a model checker's file go by their numbers too, even if they have names."""
+    """The label that a user means. A state of a model checker's file can be given by its number."""
     labels = model.dynamics.state_labels
     is_number = name.isascii() and name.isdigit() and len(name) < 10 and int(name) < len(labels)
     return labels[int(name)] if model.groups and is_number and name not in model.groups else name
 
 
-def started(model: Model, start: Start | None, origin: str = "the given distribution") -> Model:
-    """The model with this start, or with its own for None. `origin` names a spread-out one."""
+def with_start(model: Model, start: Start | None, origin: str = "the given distribution") -> Model:
+    """The model with this start; None keeps its own. `origin` says where a distribution is from."""
     if start is None:
         return model
     labels = model.dynamics.state_labels
@@ -56,6 +57,7 @@ def started(model: Model, start: Start | None, origin: str = "the given distribu
 
 
 def distribution(labels: Labels, start: Start) -> Floats:
+    """The probability of starting in each state, checked."""
     if hasattr(start, "items"):
         start = numbers_by_state("start", start, labels, "start state")
     elif not is_positional(start):

@@ -1,20 +1,24 @@
 """Reads terminal values, which are paid once for the state in which an episode ends."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from rlx.instances.draft import REWARD
 from rlx.instances.quantities import as_numbers, numbers_by_state
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import naming
-from rlx.instances.readers.tables.headings import roles_of
+from rlx.instances.readers.tables.headings import folded, roles_of
 from rlx.instances.readers.tables.opening import table_name
 from rlx.instances.readers.tables.rewards import known_indices, rows_of_amounts
+from rlx.instances.signals import STEPS
+from rlx.instances.timing import terminal_name
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.errors import InputError, listed, quoted
+from rlx.solvers.support.segments import sum_by
 
 OF_THE_OBJECTIVE = "value"
 """The heading of terminal values that belong to the objective, whatever its name."""
@@ -59,7 +63,7 @@ def _from_table(given: Any, states: Labels, reading: Reading) -> dict[str, Float
     if not (signals := rows.signals()):
         reasons = (f" {quoted(name)}: {why}." for name, why in rows.left_out().items())
         raise InputError(f"It has no column of numbers.{next(reasons, '')}")
-    return {name: np.bincount(state, values, len(states)) for name, values in signals.items()}
+    return {name: sum_by(state, values, len(states)) for name, values in signals.items()}
 
 
 def _by_state(given: Any, states: Labels) -> Floats:
@@ -70,5 +74,30 @@ def _by_state(given: Any, states: Labels) -> Floats:
         raise InputError(
             f"They have the shape {values.shape}, and need one number for each of the "
             f"{len(states):,} states."
+        )
+    return values
+
+
+def by_signal(
+    columns: Sequence[tuple[str, Floats]], signals: Iterable[str], named: Iterable[str]
+) -> dict[str, Floats]:
+    """Columns of terminal values, each under the name of its signal in place of its heading.
+
+    The signal may be new, but one column at least must be for one of the model's `signals`, or
+    for one that the user has `named`.
+    """
+    known = [*signals, REWARD, STEPS, OF_THE_OBJECTIVE, *named]
+    by_folded = {folded(name): name for name in reversed(known)}
+    values = {}
+    for heading, by_state in columns:
+        name = terminal_name(heading) or heading
+        name = name if name in known else by_folded.get(folded(name), name)
+        if name in values:
+            raise InputError(f"The terminal values of {quoted(name)} are given twice; keep one.")
+        values[name] = by_state
+    if values and not (values.keys() & set(known) or any(terminal_name(it) for it, _ in columns)):
+        raise InputError(
+            f"The terminal values are for {listed(map(quoted, values))}, which the model does not "
+            f"have. Name each column after its signal: {listed(map(quoted, signals))}."
         )
     return values

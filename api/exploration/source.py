@@ -28,9 +28,12 @@ from rlx.solvers.support.parameters import Parameter, Values, checked, exact_tex
 
 @dataclass(frozen=True, eq=False)
 class ModelSource:
-    """`options` are keywords of `load`. `base` is the model before they are laid over it, so that
-    they change without the file, which may be gone. A built-in's budgets follow from its
-    criterion, so that stands in `spec`, with its other parameters."""
+    """A model together with how it was opened, so that the explorer can change one thing about it.
+
+    `spec` is the MODEL text, and `options` are keywords of `load`. `base` is the model as it was
+    read, so the options can change even if the file is gone. A built-in keeps its criterion in
+    `spec` with its other parameters, since its budgets depend on the criterion.
+    """
 
     spec: str
     options: Mapping[str, Any]
@@ -57,6 +60,7 @@ class ModelSource:
 
     @cached_property
     def model(self) -> Model:
+        """The base model with the options applied."""
         return posed(self.base, {k: v for k, v in self.options.items() if k in QUESTION_OPTIONS})
 
     @property
@@ -91,7 +95,8 @@ class ModelSource:
             return True
         arrays = (
             (
-                m.problem.objectives,
+                m.rows,
+                m.bounds,
                 m.start,
                 m.dynamics.target,
                 m.dynamics.probability,
@@ -150,6 +155,7 @@ class ModelSource:
         return self._with_constraints([it for it in self.model.constraints if it not in sides])
 
     def words(self) -> list[str]:
+        """The command-line words that open this model."""
         return command_words(self.spec, self.options)
 
     def _with_constraints(self, constraints: list[Constraint]) -> "ModelSource":

@@ -13,8 +13,8 @@ from rlx.instances.cells import shielded
 from rlx.instances.draft import REWARD
 from rlx.instances.numbering import BATCH, equal_keys, mapped
 from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
-from rlx.instances.slips import find_slips, written_alike
 from rlx.instances.timing import flow_name, terminal_name
+from rlx.instances.typos import find_typos, written_alike
 from rlx.solvers.mdp.dynamics import EVERY_STEP
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.log import Log
@@ -74,8 +74,8 @@ def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
         yield zip(*(column.tolist() for column in (*labels, *map(_texts, numbers))), strict=True)
     # A row with a state alone gives a terminal state's numbers, or says that its label is no typo.
     alone = dynamics.terminal & np.any([np.zeros(len(states)), *by_state.values()], axis=0)
-    for slip in find_slips(dynamics.state_labels, edges.source, edges.target):
-        alone[slip.state] = True
+    for typo in find_typos(dynamics.state_labels, edges.source, edges.target):
+        alone[typo.state] = True
     for pair in written_alike(dynamics.state_labels) if model.log else ():
         alone[pair[1]] = True
     empty = [""] * (len(columns) + 2)

@@ -14,7 +14,7 @@ from rlx.instances.edges import with_reward
 from rlx.instances.labelled import by_label, has_labels
 from rlx.instances.numbering import label_text
 from rlx.instances.question import Question, checked_question, posed
-from rlx.instances.readers.axes import BY_STEP, TABLES, Grid, grid_of
+from rlx.instances.readers.axes import BY_STEP, TABLES, ArrayAxes, axes_of
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
 from rlx.instances.timing import terminal_name
 from rlx.solvers.mdp.dynamics import check_size
@@ -47,30 +47,30 @@ def from_arrays(
     >>> from_arrays([[[0.9, 0.1], [0.5, 0.5]]], [1, 0], gamma=0.9).states
     ['0', '1']
     """
-    grid = grid_of(
+    axes = axes_of(
         transitions, layout, s_indices, a_indices, checked_question(question).get("horizon")
     )
-    draft = array_draft(grid, with_reward(reward, signals))
+    draft = array_draft(axes, with_reward(reward, signals))
     for note in draft.notes:
         warnings.warn(note, stacklevel=2)
     return posed(draft, question)
 
 
-def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
-    """The draft of the transitions in `grid`, with signals in any shape that fits them."""
-    states, actions = grid.labels["S"], grid.labels["A"]
-    found = {name: _oriented(grid, name, given) for name, given in signals.items()}
+def array_draft(axes: ArrayAxes, signals: Mapping[str, Any]) -> Draft:
+    """The draft of the transitions in `axes`, with signals in any shape that fits them."""
+    states, actions = axes.labels["S"], axes.labels["A"]
+    found = {name: _oriented(axes, name, given) for name, given in signals.items()}
     terminal_values = {
         name: found.pop(name).array.at((np.arange(len(states)),))
         for name in list(found)
         if terminal_name(name) and found[name].kind == "S"
     }
-    pair, target, chance = _edges(grid)
-    pair_shape, by_step = grid.pair_shape, {}
-    if not grid.layout.startswith("H"):
+    pair, target, chance = _edges(axes)
+    pair_shape, by_step = axes.pair_shape, {}
+    if not axes.layout.startswith("H"):
         by_step = {name: it for name, it in found.items() if it.kind.startswith("H")}
     if not all(_shares_transitions(name, it) for name, it in by_step.items()):
-        steps, by_step = len(grid.labels["H"]), {}
+        steps, by_step = len(axes.labels["H"]), {}
         check_size(0, steps * len(target))
         pair = (np.arange(steps).repeat(len(target)), *(np.tile(axis, steps) for axis in pair))
         target, chance, pair_shape = (
@@ -81,7 +81,7 @@ def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
     columns = {
         name: np.zeros(len(target))
         if name in by_step
-        else array.at(grid.places(kind, pair, target))
+        else array.at(axes.places(kind, pair, target))
         for name, (array, kind, _) in found.items()
     }
     kept, unavailable = chance != 0, np.zeros(pair_shape, dtype=bool)
@@ -95,9 +95,9 @@ def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
         pair = tuple(axis[kept] for axis in pair)
         target, chance = target[kept], chance[kept]
         columns = {name: column[kept] for name, column in columns.items()}
-    source, action = grid.state_and_action(pair)
+    source, action = axes.state_and_action(pair)
     if unavailable.any():
-        _check_dead_ends(grid, unavailable, source, target)
+        _check_dead_ends(axes, unavailable, source, target)
     edges = Edges(
         states,
         actions,
@@ -108,7 +108,7 @@ def array_draft(grid: Grid, signals: Mapping[str, Any]) -> Draft:
         columns,
         step=pair[0] if len(pair) == 3 else None,
         step_signals={
-            name: _step_amounts(grid, name, it, source, action) for name, it in by_step.items()
+            name: _step_amounts(axes, name, it, source, action) for name, it in by_step.items()
         },
         notes=tuple(it.note for it in found.values() if it.note),
     )
@@ -133,62 +133,62 @@ def _shares_transitions(name: str, signal: _Oriented) -> bool:
 
 
 def _step_amounts(
-    grid: Grid, name: str, signal: _Oriented, source: Ints, action: Ints
+    axes: ArrayAxes, name: str, signal: _Oriented, source: Ints, action: Ints
 ) -> StepAmounts:
-    steps, width = len(grid.labels["H"]), len(grid.labels["A"])
+    steps, width = len(axes.labels["H"]), len(axes.labels["A"])
     pairs = np.unique(source * width + action)
     where = (np.arange(steps).repeat(len(pairs)), *np.divmod(np.tile(pairs, steps), width))
-    amounts = signal.array.at(grid.places(signal.kind, where, where[1]))
+    amounts = signal.array.at(axes.places(signal.kind, where, where[1]))
     if not (np.abs(amounts) <= LARGEST_MAGNITUDE).all():
         raise InputError(f"Each {name} must be a number within ±{LARGEST_MAGNITUDE:g}.")
     return StepAmounts(*where, amounts)
 
 
-def _oriented(grid: Grid, name: str, given: Any) -> _Oriented:
-    allowed = grid.every_kind
+def _oriented(axes: ArrayAxes, name: str, given: Any) -> _Oriented:
+    allowed = axes.every_kind
     if isinstance(given, Mapping):
         by_action = {label_text(action): part for action, part in given.items()}
-        if by_action.keys() != set(grid.labels["A"]):
+        if by_action.keys() != set(axes.labels["A"]):
             raise InputError(f"The keys of {name} are not the model's actions.")
-        given, allowed = [by_action[action] for action in grid.labels["A"]], ["AS", "ASS"]
+        given, allowed = [by_action[action] for action in axes.labels["A"]], ["AS", "ASS"]
     in_parts = isinstance(given, list | tuple) and any(hasattr(it, "shape") for it in given)
     if has_labels(given):
-        given, allowed = by_label(name, given, grid.labels, allowed)
+        given, allowed = by_label(name, given, axes.labels, allowed)
     elif in_parts and any(map(has_labels, given)):
         given = [
-            by_label(name, it, grid.labels, ["S", "SS"])[0] if has_labels(it) else it
+            by_label(name, it, axes.labels, ["S", "SS"])[0] if has_labels(it) else it
             for it in given
         ]
     array = matrix(name, given)
-    kinds = [kind for kind in allowed if grid.shape_of(kind) == array.shape]
+    kinds = [kind for kind in allowed if axes.shape_of(kind) == array.shape]
     if not kinds:
         shapes = (
-            grid.shape_of(it) for it in ("S", "L" if grid.listed_pairs else "SA", grid.layout)
+            axes.shape_of(it) for it in ("S", "L" if axes.listed_pairs else "SA", axes.layout)
         )
         raise InputError(
-            f"{name} has the shape {array.shape}. With transitions of shape {grid.chances.shape} "
+            f"{name} has the shape {array.shape}. With transitions of shape {axes.chances.shape} "
             "it needs {}, {} or {}. ".format(*shapes)
             + "A first axis of steps must be as long as the horizon."
         )
-    note = _note_on_axes(grid, name, kinds, in_parts and array.shape[1:] != ())
+    note = _note_on_axes(axes, name, kinds, in_parts and array.shape[1:] != ())
     return _Oriented(array, kinds[0], note)
 
 
-def _note_on_axes(grid: Grid, name: str, kinds: list[str], in_parts: bool) -> str:
+def _note_on_axes(axes: ArrayAxes, name: str, kinds: list[str], in_parts: bool) -> str:
     """Nothing if only one of the `kinds` is likely. A list of vectors must say which it is."""
-    if kinds[0] == grid.table:
+    if kinds[0] == axes.table:
         return ""
     if not kinds[0].startswith("H"):
         # That a horizon happens to equal the number of states or actions is no reason to ask.
         kinds = [kind for kind in kinds if kind == "HSA" or not kind.startswith("H")]
-    if len(kinds) == 1 or len(grid.labels["S"]) == 1:
+    if len(kinds) == 1 or len(axes.labels["S"]) == 1:
         return ""
-    if grid.listed_pairs:
-        in_order = np.array_equal(grid.listed_pairs[0], np.arange(len(grid.labels["S"])))
+    if axes.listed_pairs:
+        in_order = np.array_equal(axes.listed_pairs[0], np.arange(len(axes.labels["S"])))
         return "" if in_order else f"There are as many pairs as states; {name} was read by pair."
     doubt = f"Two axes are equally long, so the shape of {name} does not show its axes."
     meanings = TABLES | BY_STEP
-    layouts = {f"{grid.layout},{kind}": meanings[kind] for kind in kinds if kind in meanings}
+    layouts = {f"{axes.layout},{kind}": meanings[kind] for kind in kinds if kind in meanings}
     advice = "The layout says which: " + ", ".join(f"{k} for {it}" for k, it in layouts.items())
     # pymdptoolbox keeps a vector for each action, where a user might keep one for each state.
     if in_parts:
@@ -196,11 +196,11 @@ def _note_on_axes(grid: Grid, name: str, kinds: list[str], in_parts: bool) -> st
     return f"{doubt} It was read as {meanings.get(kinds[0], 'by transition')}. {advice}."
 
 
-def _check_dead_ends(grid: Grid, unavailable: Bools, source: Ints, target: Ints) -> None:
+def _check_dead_ends(axes: ArrayAxes, unavailable: Bools, source: Ints, target: Ints) -> None:
     """A state whose actions are all forbidden would be terminal, and so a way out for free."""
-    states = grid.labels["S"]
+    states = axes.labels["S"]
     dead = np.zeros(len(states), dtype=bool)
-    dead[grid.state_and_action(np.nonzero(unavailable))[0]] = True
+    dead[axes.state_and_action(np.nonzero(unavailable))[0]] = True
     dead[source] = False
     for edge in np.flatnonzero(dead[target])[:1]:
         raise InputError(
@@ -210,11 +210,11 @@ def _check_dead_ends(grid: Grid, unavailable: Bools, source: Ints, target: Ints)
         )
 
 
-def _edges(grid: Grid) -> tuple[Places, Ints, Floats]:
+def _edges(axes: ArrayAxes) -> tuple[Places, Ints, Floats]:
     """Each edge's pair, next state and probability, with an impossible edge for an empty row."""
-    places, chance = grid.chances.entries()
-    columns = [places[axis] for axis in grid.axes]
-    empty = np.ones(grid.pair_shape, dtype=bool)
+    places, chance = axes.chances.entries()
+    columns = [places[axis] for axis in axes.places_of_axes]
+    empty = np.ones(axes.pair_shape, dtype=bool)
     empty[tuple(columns[:-1])] = False
     if empty.any():
         zeros = np.zeros(np.count_nonzero(empty), dtype=np.intp)

@@ -28,7 +28,7 @@ BY_STEP = {"HSA": "(step, state, action)", "HAS": "(step, action, state)", "HS":
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class ArrayAxes:
     """How the entries of the transition array, and of arrays that go with it, map to edges."""
 
     chances: Dense | Sparse
@@ -41,7 +41,7 @@ class Grid:
     listed_pairs: tuple[Ints, Ints] | None = None
 
     @property
-    def axes(self) -> tuple[int, ...]:
+    def places_of_axes(self) -> tuple[int, ...]:
         """Where the axes of `pair_shape`, and then the next state, are in the transitions."""
         if self.layout.startswith("H"):
             return 0, *(axis + 1 for axis in LAYOUTS[self.layout[1:]])
@@ -50,7 +50,7 @@ class Grid:
     @property
     def pair_shape(self) -> tuple[int, ...]:
         """(states, actions), (steps, states, actions), or (pairs,) where those are listed."""
-        return tuple(self.chances.shape[axis] for axis in self.axes[:-1])
+        return tuple(self.chances.shape[axis] for axis in self.places_of_axes[:-1])
 
     @property
     def every_kind(self) -> list[str]:
@@ -88,21 +88,21 @@ class Grid:
         return tuple(next(along[letter]) for letter in kind)
 
 
-def grid_of(
+def axes_of(
     transitions: Any, layout: str | None, s_indices: Any, a_indices: Any, horizon: int | None
-) -> Grid:
+) -> ArrayAxes:
     """The axes of the transitions. With a horizon, a reward may have one more of that length."""
     if s_indices is not None or a_indices is not None:
         if layout is not None:
             raise InputError("With s_indices and a_indices there is no layout to choose.")
-        grid = _grid_of_pairs(transitions, s_indices, a_indices)
+        axes = _axes_of_pairs(transitions, s_indices, a_indices)
     else:
-        grid = _grid_of_cube(transitions, layout)
-        if horizon and "H" not in grid.labels:
-            grid = replace(grid, labels={**grid.labels, "H": Labels.numbered(horizon)})
-    if not all(grid.chances.shape):
-        raise _too_many_pairs(grid.chances.shape)
-    return grid
+        axes = _axes_of_cube(transitions, layout)
+        if horizon and "H" not in axes.labels:
+            axes = replace(axes, labels={**axes.labels, "H": Labels.numbered(horizon)})
+    if not all(axes.chances.shape):
+        raise _too_many_pairs(axes.chances.shape)
+    return axes
 
 
 def _too_many_pairs(shape: tuple[int, ...]) -> InputError:
@@ -112,7 +112,7 @@ def _too_many_pairs(shape: tuple[int, ...]) -> InputError:
     )
 
 
-def _grid_of_cube(transitions: Any, layout: str | None) -> Grid:
+def _axes_of_cube(transitions: Any, layout: str | None) -> ArrayAxes:
     labels: dict[str, Labels] = {}
     if isinstance(transitions, Mapping):
         labels["A"] = axis_labels("transitions", list(transitions))
@@ -138,7 +138,7 @@ def _grid_of_cube(transitions: Any, layout: str | None) -> Grid:
     if (len(labels["S"]), len(labels["A"])) != (states, actions):
         raise InputError("transitions with labels needs one square matrix for each action.")
     labels |= {"H": Labels.numbered(chances.shape[0])} if has_steps else {}
-    return Grid(chances, "H" * has_steps + cube, labels, table)
+    return ArrayAxes(chances, "H" * has_steps + cube, labels, table)
 
 
 def _parsed_layout(layout: str | None) -> tuple[str, str]:
@@ -181,7 +181,7 @@ def _layout(shape: tuple[int, ...], given: str, by_action: bool, prefix: str) ->
     )
 
 
-def _grid_of_pairs(transitions: Any, s_indices: Any, a_indices: Any) -> Grid:
+def _axes_of_pairs(transitions: Any, s_indices: Any, a_indices: Any) -> ArrayAxes:
     if s_indices is None or a_indices is None:
         raise InputError("s_indices and a_indices go together; one is missing.")
     given = {"s_indices": s_indices, "a_indices": a_indices, "transitions": transitions}
@@ -204,4 +204,4 @@ def _grid_of_pairs(transitions: Any, s_indices: Any, a_indices: Any) -> Grid:
     if state.dtype != np.intp or not ((state >= 0) & (state < shape[1])).all():
         raise InputError(f"s_indices must be whole numbers from 0 to {shape[1] - 1:,}.")
     labels["A"], (action,) = numbered(action)
-    return Grid(chances, "LS", labels | {"S": Labels.numbered(shape[1])}, "", (state, action))
+    return ArrayAxes(chances, "LS", labels | {"S": Labels.numbered(shape[1])}, "", (state, action))

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.assembly import Edges, check_signals, packed
+from rlx.instances.assembly import Edges, assemble_plain, check_signals
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.numbering import Catalogue, common_keys, label_text, numbered, ranked
 from rlx.instances.readers.reading import Reading
+from rlx.instances.readers.spans import Words, fraction
 from rlx.instances.readers.streams import whole_lines
-from rlx.instances.readers.words import Words, fraction
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
@@ -155,7 +155,7 @@ class _Body:
         states, chance = Labels.numbered(self.state_count), columns["probability"]
         edges = Edges(states, actions, source, action.take(pair), target, chance, signals, lines)
         check_signals(edges)
-        draft, start = packed(edges), None
+        draft, start = assemble_plain(edges), None
         if _START in groups:
             start = np.bincount(groups[_START], minlength=len(states)) / len(groups[_START])
         dynamics = replace(draft.dynamics, state_labels=self._named_states() or states)
@@ -260,6 +260,8 @@ class _Body:
     def _named_states(self) -> Labels | None:
         """Names such as `x=1 & y=2`, if the file gives each state its own."""
         text = b"\n".join(self._state_names).replace(b"\t", b" ").decode(errors="replace")
+        # Storm writes nothing for a Boolean variable that is true.
+        text = re.sub(r"(?<=\[)(?: & )+|(?: & )+(?=\]| & )", "", text).replace("[]", "[true]")
         names = re.findall(r"(?m)^ *// *\[(.+)\][ \r]*$", text)
         return Labels.of(*names) if len(set(names)) == self.state_count else None
 

@@ -36,6 +36,10 @@ def from_graph(graph: Any, **question: Unpack[Question]) -> Model:
     Edges carry `reward` (0 if absent), `probability` (1) and `action` (the node that the edge
     enters). Any other numeric attribute is a signal. An undirected edge leads both ways. The
     graph's own attributes `gamma` and `start` serve where those keywords of `load` are left out.
+
+    >>> import networkx
+    >>> from_graph(networkx.DiGraph([("a", "b", {"reward": 1})]), gamma=0.9).states
+    ['a', 'b']
     """
     if not is_graph(graph):
         raise InputError(f"Expected a networkx graph, not {quoted(type(graph).__name__)}.")
@@ -126,12 +130,12 @@ def _check_spelling(names: list[Any], edges: list[Mapping[Any, Any]]) -> None:
     first: dict[str, Any] = {}
     for name in names:
         role = next(iter(roles_of([str(name)])), None)
-        if (twin := first.setdefault(role or folded(str(name)), name)) is not name:
+        if (earlier := first.setdefault(role or folded(str(name)), name)) is not name:
             plainly = folded if role else str.casefold
-            alike = plainly(str(twin)) == plainly(str(name))
-            if alike or not any(twin in data and name in data for data in edges):
+            alike = plainly(str(earlier)) == plainly(str(name))
+            if alike or not any(earlier in data and name in data for data in edges):
                 raise InputError(
-                    f"Edges have both {quoted(twin)} and {quoted(name)}; use one of them."
+                    f"Edges have both {quoted(earlier)} and {quoted(name)}; use one of them."
                 )
 
 

@@ -6,19 +6,26 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Unpack
 
+import numpy as np
+
 from rlx.instances.draft import Draft
+from rlx.instances.quantities import as_numbers
 from rlx.instances.question import Question, posed
-from rlx.instances.readers.gym_costs import Cost, cost_column
 from rlx.instances.readers.gym_maps import layout_of
-from rlx.instances.readers.nested import nested_draft
+from rlx.instances.readers.nested import NestedTable, nested_draft
 from rlx.instances.starts import Start
 from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
-from rlx.solvers.support.parameters import Real, parse_spec
+from rlx.solvers.support.parameters import Real, exact_text, parse_spec
 
 PREFIX = "gym:"
 
+Cost = str | Callable[[int, int, int, float, bool], float]
+"""A rule, or a function of the state, action, next state, reward and `terminated`."""
+
 _COST = "cost."
+_COST_RULES = ("tile", "enter", "action", "reward")
 _HARMLESS_WRAPPERS = {
     *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
@@ -36,6 +43,9 @@ def from_gym(
     Each of `costs` is a rule such as `tile:H`, or a function of (state, action, next state,
     reward, terminated). The model ends on `terminated`, has no time limit, and starts as the
     environment does unless `start` is given. The other keywords are those of `load`.
+
+    >>> list(from_gym("FrozenLake-v1", costs={"hole": "tile:H"}, gamma=0.9).signals)
+    ['hole']
     """
     return posed(gym_draft(environment, question.get("start"), costs), question)
 
@@ -62,7 +72,7 @@ def gym_draft(
     draft = nested_draft(
         core.P,
         own_start if start is None else start,
-        lambda steps: {name: cost_column(name, it, steps, core) for name, it in rules.items()},
+        lambda steps: {name: _cost_column(name, it, steps, core) for name, it in rules.items()},
     )
     return replace(
         draft,
@@ -76,20 +86,20 @@ def gym_draft(
 def _unwrapped(environment: Any) -> Any:
     """The environment that holds the table, unless other code may make that table untrue."""
     core = getattr(environment, "unwrapped", environment)
-    way_in = "To use the table as it is, give env.unwrapped.P to rlx.load, with a start."
+    advice = "To use the table as it is, give env.unwrapped.P to rlx.load, with a start."
     while environment is not core:
         for method in ("step", "reset"):
             if not _HARMLESS_WRAPPERS.issuperset(_definers(environment, method)):
                 raise InputError(
                     f"Its wrapper {type(environment).__name__} has its own {method}, whose effect "
-                    f"the transition table would not show. {way_in}"
+                    f"the transition table would not show. {advice}"
                 )
         environment = environment.env
     for method in ("step", "reset"):
         if len(definers := _definers(core, method)) > 1:
             raise InputError(
                 f"{definers[0]} overrides the {method} of {definers[-1]}, which the transition "
-                f"table would not show. {way_in}"
+                f"table would not show. {advice}"
             )
     return core
 
@@ -153,3 +163,38 @@ def _literal(text: str) -> Any:
         except ValueError:
             continue
     return text
+
+
+def _cost_column(name: str, cost: Cost, steps: NestedTable, core: Any) -> Floats:
+    """The cost of each transition. A rule such as `enter:5+7` costs 1 where it applies."""
+    action, target = steps.actions.values[steps.action], steps.states.values[steps.target]
+    if callable(cost):
+        columns = (steps.states.values[steps.state], action, target, steps.reward, steps.terminated)
+        return as_numbers(name, list(map(cost, *(column.tolist() for column in columns))))
+    rule, colon, wanted = (part.strip() for part in str(cost).partition(":"))
+    if not colon:
+        raise InputError(
+            f"A cost looks like tile:H, enter:5+7, action:4 or reward:-100, not {quoted(cost)}."
+        )
+    if rule not in _COST_RULES:
+        raise unknown_name("cost rule", rule, _COST_RULES)
+    values: list[Any] = [each.strip() for each in wanted.split("+")]
+    if rule == "tile":
+        column = _tiles(core, len(steps.states))[steps.target]
+    else:
+        column = {"enter": target, "action": action, "reward": steps.reward}[rule]
+        values = list(map(Real(rule, "").parse, values))
+    for value in values:
+        if value not in column:
+            text = value if rule == "tile" else exact_text(value)
+            raise InputError(f"No transition matches the cost {quoted(f'{rule}:{text}')}.")
+    return np.isin(column, values).astype(float)
+
+
+def _tiles(core: Any, state_count: int) -> Any:
+    tiles = np.ravel(getattr(core, "desc", ()))
+    if len(tiles) != state_count:
+        raise InputError(
+            "It has no map with a tile for each state; use enter:, action: or reward:."
+        )
+    return tiles.astype(str)

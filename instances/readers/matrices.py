@@ -1,4 +1,4 @@
-"""Dense and sparse arrays behind one face, told apart by duck typing."""
+"""One interface to dense arrays and to SciPy's sparse ones, without importing SciPy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,11 +31,14 @@ class Dense:
         return places, self.at(places)
 
     def at(self, places: Places) -> Floats:
+        """Its entries at these places."""
         return as_numbers("An array", self.array[places])
 
 
 @dataclass(frozen=True, eq=False)
 class Sparse:
+    """The listed entries of an array, with the methods of `Dense`. Duplicates add up."""
+
     shape: tuple[int, ...]
     places: Places
     numbers: Floats

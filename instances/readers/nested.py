@@ -20,7 +20,7 @@ from rlx.solvers.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class NestedTable:
     """The table, with one entry for each transition."""
 
     states: Labels
@@ -36,7 +36,7 @@ class Steps:
 
 
 def is_nested(given: Any) -> bool:
-    """Whether it has a third level, whose first entry is as long as an outcome."""
+    """Whether it looks like P[state][action], a list of outcomes with three or four items each."""
     level = [given]
     for _ in range(3):
         inner = (it for each in level if isinstance(each, _CONTAINERS) for _, it in _items(each))
@@ -47,9 +47,12 @@ def is_nested(given: Any) -> bool:
 def nested_draft(
     table: Any,
     start: Start | None,
-    signals: Callable[[Steps], Mapping[str, Floats]] = lambda _: {},
+    signals: Callable[[NestedTable], Mapping[str, Floats]] = lambda _: {},
 ) -> Draft:
-    """Which states are terminal depends on where episodes start."""
+    """The draft of a table P[state][action], with any further `signals` by transition.
+
+    Which states are terminal depends on where episodes start.
+    """
     steps = _steps(table)
     states = steps.states
     final = _final_states(steps, distribution(states, "uniform" if start is None else start))
@@ -79,7 +82,7 @@ def _items(table: Any) -> Any:
     return table.items() if isinstance(table, Mapping) else enumerate(table)
 
 
-def _steps(table: Any) -> Steps:
+def _steps(table: Any) -> NestedTable:
     try:
         every = (
             (state, action, tuple(to) if isinstance(to, list) else to, chance, reward, any(ends))
@@ -102,10 +105,10 @@ def _steps(table: Any) -> Steps:
     numbers = as_numbers("The probabilities", chance), as_numbers("The rewards", reward)
     if any(each.ndim > 1 for each in numbers):
         raise InputError("Each probability and reward in its table P must be one number.")
-    return Steps(states, actions, origin, taken, successor, *numbers, np.array(ended), listed)
+    return NestedTable(states, actions, origin, taken, successor, *numbers, np.array(ended), listed)
 
 
-def _final_states(steps: Steps, start: Floats) -> Bools:
+def _final_states(steps: NestedTable, start: Floats) -> Bools:
     """The states in which episodes from this start end, and never go on."""
     import networkx
 

@@ -13,7 +13,7 @@ from rlx.instances.draft import DISCOUNT_NAMES, START_NAMES, Draft
 from rlx.instances.edges import drafted, with_reward
 from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.arrays import array_draft
-from rlx.instances.readers.axes import grid_of
+from rlx.instances.readers.axes import axes_of
 from rlx.instances.readers.matrices import Sparse
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import check_bytes
@@ -74,11 +74,11 @@ def read_npz(path: Path, reading: Reading) -> Draft:
         )
     else:
         layout = reading.layout or found["layout"]
-        grid = grid_of(
+        axes = axes_of(
             found["transitions"], layout, found["s_indices"], found["a_indices"], reading.horizon
         )
-        signals = {name: it for name, it in _numeric(arrays).items() if grid.kinds(it.shape)}
-        draft = array_draft(grid, with_reward(found["reward"], signals))
+        signals = {name: it for name, it in _numeric(arrays).items() if axes.kinds(it.shape)}
+        draft = array_draft(axes, with_reward(found["reward"], signals))
     return replace(draft, discounts=discounts, start=found["start"])
 
 

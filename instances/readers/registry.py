@@ -14,7 +14,7 @@ from rlx.instances.readers.tables import json_file, workbook
 from rlx.instances.readers.tables.models import TABLE_OPTIONS, read_json, read_table
 
 
-class Reader(NamedTuple):
+class FileFormat(NamedTuple):
     read: Callable[[Path, Reading], Draft]
     suffixes: tuple[str, ...]
     options: tuple[str, ...] = ()
@@ -26,10 +26,64 @@ def _also_compressed(*suffixes: str) -> tuple[str, ...]:
 
 
 READERS = (
-    Reader(read_table, _also_compressed(".csv", ".tsv", ".txt"), TABLE_OPTIONS),
-    Reader(read_table, workbook.SUFFIXES, (*TABLE_OPTIONS, "sheet")),
-    Reader(read_json, _also_compressed(*json_file.SUFFIXES), TABLE_OPTIONS),
-    Reader(read_npz, (".npz",), ("layout", "columns")),
-    Reader(read_graphml, _also_compressed(".graphml")),
-    Reader(read_drn, _also_compressed(".drn")),
+    FileFormat(read_table, _also_compressed(".csv", ".tsv", ".txt"), TABLE_OPTIONS),
+    FileFormat(read_table, workbook.SUFFIXES, (*TABLE_OPTIONS, "sheet")),
+    FileFormat(read_json, _also_compressed(*json_file.SUFFIXES), TABLE_OPTIONS),
+    FileFormat(read_npz, (".npz",), ("layout", "columns")),
+    FileFormat(read_graphml, _also_compressed(".graphml")),
+    FileFormat(read_drn, _also_compressed(".drn")),
 )
+
+
+_STORM = "Have Storm build it and export it as DRN, as the manual's page on models shows."
+_PANDAS = "Read it with pandas, and give the DataFrame to rlx.load or save it as CSV."
+_PICKLE = (
+    "Opening one can run code. If you trust it, unpickle it in Python and give what it holds to "
+    "rlx.load or rlx.from_arrays."
+)
+_NETWORKX = "Read it with networkx, and give the graph to rlx.load or save it as GraphML."
+_FUNCTION = "Write its transitions as a Python function for rlx.from_function."
+
+_OTHER_FORMATS = {
+    ".mat": (
+        "a MATLAB file",
+        "In Python, d = scipy.io.loadmat(FILE) and numpy.savez('model.npz', P=d['P'], R=d['R']) "
+        "make a .npz of it.",
+    ),
+    ".npy": (
+        "a single NumPy array",
+        "Save the transitions and the reward together: numpy.savez('model.npz', P=P, R=R).",
+    ),
+    ".h5 .hdf5": ("an HDF5 file", "Read its arrays with h5py, and give them to rlx.from_arrays."),
+    ".pomdp .pomdpx .mdp": (
+        "a model in a POMDP solver's format",
+        "rlx solves fully observed models: save its transitions and rewards as a table with the "
+        "columns state, action, next_state, probability and reward.",
+    ),
+    ".prism .pm .nm": ("a PRISM program", _STORM),
+    ".jani": ("a JANI model", _STORM),
+    ".umb": ("a model checker's binary model", _STORM),
+    ".tra .lab .sta .srew .trew": (
+        "a part of a model checker's explicit export",
+        "Have Storm export the model as DRN, which holds all of it in one file.",
+    ),
+    ".rddl .pddl .ppddl": ("a planning domain", _FUNCTION),
+    ".parquet .feather .arrow": ("a table in one of Arrow's formats", _PANDAS),
+    ".dta .sav .sas7bdat": ("a statistics package's table", _PANDAS),
+    ".pkl .pickle .joblib .pt": ("a pickle", _PICKLE),
+    ".rds .rda .rdata": ("an R data file", "In R, save the transitions with write.csv."),
+    ".jld .jld2": ("a Julia data file", "In Julia, save the transitions with CSV.write."),
+    ".gml .gexf .dot .gv": ("a graph", _NETWORKX),
+    ".yaml .yml .toml": ("a settings file", "Read it in Python, and give its records to rlx.load."),
+    ".numbers": ("a Numbers spreadsheet", "Export it for Excel, or as CSV."),
+    ".ipynb": ("a notebook", "In it, rlx.write_model(model, 'model.csv') saves a model."),
+    ".py": ("a Python file", "Name the function that returns the model, as in file.py:name."),
+    ".rlx": ("a saved exploration", "Open it with `rlx FILE`, and export its model."),
+}
+
+REFUSALS = {
+    suffix: f"It is {kind}, which rlx does not open as a model. {way}"
+    for suffixes, (kind, way) in _OTHER_FORMATS.items()
+    for suffix in suffixes.split()
+}
+"""By suffix, the message for a format that rlx knows and does not read, with how to convert it."""

@@ -5,9 +5,8 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -114,27 +113,35 @@ def check_bytes(size: int, most: int = MOST_BYTES) -> None:
 def blocks(path: Path, most_bytes: int = MOST_BYTES) -> Iterator[bytes]:
     """The file's content in pieces, decompressed, for as long as it stays within the limits."""
     decompress = DECOMPRESSORS.get(path.suffix.lower())
-    with (
-        readable(),
-        decompress(path) if decompress else path.open("rb") as stream,
-        ThreadPoolExecutor(1) as reader,
-    ):
+    with readable(), decompress(path) if decompress else path.open("rb") as stream:
         stored, size = path.stat().st_size, 0
         check_bytes(stored, most_bytes)
-        block = stream.read(_BLOCK)
-        while block:
-            # The next block is decompressed on another core while the caller works on this one.
-            following = reader.submit(stream.read, _BLOCK) if len(block) == _BLOCK else None
-            report(f"Opening {path.name}")
-            size += len(block)
-            check_bytes(size, most_bytes)
-            if size > max(_HARMLESS_BYTES, MOST_EXPANSION * stored):
-                raise InputError(
-                    f"It expands more than {MOST_EXPANSION} times, which is the limit. "
-                    "If you trust it, decompress it first."
-                )
-            yield block
-            block = following.result() if following else b""
+        with closing(_read_ahead(stream)) as pieces:
+            for block in pieces:
+                report(f"Opening {path.name}")
+                size += len(block)
+                check_bytes(size, most_bytes)
+                if size > max(_HARMLESS_BYTES, MOST_EXPANSION * stored):
+                    raise InputError(
+                        f"It expands more than {MOST_EXPANSION} times, which is the limit. "
+                        "If you trust it, decompress it first."
+                    )
+                yield block
+
+
+def _read_ahead(stream: IO[bytes]) -> Generator[bytes, None, None]:
+    """The stream's blocks. Another thread decompresses the next while the caller works on one."""
+    block = stream.read(_BLOCK)
+    if len(block) == _BLOCK:
+        from concurrent.futures import ThreadPoolExecutor  # Its import outlasts a small file.
+
+        with ThreadPoolExecutor(1) as thread:
+            while len(block) == _BLOCK:
+                following = thread.submit(stream.read, _BLOCK)
+                yield block
+                block = following.result()
+    if block:
+        yield block
 
 
 def whole_lines(path: Path) -> Iterator[bytes]:
@@ -152,7 +159,7 @@ def whole_lines(path: Path) -> Iterator[bytes]:
         yield rest + b"\n"
 
 
-class Text(NamedTuple):
+class FileText(NamedTuple):
     text: str
     """With line feeds as its only line ends."""
     line_count: int
@@ -162,7 +169,7 @@ class Text(NamedTuple):
 
 def text_of(
     path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False, encoding: str | None = None
-) -> Text:
+) -> FileText:
     """The file's text in the given encoding, or else in one that spreadsheets save."""
     content, feeds, returns, unbroken = bytearray(), 0, 0, 0
     for block in blocks(path, most_bytes):
@@ -178,7 +185,7 @@ def text_of(
     text, notes = (_decoded(content, encoding), ()) if encoding else _detected(content)
     if returns:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return Text(text, max(feeds, returns), notes)
+    return FileText(text, max(feeds, returns), notes)
 
 
 def _decoded(content: bytearray, encoding: str) -> str:

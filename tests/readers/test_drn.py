@@ -10,7 +10,7 @@ from model_contents import assert_sound, by_pair, contents, successors
 from shared_files import QVBS, needs_qvbs
 
 import rlx
-from rlx.instances.readers.words import Words
+from rlx.instances.readers.spans import Words
 
 # The unnamed reward model is the empty name before "time".
 GAMBLE = """// Exported by storm

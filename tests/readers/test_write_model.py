@@ -7,7 +7,7 @@ from random_models import random_model
 
 import rlx
 from rlx.instances.builtin import FAMILIES
-from rlx.instances.cells import shielded, unshielded
+from rlx.instances.cells import shielded, unescaped_label
 
 AWKWARD = [
     *("=1+1", "[/b]", "'=x", "''", "007", "7", "1.0", "-3", "+A1", "@sum", " padded ", "", "#a"),
@@ -48,16 +48,16 @@ def test_shielding_is_undone_for_any_text():
         text = "".join(rng.choices("'\\=-;x1bnu0 \t\n\x1b\xa0é\U000e0001\"", k=rng.randrange(7)))
         cell = shielded(text)
         assert cell.isprintable()
-        assert unshielded(cell.strip()) == text
+        assert unescaped_label(cell.strip()) == text
 
 
 @pytest.mark.parametrize("text", ["plain", "-1", "-0.5", "a=b", "C:\\new", "badly worn", "it's"])
 def test_harmless_text_is_left_alone(text):
-    assert shielded(text) == unshielded(text) == text
+    assert shielded(text) == unescaped_label(text) == text
 
 
 def test_an_apostrophe_in_someone_elses_file_is_kept():
-    assert unshielded("'s1'") == "'s1'"
+    assert unescaped_label("'s1'") == "'s1'"
 
 
 def test_the_chance_of_being_done_is_a_signal_like_any_other(round_trip):

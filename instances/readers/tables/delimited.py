@@ -13,9 +13,9 @@ from rlx.instances.readers.streams import text_of
 from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
     Columns,
-    Header,
     Purpose,
     Row,
+    TableHeader,
     find_header,
 )
 from rlx.instances.readers.tables.table import Batch, Table, TextCells, batch_of, check_cells
@@ -64,7 +64,7 @@ def _first_rows(cursor: _Cursor) -> Iterator[Row]:
             yield Row(number, cells, delimiter)
 
 
-def _batches(cursor: _Cursor, header: Header, task: str) -> Iterator[Batch]:
+def _batches(cursor: _Cursor, header: TableHeader, task: str) -> Iterator[Batch]:
     done = sum(1 for _ in islice(cursor.lines(), header.line))
     has_row_names, size = False, _FIRST_PIECE
     while piece := cursor.take(size):
@@ -80,7 +80,7 @@ def _batches(cursor: _Cursor, header: Header, task: str) -> Iterator[Batch]:
         yield batch
 
 
-def _regular_batch(piece: str, header: Header, done: int) -> Batch | None:
+def _regular_batch(piece: str, header: TableHeader, done: int) -> Batch | None:
     """The piece split all at once, if each line has as many cells as the header and any quotes
     only enclose whole cells. `done` lines come before it."""
     delimiter, width = header.delimiter, len(header.cells)
@@ -108,7 +108,7 @@ def _regular_batch(piece: str, header: Header, done: int) -> Batch | None:
 
 
 def _rows(
-    piece: str, rest: _Cursor, header: Header, done: int
+    piece: str, rest: _Cursor, header: TableHeader, done: int
 ) -> tuple[list[list[str]], list[int]]:
     """The rows that begin in the piece, and the line of each and of the one after them."""
     source = chain(io.StringIO(piece), rest.lines())
@@ -127,14 +127,14 @@ def _rows(
     return rows, lines
 
 
-def _check_quotes(row: list[str], line: int, header: Header) -> None:
+def _check_quotes(row: list[str], line: int, header: TableHeader) -> None:
     """A cell may hold line breaks, but not whole rows."""
     for cell in row:
         if "\n" in cell and cell.count(header.delimiter) >= len(header.roles) - 1:
             raise InputError(f"Line {line}: a quote is left open at {quoted(cell)}.")
 
 
-def _has_row_names(batch: list[list[str]], header: Header) -> bool:
+def _has_row_names(batch: list[list[str]], header: TableHeader) -> bool:
     """R's write.table numbers the rows, in a first column for which the header has no cell."""
     width, rows = len(header.cells), list(filter(None, batch))
     numbered = (len(r) == width + 1 and r[0] == str(i) and r[-1] for i, r in enumerate(rows, 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rlx.instances.cells import unshielded
+from rlx.instances.cells import unescaped_label
 from rlx.instances.numbering import label_text
 from rlx.solvers.support.errors import (
     InputError,
@@ -44,7 +44,7 @@ HEADINGS: dict[Purpose, dict[str, str]] = {
         "target": _OF_ANY_TABLE["target"] + " next_observation next_obs",
         "step": "step time_step t timestamp datetime date",
         "probability": "probability transition_probability",
-        "count": "count counts n",
+        "count": "count counts",
         "episode": "episode episode_id trajectory trajectory_id",
         "done": "done terminated terminal is_done is_terminal",
     },
@@ -92,7 +92,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     cells: list[str]
     delimiter: str
     line: int
@@ -154,7 +154,7 @@ def heading(cell: object) -> str:
 
 def find_header(
     first_rows: Iterable[Row], purpose: Purpose, columns: Columns = None, *data: Row
-) -> Header:
+) -> TableHeader:
     """The header among a table's first rows, past any title. Rows of `data` follow those."""
     if purpose == "plain":
         return _plain_header([it._replace(cells=list(map(heading, it.cells))) for it in first_rows])
@@ -313,7 +313,7 @@ def _widest(rows: Sequence[Row]) -> Row:
     return max(rows, key=width, default=Row(0, []))
 
 
-def _plain_header(rows: Sequence[Row]) -> Header:
+def _plain_header(rows: Sequence[Row]) -> TableHeader:
     """The first of the widest rows that have no number."""
     top = _widest([row for row in rows if not any(map(_NUMBER.fullmatch, row.cells))])
     if not any(top.cells):
@@ -333,7 +333,7 @@ def _matrix_header(rows: Sequence[Row], data: Sequence[Row]) -> Row | None:
     return None
 
 
-def _given_header(rows: Iterable[Row], names: list[str], purpose: Purpose) -> Header:
+def _given_header(rows: Iterable[Row], names: list[str], purpose: Purpose) -> TableHeader:
     """The names apply from the first row on, unless that row has no number and so is a header."""
     roles = _roles(names, purpose, {})
     widths: list[tuple[int, int]] = []
@@ -354,7 +354,7 @@ def _given_header(rows: Iterable[Row], names: list[str], purpose: Purpose) -> He
 
 def _header(
     row: Row, roles: dict[str, list[int]], purpose: Purpose, named: Mapping[str, Any]
-) -> Header:
+) -> TableHeader:
     cells = list(row.cells)
     if len(cells) > MOST_COLUMNS:
         raise InputError(f"It has more than {MOST_COLUMNS:,} columns, which is the limit.")
@@ -375,7 +375,7 @@ def _header(
     if "target" in roles and len(roles["target"]) != len(roles["source"]):
         raise InputError("The state and the next state must be made of equally many columns.")
     places = {at for each in roles.values() for at in each}
-    return Header(
+    return TableHeader(
         cells,
         row.delimiter,
         row.line,
@@ -393,7 +393,7 @@ def _others(cells: Sequence[str], with_roles: set[int], has_reward: bool) -> dic
     others: dict[str, int] = {}
     for place, cell in enumerate(cells):
         if place not in with_roles and not NO_SIGNAL.fullmatch(cell):
-            name = label_text(unshielded(cell))
+            name = label_text(unescaped_label(cell))
             if name in taken or name in others or (name == "reward" and has_reward):
                 raise InputError(f"Two columns are named {quoted(name)}.")
             if folded(name) in contested:

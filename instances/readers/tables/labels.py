@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from rlx.instances.cells import unshielded
+from rlx.instances.cells import unescaped_label
 from rlx.instances.numbering import Catalogue, label_text, mapped, numbered, ranked
 from rlx.instances.readers.tables.table import Cells, TextCells, is_blank, selected
 from rlx.solvers.mdp.dynamics import MOST_STATES
@@ -22,7 +22,7 @@ _PLAIN_WHOLE = re.compile("0|[1-9][0-9]{0,7}")
 
 def label_of(cell: object) -> str:
     """The label that a table's cell stands for."""
-    return label_text(unshielded(cell.strip()) if isinstance(cell, str) else _hashable(cell))
+    return label_text(unescaped_label(cell.strip()) if isinstance(cell, str) else _hashable(cell))
 
 
 class LabelCodes:
@@ -54,6 +54,7 @@ class LabelCodes:
         return ~codes
 
     def cell(self, code: int) -> Any:
+        """The cell that has this code."""
         return self._others.values[~code] if code < 0 else code
 
     def where(self, codes: Ints, test: Callable[[Any], bool]) -> Bools:

@@ -1,7 +1,6 @@
 """Reads a log, whose rows are observed transitions, and counts the model that it suggests."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,141 +13,132 @@ from rlx.instances.readers.tables.labels import MISSING
 from rlx.instances.readers.tables.rewards import with_rewards
 from rlx.instances.readers.tables.rows import Rows
 from rlx.instances.readers.tables.wide import wide_edges
-from rlx.instances.slips import written_alike
+from rlx.instances.typos import written_alike
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.log import Log
-from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.errors import InputError, MissingOption, listed, option, quoted
 
 _MOST_COUNT = 2**53
 """Sums of counts are exact up to here."""
 
 
-class _Records(NamedTuple):
-    """The moves of a log, and what else it shows."""
-
-    moves: Edges
-    """Each move's probability is how often it was seen."""
-    endings: Bools
-    """By state: whether the log itself shows that episodes end there."""
-    terminal_values: dict[str, Floats]
-    episode: Ints | None = None
-    """By move."""
-    first_states: Ints | None = None
-    """By episode."""
-
-
 def log_draft(rows: Rows, reading: Reading) -> Draft:
     """The observed frequencies and mean signals, with the log itself and its episodes' start."""
-    if "probability" in rows.header.roles:
-        raise InputError(
-            f"It has a probability column, so it is a model and no log. Leave out "
-            f"{option('log', True)}, or remove that column."
-        )
+    _check_columns(rows)
     is_counted = rows.header.is_wide or "count" in rows.header.roles
-    records = _counted_records(rows, reading) if is_counted else _single_records(rows, reading)
-    moves, episode = with_rewards(records.moves, reading, is_log=True), records.episode
+    episode = episodes_of(rows)
+    moves, is_done, row = _moves(rows, episode, reading)
+    state = np.empty(len(rows.lines), np.intp)
+    state[row] = moves.source
+    terminal_values = rows.take_terminal_values(moves.states, state)
+    is_seen = (moves.action != MISSING) & ((moves.target != MISSING) | is_done)
+    is_seen &= moves.probability > 0
+    if not is_seen.any():
+        raise InputError("It shows no move: every count is 0, or every episode has only one row.")
+    needed = is_seen if isinstance(row, slice) else np.bincount(row, is_seen) > 0
+    signals = {name: values[row] for name, values in rows.signals(needed).items()}
+    moves = replace(moves, signals=signals, left_out=rows.left_out(), notes=rows.notes)
+    if episode is not None:
+        moves = _with_last_rows_checked(moves, is_seen, reading)
+
+    moves, is_done, seen_episode = _only(is_seen, moves, is_done, episode)
+    moves = with_rewards(_with_end_state(moves, is_done, reading), reading, is_log=True)
     check_signals(moves)
-    declared = [row.label for row in rows.state_rows]
+    declared = [each.label for each in rows.state_rows]
     _check_spelling(moves, {*declared, *reading.until})
-    endings = records.endings | np.isin(moves.states.texts(), reading.until)
-    kept, notes = _moves_before_cut_off(moves, endings, reading)
-    if not kept.all():
-        moves, episode = (
-            moves.only(np.flatnonzero(kept)),
-            episode if episode is None else episode[kept],
-        )
-    if not len(moves.source):
-        raise InputError("No move is left once the cut-off ones are left out, as no state recurs.")
+    is_kept, notes = _moves_before_cut_off(moves, is_done, reading)
+    moves, _, seen_episode = _only(is_kept, moves, is_done, seen_episode)
+
     states, (source, target) = numbered(moves.source, moves.target)
     actions, (action,) = numbered(moves.action)
     count = moves.probability.astype(np.intp) if is_counted else None
-    if episode is not None and episode[-1] > np.count_nonzero(episode[1:] != episode[:-1]):
-        (episode,) = common_keys([episode])
-    log = Log(source, action, target, moves.signals, episode, count)
-    labels = (
+    log = Log(source, action, target, moves.signals, seen_episode, count)
+    frequencies = _frequencies(
+        log,
         Labels(moves.states.values[states.values]),
         Labels(moves.actions.values[actions.values]),
     )
-    frequencies = _frequencies(log, *labels)
     if not is_counted and episode is None:
         _check_repeats(frequencies, log)
     start = None
-    if records.first_states is not None:
-        firsts = np.bincount(records.first_states, minlength=len(moves.states))[states.values]
-        start = firsts / firsts.sum()
+    if episode is not None:
+        first_states = state[np.append(True, episode[1:] != episode[:-1])]
+        starts = np.bincount(first_states, minlength=len(moves.states))[states.values]
+        start = starts / starts.sum()
     return replace(
         assemble(frequencies, [*declared, END], "add a row with only that state"),
         log=log,
         start=start,
         start_origin="the episodes' first states",
-        terminal_values={name: it[states.values] for name, it in records.terminal_values.items()},
+        terminal_values={
+            it: np.append(by, 0.0)[states.values] for it, by in terminal_values.items()
+        },
         left_out=moves.left_out,
         notes=(*moves.notes, *notes),
     )
 
 
-def _counted_records(rows: Rows, reading: Reading) -> _Records:
-    """Of a table with a count column, or with a column of counts for each next state."""
-    ends = np.zeros(len(rows.lines), dtype=bool)
+def _check_columns(rows: Rows) -> None:
+    if "probability" in rows.header.roles:
+        raise InputError(
+            f"It has a probability column, so it is a model and not a log. Leave out "
+            f"{option('log', True)}, or remove that column."
+        )
+    if {"count", "episode"} <= rows.header.roles.keys():
+        raise InputError(
+            "It has both counts and episodes. If the count is a signal, rename it. If it says how "
+            "often a move was seen, remove the episode column."
+        )
+
+
+def _moves(rows: Rows, episode: Ints | None, reading: Reading) -> tuple[Edges, Bools, Ints | slice]:
+    """The log's moves, as yet without signals; whether each is done; and the row of each.
+
+    A move's `probability` is how often it was seen. An episode's last row may have a `MISSING`
+    action or next state.
+    """
+    row: Ints | slice = slice(None)
     if rows.header.is_wide:
         moves, row = wide_edges(rows, reading)
+        is_done = np.zeros(len(moves.source), dtype=bool)
     else:
-        row, ends = np.arange(len(rows.lines)), _done(rows)
-        states, (source, target) = rows.labelled("source", "target", optional=True)
+        roles = [role for role in ("source", "target") if role in rows.header.roles]
+        states, (source, *given) = rows.labelled(*roles, optional=True)
         rows.refuse_missing("source", source == MISSING)
-        rows.refuse_missing("target", (target == MISSING) & ~ends)
-        actions, action = rows.actions()
-        count = rows.values(rows.numbers["count"])
+        target, is_done = given[0] if given else np.full(len(source), MISSING), _done(rows)
+        actions, action = rows.actions(optional=episode is not None)
+        if episode is None:
+            rows.refuse_missing("target", (target == MISSING) & ~is_done)
+        else:
+            target, is_done = fill_next_states(
+                rows, episode, states, source, action, target, is_done
+            )
+        count = np.broadcast_to(1.0, len(source))
+        count = rows.values(rows.numbers["count"]) if "count" in rows.numbers else count
         moves = Edges(states, actions, source, action, target, count, {}, rows.lines, rows.unit)
     count = moves.probability
-    for wrong in np.flatnonzero(
-        ~((count >= 0) & (count < _MOST_COUNT) & (np.rint(count) == count))
-    )[:1]:
+    is_count = (count >= 0) & (count < _MOST_COUNT) & (np.rint(count) == count)
+    for at in np.flatnonzero(~is_count)[:1]:
         raise InputError(
-            f"{moves.line(wrong)}a count must be a whole number from 0, not {count[wrong]:.10g}."
+            f"{moves.line(at)}a count must be a whole number from 0, not {count[at]:.10g}."
         )
-    state = np.empty(len(rows.lines), np.intp)
-    state[row] = moves.source
-    terminal_values = rows.take_terminal_values(moves.states, state)
-    seen = np.bincount(row, count, len(rows.lines)) > 0
-    signals = {name: values[row] for name, values in rows.signals(needed=seen).items()}
-    moves = replace(moves, signals=signals, left_out=rows.left_out(), notes=rows.notes)
-    if not seen.any():
-        raise InputError("All of its counts are 0.")
-    kept = np.flatnonzero(count)
-    return _with_endings(moves.only(kept), ends[row][kept], terminal_values, reading)
+    return moves, is_done, row
 
 
-def _single_records(rows: Rows, reading: Reading) -> _Records:
-    """Of a table with a row for each observed move."""
-    episode = episodes_of(rows)
-    roles = [role for role in ("source", "target") if role in rows.header.roles]
-    states, (source, *given) = rows.labelled(*roles, optional=True)
-    rows.refuse_missing("source", source == MISSING)
-    target = given[0] if given else np.full(len(source), MISSING)
-    actions, action = rows.actions(optional=episode is not None)
-    ends, first_states = _done(rows), None
-    terminal_values = rows.take_terminal_values(states, source)
-    if episode is None:
-        rows.refuse_missing("target", (target == MISSING) & ~ends)
-        episode = _episodes_between_endings(source, target, ends)
-    if episode is not None:
-        target, ends = fill_next_states(rows, episode, states, source, action, target, ends)
-        first_states = source[np.append(True, episode[1:] != episode[:-1])]
-    is_move = (action != MISSING) & ((target != MISSING) | ends)
-    signals = rows.signals(needed=is_move)
-    notes = _check_last_rows(rows, signals, is_move, action, states, source, reading)
-    count = np.broadcast_to(1.0, len(source))
-    moves = Edges(states, actions, source, action, target, count, signals, rows.lines, rows.unit)
-    moves = replace(moves, left_out=rows.left_out(), notes=(*rows.notes, *notes))
-    if not is_move.all():
-        kept = np.flatnonzero(is_move)
-        moves, ends = moves.only(kept), ends[kept]
-        episode = episode if episode is None else episode[kept]
-    records = _with_endings(moves, ends, terminal_values, reading)
-    return records._replace(episode=episode, first_states=first_states)
+def _only(
+    is_kept: Bools, moves: Edges, is_done: Bools, episode: Ints | None
+) -> tuple[Edges, Bools, Ints | None]:
+    """Some of the moves, with their episodes numbered anew."""
+    if is_kept.all():
+        return moves, is_done, episode
+    kept = np.flatnonzero(is_kept)
+    return (
+        moves.only(kept),
+        is_done[kept],
+        None if episode is None else numbered(episode[kept])[1][0],
+    )
 
 
 def _done(rows: Rows) -> Bools:
@@ -161,70 +151,39 @@ def _done(rows: Rows) -> Bools:
     return np.asarray(done == 1)
 
 
-def _episodes_between_endings(source: Ints, target: Ints, ends: Bools) -> Ints | None:
-    """Without an episode column, the rows form episodes if each goes on where the last one
-    stopped, except after one that is done."""
-    if not ends.any() or not (ends[:-1] | (target[:-1] == source[1:])).all():
-        return None
-    return np.append(0, np.cumsum(ends[:-1]))
-
-
-def _check_last_rows(
-    rows: Rows,
-    signals: dict[str, Floats],
-    is_move: Bools,
-    action: Ints,
-    states: Labels,
-    source: Ints,
-    reading: Reading,
-) -> tuple[str, ...]:
-    """An episode's last row may be no move. Refuse to lose an outcome that only such rows hold,
-    and otherwise give a note on those that are left out."""
-    last = np.flatnonzero(~is_move)
-    if not is_move.any():
-        raise InputError("It shows no move, since each episode has only one row.")
-    for name, values in signals.items() if len(last) else ():
-        usual = values[is_move]
-        differs = np.abs(values[last]) > 0
-        if usual.min() == usual.max():
-            differs &= values[last] != usual[0]
-        else:
-            differs &= action[last] == MISSING
-        for row in last[differs][:1]:
+def _with_last_rows_checked(moves: Edges, is_seen: Bools, reading: Reading) -> Edges:
+    """An episode's last row may show no move, and is then left out. This refuses to lose an amount
+    that only such rows hold, and adds a note on the actions that are lost."""
+    last = np.flatnonzero(~is_seen)
+    has_action = moves.action[last] != MISSING
+    for name, values in moves.signals.items() if len(last) else ():
+        usual = values[is_seen]
+        is_outcome = values[last] != usual[0] if usual.min() == usual.max() else ~has_action
+        for row in last[is_outcome & (np.abs(values[last]) > 0)][:1]:
             raise InputError(
-                f"{rows.place(row)}: the last row of this episode has the {name} "
+                f"{moves.line(row)}the last row of this episode has the {name} "
                 f"{values[row]:.10g}, but shows no move that earned it. If its action ended the "
                 "episode, mark such rows in a done column. If arriving in its state earned it, "
                 "move it to the row before."
             )
-    is_ending = np.isin(states.texts(), reading.until)
-    unknown = np.count_nonzero((action[last] != MISSING) & ~is_ending[source[last]])
-    note = f"The last action of {unknown:,} of the episodes has no known result, and was left out."
-    return (note,) if unknown else ()
+    is_ending = np.isin(moves.states.texts(), reading.until)
+    lost = np.count_nonzero(has_action & ~is_ending[moves.source[last]])
+    note = f"The last action of {lost:,} of the episodes has no known result, and was left out."
+    return replace(moves, notes=(*moves.notes, note)) if lost else moves
 
 
-def _with_endings(
-    moves: Edges, ends: Bools, terminal_values: dict[str, Floats], reading: Reading
-) -> _Records:
-    """A move that is done leads to a terminal state: its own next state if nothing ever leaves
-    that, and otherwise an added one."""
+def _with_end_state(moves: Edges, is_done: Bools, reading: Reading) -> Edges:
+    """A move that is done must lead to a terminal state. That is its own next state if nothing
+    ever leaves it, and otherwise the added state `END`."""
     states, target = moves.states, moves.target
-    if not ends.any():
-        return _Records(moves, np.zeros(len(states), dtype=bool), terminal_values)
     goes_on = np.bincount(moves.source, minlength=len(states)) > 0
     goes_on &= ~np.isin(states.texts(), reading.until)
-    redirected = ends & ((target == MISSING) | goes_on[target])
-    if redirected.any():
-        if any(
-            values[target[redirected & (target >= 0)]].any() for values in terminal_values.values()
-        ):
-            raise InputError("A state with a terminal value both ends episodes and goes on.")
-        if END not in states.texts():
-            states = Labels(np.append(states.texts(), Labels.of(END).values))
-            terminal_values = {name: np.append(it, 0.0) for name, it in terminal_values.items()}
-        target = np.where(redirected, states.index(END), target)
-    endings = np.bincount(target[ends], minlength=len(states)) > 0
-    return _Records(replace(moves, states=states, target=target), endings, terminal_values)
+    needs_end = is_done & ((target == MISSING) | goes_on[target])
+    if not needs_end.any():
+        return moves
+    if END not in states.texts():
+        states = Labels(np.append(states.texts(), Labels.of(END).values))
+    return replace(moves, states=states, target=np.where(needs_end, states.index(END), target))
 
 
 def _check_spelling(moves: Edges, declared: set[str]) -> None:
@@ -243,11 +202,13 @@ def _check_spelling(moves: Edges, declared: set[str]) -> None:
 
 
 def _moves_before_cut_off(
-    moves: Edges, endings: Bools, reading: Reading
+    moves: Edges, is_done: Bools, reading: Reading
 ) -> tuple[Bools, tuple[str, ...]]:
     """Which moves to keep, and a note on the others. A state that is entered, never left and no
     ending is where records were cut off, if the user says so."""
     count = len(moves.states)
+    endings = np.isin(moves.states.texts(), reading.until)
+    endings[moves.target[is_done]] = True
     is_entered, is_left = (
         np.bincount(it, minlength=count) > 0 for it in (moves.target, moves.source)
     )
@@ -266,6 +227,8 @@ def _moves_before_cut_off(
             map(moves.states.__getitem__, stops),
         )
     kept = ~_cut_off_states(moves, stops, endings)[moves.target]
+    if not kept.any():
+        raise InputError("Every move leads to a state where records are cut off, so none is left.")
     lost = moves.probability[~kept].sum()
     return kept, (f"{lost:,.0f} of the moves were left out as cut off. They lead to {names}.",)
 

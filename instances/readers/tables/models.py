@@ -16,7 +16,7 @@ from rlx.instances.readers.tables.json_file import read_document
 from rlx.instances.readers.tables.logs import log_draft
 from rlx.instances.readers.tables.opening import json_table, open_table
 from rlx.instances.readers.tables.rewards import with_rewards
-from rlx.instances.readers.tables.rows import Rows, StateRow, has_number
+from rlx.instances.readers.tables.rows import Rows, StateOnlyRow, has_number
 from rlx.instances.readers.tables.table import Table
 from rlx.instances.readers.tables.wide import wide_edges
 from rlx.instances.timing import checked_steps
@@ -111,7 +111,7 @@ def _other_readings(rows: Rows, edges: Edges) -> list[str]:
     return hints
 
 
-def _declared_states(rows: Rows, states: Labels) -> list[StateRow]:
+def _declared_states(rows: Rows, states: Labels) -> list[StateOnlyRow]:
     """The rows that hold only a state of the model. Such rows about anything else are notes."""
     known = set(states) if rows.state_rows else ()
     declared = [row for row in rows.state_rows if row.label in known]
@@ -154,7 +154,8 @@ def _choose_outcome(rows: Rows, outcome: str | None) -> None:
 
 
 def _check_endings(edges: Edges) -> None:
-    """A column such as `done` is only a signal here, which matters if the episode would go on."""
+    """In a model, a column such as `done` is only a signal. Refuse one that marks a transition
+    whose next state goes on, since the user must expect the episode to end there."""
     for name, flags in edges.signals.items():
         if folded(name) in _ENDINGS:
             active = np.zeros(len(edges.states), dtype=bool)

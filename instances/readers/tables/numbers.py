@@ -30,7 +30,7 @@ _PLAINLY_TEXT = 1000
 """After this many words and no number, the rest of a column is not worth reading."""
 
 
-class Kind(IntEnum):
+class CellKind(IntEnum):
     """What a cell holds."""
 
     NUMBER = 0
@@ -41,7 +41,7 @@ class Kind(IntEnum):
     WORD = 5
 
 
-_AMBIGUOUS_KIND = {".": Kind.AMBIGUOUS_POINT, ",": Kind.AMBIGUOUS_COMMA}
+_AMBIGUOUS_KIND = {".": CellKind.AMBIGUOUS_POINT, ",": CellKind.AMBIGUOUS_COMMA}
 _Kinds = NDArray[np.int8]
 
 
@@ -63,7 +63,7 @@ class NumberColumn:
         """For each mark, the first cell in which it may separate either decimals or thousands."""
         self._words: dict[int, str] = {}
         """By line, the first cells that are no number."""
-        self._counts = np.zeros(len(Kind), np.intp)
+        self._counts = np.zeros(len(CellKind), np.intp)
         self._has_error = self._has_time_span = False
         self._repeats = True
         self._values: list[Floats] = []
@@ -73,9 +73,11 @@ class NumberColumn:
     def is_numeric(self) -> bool:
         """Whether it is meant for numbers: it has more of them than words, or failed formulas."""
         counts = self._counts
-        numbers = counts[[Kind.NUMBER, Kind.AMBIGUOUS_POINT, Kind.AMBIGUOUS_COMMA]].sum()
-        only_stand_ins = 0 < counts[Kind.STAND_IN] == counts.sum() - numbers
-        return bool(only_stand_ins or numbers > counts[Kind.WORD] or self._has_error)
+        numbers = counts[
+            [CellKind.NUMBER, CellKind.AMBIGUOUS_POINT, CellKind.AMBIGUOUS_COMMA]
+        ].sum()
+        only_stand_ins = 0 < counts[CellKind.STAND_IN] == counts.sum() - numbers
+        return bool(only_stand_ins or numbers > counts[CellKind.WORD] or self._has_error)
 
     @property
     def why_not_numeric(self) -> str:
@@ -90,10 +92,10 @@ class NumberColumn:
         return "; a date must be written as 2024-01-31" * self._takes_dates
 
     def add(self, cells: Cells, lines: Ints) -> None:
-        if self._counts[Kind.WORD] > _PLAINLY_TEXT and not self._counts[Kind.NUMBER]:
+        if self._counts[CellKind.WORD] > _PLAINLY_TEXT and not self._counts[CellKind.NUMBER]:
             values, kinds = (
                 np.broadcast_to(nan, len(lines)),
-                np.full(len(lines), Kind.WORD, np.int8),
+                np.full(len(lines), CellKind.WORD, np.int8),
             )
         elif isinstance(cells, TextCells) and self._repeats:
             firsts, which = cells.spans.distinct()
@@ -102,7 +104,7 @@ class NumberColumn:
             values, kinds = values.take(which), kinds.take(which)
         else:
             values, kinds = self._parsed(cells, lines)
-        self._counts += np.bincount(kinds, minlength=len(Kind))
+        self._counts += np.bincount(kinds, minlength=len(CellKind))
         self._values.append(values)
         self._kinds.append(kinds)
 
@@ -116,14 +118,14 @@ class NumberColumn:
         (values,), (kinds,) = self._values, self._kinds
         if (other := _OTHER_MARK[decimal_mark]) in self.ambiguous:
             thousands = kinds == _AMBIGUOUS_KIND[other]
-            values[thousands], kinds[thousands] = np.rint(values[thousands] * 1000), Kind.NUMBER
+            values[thousands], kinds[thousands] = np.rint(values[thousands] * 1000), CellKind.NUMBER
         return values
 
     def has_word(self, text: str) -> bool:
         return text in self._words.values()
 
     def blanks(self) -> Bools:
-        return np.asarray(np.concatenate(self._kinds) == Kind.BLANK)
+        return np.asarray(np.concatenate(self._kinds) == CellKind.BLANK)
 
     def no_number(self, line: int, is_blank: bool) -> InputError:
         """The error for the cell in this line."""
@@ -165,18 +167,18 @@ class NumberColumn:
         values: Floats = try_array(joined.split("\0"), dtype=np.float64, on_fail=nan)
         return values
 
-    def _read(self, given: Any, line: int) -> tuple[float, Kind]:
+    def _read(self, given: Any, line: int) -> tuple[float, CellKind]:
         if is_blank(given):
-            return nan, Kind.BLANK
+            return nan, CellKind.BLANK
         if isinstance(given, timedelta | np.timedelta64):
             self._has_time_span = True
         elif not isinstance(given, str | np.datetime64 | np.ndarray | complex):
             with suppress(TypeError, ValueError, OverflowError):
-                return float(given), Kind.NUMBER
+                return float(given), CellKind.NUMBER
         cell = str(given).strip()
         text = cell.translate(_SYMBOLS).strip().lower()
         if text in _STAND_INS:
-            return _STAND_INS[text], Kind.STAND_IN
+            return _STAND_INS[text], CellKind.STAND_IN
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1].strip()
         elif text.endswith("-"):  # As accounting programs write it.
@@ -188,9 +190,9 @@ class NumberColumn:
         self._has_error |= bool(ERROR_CELL.fullmatch(cell)) or text == "nan"
         if len(self._words) < _PLAINLY_TEXT:
             self._words[line] = cell
-        return nan, Kind.WORD
+        return nan, CellKind.WORD
 
-    def _number(self, text: str, cell: Cell) -> tuple[float, Kind]:
+    def _number(self, text: str, cell: Cell) -> tuple[float, CellKind]:
         if ambiguous := _AMBIGUOUS.fullmatch(text):
             self.ambiguous.setdefault(ambiguous[1], cell)
             return float(text.replace(",", ".")), _AMBIGUOUS_KIND[ambiguous[1]]
@@ -207,7 +209,7 @@ class NumberColumn:
         for mark in _OTHER_MARK:
             if mark in text:
                 self.marks.setdefault(mark, cell)
-        return value, Kind.NUMBER
+        return value, CellKind.NUMBER
 
 
 def _is_date(cell: object) -> bool:

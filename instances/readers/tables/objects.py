@@ -10,9 +10,9 @@ from rlx.instances.labelled import same_rows
 from rlx.instances.numbering import BATCH
 from rlx.instances.readers.tables.headings import (
     Columns,
-    Header,
     Purpose,
     Row,
+    TableHeader,
     find_header,
     roles_of,
 )
@@ -115,7 +115,9 @@ def _table_of_rows(
     return Table(header, _batches_of_rows(rows, header, unit, first), unit)
 
 
-def _batches_of_rows(rows: list[Any], header: Header, unit: str, first: int) -> Iterator[Batch]:
+def _batches_of_rows(
+    rows: list[Any], header: TableHeader, unit: str, first: int
+) -> Iterator[Batch]:
     for at in range(header.line, len(rows), BATCH):
         report(_TASK, at / len(rows))
         part = rows[at : at + BATCH]

@@ -35,7 +35,7 @@ Blank = Literal["refused", "zero", "nan"]
 """What becomes of an empty cell in a column of numbers."""
 
 
-class StateRow(NamedTuple):
+class StateOnlyRow(NamedTuple):
     """A row with a state but no action or next state. It declares that state, or is a note."""
 
     line: int
@@ -61,7 +61,7 @@ class Rows:
             if role not in _LABEL_ROLES
         }
         self.others = {name: NumberColumn(name, unit) for name in header.others}
-        self.state_rows: list[StateRow] = []
+        self.state_rows: list[StateOnlyRow] = []
         self._headings = {header.cells[at] for at in self._codes}
         self._coded: dict[int, list[Ints]] = {at: [] for at in self._codes}
         kept_lines = [self._add(batch) for batch in table.batches if len(batch.lines)]
@@ -296,7 +296,7 @@ class Rows:
         has_word = any(texts[at] not in _EMPTY for at in self._number_columns())
         if (has_word and not deciding) or (has_numbers and header.purpose == "rewards"):
             return True
-        self.state_rows.append(StateRow(line, label, row))
+        self.state_rows.append(StateOnlyRow(line, label, row))
         return False
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlx.instances.numbering import is_missing
 from rlx.instances.readers.spans import Spans
-from rlx.instances.readers.tables.headings import Header
+from rlx.instances.readers.tables.headings import TableHeader
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, quoted
 
@@ -46,7 +46,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    header: Header
+    header: TableHeader
     batches: Iterator[Batch]
     unit: str = "Line"
     """What the source calls the things that `lines` count."""
@@ -67,12 +67,12 @@ def is_blank(cell: object) -> bool:
     return not cell.strip() if isinstance(cell, str) else is_missing(cell)
 
 
-def check_cells(rows: int, header: Header) -> None:
+def check_cells(rows: int, header: TableHeader) -> None:
     if rows * len(header.cells) > MOST_CELLS:
         raise InputError(f"It has more than {MOST_CELLS:,} cells, which is the limit.")
 
 
-def batch_of(rows: Sequence[Sequence[Any]], lines: Ints, header: Header, unit: str) -> Batch:
+def batch_of(rows: Sequence[Sequence[Any]], lines: Ints, header: TableHeader, unit: str) -> Batch:
     """The columns of rows that may be too short, too long or comments."""
     width = len(header.cells)
     if set(map(len, rows)) != {width}:

@@ -16,10 +16,10 @@ from rlx.instances.readers.streams import check_bytes, readable
 from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
     Columns,
-    Header,
     NoHeader,
     Purpose,
     Row,
+    TableHeader,
     find_header,
     roles_of,
 )
@@ -55,7 +55,7 @@ def workbook_table(
     path: Path, purpose: Purpose, columns: Columns = None, sheet: str | None = None
 ) -> Table:
     """The table of the named sheet, or of the only visible one that has the right header."""
-    found: list[tuple[_Sheet, Header]] = []
+    found: list[tuple[_Sheet, TableHeader]] = []
     refusals = []
     sheets, names = _sheets(path, sheet)
     for each in sheets:
@@ -105,10 +105,10 @@ def _sheets(path: Path, only: str | None) -> tuple[list[_Sheet], list[str]]:
             return sheets, book.sheet_names
 
 
-def _most_suitable(found: list[tuple[_Sheet, Header]]) -> tuple[_Sheet, Header]:
+def _most_suitable(found: list[tuple[_Sheet, TableHeader]]) -> tuple[_Sheet, TableHeader]:
     """One workbook may hold the transitions, the rewards, a policy and a list of the states."""
 
-    def suitability(header: Header) -> tuple[bool, bool]:
+    def suitability(header: TableHeader) -> tuple[bool, bool]:
         if header.purpose == "rewards":
             return "probability" not in header.roles, "reward" in header.roles
         if header.purpose == "policy":
@@ -126,7 +126,7 @@ def _most_suitable(found: list[tuple[_Sheet, Header]]) -> tuple[_Sheet, Header]:
     raise MissingOption(f"{several} Choose one with {option('sheet')}.", "sheet", names)
 
 
-def _used_columns(sheet: _Sheet, header: Header) -> dict[str, int]:
+def _used_columns(sheet: _Sheet, header: TableHeader) -> dict[str, int]:
     """The columns that are read: the place of each in a row, by its letters."""
     places = [*header.columns(*header.roles), *header.others.values()]
     return {_letters(sheet.cells.start[1] + at): at for at in sorted(places)}
@@ -138,7 +138,7 @@ def _letters(column: int) -> str:
     return (_letters(higher - 1) if higher else "") + chr(ord("A") + last)
 
 
-def _check_formulas(archive: zipfile.ZipFile, sheet: _Sheet, header: Header) -> None:
+def _check_formulas(archive: zipfile.ZipFile, sheet: _Sheet, header: TableHeader) -> None:
     """Refuse a formula without a result, which the library reads as 0 or as an empty cell."""
     if "xl/workbook.xml" not in archive.namelist():
         return
@@ -161,7 +161,7 @@ def _check_formulas(archive: zipfile.ZipFile, sheet: _Sheet, header: Header) -> 
             )
 
 
-def _batches(sheet: _Sheet, header: Header, task: str) -> Iterator[Batch]:
+def _batches(sheet: _Sheet, header: TableHeader, task: str) -> Iterator[Batch]:
     from python_calamine import CellError
 
     rows, done = islice(sheet.cells.iter_rows(preserve_errors=True), header.line, None), header.line

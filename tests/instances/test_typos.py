@@ -16,9 +16,9 @@ def ending_in(terminal, *others, **options):
 
 
 @pytest.mark.parametrize(
-    ("slip", "label"),
+    ("typo", "label"),
     [
-        *((slip, "good") for slip in ("godo", "god", "goood", "hood", "Good", "good.", "#good")),
+        *((typo, "good") for typo in ("godo", "god", "goood", "hood", "Good", "good.", "#good")),
         ("stae 7", "state 7"),
         ("('low', 1)", "(low, 1)"),
         ("(np.str_('low'), np.float64(1.0))", "(low, 1)"),
@@ -39,10 +39,10 @@ def ending_in(terminal, *others, **options):
         ("ｗｏｒｎ", "worn"),
     ],
 )
-def test_a_slip_is_a_question(slip, label):
+def test_a_slip_is_a_question(typo, label):
     with pytest.raises(rlx.InputError, match="meant to be") as question:
-        ending_in(slip, label, "other")
-    assert repr(slip) in str(question.value) and repr(label) in str(question.value)
+        ending_in(typo, label, "other")
+    assert repr(typo) in str(question.value) and repr(label) in str(question.value)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-"""Finds the states that a slip of the hand, or of a program's formatting, has split off.
+"""Finds the states that exist only because a label was mistyped or formatted in two ways.
 
-A misspelt next state becomes a terminal state, and a misspelt source one that nothing enters. So a
-state that is not both entered and left is in doubt if its label is nearly that of a state that has
-what it lacks. Labels are nearly the same if they differ only in how they are written (`(0,1)` and
-`(0, 1)`, `2.0` and `2`, `Usé` and `use`), or by one letter. Different numbers never are.
+A mistyped next state becomes a terminal state, and a mistyped state becomes one that nothing
+enters. So a state is suspect if it is only entered or only left, and its label is nearly that of
+another state. Labels are nearly the same if they differ by one letter, or only in how they are
+written: `(0,1)` and `(0, 1)`, `2.0` and `2`, `Usé` and `use`. Different numbers never are.
 """
 
 import re
@@ -20,50 +20,59 @@ from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.progress import report
 
 WILDCARD = "*"
+"""Some tools read this label as "every state". rlx does not, so it asks."""
 
-_MOST_BY_HAND = 100
-"""More different words than this among the doubtful states were made by a program."""
-_MOST_NAMESAKES = 10
-"""If more sound states than this are written alike, as boards are, the writing has a meaning."""
+_MOST_TYPOS = 100
+"""If the suspect states have more different words than this, a program made their labels."""
+_MOST_WRITTEN_ALIKE = 10
+"""If more labels than this differ only in how they are written, as the boards of a game may, then
+those differences have a meaning."""
 _LONGEST_WORD = 40
+"""A longer label was not typed by hand, and trying every edit of it would be slow."""
 _FEWEST_LETTERS = 3
-"""Different ones. `HH` beside `HHT`, or `x1` beside `y1`, is a scheme of names."""
+"""Labels with fewer different letters, such as `HH` and `HHT`, differ by one letter on purpose."""
 
 _WRAPPED = re.compile(r"(?:np|numpy)\.\w+\(|(?<=[(\[, ])[\"']|[\"'](?=[)\],])")
+"""What Python prints around the items of a tuple: `np.int64(` and quotes."""
 _QUOTED = re.compile(r"^([\"'])(.+)\1$", re.MULTILINE)
 _EMPHASISED = re.compile(r"^(\*+|`)([^*\n]+)\1$", re.MULTILINE)
 """Markdown's **bold**, *italics* and `code`, which come along when a table is pasted."""
 _DECIMAL = re.compile(
     r"(?<![\d.])-?(?:(?:\d+|(?<![^\s(\[,-]))\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|0\d+)(?![\d.])"
 )
-_FILLING = re.compile(r"[-.](?!\d)|(?<!\w)\+(?=\d)")
+"""A number that can be written in other ways, such as `2.0`, `1e3` or `007`."""
+_PUNCTUATION = re.compile(r"[-.](?!\d)|(?<!\w)\+(?=\d)")
+"""Hyphens and points that are no part of a number, and a plus before one."""
 _BETWEEN_NUMBERS = re.compile(r" (?<=\d ) *(?=[-\d])")
 _TO_SPACES = str.maketrans(dict.fromkeys("_()[]{},;#\0\t\r", " "))
 _DIGITS = str.maketrans("", "", "0123456789,-.")
 
 
-class Slip(NamedTuple):
+class Typo(NamedTuple):
     state: int
-    twin: int
+    meant: int
     """The state that may be meant, or −1 for a wildcard."""
     is_terminal: bool
 
 
-def find_slips(states: Labels, source: Ints, target: Ints) -> list[Slip]:
+def find_typos(states: Labels, source: Ints, target: Ints) -> list[Typo]:
+    """The likely typos, terminal states first. `source` and `target` are by transition."""
     if states.values.dtype.kind == "i":
         return []
     left, entered = np.zeros((2, len(states)), dtype=bool)
     left[source] = entered[target] = True
-    loose = np.flatnonzero(left != entered).tolist()
-    if not loose:
+    suspects = np.flatnonzero(left != entered).tolist()
+    if not suspects:
         return []
-    forms = _forms(states)
-    slips = [Slip(it, -1, not left[it]) for it in loose if forms[it] == WILDCARD]
-    for has, lacking in ((left, entered & ~left), (entered, left & ~entered)):
+    forms = _normal_forms(states)
+    typos = [Typo(it, -1, not left[it]) for it in suspects if forms[it] == WILDCARD]
+    for is_candidate, lacking in ((left, entered & ~left), (entered, left & ~entered)):
         if lacking.any():
-            twins = _twins(forms, has, np.flatnonzero(lacking).tolist(), left & entered)
-            slips += (Slip(state, twin, has is left) for state, twin in twins)
-    return sorted(slips, key=lambda slip: not slip.is_terminal)
+            found = _likely_meant(
+                forms, is_candidate, np.flatnonzero(lacking).tolist(), left & entered
+            )
+            typos += (Typo(state, meant, is_candidate is left) for state, meant in found)
+    return sorted(typos, key=lambda typo: not typo.is_terminal)
 
 
 def written_alike(labels: Labels) -> list[tuple[int, int]]:
@@ -76,32 +85,32 @@ def written_alike(labels: Labels) -> list[tuple[int, int]]:
     first: dict[str, int] = {}
     pairs = [
         (first[form], at)
-        for at, form in enumerate(_forms(labels))
+        for at, form in enumerate(_normal_forms(labels))
         if first.setdefault(form, at) != at and (len(form) >= _FEWEST_LETTERS or form.isdigit())
     ]
-    return pairs if len(pairs) <= max(_MOST_NAMESAKES, len(labels) // 2) else []
+    return pairs if len(pairs) <= max(_MOST_WRITTEN_ALIKE, len(labels) // 2) else []
 
 
-def _twins(
-    forms: list[str], has: Bools, loose: list[int], sound: Bools
+def _likely_meant(
+    forms: list[str], is_candidate: Bools, suspects: list[int], is_passed_through: Bools
 ) -> Iterator[tuple[int, int]]:
-    """Each loose state that is nearly one that `has` what it lacks, with that one."""
-    candidates = np.flatnonzero(has).tolist()
+    """Each suspect state whose label is nearly that of a candidate, with that candidate."""
+    candidates = np.flatnonzero(is_candidate).tolist()
     state_of = dict(zip(map(forms.__getitem__, candidates), candidates, strict=True))
-    alike = [state for state in loose if forms[state] and forms[state] in state_of]
+    alike = [state for state in suspects if forms[state] and forms[state] in state_of]
     if alike:
-        sound_forms = [forms[state] for state in np.flatnonzero(sound).tolist()]
-        if len(sound_forms) - len(set(sound_forms)) <= _MOST_NAMESAKES:
+        usual_forms = [forms[state] for state in np.flatnonzero(is_passed_through).tolist()]
+        if len(usual_forms) - len(set(usual_forms)) <= _MOST_WRITTEN_ALIKE:
             yield from ((state, state_of[forms[state]]) for state in alike)
     by_word = defaultdict(list)
-    for state in loose:
+    for state in suspects:
         by_word[forms[state].translate(_DIGITS)].append(state)
-    if len(by_word) > _MOST_BY_HAND:
+    if len(by_word) > _MOST_TYPOS:
         return
     letters = [each for each in set("".join(state_of)) if each.isalpha()]
     for word, (state, *_) in by_word.items():
         if forms[state] not in state_of and 0 < len(word) <= _LONGEST_WORD:
-            # A label that is near several, as roomC is near roomA and roomB, follows a scheme.
+            # A label that is near several, as roomC is near roomA and roomB, is no typo.
             near = state_of.keys() & _edits(forms[state], letters)
             if len(near) == 1 and len(set(filter(str.isalpha, min(near)))) >= _FEWEST_LETTERS:
                 yield state, state_of[min(near)]
@@ -118,7 +127,7 @@ def _edits(form: str, letters: list[str]) -> Iterator[str]:
                 yield head + tail[1] + tail[0] + tail[2:]
 
 
-def _forms(states: Labels) -> list[str]:
+def _normal_forms(states: Labels) -> list[str]:
     """Each label without its case, accents, spacing, brackets and ways of writing a number."""
     forms: list[str] = []
     for at in range(0, len(states), BATCH):
@@ -139,7 +148,7 @@ def _forms(states: Labels) -> list[str]:
             text = _WRAPPED.sub(" ", _QUOTED.sub(r"\2", text))
         if re.search(r"\.|\de[-+\d]|\D0\d|^0\d", text):
             text = _DECIMAL.sub(_plain_number, text)
-        text = _FILLING.sub(" ", text).translate(_TO_SPACES)
+        text = _PUNCTUATION.sub(" ", text).translate(_TO_SPACES)
         forms += _BETWEEN_NUMBERS.sub(",", text).replace(" ", "").split("\n")
     return forms
 
