@@ -119,7 +119,7 @@ def _redraw() -> Row:
             for _ in range(5):
                 before = sum(process.cpu_times()[:2])
                 for key in "bn" * 8:
-                    rlx.press(key, "K = |\\d")
+                    rlx.press(key, "\\d")
                     rlx.read_for(0.05)
                 times.append((sum(process.cpu_times()[:2]) - before) / 16)
             return statistics.median(times)

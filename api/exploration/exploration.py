@@ -173,12 +173,6 @@ class Exploration:
         kept = [run.copy() for index, run in enumerate(self.runs) if index != pin]
         return Exploration(self.source, kept)
 
-    def led_by(self, pin: int) -> "Exploration":
-        """With a pinned run and the current one changing places."""
-        runs = [run.copy() for run in self.runs]
-        runs[0], runs[pin] = runs[pin], runs[0]
-        return Exploration(self.source, runs)
-
     def restarted(self) -> "Exploration":
         """At step 0, the current run with the parameters that are now in force."""
         first = Run.of(self.model, self.current.config, self.current.phase.values)
@@ -240,9 +234,12 @@ class Exploration:
         if self.runs:
             method = method_words(self.current.config, run_params(self.current.run, self.t))
             words = ["run", *self.source.words(), *method, "--steps", str(self.t)]
-        warning = " # The file no longer holds this model." if self.source.is_stale() else ""
-        if self.runs and self.current.run.replays_format_2:
-            warning += f" # {OLD_NUMBERS}"
+        return self.command_line(words)
+
+    def command_line(self, words: Sequence[str]) -> str:
+        """`rlx` with these words, and a comment if that would not give the numbers on show."""
+        warning = " # The file no longer holds this model." * self.source.is_stale()
+        warning += f" # {OLD_NUMBERS}" * any(each.run.replays_format_2 for each in self.runs)
         return plain(shlex.join(["rlx", *words])) + warning
 
     def trace(self) -> Trace:

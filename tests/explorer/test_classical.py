@@ -64,9 +64,8 @@ def test_every_method_can_be_pinned_beside_another_and_seen_in_each_view(options
 
 def test_a_users_metric_is_charted_first(tmp_path):
     (tmp_path / "mine.py").write_text("def doubled(now):\n    return 2 * now['value']\n")
-    app = ExplorerApp()
-    keys = "N", ":", typed("further metric"), "enter", typed(f"{tmp_path}/mine.py:doubled"), "enter"
-    assert "doubled" in text_after(app, *keys).casefold()
+    app = ExplorerApp(Opening(config=run_config("rpg-pd", metrics=f"{tmp_path}/mine.py:doubled")))
+    assert "doubled" in text_after(app, "N").casefold()
     (curve,) = app.page.view.charts.charts[0].series
     assert curve.y == pytest.approx(2 * rlx.run("chain", steps=10)["value"])
 

@@ -8,7 +8,7 @@ from rlx.exploration import resuming
 from rlx.exploration.resuming import latest, left_explorations
 from rlx.solvers.methods import METHODS
 from rlx.tui.app import ExplorerApp, Opening
-from rlx.tui.explorer.status import RunProgress, RunStatus
+from rlx.tui.explorer import screen, status
 from rlx.tui.explorer.views.compare import CompareView
 from rlx.tui.explorer.views.run import RunView
 from rlx.tui.kit import charts
@@ -31,8 +31,8 @@ def faulty_app(opening=None):
         (type(METHODS["rpg-pd"]), "step", ["N"]),
         (type(METHODS["rpg-pd"]), "step", ["space"]),
         (RunView, "observe", ["#"]),
-        (RunStatus, "of", ["#"]),
-        (RunProgress, "draw", ["#"]),
+        (screen, "status_wordings", ["#"]),
+        (status, "table_lines", ["#"]),
         (ChartGrid, "set_charts", ["#"]),
         (charts, "draw_chart", ["#"]),
         (CompareView, "__init__", ["4"]),

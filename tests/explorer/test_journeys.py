@@ -61,7 +61,7 @@ def after(*keys, spec="chain", size=(80, 24), **options):
 def test_stepping_shows_the_numbers_of_the_api(keys, t):
     text = after(*keys)
     assert f"t = {t}  paused" in text
-    assert f"K = {number(rlx.run('chain', steps=t)['kl'][-1], 3)}" in text
+    assert f"─ {number(rlx.run('chain', steps=t)['kl'][-1], 3)}" in text
 
 
 def test_space_plays_and_pauses():
@@ -107,7 +107,7 @@ def test_a_changed_tau_leaves_a_mark_and_says_that_the_saddle_moved():
 def test_bad_input_names_its_cause_and_the_run_survives(keys, cause):
     text = after("N", *keys)
     assert cause in text
-    assert "t = 10 " in text and f"K = {number(rlx.run('chain', steps=10)['kl'][-1], 3)}" in text
+    assert "t = 10 " in text and f"─ {number(rlx.run('chain', steps=10)['kl'][-1], 3)}" in text
 
 
 @pytest.mark.parametrize("view", ["", "1", "11", "4", "44"])
@@ -141,7 +141,7 @@ def sweep_of_four_cells(*keys):
 
 def test_an_own_method_steps_and_sweeps():
     load = [":", typed("own method"), "enter", typed(f"{own_methods.__file__}:Plain"), "enter"]
-    assert f"D = {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 3)}" in after(
+    assert f"─ {number(rlx.run('chain', 'npg-pd', steps=10)['lambda_gap'][-1], 3)}" in after(
         *load, "N"
     )
     assert "best is η" in sweep_of_four_cells(*load)
@@ -199,7 +199,7 @@ def test_the_charts_lead_with_the_kl_gap_only_where_it_means_something(spec, met
 
 
 def test_runs_with_different_saddles_are_compared_only_against_the_optimum():
-    assert "Potential" in charts_after("c", "4")
+    assert "Potential Φ" in charts_after("c", "4")
     charts = charts_after("c", *field("tau", "1"), "4")
     assert list(charts)[1:4] == ["Error", "Value gap", "Violation"]
     assert not [title for title in charts if title.startswith(("KL", "Potential"))]
@@ -314,7 +314,7 @@ def test_a_file_with_several_outcomes_asks_for_one(tmp_path):
     path.write_text(
         "idoutcome,state,action,next_state,probability,reward\ndry,0,0,0,1,1\nwet,0,0,0,1,3\n"
     )
-    assert "V = 6" in after(typed("wet"), "enter", "n", "z", "z", spec=str(path), gamma=0.5)
+    assert "─ 6 ╮" in after(typed("wet"), "enter", "n", "z", "z", spec=str(path), gamma=0.5)
 
 
 def test_replacing_a_file_is_asked_first(tmp_path, monkeypatch):
@@ -494,11 +494,11 @@ def test_the_opening_run_says_what_friction_costs_and_its_advice_works():
     assert "converged" not in text
     assert "newton-pd (m) reaches the optimum" in after(*"]]]]", size=LARGE)
     text = after(*"]]]]", "m", typed("newton-pd"), "enter", "]")
-    assert "converged: the policy is at the optimum, feasible" in text
+    assert "converged: the policy is as good as the best" in text
 
 
 def test_the_hash_key_shows_all_digits():
-    assert f"K = {float(rlx.run('chain', steps=10)['kl'][-1])!r}" in after("N", "#")
+    assert f" {float(rlx.run('chain', steps=10)['kl'][-1])!r} " in after("N", "#")
 
 
 def test_the_footer_offers_no_key_that_would_be_typed_into_a_field():
@@ -533,12 +533,6 @@ def test_the_sweep_holds_the_current_run(eta):
 
     low, high = drive(ExplorerApp(Opening(config=run_config("rpg-pd", eta=eta))), script)
     assert low < eta < high
-
-
-def test_enter_makes_a_pinned_run_the_current_one():
-    keys = "c", "m", typed("npg"), "enter", "N", "4", "tab", "down", "enter"
-    runs = exploration_after(*keys).runs
-    assert [(run.config.method.name, run.t) for run in runs] == [("rpg-pd", 10), ("npg-pd", 10)]
 
 
 @pytest.mark.parametrize("key", ["n", "space"])

@@ -14,7 +14,7 @@ from textual import events
 
 import rlx
 from rlx.tui.app import ExplorerApp
-from rlx.tui.explorer.picker import FilePicker
+from rlx.tui.explorer.files import FilePicker
 from rlx.tui.explorer.views import PLACES as EXPLORER_PLACES
 from rlx.tui.explorer.views import TITLES
 from rlx.tui.kit import failures

@@ -111,8 +111,8 @@ def test_tmux_keeps_the_run_when_the_connection_drops(server, tmux, terminal):
 def test_a_dropped_connection_ends_everything_and_resume_comes_back(server, terminal):
     rlx = terminal(*server.command(RLX, "tree"))
     rlx.reaches(0)
-    rlx.press("Nnn", "t = 12 ", "K = ")
-    gap = re.search(r"K = \S+", rlx.text)[0]
+    rlx.press("Nnn", "t = 12 ", "KL gap")
+    gap = re.search(r"KL gap.*", rlx.text)[0]
     processes = start_long_sweep(rlx, server.process)
     rlx.process.kill()
     wait_for(lambda: all(map(has_ended, processes)))

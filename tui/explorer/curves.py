@@ -29,7 +29,7 @@ _TO_THE_OPTIMUM = ("error", "value_gap", "violation")
 _TITLES = {
     "kl": "KL gap: the policy to its target",
     "lambda_gap": "λ gap: the price to its target",
-    "phi": "Potential: the two gaps together",
+    "phi": "Potential Φ: the two gaps together",
     "value_gap": "Value gap: what the policy loses",
     "strong_regret": "Strong regret: all value lost so far",
 }
@@ -129,9 +129,7 @@ class Curves:
         scale = 0.0 if metric.log else abs(float(self.row["value"]))
         now = [float(each.of(self.row)) for each in panels if self._has(self.timeline, name)]
         readout = "  ".join(readable(each, scale * (name != "value"), 3) for each in now)
-        if metric.symbol and now:
-            readout = f"{metric.symbol} = {readout}"
-        options: dict[str, Any] = {"readout": readout, **self._x_axis}
+        options: dict[str, Any] = {"readout": readout, "y_label": metric.title, **self._x_axis}
         if name in _TITLES:
             options["title"] = _TITLES[name]
         if name == "lambda":
@@ -205,7 +203,8 @@ class Curves:
         starts = [phase.start for phase in self.timeline.run.phases[1:]]
         marks = np.interp(starts, first["t"], first[field]) if self._by_samples else starts
         end = round_end(int(max(each.high[field][-1] for each in self.summaries)))
-        cursor = float(self.row[field])
+        at_end = self.timeline.t == self.timeline.history.count - 1
+        cursor = None if at_end else float(self.row[field])
         return {"x_label": field, "x_range": (0, end), "marks": tuple(marks), "cursor": cursor}
 
     @property

@@ -1,6 +1,11 @@
-"""What help says of the problem, its symbols and the verdicts."""
+"""The problem in a sentence, and what help says of its terms, its symbols and the verdicts."""
 
+from rlx.exploration.source import ModelSource
 from rlx.solvers.problem.model import Model
+from rlx.tui.explorer.budgets import SENSE_WORDS, budgets_of
+from rlx.tui.kit.numbers import readable
+
+_MOST_BUDGETS_NAMED = 3
 
 _PROBLEM = (
     "A policy π gives each action a chance in each state. The task is to find the policy with the "
@@ -43,6 +48,21 @@ _VERDICTS = (
     "stalled: the run stands still, short of its target.\n"
     "diverging: the run is far off and moving away."
 )
+
+
+def problem_sentences(source: ModelSource) -> list[str]:
+    """Wordings of what is asked of the model, from the fullest to the shortest."""
+    model, objective = source.model, source.model.objective
+    aim = f"the {'most' if objective.sign > 0 else 'least'} {objective.name}"
+    budgets = [f"{x.signal} {SENSE_WORDS[x.sense]} {readable(x.amount)}" for x in budgets_of(model)]
+    if len(budgets) > _MOST_BUDGETS_NAMED:
+        aim += f" that meets {len(budgets)} budgets"
+    elif budgets:
+        aim += f" that keeps {' and '.join(budgets)}"
+    find = "Find" if model.log is None else "From the log, estimate"
+    task = f"{find} the policy with {aim}"
+    told = [f"{source.family.summary} {task}."] if source.family else []
+    return [*told, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{find} {aim}."]
 
 
 def sections(model: Model | None, shows_run: bool) -> list[tuple[str, str]]:

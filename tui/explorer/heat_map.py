@@ -164,6 +164,7 @@ def _draw_cell(cell: Canvas, error: float, selected: bool) -> None:
         fill, style = shade(quality, cell.colours)
         text = "<1" if error < 0.01 else f"{100 * error:.0f}"
         text = text if line_width(text) < cell.width else ""
+        fill = " " if text and cell.glyphs == "ascii" else fill  # A dot would read as a decimal.
     if selected:
         fill, style, text = " ", STRONG + SELECTED, f"[{text}]" if cell.width > 3 else "◆"
     for y in range(cell.height):

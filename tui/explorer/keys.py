@@ -13,7 +13,6 @@ _RUN_KEYS = (
     Key("end", "Go to the furthest step so far", "last"),
     Key("u", "Run until Φ is below a threshold", "run_until"),
     Key("", "Use your own method, from a Python file", "own_method"),
-    Key("", "Chart a further metric, built in or your own", "own_metric"),
     Key("a", "Switch between the last and the average iterate", "toggle_average"),
     Key("c", "Pin a copy of the current run", "pin"),
     Key("x", "Unpin a run", "unpin"),

@@ -1,9 +1,13 @@
-"""Dialogs that move the run, or choose what runs."""
+"""Dialogs that move the run, choose what runs, or find a state."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from rlx.instances.builtin import FAMILIES
+from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.methods import METHODS
 from rlx.solvers.running.config import STEPS
 from rlx.solvers.support.errors import InputError
@@ -16,6 +20,41 @@ from rlx.tui.kit.page import Page
 
 _MOST_SEARCHED_STEPS = 1_000_000
 _THRESHOLD = Real("the threshold", "", low=0, ends="(]")
+
+
+_MOST_MATCHES = 200
+_SEARCH_BLOCK = 20_000
+"""Labels are searched in blocks of this many, so that a common word is found at once."""
+
+
+class StateFinder(Chooser[int]):
+    """Searches the labels of a model's states."""
+
+    def __init__(self, labels: Labels, then: Callable[[int], None]) -> None:
+        super().__init__("Find a state", (), then)
+        self._labels = labels
+        self._found: tuple[str, list[int]] | None = None
+
+    def matches(self) -> Sequence[tuple[str, str, int]]:
+        typed = self.entry.value.strip()
+        if self._found is None or self._found[0] != typed:
+            self._found = typed, self._search(typed)
+        return [(self._labels[state], "", state) for state in self._found[1]]
+
+    def _search(self, typed: str) -> list[int]:
+        """Numbers match from the typed one up; a label that is typed whole comes first."""
+        values = self._labels.values
+        if values.dtype.kind in "iu":
+            number = int(typed) if typed.removeprefix("-").isdecimal() and len(typed) < 19 else None
+            matching = values >= number if number is not None else np.full(len(values), not typed)
+            return list(np.flatnonzero(matching)[:_MOST_MATCHES].tolist())
+        found = np.flatnonzero(values == typed).tolist()
+        for first in range(0, len(values), _SEARCH_BLOCK):
+            block = np.strings.lower(values[first : first + _SEARCH_BLOCK])
+            found += (first + np.flatnonzero(np.strings.find(block, typed.lower()) >= 0)).tolist()
+            if len(found) >= _MOST_MATCHES:
+                break
+        return list(dict.fromkeys(found))[:_MOST_MATCHES]
 
 
 class Navigation:
@@ -65,10 +104,6 @@ class Navigation:
     def action_own_method(self) -> None:
         about = "file.py:Name, where Name is a subclass of rlx.Method. This runs the file."
         self._page.app.push_screen(Prompt("Your own method", about, str, self._edits.load_method))
-
-    def action_own_metric(self) -> None:
-        about = "A name such as bound, or file.py:name for a function of yours. That runs the file."
-        self._page.app.push_screen(Prompt("Chart a metric", about, str, self._edits.load_metric))
 
     def action_unpin(self) -> None:
         def offer(labels: list[str]) -> None:

@@ -12,7 +12,7 @@ from rlx.solvers.theory import guarantees
 from rlx.solvers.theory.proof import Identity, has_envelope, identities
 from rlx.solvers.theory.verdict import settling_step
 from rlx.solvers.tuning.needs import Needs
-from rlx.tui.kit.canvas import Line, Span, cells, line_width, tabulated, wrapped
+from rlx.tui.kit.canvas import Line, Span, line_width, tabulated, wrapped
 from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, WARNING
 
@@ -127,7 +127,8 @@ def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
     row, phase, p = timeline.row, timeline.phase, timeline.phase.settings
     facts = "There is no envelope, since a step size times its τ exceeds 1."
     if has_envelope(phase):
-        facts = f"Φ = {readable(float(row['phi']))} ≤ {readable(float(row['envelope']))}, the envelope of that rule."
+        phi, envelope = (readable(float(row[name])) for name in ("phi", "envelope"))
+        facts = f"Φ = {phi} ≤ {envelope}, the envelope of that rule."
     rule = (
         f"Together: Φ_t+1 ≤ (1 − ητ)·Φ_t + E_π + E_λ, with 1 − ητ = {readable(1 - p.eta * p.tau)}."
     )
@@ -156,10 +157,7 @@ def _prices(timeline: Timeline) -> _Block:
     names = ["value gap", *(f"{each.signal[:10]} over" for each in phase.model.constraints)]
     rows: list[list[Span]] = [
         [("Bounds", STRONG), *((h, MUTED) for h in ("now", "≤ from friction", "+ from stopping"))],
-        *(
-            cells(name, *(readable(x) for x in xs))
-            for name, *xs in zip(names, losses, *prices, strict=True)
-        ),
+        *([name, *map(readable, xs)] for name, *xs in zip(names, losses, *prices, strict=True)),
     ]
     return lambda width: tabulated(rows, "<>")
 
@@ -186,9 +184,8 @@ def _schedule(timeline: Timeline, epsilon: float, needs: Needs | None, has_theor
     steps = settling_step(past, gaps, epsilon)
     limit = float(absolute.error(np.array(saddle.value), saddle.slack))
     needed = "never" if limit > epsilon else "not yet" if steps is None else str(steps)
-    orders = cells(
-        "the theory's orders", *(number(x, 2) for x in guarantees.theory_schedule(epsilon))
-    )
+    orders: list[Span] = ["the theory's orders"]
+    orders += [number(each, 2) for each in guarantees.theory_schedule(epsilon)]
     rows: list[list[Span]] = [
         [(f"To reach ε = {epsilon:g}", STRONG), *((h, MUTED) for h in ("τ", "η", "t"))],
         *([orders] if has_theorem else []),

@@ -15,21 +15,22 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import RlxError
 from rlx.tui.explorer import glossary
 from rlx.tui.explorer.edits import NothingOpen
-from rlx.tui.explorer.finder import StateFinder
 from rlx.tui.explorer.keys import EXPLORER_KEYS, INVITATION, RUN_ACTIONS
 from rlx.tui.explorer.method_fields import method_fields
 from rlx.tui.explorer.model_fields import model_fields
-from rlx.tui.explorer.statement import problem_sentences
-from rlx.tui.explorer.status import RunProgress, RunStatus
+from rlx.tui.explorer.navigation import StateFinder
+from rlx.tui.explorer.status import progress_text, status_wordings
 from rlx.tui.explorer.views import PLACES, TITLES, place_of, view_class
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Canvas, line_width
+from rlx.tui.kit.canvas import Canvas, Span, line_width
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.raster import load_plotext
+from rlx.tui.kit.sheet import Sheet
+from rlx.tui.kit.styles import MUTED, STRONG
 from rlx.tui.tours.card import TOUR_KEYS
 from rlx.tui.tours.guide import Guide
 from rlx.tui.tours.tour import Tour
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
 
 _WIDE, _TALL = 120, 36
 """From these columns and rows on, views lay their panes out for a large window."""
+_ROWS_FOR_PROGRESS = 10
+"""Its frame and three rows, with the header, the status line and the footer."""
 
 
 class ExplorerScreen(Workbench):
@@ -46,6 +49,7 @@ class ExplorerScreen(Workbench):
     DEFAULT_CSS = """
     ExplorerScreen > #status { height: 1; }
     ExplorerScreen > #body { height: 1fr; }
+    ExplorerScreen Form { width: 100%; }
     ExplorerScreen #progress { height: 1fr; }
     """
 
@@ -63,13 +67,14 @@ class ExplorerScreen(Workbench):
         self.guide = Guide(self, tours)
         self._begin, self._refuse = begin, refuse
         self._header, self._status = Header(), Picture(self._draw_status, "status")
-        self._progress = Picture(id="progress")
+        self._progress = Sheet("progress")
         self._sidebar = Vertical(self.form, self._progress, id="sidebar")
         self._body = Horizontal(self._sidebar, self.view, id="body")
         self._mounting: list[AwaitMount] = []
         self._model: Model | None = None
         self._sentences: Sequence[str] = ("",)
-        self._run_status: RunStatus | None = None
+        self._t = 0
+        self._wordings: Sequence[list[Span]] = ()
         self._lab_settings: dict[int, Settings] = {}
 
     def body(self) -> ComposeResult:
@@ -116,10 +121,8 @@ class ExplorerScreen(Workbench):
         return [*own, *shared] if first else [*shared[:3], *own, *shared[3:]]
 
     def invitation(self) -> Key | None:
-        return INVITATION if self.view.TITLE == "Run" and not self.guide.place else None
-
-    def focused_hints(self) -> Sequence[tuple[str, str]]:
-        return () if self.guide.place and self.focused is self.drawing else super().focused_hints()
+        invites = self.view.TITLE == "Run" and not self.guide.place and self.size.width >= 80
+        return INVITATION if invites else None
 
     def actors(self) -> Sequence[object]:
         return self, self.edits, self.navigation, self.files, self.guide, self.drawing, self.view
@@ -166,7 +169,7 @@ class ExplorerScreen(Workbench):
         self.edits.adopt(self.edits.exploration.restarted())
 
     def command(self) -> str:
-        return self.edits.exploration.command()
+        return self.view.command(self.edits.exploration)
 
     def observe(self) -> Update:
         exploration, view = self.edits.opened, self.view
@@ -179,13 +182,12 @@ class ExplorerScreen(Workbench):
             *model_fields(exploration.source, self.edits),
             *(method_fields(exploration, self.edits) if view.NEEDS_RUN else ()),
         ]
-        sentences = problem_sentences(exploration.model)
-        status = RunStatus.of(exploration.current) if view.NEEDS_RUN else None
+        sentences = glossary.problem_sentences(exploration.source)
+        t, wordings = exploration.t, status_wordings(exploration.current) if view.NEEDS_RUN else ()
         progress, model = None, exploration.model
         if "Progress" in view.SIDEBAR:
-            progress = RunProgress.of(
-                exploration.current, self.state_in(model), self.stage_in(model)
-            )
+            selected = self.state_in(model), self.stage_in(model)
+            progress = progress_text(exploration.current, *selected, not view.has_class("short"))
         self.drawing.prepare(exploration.model)
         try:
             update_view = view.observe(exploration)
@@ -194,11 +196,11 @@ class ExplorerScreen(Workbench):
             update_view = partial(self.show_failure, error)
 
         def update() -> None:
-            self._model, self._sentences, self._run_status = exploration.model, sentences, status
+            self._model, self._sentences, self._t, self._wordings = model, sentences, t, wordings
             self.drawing.set_model(exploration.model)
             self.form.set_fields(fields)
             if progress is not None:
-                self._progress.show(progress.draw)
+                self._progress.set_lines("Progress", progress)
             self._update_header()
             self._fit_sidebar()
             update_view()
@@ -270,7 +272,6 @@ class ExplorerScreen(Workbench):
     def fit(self, window: Size) -> None:
         super().fit(window)
         self._sidebar.styles.width = 36 if window.width >= _WIDE else 30
-        self.form.styles.width, self.form.describes = "100%", window.height >= _TALL
         for view in self.views:
             _mark_size(view, window)
 
@@ -287,6 +288,7 @@ class ExplorerScreen(Workbench):
         only = self.enlarged_panes()
         short = self.view.has_class("short")
         progress = "Progress" in titles and not (editing and short)
+        progress &= self.app.size.height >= self.form.resting_height + _ROWS_FOR_PROGRESS
         progress &= only is None or self._progress.id in only
         parameters = editing or bool(titles and (only is None or self.form.id in only))
         self._sidebar.display, self._progress.display = parameters or progress, progress
@@ -345,8 +347,15 @@ class ExplorerScreen(Workbench):
             canvas.write(0, 0, "" if opening else "No model is open yet: o opens one.")
         elif not self.view.NEEDS_RUN:
             canvas.write(0, 0, self.view.status)
-        elif self._run_status is not None:
-            self._run_status.draw(canvas, self.play_state())
+        elif self._wordings:
+            start: list[Span] = [
+                (f"t = {self._t}", STRONG),
+                "  ",
+                self.play_state(),
+                (" · ", MUTED),
+            ]
+            lines = [start + each for each in self._wordings]
+            canvas.write(0, 0, next((x for x in lines if line_width(x) <= canvas.width), lines[-1]))
 
 
 def _mark_size(view: View, window: Size) -> None:

@@ -1,20 +1,21 @@
-"""How a run is doing: a sentence for the status line, and the numbers of the Progress pane."""
+"""How a run is doing: a sentence for the status line, and the text of the Progress pane."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from rich.style import Style
 
 from rlx.exploration.timeline import Timeline
-from rlx.export.standing import standing
 from rlx.solvers.metrics.error import ErrorScale, rounding_errors
 from rlx.solvers.metrics.gaps import gaps_of
+from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.theory.verdict import Verdict, verdict
 from rlx.tui.explorer.inspector import action_names, pairs_of, quantity_columns, step_display
-from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, tabulated, wrapped
-from rlx.tui.kit.numbers import Precision, readable
+from rlx.tui.kit.canvas import Line, Span, shortened, wrapped
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING
 from rlx.tui.kit.table import Columns, table_lines
 
@@ -26,14 +27,11 @@ _VERDICT_STYLES = {
     "stalled": WARNING,
     "diverging": BAD + STRONG,
 }
-
-_PRICE = "price λ"
-_ROWS_FOR_MEANINGS = 12
 _MEANINGS = {
-    "now": "now: the policy at this step.",
-    "target": "target: the saddle π*_τ, for which the method is heading.",
-    "best": "best: the exact optimum π*.",
-    "price": "price λ: the reward that the method charges for using one unit of a budget.",
+    "now": "Now is the policy at this step.",
+    "target": "The target is the saddle π*_τ, for which the method is heading.",
+    "best": "Best is the exact optimum π*.",
+    "price": "The price λ is the reward that the method charges for a unit of a budget.",
 }
 
 
@@ -47,164 +45,113 @@ def verdict_of(timeline: Timeline) -> Verdict:
 
 def verdict_word(timeline: Timeline, judged: Verdict) -> tuple[str, Style]:
     """A run that heads for a target other than the optimum is not shown in green."""
-    if judged in ("converging", "converged") and cost_of_friction(timeline):
+    if judged in ("converging", "converged") and _cost_of_friction(timeline):
         return ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
-    return "too early to judge" if judged == "too early" else judged, _VERDICT_STYLES[judged]
+    return judged, _VERDICT_STYLES[judged]
 
 
-def cost_of_friction(timeline: Timeline) -> list[str]:
-    """How the saddle π*_τ falls short of the optimum: `0.54 over budget`, `12% below the best`.
+def status_wordings(timeline: Timeline) -> list[list[Span]]:
+    """What is happening, in wordings from the fullest to the shortest."""
+    model, row = timeline.run.model, timeline.row
+    if not (np.isfinite(row["value"]) and np.isfinite(row["slack"]).all()):
+        overflow: list[Span] = [("diverging", BAD + STRONG), ": the numbers overflowed"]
+        return [[*overflow, "; lower the step η, then press r"], overflow]
+    if not timeline.t:
+        return [["press n for one step of the method, or space to play"], ["press n to step"]]
+    judged, costs = verdict_of(timeline), _cost_of_friction(timeline)
+    word = verdict_word(timeline, judged)
+    if costs and judged in ("converging", "converged"):
+        held = [
+            f" on a target that {cause} holds {cost}"
+            for cost in (" and ".join(costs), costs[0])
+            for cause in ("friction τ", "τ")
+        ]
+        advised = [f"{held[0]}; newton-pd (m) reaches the optimum"] * (judged == "converged")
+        return [[word, ending] for ending in (*advised, *held, " on its target")]
+    now = _shortfalls(model, model.objective.sign * float(row["value"]), row["slack"])
+    start: list[Span] = [] if judged == "too early" else [word, ": "]
+    places = (" and ".join(now), now[0]) if now else ("as good as the best",)
+    return [*([*start, f"the policy is {each}"] for each in places), [*start, places[-1]]]
 
-    It is empty for a run that heads for the optimum itself.
+
+def progress_text(
+    timeline: Timeline, state: int, stage: int, roomy: bool
+) -> Callable[[int], list[Line]]:
+    """The totals and prices, and what a classical method keeps for the selected state.
+
+    If `roomy`, it also says what the columns mean.
     """
-    phase, model = timeline.phase, timeline.run.model
-    if not phase.regularisation.tau:
-        return []
-    target, scale, noise = (
-        gaps_of(phase).reference,
-        ErrorScale.relative(model),
-        rounding_errors(model),
+    model, config = timeline.run.model, timeline.config
+    tables, pairs = [_totals(timeline)], pairs_of(model, state, stage)
+    if columns := quantity_columns(step_display(timeline.phase, timeline.step), pairs):
+        heading = shortened(f"state {model.dynamics.state_labels[state]}", 12)
+        tables.append({heading: action_names(model, pairs), **dict(list(columns.items())[:2])})
+    remarks = []
+    if config.method.ignores_budgets and model.constraints:
+        remarks.append("The method ignores budgets.")
+    if model.log is not None:
+        remarks.append("These numbers take the log's frequencies for the truth.")
+    if config.feedback.is_sampled:
+        remarks.append(f"{float(timeline.row['samples']):,.0f} samples drawn.")
+    if costs := _cost_of_friction(timeline):
+        remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
+    terms = {*tables[0], *tables[0][""]}
+    meanings = [text for term, text in _MEANINGS.items() if term in terms]
+    texts = [" ".join(remarks), *[" ".join(meanings), config.method.summary] * roomy]
+
+    def lines(width: int) -> list[Line]:
+        blocks = [table_lines(table, width, least_width=width) for table in tables]
+        blocks += [wrapped(text, width, MUTED) for text in texts if text]
+        return [line for block in blocks for line in [""] * roomy + block][roomy:]
+
+    return lines
+
+
+def _totals(timeline: Timeline) -> Columns:
+    """The objective, then each budget's use and price: now, at the target and at the optimum."""
+    model, row = timeline.run.model, timeline.row
+    priced, noise = not timeline.config.method.ignores_budgets, rounding_errors(model)
+
+    def column(value: float, slack: Floats, prices: Floats) -> list[Any]:
+        cells: list[Any] = [value]
+        for i, each in enumerate(model.constraints):
+            used = each.use(float(slack[i]))
+            style = WARNING if slack[i] < -noise[1 + i] else PLAIN
+            cells += [(used * (abs(used) > noise[1 + i]), style), *[float(prices[i])] * priced]
+        return cells
+
+    names = [name for each in model.constraints for name in (each.signal, *["price"] * priced)]
+    points = (
+        {"target": gaps_of(timeline.phase).reference} if timeline.phase.regularisation.tau else {}
     )
-    costs = []
-    if (broken := target.slack < -noise[1:]).any():
-        worst = np.argmin(broken * target.slack / scale.slack_unit)
+    points["best"] = optimum(model)
+    return {
+        "": [model.objective.name, *names],
+        "now": column(float(row["value"]), row["slack"], row["lambda"]),
+        **{
+            heading: column(model.objective.sign * float(at.value), at.slack, at.multipliers)
+            for heading, at in points.items()
+        },
+    }
+
+
+def _cost_of_friction(timeline: Timeline) -> list[str]:
+    """The shortfalls of the saddle π*_τ; none for a run that heads for the optimum itself."""
+    target = gaps_of(timeline.phase).reference
+    has_friction = timeline.phase.regularisation.tau > 0
+    return _shortfalls(timeline.run.model, target.value, target.slack) if has_friction else []
+
+
+def _shortfalls(model: Model, value: float, slack: Floats) -> list[str]:
+    """Such as `0.54 over budget` and `12% below the best`. `value` is that of `model.reward`."""
+    scale, noise, found = ErrorScale.relative(model), rounding_errors(model), []
+    if (broken := slack < -noise[1:]).any():
+        worst = np.argmin(broken * slack / scale.slack_unit)
         side = "over" if model.constraints[worst].sense == "<=" else "off"
-        costs.append(f"{readable(-target.slack[worst], digits=2)} {side} budget")
-    if (loss := scale.best - target.value) > noise[0]:
+        found.append(f"{readable(-slack[worst], digits=2)} {side} budget")
+    if (loss := scale.best - value) > noise[0]:
         relative = scale.value_unit == abs(scale.best)
         size = readable(100 * loss / scale.value_unit if relative else loss, digits=2)
         side = "below" if model.objective.sign > 0 else "above"
-        costs.append(f"{size}{'%' * relative} {side} the best")
-    return costs
-
-
-@dataclass(frozen=True)
-class RunStatus:
-    t: int
-    verdict: tuple[str, Style]
-    endings: tuple[str, ...]
-    """Ways to go on from the verdict, from the fullest to the shortest."""
-
-    @classmethod
-    def of(cls, timeline: Timeline) -> "RunStatus":
-        t, now = timeline.t, standing(timeline.run.model, timeline.row)
-        if now is None:
-            advice = ": the numbers overflowed; lower the step η, then press r"
-            return cls(t, ("diverging", BAD + STRONG), (advice, ": the numbers overflowed"))
-        if not t:
-            return cls(t, ("", PLAIN), ("press n for one step of the method, or space to play",))
-        judged, costs = verdict_of(timeline), cost_of_friction(timeline)
-        word = verdict_word(timeline, judged)
-        if costs and judged in ("converging", "converged"):
-            held = [
-                f" on a target that {cause} holds {cost}"
-                for cost in (" and ".join(costs), costs[0])
-                for cause in ("friction τ", "τ")
-            ]
-            advised = [f"{held[0]}; newton-pd (m) reaches the optimum"] * (judged == "converged")
-            return cls(t, word, (*advised, *held, " on its target"))
-        where = f"{now.distance} the optimum"
-        budgets = f", {now.feasibility}" * bool(timeline.run.model.constraints)
-        return cls(
-            t, word, (f": the policy is {where}{budgets}", f": {where}{budgets}", f": {where}", "")
-        )
-
-    def draw(self, canvas: Canvas, play_state: Span) -> None:
-        head: list[Span] = [(f"t = {self.t}", STRONG), "  ", play_state, (" · ", MUTED)]
-        lines = [[*head, self.verdict, ending] for ending in self.endings]
-        canvas.write(0, 0, next((x for x in lines if line_width(x) <= canvas.width), lines[-1]))
-
-
-@dataclass(frozen=True)
-class RunProgress:
-    """The policy's totals and prices, beside those of the run's target and of the optimum."""
-
-    rows: list[tuple[str, Style, float, float, float]]
-    """A name, the style of the present number, and the number now, at the target and at best."""
-    has_target: bool
-    remark: str
-    state_table: Columns
-    """What a classical method keeps for the actions of the selected state."""
-
-    @classmethod
-    def of(cls, timeline: Timeline, state: int, stage: int) -> "RunProgress":
-        model, row, method = timeline.run.model, timeline.row, timeline.config.method
-        target, best = gaps_of(timeline.phase).reference, optimum(model)
-        sign, noise = model.objective.sign, rounding_errors(model)
-        rows = [
-            (
-                model.objective.name,
-                PLAIN,
-                float(row["value"]),
-                sign * target.value,
-                sign * best.value,
-            )
-        ]
-        for i, each in enumerate(model.constraints):
-            now, aim, ideal = (
-                each.use(float(x[i])) for x in (row["slack"], target.slack, best.slack)
-            )
-            style = WARNING if row["slack"][i] < -noise[1 + i] else PLAIN
-            prices = float(row["lambda"][i]), target.multipliers[i], best.multipliers[i]
-            rows.append((each.signal, style, now, aim, ideal))
-            rows += [] if method.ignores_budgets else [(_PRICE, PLAIN, *prices)]
-        remarks = ["It ignores budgets."] * (method.ignores_budgets and bool(model.constraints))
-        if model.log is not None:
-            remarks.append("These take the log's frequencies for the truth.")
-        if timeline.config.feedback.is_sampled:
-            remarks.append(f"{float(row['samples']):,.0f} samples drawn.")
-        if costs := cost_of_friction(timeline):
-            remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
-        has_target = timeline.phase.regularisation.tau > 0
-        pairs = pairs_of(model, state, stage)
-        table: dict[str, Any] = {}
-        if columns := quantity_columns(step_display(timeline.phase, timeline.step), pairs):
-            heading = shortened(f"state {model.dynamics.state_labels[state]}", 12)
-            table = {heading: action_names(model, pairs), **dict(list(columns.items())[:2])}
-        return cls(rows, has_target, " ".join(remarks), table)
-
-    def draw(self, canvas: Canvas) -> None:
-        body = canvas.inside()
-        lines = self._table(body.width)
-        of_state = table_lines(self.state_table, body.width, least_width=body.width)
-        cut = len(lines) + len(of_state) > body.height
-        canvas.framed("Progress", foot="more in One step" if cut else "")
-        meanings = [text for heading, text in _MEANINGS.items() if self._shows(heading)]
-        parts = [
-            of_state[: max(0, body.height - len(lines))],
-            wrapped(self.remark, body.width, MUTED) if self.remark else [],
-            wrapped("\n".join(meanings), body.width, MUTED)
-            if body.height > _ROWS_FOR_MEANINGS
-            else [],
-        ]
-        gap = [""] * (len(lines) + sum(len(part) + 1 for part in parts[:2] if part) <= body.height)
-        for part in parts:
-            if part and len(lines) + len(gap) + len(part) <= body.height:
-                lines += [*gap, *part]
-        body.write_lines(lines)
-
-    def _shows(self, heading: str) -> bool:
-        return {"target": self.has_target, "price": any(row[0] == _PRICE for row in self.rows)}.get(
-            heading, True
-        )
-
-    def _table(self, width: int) -> list[Line]:
-        headings = ["now", "target", "best"] if self.has_target else ["now", "best"]
-        if Precision.is_full:
-            return [
-                line
-                for name, style, now, *_ in self.rows
-                for line in ([(name, MUTED)], [(readable(now), style)])
-            ]
-        for digits, gap, longest in ((4, 2, 12), (3, 2, 10), (3, 2, 6), (3, 1, 6), (2, 1, 5)):
-            table: list[list[Span]] = [[(each, MUTED) for each in ("", *headings)]]
-            for name, style, now, target, best in self.rows:
-                others = (target, best) if self.has_target else (best,)
-                size = max(map(abs, (now, *others)))
-                now_text, *texts = (readable(x, size, digits) for x in (now, *others))
-                name = "price" if name == _PRICE and longest < len(name) else name
-                table.append([(shortened(name, longest), MUTED), (now_text, style), *texts])
-            lines = tabulated(table, "<>", gap, width)
-            if max(map(line_width, lines)) <= width:
-                break
-        return lines
+        found.append(f"{size}{'%' * relative} {side} the best")
+    return found

@@ -58,7 +58,7 @@ class Axis:
                 if self.log and falling:
                     first = math.ceil(self.high / unit - 1e-6) - cells + 1
                 ticks = (first + cells - 1) // per_tick - (first - 1) // per_tick
-                score = span / (unit * cells) + _TICKS_WORTH.get(min(ticks, 5), 0.0)
+                score = span / (unit * cells) + _TICKS_WORTH.get(min(ticks, 5), 0.0) * (spacing > 1)
                 if ticks >= 2 and score > best_score:
                     low, best_score = (first - 0.5) * unit, score
                     best = Axis(low, low + cells * unit, self.log, step)

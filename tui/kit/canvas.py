@@ -62,11 +62,6 @@ def flowed(items: Iterable[Line], width: int, gap: str = "  ") -> list[Line]:
     return list(lines)
 
 
-def cells(*pieces: Span) -> list[Span]:
-    """A row or a line, typed so that plain and styled pieces may mix."""
-    return list(pieces)
-
-
 def tabulated(
     rows: Sequence[Sequence[Span]], align: str, gap: int = 2, least_width: int = 0
 ) -> list[Line]:
@@ -189,14 +184,6 @@ class Canvas:
                     MUTED if line is foot and isinstance(line, str) else None,
                 )
         return self.inside()
-
-    def titled(self, title: str, note: Line = "", style: Style = STRONG) -> "Canvas":
-        """Draw a rule with a heading and a note, inside a pane, and return what is below it."""
-        self.write(0, 0, "─" * self.width, MUTED)
-        end = self.write(0, 0, [(title, style), " "])
-        if note and end < self.width - 4:
-            self.part(end, 0).write_right(0, [" ", *spans(note)])
-        return self.part(0, 1)
 
     def rows(self) -> list[Row]:
         return list(zip(self._cells, self._styles, strict=True))

@@ -26,8 +26,9 @@ class CommandSheet(Dialog):
 
 
 def _draw(command: str, canvas: Canvas) -> None:
-    body = canvas.titled("This run as a command", [("esc", ACCENT), (" closes", MUTED)], ACCENT)
-    body.write_lines(_lines(command, body.width), 1)
+    canvas.write(0, 0, "This run as a command", ACCENT)
+    canvas.write_right(0, [("esc", ACCENT), (" closes", MUTED)])
+    canvas.write_lines(_lines(command, canvas.width), 2)
 
 
 def _lines(command: str, width: int) -> list[Line]:

@@ -64,7 +64,7 @@ class TypingDialog(Dialog):
 
     def __init__(self, heading: str, keys: str, text: str = "") -> None:
         super().__init__(Picture(self._draw_all))
-        self.keys_note = keys
+        self.note, self.keys_note = "", keys
         self._heading, self.entry = heading, Entry(text)
         self.entry.select_all()
 
@@ -76,9 +76,10 @@ class TypingDialog(Dialog):
         raise NotImplementedError
 
     def _draw_all(self, canvas: Canvas) -> None:
-        body = canvas.framed(self._heading, foot=self.keys_note)
+        body = canvas.inside()
         body.write(0, 0, "›", ACCENT)
         self.draw(body.part(0, 1))
+        canvas.framed(self._heading, self.note, self.keys_note)
 
 
 class Prompt(TypingDialog, Generic[T]):
@@ -128,7 +129,7 @@ class Chooser(TypingDialog, Generic[T]):
         super().__init__(heading, "type to search · enter picks · esc cancels")
         self.options, self._then, self.selected = options, then, selected
         if options:
-            self.picture.styles.max_height = min(len(options) + 6, 22)
+            self.picture.styles.max_height = min(len(options) + 5, 22)
 
     def matches(self) -> Sequence[tuple[str, str, T]]:
         typed = self.entry.value.casefold()
@@ -141,10 +142,11 @@ class Chooser(TypingDialog, Generic[T]):
 
     def draw(self, canvas: Canvas) -> None:
         matches = self.matches()
+        self.note = f"{self.selected + 1} of {len(matches)}" * (len(matches) > canvas.height - 2)
         if not matches:
             canvas.write(2, 0, "Nothing matches.", MUTED)
             return
-        shown = window(self.selected, len(matches), canvas.height - 3)
+        shown = window(self.selected, len(matches), canvas.height - 2)
         width = max(line_width(matches[index][0]) for index in shown)
         for y, index in enumerate(shown):
             name, description, value = matches[index]
@@ -181,10 +183,10 @@ class Chooser(TypingDialog, Generic[T]):
         self.pick(value)
 
 
-class Reader(Dialog):
+class TextDialog(Dialog):
     """A text to scroll through; `lines` lays it out for a width."""
 
-    DEFAULT_CSS = "Reader > Picture { max-width: 96; max-height: 100%; }"
+    DEFAULT_CSS = "TextDialog > Picture { max-width: 96; max-height: 100%; }"
 
     def __init__(self, heading: str, lines: Callable[[int], Sequence[Line]]) -> None:
         self._sheet = Sheet()

@@ -18,8 +18,6 @@ from rlx.tui.kit.styles import ACCENT, BAD, MUTED, PLAIN, SELECTED, STRONG
 
 _HELP_ROWS = 5
 _FRAME_ROWS = 2
-_DESCRIPTION_WIDTH = 26
-"""Fixed, so that a pane's height is known before the layout."""
 _LEAST_OPEN_ROWS = 12
 """The other panes are left out if the one being edited would get fewer rows than this."""
 
@@ -54,8 +52,6 @@ class Form(Control):
         self.fields: Sequence[Field] = ()
         self.resting_panes: Collection[str] | None = None
         """The titles of the panes that show while none is being edited; None is all of them."""
-        self.describes = False
-        """Whether a pane at rest has room to describe the choice that names it."""
         self._selected = 0
         self._entry: Entry | None = None
         self._problem = ""
@@ -136,13 +132,8 @@ class Form(Control):
     def _main(self, rows: range) -> list[int]:
         return [index for index in rows if not self.fields[index].minor]
 
-    def _description(self, rows: range) -> list[Line]:
-        first = self.fields[rows[0]]
-        text = first.descriptions.get(first.value) if self.describes and not self.active else None
-        return ["", *wrapped(text, _DESCRIPTION_WIDTH, MUTED)[:_HELP_ROWS]] if text else []
-
     def _resting_rows(self, rows: range) -> int:
-        return len(self._main(rows)) + len(self._description(rows)) + _FRAME_ROWS
+        return len(self._main(rows)) + _FRAME_ROWS
 
     def _draw_pane(self, canvas: Canvas, rows: range) -> None:
         edited = self.active and self._selected in rows
@@ -155,7 +146,6 @@ class Form(Control):
             room = window(self._selected - rows[0], len(rows), body.height - help_rows)
             shown = rows[room.start : room.stop]
             body.write_lines(about, len(shown) + (len(shown) + len(about) < body.height))
-        body.write_lines(self._description(rows), len(shown))
         foot: Line = ""
         if left_out := len(rows) - len(shown):
             foot = [(f"{left_out} more ", MUTED), ("↕" if edited else "›", ACCENT)]

@@ -49,7 +49,7 @@ class Header(Picture):
             self.set_height(1 + rows + bool(self._views))
 
     def draw(self, canvas: Canvas) -> None:
-        x = canvas.write(1, 0, "rlx", STRONG) + (2 if canvas.width >= 72 else 0)
+        x = canvas.write(1, 0, "rlx", STRONG) + (2 if canvas.width >= 72 else 1)
         for tab in self._tabs:
             x = self._draw_tab(canvas, x, 0, tab, _place_line(tab))
         x = canvas.width - sum(line_width(_place_line(tab)) for tab in self._others)

@@ -16,7 +16,7 @@ from rlx.export.files import FileExists, atomic_file, check_writable
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import Cancelled
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans, tabulated, wrapped
-from rlx.tui.kit.dialogs import Chooser, Prompt, Reader
+from rlx.tui.kit.dialogs import Chooser, Prompt, TextDialog
 from rlx.tui.kit.failures import explained
 from rlx.tui.kit.keys import PAGE_KEYS, Key, key_named
 from rlx.tui.kit.layer import LEAST_WINDOW, Layer
@@ -249,7 +249,7 @@ class Page(Layer):
         self.app.push_screen(Chooser("Commands", options, self.perform))
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader("Help", self._help_lines))
+        self.app.push_screen(TextDialog("Help", self._help_lines))
 
     def action_quit(self) -> None:
         if self._saving:
@@ -288,15 +288,11 @@ class Page(Layer):
         else:
             self._draw_hints(canvas)
 
-    def focused_hints(self) -> Sequence[tuple[str, str]]:
-        return self.focused.hints() if isinstance(self.focused, Control) else ()
-
     def _draw_hints(self, canvas: Canvas) -> None:
         hints = [(key.names[0], key.hint) for key in self.keys() if key.hint and key.names]
         invitation = self.invitation()
-        if own := self.focused_hints():
-            typing = isinstance(self.focused, Control) and self.focused.is_typing
-            hints, invitation = [*own, *([] if typing else hints[-2:])], None
+        if isinstance(self.focused, Control) and (own := self.focused.hints()):
+            hints, invitation = [*own, *([] if self.focused.is_typing else hints[-2:])], None
         room = canvas.width - (len(invitation.hint) + 4 if invitation else 0)
         # Help and quit, which come last, stay when room runs out.
         while len(hints) > _MOST_HINTS or (
@@ -309,7 +305,7 @@ class Page(Layer):
         if invitation is not None:
             end = canvas.part(room + 2, 0)
             end.write(0, 0, [(f"{invitation.hint} ", MUTED), (invitation.names[0], ACCENT)])
-            self._footer.clickable(end, self.click_for(invitation))
+            self._footer.clickable(end, lambda column, row: self.perform(invitation))
 
     def _draw_hint(self, canvas: Canvas, x: int, name: str, hint: str) -> int:
         """A key and its word, on which a click is that key. Of arrows it is the last one."""
@@ -320,9 +316,6 @@ class Page(Layer):
             lambda column, row: self.press(key, key if len(key) == 1 else ""),
         )
         return canvas.write(x, 0, line)
-
-    def click_for(self, key: Key) -> Callable[[int, int], None]:
-        return lambda column, row: self.perform(key)
 
 
 def _key_groups(keys: Sequence[Key], width: int) -> list[Line]:

@@ -17,8 +17,8 @@ Drawing = Callable[[Canvas], None]
 class Picture(Widget):
     """Give it a drawing with `show`, or override `draw` and call `redraw`."""
 
-    def __init__(self, drawing: Drawing | None = None, id: str | None = None, classes: str = ""):
-        super().__init__(id=id, classes=classes)
+    def __init__(self, drawing: Drawing | None = None, id: str | None = None) -> None:
+        super().__init__(id=id)
         self.emphasis: bool | None = None
         """True lights its frame and False dims the whole pane, as when a tour discusses another."""
         self._height: int | str | None = None

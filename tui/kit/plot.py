@@ -322,7 +322,7 @@ def _stamp_along(plot: Plot, cells: list[tuple[int, int, str]], slot: int) -> No
 
 def _draw_cursor(plot: Plot, chart: Chart) -> None:
     column = None if chart.cursor is None else plot.column(chart.cursor)
-    if column is not None and (column or chart.cursor):
+    if column is not None:
         for row in range(plot.area.height):
             if plot.area.at(column, row) in (*_BACKGROUND, "┊"):
                 plot.area.put(column, row, "│", MUTED)

@@ -9,8 +9,8 @@ from rlx.tui.kit.styles import ACCENT, MUTED
 
 
 class Sheet(Control):
-    def __init__(self, id: str | None = None, classes: str = "") -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
         self._title = ""
         self._note: Line = ""
         self._foot: Line = ""

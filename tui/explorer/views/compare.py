@@ -1,9 +1,9 @@
 """The Compare view: the current run beside the pinned ones."""
 
 import math
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +18,9 @@ from rlx.export.chart import Chart
 from rlx.export.command import option
 from rlx.export.metric_charts import AGAINST
 from rlx.export.rows import constraint_names
-from rlx.export.text import ROUNDING, Numeral, number, percent, plain
+from rlx.export.text import ROUNDING, Numeral, number, percent
 from rlx.solvers.support.parameters import Choice, Parameter, Values
-from rlx.solvers.theory.verdict import Verdict, has_held, settling_step
+from rlx.solvers.theory.verdict import has_held, settling_step
 from rlx.tui.explorer.curves import Curves
 from rlx.tui.explorer.seed_bands import SeedBand, SeedBands
 from rlx.tui.explorer.status import verdict_of, verdict_word
@@ -28,24 +28,26 @@ from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.canvas import Span
 from rlx.tui.kit.charts import ChartGrid
-from rlx.tui.kit.command_sheet import CommandSheet
 from rlx.tui.kit.keys import Key
+from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, slot_marker, slot_style
-from rlx.tui.kit.table import Columns, TablePane
+from rlx.tui.kit.table import Columns, table_lines
 
 MOST_SEEDS = 1000
 _SEEDS = replace(SEEDS, help="Shade where nine in ten of this many seeds lie.", high=MOST_SEEDS)
+_AT_REST = ("converged", "settled", "stalled")
 
 
 class _Entry(NamedTuple):
+    """A run's row in the ranking, with its fields in the order by which runs are ranked."""
+
     steps: float
     """Infinite until the run has held the accuracy for a while."""
     seconds: float
     since: float
     slot: int
     label: str
-    verdict: Verdict
-    shown_verdict: tuple[str, Style]
+    verdict: tuple[str, Style]
     error: float
     samples: float | None
     """Drawn by `steps`, for a run that draws any."""
@@ -55,10 +57,12 @@ class CompareView(View):
     TITLE = "Compare"
     HELP = (
         "Up to six runs step together here. c pins a copy of the current run, which is ● and in "
-        "bold; then change its method (m) or a parameter (p). The error is the larger of the value "
+        "bold; then change its method (m) or a parameter (p).\n\n"
+        "The error is the larger of the value "
         "gap and the worst violation, as a share of the optimum or the budget. Runs are ranked by "
         "the step since which their error has stayed within the accuracy. That step reads 'so far' "
-        "while the run may yet swing out again. In the phase portrait, a method without friction "
+        "while the run may yet swing out again.\n\n"
+        "In the phase portrait, a method without friction "
         "circles the optimum, and one with friction spirals in. For runs that draw samples, p "
         "offers a band of many seeds, and charts against the samples drawn."
     )
@@ -66,16 +70,14 @@ class CompareView(View):
         Key("c", "Pin a copy of the current run", "pin", (), "pin", "Compare"),
         Key("x", "Unpin a run", "unpin", (), "unpin", "Compare"),
         Key("m", "Choose a method", "choose_method", (), "method", "Compare"),
-        Key("y", "Copy all the runs as a command", "copy_comparison", group="Compare"),
+        Key("y", "Copy all the runs as a command", "copy_command", group="Compare"),
         Key("E", "Export all the runs", "export_runs", group="Compare"),
     )
     PARAMETERS = (ACCURACY,)
 
     def __init__(self, page: Workbench) -> None:
         super().__init__(page)
-        self.table = TablePane("runs", chosen=self._make_current)
-        self._slots: list[int] = []
-        """The place in the exploration of each row's run."""
+        self.table = Sheet("runs")
         self.charts = self.grid = ChartGrid(
             self.jump_to, least_height=8, least_width=40, legend=False
         )
@@ -124,9 +126,8 @@ class CompareView(View):
         foot = "c pins this run; then m changes the method" if len(entries) == 1 else ""
 
         def update() -> None:
-            self._slots = [entry.slot for entry in entries]
             self.table.set_height(len(entries) + 3)
-            self.table.set_table(title, _ranking(entries), note, foot)
+            self.table.set_lines(title, partial(table_lines, _ranking(entries)), note, foot)
             self.grid.set_charts(charts)
             if missing is not self._filling:
                 self._filling = missing
@@ -136,25 +137,16 @@ class CompareView(View):
 
         return update
 
-    def action_copy_comparison(self) -> None:
-        def command() -> str:
-            exploration = self.page.edits.exploration
-            settings = self._settings(exploration)
-            words = ["rlx", "compare", *exploration.source.words()]
-            for timeline in exploration.runs:
-                words += option("--method", method_spec(timeline.run, exploration.t))
-            words += ["--steps", str(exploration.t)]
-            for each in (_SEEDS, ACCURACY):
-                if settings[each.name] != each.default:
-                    words += [each.flag, each.text(settings[each.name])]
-            stale = " # The file no longer holds this model." * exploration.source.is_stale()
-            return plain(shlex.join(words)) + stale
-
-        def show(text: str) -> None:
-            self.app.copy_to_clipboard(text)
-            self.app.push_screen(CommandSheet(text))
-
-        self.page.work(command, show)
+    def command(self, exploration: Exploration) -> str:
+        settings = self._settings(exploration)
+        words = ["compare", *exploration.source.words()]
+        for timeline in exploration.runs:
+            words += option("--method", method_spec(timeline.run, exploration.t))
+        words += ["--steps", str(exploration.t)]
+        for each in (_SEEDS, ACCURACY):
+            if settings[each.name] != each.default:
+                words += [each.flag, each.text(settings[each.name])]
+        return exploration.command_line(words)
 
     def action_export_runs(self) -> None:
         def compared() -> Comparison:
@@ -170,11 +162,6 @@ class CompareView(View):
             return result
 
         self.page.files.export("all the runs", "comparison.csv", compared)
-
-    def _make_current(self, row: int) -> None:
-        if slot := self._slots[row]:
-            self.page.edits.derive(lambda exploration: exploration.led_by(slot))
-            self.page.say("That is now the current run, which m and p change.")
 
     def _settings(self, exploration: Exploration) -> Values:
         """Of the parameters that are offered just now."""
@@ -204,17 +191,8 @@ def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
     drawn = float(np.interp(steps, past.first["t"], past.first["samples"]))
     samples = drawn if timeline.config.feedback.is_sampled else None
     label = curves.labels[slot]
-    return _Entry(
-        steps,
-        seconds,
-        since_or_never,
-        slot,
-        label,
-        verdict,
-        verdict_word(timeline, verdict),
-        error,
-        samples,
-    )
+    word = verdict_word(timeline, verdict)
+    return _Entry(steps, seconds, since_or_never, slot, label, word, error, samples)
 
 
 def _ranking(entries: list[_Entry]) -> Columns:
@@ -223,7 +201,7 @@ def _ranking(entries: list[_Entry]) -> Columns:
             return Numeral(f"{entry.steps:,.0f}")
         if math.isfinite(entry.since):
             return Numeral(f"{entry.since:,} so far"), MUTED
-        return Numeral("never" if entry.verdict in ("converged", "stalled") else "not yet"), MUTED
+        return Numeral("never" if entry.verdict[0] in _AT_REST else "not yet"), MUTED
 
     def cost(entry: _Entry) -> Numeral:
         spent = number(entry.samples or 0.0, 3) if sampled else _duration(entry.seconds)
@@ -238,7 +216,7 @@ def _ranking(entries: list[_Entry]) -> Columns:
         "error now": [
             Numeral(percent(entry.error * (entry.error > ROUNDING))) for entry in entries
         ],
-        "verdict": [entry.shown_verdict for entry in entries],
+        "verdict": [entry.verdict for entry in entries],
     }
 
 

@@ -43,9 +43,11 @@ class ProofView(View):
         "This is the convergence proof of rpg-pd, with the numbers of the step on show. Two "
         "identities, one for the policy's gap K and one for the prices' gap D, hold at every step. "
         "Their terms (i) and (ii) add up to the duality gap, which is never negative, so Φ = K + D "
-        "shrinks by the factor 1 − ητ, up to the errors E. The envelope follows that rule with the "
+        "shrinks by the factor 1 − ητ, up to the errors E.\n\n"
+        "The envelope follows that rule with the "
         "measured errors. The published theorem replaces them with constants, and is vacuous when "
-        "its bound is above the first Φ. Further down, Pinsker's inequality turns K into bounds on "
+        "its bound is above the first Φ.\n\n"
+        "Further down, Pinsker's inequality turns K into bounds on "
         "the value gap and the violation, and the theory's τ, η and t for an accuracy ε stand "
         "beside those of real runs."
     )
@@ -104,7 +106,7 @@ class ProofView(View):
 
 
 def _potential(curves: Curves) -> Chart:
-    chart = replace(curves.gap("phi"), title="Φ and its envelope")
+    chart = replace(curves.gap("phi"), title="Φ and its envelope", y_label="Φ")
     t, bound = curves.summaries[0].curve("envelope")
     above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
     labelled = replace(chart.series[0], label="Φ"), above

@@ -42,7 +42,8 @@ class SweepView(View):
         "Each cell is a whole run of the current method, with its own step size η and friction τ "
         "(or price step η_λ, for a method without τ). Its number and shade are the worst error in "
         "the last fifth of its steps: the value gap or the violation, as a share of the optimum or "
-        "the budget. A large τ settles far from the optimum, and too large an η never settles. "
+        "the budget.\n\n"
+        "A large τ settles far from the optimum, and too large an η never settles. "
         "┃ is where theory predicts that stability ends. Each run has η_λ = η and τ_λ = τ unless "
         "an axis sets them. The cursor starts at the cell nearest to the current run."
     )

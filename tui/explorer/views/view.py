@@ -58,6 +58,10 @@ class View(Widget):
         """Those that a tour may name, in the order in which z shows them."""
         return []
 
+    def command(self, exploration: Exploration) -> str:
+        """Worker: the command line that repeats what the view shows."""
+        return exploration.command()
+
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
         return self.PARAMETERS
 
