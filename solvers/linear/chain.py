@@ -19,6 +19,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rlx.solvers.graphs.graph import EVALUATING, Graph
+from rlx.solvers.graphs.search import expands
 from rlx.solvers.linear.choice import DENSE_CORE, choose_solver
 from rlx.solvers.linear.decimals import DecimalSystem
 from rlx.solvers.linear.dense import DenseSystem, accurate_inverse, diagonal
@@ -49,6 +50,8 @@ _SLOWEST_SWEEP = 0.85
 """Plain sweeps give way to BiCGSTAB once each leaves more than this share of the residual."""
 _PRODUCTS_FOR_A_DIGIT = 20
 """If BiCGSTAB needs more, elimination is usually cheaper."""
+_PATIENCE = 6
+"""On a graph with no small separators, this many times more products are still cheaper."""
 _QUICK_LEAK = 0.05
 """With this chance of ending at every step, iteration is sure to be quick."""
 _LIKELIEST_SHARE = 0.98
@@ -62,7 +65,9 @@ _SAMPLED_STATES = 200
 class Algorithm(IntEnum):
     SWEEPS = 0
     KRYLOV = 1
-    ELIMINATION = 2
+    PATIENT_KRYLOV = 2
+    """With more products, on a graph that elimination would fill in."""
+    ELIMINATION = 3
 
 
 class Chain:
@@ -193,6 +198,11 @@ class Chain:
             tried = (quick or self._shared is None) and self._stops_soon
             if tried and (x := self._by_krylov(rhs, transposed, reduction)) is not None:
                 return x
+            is_patient = tried and self._shared is None and self._expands()
+            self.algorithm = Algorithm.PATIENT_KRYLOV if is_patient else Algorithm.ELIMINATION
+        if self.algorithm is Algorithm.PATIENT_KRYLOV:
+            if self._stops_soon and (x := self._by_krylov(rhs, transposed, reduction)) is not None:
+                return x
             self.algorithm = Algorithm.ELIMINATION
         return self._factors.solve(rhs, transposed)
 
@@ -203,6 +213,10 @@ class Chain:
             return True
         steps = self._by_krylov(np.ones(self.size), False, 0.1 / self.size**0.5)
         return steps is not None and bounds_steps(steps, steps - self.moves.times(steps))
+
+    def _expands(self) -> bool:
+        tail, head, _ = self.moves.entries()
+        return not self.follows_paths and expands(Graph.merging(self.size, tail, head)[0])
 
     def _swept(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
         """Every row leaks 1 − γ here, so the slowest mode is known and need not be waited for.
@@ -241,6 +255,7 @@ class Chain:
 
         scale, reduction = np.abs(rhs).max(), max(reduction, _MOST_REDUCTION)
         most = int(_PRODUCTS_FOR_A_DIGIT * (2 - np.log10(reduction)))
+        most *= _PATIENCE if self.algorithm is Algorithm.PATIENT_KRYLOV else 1
         y = bicgstab(times, rhs / scale, reduction, most)
         left = np.linalg.norm(times(y) - rhs / scale) / np.linalg.norm(rhs / scale)
         return (
