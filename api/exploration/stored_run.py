@@ -114,7 +114,7 @@ def restored_run(fields: Mapping[str, Any], run: Run, t: int) -> Timeline:
     timeline = Timeline(run)
     first = timeline.checkpoints[0].loop.state
     timeline.checkpoints |= {
-        STEPS.parse(c["t"]): _checkpoint(c, first, run.model) for c in fields["checkpoints"]
+        STEPS.parse(c["t"]): _checkpoint(c, first) for c in fields["checkpoints"]
     }
     history = fields["history"]
     timeline.history.restore(history["columns"], history["count"], history["stride"])
@@ -148,13 +148,9 @@ def _initial(stored: Any) -> Initial:
     return "random" if stored == "random" else "uniform"
 
 
-def _checkpoint(fields: Mapping[str, Any], like: State, model: Model) -> Checkpoint:
+def _checkpoint(fields: Mapping[str, Any], like: State) -> Checkpoint:
     log_policy, multipliers, *memory = map(np.asarray, fields["state"])
     samples, *seen = map(np.asarray, fields["experience"])
-    if len(seen) == 1:
-        # Format 2 kept only each pair's total under rollouts, and its methods read no more.
-        seen.append(np.zeros(model.dynamics.edges.total))
-        seen[1][model.dynamics.edges.starts[:-1]] = seen[0]
     state = State(
         log_policy.astype(float).reshape(like.log_policy.shape),
         multipliers.astype(float).reshape(like.multipliers.shape),

@@ -15,7 +15,7 @@ class Counts(NamedTuple):
     samples: Floats | float = 0.0
     """The number of transitions."""
     arrays: tuple[Floats, ...] = ()
-    """`by_row`, `by_edge`, and then `sums`."""
+    """`by_row`, `by_edge`, and then `sums`; or `by_row` alone, if nothing reads the others."""
 
     @property
     def by_row(self) -> Floats:
@@ -35,42 +35,42 @@ class Counts(NamedTuple):
     def plus(self, other: "Counts") -> "Counts":
         if not self.arrays:
             return other
-        arrays = tuple(x + y for x, y in zip(self.arrays, other.arrays, strict=True))
+        arrays = tuple(x + y for x, y in zip(self.arrays, other.arrays, strict=False))
         return Counts(self.samples + other.samples, arrays)
 
 
 class Tally:
     """Adds one step's transitions to a copy of the past counts."""
 
-    def __init__(self, model: Model, batch: tuple[int, ...], past: Counts) -> None:
+    def __init__(
+        self, model: Model, batch: tuple[int, ...], past: Counts, rows_only: bool = False
+    ) -> None:
         self._model, self._simulator = model, simulator_of(model)
-        self._names, edges = list(self._simulator.branches.signals), self._simulator.edges
-        sizes = (edges.total, *[edges.count] * len(self._names))
-        self._by_edge, *self._sums = [each.copy() for each in past.arrays[1:]] or [
+        edges, signals = self._simulator.edges, self._simulator.branches.signals
+        sizes = [edges.count] + [edges.total, *[edges.count] * len(signals)] * (not rows_only)
+        self._arrays = [each.copy() for each in past.arrays[: len(sizes)]] or [
             np.zeros((*batch, size)) for size in sizes
         ]
 
-    def add(self, run: Ints, slot: Ints, branch: Ints, times: Floats | float = 1.0) -> None:
-        """Count transitions, each so many `times`. `run` is the run of the batch that drew each.
-
-        The arguments broadcast against each other.
-        """
+    def add(self, slot: Ints, branch: Ints, times: Floats | float = 1.0) -> None:
+        """Count transitions, each so many `times`. Slots are numbered through a batch's runs."""
         simulator, edges = self._simulator, self._simulator.edges
-        edge = simulator.edge(slot, branch)
-        _add_at(self._by_edge, run * edges.total + edge, times)
-        for name, sums in zip(self._names, self._sums, strict=True):
-            paid = times * self._model.paid(name, slot % simulator.slot_count, branch)
-            _add_at(sums, run * edges.count + simulator.row(slot), paid)
+        by_row, *others = (each.reshape(-1) for each in self._arrays)
+        shares_rows = edges.count < simulator.slot_count
+        row = (
+            slot // simulator.slot_count * edges.count + simulator.row(slot)
+            if shares_rows
+            else slot
+        )
+        np.add.at(by_row, row, times)
+        if others:
+            edge = simulator.edge(slot, branch)
+            run = slot // simulator.slot_count if len(by_row) > edges.count else 0
+            np.add.at(others[0], run * edges.total + edge, times)
+            for name, sums in zip(simulator.branches.signals, others[1:], strict=True):
+                paid = self._model.paid(name, slot % simulator.slot_count, branch)
+                np.add.at(sums, row, times * paid)
 
     def counts(self) -> Counts:
-        by_row = np.add.reduceat(self._by_edge, self._simulator.edges.starts[:-1], -1)
-        by_row *= self._simulator.counted
-        return Counts(by_row.sum(axis=-1), (by_row, self._by_edge, *self._sums))
-
-
-def _add_at(array: Floats, index: Ints, amounts: Floats | float) -> None:
-    """Add in order to the flattened array. `ufunc.at` is fast only in one dimension."""
-    if not isinstance(amounts, float):
-        index, amounts = np.broadcast_arrays(index, amounts)
-        amounts = amounts.ravel()
-    np.add.at(array.ravel(), index.ravel(), amounts)
+        self._arrays[0] *= self._simulator.counted
+        return Counts(self._arrays[0].sum(axis=-1), tuple(self._arrays))

@@ -18,8 +18,8 @@ SHIFT, _LOW_HALF = np.array(32), np.array(2**32 - 1)
 _HALF = np.array(32, np.uint64)
 _GUARD = 28
 """Further bits in the sums, so that their rounding never reaches a ticket."""
-_FEW_TICKETS = 150
-"""Up to here `searchsorted` is quickest. More tickets are bisected together, without branches."""
+_PROBES_IN_A_CALL = 120
+"""One NumPy call takes about as long as this many comparisons of `searchsorted`."""
 
 
 def halves(bits: Bits) -> tuple[Ints, Ints]:
@@ -54,6 +54,8 @@ class Distributions:
         self._ends = sums.ravel()
         self._outcomes = outcomes
         self._strides = [1 << power for power in range((outcomes.widest - 1).bit_length())][:0:-1]
+        self._few = _PROBES_IN_A_CALL * (4 + 5 * len(self._strides)) // sums.size.bit_length()
+        """Up to this many tickets `searchsorted` is quickest. More are bisected together."""
 
     @cached_property
     def _firsts(self) -> Ints:
@@ -66,7 +68,7 @@ class Distributions:
 
     def draw(self, tickets: Ints) -> Ints:
         """The outcome that owns each ticket, numbered through all the distributions."""
-        if tickets.size < _FEW_TICKETS:
+        if tickets.size < self._few:
             return self._ends.searchsorted(tickets, "right")
         found: Ints = tickets >> SHIFT
         if self._outcomes.even:

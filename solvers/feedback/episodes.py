@@ -77,7 +77,7 @@ class Episodes(Sampled):
         keys, tally = streams.next_keys(), Tally(model, policy.shape[:-1], past)
         kept, made = [], 0
         for moves in _played(model, policy, count, keys):
-            tally.add(moves.episode // count, moves.slot, moves.branch)
+            tally.add(moves.slot, moves.branch)
             if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES:
                 kept.append(moves)
         counts, bonus = tally.counts(), np.asarray(getattr(p, BONUS.name, 0.0))

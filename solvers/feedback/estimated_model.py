@@ -14,7 +14,7 @@ from rlx.solvers.feedback.draws import Bits
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.estimated_transitions import (
     EstimatedTransitions,
-    Matrices,
+    StepMatrices,
     PossibleMoves,
     dynamics_by_row,
 )
@@ -87,7 +87,7 @@ class EstimatedModel:
     def greedy_optimum(self, signal: Floats, policy: Floats) -> Floats:
         """A best deterministic policy. Ties go to the first action, unless that may never end."""
         criterion, pairs = self.true.criterion, self.true.stages.pairs
-        if criterion.has_steps and isinstance(self.transitions, Matrices):
+        if isinstance(self.transitions, StepMatrices):
             return greedy_policy(pairs, self.transitions.optimal_q(signal))
         best, q = self.policy_iteration(signal, policy)
         return greedy_policy(pairs, q) if criterion.has_bounded_episodes else best
@@ -162,7 +162,7 @@ def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) ->
 
 
 @per_model
-def true_matrices(model: Model) -> Matrices | None:
+def true_matrices(model: Model) -> StepMatrices | None:
     """The true transitions of a small model with a horizon, which evaluate a policy quickest."""
     moves = _seen_moves(model)
     if not (model.criterion.has_steps and moves.is_small):
@@ -170,7 +170,7 @@ def true_matrices(model: Model) -> Matrices | None:
     edges = moves.simulator.edges
     first = model.dynamics.edges.starts[moves.simulator.pair]
     chances = model.dynamics.probability[ranges(first, edges.sizes)]
-    return Matrices(moves, moves.frequencies(Counts(0, (np.ones(edges.count), chances))))
+    return StepMatrices(moves, moves.frequencies(Counts(0, (np.ones(edges.count), chances))))
 
 
 class _SeenMoves(PossibleMoves):
@@ -181,10 +181,13 @@ class _SeenMoves(PossibleMoves):
         present = np.flatnonzero(simulator.target == fallback[edges.owner])
         lacking = np.bincount(edges.owner[present], minlength=edges.count) == 0
         of_row = Segments(edges.sizes + lacking)
-        self._of_edge = np.arange(edges.total) + (of_row.starts - edges.starts)[edges.owner]
+        of_edge = np.arange(edges.total) + (of_row.starts - edges.starts)[edges.owner]
         self._spare, target = of_row.starts[1:] - 1, fallback[of_row.owner]
-        self._spare[edges.owner[present]] = self._of_edge[present]
-        target[self._of_edge] = simulator.target
+        self._spare[edges.owner[present]] = of_edge[present]
+        target[of_edge] = simulator.target
+        self._edge = np.full(of_row.total, -1)
+        """Each move's edge, or −1."""
+        self._edge[of_edge] = np.arange(edges.total)
         super().__init__(simulator, of_row, target)
 
     def frequencies(self, counts: Counts) -> Floats:
@@ -192,13 +195,15 @@ class _SeenMoves(PossibleMoves):
         tried, edges = counts.by_row, self.simulator.edges
         bounded = self.simulator.criterion.has_bounded_episodes
         spare = 1.0 * (tried == 0) if bounded else 1 / (tried + 1) ** 2
-        chances = edges.spread((1 - spare) / np.maximum(tried, 1))
-        chances *= counts.by_edge
+        share, by_move = (1 - spare) / np.maximum(tried, 1), counts.by_edge
         if self.of_row.total > edges.total:
-            by_edge, chances = chances, np.zeros((*tried.shape[:-1], self.of_row.total))
-            chances[..., self._of_edge] = by_edge
-        lacking = np.nonzero(spare)
-        chances[*lacking[:-1], self._spare[lacking[-1]]] += spare[lacking]
+            by_move = by_move.take(self._edge, -1, mode="wrap") * (self._edge >= 0)
+        if self.of_row.even:
+            chances = (by_move.reshape(*share.shape, -1) * share[..., None]).reshape(by_move.shape)
+        else:
+            chances = by_move * self.of_row.spread(share)
+        if spare.any():
+            chances[..., self._spare] += spare
         return chances
 
 

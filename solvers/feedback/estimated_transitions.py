@@ -21,7 +21,7 @@ from rlx.solvers.mdp.transitions import LARGEST_DENSE_MODEL, MOST_CELLS, SMALL_M
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints, ranges
-from rlx.solvers.support.segments import Segments
+from rlx.solvers.support.segments import Segments, sum_by
 
 _CELLS_FOR_A_MOVE = 8
 """A dense array is the quicker while it has no more cells than this for each move."""
@@ -51,7 +51,9 @@ class PossibleMoves:
 
     def transitions(self, chances: Floats) -> EstimatedTransitions:
         """`chances` has shape (..., moves)."""
-        return (Matrices if self.is_small else _ByMoves)(self, chances)
+        if not self.is_small:
+            return _ByMoves(self, chances)
+        return (StepMatrices if self.simulator.criterion.has_steps else _Discounted)(self, chances)
 
     @cached_property
     def is_small(self) -> bool:
@@ -59,7 +61,7 @@ class PossibleMoves:
         cells = simulator.states.count * simulator.states.widest * size
         is_full = cells <= _CELLS_FOR_A_MOVE * self.of_row.total
         fits = size <= (LARGEST_DENSE_MODEL if is_full else SMALL_MODEL)
-        fits &= simulator.stages.count * size**2 <= MOST_CELLS
+        fits &= cells <= MOST_CELLS
         return fits and simulator.criterion.has_bounded_episodes
 
     @cached_property
@@ -73,6 +75,17 @@ class PossibleMoves:
             if np.array_equal(cells, np.arange(size * self.simulator.dynamics.state_count))
             else cells
         )
+
+    @cached_property
+    def chain_cells(self) -> Ints:
+        """Each move's place in an array of states × states."""
+        size = self.simulator.dynamics.state_count
+        return self.simulator.state[self.of_row.owner] * size + self.target
+
+    @cached_property
+    def padded_actions(self) -> Segments:
+        """The places of each state in an array of states × actions."""
+        return Segments(np.full(self.simulator.dynamics.state_count, self.simulator.states.widest))
 
     @cached_property
     def slot_cells(self) -> Ints | None:
@@ -138,85 +151,112 @@ def _flat(by_step: Floats) -> Floats:
     return by_step.reshape(*by_step.shape[:-2], -1)
 
 
-class Matrices:
-    """Keeps P̂ as an array of shape (..., 1 or steps, states × actions, states)."""
+class _Discounted:
+    """Solves (I − γP̂_π)V = f_π as a dense system."""
 
     def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
-        simulator, batch = moves.simulator, chances.shape[:-1]
-        self._pairs, self._slot_cells = simulator.stages.pairs, moves.slot_cells
-        self._criterion, self._start = simulator.criterion, simulator.start
-        self._shape = simulator.stages.count, simulator.dynamics.state_count, self._pairs.widest
-        _, size, width = self._shape
-        if moves.cells is not None:
-            chances = _scattered(chances, moves.cells, simulator.states.count * width * size)
-        self._matrix = chances.reshape(*batch, -1, size * width, size)
+        self._moves, self._chances, self._pairs = moves, chances, moves.simulator.states
+        self._gamma, self._size = moves.simulator.criterion.gamma, self._pairs.count
 
     def backup(self, signal: Floats, values: Floats) -> Floats:
-        steps, size, _ = self._shape
-        following = self._criterion.gamma * values.reshape(*values.shape[:-1], steps, size)
-        if self._criterion.has_steps:
-            following[..., :-1, :] = following[..., 1:, :]
-            following[..., -1, :] = 0
-        ahead = _flat(np.matvec(self._matrix, following))
-        return signal + (ahead if self._slot_cells is None else ahead.take(self._slot_cells, -1))
-
-    def optimal_q(self, signal: Floats) -> Floats:
-        """Q* of a signal under a horizon, by backward induction."""
-        steps, size, width = self._shape
-        q = self._by_cell(
-            np.broadcast_to(signal, (*self._matrix.shape[:-3], self._pairs.total)), -np.inf
-        )
-        q = np.moveaxis(q.reshape(*q.shape[:-3], steps, -1), -2, 0).copy()
-        matrices, pairs = np.moveaxis(self._matrix, -3, 0), Segments(np.full(size, width))
-        for t in reversed(range(steps - 1)):
-            q[t] += matvec(matrices[t % len(matrices)], self._criterion.gamma * pairs.max(q[t + 1]))
-        flat = _flat(np.moveaxis(q, 0, -2))
-        return flat if self._slot_cells is None else flat.take(self._slot_cells, -1)
+        moves, chances, ahead = self._moves, self._chances, self._gamma * values
+        if moves.cells is None:
+            return signal + matvec(chances.reshape(*chances.shape[:-1], -1, self._size), ahead)
+        return signal + moves.of_row.sum(chances * ahead.take(moves.target, -1))
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
-        _, size, width = self._shape
-        by_state = self._matrix.reshape(*self._matrix.shape[:-2], size, width, size)
-        chain = np.vecmat(self._by_cell(self._criterion.gamma * policy, 0.0), by_state)
-        if self._criterion.has_steps:
-            return PolicyEquations(
-                lambda: _forward(chain, self._start),
-                lambda signal: _backward(chain, self._pairs.sum(policy * signal)),
+        moves, size, weights = self._moves, self._size, -self._gamma * policy
+        if moves.cells is None:
+            by_state = weights.reshape(*policy.shape[:-1], size, -1)
+            matrix = np.vecmat(by_state, self._chances.reshape(*by_state.shape, size))
+        else:
+            matrix = sum_by(
+                moves.chain_cells, moves.of_row.spread(weights) * self._chances, size**2
             )
-        system = dense_system(np.eye(size) - chain[..., 0, :, :])
+        matrix = matrix.reshape(*policy.shape[:-1], -1)
+        matrix[..., :: size + 1] += 1
+        system = dense_system(matrix.reshape(*policy.shape[:-1], size, size))
         system = for_one_solve(system) if once else system
         return PolicyEquations(
-            lambda: system.solve(self._start, True),
+            lambda: system.solve(moves.simulator.start, True),
             lambda signal: system.solve(self._pairs.sum(policy * signal), False),
         )
 
-    def _by_cell(self, by_slot: Floats, padding: float) -> Floats:
-        """Of shape (..., steps, states, actions)."""
+
+class StepMatrices:
+    """Under a horizon: P_t of shape (..., states × actions, states) for each step.
+
+    A state with fewer actions than others is padded.
+    """
+
+    def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
+        simulator, self._batch = moves.simulator, chances.shape[:-1]
+        self._pairs, self._slot_cells = simulator.stages.pairs, moves.slot_cells
+        self._gamma, self._start = simulator.criterion.gamma, simulator.start
+        self._steps, size, width = simulator.stages.count, len(self._start), self._pairs.widest
+        self._actions = moves.padded_actions
+        if moves.cells is not None:
+            chances = _scattered(chances, moves.cells, simulator.states.count * width * size)
+        self._stacked = chances.reshape(*self._batch, -1, size * width, size)
+        matrices = list(self._stacked.swapaxes(0, -3))
+        self._matrices = matrices * (self._steps // len(matrices))
+
+    def backup(self, signal: Floats, values: Floats) -> Floats:
+        by_step = values.reshape(*values.shape[:-1], self._steps, -1)
+        following = np.zeros(by_step.shape)
+        following[..., :-1, :] = self._gamma * by_step[..., 1:, :]
+        return signal + self._by_slot(np.matvec(self._stacked, following))
+
+    def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
+        weights = self._by_step(self._gamma * policy, 0.0)
+
+        def visits() -> Floats:
+            by_step = [self._start + np.zeros((*policy.shape[:-1], 1))]
+            for weight, matrix in zip(weights[:-1], self._matrices, strict=False):
+                uses = by_step[-1].repeat(self._actions.widest, -1)
+                uses *= weight
+                by_step.append(matvec(matrix.mT, uses))
+            return np.concatenate(by_step, axis=-1)
+
+        def values(signal: Floats) -> Floats:
+            signal = signal + np.zeros(policy.shape)
+            q = self._induction(signal, 0.0, lambda t, q: self._actions.sum(weights[t] * q))
+            return self._pairs.sum(policy * q)
+
+        return PolicyEquations(visits, values)
+
+    def optimal_q(self, signal: Floats) -> Floats:
+        """Q* of a signal, by slot."""
+        signal = signal + np.zeros((*self._batch, 1))
+        return self._induction(signal, -np.inf, lambda _, q: self._gamma * self._actions.max(q))
+
+    def _induction(
+        self, signal: Floats, padding: float, discounted_value: Callable[[int, Floats], Floats]
+    ) -> Floats:
+        """Q by backward induction. `discounted_value` gives γV_t from t and Q_t."""
+        q = self._by_step(signal, padding)
+        for t in reversed(range(self._steps - 1)):
+            q[t] += matvec(self._matrices[t], discounted_value(t + 1, q[t + 1]))
+        return self._by_slot(np.rollaxis(q, 0, -1))
+
+    def _by_step(self, by_slot: Floats, padding: float) -> Floats:
+        """From shape (..., slots) to (steps, ..., states × actions)."""
         if self._slot_cells is not None:
-            size = self._pairs.count * self._pairs.widest
-            by_slot = _scattered(by_slot, self._slot_cells, size, padding)
-        return by_slot.reshape(*by_slot.shape[:-1], *self._shape)
+            by_slot = _scattered(
+                by_slot, self._slot_cells, self._steps * self._actions.total, padding
+            )
+        return np.ascontiguousarray(
+            np.rollaxis(by_slot.reshape(*by_slot.shape[:-1], self._steps, -1), -2)
+        )
+
+    def _by_slot(self, padded: Floats) -> Floats:
+        """From shape (..., steps, states × actions) to (..., slots)."""
+        return (
+            _flat(padded) if self._slot_cells is None else _flat(padded).take(self._slot_cells, -1)
+        )
 
 
 def _scattered(numbers: Floats, cells: Ints, size: int, padding: float = 0.0) -> Floats:
     array = np.full((*numbers.shape[:-1], size), padding)
     array[..., cells] = numbers
     return array
-
-
-def _forward(chain: Floats, start: Floats) -> Floats:
-    """The visits at each step, from γP_π of shape (..., steps, states, states)."""
-    visits = np.empty(chain.shape[:-1])
-    visits[..., 0, :] = start
-    by_step = list(visits.swapaxes(0, -2))
-    for here, matrix, following in zip(by_step, chain.swapaxes(0, -3), by_step[1:], strict=False):
-        np.vecmat(here, matrix, following)
-    return _flat(visits)
-
-
-def _backward(chain: Floats, earned: Floats) -> Floats:
-    """V_t = earned_t + γP_π,t V_t+1. This overwrites `earned`, which is by state."""
-    values = earned.reshape(*earned.shape[:-1], *chain.shape[-3:-1])
-    by_step, matrices = list(np.rollaxis(values, -2))[::-1], np.rollaxis(chain, -3)[-2::-1]
-    for following, matrix, here in zip(by_step, matrices, by_step[1:], strict=False):
-        here += matvec(matrix, following)
-    return _flat(values)

@@ -47,7 +47,9 @@ class Fitted(Forwarded):
         level = pairs.spread(pairs.sum(self.policy * q))
         advantage, weight = q - level, np.maximum(self.occupancy, 0.0)
         # One fit for each step of each run, which serves all signals of a stack.
-        policies, weights = (each.reshape(-1, self._step_pairs.total) for each in (self.policy, weight))
+        policies, weights = (
+            each.reshape(-1, self._step_pairs.total) for each in (self.policy, weight)
+        )
         targets = advantage.reshape(-1, *policies.shape).swapaxes(0, 1)
         fits = np.stack(list(map(self._fit, policies, weights, targets)), axis=1).reshape(q.shape)
 
@@ -58,7 +60,9 @@ class Fitted(Forwarded):
 
     def _fit(self, policy: Floats, weight: Floats, advantages: Floats) -> Floats:
         report("Fitting features")
-        centred = self._features - self._step_pairs.spread(self._step_pairs.sum(self._features * policy))
+        centred = self._features - self._step_pairs.spread(
+            self._step_pairs.sum(self._features * policy)
+        )
         root = np.sqrt(weight)
         targets = advantages * root
         if not np.isfinite(targets).all():

@@ -25,6 +25,8 @@ class Feedback:
     stays_noisy: ClassVar[bool] = False
     """Whether its error stays as large however long the run, so that presets need small steps."""
 
+    estimates_model: bool = True
+    """Off if the method reads no estimated model. Rollouts then save the time to count for one."""
     replays_format_2: bool = False
     """Set for a run from a saved file of format 2, whose numbers came from other estimates."""
 

@@ -42,12 +42,13 @@ def draw_from_every_pair(
     """The past counts with `count` more transitions from each row, for each run's key."""
     simulator, tally = simulator_of(model), Tally(model, batch, past)
     check_sample_count(count * simulator.states.total)
-    run = np.arange(len(keys))[:, None]
+    first_slots = np.arange(len(keys))[:, None] * simulator.slot_count
     if _is_quicker_by_counts(simulator, count):
-        tally.add(run, *_multinomials(simulator, count, keys))
+        row, branch, times = _multinomials(simulator, count, keys)
+        tally.add((first_slots + row).ravel(), np.tile(branch, len(keys)), times.ravel())
     else:
         for row, branch in _one_at_a_time(simulator, count, keys):
-            tally.add(run, row, branch)
+            tally.add((first_slots + row).ravel(), branch.ravel())
     return tally.counts()
 
 

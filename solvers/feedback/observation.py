@@ -12,7 +12,7 @@ from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.reference import best_response
-from rlx.solvers.support.arrays import Floats, frozen
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.segments import Segments
 
@@ -159,27 +159,28 @@ def needs_samples(method: str = "This method") -> InputError:
 
 
 class ExactObservation(Observation):
-    """The true evaluation. Its arrays are read-only, since the run's rows are made from them."""
+    """The true evaluation."""
 
     def __init__(self, evaluation: Evaluation, streams: RandomStreams) -> None:
         self._evaluation, self.policy, self.streams = evaluation, evaluation.policy, streams
-        self.pairs = evaluation.model.problem.pairs
+        self._problem = evaluation.model.problem
+        self.pairs = self._problem.pairs
 
     @property
     def model(self) -> Problem:
-        return self._evaluation.model.problem
+        return self._problem
 
     @property
     def visits(self) -> Floats:
-        return frozen(self._evaluation.visits)
+        return self._evaluation.visits
 
     @property
     def occupancy(self) -> Floats:
-        return frozen(self._evaluation.occupancy)
+        return self._evaluation.occupancy
 
     @property
     def totals(self) -> Floats:
-        return frozen(self._evaluation.totals)
+        return self._evaluation.totals
 
     @property
     def estimated_model(self) -> Model:

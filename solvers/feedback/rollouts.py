@@ -8,7 +8,7 @@ separate rollouts, and a reward that depends on the next state from separate dra
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -70,21 +70,18 @@ class Rollouts(Sampled):
             keys = streams.next_keys()
             fresh = draw_from_every_pair(model, count, keys, policy.shape[:-1], Counts())
             problem, past = estimated_problem(model, fresh), past.plus(fresh)
-        return _MonteCarlo(
-            _Step(model, problem, count, self.replays_format_2, past), policy, streams
-        )
+        return _MonteCarlo(_Step(self, model, problem, count, past), policy, streams)
 
 
+@dataclass
 class _Step:
     """What the rollouts of one step share. `counts` grows with each set that is walked."""
 
-    def __init__(
-        self, model: Model, problem: Problem, count: int, reuses_paths: bool, counts: Counts
-    ) -> None:
-        self.model, self.problem, self.count, self.counts = model, problem, count, counts
-        self.reuses_paths = reuses_paths
-        """Whether the visits come from the same rollouts as Q, as they did in format 2."""
-        self.move_weights = _move_weights(model)
+    feedback: Rollouts
+    model: Model
+    problem: Problem
+    count: int
+    counts: Counts
 
 
 class _Paths(NamedTuple):
@@ -105,6 +102,7 @@ class _MonteCarlo(PlugIn):
         self._step, self.policy = step, policy
         self._walker, self._keys = Walker(step.model, policy), streams.next_keys()
         self._start = step.problem.pairs.spread(step.model.process.start)
+        self._move_weights = _move_weights(step.model)
         self._kept: list[_Paths] | None = []
         self._occupancy = self._mean_occupancy(self._keys, None)
         self._totals = step.problem.totals(self._occupancy)
@@ -130,7 +128,7 @@ class _MonteCarlo(PlugIn):
 
     @property
     def occupancy(self) -> Floats:
-        if self._step.reuses_paths:
+        if self._step.feedback.replays_format_2:
             return self._occupancy
         if self._separate_occupancy is None:
             keys = self.streams.next_keys()
@@ -146,11 +144,9 @@ class _MonteCarlo(PlugIn):
         step, policy, slots = self._step, self.policy, self.policy.shape[-1]
         weight = self._start * policy / step.count
         weight = (weight if first_slots is None else weight[..., first_slots]).ravel()
-        uses, tally, made = (
-            np.zeros(policy.size),
-            Tally(step.model, policy.shape[:-1], step.counts),
-            0,
-        )
+        rows_only = not step.feedback.estimates_model or step.feedback.replays_format_2
+        tally = Tally(step.model, policy.shape[:-1], step.counts, rows_only)
+        uses, made = np.zeros(policy.size), 0
         for origins, moves in _rollouts(self._walker, keys, step.count, slots, first_slots):
             paths = _Paths(
                 origins,
@@ -158,14 +154,14 @@ class _MonteCarlo(PlugIn):
                 moves.slot,
             )
             np.add.at(uses, paths.slot, weight[origins].take(paths.origin))
-            tally.add(moves.slot // slots, moves.slot, moves.branch)
+            tally.add(moves.slot, moves.branch)
             if first_slots is None and self._kept is not None:
                 self._kept.append(paths)
                 self._kept = (
                     self._kept if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES else None
                 )
         step.counts = tally.counts()
-        return uses.reshape(policy.shape) * step.move_weights
+        return uses.reshape(policy.shape) * self._move_weights
 
     def values(self, signal: Floats) -> Floats:
         return self.model.pairs.sum(self.policy * self.q(signal))
@@ -174,7 +170,7 @@ class _MonteCarlo(PlugIn):
         if np.ndim(signal) > self.policy.ndim:
             return np.array([self.q(each) for each in signal])
         count, slots = self._step.count, self.policy.shape[-1]
-        earned = np.broadcast_to(signal * self._step.move_weights, self.policy.shape).ravel()
+        earned = np.broadcast_to(signal * self._move_weights, self.policy.shape).ravel()
         sums = np.zeros(len(earned))
         for paths in self._kept or (
             _Paths(origins, moves.episode // count, moves.slot)

@@ -35,7 +35,7 @@ class Moves(NamedTuple):
     episode: Ints
     """The position of each one's episode among those that were asked for."""
     time: Ints
-    """How many moves that episode made before."""
+    """How many moves that episode made before. It has one entry if all have made as many."""
     slot: Ints
     branch: Ints
     """Numbered as in `Model.all_branches`."""
@@ -100,13 +100,14 @@ class Walker:
         episode = np.argsort(
             rising.astype(np.int16) if lengths.max() < 2**15 else rising, kind="stable"
         )
-        keys, columns = keys.take(episode), np.array([slot, rising, run, layer]).take(episode, 1)
-        going: slice | Ints = slice(columns[1].searchsorted(0))
+        keys, columns = keys.take(episode), np.array([rising, run, layer]).take(episode, 1)
+        slot = slot.take(episode)
+        going: slice | Ints = slice(columns[0].searchsorted(0))
         t = 0
         while len(episode := episode[going]):
             report("Sampling")
-            keys, columns = keys[going], columns[:, going]
-            slot, rising, run, layer = columns
+            slot, keys, columns = slot[going], keys[going], columns[:, going]
+            rising, run, layer = columns[0], columns[1], columns[2]
             span = max(1, min(_STRETCH_MOVES // len(episode), self._longest, -int(rising[0]) - t))
             times = np.arange(t + 1, t + span + 1)[:, None]
             if self._has_steps:
@@ -119,7 +120,7 @@ class Walker:
                 slots, path, following = self._one_by_one(slot, run, *tickets, -rising - t)
             is_last = self._is_last(run, path)
             if span == 1:
-                yield Moves(episode, np.broadcast_to(t, len(episode)), slots[0], path[0])
+                yield Moves(episode, times[0] - 1, slots[0], path[0])
             else:
                 made = times <= -rising
                 if is_last is not None:
@@ -127,7 +128,7 @@ class Walker:
                     made[1:] &= ~is_last[:-1]
                 time, which = made.nonzero()
                 yield Moves(episode.take(which), time + t, slots[made], path[made])
-            t, columns[0] = t + span, following
+            t, slot = t + span, following
             going = slice(rising.searchsorted(-t))
             if is_last is not None:
                 going = np.flatnonzero(~is_last[-1][going])
@@ -149,7 +150,7 @@ class Walker:
     ) -> tuple[Ints, Ints, Ints]:
         """The slots and the branches, by move and episode, and the slot after the last move."""
         simulator, slots, branches = self._simulator, [], []
-        first_slot, slot = run * simulator.slot_count if self._has_steps else 0, slot.copy()
+        first_slot = run * simulator.slot_count if self._has_steps else 0
         for for_branch, for_slot in zip(for_branches, for_slots, strict=True):
             if self._has_steps:
                 for_branch += simulator.pair_tickets.take(slot - first_slot)

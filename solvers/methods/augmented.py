@@ -15,6 +15,7 @@ class Augmented(NpgPd):
 
     name = "augmented"
     summary = "The policy pays at once for a violation, which damps the orbit."
+    formula = "log π += η (Q_r + max(λ − κ·slack, 0)·Q_g)"
     parameters = (
         ETA,
         ETA_DUAL,

@@ -13,6 +13,7 @@ class Crpo(Method):
 
     name = "crpo"
     summary = "No multiplier: it repairs the most violated constraint, or else gains reward."
+    formula = "log π += η Q_g of the most violated budget, or else η Q_r"
     parameters = (ETA, WEIGHT)
     batched = True
 

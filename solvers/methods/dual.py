@@ -15,6 +15,7 @@ class Dual(Method):
 
     name = "dual"
     summary = "An exact best response, then a step on λ: it jumps between deterministic policies."
+    formula = "π ← a best policy for r + λ·g"
     parameters = (
         replace(ETA, help="Step size: this method steps only on λ, so it just sets η_λ."),
         ETA_DUAL,

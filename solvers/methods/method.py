@@ -73,6 +73,8 @@ class Method:
     batched = False
     """Whether `step` also works on a batch of runs, whose arrays have a further first axis."""
     needs_samples = False
+    reads_model = False
+    """Whether it asks for a backup, or solves, and does not only evaluate policies."""
     takes_features = True
     ignores_budgets = False
     """Whether it maximises the objective alone. Its rows still measure any budget."""

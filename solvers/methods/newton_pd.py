@@ -101,6 +101,7 @@ class NewtonPd(Method):
 
     name = "newton-pd"
     summary = "Solves for λ at each step, and ends at the exact optimum with nothing to tune."
+    formula = "log π += (Q_r + λ′·Q_g + τ·Q_H)/τ, with a τ that falls to 0"
     parameters = ()
 
     def step(self, state: State, at: Observation, p: Settings) -> State:

@@ -11,6 +11,7 @@ class NpgPd(Method):
 
     name = "npg-pd"
     summary = "The plain method: its last iterate orbits, and only its average settles."
+    formula = "log π += η (Q_r + λ·Q_g)"
     batched = True
 
     def step(self, state: State, at: Observation, p: Settings) -> State:

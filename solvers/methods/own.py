@@ -9,7 +9,7 @@ from rlx.solvers.feedback import FEEDBACKS
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.methods.method import Method, State
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import Floats, frozen
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
 from rlx.solvers.support.parameters import Parameter, Settings
 from rlx.solvers.support.user_code import blamed, load_object, read_source
@@ -25,6 +25,8 @@ _DECLARATIONS = ("formula", "feedback", "bonus", "charts", "ignores_budgets")
 
 class OwnMethod(Method):
     """Guards an instance or subclass of `Method` that rlx did not write."""
+
+    reads_model = True
 
     def __init__(self, method: Any, name: str = "", source: str = "") -> None:
         self.name = name or getattr(method, "name", "") or _class_name(method)
@@ -59,7 +61,6 @@ class OwnMethod(Method):
         return first._replace(log_policy=model.pairs.log_softmax(first.log_policy))
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        frozen(at.policy)
         with blamed(self.name):
             moved = self._checked(self._method.step(state.copy(), at, _copied(p)), state)
         return moved._replace(log_policy=at.pairs.log_softmax(moved.log_policy))

@@ -14,6 +14,7 @@ class Pid(Method):
 
     name = "pid"
     summary = "λ reacts to the violation, to its sum and to its growth."
+    formula = "log π += η (Q_r + λ·Q_g)"
     parameters = (
         ETA,
         ETA_DUAL,

@@ -57,9 +57,12 @@ class QLearning(Method):
             best = pairs.max(q).reshape(-1).take(seen.run * pairs.count + seen.next_state)
             table[entry] += alpha * (seen.reward + seen.discount * best - table[entry])
         else:
-            cells, columns = table.data, (entry, alpha, seen.reward, seen.discount, first, end)
+            # Python reads a list faster than an array, if there are enough updates to pay for it.
+            cells = table.tolist() if len(seen) > len(table) else table.data
+            columns = entry, alpha, seen.reward, seen.discount, first, end
             for i, rate, r, gamma, low, high in zip(*(x.tolist() for x in columns), strict=True):
                 cells[i] += rate * (r + gamma * max(cells[low:high]) - cells[i])
+            table[:] = cells
         return _epsilon_greedy(state, pairs, q, p)
 
     def estimates(self, state: State) -> dict[str, Floats]:

@@ -10,6 +10,7 @@ class Reload(Method):
 
     name = "reload"
     summary = "Both players extrapolate their last two gradients."
+    formula = "log π += η (2q − the previous q), where q = Q_r + λ·Q_g"
     batched = True
 
     def step(self, state: State, at: Observation, p: Settings) -> State:

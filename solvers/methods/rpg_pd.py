@@ -11,6 +11,7 @@ class RpgPd(Method):
 
     name = "rpg-pd"
     summary = "Regularises both players, so that the last iterate converges to a saddle."
+    formula = "log π += η (Q_r + λ·Q_g + τ·Q_H)"
     parameters = (ETA, TAU, ETA_DUAL, TAU_DUAL)
     batched = True
     diagnostics = ("proof", "stability")

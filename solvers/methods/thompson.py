@@ -14,7 +14,7 @@ class Thompson(Method):
     parameters = (PRIOR,)
     feedback, bonus = "episodes", None
     charts = ("strong_regret", "value_gap")
-    batched = needs_samples = True
+    batched = reads_model = needs_samples = True
     takes_features = False
 
     def sweep_axes(self) -> tuple[Parameter, ...]:

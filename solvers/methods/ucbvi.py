@@ -15,7 +15,7 @@ class Ucbvi(Method):
     parameters = ()
     feedback, bonus = "episodes", 1.0
     charts = ("strong_regret", "value_gap")
-    batched = needs_samples = True
+    batched = reads_model = needs_samples = True
     takes_features = False
 
     def step(self, state: State, at: Observation, p: Settings) -> State:

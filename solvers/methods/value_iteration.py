@@ -19,7 +19,7 @@ class ValueIteration(Method):
     formula = "V(s) ← max over a of r + γ Σ P(s′) V(s′)"
     parameters = ()
     charts = ("residual", "value_gap")
-    batched = ignores_budgets = True
+    batched = reads_model = ignores_budgets = True
     takes_features = False
 
     def check(self, model: Model) -> None:

@@ -19,7 +19,7 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
 from rlx.solvers.running.global_generators import borrowed, call_seeded
 from rlx.solvers.running.phase import Phase
-from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.arrays import Floats, frozen
 from rlx.solvers.support.parameters import Settings
 from rlx.solvers.support.segments import sum_by
 
@@ -178,6 +178,8 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
                 if true and not feedback.is_sampled
                 else feedback.observe(model, policy, experience, p, streams)
             )
+            if own:  # A user's `+=` must not rewrite what the rows are made from.
+                frozen(policy), frozen(occupancy), frozen(totals), true and frozen(true.visits)
             at = told if plain else fitted(phase, feedback.for_method(told))
             if average:
                 average = average[0] + truth.occupancy, average[1] + state.multipliers
@@ -207,7 +209,9 @@ def observed(phase: Phase, step: Step) -> Observation:
     """What the feedback gave at this step, afresh and before any fit."""
     t, experience = step.loop.t, step.loop.experience
     streams = RandomStreams(phase.seeds, t)
-    return phase.feedback.observe(phase.model, step.truth.policy, experience, phase.settings_at(t), streams)
+    return phase.feedback.observe(
+        phase.model, step.truth.policy, experience, phase.settings_at(t), streams
+    )
 
 
 def block_length(model: Model, batch: int = 1) -> int:

@@ -35,7 +35,11 @@ class Phase:
 
     @cached_property
     def feedback(self) -> Feedback:
-        return replace(self.config.feedback, replays_format_2=self.replays_format_2)
+        return replace(
+            self.config.feedback,
+            estimates_model=self.config.method.reads_model,
+            replays_format_2=self.replays_format_2,
+        )
 
     @property
     def values(self) -> Values:

@@ -62,7 +62,7 @@ def test_a_change_continues_from_the_iterate_and_replaces_the_future(little_memo
     value = row(exploration)[1]
     assert exploration.set_parameter("tau", 0.6)
     assert not exploration.set_parameter("eta", 0.1)
-    assert (exploration.horizon, row(exploration)[1]) == (101, value)
+    assert (exploration.furthest_step, row(exploration)[1]) == (101, value)
     expected = rlx.run(
         "chain", steps=200, eta=0.05, tau=0.3, changes={101: {"tau": 0.6, "eta": 0.1}}
     )

@@ -50,8 +50,6 @@ MODELS += [under(ending_model(), each) for each in CRITERIA] + [
 ]
 
 
-
-
 @pytest.mark.parametrize("model", [*MODELS, ending_model()], ids=repr)
 def test_rollouts_are_unbiased(model):
     policy = some_policy(model)

@@ -123,7 +123,9 @@ def test_policy_iteration_ends_at_the_optimal_average(seed):
 
 
 def test_the_plain_gradient_vanishes_where_the_natural_one_does_not():
-    plain, natural = (rlx.run("vanishing", x, eta=1, steps=200) for x in ("policy-gradient", "npg-pd"))
+    plain, natural = (
+        rlx.run("vanishing", x, eta=1, steps=200) for x in ("policy-gradient", "npg-pd")
+    )
     assert plain["error"][-1] > 0.99 and natural["error"][-1] < 1e-6
 
 
