@@ -14,33 +14,35 @@ from rlx.export.metric_charts import Curve, metric_charts
 from rlx.export.policy import PolicyTable
 from rlx.export.rows import row_records, row_table
 from rlx.export.standing import standing
-from rlx.export.text import Readable, Section
-from rlx.solvers.methods.parameters import ETA
-from rlx.solvers.problem.constraint import Constraints
-from rlx.solvers.reference import optimum
 from rlx.export.table import Table, Tabular
+from rlx.export.text import Readable, Section
 from rlx.instances.features import read_features
 from rlx.instances.loading import OPTIONS, load
 from rlx.instances.policies import policy_reader
 from rlx.instances.question import objective_option
+from rlx.instances.user_code import FileFunction, FileMethod
 from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
-from rlx.solvers.methods import MethodLike as MethodLike
-from rlx.solvers.methods import find_method as find_method
+from rlx.solvers.methods import METHODS
+from rlx.solvers.methods.method import Method
+from rlx.solvers.methods.own import OwnMethod
+from rlx.solvers.methods.parameters import ETA
 from rlx.solvers.metrics.own import Snapshot, own_metric
 from rlx.solvers.metrics.trace import trace
+from rlx.solvers.problem.constraint import Constraints
 from rlx.solvers.problem.model import Model
+from rlx.solvers.reference import optimum
 from rlx.solvers.running.by_pair import ByPair
 from rlx.solvers.running.config import MOST_STEPS, STEPS, Initial, RunConfig
 from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
 from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
-from rlx.solvers.support.parameters import Values, Whole
-from rlx.solvers.support.user_code import FileFunction
+from rlx.solvers.support.parameters import Values, Whole, parse_spec
 from rlx.solvers.theory.columns import BUILT_IN, OPTIONAL, columns_of, named_metrics
 from rlx.solvers.theory.verdict import Verdict, judged_steps, verdict
 from rlx.solvers.tuning.presets import prepare
 
+MethodLike = str | Method | type[Method]
 MetricLike = str | Callable[[Snapshot], Any]
 
 MOST_ROWS = 5_000_000
@@ -48,7 +50,7 @@ MOST_ROWS = 5_000_000
 
 EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST_STEPS)
 
-_SHOWN_IF_EXACT = ("kl", "lambda_gap", "phi")
+_SHOWN_IF_EXACT: tuple[str, ...] = ("kl", "lambda_gap", "phi")
 _SHOWN_IF_SAMPLED = ("value_gap", "samples", "strong_regret", "strong_violation")
 _ROWS_DISPLAYED = 6
 
@@ -148,7 +150,9 @@ class Trace(Tabular, Readable):
     def charts(self, *metrics: str, against: str = "steps") -> list[Chart]:
         """A chart for each of these fields; by default, those that tell most about this run."""
         metrics = metrics or leading_metrics(self.run.phases[-1], self.rows)
-        return metric_charts(self.model, [Curve("", self.rows)], metrics, against)
+        known = {each.name: each for each in columns_of(self.run.config) if each.name != "t"}
+        names = list(map(metric_name, metrics))
+        return metric_charts(self.model, [Curve("", self.rows)], names, against, known)
 
 
 def run(
@@ -267,6 +271,23 @@ def run_config(
     )
 
 
+def find_method(method: MethodLike) -> Method:
+    """A built-in by name, `file.py:Name`, or a subclass or instance of `Method`."""
+    if isinstance(method, Method) and (isinstance(method, OwnMethod) or method in METHODS.values()):
+        return method
+    if not isinstance(method, str):
+        return OwnMethod(method)
+    name, _, rest = method.partition(":")
+    if name in METHODS and rest:
+        parse_spec(method)  # It refuses what follows a built-in's name and is no option.
+        raise InputError(f"Only a comparison takes options in a method's name: {quoted(method)}.")
+    if _names_a_file(method):
+        return FileMethod(method)
+    if method not in METHODS:
+        raise unknown_name("method", method, METHODS)
+    return METHODS[method]
+
+
 def read_metrics(given: Any) -> tuple[Metric, ...]:
     """The further columns that names, `file.py:name`s, functions or {name: function} ask for."""
     if isinstance(given, Mapping):
@@ -281,7 +302,7 @@ def read_metrics(given: Any) -> tuple[Metric, ...]:
             raise InputError(f"Two metrics are called {quoted(name)}. Rename one.")
         if isinstance(each, Metric):
             metrics[name] = each
-        elif not callable(each) and not names_a_file(str(each)):
+        elif not callable(each) and not _names_a_file(str(each)):
             metrics |= {x.name: x for x in named_metrics(str(each)) if x.name in OPTIONAL}
         elif name in BUILT_IN:
             raise InputError(f"rlx has a metric called {quoted(name)}. Give yours another name.")
@@ -293,7 +314,7 @@ def read_metrics(given: Any) -> tuple[Metric, ...]:
     return tuple(metrics.values())
 
 
-def names_a_file(spec: str) -> bool:
+def _names_a_file(spec: str) -> bool:
     return ":" in spec or spec.endswith(".py")
 
 
@@ -350,9 +371,6 @@ def _check_rows(count: int) -> None:
             f"That makes {count:,} rows; the limit is {MOST_ROWS:,}. Keep fewer with "
             f"{option('every', 'K')}."
         )
-
-
-as_model = load
 
 
 def described(model: Model) -> Values:

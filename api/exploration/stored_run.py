@@ -59,7 +59,7 @@ def stored_run(timeline: Timeline) -> dict[str, Any]:
             {
                 "t": loop.t,
                 "state": [*loop.state[:2], *loop.state.memory],
-                "experience": [np.asarray(loop.experience.samples), *loop.experience.arrays],
+                "experience": [np.asarray(loop.counts.samples), *loop.counts.arrays],
                 "average": loop.average,
                 "sums": {name: np.asarray(each) for name, each in sums.items()},
             }
@@ -156,8 +156,8 @@ def _checkpoint(fields: Mapping[str, Any], like: State) -> Checkpoint:
         multipliers.astype(float).reshape(like.multipliers.shape),
         tuple(memory),
     )
-    experience, average = Counts(samples, tuple(seen)), tuple(fields["average"])
-    return Checkpoint(LoopState(int(fields["t"]), state, experience, average), dict(fields["sums"]))
+    counts, average = Counts(samples, tuple(seen)), tuple(fields["average"])
+    return Checkpoint(LoopState(int(fields["t"]), state, counts, average), dict(fields["sums"]))
 
 
 def _check_unchanged(timeline: Timeline) -> None:

@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from rlx.cli.figure_options import add_figure_options, figure_charts
+from rlx.cli.figure_options import add_figure_options, figure_charts, figure_options
 from rlx.cli.method_options import add_change_option, add_method_options, add_parameter, read_config
 from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import (
@@ -19,10 +19,9 @@ from rlx.export.chart import Chart
 from rlx.export.command import method_words
 from rlx.export.metric_charts import check_against, panels
 from rlx.export.rows import row_table
-from rlx.export.standing import standing
 from rlx.running import EVERY, metric_name, read_metrics, remarks, traced
-from rlx.solvers.reference import optimum
 from rlx.solvers.running.config import STEPS
+from rlx.solvers.theory.columns import columns_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,7 +42,9 @@ def execute(arguments: Namespace) -> None:
         check_against(arguments.against, config.feedback.is_sampled)
         arguments.metric = list(map(metric_name, arguments.metric))
         model = load_model(arguments)
-        list(panels(model, arguments.metric))  # Refused before the work, so that none is lost.
+        # Bad options for the figure are refused before the work, so that none is lost.
+        list(panels(model, arguments.metric, {each.name: each for each in columns_of(config)}))
+        figure_options(arguments)
         trace = traced(model, config, arguments.steps, arguments.every)
     config = trace.run.config
     has_preset = any(each.default is None for each in config.method.parameters)

@@ -56,7 +56,7 @@ class Seeds:
         # A user's method may declare a `seed` of any type, so it is the text that counts.
         digests = (blake2b(str(seed).encode(), digest_size=8).digest() for seed in seeds)
         self.keys: Bits = np.array([int.from_bytes(digest) for digest in digests], np.uint64)
-        self.drawn_on = False
+        self.used_by_method = False
         """Whether the method drew numbers itself. Its one generator cannot serve a batch."""
 
 
@@ -82,5 +82,5 @@ class RandomStreams:
     @property
     def rng(self) -> "np.random.Generator":
         if self._rng is None:
-            self._rng, self.seeds.drawn_on = np.random.default_rng(self.method_seed), True
+            self._rng, self.seeds.used_by_method = np.random.default_rng(self.method_seed), True
         return self._rng

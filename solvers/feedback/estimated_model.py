@@ -14,8 +14,8 @@ from rlx.solvers.feedback.draws import Bits
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.estimated_transitions import (
     EstimatedTransitions,
-    StepMatrices,
     PossibleMoves,
+    StepMatrices,
     dynamics_by_row,
 )
 from rlx.solvers.feedback.planning import greedy_policy, improved_policy
@@ -39,7 +39,6 @@ _SPARE_ROUNDS = 100
 class EstimatedModel:
     """Transitions and objectives that a learner believes in. Each is built when first needed."""
 
-    _chances: Floats | None = None
     _transitions: EstimatedTransitions | None = None
     _problem: Problem | None = None
 
@@ -52,7 +51,8 @@ class EstimatedModel:
     ) -> None:
         """`drawn` has moves and their chances, to use in place of the frequencies."""
         self.true, self.counts, self._find_problem = true, counts, find_problem
-        self._moves, self._chances = drawn or (_seen_moves(true), None)
+        self._moves = drawn[0] if drawn else _seen_moves(true)
+        self._chances = drawn[1] if drawn else None
 
     @property
     def problem(self) -> Problem:

@@ -108,8 +108,9 @@ def known_signals(model: Model) -> KnownSignals:
 def with_objectives(problem: Problem, objectives: Floats) -> Problem:
     """The problem with other objectives. In a batch they may have a leading axis of runs."""
     kept = {each.name: getattr(problem, each.name) for each in fields(problem)}
+    kept["objectives"] = frozen(objectives)
     kind = Problem if objectives.ndim == 2 else _ProblemByRun
-    return kind(**kept | {"objectives": frozen(objectives)})
+    return kind(**kept)
 
 
 class _ProblemByRun(Problem):

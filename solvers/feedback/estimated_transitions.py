@@ -15,7 +15,7 @@ import numpy as np
 
 from rlx.solvers.feedback.simulator import Simulator
 from rlx.solvers.graphs.graph import places
-from rlx.solvers.linear.dense import dense_system, for_one_solve, matvec
+from rlx.solvers.linear.dense import DenseSystem, dense_system, matvec
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.transitions import LARGEST_DENSE_MODEL, MOST_CELLS, SMALL_MODEL
 from rlx.solvers.problem.evaluation import Evaluation
@@ -166,17 +166,17 @@ class _Discounted:
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
         moves, size, weights = self._moves, self._size, -self._gamma * policy
+        batch = policy.shape[:-1]
         if moves.cells is None:
-            by_state = weights.reshape(*policy.shape[:-1], size, -1)
+            by_state = weights.reshape(*batch, size, -1)
             matrix = np.vecmat(by_state, self._chances.reshape(*by_state.shape, size))
         else:
             matrix = sum_by(
                 moves.chain_cells, moves.of_row.spread(weights) * self._chances, size**2
             )
-        matrix = matrix.reshape(*policy.shape[:-1], -1)
+        matrix = matrix.reshape(*batch, -1)
         matrix[..., :: size + 1] += 1
-        system = dense_system(matrix.reshape(*policy.shape[:-1], size, size))
-        system = for_one_solve(system) if once else system
+        system = (DenseSystem if once else dense_system)(matrix.reshape(*batch, size, size))
         return PolicyEquations(
             lambda: system.solve(moves.simulator.start, True),
             lambda signal: system.solve(self._pairs.sum(policy * signal), False),

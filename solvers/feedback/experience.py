@@ -56,9 +56,10 @@ def experience_of(model: Model, moves: Iterable[Moves], episodes_in_a_run: int) 
                 f"This method reads each transition, and a step draws over {MOST_LISTED:,} of "
                 f"them, which is the limit. Lower {option('samples')}."
             )
-    episode, time, slot, branch = np.concatenate(
-        [np.broadcast_arrays(*x) if len(x.time) == 1 else x for x in parts], axis=1
+    columns: list[Ints] = list(
+        np.concatenate([np.broadcast_arrays(*x) if len(x.time) == 1 else x for x in parts], axis=1)
     )
+    episode, time, slot, branch = columns
     order = np.argsort(
         episode.astype(np.int16) if episode.max() < 2**15 else episode, kind="stable"
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.draws import RandomStreams
-from rlx.solvers.feedback.experience import Experience as StepExperience
+from rlx.solvers.feedback.experience import Experience
 from rlx.solvers.feedback.planning import best_policy
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
@@ -17,7 +17,6 @@ from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.segments import Segments
 
 _NO_COUNTS = Counts()
-Experience = Counts
 
 
 class Observation(ABC):
@@ -134,7 +133,7 @@ class Observation(ABC):
         raise needs_samples()
 
     @property
-    def experience(self) -> StepExperience:
+    def experience(self) -> Experience:
         """The transitions that this step drew."""
         raise needs_samples()
 
@@ -242,7 +241,7 @@ class Forwarded(Observation):
         return self._inner.counts
 
     @property
-    def experience(self) -> StepExperience:
+    def experience(self) -> Experience:
         return self._inner.experience
 
     @property

@@ -35,7 +35,8 @@ def greedy_policy(pairs: Segments, q: Floats) -> Floats:
     if pairs.even and pairs.widest == 2:
         best[..., 1::2] = ~best[..., ::2]
         return best.astype(float)
-    return (pairs.spread(pairs.argmax(best.astype(float))) == np.arange(pairs.total)).astype(float)
+    first = pairs.spread(pairs.argmax(best.astype(float)))
+    return np.asarray(first == np.arange(pairs.total), float)
 
 
 def improved_policy(pairs: Segments, q: Floats, policy: Floats) -> Floats:

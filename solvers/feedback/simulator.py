@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rlx.solvers.feedback.distributions import SHIFT, Distributions, one_distribution
+from rlx.solvers.feedback.distributions import Distributions, one_distribution
 from rlx.solvers.graphs.reach import closed_classes
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Floats, Ints, ranges
@@ -40,12 +40,12 @@ class Simulator:
     @cached_property
     def pair_tickets(self) -> Ints:
         """For each slot, the first ticket of its distribution in `next_branch`."""
-        return self.stages.model_pair << SHIFT
+        return self.stages.model_pair << 32
 
     @cached_property
     def state_tickets(self) -> Ints:
         """For each branch, the first ticket of its next state's distribution in a policy."""
-        return self.branches.target.astype(np.intp) << SHIFT
+        return self.branches.target.astype(np.intp) << 32
 
     @cached_property
     def final_states(self) -> Bools:

@@ -14,7 +14,7 @@ from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves, one
 from rlx.solvers.feedback.draws import Bits, exponential, random_bits
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.arrays import Bools, Floats, Ints, stacked
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.progress import report
 
 GROUP = 32_000
@@ -160,7 +160,9 @@ class Walker:
             branches.append(simulator.next_branch.draw(for_branch))
             for_slot += simulator.state_tickets.take(branches[-1], None, None, "wrap")
             slot = self._actions.draw(for_slot)
-        return stacked(slots), stacked(branches), slot
+        if len(slots) == 1:  # Then the arrays are long, and a copy would take time.
+            return slots[0][None], branches[0][None], slot
+        return np.array(slots), np.array(branches), slot
 
     def _one_by_one(
         self, slot: Ints, run: Ints, for_branches: Ints, for_slots: Ints, left: Ints
@@ -171,7 +173,7 @@ class Walker:
         pair_tickets = simulator.pair_tickets.data if self._has_steps else None
         state_tickets, draw_branch = simulator.state_tickets.data, simulator.next_branch.draw_one
         for i, (here, count) in enumerate(zip(slot.tolist(), left.tolist(), strict=True)):
-            path, first_slot = [], int(run[i]) * simulator.slot_count
+            path, first_slot = list[int](), int(run[i]) * simulator.slot_count
             tickets = for_branches[:count, i].tolist(), for_slots[:count, i].tolist()
             for for_branch, for_slot in zip(*tickets, strict=True):
                 pair = pair_tickets[here - first_slot] if pair_tickets else here << 32

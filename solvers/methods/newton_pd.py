@@ -1,6 +1,6 @@
-"""Newton's method on the saddle equations, with a temperature τ that falls to nothing.
+"""Newton's method on the saddle equations, with a regularisation τ that falls to 0.
 
-At a temperature τ, the saddle of V_r + λ·V_g + τH is a policy that is soft-greedy for r + λ·g, with
+For each τ, the saddle of V_r + λ·V_g + τH is a policy that is soft-greedy for r + λ·g, with
 prices at which it meets every budget. A step makes the policy soft-greedy for the present Q,
 
     log π += Q_{r+λ′·g−τ log π} / τ,
@@ -21,73 +21,80 @@ import numpy as np
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.methods.method import Method, State, filled
 from rlx.solvers.methods.pricing import Pricing
-from rlx.solvers.methods.scales import scales_of
+from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.parameters import Settings
 
 LEAST_LOG = -300.0
-"""e⁻³⁰⁰ of the largest number that a model may hold is nothing, and its square is not denormal."""
+"""The floor on log π. e⁻³⁰⁰ times any amount in a model is negligible, and is not denormal."""
 
-COLDEST, LEAST_LEEWAY = 1e-7, 1e-11
-"""Where it ends: τ·Σw as a share of the value, and a violation as a share of the budget."""
+FINAL_TAU, LEAST_TOLERANCE = 1e-7, 1e-11
+"""It stops once τ·Σw is this share of the value, and each violation this share of its budget."""
 ROUNDING = 1e-15
 """What each unit of Σw adds to the relative error of a total."""
 NOISE = 1e-13
-"""The relative error of an advantage, beside its Q."""
+"""The rounding error of an advantage, as a share of its Q."""
 
-FIRST_LEEWAY, MOST_LEEWAY = 1e-3, 0.1
-"""Budgets start this much looser, and tighten as τ falls. That gives an equality an inside."""
-AVERSION = 1e-10
-"""The share of the value at which a whole budget is priced in any case. An action that costs 1e30
-then stays out altogether, where its exact price of 1e-30 would keep it on the brink."""
+FIRST_TOLERANCE, MOST_TOLERANCE = 1e-3, 0.1
+"""Budgets start looser by the first share, and tighten as τ falls. So even an equality has a
+strictly feasible policy. They are never looser than by the second."""
+LEAST_PRICE = 1e-10
+"""A whole budget always costs at least this share of the value. An action that uses 1e30 of it is
+then never taken, where its exact multiplier of 1e-30 would leave it tied with the others."""
 
-FASTEST_COOLING = 8.0
-"""τ falls by this factor at most in one step."""
-FAIR_STRAIN = 0.1
-"""τ halves after a step that moved this share of the visits, or whose priced slack was off by this
-share of τ·Σw. A quarter of that strain halves it again, and four times as much leaves it."""
-WARMEST = 10.0
-"""In mean rewards. A τ above it, and above the next size of reward, has nothing to act on."""
+LARGEST_TAU_RATIO = 8.0
+"""τ falls by at most this factor in one step."""
+USUAL_MODEL_ERROR = 0.1
+"""As in a trust region, τ falls faster the better the linearisation was. Its error is the share of
+the visits that moved, or the error of λ·slack over τ·Σw. At this error τ halves; at a quarter of it
+τ falls by 4; at four times as much τ stays."""
+LARGEST_USEFUL_TAU = 10.0
+"""In mean rewards. Above this, τ skips straight down to the next size of reward in the model."""
 
 PRICE_GROWTH = 2.0
-"""No price exceeds this many times the dearest before it, each measured on its own budget."""
-STUCK = 3
-"""For so many steps that neither meet the budgets nor move, prices may grow ever faster. After
-that only a penalty can meet them, and τ rises ever faster to its size."""
-TRIALS, TRIAL_WEIGHT = 3, 0.3
-"""A step that goes where it has not looked is priced again, with this share of its new visits."""
-PATIENCE = 5
-"""After so many steps at one τ the policy may be swinging, so states that it left keep counting."""
-FADING = 0.7
-"""What is left, a step later, of the weight of such a state, and of the dearest price."""
-LONG_WAIT, LENIENCE = 12, 100.0
-"""After so many, the budgets are loosened again. At the least τ it settles for less instead."""
-RECHECK = 16
-"""Once at rest, it looks again every so many steps, since estimates can change."""
+"""In one step, no price λ_i·budget_i grows past this many times the highest before it."""
+STALLED_STEPS = 3
+"""A step is stalled if it neither meets the budgets nor moves. For so many, prices may grow ever
+faster. After that only an action with a large penalty can meet the budgets, so τ rises instead."""
+LOOKAHEADS, LOOKAHEAD_WEIGHT = 3, 0.3
+"""If the new policy visits states that had little weight, the prices are found again, up to so
+many times, with those states weighted by this share of their new visits."""
+STEPS_BEFORE_AVERAGING = 5
+"""After so many steps at one τ the policy may be cycling, so states that it left keep a weight."""
+MEMORY_DECAY = 0.7
+"""The share of such a weight, and of the highest price, that is left a step later."""
+STEPS_BEFORE_RELAXING, RELAXATION = 12, 100.0
+"""After so many steps at one τ, the budgets are loosened again. At the final τ, the tests for
+stopping are loosened by this factor instead."""
+RECHECK_EVERY = 16
+"""After converging it checks again every so many steps, since estimates can change."""
+NEGLIGIBLE_VALUE = 1e-12
+"""A value below this share of the smallest reward counts as 0."""
 
 
-class Progress(NamedTuple):
+class NewtonMemory(NamedTuple):
     """The method's memory, as the last step left it."""
 
     tau: float
-    leeway: float
+    tolerance: float
+    """The share by which the budgets are loosened."""
     visits: Floats
     weights: Floats
-    """What the last pricing took the visits to be."""
-    aim: Floats
-    """The slack that it predicted."""
-    dearest: float = 0.0
-    """The highest recent price of a whole budget. A price that has lapsed can return at once."""
-    is_priced: bool = False
-    """Whether the aim meets the budgets. If not, the bound on the prices was in the way."""
-    waited: int = 0
+    """The weights of the states with which the last prices were found."""
+    predicted_slack: Floats
+    highest_price: float = 0.0
+    """The highest recent λ_i·budget_i/τ. A price that has fallen may return to it in one step."""
+    is_feasible: bool = False
+    """Whether the prediction meets the budgets. If not, the prices were at their upper bound."""
+    steps_at_tau: int = 0
     """Steps since τ last fell."""
-    stuck: int = 0
+    stalled: int = 0
     """Steps in a row that neither met the budgets nor moved."""
-    at_rest: bool = False
+    has_converged: bool = False
 
     @classmethod
-    def of(cls, state: State) -> "Progress":
+    def of(cls, state: State) -> "NewtonMemory":
         fields: list[Any] = [each if each.ndim else each.item() for each in state.memory]
         return cls(*fields)
 
@@ -109,29 +116,35 @@ class NewtonPd(Method):
             return state
         if not state.memory:
             here = _Linearisation(state, at)
-            return here.step(here.first_progress(), [state.multipliers])
-        past = Progress.of(state)
-        if past.at_rest and at.t % RECHECK:
+            return here.step(here.first_memory(), [state.multipliers])
+        past = NewtonMemory.of(state)
+        if past.has_converged and at.t % RECHECK_EVERY:
             return state
         here, prices = _Linearisation(state, at), state.multipliers / past.tau
-        lenience = LENIENCE if past.waited >= LONG_WAIT else 1.0
-        if past.stuck <= STUCK and here.is_cold(past) and here.is_greedy(past.tau, lenience):
-            if here.meets_budgets(past.tau, lenience):
-                return state._replace(memory=past._replace(at_rest=True).memory)
-            # Among tied actions, Q/τ is now rounding, which would shake the budgets for ever.
-            return here.step(here.next_progress(past)._replace(tau=past.tau), [prices], mend=True)
-        # Prices that answer the reward stay as τ falls, and those that answer the entropy fall too.
-        now = here.next_progress(past)
-        return here.step(now, [prices * np.clip(past.tau / now.tau, 1, FASTEST_COOLING), prices])
+        relaxation = RELAXATION if past.steps_at_tau >= STEPS_BEFORE_RELAXING else 1.0
+        if (
+            past.stalled <= STALLED_STEPS
+            and here.has_final_tau(past)
+            and here.is_greedy(past.tau, relaxation)
+        ):
+            if here.meets_budgets(past.tau, relaxation):
+                return state._replace(memory=past._replace(has_converged=True).memory)
+            # Among tied actions, Q/τ is now rounding, which would keep breaking the budgets.
+            return here.step(
+                here.next_memory(past)._replace(tau=past.tau), [prices], only_repair=True
+            )
+        # λ stays as τ falls if it offsets reward, and falls with τ if it offsets entropy.
+        now = here.next_memory(past)
+        return here.step(now, [prices * np.clip(past.tau / now.tau, 1, LARGEST_TAU_RATIO), prices])
 
     def explain(self, state: State, at: Observation, p: Settings, i: int) -> str:
-        if state.memory and Progress.of(state).at_rest:
+        if state.memory and NewtonMemory.of(state).has_converged:
             return "the same, at the optimum"
         return filled("the least price at which slack {} is predicted to be ≥ 0", i, at.slack)
 
 
 class _Linearisation:
-    """The present policy, as far as a step needs it. Prices y are multipliers over τ."""
+    """The problem linearised at the present policy. A price is a multiplier divided by τ."""
 
     def __init__(self, state: State, at: Observation) -> None:
         self.state, self.at, self.pairs = state, at, at.model.pairs
@@ -139,75 +152,88 @@ class _Linearisation:
         self.surprise = at.model.uniform_log_policy() - self.log_policy
         self.visits = np.maximum(at.visits, 0.0)
         self.length = float(self.visits.sum())
-        self.scales, occupancy = scales_of(at.model), np.maximum(at.occupancy, 0.0)
+        self.scales, occupancy = _scales_of(at.model), np.maximum(at.occupancy, 0.0)
         value, self.size = self.scales.of_value(occupancy), self.scales.of_slack(occupancy)
         self.mean_reward = value / self.length
-        self.reward = at.model.reward + (AVERSION * value / self.size) @ self.scales.debits
-        self.least_leeway = LEAST_LEEWAY + ROUNDING * self.length
-        self.coldest = max(COLDEST, NOISE * self.length) * self.mean_reward
+        self.reward = at.model.reward + (LEAST_PRICE * value / self.size) @ self.scales.costs
+        self.least_tolerance = LEAST_TOLERANCE + ROUNDING * self.length
+        self.final_tau = max(FINAL_TAU, NOISE * self.length) * self.mean_reward
 
-    def is_cold(self, past: Progress) -> bool:
-        """Whether rounding, or the worth of the least leeway, now matters more than τ does."""
-        worth = self.least_leeway * float(self.state.multipliers @ self.size) / self.length
-        return past.tau <= 2 * max(self.coldest, worth)
+    def has_final_tau(self, past: NewtonMemory) -> bool:
+        """Whether rounding, or λ times the least tolerance, now matters more than τ does."""
+        worth = self.least_tolerance * float(self.state.multipliers @ self.size) / self.length
+        return past.tau <= 2 * max(self.final_tau, worth)
 
-    def meets_budgets(self, tau: float, lenience: float) -> bool:
+    def meets_budgets(self, tau: float, relaxation: float) -> bool:
         """Whether none is broken, and what is left of them is worth at most τ·Σw."""
-        slack = self.at.slack / lenience
-        broken = (slack < -10 * self.least_leeway * self.size).any()
+        slack = self.at.slack / relaxation
+        broken = (slack < -10 * self.least_tolerance * self.size).any()
         return not broken and self.state.multipliers @ slack.clip(0) <= tau * self.length
 
-    def is_greedy(self, tau: float, lenience: float) -> bool:
+    def is_greedy(self, tau: float, relaxation: float) -> bool:
         """Whether no state could gain more than τ. With the budgets met, the duality gap is then
         at most (2 + log A)·τ·Σw."""
         at, multipliers = self.at, self.state.multipliers
         q = at.q(self.surprise + (self.reward + multipliers @ at.model.margins) / tau)
         gains = self.pairs.log_sum_exp(self.log_policy + self._advantage(q))
         terms = self.pairs.sum(at.policy * np.abs(q)) + multipliers @ self.size / tau
-        # Where nothing leads, a criterion need not give values that ever settle.
-        ignored = (self.visits == 0) & (lenience > 1)
-        return bool((ignored | (gains <= lenience + NOISE * terms)).all())
+        # In states that are never visited, the values of a total or an average need not settle.
+        ignored = (self.visits == 0) & (relaxation > 1)
+        return bool((ignored | (gains <= relaxation + NOISE * terms)).all())
 
-    def first_progress(self) -> Progress:
-        """It starts as warm as the largest reward, and so meets each size of reward in turn."""
+    def first_memory(self) -> NewtonMemory:
+        """τ starts at the largest reward, so that each size of reward takes effect in turn."""
         tau = float(self.scales.rewards.max()) or 1.0
-        return Progress(tau, FIRST_LEEWAY, self.visits, self.visits, self.at.slack)
+        return NewtonMemory(tau, FIRST_TOLERANCE, self.visits, self.visits, self.at.slack)
 
-    def next_progress(self, past: Progress) -> Progress:
-        """The temperature, the leeway and the weights for this step, by how the last one went."""
+    def next_memory(self, past: NewtonMemory) -> NewtonMemory:
+        """τ, the tolerance and the weights for this step, from how well the last was predicted."""
         moved = np.abs(self.visits - past.visits).sum()
-        missed = self.state.multipliers @ np.abs(self.at.slack - past.aim) / past.tau
-        strain = max(moved, missed) / self.length / FAIR_STRAIN
-        cooling = float(np.clip(2 / np.sqrt(strain), 1, FASTEST_COOLING)) if past.is_priced else 1.0
-        cooling, leeway = (1.0, 0.0) if self.is_cold(past) else (cooling, past.leeway / cooling)
-        tau, rewards = past.tau / cooling, self.scales.rewards
-        if cooling > 1 and (
-            next_size := float(np.max(rewards, initial=0, where=rewards < past.tau))
+        missed = self.state.multipliers @ np.abs(self.at.slack - past.predicted_slack) / past.tau
+        model_error = max(moved, missed) / self.length / USUAL_MODEL_ERROR
+        ratio = (
+            float(np.clip(2 / np.sqrt(model_error), 1, LARGEST_TAU_RATIO))
+            if past.is_feasible
+            else 1.0
+        )
+        ratio, tolerance = (
+            (1.0, 0.0) if self.has_final_tau(past) else (ratio, past.tolerance / ratio)
+        )
+        tau, rewards = past.tau / ratio, self.scales.rewards
+        if ratio > 1 and (next_size := float(np.max(rewards, initial=0, where=rewards < past.tau))):
+            tau = min(tau, max(next_size, LARGEST_USEFUL_TAU * self.mean_reward))
+        is_stalled = not past.is_feasible and (
+            model_error < 0.01 or past.steps_at_tau > 2 * STEPS_BEFORE_RELAXING
+        )
+        stalled = past.stalled + 1 if is_stalled else 0
+        if stalled > STALLED_STEPS:
+            tau = min(tau * 2.0 ** (2 ** min(stalled - STALLED_STEPS, 6)), float(rewards.max()))
+        steps_at_tau = past.steps_at_tau + 1 if ratio < 1.2 else 0
+        if steps_at_tau % STEPS_BEFORE_RELAXING == 0 < steps_at_tau and not self.has_final_tau(
+            past
         ):
-            tau = min(tau, max(next_size, WARMEST * self.mean_reward))
-        is_stuck = not past.is_priced and (strain < 0.01 or past.waited > 2 * LONG_WAIT)
-        stuck = past.stuck + 1 if is_stuck else 0
-        if stuck > STUCK:
-            tau = min(tau * 2.0 ** (2 ** min(stuck - STUCK, 6)), float(rewards.max()))
-        waited = past.waited + 1 if cooling < 1.2 else 0
-        if waited % LONG_WAIT == 0 < waited and not self.is_cold(past):
-            leeway = MOST_LEEWAY
+            tolerance = MOST_TOLERANCE
         return past._replace(
-            tau=max(tau, self.coldest),
-            leeway=min(leeway, tau / self.mean_reward),
+            tau=max(tau, self.final_tau),
+            tolerance=min(tolerance, tau / self.mean_reward),
             visits=self.visits,
-            weights=np.maximum(self.visits, FADING * past.weights * (waited >= PATIENCE)),
-            dearest=past.dearest * cooling * FADING,
-            waited=waited,
-            stuck=stuck,
+            weights=np.maximum(
+                self.visits, MEMORY_DECAY * past.weights * (steps_at_tau >= STEPS_BEFORE_AVERAGING)
+            ),
+            highest_price=past.highest_price * ratio * MEMORY_DECAY,
+            steps_at_tau=steps_at_tau,
+            stalled=stalled,
         )
 
-    def step(self, now: Progress, guesses: list[Floats], mend: bool = False) -> State:
-        """To `mend` is to move the policy only as far as the budgets ask."""
-        at, leeway = self.at, (self.least_leeway + now.leeway) * self.size
+    def step(self, now: NewtonMemory, guesses: list[Floats], only_repair: bool = False) -> State:
+        """The next state. `guesses` are prices from which the search for them may start.
+
+        With `only_repair`, the policy moves only as far as it must to meet the budgets.
+        """
+        at, tolerance = self.at, (self.least_tolerance + now.tolerance) * self.size
         signals = np.vstack([self.surprise + self.reward / now.tau, at.model.margins])
         advantages = self._advantage(at.q(signals))
-        if mend:
+        if only_repair:
             in_use = self.log_policy > LEAST_LOG
             advantages[0, in_use] = -guesses[0] @ advantages[1:, in_use]
         pricing = Pricing(
@@ -215,30 +241,74 @@ class _Linearisation:
             now.weights,
             self.log_policy + advantages[0],
             advantages[1:],
-            at.slack + leeway,
+            at.slack + tolerance,
             self.size,
             self.scales.opposite,
         )
         guess = min(guesses, key=pricing.objective)
-        dearest = max((guess * self.size).max(initial=0), now.dearest)
-        highest = (PRICE_GROWTH ** (1 + min(now.stuck, STUCK)) * dearest + self.length) / self.size
-        for trials_left in reversed(range(TRIALS + 1)):
-            prices, log_policy = pricing.solve(guess, highest, leeway / 10)
+        highest_price = max((guess * self.size).max(initial=0), now.highest_price)
+        highest = (
+            PRICE_GROWTH ** (1 + min(now.stalled, STALLED_STEPS)) * highest_price + self.length
+        ) / self.size
+        for lookaheads_left in reversed(range(LOOKAHEADS + 1)):
+            prices, log_policy = pricing.solve(guess, highest, tolerance / 10)
             log_policy = np.maximum(log_policy, LEAST_LOG)
-            if not (trials_left and len(prices)):
+            if not (lookaheads_left and len(prices)):
                 break
             # The Lagrangian gains Σ w′·gains, where the pricing expected Σ w·gains.
             visits, gains = at.nearby(np.exp(log_policy)).visits, pricing.gains(prices).clip(0)
-            if visits @ gains <= 2 * pricing.weights @ gains + FAIR_STRAIN**2 * self.length:
+            if visits @ gains <= 2 * pricing.weights @ gains + USUAL_MODEL_ERROR**2 * self.length:
                 break
-            pricing = replace(pricing, weights=np.maximum(pricing.weights, TRIAL_WEIGHT * visits))
-        aim = pricing.gradient(log_policy) - leeway
-        is_priced = bool((aim >= -2 * leeway - 5 * self.least_leeway * self.size).all())
-        dearest = max((prices * self.size).max(initial=0), now.dearest)
+            pricing = replace(
+                pricing, weights=np.maximum(pricing.weights, LOOKAHEAD_WEIGHT * visits)
+            )
+        predicted_slack = pricing.gradient(log_policy) - tolerance
+        is_feasible = bool(
+            (predicted_slack >= -2 * tolerance - 5 * self.least_tolerance * self.size).all()
+        )
+        highest_price = max((prices * self.size).max(initial=0), now.highest_price)
         now = now._replace(
-            weights=pricing.weights, aim=aim, dearest=dearest, is_priced=is_priced, at_rest=False
+            weights=pricing.weights,
+            predicted_slack=predicted_slack,
+            highest_price=highest_price,
+            is_feasible=is_feasible,
+            has_converged=False,
         )
         return State(log_policy, prices * now.tau, now.memory)
 
     def _advantage(self, q: Floats) -> Floats:
         return q - self.pairs.spread(self.pairs.sum(self.at.policy * q))
+
+
+class _Scales:
+    """The sizes of a problem's totals, which a penalty on unused actions does not inflate."""
+
+    def __init__(self, problem: Problem) -> None:
+        magnitudes = np.abs(problem.objectives)
+        least = magnitudes.min(axis=1, initial=np.inf, where=magnitudes > 0)
+        least[np.isinf(least)] = 1.0
+        budgets = np.array([abs(each.budget) for each in problem.constraints])
+        names = np.array([each.signal for each in problem.constraints])
+        self.rewards = magnitudes[0].copy()
+        self.opposite = (names[:, None] == names) & ~np.eye(len(names), dtype=bool)
+        """Which constraints bound the same signal from the two sides."""
+        self.costs = np.minimum(problem.margins, 0.0) * ~self.opposite.any(axis=1)[:, None]
+        """What each pair takes from each budget that has no opposite."""
+        self._gains = np.maximum(problem.margins, 0.0)
+        self._least_value = NEGLIGIBLE_VALUE * float(least[0])
+        self._budgets = np.where(budgets > 0, budgets, least[1:])
+
+    def of_value(self, occupancy: Floats) -> float:
+        """The total of |r|."""
+        return self._least_value + float(self.rewards @ occupancy)
+
+    def of_slack(self, occupancy: Floats) -> Floats:
+        """The size of each slack: the budget plus the total of the positive part of its margin."""
+        sizes = self._budgets + self._gains @ occupancy
+        opposite: Floats = np.where(self.opposite, sizes, np.inf).min(axis=1, initial=np.inf)
+        return np.minimum(sizes, opposite)
+
+
+@per_model
+def _scales_of(problem: Problem) -> _Scales:
+    return _Scales(problem)

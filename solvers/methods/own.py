@@ -12,7 +12,7 @@ from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
 from rlx.solvers.support.parameters import Parameter, Settings
-from rlx.solvers.support.user_code import blamed, load_object, read_source
+from rlx.solvers.support.user_code import blamed
 
 _RESERVED = (
     "cap change changes constraint every features feedback figure force format gamma glyphs help "
@@ -28,9 +28,8 @@ class OwnMethod(Method):
 
     reads_model = True
 
-    def __init__(self, method: Any, name: str = "", source: str = "") -> None:
+    def __init__(self, method: Any, name: str = "") -> None:
         self.name = name or getattr(method, "name", "") or _class_name(method)
-        self._source = source
         with blamed(self.name):
             self._method = method() if isinstance(method, type) else method
         if not isinstance(self._method, Method):
@@ -50,9 +49,6 @@ class OwnMethod(Method):
                 raise InputError(f"{self.name} cannot call a parameter {quoted(each.name)}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Sweep workers cannot import the file, so they get its text.
-        if self._source:
-            return load_method, (self.name, self._source)
         return OwnMethod, (self._method, self.name)
 
     def init(self, model: Problem, p: Settings) -> State:
@@ -90,12 +86,6 @@ class OwnMethod(Method):
                     f"{self.name} returned {field} of shape {got.shape}, not {due.shape}."
                 )
         return State(log_policy, multipliers, memory)
-
-
-def load_method(spec: str, source: str | None = None) -> OwnMethod:
-    """The class that `file.py:Name` names."""
-    source = read_source(spec) if source is None else source
-    return OwnMethod(load_object(spec, source), spec, source)
 
 
 def _numeric(name: str, item: Any) -> Any:

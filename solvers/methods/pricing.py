@@ -21,18 +21,18 @@ from rlx.solvers.support.segments import Segments
 
 MOST_ITERATIONS, MOST_BISECTIONS = 100, 40
 """Bounds on the search for one step's prices; a few iterations are usual."""
-GROSS = 1e3
+LARGE_VIOLATION = 1e3
 """A slack that is off by this many times its size comes from a penalty. Newton's method would
 shrink it by only a factor e at a time, so that price is found by bisection."""
 DAMPING = 1e-2
-"""Where F has no curvature, a step aims across the box 1/DAMPING times, and so meets its bound."""
+"""Added to the Hessian so that, where F is linear, a step is long enough to reach its bound."""
 RIDGE = 4e-15
 """Just above the rounding of the Hessian, which redundant constraints make singular."""
-RECALL = 0.5
-"""After a short step, this much of the curvature that cut it short counts again. Without it,
-steps zigzag between two kinks, and see only one at a time."""
-MOST_RISE = 5.0
-"""No pair's log share of the occupancy is at first tried above this."""
+CURVATURE_MEMORY = 0.5
+"""After a short step, this share of its Hessian's weights is kept for the next. Without that,
+steps zigzag between two kinks of F."""
+LARGEST_LOG_SHARE = 5.0
+"""A line search begins with a step after which no pair's log share of the occupancy is higher."""
 FALLING, RISING = 0.7, 0.3
 """A line search ends where F's slope lies between these shares of its first, down and up."""
 
@@ -41,9 +41,13 @@ FALLING, RISING = 0.7, 0.3
 class Pricing:
     pairs: Segments
     weights: Floats
+    """w, by state."""
     logits: Floats
+    """z, by pair."""
     advantages: Floats
+    """A, of shape (constraints, pairs)."""
     slack: Floats
+    """c, by constraint."""
     size: Floats
     """The scale of each slack."""
     opposite: Bools
@@ -63,31 +67,33 @@ class Pricing:
         return self.slack + self.advantages @ self._occupancy(log_policy)
 
     def solve(self, prices: Floats, highest: Floats, tolerance: Floats) -> tuple[Floats, Floats]:
-        """From these prices, the best ones and their log policy."""
-        log_policy, anchor = self.log_policy(prices), prices
-        recalled = np.zeros_like(log_policy)
+        """The y in [0, highest] that minimises F, and its log policy. `prices` is a first guess."""
+        log_policy, last_exact = self.log_policy(prices), prices
+        curvature_weights = np.zeros_like(log_policy)
         for _ in range(MOST_ITERATIONS):
             gradient = self.gradient(log_policy)
-            # Two opposite prices would cancel, and take the digits of a small difference along.
+            # The prices of two opposite bounds would cancel and lose digits, so one stays 0.
             top = np.where(self.opposite @ prices > 0, 0.0, highest)
             miss = np.where(gradient > 0, gradient * (prices > 0), -gradient * (prices < top))
             if not (miss > tolerance).any():
                 break
             worst = int(np.argmax(miss / self.size))
-            if miss[worst] > GROSS * self.size[worst]:
-                prices = anchor = self._bisected(prices, worst, highest[worst])
-                log_policy, recalled = self.log_policy(prices), 0 * recalled
+            if miss[worst] > LARGE_VIOLATION * self.size[worst]:
+                prices = last_exact = self._bisected(prices, worst, highest[worst])
+                log_policy, curvature_weights = self.log_policy(prices), 0 * curvature_weights
                 continue
-            recalled = np.maximum(recalled, self._occupancy(log_policy))
-            centred = self._centred(recalled)
+            curvature_weights = np.maximum(curvature_weights, self._occupancy(log_policy))
+            centred = self._centred(curvature_weights)
             damping = DAMPING * (np.abs(gradient) + tolerance) / highest
-            step = _newton_step((centred * recalled) @ centred.T, damping, gradient, prices, top)
+            step = _newton_step(
+                (centred * curvature_weights) @ centred.T, damping, gradient, prices, top
+            )
             if not gradient @ step < 0:
                 break
-            length, log_policy = self._line_search(log_policy, prices, anchor, step, gradient)
+            length, log_policy = self._line_search(log_policy, prices, last_exact, step, gradient)
             prices = np.clip(prices + length * step, 0.0, highest)
-            anchor = prices if _is_far(prices, anchor) else anchor
-            recalled *= RECALL * (1 - length)
+            last_exact = prices if _is_far(prices, last_exact) else last_exact
+            curvature_weights *= CURVATURE_MEMORY * (1 - length)
         return prices, log_policy
 
     @cached_property
@@ -104,13 +110,13 @@ class Pricing:
         return self.advantages - pairs.spread(means)
 
     def _line_search(
-        self, log_policy: Floats, prices: Floats, anchor: Floats, step: Floats, gradient: Floats
+        self, log_policy: Floats, prices: Floats, last_exact: Floats, step: Floats, gradient: Floats
     ) -> tuple[float, Floats]:
         """A share of the step near the least F along it, and the log policy there."""
         pairs, occupancy, first = self.pairs, self._occupancy(log_policy), float(gradient @ step)
         move = step @ self.advantages
         move -= pairs.spread(pairs.sum(move * np.exp(log_policy)))
-        room = MOST_RISE - log_policy - np.log(self._pair_weights / self.weights.sum())
+        room = LARGEST_LOG_SHARE - log_policy - np.log(self._pair_weights / self.weights.sum())
         short, long, following = 0.0, 1.0, float((room / move).min(initial=1, where=move > 0))
         for _ in range(MOST_BISECTIONS):
             length, trial = following, prices + following * step
@@ -118,7 +124,7 @@ class Pricing:
             # After a large move it is the sum from scratch that has more.
             moved = (
                 self.log_policy(trial)
-                if _is_far(trial, anchor)
+                if _is_far(trial, last_exact)
                 else pairs.log_softmax(log_policy + length * move)
             )
             slope = first + (self._occupancy(moved) - occupancy) @ move
@@ -146,8 +152,9 @@ class Pricing:
         return prices
 
 
-def _is_far(prices: Floats, anchor: Floats) -> bool:
-    return bool((np.maximum(prices, anchor) > 2 * np.minimum(prices, anchor)).any())
+def _is_far(prices: Floats, last_exact: Floats) -> bool:
+    """Whether a price has halved or doubled since the log policy was last computed afresh."""
+    return bool((np.maximum(prices, last_exact) > 2 * np.minimum(prices, last_exact)).any())
 
 
 def _newton_step(

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlx.solvers.methods.method import Regularisation
 from rlx.solvers.running.loop import Step
-from rlx.solvers.running.metric import Metric as Metric
+from rlx.solvers.running.metric import Metric
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Bools, Floats, Rows
 

@@ -64,9 +64,7 @@ METRICS = (
     Metric("value_gap", "Value gap", _value_gap),
     Metric("violation", "Violation", lambda b: (0.0 - b["slack"]).max(axis=-1, initial=0.0)),
     Metric("error", "Error", _error, log=True),
-    Metric(
-        "samples", "Samples", lambda b: b.per_step([s.loop.experience.samples for s in b.steps])
-    ),
+    Metric("samples", "Samples", lambda b: b.per_step([s.loop.counts.samples for s in b.steps])),
     *SUMS,
     Metric("misfit", "Advantage missed", lambda b: b.per_step([step.misfit for step in b.steps])),
 )

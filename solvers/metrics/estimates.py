@@ -39,8 +39,8 @@ def optimal_q(model: Model) -> Floats:
 def _held(block: Block, states: list[State], name: str) -> Floats | None:
     """The estimate of that name in each state, or None unless each holds one."""
     method, pairs = block.phase.config.method, block.model.stages.pairs
-    arrays = [method.estimates(state).get(name) for state in states]
-    if not arrays or any(each is None for each in arrays):
+    arrays = [held[name] for state in states if name in (held := method.estimates(state))]
+    if not arrays or len(arrays) < len(states):
         return None
     size, kind = (pairs.total, "pair") if name == "q" else (pairs.count, "state")
     if any(np.shape(each) != (*states[0].log_policy.shape[:-1], size) for each in arrays):

@@ -48,7 +48,7 @@ def call_seeded(streams: RandomStreams, function: Callable[..., State], *argumen
     if len(streams.seeds.keys) > 1:
         following = np.random.random(), random.random()
         _seed(streams)
-        streams.seeds.drawn_on |= following != (np.random.random(), random.random())
+        streams.seeds.used_by_method |= following != (np.random.random(), random.random())
     return state
 
 

@@ -35,14 +35,14 @@ class LoopState(NamedTuple):
 
     t: int
     state: State
-    experience: Counts = Counts()
+    counts: Counts = Counts()
     average: tuple[Floats, ...] = ()
     """For the average iterate, the sums of the occupancies and multipliers before step t."""
     warm: Warm = ()
 
     @property
     def nbytes(self) -> int:
-        arrays = *self.state[:2], *self.state.memory, *self.experience.arrays, *self.average
+        arrays = *self.state[:2], *self.state.memory, *self.counts.arrays, *self.average
         return sum(each.nbytes for each in (*arrays, *self.warm))
 
 
@@ -91,16 +91,16 @@ class Step(NamedTuple):
     @property
     def samples_after(self) -> Floats | float:
         """The number of transitions drawn up to and including this step."""
-        return self.following.experience.samples
+        return self.following.counts.samples
 
     def _draws_by_row(self) -> Floats | None:
-        before, after = self.loop.experience, self.following.experience
+        before, after = self.loop.counts, self.following.counts
         return before.by_row if before.arrays else 0 * after.by_row if after.arrays else None
 
     def without_counts(self) -> "Step":
         """Without the counts by pair, which no built-in metric reads and which fill the cache."""
         loop, following = (
-            each._replace(experience=Counts(each.experience.samples))
+            each._replace(counts=Counts(each.counts.samples))
             for each in (self.loop, self.following)
         )
         return self._replace(loop=loop, following=following)
@@ -162,7 +162,7 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
     matrices = true_matrices(model) if feedback.is_sampled else None
     with borrowed() if own else nullcontext():
         for t in range(loop.t, loop.t + count):
-            _, state, experience, average, warm = loop
+            _, state, counts, average, warm = loop
             if phase.decaying:
                 p = phase.settings_at(t)
             policy, streams = np.exp(state.log_policy), RandomStreams(phase.seeds, t)
@@ -176,7 +176,7 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
             told = (
                 ExactObservation(true, streams)
                 if true and not feedback.is_sampled
-                else feedback.observe(model, policy, experience, p, streams)
+                else feedback.observe(model, policy, counts, p, streams)
             )
             if own:  # A user's `+=` must not rewrite what the rows are made from.
                 frozen(policy), frozen(occupancy), frozen(totals), true and frozen(true.visits)
@@ -207,10 +207,10 @@ def fitted(phase: Phase, told: Observation) -> Observation:
 
 def observed(phase: Phase, step: Step) -> Observation:
     """What the feedback gave at this step, afresh and before any fit."""
-    t, experience = step.loop.t, step.loop.experience
+    t, counts = step.loop.t, step.loop.counts
     streams = RandomStreams(phase.seeds, t)
     return phase.feedback.observe(
-        phase.model, step.truth.policy, experience, phase.settings_at(t), streams
+        phase.model, step.truth.policy, counts, phase.settings_at(t), streams
     )
 
 

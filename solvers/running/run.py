@@ -43,7 +43,7 @@ class Run:
         if len(phase.members) == 1:
             return True
         understood = not isinstance(method, OwnMethod) or feedback.shares_rewards(self.model)
-        together = feedback.can_batch(phase.members) and not phase.seeds.drawn_on
+        together = feedback.can_batch(phase.members) and not phase.seeds.used_by_method
         return self.config.can_batch and understood and together
 
     @property
@@ -89,5 +89,5 @@ class Run:
         length = block_length(self.model, len(self.phases[0].members))
         if not self.config.feedback.is_sampled:
             return length
-        drawn = float(np.sum(loop.experience.samples))
+        drawn = float(np.sum(loop.counts.samples))
         return max(1, min(length, int(_BLOCK_SAMPLES * loop.t / (drawn + 1))))

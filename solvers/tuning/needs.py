@@ -18,9 +18,10 @@ from rlx.solvers.tuning.tuned import ranges_of, rounded
 
 _MOST_BLOCKS = 1000
 """The search gives up after this many blocks of steps."""
-_COOLING, _MOST_COOLINGS = 0.6, 60
+_TAU_SHRINK, _MOST_SHRINKS = 0.6, 60
+"""τ is multiplied by the first, at most so many times, which takes it down by 1e-13."""
 _LIMIT_SHARE = 0.7
-"""Of ε, for the limit's own error. The rest is what the run may still be away from its limit."""
+"""The share of ε that the saddle's own error may take. The rest is for the distance to it."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class Needs:
 
 
 def measured_needs(model: Model, epsilon: float) -> Needs:
-    """With about the largest τ whose limit is within ε, the step from which the run stays so."""
+    """Lower τ until the saddle is within ε of the optimum, and count the steps until a run is."""
     scale, tau = ErrorScale.absolute(model), rounded(ranges_of(model)[0])
-    for _ in range(_MOST_COOLINGS):
+    for _ in range(_MOST_SHRINKS):
         limit = saddle(model, tau, tau)
         if scale.error(np.array(limit.value), limit.slack) <= _LIMIT_SHARE * epsilon:
             break
-        tau = rounded(_COOLING * tau)
+        tau = rounded(_TAU_SHRINK * tau)
     run = prepare(model, RunConfig(RpgPd(), {TAU.name: tau}))
     eta, since, last = run.phases[0].values["eta"], 0, _MOST_BLOCKS * block_length(model)
     for _, steps in run.walk(run.start(), last):

@@ -1,25 +1,33 @@
 """Fills in the parameters that the user leaves open."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from rlx.solvers.feedback import FEEDBACKS
 from rlx.solvers.feedback.episodes import BONUS
 from rlx.solvers.feedback.observation import needs_samples
+from rlx.solvers.feedback.sampled import SAMPLES
+from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.methods.method import Regularisation
 from rlx.solvers.methods.parameters import ETA, SHARED, changed
+from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
-from rlx.solvers.reference import saddle
+from rlx.solvers.reference import optimum, saddle
 from rlx.solvers.running.config import STEPS, RunConfig
 from rlx.solvers.running.run import Run
+from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError, listed, option
 from rlx.solvers.support.parameters import Parameter, Settings, Values, checked
 from rlx.solvers.support.schedule import Schedule, value_at, values_at
-from rlx.solvers.tuning.gentle import largest_step
 from rlx.solvers.tuning.tuned import filled, reward_spread, rounded, tuned
 
 _PLAIN_STEP = 0.1
 """Without τ no step size is stable, so this is only the one that the papers use."""
+_NOISE_IN_A_STEP = 0.1
+"""The noise allowed in one step of log π. In a thousand steps it adds up to about 3."""
+_FITTED_SHARE = 0.03
+"""With features, the share of the step 1/τ. At three times this, some built-ins diverge."""
 
 
 def prepare(model: Model, config: RunConfig) -> Run:
@@ -116,7 +124,7 @@ def resolve(model: Model, config: RunConfig) -> Values:
     # What the preset has set equal to η or τ stays so, when that is lowered or decays.
     taking_over: Values = {n: value for n, value in declared.items() if isinstance(value, Schedule)}
     if declared.get(ETA.name, 0.0) is None and not config.is_exact:
-        largest = largest_step(model, config, values)
+        largest = _largest_step(model, config, values)
         taking_over |= {ETA.name: rounded(largest)} if values[ETA.name] > largest else {}
     given = {name: declared[name] for name in declared if config.given.get(name) is not None}
     values = changed(values, taking_over) | given
@@ -134,3 +142,31 @@ def _textbook(model: Model, values: Values) -> Values:
     if eta is None and p.tau > 0:
         eta = rounded(min(1.0, p.tau / (p.tau**2 + saddle(model, p.tau, p.tau_dual).sigma2)))
     return filled(vars(p), eta=eta or _PLAIN_STEP, eta_dual=eta or _PLAIN_STEP)
+
+
+def _largest_step(model: Model, config: RunConfig, values: Values) -> float:
+    """The largest η that a preset gives to a method that is not told the true Q.
+
+    Presets size their steps for exact gradients. With noise, or with a fit that is right only near
+    the present policy, such a step would move the policy almost at random.
+    """
+    largest = math.inf
+    if config.feedback.stays_noisy and (noise := _rollout_noise(model)):
+        largest = _NOISE_IN_A_STEP * math.sqrt(values[SAMPLES.name]) / noise
+    if config.features and (tau := config.method.regularisation(values).tau):
+        largest = min(largest, _FITTED_SHARE / tau)
+    return largest
+
+
+@per_model
+def _rollout_noise(model: Model) -> float:
+    """The standard deviation of one rollout's sum of f = r + λ*·g, where the optimum goes.
+
+    The sum's square has the mean Q of the signal f·(2Q_f − f).
+    """
+    best = optimum(model)
+    at, signal = Evaluation(model, best.policy), model.problem.lagrangian_reward(best.multipliers)
+    q = at.q(signal)
+    weight = at.occupancy * simulator_of(model).live_slots
+    variance = (at.q(signal * (2 * q - signal)) - q**2)[weight > 0] @ weight[weight > 0]
+    return math.sqrt(variance / weight.sum()) if 0 < variance < math.inf else 0.0

@@ -1,14 +1,15 @@
 """The `tuned` preset: parameters in the model's own units, aimed at the true optimum.
 
-With τ:   τ is about the largest whose saddle loses little value, and τ_λ = 0, so that budgets are
-          met. η = 1/τ makes the policy's step a round of soft policy iteration, which leaves λ to
-          descend on the dual. η_λ is a share of Newton's step there.
+With τ:   τ is lowered until the saddle's value is near the optimum, and τ_λ = 0, so that budgets
+          are met. η = 1/τ makes the policy's step a round of soft policy iteration, which leaves λ
+          to descend on the dual. η_λ is a share of Newton's step there.
 Without:  no step size is known to be stable.
 
 A pilot run picks among a few step sizes. Nothing here promises to converge, as `newton-pd` does.
 """
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,26 +17,34 @@ import numpy as np
 from rlx.solvers.methods.method import Method
 from rlx.solvers.methods.parameters import SHARED, Gain
 from rlx.solvers.metrics.error import ErrorScale
+from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import best_response, optimum, saddle, slater_margin
+from rlx.solvers.running.config import RunConfig
+from rlx.solvers.running.loop import take_steps
+from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Settings, Values
 from rlx.solvers.support.progress import report
 from rlx.solvers.theory.stability import step_limit
-from rlx.solvers.tuning.pilot import soonest
 
 MOST_LOSS, MOST_VIOLATION = 6e-3, 3e-4
 """As shares of the optimum and of a budget. They leave a run room to end within 1% and 0.1%."""
-FIRST_TAU, COOLING, MOST_COOLINGS = 0.4, 0.7, 30
+FIRST_TAU, TAU_SHRINK, MOST_SHRINKS = 0.4, 0.7, 30
 """τ starts at this share of the optimum's reward per step, and falls until it loses little."""
 NEWTON_SHARES = (0.25, 0.35, 0.5, 0.9, 0.1, 2.5, 8, 75)
-"""The policy answers a price one step late, and a quarter of Newton's step damps that critically.
+"""The policy responds to λ one step late, and a quarter of Newton's step damps that critically.
 Larger shares can be stable where the curvature at the saddle is below its mean."""
 STEPS, DUAL_STEPS = (0.1, 0.3, 1, 3, 10), (0.1, 0.01, 1)
 """What the pilot tries, for signals with a range of 1. The papers use the first of each."""
-PENALTY = 1e4
-"""A number this many times all that the optimum meets is there to forbid, and sets no unit."""
+PENALTY_RATIO = 1e4
+"""An amount this many times any that the optimum earns is a penalty that only forbids an action.
+It is left out when a signal's range is measured."""
+PILOT_ACCURACY, PILOT_STEPS, PILOT_STRETCH = 3e-4, 2000, 10
+"""A pilot run aims at this error within this many steps, and is checked every few steps."""
+PILOT_EDGES = 30_000
+"""On a larger model the pilot would cost more than it saves."""
 
 
 def rounded(value: float) -> float:
@@ -48,6 +57,7 @@ def reward_spread(model: Model) -> float:
 
 
 def filled(values: Values, **chosen: Any) -> Values:
+    """The values, with each that is None replaced by the chosen one."""
     return {name: chosen.get(name) if value is None else value for name, value in values.items()}
 
 
@@ -60,7 +70,7 @@ def tuned(model: Model, method: Method, values: Values, given: Set[str]) -> Valu
         candidates = _unregularised(model, method, values, given)
     else:
         candidates = _regularised(model, values)
-    return soonest(model, method, list({repr(each): each for each in candidates}.values()))
+    return _first_to_settle(model, method, list({repr(each): each for each in candidates}.values()))
 
 
 def _regularised(model: Model, values: Values) -> list[Values]:
@@ -94,14 +104,15 @@ def _unregularised(model: Model, method: Method, values: Values, given: Set[str]
 
 
 def _largest_tau(model: Model, tau_dual: float) -> float:
+    """A τ whose saddle loses at most `MOST_LOSS` of the optimum's value."""
     scale = ErrorScale.relative(model)
     tau = rounded(FIRST_TAU * scale.value_unit / (optimum(model).visits.sum() or 1.0))
-    for _ in range(MOST_COOLINGS):
+    for _ in range(MOST_SHRINKS):
         loss = (scale.best - saddle(model, tau, tau_dual).value) / scale.value_unit
         if loss <= MOST_LOSS:
             break
         # The loss falls at least as fast as τ, and at most about as fast as τ².
-        tau = rounded(tau * min(COOLING, (MOST_LOSS / loss) ** 0.5))
+        tau = rounded(tau * min(TAU_SHRINK, (MOST_LOSS / loss) ** 0.5))
     return tau
 
 
@@ -131,11 +142,11 @@ def _newton_steps(model: Model, tau: float, tau_dual: float) -> Floats:
 
 
 def ranges_of(model: Model) -> Floats:
-    """Of the reward and then of each constraint's signal, penalties apart."""
+    """The range of the reward and then of each constraint's signal, without any penalties."""
     problem, best = model.problem, optimum(model)
-    met = problem.pairs.spread(best.visits) * best.policy > 1 / PENALTY**2
+    met = problem.pairs.spread(best.visits) * best.policy > 1 / PENALTY_RATIO**2
     sizes = np.abs(problem.objectives)
-    limits = PENALTY * sizes[:, met].max(axis=1, initial=0.0)
+    limits = PENALTY_RATIO * sizes[:, met].max(axis=1, initial=0.0)
     rows = zip(problem.objectives, sizes, limits, strict=True)
     usual = ((f[size <= limit], f) for f, size, limit in rows)
     return np.array([(len(few) and np.ptp(few)) or np.ptp(f) or 1.0 for few, f in usual])
@@ -144,3 +155,28 @@ def ranges_of(model: Model) -> Floats:
 def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
     each = tuple(map(rounded, steps))
     return each if len(set(each)) > 1 else each[0]
+
+
+def _first_to_settle(model: Model, method: Method, candidates: Sequence[Values]) -> Values:
+    """Run the candidates side by side, as a pilot, and pick the one that settles first.
+
+    That is the first to stay near their common reference point for the last quarter of its run, or
+    else the one that ends nearest. Where a pilot cannot run, it is the first candidate.
+    """
+    edges = model.dynamics.edges.total * model.criterion.stages
+    if len(candidates) == 1 or not method.batched or edges > PILOT_EDGES:
+        return candidates[0]
+    run, scale = Run.of(model, RunConfig(method), *candidates), ErrorScale.relative(model)
+    goal = gaps_of(run.phases[0]).reference
+    scale, binding = replace(scale, best=goal.value), goal.multipliers > 0
+    loop, worst = run.start(), []
+    while loop.t < PILOT_STEPS:
+        report("Trying step sizes", loop.t / PILOT_STEPS)
+        steps = take_steps(run.phases[0], loop, PILOT_STRETCH)
+        totals, loop = np.array([step.truth.totals for step in steps]), steps[-1].following
+        slack = np.where(binding, -np.abs(totals[..., 1:] - goal.slack), totals[..., 1:])
+        worst.append(scale.error(totals[..., 0], slack).max(axis=0))
+        lately = np.max(worst[-max(2, len(worst) // 4) :], axis=0)
+        if len(worst) > 2 and lately.min() <= PILOT_ACCURACY:
+            break
+    return candidates[int(np.argmin(lately))]

@@ -5,7 +5,6 @@ import numpy as np
 from rlx.solvers.feedback import FEEDBACKS
 from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.draws import RandomStreams, Seeds
-from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.support.parameters import Settings
 
 

@@ -128,7 +128,9 @@ def test_the_rewards_of_an_episode_add_up_to_the_value(model):
 
 
 def coin(chance):
-    return rlx.from_edges([0] * 4, [0, 0, 1, 1], [0] * 4, [0.5, 0.5, chance, 1 - chance], [1, 0] * 2, gamma=0)
+    return rlx.from_edges(
+        [0] * 4, [0, 0, 1, 1], [0] * 4, [0.5, 0.5, chance, 1 - chance], [1, 0] * 2, gamma=0
+    )
 
 
 @pytest.mark.parametrize("feedback", SAMPLED)
@@ -148,7 +150,9 @@ def test_nothing_tells_two_models_apart_while_their_draws_agree(feedback):
 
         def step(self, state, at, p):
             sample, mean = at.posterior_sample().model.reward, at.estimated_model.reward
-            told[-1].append(np.hstack([at.model.reward, at.totals, at.bonus, sample, mean]).tolist())
+            told[-1].append(
+                np.hstack([at.model.reward, at.totals, at.bonus, sample, mean]).tolist()
+            )
             return state
 
     for chance in (0.5, 0.500001):
