@@ -1,4 +1,4 @@
-"""The model that the draws so far suggest, or one that is drawn from their posterior.
+"""The model that the draws so far suggest.
 
 The estimate is P̂(s′|s, a) = N(s, a, s′)/N(s, a), and a pair that was never tried stays put. Under a
 total or an average, a few draws can suggest a cycle that has no way out. There each pair keeps a
@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 
 from rlx.solvers.feedback.counts import Counts
-from rlx.solvers.feedback.draws import Bits
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.estimated_transitions import (
     EstimatedTransitions,
@@ -26,12 +25,9 @@ from rlx.solvers.problem.problem import Problem
 from rlx.solvers.problem.timing import Timing
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.cache import per_model
-from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
-MOST_POSTERIOR_MOVES = 5_000_000
-"""Drawing this many chances takes about half a second for each step."""
 _SPARE_ROUNDS = 100
 """Policy iteration takes far fewer rounds than there are pairs. This is only a guard."""
 
@@ -129,38 +125,6 @@ def estimated_problem(model: Model, counts: Counts) -> Problem:
     return with_objectives(model.problem, signals.estimated(counts))
 
 
-def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) -> EstimatedModel:
-    """One model for each run, drawn with that run's key and weight of the prior.
-
-    A pair's next state has a Dirichlet posterior over all states. The mean of an amount that
-    depends on the next state has a Beta posterior over its range, which is exact for two values.
-    """
-    simulator, signals, moves = simulator_of(model), known_signals(model), _all_moves(model)
-    size, batch, live = model.dynamics.state_count, counts.by_row.shape[:-1], simulator.live
-    seen = np.zeros((len(keys), moves.of_row.count, size))
-    seen[:, simulator.edges.owner, simulator.target] = counts.by_edge
-    seen += np.reshape(prior, (-1, 1, 1)) / size
-    generators = [np.random.default_rng(key) for key in keys.tolist()]
-    weights = np.array([x.standard_gamma(each) for x, each in zip(generators, seen, strict=True)])
-    weights[:, ~live] = simulator.state[~live, None] == np.arange(size)
-    chances = weights / weights.sum(axis=-1, keepdims=True)
-
-    tried = counts.by_row.reshape(len(keys), -1)
-    sums = [each.reshape(tried.shape) for each in counts.sums]
-    for place in sorted({place for _, _, place in signals.random}):
-        amounts = list(simulator.branches.signals.values())[place]
-        least, spread = amounts.min(), np.ptp(amounts) or 1.0
-        highs = np.clip((sums[place] - least * tried) / spread, 0, tried)
-        by_run = zip(generators, highs, tried - highs, strict=True)
-        shares = np.array([x.beta(1 + high, 1 + low) for x, high, low in by_run])
-        sums[place] = least + spread * shares
-    means = [each.reshape(*batch, -1) for each in sums]
-    by_row = chances.reshape(*batch, -1, size)
-    objectives = signals.with_means(means, lambda values: by_row @ values)
-    drawn = moves, chances.reshape(*batch, -1)
-    return EstimatedModel(model, counts, lambda: with_objectives(model.problem, objectives), drawn)
-
-
 @per_model
 def true_matrices(model: Model) -> StepMatrices | None:
     """The true transitions of a small model with a horizon, which evaluate a policy quickest."""
@@ -220,15 +184,3 @@ def _fallback(simulator: Simulator) -> Ints:
 @per_model
 def _seen_moves(model: Model) -> _SeenMoves:
     return _SeenMoves(simulator_of(model))
-
-
-@per_model
-def _all_moves(model: Model) -> PossibleMoves:
-    simulator, size = simulator_of(model), model.dynamics.state_count
-    rows = simulator.states.total
-    if rows * size > MOST_POSTERIOR_MOVES:
-        raise InputError(
-            f"A posterior gives a chance to every state after every pair, which makes "
-            f"{rows * size:,} here; the limit is {MOST_POSTERIOR_MOVES:,}. ucbvi has no such limit."
-        )
-    return PossibleMoves(simulator, Segments(np.full(rows, size)), np.tile(np.arange(size), rows))

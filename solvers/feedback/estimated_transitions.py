@@ -15,7 +15,8 @@ import numpy as np
 
 from rlx.solvers.feedback.simulator import Simulator
 from rlx.solvers.graphs.graph import places
-from rlx.solvers.linear.dense import DenseSystem, dense_system, matvec
+from rlx.solvers.linear.dense import dense_system, for_one_solve, matvec
+from rlx.solvers.linear.system import System
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.transitions import LARGEST_DENSE_MODEL, MOST_CELLS, SMALL_MODEL
 from rlx.solvers.problem.evaluation import Evaluation
@@ -176,7 +177,8 @@ class _Discounted:
             )
         matrix = matrix.reshape(*batch, -1)
         matrix[..., :: size + 1] += 1
-        system = (DenseSystem if once else dense_system)(matrix.reshape(*batch, size, size))
+        system: System = dense_system(matrix.reshape(*batch, size, size))
+        system = for_one_solve(system) if once else system
         return PolicyEquations(
             lambda: system.solve(moves.simulator.start, True),
             lambda signal: system.solve(self._pairs.sum(policy * signal), False),

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from rlx.solvers.feedback.observation import Forwarded, Observation
+from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import report
@@ -22,7 +22,7 @@ _ROUNDING = 1e-24
 """A squared advantage below this share of the squared Q is no more than rounding."""
 
 
-class Fitted(Forwarded):
+class Fitted(Observation):
     """An observation whose Q is the fit. Its other answers are those of the feedback."""
 
     def __init__(

@@ -1,7 +1,5 @@
 """What a method is told about its policy: the argument `at` of its `step`."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 
 from rlx.solvers.feedback.counts import Counts
@@ -19,7 +17,7 @@ from rlx.solvers.support.segments import Segments
 _NO_COUNTS = Counts()
 
 
-class Observation(ABC):
+class Observation:
     """What a method knows at one step: the evaluation of its policy, and the data behind that.
 
     Under exact feedback every answer is true. Under sampled feedback every answer is an estimate,
@@ -62,24 +60,24 @@ class Observation(ABC):
         return self.streams.rng
 
     @property
-    @abstractmethod
     def model(self) -> Problem:
         """The reward and the budgets' signals, by pair. Under `episodes` they are optimistic."""
+        return self._inner.model
 
     @property
-    @abstractmethod
     def visits(self) -> Floats:
         """The policy's weight w of each state, such as its discounted number of visits."""
+        return self._inner.visits
 
     @property
-    @abstractmethod
     def occupancy(self) -> Floats:
         """w(s)π(a|s), by pair."""
+        return self._inner.occupancy
 
     @property
-    @abstractmethod
     def totals(self) -> Floats:
         """The policy's value from the start, followed by each constraint's slack."""
+        return self._inner.totals
 
     @property
     def value(self) -> Floats:
@@ -91,63 +89,72 @@ class Observation(ABC):
         """What the policy leaves of each budget."""
         return self.totals[..., 1:]
 
-    @abstractmethod
     def values(self, signal: Floats) -> Floats:
         """The policy's V, by state, of a signal by pair."""
+        return self._inner.values(signal)
 
-    @abstractmethod
     def q(self, signal: Floats) -> Floats:
         """The policy's Q, by pair, of a signal by pair."""
+        return self._inner.q(signal)
 
-    @abstractmethod
     def nearby(self, policy: Floats) -> "Observation":
         """The observation of another policy at this step. Under `rollouts` it draws afresh."""
+        return self._wrapped(self._inner.nearby(policy))
 
-    @abstractmethod
     def backup(self, signal: Floats, values: Floats) -> Floats:
         """signal + γ·P·values, by pair. P is the true or the estimated transition matrix."""
+        return self._inner.backup(signal, values)
 
-    @abstractmethod
     def best_response(self, signal: Floats) -> Floats:
         """A deterministic policy that maximises a signal by pair, whatever the budgets."""
+        return self._inner.best_response(signal)
 
-    @abstractmethod
     def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
         """The best policy within the budgets, on the true or the estimated transitions.
 
         `reward` and `margins` replace those of `model`, for example to add a bonus. If no policy
         meets the budgets, this is the best of those whose largest violation is least.
         """
+        return self._inner.solve(reward, margins)
 
     @property
-    @abstractmethod
     def estimated_model(self) -> Model:
         """The frequencies and mean amounts drawn so far, with no bonus, as an `rlx.Model`.
 
         Under exact feedback it is the true model.
         """
+        return self._inner.estimated_model
 
     @property
     def counts(self) -> Floats:
         """By pair, the number of draws so far, those of this step included."""
-        raise needs_samples()
+        return self._inner.counts
 
     @property
     def experience(self) -> Experience:
         """The transitions that this step drew."""
-        raise needs_samples()
+        return self._inner.experience
 
     @property
     def bonus(self) -> Floats:
         """By pair, what the `bonus` of `episodes` has added to `model.reward`."""
-        return np.zeros(self.policy.shape)
+        return self._inner.bonus
 
     def posterior_sample(self, prior: float = 1.0) -> "Observation":
         """The observation of this policy on one model that is drawn from the posterior.
 
         Each pair's next state has a uniform Dirichlet prior that weighs as much as `prior` draws.
         """
+        return self._wrapped(self._inner.posterior_sample(prior))
+
+    @property
+    def _inner(self) -> "Observation":
+        """Answers whatever a subclass does not. Only an observation that wraps another has one."""
         raise needs_samples()
+
+    def _wrapped(self, inner: "Observation") -> "Observation":
+        """Another observation, wrapped in the same way as `_inner`."""
+        return inner
 
 
 def needs_samples(method: str = "This method") -> InputError:
@@ -185,6 +192,10 @@ class ExactObservation(Observation):
     def estimated_model(self) -> Model:
         return self._evaluation.model
 
+    @property
+    def bonus(self) -> Floats:
+        return np.zeros(self.policy.shape)
+
     def values(self, signal: Floats) -> Floats:
         return self._evaluation.values(signal)
 
@@ -203,68 +214,3 @@ class ExactObservation(Observation):
     def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
         true = self._evaluation.model
         return best_policy(lambda _: true, self.model, self.policy.shape, reward, margins)
-
-
-class Forwarded(Observation):
-    """Passes every question on to another observation. Subclasses change some of the answers."""
-
-    @property
-    @abstractmethod
-    def _inner(self) -> Observation: ...
-
-    @abstractmethod
-    def _wrapped(self, inner: Observation) -> Observation:
-        """Another observation, changed in the same way."""
-
-    @property
-    def model(self) -> Problem:
-        return self._inner.model
-
-    @property
-    def visits(self) -> Floats:
-        return self._inner.visits
-
-    @property
-    def occupancy(self) -> Floats:
-        return self._inner.occupancy
-
-    @property
-    def totals(self) -> Floats:
-        return self._inner.totals
-
-    @property
-    def estimated_model(self) -> Model:
-        return self._inner.estimated_model
-
-    @property
-    def counts(self) -> Floats:
-        return self._inner.counts
-
-    @property
-    def experience(self) -> Experience:
-        return self._inner.experience
-
-    @property
-    def bonus(self) -> Floats:
-        return self._inner.bonus
-
-    def values(self, signal: Floats) -> Floats:
-        return self._inner.values(signal)
-
-    def q(self, signal: Floats) -> Floats:
-        return self._inner.q(signal)
-
-    def nearby(self, policy: Floats) -> Observation:
-        return self._wrapped(self._inner.nearby(policy))
-
-    def backup(self, signal: Floats, values: Floats) -> Floats:
-        return self._inner.backup(signal, values)
-
-    def best_response(self, signal: Floats) -> Floats:
-        return self._inner.best_response(signal)
-
-    def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
-        return self._inner.solve(reward, margins)
-
-    def posterior_sample(self, prior: float = 1.0) -> Observation:
-        return self._wrapped(self._inner.posterior_sample(prior))

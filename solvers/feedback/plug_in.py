@@ -6,25 +6,17 @@ import numpy as np
 
 from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.draws import RandomStreams
-from rlx.solvers.feedback.estimated_model import EstimatedModel, posterior_sample
+from rlx.solvers.feedback.estimated_model import EstimatedModel
 from rlx.solvers.feedback.estimated_transitions import PolicyEquations
 from rlx.solvers.feedback.experience import Experience
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.planning import best_policy
+from rlx.solvers.feedback.posterior import PRIOR, posterior_sample
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
-from rlx.solvers.support.parameters import Real
-
-PRIOR = Real(
-    "prior",
-    "How many draws the uniform prior over each pair's next state counts for.",
-    1.0,
-    low=0.1,
-    high=1e9,
-)
 
 
 class PlugIn(Observation):
@@ -78,7 +70,7 @@ class PlugIn(Observation):
 
     @property
     def bonus(self) -> Floats:
-        return self._find_bonus() if self._find_bonus else super().bonus
+        return self._find_bonus() if self._find_bonus else np.zeros(self.policy.shape)
 
     @property
     def estimated_model(self) -> Model:

@@ -9,7 +9,7 @@ import numpy as np
 from rlx.solvers.criteria.process import support
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.feedback import Feedback
-from rlx.solvers.feedback.observation import Forwarded, Observation
+from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.graphs.reach import closed_classes
 from rlx.solvers.problem.evaluation import Evaluation
@@ -107,7 +107,7 @@ def _never_ends(model: Model, policy: Floats) -> bool:
     return any((closed_classes(dynamics.state_count, *each)[live] >= 0).any() for each in supports)
 
 
-class _Sealed(Forwarded):
+class _Sealed(Observation):
     """The read-only answers of an estimate, without a reference to that estimate.
 
     An estimate holds the true model, to draw from it or to solve along its graph. So estimates are

@@ -1,7 +1,7 @@
 """Posterior sampling (Strens, 2000; Osband, Russo and Van Roy, 2013)."""
 
 from rlx.solvers.feedback.observation import Observation
-from rlx.solvers.feedback.plug_in import PRIOR
+from rlx.solvers.feedback.posterior import PRIOR
 from rlx.solvers.methods.method import Method, State
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Parameter, Settings
