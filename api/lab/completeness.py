@@ -26,14 +26,7 @@ from rlx.lab.layers import (
     telling_apart,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    Diagram,
-    RunStep,
-    SteppedRun,
-    TextTable,
-)
+from rlx.lab.pictures import Bars, Description, Diagram, RunStep, SteppedRun, TextTable
 from rlx.solvers.lab.least_squares import lsvi, variance
 from rlx.solvers.support.parameters import Real, Values
 

@@ -15,10 +15,7 @@ from rlx.instances.lab.seeds import hidden_answer, random_stream
 from rlx.lab.curves import LabNumber
 from rlx.lab.estimates import Estimates, Trials
 from rlx.lab.learner_parameter import Learner, OwnLearner
-from rlx.lab.pictures import (
-    Description,
-    SteppedRun,
-)
+from rlx.lab.pictures import Description, SteppedRun
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import (
     Parameter,

@@ -13,13 +13,7 @@ from rlx.lab.curves import LabNumber, bound, chance_chart, exact, measured, simu
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, JointLimit, LearnerTask, Study, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Candidates,
-    Description,
-    RunStep,
-    SteppedRun,
-    TextTable,
-)
+from rlx.lab.pictures import Candidates, Description, RunStep, SteppedRun, TextTable
 from rlx.lab.searching import ACTIONS, DEPTH, DEPTH_LIMIT, tree_parts
 from rlx.solvers.lab.needle import ceiling
 from rlx.solvers.lab.supervised import best_success, clone, cloning_success

@@ -21,13 +21,7 @@ from rlx.lab.experiment import (
     runs_parameter,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    RunStep,
-    SteppedRun,
-    TextTable,
-)
+from rlx.lab.pictures import Bars, Description, RunStep, SteppedRun, TextTable
 from rlx.lab.searching import DEPTH_LIMIT, deepest
 from rlx.solvers.lab import importance, occam
 from rlx.solvers.support.arrays import Floats, Ints

@@ -8,12 +8,7 @@ from rlx.export.text import number
 from rlx.instances.lab.layered import ACTIONS, Layered
 from rlx.instances.lab.learner_oracles import Samples
 from rlx.lab.experiment import JointLimit, LearnerTask, largest_exponent
-from rlx.lab.pictures import (
-    Description,
-    Diagram,
-    Illustration,
-    TextTable,
-)
+from rlx.lab.pictures import Description, Diagram, Illustration, TextTable
 from rlx.solvers.lab import two_worlds
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Whole

@@ -13,13 +13,7 @@ from rlx.lab.curves import LabNumber, bound, exact, growth_chart, measured, simu
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    RunStep,
-    Scores,
-    SteppedRun,
-)
+from rlx.lab.pictures import Bars, Description, RunStep, Scores, SteppedRun
 from rlx.lab.searching import QUERIES, QUERY_LIMIT, TreeSearch
 from rlx.solvers.lab.needle import queries_for_90
 from rlx.solvers.lab.supervised import PerceptronUpdate, mistake_bound, perceptron

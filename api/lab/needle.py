@@ -10,11 +10,7 @@ from rlx.lab.curves import exact, growth_chart
 from rlx.lab.estimates import Estimates
 from rlx.lab.experiment import Claim, Experiment, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Candidates,
-    Description,
-    RunStep,
-)
+from rlx.lab.pictures import Candidates, Description, RunStep
 from rlx.lab.searching import (
     ACTIONS,
     DEPTH,

@@ -23,12 +23,7 @@ from rlx.lab.experiment import (
     runs_parameter,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Bars, Description, RunStep, SteppedRun
 from rlx.solvers.lab import occam
 from rlx.solvers.support.parameters import Real, Values, Whole
 

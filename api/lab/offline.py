@@ -40,14 +40,7 @@ from rlx.lab.layers import (
     telling_apart,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    Diagram,
-    RunStep,
-    SteppedRun,
-    TextTable,
-)
+from rlx.lab.pictures import Bars, Description, Diagram, RunStep, SteppedRun, TextTable
 from rlx.solvers.lab import least_squares, two_worlds
 from rlx.solvers.lab.least_squares import STOP_REWARD, enters, lspe
 from rlx.solvers.support.arrays import Floats

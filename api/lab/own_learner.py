@@ -24,12 +24,7 @@ from rlx.lab.curves import (
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Experiment, LearnerTask, Study
 from rlx.lab.learner_parameter import OwnLearner
-from rlx.lab.pictures import (
-    Description,
-    Diagram,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Description, Diagram, RunStep, SteppedRun
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import report

@@ -22,12 +22,7 @@ from rlx.lab.curves import (
 )
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import JointLimit, LearnerTask, Study, largest_exponent
-from rlx.lab.pictures import (
-    Candidates,
-    Description,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Candidates, Description, RunStep, SteppedRun
 from rlx.solvers.lab import needle
 from rlx.solvers.support.parameters import Values, Whole
 

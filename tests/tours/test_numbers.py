@@ -323,10 +323,10 @@ def regularisation(sooner, further, tuned):
     fast, slow = sooner.runs
     assert fast.values["eta"] == slow.values["eta"] and fast.row["phi"] < slow.row["phi"]
     sooner.says("η = 0.05", fast.values["eta"])
-    sooner.says("τ = 0.6 ● than with τ = 0.3 ■", fast.values["tau"], slow.values["tau"])
+    sooner.says("τ = 1 ● than with τ = 0.3 ■", fast.values["tau"], slow.values["tau"])
     for run in further.runs:
         assert near(run.row["slack"], -run.values["tau"] * run.target.multipliers, 1e-2)
-    further.says("by 0.66, and the slower run ■ by 0.31", *(-x.row["slack"] for x in further.runs))
+    further.says("by 1.25, and the slower run ■ by 0.31", *(-x.row["slack"] for x in further.runs))
     assert abs(tuned.run.row["slack"]) < 1e-9 and tuned.run.values["tau_dual"] == 0
     tuned.says("0.3% below", tuned.run.shortfall)
 
@@ -463,8 +463,7 @@ def offline(promise, moves, worlds, features, twice, rewards, errors, test, hori
     rewards.says("doubled 4 times", np.log2(values[0] / lab.r))
     rewards.says("1/16 makes the start worth 1", 1, 1 / lab.r, values[0])
     error = errors.step.pictures[-1].heights
-    for phrase in ("Errors double", "doubles the value doubles the error"):
-        errors.holds(phrase, near(error[:-1], 2 * error[1:]))
+    errors.holds("doubles the value doubles the error", near(error[:-1], 2 * error[1:]))
     errors.says("8 times", error[0] / error[-1])
     layers, flips = horizon.lab.curve("Samples", "N_star")
     means = (lab.d / 2) ** (-layers / 2)

@@ -29,15 +29,7 @@ from rlx.tui.kit.stepping import SteppedPage
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, STRONG, WARNING
 from rlx.tui.lab.candidates import column_count
 from rlx.tui.lab.charts import beside_cursor, fitted, with_cursor
-from rlx.tui.lab.keys import (
-    OWN_LEARNER,
-    PICKING,
-    REVEAL,
-    TAKE_OVER,
-    VIEWS,
-    WATCHING,
-    help_sections,
-)
+from rlx.tui.lab.keys import OWN_LEARNER, PICKING, REVEAL, TAKE_OVER, VIEWS, WATCHING, help_sections
 from rlx.tui.lab.panes import DescriptionPane, RunPane, TextPane, checks_lines
 from rlx.tui.lab.session import Moment, Session
 from rlx.tui.lab.settings import Settings

@@ -12,12 +12,7 @@ from rlx.lab.curves import LabNumber, chance_chart, measured, simulated, spaced
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import LinearQ, roll_out
-from rlx.lab.pictures import (
-    Bars,
-    Description,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Bars, Description, RunStep, SteppedRun
 from rlx.solvers.lab import design
 from rlx.solvers.lab.linear_q import LEAST_GAP
 from rlx.solvers.support.parameters import Values

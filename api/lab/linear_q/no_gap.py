@@ -20,14 +20,7 @@ from rlx.lab.curves import (
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, PROBE_QUERIES, LinearQ
-from rlx.lab.pictures import (
-    Candidates,
-    Description,
-    EpisodePath,
-    Illustration,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Candidates, Description, EpisodePath, Illustration, RunStep, SteppedRun
 from rlx.solvers.lab import design, linear_q, needle
 from rlx.solvers.support.parameters import Values
 

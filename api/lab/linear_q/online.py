@@ -19,13 +19,7 @@ from rlx.lab.curves import (
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, LinearQ
-from rlx.lab.pictures import (
-    Candidates,
-    Description,
-    EpisodePath,
-    RunStep,
-    SteppedRun,
-)
+from rlx.lab.pictures import Candidates, Description, EpisodePath, RunStep, SteppedRun
 from rlx.solvers.lab.linear_q import PREFERENCES, ActionElimination, online_ceiling
 from rlx.solvers.support.parameters import Values
 
