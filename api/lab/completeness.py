@@ -8,25 +8,21 @@ from rlx.export.chart import Chart
 from rlx.export.text import number
 from rlx.instances.lab import layered
 from rlx.instances.lab.certificate import Check, equal, positive
-from rlx.instances.lab.layered import Layered, X
+from rlx.instances.lab.layered import Layered
 from rlx.lab.curves import LabNumber, exact, growth_chart, measured, simulated
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_parameter
 from rlx.lab.layers import (
     HORIZON_LIMIT,
     SHAPE,
-    by_layer,
-    coin_rewards,
-    covered_features,
     deepest,
-    feature_row,
     fit_errors,
     fit_table,
-    moves_part,
+    layered_description,
     telling_apart,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Bars, Description, Diagram, RunStep, SteppedRun, TextTable
+from rlx.lab.pictures import Bars, Description, RunStep, SteppedRun
 from rlx.solvers.lab.least_squares import lsvi, variance
 from rlx.solvers.support.parameters import Real, Values
 
@@ -124,27 +120,11 @@ class Completeness(Study):
 
     def description(self) -> Description:
         k, horizon = self.k, self.horizon
-        hard, twin = layered.hard(k, horizon, r=1), layered.twin(k, horizon, r=1)
-        features = [
-            *covered_features(hard),
-            feature_row("hard φ(x)", f"= Σ φ(si, drop)/√{k}", hard.features[X, 0]),
-            feature_row("twin φ(x)", f"= Σ φ(si, drop)/{k}", twin.features[X, 0]),
-        ]
-        means = f"1/{number(1 / layered.coin_mean(k, horizon))}", f"{self.values['r']:g}"
-        at_x = (
-            by_layer(name, each.rewards[:, X])
-            for name, each in (("hard x", hard), ("twin x", twin))
-        )
-        return {
-            "Moves": moves_part(k, horizon),
-            "Rewards": [
-                Diagram([*coin_rewards(horizon), *at_x]),
-                f"There are two instances: hard has r = {means[0]}, and its twin r = {means[1]}.",
-            ],
-            "Features": [TextTable(features, "<")],
-            "Data": [f"n = {self.n:,} samples of each si and action in each layer, and none of x."],
-            "Task": ["Estimate the value of the start."],
-        }
+        units = {"hard x": layered.hard(k, horizon, r=1), "twin x": layered.twin(k, horizon, r=1)}
+        mean = f"1/{number(1 / layered.coin_mean(k, horizon))}"
+        hidden = f"The hard instance has r = {mean}, and its twin has r = {self.values['r']:g}."
+        parts = layered_description(units, hidden, self.n, "Estimate the value of the start.")
+        return {name: part for name, part in parts.items() if name != "Values"}
 
     def reason(self) -> str:
         return (
@@ -198,13 +178,19 @@ EXPERIMENT = Experiment(
     ),
     parameters=(
         *SHAPE,
-        Real("r", "The twin's last reward, and its start's value.", 0.5, low=0, high=1, step=0.1),
+        Real(
+            "r",
+            "The twin's last reward, and its start's value.",
+            0.5,
+            symbol="twin's r",
+            low=0,
+            high=1,
+            step=0.1,
+        ),
         learner_parameter("lsvi"),
         runs_parameter(1000),
     ),
     limits=(HORIZON_LIMIT,),
-    instance_labels={"d": "features d", "H": "horizon H", "r": "twin's r"},
-    learner_labels={"n": "samples n"},
     study=Completeness,
     proof="Under completeness every regression has a linear truth, whatever errors the later "
     "layers made, so errors add up instead of multiplying. In the twin the estimate at x is an "

@@ -3,7 +3,7 @@
 A chart lists its curves by importance, since a small one shows only the first few.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,21 @@ Direction = Literal["≤", "≥"]
 """How the quantity that is named stands to its bound."""
 
 
+WORDS = {
+    "ceiling": "any learner",
+    "lspe": "least squares",
+    "deviation": "least squares",
+    "optimal-test": "best test",
+    "N_star": "best test",
+    "N_floor": "by KL divergence",
+    "N_hoeffding": "by Hoeffding",
+    "Var Z": "best policy's score",
+    "worst noise": "mean at the worst noise",
+    "no expert": "queries instead",
+    "a and b": "needed in a and b",
+    "c": "needed in c",
+}
+"""What people are shown for those curves whose names in JSON and CSV do not explain themselves."""
 _BOUNDS = {"≤": "upper bound", "≥": "lower bound"}
 _READABLE_POINTS = 60
 """A curve with more points than this is known at every budget, and is only read off at others'."""
@@ -42,11 +57,13 @@ def estimate_text(value: float, error: float | None, direction: Direction | None
 class LabCurve(Series):
     name: str
     """The short name in JSON and CSV."""
-    words: str
-    """What it is, for people. The label adds how it is known."""
     kind: Kind
     runs: int | None = None
     direction: Direction | None = None
+
+    @property
+    def words(self) -> str:
+        return WORDS.get(self.name, self.name)
 
     @property
     def short_label(self) -> str:
@@ -92,57 +109,32 @@ def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) ->
     return LabNumber(key, label, mean, "simulated", error, estimate.runs)
 
 
-def exact(name: str, x: ArrayLike, y: ArrayLike, words: str = "") -> LabCurve:
-    return _curve(name, words, x, y, "line" if np.size(x) > 1 else "points", "exact")
+def exact(name: str, x: ArrayLike, y: ArrayLike) -> LabCurve:
+    style: Literal["line", "points"] = "line" if np.size(x) > 1 else "points"
+    return _labelled(LabCurve("", _floats(x), _floats(y), style, name=name, kind="exact"))
 
 
 def bound(
-    name: str,
-    x: ArrayLike,
-    y: ArrayLike,
-    words: str,
-    direction: Direction = "≤",
-    muted: bool = True,
+    name: str, x: ArrayLike, y: ArrayLike, direction: Direction = "≤", muted: bool = True
 ) -> LabCurve:
     """Muted curves all look alike, so a chart should have only one."""
-    return _curve(name, words, x, y, "guide" if muted else "line", "bound", direction)
+    style: Literal["guide", "line"] = "guide" if muted else "line"
+    xs, ys = _floats(x), _floats(y)
+    return _labelled(LabCurve("", xs, ys, style, name=name, kind="bound", direction=direction))
 
 
-def ceiling_curve(budgets: ArrayLike, successes: ArrayLike) -> LabCurve:
-    """The proved upper bound on the success of every learner."""
-    return bound("ceiling", budgets, successes, "any learner")
+def simulated(name: str, x: ArrayLike, estimate: Estimate) -> LabCurve:
+    points = LabCurve("", _floats(x), estimate.mean, "points", name=name, kind="simulated")
+    return _labelled(replace(points, error=estimate.error, runs=estimate.runs))
 
 
-def simulated(name: str, x: ArrayLike, estimate: Estimate, words: str = "") -> LabCurve:
-    return _curve(name, words, x, estimate.mean, "points", "simulated", estimate=estimate)
+def _floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, dtype=float)
 
 
-def _curve(
-    name: str,
-    words: str,
-    x: ArrayLike,
-    y: ArrayLike,
-    style: Literal["line", "points", "guide"],
-    kind: Kind,
-    direction: Direction | None = None,
-    estimate: Estimate | None = None,
-) -> LabCurve:
-    words = words or name
-    error, runs = (None, None) if estimate is None else (estimate.error, estimate.runs)
-    label = f"{words}, {provenance(kind, direction, runs)}"
-    xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    return LabCurve(
-        label,
-        xs,
-        ys,
-        style,
-        error,
-        name=name,
-        words=words,
-        kind=kind,
-        runs=runs,
-        direction=direction,
-    )
+def _labelled(curve: LabCurve) -> LabCurve:
+    known = provenance(curve.kind, curve.direction, curve.runs)
+    return replace(curve, label=f"{curve.words}, {known}")
 
 
 def curves_of(chart: Chart) -> list[LabCurve]:

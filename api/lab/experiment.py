@@ -26,9 +26,7 @@ from rlx.solvers.support.parameters import (
     with_defaults,
 )
 
-DELTA = Real(
-    "delta", "The chance that the bound may fail.", 0.05, symbol="δ", low=0, high=1, ends="()"
-)
+DELTA = Real("delta", "The chance that the bound may fail.", 0.05, low=0, high=1, ends="()")
 
 
 def runs_parameter(default: int) -> Whole:
@@ -38,7 +36,7 @@ def runs_parameter(default: int) -> Whole:
 
 def accuracy_parameter(default: float) -> Real:
     about = "The accuracy for which the sufficient sample size is stated."
-    return Real("eps", about, default, symbol="ε", low=1e-6, high=12)
+    return Real("eps", about, default, low=1e-6, high=12)
 
 
 def largest_exponent(base: int, most: int) -> int:
@@ -133,8 +131,6 @@ class Claim:
     exponential: bool
     given: tuple[tuple[str, Any], ...] = ()
     """The parameters with which it opens."""
-    learner_labels: Mapping[str, str] | None = None
-    """In place of the experiment's, if this claim's learners take other parameters."""
 
 
 @dataclass(frozen=True)
@@ -146,9 +142,7 @@ class Experiment:
     claim: str
     claims: tuple[Claim, ...]
     parameters: tuple[Parameter, ...]
-    instance_labels: Mapping[str, str]
-    learner_labels: Mapping[str, str]
-    """The parameters that the screen shows at first, in two panes, each by word and symbol."""
+    """The screen shows those with a `symbol`, such as `horizon H`, and the rest on request."""
     study: Callable[[Values, int], Study]
     """Takes the parameters' values and the seed."""
     proof: str
@@ -180,10 +174,10 @@ class Experiment:
         spec = shlex.quote(format_spec(self.name, self.parameters, values))
         return f"rlx limits {spec} --seed {seed}"
 
-    def claim_at(self, values: Values) -> Claim:
-        """The last of the claims that is about these values."""
+    def headline(self, values: Values) -> str:
+        """The headline of the last claim that is about these values."""
         fitting = [row for row in self.claims if all(values[k] == v for k, v in row.given)]
-        return fitting[-1]
+        return fitting[-1].headline
 
     def narrowed(self, name: str, values: Values) -> Parameter:
         """The parameter, within the limits that the values of the others leave it."""

@@ -72,12 +72,7 @@ class Imitation(Study):
         labels = horizon * self.counts
         curves = (
             exact("cloning", labels, [cloning_success(horizon, self.noise, n) for n in counts]),
-            bound(
-                "no expert",
-                labels,
-                [ceiling(self.tree.leaves, q) for q in labels],
-                "queries instead",
-            ),
+            bound("no expert", labels, [ceiling(self.tree.leaves, q) for q in labels]),
             exact("reading the states", labels, [best_success(self.noise, n) for n in counts]),
             simulated("cloning", labels, estimates["cloning"]),
         )
@@ -151,12 +146,20 @@ EXPERIMENT = Experiment(
     parameters=(
         ACTIONS,
         DEPTH,
-        Whole("n", "Walks of the expert; odd, so votes never tie.", 9, low=1, high=99, stride=2),
+        Whole(
+            "n",
+            "Walks of the expert; odd, so votes never tie.",
+            9,
+            symbol="walks n",
+            low=1,
+            high=99,
+            stride=2,
+        ),
         Real(
             "eta",
             "The chance of a flipped label; 0 when A is above 2.",
             0.2,
-            symbol="η",
+            symbol="noise η",
             low=0,
             high=_MOST_NOISE,
             step=0.05,
@@ -170,8 +173,6 @@ EXPERIMENT = Experiment(
             "eta", lambda v: {"high": _MOST_NOISE * (v["A"] == 2)}, "labels flip only if A = 2"
         ),
     ),
-    instance_labels={"A": "actions A", "H": "horizon H", "eta": "noise η"},
-    learner_labels={"n": "walks n"},
     study=Imitation,
     proof="The clone reaches the needle exactly when all H votes on the path are right. They are "
     "independent, so it succeeds with probability P(Bin(n, η) ≤ (n − 1)/2)^H. A vote errs with a "

@@ -106,17 +106,12 @@ class Importance(Study):
             simulated(name, late, Estimate(estimates[name].mean, errors, 1))
             for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other))
         ]
-        truth = exact("value", late, np.full(len(late), horizon), "true value")
+        truth = exact("value", late, np.full(len(late), horizon))
         depths = range(1, deepest(actions) + 1)
-        variances = exact(
-            "Var Z",
-            depths,
-            [importance.variance(h, actions, h) for h in depths],
-            "best policy's score",
-        )
+        variances = exact("Var Z", depths, [importance.variance(h, actions, h) for h in depths])
         limits = [self._bound(size) for size in sizes.tolist()]
         name = "Occam, vacuous" + " above H" * (limits[-1] <= horizon)
-        losses = (simulated("loss", sizes, estimates["loss"]), bound(name, sizes, limits, name))
+        losses = (simulated("loss", sizes, estimates["loss"]), bound(name, sizes, limits))
         against_size = Chart("", (), "episodes N", log_x=True, marks=(self.size,))
         return [
             growth_chart("Variance", (variances,), "variance", horizon),
@@ -215,18 +210,23 @@ EXPERIMENT = Experiment(
         ),
     ),
     parameters=(
-        Whole("A", "Actions.", 2, low=2, high=4),
-        Whole("H", "The horizon; A^H is at most 4,096.", 6, low=1, high=12),
-        Whole("S", "States on the ring.", 8, low=2, high=10**6),
-        Whole("N", "Episodes, each played with uniform actions.", 2000, low=1, high=10**5),
+        Whole("A", "Actions.", 2, symbol="actions A", low=2, high=4),
+        Whole("H", "The horizon; A^H is at most 4,096.", 6, symbol="horizon H", low=1, high=12),
+        Whole("S", "States on the ring.", 8, symbol="states S", low=2, high=10**6),
+        Whole(
+            "N",
+            "Episodes, each played with uniform actions.",
+            2000,
+            symbol="episodes N",
+            low=1,
+            high=10**5,
+        ),
         DELTA,
         accuracy_parameter(0.5),
         learner_parameter("uniform"),
         runs_parameter(200),
     ),
     limits=(DEPTH_LIMIT,),
-    instance_labels={"A": "actions A", "H": "horizon H", "S": "states S"},
-    learner_labels={"N": "episodes N"},
     study=Importance,
     proof="Uniform play follows a given policy with probability A^−H, which the weight A^H undoes. "
     "So the score Z has the policy's value V as its mean, and here Var Z = V²(A^H − 1). "

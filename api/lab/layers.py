@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rlx.export.text import number
-from rlx.instances.lab.layered import ACTIONS, Layered
+from rlx.instances.lab.layered import Layered, X
 from rlx.instances.lab.learner_oracles import Samples
 from rlx.lab.experiment import JointLimit, LearnerTask, largest_exponent
-from rlx.lab.pictures import Description, Diagram, Illustration, TextTable
+from rlx.lab.pictures import Description, Diagram, TextTable
 from rlx.solvers.lab import two_worlds
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Whole
@@ -24,81 +24,87 @@ def deepest(d: int) -> int:
 
 
 SHAPE = (
-    Whole("d", "Features; a layer has k = d/2 covered states.", 8, low=4, high=32, stride=2),
-    Whole("H", "The horizon; (d/2)^H is at most 2^20.", 4, low=2, high=20),
-    Whole("n", "Samples of each pair in each layer; N = d·n.", 25, low=1, high=10**7),
+    Whole(
+        "d",
+        "The number of features. The data cover d/2 states a layer.",
+        8,
+        symbol="features d",
+        low=4,
+        high=32,
+        stride=2,
+    ),
+    Whole(
+        "H", "The number of layers. (d/2)^H is at most 2^20.", 4, symbol="horizon H", low=2, high=20
+    ),
+    Whole(
+        "n",
+        "Samples of each of the d pairs in each layer.",
+        25,
+        symbol="samples n",
+        low=1,
+        high=10**7,
+    ),
 )
 HORIZON_LIMIT = JointLimit(
     "H", lambda v: {"high": deepest(v["d"])}, "(d/2)^H is at most 2^20 and d = {d}"
 )
 
 
-def _drawn_layers(horizon: int) -> list[int]:
-    """The first few and the last."""
-    return [*range(min(horizon, _LAYERS_DRAWN) - 1), horizon - 1]
+def layered_description(
+    instances: Mapping[str, Layered], hidden: str, repeats: int, task: str
+) -> Description:
+    """The parts that describe layered instances with the same moves.
+
+    `instances` are built with r = 1, so that their rewards are multiples of r. Each goes by the
+    name that its x gets in the tables. `hidden` says what r is.
+    """
+    first = next(iter(instances.values()))
+    k, last = len(first.features) - 1, len(first.rewards) - 1
+    layers = [*range(min(last, _LAYERS_DRAWN - 1)), last]
+    tips = ["→" if layer + 1 in layers else "…" for layer in layers[:-1]]
+
+    def in_r(name: str, multiples: Floats) -> str:
+        return _row(name, [{0: "0", 1: "r"}.get(x, f"{number(x, 3)} r") for x in multiples[layers]])
+
+    heading = _row("", [f"layer {layer}" for layer in layers])
+    graph = [
+        _row("", [*(f"(si)┬─stay───{tip}" for tip in tips), "(si)───→ end"]),
+        _row("", ["    └─drop─┐"] * len(tips)),
+        _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in tips), "(x)────→ end"]),
+    ]
+    rewards = [heading, _row("si", ["0"] * len(tips) + ["±1 coin, mean r"])]
+    rewards += [in_r(name, each.rewards[:, X]) for name, each in instances.items()]
+    drop, stay = (_vector(each, " for s1") for each in first.features[0])
+    features = [
+        ["φ(si, drop)", "= unit vector i", drop],
+        ["φ(si, stay)", f"= unit vector {k} + i", stay],
+    ]
+    for name, each in instances.items():
+        of_x = each.features[X, 0]
+        features.append([f"φ({name})", f"= Σ φ(si, drop)/{number(1 / of_x[0])}", _vector(of_x)])
+    return {
+        "Moves": [
+            Diagram([heading, *graph]),
+            f"Each layer has a state x, and k = {k} states si, for i = 1 to {k}. The action stay "
+            "keeps i, and drop leads to x. Both pay the same.",
+        ],
+        "Rewards": [Diagram(rewards)],
+        "Values": [Diagram([in_r(name, each.x_values()) for name, each in instances.items()])],
+        "Hidden": [hidden],
+        "Features": [TextTable(features, "<")],
+        "Data": [f"n = {repeats:,} samples of each si and action in each layer, and none of x."],
+        "Task": [task],
+    }
 
 
 def _row(name: str, cells: Sequence[str]) -> str:
     return f"{name:<8}" + "".join(cell.ljust(_COLUMN) for cell in cells).rstrip()
 
 
-def moves_part(k: int, horizon: int) -> list[Illustration]:
-    """The states and moves, with one row for all the states that the data cover."""
-    *early, last = _drawn_layers(horizon)
-    tips = ["→" if layer + 1 in (*early, last) else "…" for layer in early]
-    lines = [
-        _row("", [f"layer {layer}" for layer in (*early, last)]),
-        _row("", [*(f"(si)┬─stay───{tip}" for tip in tips), "(si)───→ end"]),
-        _row("", ["    └─drop─┐"] * len(early)),
-        _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in tips), "(x)────→ end"]),
-    ]
-    states = f"Each layer has a state x, and k = {k} states si, for i = 1 to {k}."
-    return [
-        Diagram(lines),
-        f"{states} The action stay keeps i, and drop leads to x. Both pay the same.",
-    ]
-
-
-def by_layer(name: str, multiples: Floats) -> str:
-    """A row of a diagram with a multiple of r for each layer."""
-    shown = multiples[_drawn_layers(len(multiples))]
-    return _row(name, ["0" if x == 0 else "r" if x == 1 else f"{number(x, 3)} r" for x in shown])
-
-
-def coin_rewards(horizon: int) -> list[str]:
-    """The first rows of a diagram of rewards: the layers, and what the covered states pay."""
-    layers = _drawn_layers(horizon)
-    paid = ["0"] * (len(layers) - 1) + ["±1 coin, mean r"]
-    return [_row("", [f"layer {layer}" for layer in layers]), _row("at si", paid)]
-
-
-def feature_row(name: str, formula: str, vector: Floats) -> list[str]:
-    """A row of a table of features. The vector is written out if it is short."""
-    return [name, formula, _vector_text(vector)]
-
-
-def _vector_text(vector: Floats) -> str:
-    """The vector written out, or nothing if two of them would not fit in a row."""
+def _vector(vector: Floats, remark: str = "") -> str:
+    """The vector written out, or nothing if it is too long for its row."""
     entries = " ".join({0.5: "½", 0.25: "¼"}.get(x, number(x, 2)) for x in vector.tolist())
-    return f"({entries})" if len(entries) <= 24 else ""
-
-
-def all_features(instance: Layered) -> Description:
-    """A part with the features of every pair, if they are short enough to write out."""
-    *covered, of_x = [list(map(_vector_text, state)) for state in instance.features]
-    rows = [[f"s{index + 1}", *state] for index, state in enumerate(covered)]
-    table = TextTable([["", *ACTIONS], *rows, ["x", *of_x]], "<")
-    return {"All of φ": [table]} if all(of_x) else {}
-
-
-def covered_features(instance: Layered) -> list[list[str]]:
-    """The rows of a table of features for the pairs in the data."""
-    k = len(instance.features) - 1
-    rows = [
-        feature_row("φ(si, drop)", "= unit vector i", instance.features[0, 0]),
-        feature_row("φ(si, stay)", f"= unit vector {k} + i", instance.features[0, 1]),
-    ]
-    return [[name, formula, vector and f"{vector} for s1"] for name, formula, vector in rows]
+    return f"({entries}){remark}" if len(entries) <= 24 else ""
 
 
 def fit_table(reached: int, fits: Mapping[str, tuple[Floats, Floats]]) -> TextTable:

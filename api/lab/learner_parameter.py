@@ -51,4 +51,6 @@ class Learner(Parameter):
 def learner_parameter(*choices: str) -> Learner:
     """The first is the default."""
     about = "The learner whose run you step through. Type file.py:Name for your own."
-    return Learner("learner", about, choices[0], choices=choices)
+    return Learner(
+        "learner", about, choices[0], symbol="learner" * (len(choices) > 1), choices=choices
+    )

@@ -66,14 +66,9 @@ class LinearPolicyStudy(TreeSearch):
     def charts(self, estimates: Estimates) -> list[Chart]:
         most = mistake_bound(MARGIN)
         curves = (
-            exact(
-                "queries for 90%",
-                _DEPTHS,
-                [queries_for_90(2 ** int(h)) for h in _DEPTHS],
-                "queries to search",
-            ),
-            simulated("total mistakes", _DEPTHS, estimates["mistakes"], "mistakes when told"),
-            bound(f"{most}H", _DEPTHS, most * _DEPTHS, "mistakes when told"),
+            exact("queries for 90%", _DEPTHS, [queries_for_90(2 ** int(h)) for h in _DEPTHS]),
+            simulated("total mistakes", _DEPTHS, estimates["mistakes"]),
+            bound("total mistakes", _DEPTHS, most * _DEPTHS),
         )
         growth = growth_chart("Searching and being told", curves, "count", self.tree.horizon)
         return [self.success_chart(estimates), growth]
@@ -168,14 +163,12 @@ EXPERIMENT = Experiment(
         ),
     ),
     parameters=(
-        Whole("H", "The binary tree's depth.", 8, low=2, high=_DEEPEST),
+        Whole("H", "The binary tree's depth.", 8, symbol="horizon H", low=2, high=_DEEPEST),
         QUERIES,
         learner_parameter("sweep", "random", "perceptron"),
         runs_parameter(1000),
     ),
     limits=(QUERY_LIMIT,),
-    instance_labels={"H": "horizon H"},
-    learner_labels={"learner": "learner", "q": "queries q"},
     study=LinearPolicyStudy,
     proof="The features and the small rewards are the same for every hidden leaf, so they tell "
     "nothing, and every other path loses at least 1/2. The needle's bound (q + 1)/2^H therefore "

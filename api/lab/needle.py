@@ -132,8 +132,6 @@ EXPERIMENT = Experiment(
         runs_parameter(1000),
     ),
     limits=(DEPTH_LIMIT, QUERY_LIMIT),
-    instance_labels={"A": "actions A", "H": "horizon H"},
-    learner_labels={"learner": "learner", "q": "queries q"},
     study=Needle,
     proof="Fix the learner's coin flips and answer 0 to everything. It then queries at most q "
     "leaves and names one more. If the hidden leaf is none of these q + 1, the real run is this "

@@ -85,13 +85,10 @@ class Occam(Study):
         noises = np.append(_NOISES, self.instance.noise)
         means = np.array([(0.5 - noises) * occam.p_wrong(hypotheses, noises, n) for n in sizes])
         return (
-            exact("mean", sizes, means[:, -1], "mean"),
-            exact("worst noise", sizes, means[:, :-1].max(axis=1), "mean at the worst noise"),
+            exact("mean", sizes, means[:, -1]),
+            exact("worst noise", sizes, means[:, :-1].max(axis=1)),
             bound(
-                "Occam",
-                sizes,
-                [occam.bound(hypotheses, self.values["delta"], n) for n in sizes],
-                "Occam",
+                "Occam", sizes, [occam.bound(hypotheses, self.values["delta"], n) for n in sizes]
             ),
         )
 
@@ -172,10 +169,27 @@ EXPERIMENT = Experiment(
         ),
     ),
     parameters=(
-        Whole("K", "Hypotheses; number j predicts bit j.", 16, low=2, high=64),
-        Whole("bits", "Bits of an input, at least K, so |X| = 2^bits.", 64, low=2, high=1024),
-        Real("eta", "The chance of a flipped label.", 0.4, symbol="η", low=0, high=0.49, step=0.01),
-        Whole("N", "Examples.", 400, low=1, high=5000),
+        Whole(
+            "K", "Hypotheses; number j predicts bit j.", 16, symbol="hypotheses K", low=2, high=64
+        ),
+        Whole(
+            "bits",
+            "Bits of an input, at least K, so |X| = 2^bits.",
+            64,
+            symbol="input bits",
+            low=2,
+            high=1024,
+        ),
+        Real(
+            "eta",
+            "The chance of a flipped label.",
+            0.4,
+            symbol="noise η",
+            low=0,
+            high=0.49,
+            step=0.01,
+        ),
+        Whole("N", "Examples.", 400, symbol="examples N", low=1, high=5000),
         DELTA,
         accuracy_parameter(0.1),
         learner_parameter("erm"),
@@ -184,8 +198,6 @@ EXPERIMENT = Experiment(
     limits=(
         JointLimit("bits", lambda v: {"low": v["K"]}, "each of K = {K} hypotheses reads its own"),
     ),
-    instance_labels={"K": "hypotheses K", "bits": "input bits", "eta": "noise η"},
-    learner_labels={"N": "examples N"},
     study=Occam,
     proof="By Hoeffding's inequality one hypothesis' empirical error strays from its true error by "
     "more than √(ln(2K/δ)/(2N)) with probability at most δ/K. So with probability 1 − δ none of "

@@ -8,12 +8,11 @@ from rlx.export.chart import Chart
 from rlx.export.text import number
 from rlx.instances.lab import layered
 from rlx.instances.lab.certificate import Check
-from rlx.instances.lab.layered import X
 from rlx.lab.curves import (
+    WORDS,
     LabCurve,
     LabNumber,
     bound,
-    ceiling_curve,
     chance_chart,
     exact,
     growth_chart,
@@ -28,26 +27,20 @@ from rlx.lab.experiment import Claim, Experiment, LearnerTask, Study, runs_param
 from rlx.lab.layers import (
     HORIZON_LIMIT,
     SHAPE,
-    all_features,
-    by_layer,
-    coin_rewards,
-    covered_features,
     deepest,
-    feature_row,
     fit_errors,
     fit_table,
-    moves_part,
+    layered_description,
     telling_apart,
 )
 from rlx.lab.learner_parameter import learner_parameter
-from rlx.lab.pictures import Bars, Description, Diagram, RunStep, SteppedRun, TextTable
+from rlx.lab.pictures import Bars, Description, RunStep, SteppedRun
 from rlx.solvers.lab import least_squares, two_worlds
 from rlx.solvers.lab.least_squares import STOP_REWARD, enters, lspe
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Choice, Values
 
 _LEARNERS = ("optimal-test", "lspe")
-_WORDS = {"optimal-test": "best test", "lspe": "least squares"}
 _SIZE = "samples a layer N"
 
 
@@ -96,12 +89,12 @@ class Offline(Study):
 
     @cached_property
     def _ceiling(self) -> LabCurve:
-        return ceiling_curve(self.sizes, [two_worlds.ceiling(n, self.r) for n in self.sizes])
+        return bound("ceiling", self.sizes, [two_worlds.ceiling(n, self.r) for n in self.sizes])
 
     @cached_property
     def _power(self) -> LabCurve:
         powers = [two_worlds.power(size, self.r) for size in self.sizes.tolist()]
-        return exact("optimal-test", self.sizes, powers, "best test")
+        return exact("optimal-test", self.sizes, powers)
 
     @cached_property
     def _lspe_success(self) -> Floats:
@@ -117,12 +110,9 @@ class Offline(Study):
         """The mean loss of the first choice, in a uniformly drawn world."""
         return (
             exact(
-                "optimal-test",
-                self.sizes,
-                STOP_REWARD * (two_worlds.ERROR + 1 - self._power.y) / 2,
-                "best test",
+                "optimal-test", self.sizes, STOP_REWARD * (two_worlds.ERROR + 1 - self._power.y) / 2
             ),
-            exact("lspe", self.sizes, STOP_REWARD * (1 - self._lspe_success), "least squares"),
+            exact("lspe", self.sizes, STOP_REWARD * (1 - self._lspe_success)),
         )
 
     @cached_property
@@ -130,11 +120,9 @@ class Offline(Study):
         depths = range(2, deepest(self.d) + 1)
         means = [layered.coin_mean(self.k, depth) for depth in depths]
         return (
-            exact("N_star", depths, list(map(two_worlds.least_coins, means)), "best test"),
-            bound(
-                "N_floor", depths, list(map(two_worlds.necessary, means)), "by KL", "≥", muted=False
-            ),
-            bound("N_hoeffding", depths, list(map(two_worlds.sufficient, means)), "by Hoeffding"),
+            exact("N_star", depths, list(map(two_worlds.least_coins, means))),
+            bound("N_floor", depths, list(map(two_worlds.necessary, means)), "≥", muted=False),
+            bound("N_hoeffding", depths, list(map(two_worlds.sufficient, means))),
         )
 
     def figures(self, estimates: Estimates) -> list[LabNumber]:
@@ -166,18 +154,15 @@ class Offline(Study):
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         errors = (
-            exact("deviation", self.layers, self.deviations, "least squares"),
-            simulated("lspe", self.layers, estimates["squares"].root(), "least squares"),
+            exact("deviation", self.layers, self.deviations),
+            simulated("lspe", self.layers, estimates["squares"].root()),
         )
-        powers = (
-            self._power,
-            simulated("optimal-test", self.sizes, estimates["power"], "best test"),
-        )
+        powers = (self._power, simulated("optimal-test", self.sizes, estimates["power"]))
         marks, levels = (self.size,), (("90%", 0.9),)
         successes = (
             self._ceiling,
-            exact("lspe", self.sizes, self._lspe_success, "least squares"),
-            simulated("lspe", self.sizes, estimates["lspe right"], "least squares"),
+            exact("lspe", self.sizes, self._lspe_success),
+            simulated("lspe", self.sizes, estimates["lspe right"]),
         )
         charts = [
             chance_chart("Success", successes, _SIZE, self.size, log_x=True),
@@ -195,10 +180,7 @@ class Offline(Study):
             growth_chart("Samples needed", self._needs, _SIZE, self.horizon),
         ]
         if self.values["control"]:
-            runs = [
-                simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD), _WORDS[n])
-                for n in _LEARNERS
-            ]
+            runs = [simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD)) for n in _LEARNERS]
             losses = (*self._losses, *runs)
             charts.insert(
                 1, Chart("Loss in control", losses, _SIZE, "mean loss", True, marks=marks)
@@ -206,29 +188,15 @@ class Offline(Study):
         return charts
 
     def description(self) -> Description:
-        k, unit = self.k, layered.hard(self.k, self.horizon, r=1)
-        of_x = f"= Σ φ(si, drop)/√{k}"
-        features = [*covered_features(unit), feature_row("φ(x, either)", of_x, unit.features[X, 0])]
+        hidden = (
+            f"Either r = 0 (world 0) or r = 1/{number(1 / self.r)} (world 1), so the start is "
+            "worth 0 or 1. In each layer, every policy's Q is linear in φ."
+        )
         task = "Estimate the value of the start, to within less than 1/2."
         if self.values["control"]:
             task = "Choose between a sure 0.5 and entering at the start."
-        rewards = [*coin_rewards(self.horizon), by_layer("at x", unit.rewards[:, X])]
-        return {
-            "Moves": moves_part(k, self.horizon),
-            "Rewards": [Diagram(rewards)],
-            "Values": [Diagram([by_layer("of x", unit.x_values())])],
-            "Hidden": [
-                f"Either r = 0 (world 0) or r = 1/{number(1 / self.r)} (world 1), so the start is "
-                "worth 0 or 1, under every policy."
-            ],
-            "Features": [
-                TextTable(features, "<"),
-                f"In each layer, every policy's Q is linear in these d = {self.d} features.",
-            ],
-            "Data": [f"n = {self.n:,} samples of each si and action in each layer, and none of x."],
-            "Task": [task],
-            **all_features(unit),
-        }
+        unit = layered.hard(self.k, self.horizon, r=1)
+        return layered_description({"x": unit}, hidden, self.n, task)
 
     def reason(self) -> str:
         success = number(two_worlds.ceiling(self.size, self.r), 3)
@@ -273,7 +241,7 @@ class Offline(Study):
     def _choices(self, verdicts: tuple[bool, bool]) -> str:
         losses = [STOP_REWARD * (entered != self.values["world"]) for entered in verdicts]
         told = [
-            f"{_WORDS[name].capitalize()} {'enters' if entered else 'stops'} and loses {loss:g}."
+            f"{WORDS[name].capitalize()} {'enters' if entered else 'stops'} and loses {loss:g}."
             for name, entered, loss in zip(_LEARNERS, verdicts, losses, strict=True)
         ]
         return f"Take 0.5 and stop, or enter? {' '.join(told)}"
@@ -303,24 +271,24 @@ EXPERIMENT = Experiment(
     ),
     parameters=(
         *SHAPE,
-        Choice("world", "The start's true value in the run that you step.", 1, choices=(0, 1)),
+        Choice(
+            "world",
+            "The start's true value in the run that you step.",
+            1,
+            symbol="true world",
+            choices=(0, 1),
+        ),
         Choice(
             "control",
             "Adds a first choice: take 0.5 and stop, or enter.",
             False,
+            symbol="control",
             choices=(False, True),
         ),
         learner_parameter("lspe"),
         runs_parameter(1000),
     ),
     limits=(HORIZON_LIMIT,),
-    instance_labels={
-        "d": "features d",
-        "H": "horizon H",
-        "world": "true world",
-        "control": "control",
-    },
-    learner_labels={"n": "samples n"},
     study=Offline,
     proof="The worlds' data differ only in the coins' mean, and an error below 1/2 tells them "
     "apart. To be right 90% of the time in both, the coins' divergence −(N/2) ln(1 − r²) must "

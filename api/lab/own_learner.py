@@ -14,7 +14,7 @@ from rlx.instances.user_code import load_object
 from rlx.lab.curves import (
     LabCurve,
     LabNumber,
-    ceiling_curve,
+    bound,
     chance_chart,
     measured,
     simulated,
@@ -100,7 +100,7 @@ class WithOwnLearner(Study):
     @cached_property
     def _ceiling(self) -> tuple[LabCurve, ...]:
         ceiling, budgets = self._task.ceiling, self._budgets.tolist()
-        return () if ceiling is None else (ceiling_curve(budgets, list(map(ceiling, budgets))),)
+        return () if ceiling is None else (bound("ceiling", budgets, list(map(ceiling, budgets))),)
 
     def charts(self, estimates: Estimates) -> list[Chart]:
         task, name = self._task, self._own.name.rpartition(":")[2]

@@ -78,7 +78,7 @@ class Report(Tabular, Readable):
         """The claim and its numbers. `details` adds every check, and the points of the charts."""
         checks = self.checks_table() if details or not self.passed else None
         return [
-            Section(self.experiment.claim_at(self.params).headline),
+            Section(self.experiment.headline(self.params)),
             Section(self.reason),
             Section("", self.figures_table()),
             Section(f"The assumptions were measured on this instance: {self.verdict}.", checks),

@@ -10,16 +10,7 @@ from rlx.export.chart import Chart
 from rlx.export.text import number
 from rlx.instances.lab.learner_oracles import TreeQueries
 from rlx.instances.lab.tree import NeedleTree, TreeOracle
-from rlx.lab.curves import (
-    LabNumber,
-    ceiling_curve,
-    chance_chart,
-    exact,
-    measured,
-    simulated,
-    spaced,
-    upper,
-)
+from rlx.lab.curves import LabNumber, bound, chance_chart, exact, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import JointLimit, LearnerTask, Study, largest_exponent
 from rlx.lab.pictures import Candidates, Description, RunStep, SteppedRun
@@ -38,9 +29,23 @@ def deepest(actions: int) -> int:
     return largest_exponent(actions, MOST_LEAVES)
 
 
-ACTIONS = Whole("A", "Actions at each node.", 2, low=2, high=5)
-DEPTH = Whole("H", "The tree's depth; it has A^H leaves, at most 4,096.", 8, low=1, high=12)
-QUERIES = Whole("q", "The budget of queries, at most one a leaf.", 127, low=0, high=MOST_LEAVES)
+ACTIONS = Whole("A", "Actions at each node.", 2, symbol="actions A", low=2, high=5)
+DEPTH = Whole(
+    "H",
+    "The tree's depth; it has A^H leaves, at most 4,096.",
+    8,
+    symbol="horizon H",
+    low=1,
+    high=12,
+)
+QUERIES = Whole(
+    "q",
+    "The budget of queries, at most one a leaf.",
+    127,
+    symbol="queries q",
+    low=0,
+    high=MOST_LEAVES,
+)
 DEPTH_LIMIT = JointLimit(
     "H", lambda v: {"high": deepest(v["A"])}, "A^H is at most 4,096 and A = {A}"
 )
@@ -74,7 +79,7 @@ class TreeSearch(Study):
         self.budget: int = values["q"]
         self.budgets = spaced(0, self.leaves, 9, self.budget)
         every = range(self.leaves + 1)
-        self._ceiling = ceiling_curve(every, [needle.ceiling(self.leaves, q) for q in every])
+        self._ceiling = bound("ceiling", every, [needle.ceiling(self.leaves, q) for q in every])
         self._random = exact(
             "random", every, [needle.random_success(self.leaves, q) for q in every]
         )

@@ -60,7 +60,7 @@ def _offline(d: int, H: int, world: int, criterion: Criterion) -> Model:
     for layer, state, action in np.ndindex(H, k + 1, 2):
         pair, mean = (
             (f"({layer}, {names[state]})", layered.ACTIONS[action]),
-            instance.rewards[layer, state],
+            instance.rewards.item(layer, state),
         )
         if layer < H - 1:
             edges.append((*pair, f"({layer + 1}, {names[instance.moves[state, action]]})", 1, mean))

@@ -84,7 +84,7 @@ def test_an_own_learner_is_typed_stepped_mended_and_copied(tmp_path, monkeypatch
     path.write_text("def first(oracle):\n    oracle.query(2, 0, 1)\n    return 0\n")
 
     async def script(pilot):
-        await press(pilot, ["p", *["down"] * 2, "enter"], ["backspace"] * 5)
+        await press(pilot, ["p", *["down"] * 3, "enter"], ["backspace"] * 5)
         await press(pilot, typed("my own.py:first"), ["enter", "escape"], "n")
         text = screen_text(pilot.app)
         assert "query(2, 0, 1) → " in text
@@ -163,9 +163,9 @@ def test_joint_limits_in_the_form():
     async def script(pilot):
         await press(pilot, ["2", "p", "down", "left", "left"])
         assert "q = 64" in screen_text(pilot.app)
-        await press(pilot, ["down", "down", "9", "9", "enter"])
+        await press(pilot, ["down", "9", "9", "enter"])
         assert "to 64" in " ".join(row[1:27].strip() for row in screen_text(pilot.app).split("\n"))
-        await press(pilot, ["escape", "up", "up", "right"])
+        await press(pilot, ["escape", "up", "right"])
         assert re.search("queries q +127", screen_text(pilot.app))
 
     drive(opened("needle"), script)

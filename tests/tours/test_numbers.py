@@ -326,7 +326,7 @@ def regularisation(sooner, further, tuned):
     sooner.says("τ = 1 ● than with τ = 0.3 ■", fast.values["tau"], slow.values["tau"])
     for run in further.runs:
         assert near(run.row["slack"], -run.values["tau"] * run.target.multipliers, 1e-2)
-    further.says("by 1.25, and the slower run ■ by 0.31", *(-x.row["slack"] for x in further.runs))
+    further.says("by 1.05, and the slower run ■ by 0.31", *(-x.row["slack"] for x in further.runs))
     assert abs(tuned.run.row["slack"]) < 1e-9 and tuned.run.values["tau_dual"] == 0
     tuned.says("0.3% below", tuned.run.shortfall)
 

@@ -323,7 +323,7 @@ class ExperimentScreen(SteppedPage[Moment]):
             self._why.set_text("The runs stopped: o tries again", str(problem), is_bad=True)
         elif self._moment is not None:
             self._why.set_text("Why", self._moment.reason)
-        self.update_header(self.experiment.claim_at(self._session.settings.values).headline)
+        self.update_header(self.experiment.headline(self._session.settings.values))
         self.arrange_panes()
 
     def _fit_chart(self, chart: Chart, width: int, height: int) -> Chart:

@@ -9,8 +9,6 @@ from rlx.lab.experiment import Experiment
 from rlx.solvers.support.parameters import Values
 from rlx.tui.kit.form import Field
 
-_MINOR_LABELS = {"delta": "risk δ", "eps": "accuracy ε", "n": "rollouts n"}
-
 
 class Settings:
     """It keeps what the user asked for, so a value that a joint limit changed can come back."""
@@ -25,18 +23,15 @@ class Settings:
         return Settings(self.experiment, self._asked | {name: value}, self.seed)
 
     def fields(self, change: Callable[[str, Any], None]) -> list[Field]:
-        """The panes Instance and Learner. A parameter that has no label shows only on request."""
-        experiment, fields = self.experiment, []
-        of_learner = experiment.claim_at(self.values).learner_labels or experiment.learner_labels
-        labels = {**experiment.instance_labels, **of_learner}
-        first = {next(iter(experiment.instance_labels)): "Instance"}
-        first[next(iter(of_learner))] = "Learner"
-        values = self.values | {SEED.name: self.seed}
-        for name in (*labels, *(name for name in values if name not in labels)):
-            parameter = SEED if name == SEED.name else experiment.narrowed(name, self.values)
-            label = labels.get(name) or _MINOR_LABELS.get(name, name)
-            heading, minor = first.get(name, ""), name not in labels
-            fields.append(
-                Field(parameter, values[name], partial(change, name), heading, label, minor)
+        """Each parameter, within the limits that the others leave it, and then the seed."""
+        own = [(self.experiment.narrowed(k, self.values), v) for k, v in self.values.items()]
+        return [
+            Field(
+                each,
+                value,
+                partial(change, each.name),
+                heading="" if index else "Parameters",
+                minor=not each.symbol,
             )
-        return fields
+            for index, (each, value) in enumerate([*own, (SEED, self.seed)])
+        ]

@@ -46,7 +46,6 @@ EXPERIMENT = Experiment(
             "poly(d, H)",
             False,
             (("setting", "c"),),
-            {"learner": "learner", "n": "rollouts n"},
         ),
     ),
     parameters=(
@@ -54,10 +53,17 @@ EXPERIMENT = Experiment(
             "setting",
             "a: a simulator but no gap. b: a gap but no simulator. c: both.",
             "b",
+            symbol="setting",
             choices=tuple(SETTINGS),
         ),
-        Choice("m", "Actions, one of which is the hidden best one.", 1024, choices=ACTION_COUNTS),
-        Whole("H", "The horizon.", 30, low=2, high=40),
+        Choice(
+            "m",
+            "Actions, one of which is the hidden best one.",
+            1024,
+            symbol="actions m",
+            choices=ACTION_COUNTS,
+        ),
+        Whole("H", "The horizon.", 30, symbol="horizon H", low=2, high=40),
         Whole(
             "budget",
             "Queries in a; episodes, up to 2,000, in b; in c, your own learner's queries.",
@@ -70,9 +76,10 @@ EXPERIMENT = Experiment(
         runs_parameter(500),
     ),
     limits=(
+        JointLimit("n", lambda v: {"symbol": "rollouts n" * (v["setting"] == "c")}, ""),
         JointLimit(
             "budget",
-            lambda v: {"high": SETTINGS[v["setting"]].MOST_BUDGET},
+            lambda v: SETTINGS[v["setting"]].BUDGET,
             "it counts episodes in setting {setting}",
         ),
         JointLimit(
@@ -81,8 +88,6 @@ EXPERIMENT = Experiment(
             "the setting is {setting}",
         ),
     ),
-    instance_labels={"setting": "setting", "m": "actions m", "H": "horizon H"},
-    learner_labels={"learner": "learner", "budget": "budget"},
     study=_study,
     proof="The claims and the leaking graph are the papers'. The two bounds, with their "
     "constants, are rlx's own. Compare with a world that has no a*. A learner "

@@ -1,5 +1,7 @@
 """Setting (a): a generative model of the shrinking tree."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from rlx.export.chart import Chart
@@ -7,16 +9,7 @@ from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import ShrinkingOracle
 from rlx.instances.lab.learner_oracles import ShrinkingQueries
-from rlx.lab.curves import (
-    LabNumber,
-    ceiling_curve,
-    chance_chart,
-    exact,
-    measured,
-    simulated,
-    spaced,
-    upper,
-)
+from rlx.lab.curves import LabNumber, bound, chance_chart, exact, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, PROBE_QUERIES, LinearQ
@@ -27,6 +20,7 @@ from rlx.solvers.support.parameters import Values
 
 class NoGapSetting(LinearQ):
     LEARNERS = ("sweep", "probe")
+    BUDGET: ClassVar[Values] = {"symbol": "queries"}
 
     def __init__(self, values: Values, seed: int) -> None:
         super().__init__(values, seed)
@@ -64,7 +58,7 @@ class NoGapSetting(LinearQ):
         probe = self._probe(estimates)
         point = Estimate(np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs)
         curves = (
-            ceiling_curve(budgets, [self._ceiling(each) for each in budgets]),
+            bound("ceiling", budgets, [self._ceiling(each) for each in budgets]),
             simulated("sweep", self.budgets, estimates["sweep"]),
             simulated("probe", [PROBE_QUERIES], point),
             exact("sweep", budgets, [needle.ceiling(self.m, each) for each in budgets]),

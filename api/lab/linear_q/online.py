@@ -1,5 +1,7 @@
 """Setting (b): episodes on the leaking graph."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from rlx.export.chart import Chart
@@ -7,15 +9,7 @@ from rlx.export.text import number
 from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import OnlineOracle, OnlineStep
 from rlx.instances.lab.learner_oracles import GraphEpisodes
-from rlx.lab.curves import (
-    LabNumber,
-    ceiling_curve,
-    chance_chart,
-    measured,
-    simulated,
-    spaced,
-    upper,
-)
+from rlx.lab.curves import LabNumber, bound, chance_chart, measured, simulated, spaced, upper
 from rlx.lab.estimates import Estimates, Outcomes, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, LinearQ
@@ -31,7 +25,7 @@ _LEARNERS = {
 
 class OnlineSetting(LinearQ):
     LEARNERS = tuple(PREFERENCES)
-    MOST_BUDGET = 2000
+    BUDGET: ClassVar[Values] = {"symbol": "episodes", "high": 2000}
 
     def __init__(self, values: Values, seed: int) -> None:
         super().__init__(values, seed)
@@ -64,7 +58,7 @@ class OnlineSetting(LinearQ):
     def success_chart(self, estimates: Estimates) -> Chart:
         every = range(self.budgets[-1] + 1)
         curves = (
-            ceiling_curve(every, list(map(self._ceiling, every))),
+            bound("ceiling", every, list(map(self._ceiling, every))),
             *(simulated(name, self.budgets, estimates[name]) for name in PREFERENCES),
         )
         return chance_chart("Success", curves, "episodes", self.budget)

@@ -65,15 +65,16 @@ def cost_chart() -> Chart:
         for d in sizes
     ]
     curves = (
-        bound("a and b", sizes, needed, "needed in a and b", "≥", muted=False),
-        bound("c", sizes, [design.samples_enough(d, d) for d in sizes], "needed in c", muted=False),
+        bound("a and b", sizes, needed, "≥", muted=False),
+        bound("c", sizes, [design.samples_enough(d, d) for d in sizes], muted=False),
     )
     return Chart("Cost", curves, "size d = H", "samples for 50% success", log_y=True)
 
 
 class LinearQ(Study):
     LEARNERS: ClassVar[tuple[str, ...]]
-    MOST_BUDGET: ClassVar[int] = 10**6
+    BUDGET: ClassVar[Values] = {}
+    """What this setting changes in the declaration of the parameter `budget`."""
 
     def __init__(self, values: Values, seed: int) -> None:
         super().__init__(values, seed)
