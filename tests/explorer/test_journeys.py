@@ -39,7 +39,8 @@ from rlx.tui.explorer.seed_bands import SeedBand
 
 EDGES = "state,action,next_state,probability,reward,risk\n"
 EDGES += "[/b],go,end,1,2,1\n[/b],=1+1,[/b],1,0.1,0\nlost \x1b[31m,go,end,1,0,0\n"
-SWEEP, FRONTIER = ["4", "4"], ["3", "3"]
+SWEEP = ["4", "4"]
+ORBIT, BUDGET = (("t", typed(title), "enter") for title in ("The orbit", "A budget"))
 
 
 def after(*keys, spec="chain", size=(80, 24), **options):
@@ -388,14 +389,14 @@ def test_whatever_looks_clickable_is(target, shown):
 
 def test_tours_and_other_models_do_not_lose_the_users_work():
     app = ExplorerApp(Opening("tree", tours=offered_tours))
-    two_tours = "t", "down", "enter", "n", "escape", "t", "down", "enter", "escape"
-    text_after(app, "]", "c", *two_tours, "U", "i", "enter", "N", "t", "enter")
+    two_tours = *ORBIT, "n", "escape", *ORBIT, "escape"
+    text_after(app, "]", "c", *two_tours, "U", "i", "enter", "N", *BUDGET)
     app.keep(unasked=False)
     kept = [reopen(path) for path in left_explorations()]
     assert [(each.source.spec, each.t, len(each.runs)) for each in kept] == [
         ("chain", 10, 2),
         ("tree", 100, 2),
-        ("chain", 301, 1),
+        ("chain", 1, 1),
         ("tree", 100, 2),
     ]
 
@@ -410,11 +411,11 @@ def test_the_command_on_screen_can_be_pasted_as_it_stands():
 
 def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
     app = ExplorerApp(Opening(tours=offered_tours))
-    text_after(app, "t", "down", "enter", "escape", "N")
+    text_after(app, *ORBIT, "escape", "N")
     app.keep(unasked=False)
     (kept,) = left_explorations()
     look = ExplorerApp(Opening(str(kept)))
-    assert "t = 310 " in text_after(look, "4")
+    assert "t = 10 " in text_after(look, "4")
     look.keep(unasked=False)
     assert left_explorations() == [kept]
 
@@ -435,8 +436,8 @@ def exploration_after(*keys, **options):
         ["r", "U", "U"],
         ["p", to_field("method"), "right", "right", "escape", "U"],
         ["p", to_field("gamma"), "left", "left", "escape"],
-        ["t", "enter", "enter", "n", "escape"],
-        ["t", "enter", "c", "enter", "escape", "U"],
+        [*BUDGET, "enter", "n", "escape"],
+        [*BUDGET, "c", "enter", "escape", "U"],
         ["p", to_field("instance"), "right", "right", "escape", "U"],
     ],
 )
@@ -451,12 +452,12 @@ def test_undo_brings_back_a_restart_that_was_stepped():
 
 
 def test_undo_after_a_tour_finds_the_method_that_was_just_chosen():
-    exploration = exploration_after("]", "m", typed("npg"), "enter", "t", "enter", "escape", "U")
+    exploration = exploration_after("]", "m", typed("npg"), "enter", *BUDGET, "escape", "U")
     assert (exploration.t, exploration.current.config.method.name) == (100, "npg-pd")
 
 
 def test_escape_leaves_the_parameters_before_it_leaves_a_tour():
-    assert "The problem, 1 of" in after("t", "enter", "p", "escape")
+    assert "A budget" in after(*BUDGET, "p", "escape")
 
 
 def test_a_run_in_the_quiet_part_of_a_swing_is_not_ranked():
@@ -468,11 +469,24 @@ def test_a_run_in_the_quiet_part_of_a_swing_is_not_ranked():
 
 def test_the_lab_keeps_its_parameters_between_visits():
     visit = ["l", "enter"]
-    assert re.search(r"seed +7\b", after(*visit, "p", "end", "7", "enter", ["escape"] * 3, *visit))
+    assert re.search(
+        r"seed +7\b",
+        after(
+            *visit,
+            "p",
+            to_field("seed"),
+            "7",
+            "enter",
+            ["escape"] * 3,
+            *visit,
+            "p",
+            to_field("seed"),
+        ),
+    )
 
 
 def test_another_model_does_not_inherit_a_tours_method():
-    exploration = exploration_after("t", "down", "enter", "escape", "o", typed("grid"), "enter")
+    exploration = exploration_after(*ORBIT, "escape", "o", typed("grid"), "enter")
     assert exploration.source.spec == "grid"
     assert exploration.current.config == RunConfig(METHODS["rpg-pd"])
 
@@ -572,7 +586,7 @@ def test_a_click_and_keys_that_arrive_together_act_in_order():
     ("before", "target", "keys"),
     [
         ([SWEEP, ":", typed("export the sweep")], "Export the sweep", ["escape", "1"]),
-        (["t", "enter"], "1 of ", ["escape"]),
+        ([*BUDGET], "1 of ", ["escape"]),
     ],
 )
 def test_a_click_misses_what_the_keys_just_before_it_have_closed(before, target, keys):

@@ -77,6 +77,7 @@ def test_a_parameter_may_share_its_name_with_another_line_of_the_pane():
         await press(pilot, "down")
         for value in ("0.3", "0.4"):
             await press(pilot, typed(value), "enter")
+        await press(pilot, "escape")
         return screen_text(pilot.app), pilot.app.page.edits.exploration.current.phase.values
 
     text, values = drive(ExplorerApp(Opening(config=run_config(own_methods.Homonyms))), script)

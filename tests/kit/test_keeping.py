@@ -8,9 +8,10 @@ from rlx.exploration import resuming
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.saving import reopen
 from rlx.exploration.source import ModelSource
+from rlx.instances.builtin import FAMILIES
 from rlx.tui.app import ExplorerApp, Opening
 
-TOUR = ["t", "down", "enter"]
+TOUR = ["t", [*"orbit"], "enter"]
 
 
 @pytest.mark.parametrize(
@@ -25,8 +26,8 @@ TOUR = ["t", "down", "enter"]
         ("Na", [10, 10]),
         ("ar", [0]),
         ([*"Nrn", *TOUR], [10, 1]),
-        ([*TOUR, "escape", *"Nr"], [310]),
-        (["N", *TOUR, "escape", *"nU"], [10, 301, 10]),
+        ([*TOUR, "escape", *"Nr"], [10]),
+        (["N", *TOUR, "escape", *"nU"], [10, 1, 10]),
     ],
     ids=str,
 )
@@ -44,3 +45,11 @@ def test_a_busy_launch_pushes_out_only_the_oldest_launch(monkeypatch):
         resuming.leave(exploration)
     kept = [path.name.split("-")[2] for path in resuming.left_explorations()]
     assert kept == ["busy"] * resuming.KEPT + [str(n) for n in range(resuming.LAUNCHES - 1, 0, -1)]
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_built_in_can_be_resumed(name):
+    exploration = Exploration.begin(ModelSource.open(name))
+    exploration.seek(2)
+    resuming.leave(exploration)
+    assert reopen(resuming.latest()).current.row["value"] == exploration.current.row["value"]

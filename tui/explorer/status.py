@@ -71,7 +71,7 @@ def status_wordings(timeline: Timeline) -> list[list[Span]]:
     now = _shortfalls(model, model.objective.sign * float(row["value"]), row["slack"])
     start: list[Span] = [] if judged == "too early" else [word, ": "]
     places = (" and ".join(now), now[0]) if now else ("as good as the best",)
-    return [*([*start, f"the policy is {each}"] for each in places), [*start, places[-1]]]
+    return [[*start, subject + each] for each in places for subject in ("the policy is ", "")]
 
 
 def progress_text(
