@@ -68,7 +68,7 @@ def graph_of(picture: PolicyPicture) -> PolicyGraph:
     ]
     notes = []
     if picture.arrangement.kind == "tree":
-        notes.append("leaves lead back to the root")
+        notes.append("no arrows back to the root")
         moves = [move for move in moves if move.target > 0]
     moves.sort(key=lambda move: -move.chance)
     kept = [move for move in moves[:_MOST_MOVES] if move.chance >= _LEAST_CHANCE]

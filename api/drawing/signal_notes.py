@@ -49,7 +49,7 @@ def _paid(model: Model, name: str) -> str:
         is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
         is_cost |= name == model.objective.name and model.objective.sign < 0
         verb, amounts = "costs" if is_cost else "adds", map(amount_text, pattern.amounts[paying])
-        actions = map(marks_of(model).phrase, paying)
+        actions = map(marks_of(model).phrase, paying.tolist())
         each = zip((f"going {it}" if it in _MOVES else it for it in actions), amounts, strict=True)
         return (
             ", ".join(f"{action} {verb} {amount}" for action, amount in each)

@@ -1,138 +1,101 @@
 """A `Chart` as SVG, so that a report needs no plotting library."""
 
 import math
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from rlx.export.chart import Chart, Series
+from rlx.export.chart import Chart
 from rlx.export.text import number
-from rlx.report import svg
+from rlx.report.markup import LETTER, WIDTH, add, cut, figure, new_svg, write
 from rlx.solvers.support.arrays import Floats
 
-_HEIGHT, _TORNADO_ROW, _TORNADO_BAR = 170, 32, 11
-_TOP, _RIGHT, _BELOW, _WIDEST_BAR = 12, 12, 46, 30
+_COLOURS = ("#2b6cb0", "#dd8a1e", "#2f9e74", "#b8558f")
+_HEIGHT, _TOP, _BELOW, _TORNADO_ROW, _TORNADO_BAR, _WIDEST_BAR = 170, 12, 46, 32, 11, 30
+"""In pixels."""
 _MOST_TICKS, _LONGEST_NAME = 7, 36
 _FINEST = 1e-9
 """Values that differ by a smaller share of their size are drawn as one."""
 
 
-class _Scale:
-    """Takes values to pixels from `start` to `end`, and has round ticks that cover the values."""
+class _PixelScale:
+    """Takes values to pixels from `start` to `end`, with round ticks that cover the values."""
 
-    def __init__(self, values: Floats, log: bool, whole: bool = False) -> None:
-        self._log, self.start, self.end = log, 0.0, 1.0
+    def __init__(self, values: Floats, is_log: bool, start: float, end: float) -> None:
+        self._is_log, self.start, self.end = is_log, start, end
         plotted = self._plotted(values)
         plotted = plotted[np.isfinite(plotted)]
         low, high = (plotted.min(), plotted.max()) if len(plotted) else (0.0, 1.0)
         if high - low <= _FINEST * abs(high):
             low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        least = max((high - low) / (_MOST_TICKS - 1), float(log or whole))
-        unit = 10.0 ** math.floor(math.log10(least))
-        step = next(
-            unit * times for times in (1, 2, 5, 10) if unit * times >= least * (1 - _FINEST)
-        )
+        is_whole = is_log or not (plotted % 1).any()
+        least = max((high - low) / (_MOST_TICKS - 1), float(is_whole))
+        steps = 10.0 ** math.floor(math.log10(least)) * np.array([1, 2, 5, 10])
+        step = steps[steps >= least * (1 - _FINEST)][0]
         first, last = math.floor(low / step + _FINEST), math.ceil(high / step - _FINEST)
-        self._low, self._high = first * step, last * step
-        places = np.arange(first, last + 1) * step
-        self.ticks = 10.0**places if log else places
-        self.labels = [
-            number(float(f"{tick:.12g}"), 7 if abs(tick) < 1e4 else 4) for tick in self.ticks
-        ]
+        self._places = np.arange(first, last + 1) * step
+        self.ticks = 10.0**self._places if is_log else self._places
+        self.labels = [number(float(tick), 7 if abs(tick) < 1e4 else 4) for tick in self.ticks]
 
     def __call__(self, values: Floats | float) -> Floats:
-        share = (self._plotted(values) - self._low) / (self._high - self._low)
+        share = (self._plotted(values) - self._places[0]) / np.ptp(self._places)
         return np.asarray(self.start + share * (self.end - self.start))
 
     def _plotted(self, values: Floats | float) -> Floats:
         values = np.asarray(values, float)
-        return np.log10(np.where(values > 0, values, np.nan)) if self._log else values
+        return np.log10(np.where(values > 0, values, np.nan)) if self._is_log else values
 
 
-def chart_svg(chart: Chart) -> str:
+def chart_figure(chart: Chart, caption: str) -> str:
+    """The HTML of a chart of curves, of a histogram's bars, or of a tornado's."""
+    names = [cut(name, _LONGEST_NAME) for name in chart.y_names]
+    bottom = _TOP + (_TORNADO_ROW * len(names) or _HEIGHT)
+    ys = [np.append(each.y, [0.0] * (each.style == "bars")) for each in chart.series]
+    y = _PixelScale(np.concatenate(ys), chart.log_y, bottom, _TOP)
+    left = 34 + LETTER * max(map(len, names or y.labels))
     xs = np.concatenate([chart.marks, *(each.x for each in chart.series)])
-    ys = np.concatenate([[level for _, level in chart.levels], *map(_y_extent, chart.series)])
-    x, y = _Scale(xs, chart.log_x, _are_whole(xs)), _Scale(ys, chart.log_y, _are_whole(ys))
-    names = [svg.cut(name, _LONGEST_NAME) for name in chart.y_names]
-    height = _TORNADO_ROW * len(names) or _HEIGHT
-    left, right = 34 + svg.LETTER * max(map(len, names or y.labels)), svg.WIDTH - _RIGHT
-    x.start, x.end, y.start, y.end = (
-        left + _WIDEST_BAR / 2,
-        right - _WIDEST_BAR / 2,
-        _TOP + height,
-        _TOP,
-    )
-    root = svg.picture(svg.WIDTH, height, f"{chart.title}: {chart.y_label} against {chart.x_label}")
+    x = _PixelScale(xs, chart.log_x, left + _WIDEST_BAR / 2, WIDTH - _WIDEST_BAR)
+    svg = new_svg(bottom + _BELOW)
 
     for place, label in zip(x(x.ticks), x.labels, strict=True):
-        svg.add(root, "line", x1=place, x2=place, y1=y.end, y2=y.start + 4, kind="grid")
-        svg.write(root, place, y.start + 14, label)
+        add(svg, "line", x1=place, x2=place, y1=_TOP, y2=bottom + 4, kind="grid")
+        write(svg, place, bottom + 14, label)
     rows = _TOP + _TORNADO_ROW * (np.arange(len(names)) + 0.5) if names else y(y.ticks)
     for place, label in zip(rows, names or y.labels, strict=True):
-        svg.add(root, "line", x1=left - 4, x2=right, y1=place, y2=place, kind="grid")
-        svg.write(root, left - 8, place, label, "end")
-    svg.write(root, (x.start + x.end) / 2, y.start + 34, svg.cut(chart.x_label, 80))
-    if chart.y_label:
-        svg.write_upward(root, 9, (y.start + y.end) / 2, svg.cut(chart.y_label, 28))
+        add(svg, "line", x1=left - 4, x2=WIDTH, y1=place, y2=place, kind="grid")
+        write(svg, left - 8, place, label, "end")
+    write(svg, (x.start + x.end) / 2, bottom + 34, cut(chart.x_label, 80))
+    write(svg, -(_TOP + bottom) / 2, 9, cut(chart.y_label, 26), transform="rotate(-90)")
 
-    keys = []
-    for index, series in enumerate(chart.series):
-        slot = index if series.slot is None else series.slot
-        colour = "#888" if series.style == "guide" else svg.COLOURS[slot % len(svg.COLOURS)]
+    for index, (series, colour) in enumerate(zip(chart.series, _COLOURS, strict=False)):
+        across, up = x(series.x), y(series.y)
+        shown = np.isfinite(across) & np.isfinite(up)
         if series.style == "tornado":
-            _draw_tornado(
-                root, series, x, rows + (index - 1) * _TORNADO_BAR, chart.marks[0], colour
+            tops = rows[series.y.astype(int)] + (index - 1) * _TORNADO_BAR
+            _draw_bars(svg, x(chart.marks[0]), across, tops, tops + _TORNADO_BAR, colour)
+        elif series.style == "bars":
+            half = max(3.0, np.diff(across).min(initial=_WIDEST_BAR) - 1) / 2
+            _draw_bars(
+                svg, across - half, across + half, np.minimum(up, bottom - 1), bottom, colour
             )
         else:
-            _draw_series(root, series, x, y, colour, is_dashed=index > 0)
-        keys += [(colour, series.label)] * bool(series.label and len(chart.series) > 1)
+            pens = np.where(np.append(False, shown[:-1]), "L", "M")  # A gap lifts the pen.
+            points = zip(pens[shown], across[shown], up[shown], strict=True)
+            path = "".join(f"{pen}{a:.1f} {b:.1f}h0" for pen, a, b in points)
+            # Later curves are dashed, so that they show on top of another and in black and white.
+            add(svg, "path", d=path, stroke=colour, kind="curve" + " dashed" * bool(index))
     for place in x(np.array(chart.marks)):
-        svg.add(root, "line", x1=place, x2=place, y1=y.end, y2=y.start, kind="mark")
-    for name, level in chart.levels:
-        place = float(y(level))
-        svg.add(root, "line", x1=x.start, x2=x.end, y1=place, y2=place, kind="mark")
-        svg.write(root, x.end, place - 9, name, "end")
-    keys += [("", f"dashed line: {chart.mark_label}")] * bool(chart.mark_label and chart.marks)
-    return svg.finished(root, svg.add_key(root, y.start + _BELOW, keys))
+        add(svg, "line", x1=place, x2=place, y1=_TOP, y2=bottom, kind="mark")
+    keys = [
+        (colour, it.label) for it, colour in zip(chart.series, _COLOURS, strict=False) if it.label
+    ]
+    keys += [("", f"upright line: {chart.mark_label}")] * bool(chart.mark_label and chart.marks)
+    return figure(svg, keys, caption)
 
 
-def _are_whole(values: Floats) -> bool:
-    return bool((values[np.isfinite(values)] % 1 == 0).all())
-
-
-def _y_extent(series: Series) -> Floats:
-    return np.concatenate([series.y, *(series.spread or ()), [0.0] * (series.style == "bars")])
-
-
-def _draw_series(
-    root: Element, series: Series, x: _Scale, y: _Scale, colour: str, is_dashed: bool
-) -> None:
-    """Later curves are dashed, so that one shows on another, and in black and white."""
-    across, up = x(series.x), y(series.y)
-    shown = np.isfinite(across) & np.isfinite(up)
-    if series.style == "bars":
-        gaps = np.diff(across[shown])
-        own = float(x(series.width) - x(0.0)) if series.width else gaps.min(initial=_WIDEST_BAR)
-        width = max(3.0, min(own - 1, _WIDEST_BAR))
-        for left, top in zip(across[shown] - width / 2, up[shown], strict=True):
-            tall = max(1.0, y.start - top)
-            svg.add(root, "rect", x=left, y=y.start - tall, width=width, height=tall, fill=colour)
-    elif series.style == "points" or shown.sum() == 1:
-        for centre, height in zip(across[shown], up[shown], strict=True):
-            svg.add(root, "circle", cx=centre, cy=height, r=3 if len(up) < 100 else 2, fill=colour)
-    else:
-        pens = np.where(np.append(False, shown[:-1]), "L", "M")
-        steps = zip(pens[shown], across[shown], up[shown], strict=True)
-        path = "".join(f"{pen}{a:.1f} {b:.1f}" for pen, a, b in steps)
-        svg.add(root, "path", d=path, stroke=colour, kind="curve" + " dashed" * is_dashed)
-
-
-def _draw_tornado(
-    root: Element, series: Series, x: _Scale, rows: Floats, centre: float, colour: str
-) -> None:
-    """A bar from the centre to each x, in the row that its y numbers. `rows` are the bars' tops."""
-    middle = float(x(centre))
-    for end, row in zip(x(series.x), series.y.astype(int), strict=True):
-        if np.isfinite(end):
-            box = {"x": min(end, middle), "width": abs(end - middle), "height": _TORNADO_BAR}
-            svg.add(root, "rect", y=rows[row], fill=colour, **box)
+def _draw_bars(svg: Element, x1: Any, x2: Any, top: Any, bottom: Any, colour: str) -> None:
+    """Rectangles between these edges, which are numbers or arrays that broadcast."""
+    for a, b, high, low in np.broadcast(x1, x2, top, bottom):
+        if np.isfinite(a + b + high):
+            add(svg, "rect", x=min(a, b), y=high, width=abs(b - a), height=low - high, fill=colour)

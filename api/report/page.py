@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rlx.drawing.policy import DrawnPolicy
 from rlx.drawing.signal_notes import drawn_signals
 from rlx.export.files import atomic_file
 from rlx.export.text import Section, counted, percent, plain, section_html
-from rlx.report.charts import chart_svg
+from rlx.report.charts import chart_figure
 from rlx.report.policy import policy_figures
 from rlx.solvers.support.errors import InputError, RlxError
 from rlx.solving import wording
@@ -105,7 +104,7 @@ def _answer_and_sensitivity(result: Reportable) -> tuple[Solution | Estimate, li
     if result.present is None:
         raise InputError("No point has an optimum, so there is no answer to report.")
     first, *others = _parts(each for each in result.sections() if each.topic != "Next")
-    charts = [_figure(chart_svg(chart), f"{chart.title}.") for chart in result.charts()]
+    charts = [chart_figure(chart, f"{chart.title}.") for chart in result.charts()]
     return result.solution_at(result.present), [first, *charts, *others]
 
 
@@ -125,18 +124,11 @@ def _bullets(sentences: Iterable[str]) -> str:
     return f"<ul>{''.join(f'<li>{_text(each)}</li>' for each in sentences)}</ul>"
 
 
-def _figure(markup: str, caption: str) -> str:
-    return f"<figure>{markup}<figcaption>{_text(caption)}</figcaption></figure>"
-
-
 def _policy_pictures(best: Solution | Estimate) -> Iterator[str]:
     parts = [] if best.status == "supremum" else best.mixed.parts
     for index, (weight, followed) in enumerate(parts[:_MOST_POLICIES], 1):
-        which = f"Policy {index}, chosen with chance {percent(weight)}. " * (len(parts) > 1)
-        # Under a total, `lingering` would leave out the states on the way.
-        visits = followed.visits + followed.staying
-        for markup, caption in policy_figures(DrawnPolicy(best.model, followed.policy, visits)):
-            yield _figure(markup, which + caption)
+        name = f"Policy {index}, chosen with chance {percent(weight)}." * (len(parts) > 1)
+        yield from policy_figures(followed, name)
 
 
 def _spread(best: Solution | Estimate) -> Iterator[str]:
@@ -155,7 +147,7 @@ def _spread(best: Solution | Estimate) -> Iterator[str]:
             scale = " The scale is logarithmic, so that rare outcomes show." * chart.log_y
             chart = replace(chart, x_label=f"{signal}: an episode's {chart.x_label}")
             caption = f"The spread of {signal} over the episodes.{scale}"
-            yield _figure(chart_svg(replace(chart, mark_label="the budget on the mean")), caption)
+            yield chart_figure(replace(chart, mark_label="the budget on the mean"), caption)
 
 
 def _checks(best: Solution | Estimate, command: str) -> list[str]:

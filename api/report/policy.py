@@ -1,293 +1,233 @@
-"""A policy on its model as SVG: a map, a row for each action, a chart of amounts, or a graph."""
+"""A policy on its model, for a web page: as a table of coloured cells, or as a graph."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from rlx.drawing.arrangements import Arrangement, axis_names, best_arrangement
-from rlx.drawing.coordinates import numbers_in
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.network import graph_of
 from rlx.drawing.picture import PolicyPicture
-from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy
-from rlx.drawing.shading import VISITS, shading, whole_percent
-from rlx.export.chart import Chart, Series
+from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy, StateValues
+from rlx.drawing.shading import given_shading, whole_percent
 from rlx.export.text import counted
-from rlx.report import svg
-from rlx.report.charts import chart_svg
-from rlx.solvers.mdp.labels import Labels
-from rlx.solvers.support.arrays import Ints
+from rlx.report.markup import LETTER, WIDTH, ColourKey, add, cut, figure, new_svg, write
+from rlx.solvers.answer.followed import Followed
+from rlx.solvers.support.arrays import Floats, Ints
 
-_MOST_CELLS, _MOST_POINTS, _MOST_ACTION_ROWS = 80, 600, 12
-"""Along an axis with more, every k-th state is drawn."""
+_MOST_CELLS, _MOST_ACTION_ROWS = 80, 30
+"""Along an axis with more cells, every k-th state is drawn."""
 _MOST_SECTIONS = 4
 """A model with more coordinates than axes gets a picture for each value of the others."""
-_LARGEST_CELL, _TALLEST_MAP, _SMALLEST_MARKED = 56, 460, 13
+_LARGEST_CELL, _TALLEST_MAP, _SMALLEST_WITH_TEXT = 52, 460, 16
+"""In pixels."""
+_MOST_LABELLED = 24
+"""A graph with more nodes gets smaller text, and one with more arrows no chances on them."""
 _PALE = ("#b9d5f0", "#fad9a6", "#b5e3cf", "#efc3dd", "#cfc8f0", "#e0d2b4", "#b4e2ea", "#f3bcb8")
-_GREY, _UNREACHED = "#e4e4e4", "States that are struck through are never reached."
-_MOST_LABELLED_MOVES = 24
+_GREY = "#e4e4e4"
+
+_Drawn = tuple[Element, list[ColourKey]]
 
 
-class Figure(NamedTuple):
-    markup: str
-    caption: str
-
-
-def policy_figures(policy: DrawnPolicy) -> Iterator[Figure]:
-    """One picture, or one for each value of the coordinates that are not axes."""
-    model = policy.model
+def policy_figures(followed: Followed, name: str) -> Iterator[str]:
+    """The HTML of one picture, or of one for each value of the coordinates that are not axes."""
+    model = followed.model
     arrangement = best_arrangement(model)
-    if arrangement.kind == "chain":
-        arrangement = Arrangement("line", (0,))
-    if arrangement.kind == "line" and model.criterion.stages > 1:
-        arrangement = Arrangement("map", (len(axis_names(model)) - 1, 0))
-    picture = PolicyPicture(policy, arrangement, shading(policy, VISITS), int(model.start.argmax()))
-    at_step = ["This is the first step."] * (model.criterion.stages > 1)
+    if arrangement.kind in ("chain", "line"):
+        steps_across = (len(axis_names(model)) - 1,) * (model.criterion.stages > 1)
+        arrangement = Arrangement("map" if steps_across else "line", (*steps_across, 0))
+    reached = given_shading(model, StateValues("reached", "", followed.reached * 1.0))
+    policy = DrawnPolicy(model, followed.policy, followed.visits)
+    picture = PolicyPicture(policy, arrangement, reached, int(model.start.argmax()))
+    first_step = ["This is the first step."] * (model.criterion.stages > 1)
     if not arrangement.axes:
-        markup, notes = _graph(picture)
-        yield Figure(markup, " ".join([*notes, *at_step]))
+        notes = [name, *first_step]
+        yield figure(*_graph(picture, notes), " ".join(notes))
         return
-    first = CrossSection(picture)
-    count = int(np.prod([len(first.labels[axis]) for axis in first.held]))
-    for _ in range(count if count <= _MOST_SECTIONS else 1):
-        section = CrossSection(picture)
-        markup, notes = (_map if len(section.axes) == 2 else _line)(picture, section)
-        if held := ", ".join(f"{section.names[it]} is {section.value(it)}" for it in section.held):
-            others = f", which is one of {count:,} combinations" * (count > _MOST_SECTIONS)
-            notes.insert(0, f"Where {held}{others}.")
+    first = section = CrossSection(picture)
+    count = np.prod([len(first.labels[axis]) for axis in first.held])
+    while True:
+        held = ", ".join(f"{section.names[it]} is {section.value(it)}" for it in section.held)
+        notes = [name, *[f"Here {held}."] * bool(held), *first_step * (not section.shows_steps)]
+        notes += [f"That is one of {count:,} such cases."] * bool(count > _MOST_SECTIONS)
         if section.left_out:
             notes.append(f"It leaves out {counted(section.left_out, 'state')} off these axes.")
-        yield Figure(markup, " ".join([*notes, *at_step * (not section.shows_steps)]))
+        drawn = (_map if len(section.axes) == 2 else _line)(picture, section, notes)
+        yield figure(*drawn, " ".join(notes))
         picture = replace(picture, state=section.in_next_section(1))
-        if CrossSection(picture).here == first.here:
+        section = CrossSection(picture)
+        if count > _MOST_SECTIONS or section.here == first.here:
             return
 
 
-def _places(section: CrossSection, axis: int, most: int, notes: list[str]) -> Ints:
-    count = len(section.labels[axis])
-    if (stride := -(-count // most)) > 1:
+def _sampled(section: CrossSection, axis: int, notes: list[str]) -> tuple[Ints, list[str]]:
+    """The places along an axis that are drawn, and their labels."""
+    labels = section.labels[axis]
+    if (stride := -(-len(labels) // _MOST_CELLS)) > 1:
         notes.append(f"One value of {section.names[axis]} in {stride:,} is drawn.")
-    return np.arange(0, count, stride)
+    places = np.arange(0, len(labels), stride)
+    return places, [labels[place] for place in places]
 
 
-class _Grid:
-    """Cells on two named axes. Row 0 is at the bottom."""
-
-    def __init__(self, across: Sequence[str], up: Sequence[str], names: Sequence[str]) -> None:
-        across, up = ([svg.cut(label, 20) for label in side] for side in (across, up))
-        self._left = 30 + svg.LETTER * max(map(len, up), default=0)
-        self.width = min(_LARGEST_CELL, (svg.WIDTH - self._left - 10) / len(across))
-        self.height = min(max(self.width, 26), _LARGEST_CELL, _TALLEST_MAP / max(1, len(up)))
-        self.bottom = 2 + self.height * len(up)
-        self.root = svg.picture(svg.WIDTH, 0, f"The policy, by {' and '.join(names)}")
-        longest = svg.LETTER * max(map(len, across)) + 8
-        for column in range(0, len(across), _round_stride(longest / self.width)):
-            svg.write(self.root, self.centre(0, column)[0], self.bottom + 12, across[column])
-        for row in range(0, len(up), _round_stride(15 / self.height)):
-            svg.write(self.root, self._left - 6, self.centre(row, 0)[1], up[row], "end")
-        middle = self._left + self.width * len(across) / 2
-        svg.write(self.root, middle, self.bottom + 31, svg.cut(names[0], 60))
-        svg.write_upward(self.root, 9, self.bottom / 2, svg.cut(names[1], 30))
-
-    def centre(self, row: int, column: int) -> tuple[float, float]:
-        return self._left + (column + 0.5) * self.width, self.bottom - (row + 0.5) * self.height
-
-    def cell(self, row: int, column: int, fill: str, text: str, is_reached: bool) -> None:
-        (x, y), small = self.centre(row, column), min(self.width, self.height) < _SMALLEST_MARKED
-        box = {"x": x - self.width / 2, "y": y - self.height / 2}
-        kind = "tight" if small else "cell"
-        svg.add(
-            self.root, "rect", width=self.width, height=self.height, fill=fill, kind=kind, **box
-        )
-        if not is_reached:
-            (left, top), right, bottom = box.values(), x + self.width / 2, y + self.height / 2
-            svg.add(self.root, "line", x1=left, y1=bottom, x2=right, y2=top, kind="slash")
-        size = min(15, 0.7 * self.height, 1.6 * self.width / max(1, len(text)))
-        if text and not small and size >= 7:
-            svg.write(self.root, x, y, text, style=f"font-size: {size:.0f}px")
-
-    def finished(self, keys: list[tuple[str, str]]) -> str:
-        return svg.finished(self.root, svg.add_key(self.root, self.bottom + 44, keys))
+def _table(
+    across: Sequence[str], up: Sequence[str], names: Sequence[str]
+) -> tuple[Element, list[list[Element]], float]:
+    """An empty table with labelled axes, its cells by row from the bottom up, and their size."""
+    gutter = 12 + LETTER * min(20, max(map(len, [*up, names[1]])))
+    width = min(_LARGEST_CELL, (WIDTH - gutter - 20) / len(across))
+    height = min(max(width, 26), _TALLEST_MAP / max(1, len(up)))
+    size = f"width: {gutter + width * len(across):.0f}px; --row: {height:.1f}px"
+    table = Element("table", {"class": "map", "style": size})
+    add(add(table, "tr", kind="name"), "th", cut(names[1], 20), style=f"width: {gutter:.0f}px")
+    for _ in across:
+        add(table[0], "th")
+    cells: list[list[Element]] = []
+    for row in reversed(range(len(up))):
+        line = add(table, "tr")
+        add(line, "th", cut(up[row], 20) * (row % _round_stride(15 / height) == 0))
+        cells.insert(0, [add(line, "td") for _ in across])
+    ticks, axis = add(table, "tr", kind="ticks"), add(table, "tr", kind="ticks")
+    stride = _round_stride((LETTER * min(12, max(map(len, across))) + 6) / width)
+    add(ticks, "th")
+    for column, label in enumerate(across):
+        add(ticks, "th", cut(label, 12) * (column % stride == 0))
+    add(axis, "th")
+    add(axis, "th", names[0], colspan=len(across))
+    return table, cells, min(width, height)
 
 
 def _round_stride(least: float) -> int:
     return next((stride for stride in (1, 2, 5, 10, 20, 50) if stride >= least), 100)
 
 
-def _map(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]:
-    notes = ["Each cell is a state, and shows the action to take there."]
-    across, up = (_places(section, axis, _MOST_CELLS, notes) for axis in section.axes)
+def _paint(cell: Element, colour: str, text: str, size: float, is_reached: bool = True) -> None:
+    fits = size >= _SMALLEST_WITH_TEXT and 7 * len(text) <= size
+    add(cell, "span", text * fits)
+    cell.set("style", f"background-color: {colour}")
+    cell.set("class", "unreached" * (not is_reached))
+
+
+def _map(picture: PolicyPicture, section: CrossSection, notes: list[str]) -> _Drawn:
+    notes.append("Each cell is a state, and shows the action to take there.")
+    (across, x_labels), (up, y_labels) = (_sampled(section, axis, notes) for axis in section.axes)
+    table, cells, size = _table(x_labels, y_labels, [section.names[axis] for axis in section.axes])
     states, steps = section.cells(across, up[:, None])
-    summary, tiles, tile_only = (
-        picture.summary(states, steps),
-        section.tiles(states),
-        section.is_tile_only(states),
-    )
-    ticks = (
-        [section.labels[a][at] for at in p] for a, p in zip(section.axes, (across, up), strict=True)
-    )
-    grid = _Grid(*ticks, [section.names[axis] for axis in section.axes])
-    drawn = (states >= 0) & (summary.actions != ABSENT)
-    fills, keys = _action_colours(picture, np.unique(summary.actions[drawn & ~tile_only]))
-    unreached, walls = summary.amounts == 0, section.walls(states)
-    for row, column in np.argwhere(drawn).tolist():
-        at, (x, y) = (row, column), grid.centre(row, column)
-        action, meaning = int(summary.actions[at]), section.legend.get(tiles[at], "")
-        roomy = grid.width > 6 * len(meaning)
-        text = picture.marks.mark(action) + "*" * bool(summary.mixed[at])
-        text = (meaning if roomy else tiles[at]) if tile_only[at] else text
-        fill = _GREY if tile_only[at] else fills[action]
-        grid.cell(row, column, fill, text, tile_only[at] or not unreached[at])
-        label = picture.label(states[at]) * (picture.model.layout is not None)
-        corner = f"{label} {(meaning if roomy else tiles[at]) * (not tile_only[at])}"
-        if grid.height >= 3 * _SMALLEST_MARKED:
-            left, top = x - grid.width / 2 + 3, y - grid.height / 2 + 8
-            svg.write(grid.root, left, top, corner, "start", kind="small")
-        if walls[at]:
-            x, half = x + grid.width / 2 - 1.5, grid.height / 2
-            svg.add(grid.root, "line", x1=x, x2=x, y1=y - half, y2=y + half, kind="wall")
+    summary, tiles = picture.summary(states, steps), section.tiles(states)
+    acting = (states >= 0) & (summary.actions != ABSENT) & ~section.is_tile_only(states)
+    colours, keys = _action_colours(picture, np.unique(summary.actions[acting]))
     for row, column, tile in section.stateless_tiles(across, up, states):
-        word = section.legend[tile]
-        grid.cell(row, column, _GREY, word if grid.width > 6 * len(word) else tile, True)
-    keys += [
-        ("", f"{it} {word}") for it, word in section.legend.items() if grid.width <= 6 * len(word)
-    ]
-    notes += ["With a *, other actions are taken too."] * bool((summary.mixed & ~tile_only).any())
-    notes += [_UNREACHED] * bool((unreached & ~tile_only).any())
-    return grid.finished(keys), notes
+        tiles[row, column] = tile
+    walls = section.walls(states)
+    for at in map(tuple, np.argwhere(acting | (tiles != ""))):
+        cell, action = cells[at[0]][at[1]], int(summary.actions[at])
+        if picture.model.layout and states[at] >= 0 and size >= 2.5 * _SMALLEST_WITH_TEXT:
+            add(cell, "small", f"{picture.label(states[at])} {tiles[at] * acting[at].item()}")
+        if acting[at]:
+            mark = picture.marks.mark(action) + "*" * bool(summary.mixed[at])
+            _paint(cell, colours[action], mark, size, summary.amounts[at] != 0)
+        else:
+            _paint(cell, _GREY, tiles[at], size)
+        cell.attrib["class"] += " wall" * bool(walls[at])
+    keys += [("", f"{tile} {meaning}") for tile, meaning in section.legend.items()]
+    keys += [("", "* other actions are taken too")] * bool(summary.mixed[acting].any())
+    return table, keys + _unreached_key(summary.amounts[acting])
 
 
-def _action_colours(
-    picture: PolicyPicture, used: Ints
-) -> tuple[dict[int, str], list[tuple[str, str]]]:
-    """Each action's fill, and the key. Many amounts go from light to dark, with a key of three."""
-    marks, actions = picture.marks, used[used >= 0]
-    fills = {action: _PALE[at % len(_PALE)] for at, action in enumerate(actions.tolist())}
-    keyed = actions.tolist()[: 2 * len(_PALE)]
-    if marks.numbers is not None and len(actions) > 3:
-        actions = actions[np.argsort(marks.numbers[actions])]
-        levels = (marks.numbers[actions] - marks.numbers[actions[0]]) / np.ptp(
-            marks.numbers[actions]
-        )
-        fills = dict(zip(actions.tolist(), map(_blue, levels), strict=True))
-        keyed = actions[[0, len(actions) // 2, -1]].tolist()
-    stand_ins = used[used < 0].tolist()
-    fills |= dict.fromkeys(stand_ins, _GREY)
+def _line(picture: PolicyPicture, section: CrossSection, notes: list[str]) -> _Drawn:
+    notes.append("Each column is a state, and its cells show the chance of taking each action.")
+    places, labels = _sampled(section, section.axes[0], notes)
+    states, steps = section.cells(places)
+    actions, chances, _ = picture.policy.chances_by_action(states, steps, _MOST_ACTION_ROWS)
+    is_taken = np.nansum(chances, axis=1) > 0
+    if is_taken.sum() == _MOST_ACTION_ROWS:
+        notes.append(f"These are the {_MOST_ACTION_ROWS} actions that are taken most.")
+    names, chances = list(map(picture.marks.name, actions[is_taken])), chances[is_taken]
+    table, cells, size = _table(labels, names, [section.names[section.axes[0]], "action"])
+    reached = picture.summary(states, steps).amounts
+    for row, column in np.argwhere(np.isfinite(chances)).tolist():
+        chance = chances[row, column]
+        text = whole_percent(chance) * bool(0 < chance < 1)
+        _paint(cells[row][column], _blue(chance), text, size, reached[column] != 0)
+    keys = [(_blue(1), "always"), (_blue(0.5), "half of the time"), (_blue(0), "never")]
+    return table, keys + _unreached_key(reached)
 
-    def meaning(action: int) -> str:
-        mark, name = marks.mark(action), svg.cut(marks.phrase(action), 40)
-        return (
-            name
-            if name.endswith(mark) and len(mark) == len(marks.name(action))
-            else f"{mark}  {name}"
-        )
 
-    return fills, [(fills[action], meaning(action)) for action in (*keyed, *stand_ins)]
+def _unreached_key(reached: Floats) -> list[ColourKey]:
+    return [("", "striped: the policy never comes here")] * bool((reached == 0).any())
+
+
+def _action_colours(picture: PolicyPicture, used: Ints) -> tuple[dict[int, str], list[ColourKey]]:
+    """Each action's colour, and the key. Many actions go from light to dark in their order."""
+    marks, actions = picture.marks, used[used >= 0].tolist()
+    palette: Sequence[str] = _PALE
+    if len(actions) > (len(_PALE) if marks.numbers is None else 3):
+        palette = list(map(_blue, np.linspace(0, 1, len(actions))))
+    colours = dict(zip(actions, palette, strict=False)) | dict.fromkeys(
+        used[used < 0].tolist(), _GREY
+    )
+    keys = []
+    for action, colour in list(colours.items())[:: 1 + len(colours) // _MOST_ACTION_ROWS]:
+        mark, name = marks.mark(action), marks.name(action)
+        keys.append((colour, name if mark == name else f"{mark} {cut(name, 40)}"))
+    return colours, keys
 
 
 def _blue(level: float) -> str:
-    """From nearly white to a blue on which black text is still readable."""
+    """From a pale blue at 0 to one at 1 on which black text is still readable."""
     return f"hsl(210 70% {90 - 34 * level:.0f}%)"
 
 
-def _line(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]:
-    (axis,), marks = section.axes, picture.marks
-    if marks.numbers is not None and len(marks.numbers) > 3:
-        return _amounts(picture, section)
-    notes = ["Each column is a state. A cell shows the chance of taking that row's action there."]
-    places = _places(section, axis, _MOST_POINTS // 2, notes)
-    states, steps = section.cells(places)
-    actions, chances, count = picture.policy.chances_by_action(states, steps, _MOST_ACTION_ROWS)
-    ticks = [section.labels[axis][place] for place in places]
-    grid = _Grid(ticks, list(map(marks.name, actions)), [section.names[axis], "action"])
-    unreached = picture.summary(states, steps).amounts == 0
-    for row, column in np.argwhere(np.isfinite(chances)).tolist():
-        chance = chances[row, column]
-        text = whole_percent(chance) * bool(chance and grid.width > 24)
-        grid.cell(row, column, _blue(chance), text, not unreached[column])
-    notes += [f"These are {len(actions)} of {count:,} actions."] * (count > len(actions))
-    notes += [_UNREACHED] * bool(unreached.any())
-    return grid.finished(
-        [(_blue(1), "always"), (_blue(0.5), "half the time"), (_blue(0), "never")]
-    ), notes
-
-
-def _amounts(picture: PolicyPicture, section: CrossSection) -> tuple[str, list[str]]:
-    """Actions that are numbers, such as how much to order, against the state."""
-    (axis,), amounts = section.axes, picture.marks.numbers
-    notes = ["Each dot is an action that is taken in that state."]
-    places = _places(section, axis, _MOST_POINTS, notes)
-    states, steps = section.cells(places)
-    x = numbers_in(Labels(section.labels[axis].values[places]))
-    acting = (states >= 0) & ~picture.model.dynamics.terminal[states]
-    assert amounts is not None
-    series = []
-    if acting.any():
-        by_state, pairs, chances, _ = picture.policy.choices(states[acting], steps[acting])
-        across = by_state.spread((places if x is None else x)[acting]).astype(float)
-        up = amounts[picture.model.dynamics.action[pairs]]
-        reached = by_state.spread(picture.summary(states, steps).amounts[acting] > 0)
-        for slot, (label, which) in enumerate((("reached", reached), ("never reached", ~reached))):
-            if (dots := which & (chances > 0)).any():
-                series.append(Series(label, across[dots], up[dots], "points", slot=slot))
-    return chart_svg(Chart("The policy", tuple(series), section.names[axis], "action")), notes
-
-
-def _graph(picture: PolicyPicture) -> tuple[str, list[str]]:
-    graph = graph_of(picture)
-    summary = picture.summary(np.array(graph.states))
-    fills, _ = _action_colours(picture, np.unique(summary.actions))
-    is_small, texts = len(graph.states) <= 24, []
-    for state, action, chance in zip(
-        graph.states, summary.actions.tolist(), summary.chances, strict=True
-    ):
-        doing = svg.cut(picture.marks.phrase(action), 20 if is_small else 10)
-        doing += f" {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
-        texts.append((svg.cut(picture.label(state), 22 if is_small else 10), doing))
-    halves = np.array([(svg.LETTER * max(map(len, it)) / 2 + 8, 19) for it in texts])
-    halves *= 1 if is_small else 0.75
-    tallest_column = np.unique(graph.places[:, 0], return_counts=True)[1].max()
-    height = max(95 * len(texts) ** 0.5, 46 * tallest_column)
-    edge = halves.max(axis=0) + 4
-    places = edge + graph.places * ([svg.WIDTH, height] - 2 * edge)
-    root = svg.picture(svg.WIDTH, height, "The policy, on the graph of the states")
-    moves = [move for move in graph.moves if move.source != move.target and move.chance]
-    both_ways = {move[1::-1] for move in moves} & {move[:2] for move in moves}
-    for source, target, chance in moves:
-        ends = places[[source, target]], halves[[source, target]]
-        x, y = _draw_arrow(root, *ends, chance, (source, target) in both_ways)
-        if len(moves) <= _MOST_LABELLED_MOVES:
-            svg.write(root, x, y, whole_percent(chance), kind="small halo")
-    for node, ((x, y), (across, down)) in enumerate(zip(places, halves, strict=True)):
-        box = {"x": x - across, "y": y - down, "width": 2 * across, "height": 2 * down, "rx": 6}
-        kind = "node" + " unreached" * bool(summary.amounts[node] == 0)
-        svg.add(root, "rect", fill=fills[int(summary.actions[node])], kind=kind, **box)
-        size = "" if is_small else " small"
-        svg.write(root, x, y - 0.4 * down, texts[node][0], kind=f"strong{size}")
-        svg.write(root, x, y + 0.42 * down, texts[node][1], kind=size.strip())
-    notes = ["Each box is a state, with the action to take there. Arrows show where that leads."]
-    notes += ["Dashed boxes are never reached."] * bool((summary.amounts == 0).any())
-    return svg.finished(root, height), notes + [f"Drawn: {'; '.join(graph.notes)}."] * bool(
-        graph.notes
+def _graph(picture: PolicyPicture, notes: list[str]) -> _Drawn:
+    notes.append(
+        "Each box is a state with the action to take there, and arrows show where it leads."
     )
+    graph = graph_of(picture)
+    if not graph.is_whole:
+        notes.append(f"Only the neighbours of state {picture.label(picture.state)} are drawn.")
+    notes += [f"It has {' and '.join(graph.notes)}."] * bool(graph.notes)
+    summary = picture.summary(np.array(graph.states))
+    colours, _ = _action_colours(picture, np.unique(summary.actions))
+    longest, scale = (22, 1.0) if len(graph.states) <= _MOST_LABELLED else (10, 0.75)
+    texts = []
+    for node, state in enumerate(graph.states):
+        action, chance = int(summary.actions[node]), summary.chances[node]
+        share = f" ({whole_percent(chance)})" * bool(action >= 0 and chance < CERTAIN)
+        texts.append(
+            [cut(picture.label(state), longest), cut(picture.marks.phrase(action), longest) + share]
+        )
+    halves = scale * np.array([(LETTER * max(map(len, it)) / 2 + 8, 19) for it in texts])
+    height = max(95 * len(texts) ** 0.5, 0 if graph.is_whole else 46 * (len(texts) - 1) / 2 + 230)
+    edge, svg = halves.max(axis=0) + 4, new_svg(height)
+    places = edge + graph.places * ([WIDTH, height] - 2 * edge)
+    moves = [move for move in graph.moves if move.source != move.target]
+    for source, target, chance in moves:
+        x, y = _draw_arrow(svg, places[[source, target]], halves[[source, target]], chance)
+        write(svg, x, y, whole_percent(chance) * (len(moves) <= _MOST_LABELLED), kind="halo")
+    for node, ((x, y), (across, down)) in enumerate(zip(places, halves, strict=True)):
+        box = {"x": x - across, "y": y - down, "width": 2 * across, "height": 2 * down}
+        kind = "node" + " dashed" * bool(summary.amounts[node] == 0)
+        add(svg, "rect", "", fill=colours[int(summary.actions[node])], kind=kind, **box)
+        size = f"font-size: {scale}em"
+        write(svg, x, y - 0.4 * down, texts[node][0], style=f"{size}; font-weight: 600")
+        write(svg, x, y + 0.4 * down, texts[node][1], style=size)
+    return svg, [("", "dashed: the policy never comes here")] * bool((summary.amounts == 0).any())
 
 
-def _draw_arrow(
-    root: Element, centres: np.ndarray, halves: np.ndarray, chance: float, is_paired: bool
-) -> np.ndarray:
-    """From the edge of one box to the edge of another. Gives the place for its label."""
+def _draw_arrow(svg: Element, centres: Floats, halves: Floats, chance: float) -> Floats:
+    """Draw from the edge of one box to the edge of another, and return the place for a label.
+
+    Both arrays have a row for each box: its centre, and half its width and height.
+    """
     way = centres[1] - centres[0]
     along = way / (np.hypot(*way) or 1)
-    aside = np.array([-along[1], along[0]])
+    aside = np.array([-along[1], along[0]])  # It keeps the ways there and back apart.
     with np.errstate(divide="ignore"):
         to_edges = ((halves + 3) / np.abs(along)).min(axis=1)
-    start, tip = centres + np.outer(to_edges * [1, -1], along) + 6 * is_paired * aside
+    start, tip = centres + np.outer(to_edges * [1, -1], along) + 5 * aside
     base = tip - 9 * along
-    line = {"x1": start[0], "y1": start[1], "x2": base[0], "y2": base[1]}
-    svg.add(root, "line", stroke_width=0.6 + 1.6 * chance, kind="move", **line)
-    corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in (tip, base + 4 * aside, base - 4 * aside))
-    svg.add(root, "polygon", points=corners, kind="head")
-    return np.asarray(0.55 * start + 0.45 * tip + 7 * is_paired * aside)
+    corners = start, base, base + 4 * aside, tip, base - 4 * aside, base
+    points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners)
+    add(svg, "polygon", points=points, stroke_width=0.6 + 1.6 * chance, kind="move")
+    return np.asarray((start + tip) / 2 + 6 * aside)

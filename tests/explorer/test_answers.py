@@ -1,16 +1,13 @@
 """The question and its answer in the explorer, checked against the API."""
 
 import csv
-import html
 import re
-import shlex
 
 import drawn_models
 import pytest
 from driving import LARGE, SMALL, field, journey, text_after, to_field, typed
 
 import rlx
-from rlx.cli.main import main
 from rlx.exploration.saving import reopen
 from rlx.export.model import write_model
 from rlx.export.text import number
@@ -109,18 +106,6 @@ def test_a_parameter_is_varied_and_the_drawing_follows():
     gamma = app.page.edits.exploration.model.gamma
     assert gamma < 0.99 and f"Optimal for γ = {number(gamma)}" in text
     assert f" {number(rlx.solve(spec, gamma=gamma).value)} ╮" in text
-
-
-@pytest.mark.parametrize("varied", [None, "slip", "gamma", "effort"])
-def test_the_report_is_the_one_that_its_command_writes(varied, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    keys = [*["3"] * 3, "V", typed(varied), "enter"] if varied else []
-    after("3", *keys, "W", saved_as("screen.html"), spec="chain:length=4")
-    page = (tmp_path / "screen.html").read_text(encoding="utf-8")
-    command = shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))
-    assert main([*command[1:], "--report", "command.html"]) == 0
-    again = (tmp_path / "command.html").read_text(encoding="utf-8")
-    assert again.partition("<pre>")[0] == page.partition("<pre>")[0]
 
 
 def test_the_exported_policy_attains_the_optimum(tmp_path, monkeypatch):

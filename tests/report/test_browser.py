@@ -27,8 +27,9 @@ MEASURE = """<iframe src="report.html" width="740" height="900" onload="
     || inner.top < outer.top - 1 || inner.bottom > outer.bottom + 1;
   document.title = JSON.stringify({
     text: page.body.innerText,
-    pictures: [...page.querySelectorAll('svg')].map(each => box(each).height),
+    pictures: [...page.querySelectorAll('svg, .map')].map(each => box(each).height),
     cut: [...page.querySelectorAll('svg text')]
+      .filter(each => each.textContent)
       .filter(each => outside(box(each), box(each.closest('svg')))).map(each => each.textContent),
     wide: [...page.querySelectorAll('html, .part')]
       .filter(each => each.scrollWidth > each.clientWidth).length,

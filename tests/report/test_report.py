@@ -13,7 +13,7 @@ import pytest
 import rlx
 from rlx.export.chart import Chart, Series
 from rlx.export.text import number
-from rlx.report.charts import chart_svg
+from rlx.report.charts import chart_figure
 from rlx.report.page import report_html, write_report
 from rlx.solving import wording
 
@@ -41,7 +41,7 @@ class Page(HTMLParser):
 
 def pictures(result, section="policy"):
     (part,) = re.findall(f'<section id="{section}">.*?</section>', report_html(result), re.DOTALL)
-    return list(map(ElementTree.fromstring, re.findall("<svg.*?</svg>", part, re.DOTALL)))
+    return list(map(ElementTree.fromstring, re.findall("<figure.*?</figure>", part, re.DOTALL)))
 
 
 def test_it_has_all_that_a_decision_needs():
@@ -60,21 +60,23 @@ def test_it_has_all_that_a_decision_needs():
 def test_the_map_has_each_states_action_in_its_place():
     best = rlx.solve("gym:FrozenLake-v1", gamma=0.9)
     (picture,) = pictures(best)
-    marks = [each for each in picture.iter("text") if "style" in each.attrib]
-    marks.sort(key=lambda each: (float(each.get("y")), float(each.get("x"))))
-    ends = {5: "hole", 7: "hole", 11: "hole", 12: "hole", 15: "goal"}
+    marks = list(picture.find("table").iter("span"))
+    ends = {5: "H", 7: "H", 11: "H", 12: "H", 15: "G"}
     chosen = [best.actions[each] for each in best.policy.argmax(axis=1)]
     expected = [ends.get(state) or "←↓→↑"[int(chosen[state])] for state in range(16)]
     assert [each.text for each in marks] == expected
 
 
 def test_a_chart_puts_values_where_its_ticks_say():
-    series = Series("", np.array([2.0, 30]), np.array([0.01, 100]), "points")
-    picture = ElementTree.fromstring(chart_svg(Chart("", (series,), log_y=True)))
+    series = Series("", np.array([2.0, 30]), np.array([0.01, 100]))
+    picture = ElementTree.fromstring(chart_figure(Chart("", (series,), log_y=True), ""))
     ticks = {each.text: each for each in picture.iter("text")}
-    first, last = picture.iter("circle")
-    assert (last.get("cx"), last.get("cy")) == (ticks["30"].get("x"), ticks["100"].get("y"))
-    assert first.get("cy") == ticks["0.01"].get("y")
+    (path,) = picture.iter("path")
+    (_, low), last = (
+        list(map(float, it)) for it in re.findall(r"([\d.]+) ([\d.]+)", path.get("d"))
+    )
+    assert last == [float(ticks["30"].get("x")), float(ticks["100"].get("y"))]
+    assert low == float(ticks["0.01"].get("y"))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_every_kind_of_answer_has_a_picture_of_bounded_size(model, options, coun
     for picture in found:
         markup = ElementTree.tostring(picture, encoding="unicode")
         assert len(markup) < 1_500_000 and not re.search(r'"-?(nan|inf)', markup)
-        assert picture.find("rect") is not None or picture.find("circle") is not None
+        assert "<rect" in markup or "background-color" in markup
 
 
 @pytest.mark.parametrize("pairs", [False, True])
@@ -158,4 +160,12 @@ def test_it_needs_no_matplotlib(tmp_path):
         "from rlx.report.page import write_report; write_report(rlx.solve('grid'), 'a.html')"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert (tmp_path / "a.html").read_text(encoding="utf-8").count("<svg") == 3
+    assert (tmp_path / "a.html").read_text(encoding="utf-8").count("<figure") == 3
+
+
+def test_only_states_that_are_never_reached_are_marked_so():
+    # Under an average, the states on the way to the end get no share of the time.
+    rows = [(0, "go", 1, 1, 0), (1, "go", 2, 1, 0), (2, "go", 2, 1, 1), (3, "go", 2, 1, 0)]
+    model = rlx.from_edges(*zip(*rows, strict=True), average=True, start="0")
+    (picture,) = pictures(rlx.solve(model))
+    assert [cell.get("class") for cell in picture.iter("td")] == ["", "", "", "unreached"]

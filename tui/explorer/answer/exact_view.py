@@ -1,10 +1,8 @@
 """The base of the views that show no run, and work out what they show beside the page's work."""
 
-import shlex
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rlx.drawing.arrangements import best_arrangement, has_arrows
 from rlx.drawing.policy import DrawnPolicy, StateValues
@@ -23,7 +21,7 @@ from rlx.tui.kit.table import table_lines
 
 T = TypeVar("T")
 
-_PATIENCE = 0.2
+_NOTICE_DELAY = 0.2
 """In seconds. Quicker work replaces the last result directly, so that the panes do not blink."""
 
 
@@ -64,7 +62,7 @@ class ExactView(View):
         self._pending_task = task
         self.in_background(attempt, finish)
         self.notice.set_lines(task, self._progress_lines)
-        self.set_timer(_PATIENCE, lambda: self._pending_task and self._wait())
+        self.set_timer(_NOTICE_DELAY, lambda: self._wait() if self._pending_task else None)
 
     def explain(self, reason: str) -> None:
         """Say why there is nothing to show."""
@@ -89,18 +87,7 @@ class ExactView(View):
             return
         (weight, _), *others = best.mixed.parts
         title += f": 1 of {len(others) + 1} policies, with chance {percent(weight)}" * bool(others)
-        self.page.drawing.present(self, self.drawing, title, drawn_policy(best, False))
-
-    def offer_report(self, result: Any, *words: str) -> None:
-        """Ask where to write the report, which the command of these words would repeat."""
-        repeat = shlex.join(words)
-
-        def write(path: Path, overwrite: bool) -> None:
-            from rlx.report.page import write_report
-
-            write_report(result, path, command=repeat, overwrite=overwrite)
-
-        self.page.save_as("the report (.html)", "report.html", write)
+        self.page.drawing.present(self, self.drawing, title, drawn_policy(best))
 
     def _wait(self) -> None:
         self.status = ""
@@ -115,7 +102,9 @@ class ExactView(View):
         return wrapped(text, width, MUTED)
 
 
-def drawn_policy(result: PolicyResult, with_values: bool, *shades: StateValues) -> DrawnPolicy:
+def drawn_policy(
+    result: PolicyResult, *shades: StateValues, with_values: bool = False
+) -> DrawnPolicy:
     """A result's policy, or the first of its policies. `with_values` may take a solve.
 
     A map whose actions are not arrows has no shade at first, so that the actions colour it.

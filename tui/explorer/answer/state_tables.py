@@ -85,24 +85,21 @@ def policy_by_state(policy: DrawnPolicy, values: dict[str, Floats], step: int) -
     }
 
 
-def actions_by_worth(policy: DrawnPolicy, losses: Losses | None, state: int, step: int) -> Columns:
+def actions_by_worth(policy: DrawnPolicy, losses: Losses, state: int, step: int) -> Columns:
     """One state's actions from the best down, with the policy's chance of each, its Q and loss."""
     model = policy.model
     pairs, at_step = own_pairs(model, state, step)
-    chances, worth = policy.chances[at_step], {}
-    order = np.argsort(-chances, kind="stable")
-    if losses is not None:
-        q, loss, _ = (each[at_step - model.stages.at(step).start] for each in losses.at(step))
-        order = np.lexsort([-chances, loss])
-        worth = {"Q": model.objective.sign * q[order] + 0.0, "loss": loss[order]}
-    actions, chances = model.dynamics.action[pairs[order]], chances[order]
+    q, loss, _ = (each[at_step - model.stages.at(step).start] for each in losses.at(step))
+    order = np.lexsort([-policy.chances[at_step], loss])
+    actions, chances = model.dynamics.action[pairs[order]], policy.chances[at_step[order]]
     name = marks_of(model).name
     return {
         "action": LazyColumn(
             len(pairs), lambda i: (name(actions[i]), STRONG if chances[i] else PLAIN)
         ),
         "chance": LazyColumn(len(pairs), lambda i: Numeral(percent(chances[i]))),
-        **worth,
+        "priced Q" if model.constraints else "Q": model.objective.sign * q[order] + 0.0,
+        "loss": loss[order],
     }
 
 

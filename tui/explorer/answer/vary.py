@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.exploration.exploration import Exploration
-from rlx.exploration.source import ModelSource, command_words
-from rlx.export.rows import constraint_names
+from rlx.exploration.source import ModelSource
 from rlx.export.text import Numeral
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import RlxError
@@ -39,7 +38,7 @@ class _Request(NamedTuple):
     """Its default is the model's present value."""
     low: float
     high: float
-    count: int
+    points: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +97,9 @@ class _Curve:
             return f"{own} would break a budget here."
         if math.isnan(row.regret):
             return f"{own} cannot be followed here."
-        return (
-            f"{own} would lose {readable(row.regret)} here."
-            if row.regret
-            else f"{own} is still optimal here."
-        )
+        if row.regret:
+            return f"{own} would lose {readable(row.regret)} here."
+        return f"{own} is still optimal here."
 
 
 class VaryView(CurveView):
@@ -118,8 +115,6 @@ class VaryView(CurveView):
         Key("left", "The previous point or switch", "walk", (-1,), group="What if"),
         Key("V", "Choose what varies", "choose_parameter", (), "vary", "What if"),
         Key("enter", "Make this the model's value", "use_point", (), "use it", "What if"),
-        Key("W", "Write a report, as a web page", "write_report", group="What if"),
-        Key("E", "Export the curve", "export_curve"),
     )
 
     def __init__(self, page: Workbench) -> None:
@@ -171,14 +166,6 @@ class VaryView(CurveView):
         curve, x = self._shown(), self.place
         self.page.edits.edit_source(lambda source: curve.source_for(x))
 
-    def action_write_report(self) -> None:
-        curve = self._shown()
-        self.offer_report(curve.result, "rlx", "vary", *_command_words(curve.request))
-
-    def action_export_curve(self) -> None:
-        result = self._shown().result
-        self.page.files.export("the curve", "vary.csv", lambda: result)
-
     def _request_for(self, source: ModelSource) -> _Request | None:
         """By default a real number varies, since a whole one often changes the states."""
         known = sorted(variable_parameters(source), key=lambda each: isinstance(each, Whole))
@@ -208,8 +195,8 @@ class VaryView(CurveView):
             self._show(self._curve, *self._point)
 
     def _first_point(self, request: _Request) -> tuple[_Curve, float, Solution | str]:
-        source, parameter, *span = request
-        curve = _Curve(request, vary_source(source, parameter.name, *span))
+        source, parameter, low, high, points = request
+        curve = _Curve(request, vary_source(source, parameter.name, low, high, points))
         if not curve.result.charts():
             raise RlxError(" ".join(each.text for each in curve.result.sections()))
         return self._solved_at(curve, parameter.default)
@@ -235,24 +222,6 @@ class VaryView(CurveView):
         self.show_curve(chart, x, readable(curve.rows[x].value))
         self.show_solution(f"Optimal for {label} = {readable(x)}", best)
         self.status = curve.sentence(x)
-
-
-def _command_words(request: _Request) -> list[str]:
-    """The model and the options with which `rlx vary` gives the same points."""
-    (source, parameter, low, high, count), options = request, dict(request.source.options)
-    values = f"{parameter.text(parameter.default)},{low}..{high}:{count}"
-    names = (f"budget_{each}" for each in constraint_names(source.model))
-    budgets = dict(zip(names, source.model.constraints, strict=True))
-    if parameter.name in budgets:
-        options["constraints"] = [
-            f"{it.signal}{it.sense}{values}" if name == parameter.name else str(it)
-            for name, it in budgets.items()
-        ]
-    elif parameter.name in source.model.criterion.options:
-        options[parameter.name] = values
-    else:
-        options["parameters"] = {**options.get("parameters", {}), parameter.name: values}
-    return command_words(source.spec, options)
 
 
 def _label(parameter: Parameter) -> str:

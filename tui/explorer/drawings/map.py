@@ -1,25 +1,23 @@
 """A map of the states on two axes, with its key beside it. Its cells grow to fill the room."""
 
-from collections.abc import Mapping
+import math
 
 import numpy as np
 
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
-from rlx.drawing.shading import NONE, amount_text
+from rlx.drawing.shading import NONE
 from rlx.solvers.support.arrays import Ints
 from rlx.tui.explorer.drawings.map_cells import (
-    MANY_COLOURS,
     CellPainter,
     MapCell,
-    action_fill,
     tile_style,
 )
 from rlx.tui.explorer.drawings.parts import about_selection, mark_style, shade_key
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width, spans
-from rlx.tui.kit.styles import MUTED, STRONG, shade_legend
+from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
+from rlx.tui.kit.styles import MUTED, STRONG
 
 _KEY_WIDTH, _NARROWEST_KEY, _KEY_GAP = 22, 12, 2
 _LONGEST_TICK = 8
@@ -64,7 +62,6 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
         height - (height >= _SMALLEST_WITH_GAPS[1]),
         canvas.colours,
         int(bool(section.legend)),
-        _action_levels(picture, summary),
     )
     numbered = _draw_cells(area, painter, section, states, steps, summary, viewport)
     for row, column, tile in section.stateless_tiles(columns, rows, states):
@@ -78,16 +75,6 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     side = canvas.part(left + gutter + area.width + _KEY_GAP, 0, 2 * _KEY_WIDTH)
     lines = _key(painter, section, states, summary, side, numbered)
     side.write_lines(lines, max(0, min(top, side.height - len(lines))))
-
-
-def _action_levels(picture: PolicyPicture, summary: StateSummary) -> dict[int, float]:
-    """Actions that are amounts, such as how much to order, can shade a map that has no shade."""
-    used = np.unique(summary.actions[summary.actions >= 0])
-    if picture.shading.name != NONE or picture.marks.numbers is None or len(used) < 3:
-        return {}
-    sizes = picture.marks.numbers[used]
-    levels = (sizes - sizes.min()) / (np.ptp(sizes) or 1)
-    return dict(zip(used.tolist(), levels.tolist(), strict=True))
 
 
 def _draw_cells(
@@ -132,7 +119,7 @@ def _amount_texts(painter: CellPainter, amounts: list[float]) -> list[str]:
         room -= painter.tile_width + 1
         room -= 0 if picture.policy.is_hidden else picture.marks.width
     if room >= len("0%"):
-        texts = ["" if amount != amount else picture.shading.text(amount) for amount in amounts]
+        texts = ["" if math.isnan(amount) else picture.shading.text(amount) for amount in amounts]
         if 0 < (longest := max(map(len, texts), default=0)) <= room:
             return texts if painter.height > 1 else [f" {text:<{longest}}" for text in texts]
     return [""] * len(amounts)
@@ -185,11 +172,10 @@ def _key(
 
 def _action_key(painter: CellPainter, used: list[int]) -> list[Line]:
     picture = painter.picture
-    coloured = picture.shading.name == NONE and painter.colours >= MANY_COLOURS
     lines: list[Line] = []
     for action in used:
         mark, name = picture.marks.mark(action), picture.marks.name(action)
-        style = action_fill(action) if coloured and action >= 0 else mark_style(picture, action, 1)
+        style = painter.action_fill(action) or mark_style(picture, action, 1)
         if mark != name:
             lines.append([(mark, style), (f" {name}", MUTED)])
     return lines or [[("marks are actions", MUTED)]]
@@ -197,20 +183,9 @@ def _action_key(painter: CellPainter, used: list[int]) -> list[Line]:
 
 def _scale_key(painter: CellPainter, summary: StateSummary, width: int) -> list[Line]:
     """The shade's name and ends, on two lines if one is too short."""
-    picture, levels = painter.picture, painter.action_levels
+    picture = painter.picture
     key = shade_key(picture, summary, painter.colours if painter.is_filled else None)
-    if levels and painter.colours >= MANY_COLOURS:
-        key = [("action ", MUTED), *spans(shade_legend(*_ends(picture, levels), painter.colours))]
     if line_width(key) <= width:
         return [key] * bool(key)
     low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
-    name, *scale = spans(key)
-    if line_width(scale) <= width and painter.is_filled:
-        return [[name], scale]
     return [[(picture.shading.label, MUTED)], [(f"{low} to {high}", MUTED)]]
-
-
-def _ends(picture: PolicyPicture, levels: Mapping[int, float]) -> tuple[str, str]:
-    assert picture.marks.numbers is not None
-    sizes = picture.marks.numbers[list(levels)]
-    return amount_text(sizes.min()), amount_text(sizes.max())

@@ -22,16 +22,14 @@ _ACTION_FILLS = tuple(
     for number in (153, 216, 151, 183, 229, 217, 116, 187)
 )
 """Pale and far apart in hue, with black text, so that they suit any background."""
+_FEW_AMOUNTS = 4
+"""So few actions get those colours even if they are numbers."""
 _SELECTED_ON_A_FILL = Style(color="color(213)", bgcolor="color(16)", bold=True, reverse=True)
 """Pink is on no scale of shades."""
 
 
 def tile_style(meaning: str) -> Style:
     return _TILE_STYLES.get(meaning, PLAIN)
-
-
-def action_fill(action: int) -> Style:
-    return _ACTION_FILLS[action % len(_ACTION_FILLS)]
 
 
 class MapCell(NamedTuple):
@@ -60,8 +58,6 @@ class CellPainter:
     """These two leave out the gap between cells."""
     colours: int
     tile_width: int
-    action_levels: dict[int, float]
-    """Where the actions are amounts and there is no shade, their place on a scale."""
 
     @property
     def is_filled(self) -> bool:
@@ -97,16 +93,19 @@ class CellPainter:
         for y, line in enumerate(lines, top):
             write_centred(canvas, y, line)
 
+    def action_fill(self, action: int) -> Style | None:
+        """Where nothing shades the map, its actions colour it. Amounts go from dark to light."""
+        if action < 0 or not self.is_filled or self.picture.shading.name != NONE:
+            return None
+        if (amounts := self.picture.marks.numbers) is None or len(amounts) <= _FEW_AMOUNTS:
+            return _ACTION_FILLS[action % len(_ACTION_FILLS)]
+        return shade(action / (len(amounts) - 1), self.colours)[1]
+
     def _fill(self, cell: MapCell) -> Style | None:
         """The cell's background, with a colour of text that is readable on it."""
-        level = cell.level
-        if not self.is_filled:
-            return None
-        if self.picture.shading.name == NONE and cell.action >= 0 and not cell.is_tile_only:
-            if not self.action_levels:
-                return action_fill(cell.action)
-            level = self.action_levels[cell.action]
-        return None if math.isnan(level) else shade(level, self.colours)[1]
+        if self.is_filled and not math.isnan(cell.level):
+            return shade(cell.level, self.colours)[1]
+        return None if cell.is_tile_only else self.action_fill(cell.action)
 
     def _lines(self, cell: MapCell, fill: Style | None) -> list[list[Span]]:
         picture, tile = self.picture, cell.tile * (not self.has_labels)

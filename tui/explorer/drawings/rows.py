@@ -54,7 +54,7 @@ def shade_rows(picture: PolicyPicture, states: Ints, drawn: Sequence[StateRow]) 
     """The row of the shade, unless there is none or one of `drawn` already shows it."""
     shading = picture.shading
     signal = signal_shades(picture.model).get(shading.name)
-    if shading.name == NONE or picture.policy.is_hidden or signal in (it.heading for it in drawn):
+    if shading.name == NONE or picture.policy.is_hidden or signal in {it.signal for it in drawn}:
         return []
     summary = picture.summary(states)
     scale = summary.scale._replace(low=min(summary.scale.low, 0))

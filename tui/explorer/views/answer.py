@@ -12,21 +12,25 @@ from rlx.export.text import Section
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Parameter
-from rlx.solving.estimate import CAUTION
+from rlx.solving.estimate import CAUTION, Estimate
+from rlx.tui.explorer.answer import state_tables as tables
 from rlx.tui.explorer.answer.exact_view import ExactView, section_lines
-from rlx.tui.explorer.answer.shown_answer import ShownAnswer, SideTable, answer_for
-from rlx.tui.explorer.answer.state_tables import policy_by_state
+from rlx.tui.explorer.answer.shown_answer import ShownAnswer, answer_for, other_policies
 from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
 from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.keys import Key
+from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
-from rlx.tui.kit.table import TablePane
+from rlx.tui.kit.table import Columns, TablePane
 
 _SIDE_WIDTHS, _TALLEST_TOPS = (33, 48), (9, 14)
 """In a narrow and in a wide window: the width of the actions' pane, and the most rows that it and
 the answer take from the policy."""
-_FRAME, _LEAST_ACTIONS = 4, 5
+_FRAME = 4
+"""The columns that a pane's frame and margins take."""
+_LEAST_ACTIONS, _MOST_PLACES = 5, 200
+"""Rows for actions that are kept in view, and places listed where more data would help."""
 
 
 class _AnswerSheet(Sheet):
@@ -52,19 +56,13 @@ class AnswerView(ExactView):
         "value is what the policy earns from there, and its visits are its share of the time. The "
         "arrows or a click select a state. For each of its actions, Q is what the action earns if "
         "the best is done afterwards, and the loss is how far that falls short of the best action. "
-        "Q and the loss charge each budget's signal at its price λ."
+        "With budgets, priced Q and the loss charge each budget's signal at its price λ."
     )
     KEYS = (
         *SIDEWAYS_KEYS,
         Key("enter", "Show the details and the proof", "details", (), "details", "Answer"),
-        Key(
-            "M",
-            "Show another policy, such as one that never randomises",
-            "choose_policy",
-            group="Answer",
-        ),
-        Key("E", "Export this policy", "export_answer", ("policy",), "export", "Answer"),
-        Key("W", "Write a report, as a web page", "write_report", group="Answer"),
+        Key("M", "Show a policy that never randomises", "choose_policy", group="Answer"),
+        Key("E", "Export the answer's policy", "export_answer", ("policy",), "export", "Answer"),
         Key("", "Export each state's value", "export_answer", ("values",)),
         Key("", "Export each action's Q and loss", "export_answer", ("actions",)),
     )
@@ -87,7 +85,7 @@ class AnswerView(ExactView):
         super().__init__(page)
         self.summary = _AnswerSheet(self._close_details)
         self.states = TablePane("states", page.select)
-        self.actions = TablePane("actions", chosen=self._side_row_chosen)
+        self.actions = TablePane("actions")
         self._asked: tuple[Model, float | None] | None = None
         self._answer: ShownAnswer | None = None
 
@@ -100,12 +98,18 @@ class AnswerView(ExactView):
         return [CAUTION] if exploration.model.log is not None else []
 
     def observe(self, exploration: Exploration) -> Update:
-        asked, answer = (exploration.model, self.settings.get(CAUTION.name)), self._answer
-        if answer is None or asked != self._asked:
-            return partial(self._begin, *asked)
-        state, step = self.page.state_in(asked[0]), self.page.stage_in(asked[0])
+        model, answer = exploration.model, self._answer
+        if answer is None or (model, self.settings.get(CAUTION.name)) != self._asked:
+            return partial(self._begin, model, self.settings.get(CAUTION.name))
+        state, step = self.page.state_in(model), self.page.stage_in(model)
         sections = answer.details if self.summary.has_details else answer.summary
-        return partial(self._show, answer, sections, answer.side_table(state, step), state, step)
+        side: Columns = {}
+        if isinstance(answer.result, Estimate):
+            places = answer.result.more_data(_MOST_PLACES)
+            side = {name: places[name] for name in ("state", "action", "records")}
+        elif answer.drawn is not None:
+            side = tables.actions_by_worth(answer.drawn, answer.result.losses, state, step)
+        return partial(self._show, answer, sections, side, state, step)
 
     def action_details(self) -> None:
         self._found()
@@ -114,18 +118,22 @@ class AnswerView(ExactView):
         self.page.change()
 
     def action_choose_policy(self) -> None:
+        answer = self._found()
+        if not answer.result.model.constraints or isinstance(answer.result, Estimate):
+            raise InputError("Only an exact optimum with budgets mixes several policies.")
+
         def show(job: Callable[[], ShownAnswer]) -> None:
             self.work_out("Finding the policy", job, self._keep, is_extra=True)
 
-        self.app.push_screen(Chooser("Show which policy?", self._found().other_policies(), show))
+        self.page.work(
+            partial(other_policies, answer.result.model),
+            lambda choices: self.app.push_screen(Chooser("Show which policy?", choices, show)),
+        )
 
     def action_export_answer(self, what: str) -> None:
-        self.page.files.export(f"the {what}", f"{what}.csv", partial(self._found().export, what))
-
-    def action_write_report(self) -> None:
-        answer = self._found()
-        model = self.page.edits.exploration.source.words()
-        self.offer_report(answer.result, "rlx", "solve", *model, *answer.options)
+        best = self._found().result
+        makers = {"policy": lambda: best.policy_table, "values": best.value_table}
+        self.page.files.export(f"the {what}", f"{what}.csv", makers.get(what, best.action_table))
 
     def _found(self) -> ShownAnswer:
         if self._answer is None:
@@ -144,33 +152,35 @@ class AnswerView(ExactView):
         self.remove_class("details")
         self.page.change()
 
-    def _side_row_chosen(self, row: int) -> None:
-        if (state := self._found().state_in_side_table(row)) is not None:
-            self.page.select(state)
-
     def _show(
-        self, answer: ShownAnswer, sections: list[Section], side: SideTable, state: int, step: int
+        self, answer: ShownAnswer, sections: list[Section], side: Columns, state: int, step: int
     ) -> None:
-        model, policy = answer.result.model, answer.policy
+        model, drawn = answer.result.model, answer.drawn
         in_detail, wide = sections is not answer.summary, self.has_class("wide")
-        self.set_class(in_detail or policy is None, "details")
+        self.set_class(in_detail or drawn is None, "details")
         # States that have no coordinates are clearer in a table than in a small graph.
         self.set_class(best_arrangement(model).kind == "graph", "unplaced")
         lines = partial(section_lines, sections, in_detail)
         self.summary.set_lines("Answer in detail" if in_detail else "Answer", lines)
         self.status = answer.status
         self.show_panes()
-        if in_detail or policy is None:
+        if in_detail or drawn is None:
             self.summary.set_height("100%")
             return
         room = self.app.size.width - _SIDE_WIDTHS[wide] - _FRAME
         needed = max(len(lines(room)), min(model.dynamics.pairs.widest, _LEAST_ACTIONS) + 1) + 2
         for pane in (self.summary, self.actions):
             pane.set_height(min(needed, _TALLEST_TOPS[wide]))
-        is_cramped = len(side.title + side.note) > _SIDE_WIDTHS[wide] - 2 * _FRAME + 2
-        self.actions.set_table(*(side._replace(note="") if is_cramped else side))
-        self.page.drawing.present(self, self.drawing, policy.title, policy.drawn)
+        if isinstance(answer.result, Estimate):
+            self.actions.set_table("More data would help", side, empty="No more is needed.")
+        else:
+            title = tables.state_title(model, state, step)
+            value = answer.columns["value"][step * model.dynamics.state_count + state]
+            note = f"value {readable(value)}"
+            note *= len(title + note) + 2 * _FRAME - 1 <= _SIDE_WIDTHS[wide]
+            self.actions.set_table(title, side, note, empty=tables.no_actions(model, state))
+        self.page.drawing.present(self, self.drawing, answer.title, drawn)
         note = f"step {step}" if model.criterion.has_steps else "d draws it" * (not wide)
-        by_state = policy_by_state(policy.drawn, policy.columns, step)
-        self.states.set_table("By state" if wide else policy.title, by_state, note)
+        by_state = tables.policy_by_state(drawn, answer.columns, step)
+        self.states.set_table("By state" if wide else answer.title, by_state, note)
         self.states.cursor = state

@@ -162,9 +162,13 @@ class ModelView(View):
             if name == model.objective.name:
                 goals.insert(0, "maximise" if model.objective.sign > 0 else "minimise")
             heading: Line = [(name, ACCENT if name == drawn else STRONG)]
-            lines += flowed([heading, *(goals or [[("no budget", MUTED)]])], width)
+            lines += flowed([heading, *(goals or ["no budget"])], width)
             lines += wrapped(f"range {self._range(name)}", width, MUTED)
-        return lines
+        return [
+            *lines,
+            "",
+            *wrapped("A range is of the totals that policies can reach.", width, MUTED),
+        ]
 
     def _list_next_states(self, row: int) -> None:
         assert self._drawn is not None
@@ -205,7 +209,7 @@ def _what_counts(model: Model) -> str:
     criterion = model.criterion
     settings = f" ({criterion})" * (str(criterion) != criterion.noun)
     until = f", until {listed(model.until, 3)}" * bool(model.until)
-    starts = np.count_nonzero(model.start)
+    starts = int(np.count_nonzero(model.start))
     start = model.start_name if starts == 1 else f"any of {counted(starts, 'state')}"
     return f"Counted: the {criterion.noun}{settings}. Start: {start}{until}."
 
