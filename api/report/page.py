@@ -11,7 +11,7 @@ import numpy as np
 
 from rlx.drawing.signal_notes import drawn_signals
 from rlx.export.files import atomic_file
-from rlx.export.text import Section, counted, percent, plain, section_html
+from rlx.export.text import HINT, Section, counted, percent, plain, section_html
 from rlx.report.charts import chart_figure
 from rlx.report.policy import policy_figures
 from rlx.solvers.support.errors import InputError, RlxError
@@ -103,7 +103,7 @@ def _answer_and_sensitivity(result: Reportable) -> tuple[Solution | Estimate, li
         )
     if result.present is None:
         raise InputError("No point has an optimum, so there is no answer to report.")
-    first, *others = _parts(each for each in result.sections() if each.topic != "Next")
+    first, *others = _parts(each for each in result.sections() if each.topic != HINT)
     charts = [chart_figure(chart, f"{chart.title}.") for chart in result.charts()]
     return result.solution_at(result.present), [first, *charts, *others]
 
@@ -140,7 +140,7 @@ def _spread(best: Solution | Estimate) -> Iterator[str]:
     except RlxError as error:
         yield from _parts([Section(f"No episodes could be played. {error}")])
         return
-    yield from _parts(each for each in played.sections() if each.topic != "Next")
+    yield from _parts(each for each in played.sections() if each.topic != HINT)
     for signal in drawn_signals(best.model):
         chart = played.chart(signal)
         if len(chart.series[0].x) > 1:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rlx.drawing.policy import DrawnPolicy, StateValues
-from rlx.export.text import Section, counted, percent
+from rlx.export.text import HINT, Section, counted, percent
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solving.estimate import Estimate
@@ -39,12 +39,12 @@ class ShownAnswer:
         return [
             each._replace(text="") if each.topic == "Budgets" and each.table else each
             for each in self.result.sections(_MOST_LINES)
-            if each.topic != "Next" and not (each.topic in _IN_OTHER_PANES and each.table)
+            if each.topic != HINT and not (each.topic in _IN_OTHER_PANES and each.table)
         ]
 
     @cached_property
     def details(self) -> list[Section]:
-        return [it for it in self.result.sections(_MOST_LINES, details=True) if it.topic != "Next"]
+        return [it for it in self.result.sections(_MOST_LINES, details=True) if it.topic != HINT]
 
     @cached_property
     def columns(self) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from rlx.drawing.policy import StateValues
 from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart
 from rlx.export.text import Numeral, counted, percent
-from rlx.solvers.answer.episodes import Moves
+from rlx.solvers.answer.episodes import EpisodeMoves
 from rlx.solvers.answer.followed import Followed, MixedPolicy
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.problem.model import Model
@@ -53,7 +53,7 @@ class _Episode:
 
     simulation: Simulation
     number: int
-    moves: Moves
+    moves: EpisodeMoves
 
     @cached_property
     def states(self) -> Ints:
