@@ -39,7 +39,7 @@ def ending_in(terminal, *others, **options):
         ("ｗｏｒｎ", "worn"),
     ],
 )
-def test_a_slip_is_a_question(typo, label):
+def test_a_typo_is_a_question(typo, label):
     with pytest.raises(rlx.InputError, match="meant to be") as question:
         ending_in(typo, label, "other")
     assert repr(typo) in str(question.value) and repr(label) in str(question.value)
