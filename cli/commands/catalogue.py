@@ -14,7 +14,7 @@ from rlx.solvers.methods import METHODS
 from rlx.solvers.support.parameters import Parameter
 
 
-class Catalogue:
+class Registries:
     def __init__(self) -> None:
         self.kinds: Mapping[str, Mapping[str, Any]] = {
             "instances": FAMILIES,
@@ -59,8 +59,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
-    catalogue = Catalogue()
-    emit(catalogue, arguments, catalogue.describe)
+    registries = Registries()
+    emit(registries, arguments, registries.describe)
 
 
 def _facts(parameter: Parameter) -> dict[str, Any]:
