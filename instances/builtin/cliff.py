@@ -46,7 +46,8 @@ def build(width: int, height: int, slip: float, criterion: Criterion) -> Model:
     )
     tiles = (*["." * width] * (height - 1), "S" + "C" * (width - 2) + "G")
     chart = Map(tiles, {"S": "start", "C": "cliff", "G": "goal"}, np.append(cell, goal), _MOVES)
-    dynamics = replace(model.dynamics, action_labels=Labels.of(*_MOVES))
+    labels = Labels.of(*_MOVES, *model.actions[len(_MOVES) :])  # The goal has an action of its own.
+    dynamics = replace(model.dynamics, action_labels=labels)
     return replace(model, dynamics=dynamics, layout=Layout("map", width, chart))
 
 

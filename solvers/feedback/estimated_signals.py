@@ -6,7 +6,7 @@ step of a horizon.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -106,27 +106,4 @@ def known_signals(model: Model) -> KnownSignals:
 
 
 def with_objectives(problem: Problem, objectives: Floats) -> Problem:
-    """The problem with other objectives. In a batch they may have a leading axis of runs."""
-    kept = {each.name: getattr(problem, each.name) for each in fields(problem)}
-    kept["objectives"] = frozen(objectives)
-    kind = Problem if objectives.ndim == 2 else _ProblemByRun
-    return kind(**kept)
-
-
-class _ProblemByRun(Problem):
-    @cached_property
-    def reward(self) -> Floats:
-        return self.objectives[..., 0, :]
-
-    @cached_property
-    def margins(self) -> Floats:
-        return self.objectives[..., 1:, :]
-
-    def lagrangian_reward(self, multipliers: Floats) -> Floats:
-        margins = self.margins
-        priced: Floats = (
-            multipliers * margins[..., 0, :]
-            if margins.shape[-2] == 1
-            else np.vecmat(multipliers, margins)
-        )
-        return self.reward + priced
+    return replace(problem, objectives=frozen(objectives))

@@ -130,7 +130,7 @@ class Walker:
                 yield Moves(episode.take(which), time + t, slots[made], path[made])
             t, slot = t + span, following
             going = slice(rising.searchsorted(-t))
-            if is_last is not None:
+            if is_last is not None and is_last[-1].any():
                 going = np.flatnonzero(~is_last[-1][going])
 
     def _tickets(self, bits: Bits, run: Ints, layer: Ints) -> tuple[Ints, Ints]:
@@ -186,7 +186,10 @@ class Walker:
         """Whether each branch ends its episode; None if only lengths do."""
         simulator = self._simulator
         if self._over is not None:
-            return self._over[run, simulator.branches.target.take(branch)]
+            if not self._over.any():
+                return None
+            state = simulator.branches.target.take(branch)
+            return self._over.take(run * self._over.shape[1] + state if self._is_batch else state)
         if self._has_steps or simulator.final_branches is None:
             return None
         return simulator.final_branches.take(branch)

@@ -18,7 +18,8 @@ class Problem:
     pairs: Segments
     objectives: Floats
     """Of shape (1 + constraints, pairs): the reward r, then each constraint's g. A constraint's g
-    is its signal with the budget subtracted, signed so that the total V_g is the slack."""
+    is its signal with the budget subtracted, signed so that the total V_g is the slack. Estimated
+    objectives may have a further first axis, for the runs of a batch."""
     constraints: tuple[Constraint, ...]
     criterion: Criterion
     offsets: Floats | None = None
@@ -31,19 +32,21 @@ class Problem:
 
     @cached_property
     def reward(self) -> Floats:
-        return np.asarray(self.objectives[0])
+        return self.objectives[..., 0, :]
 
     @cached_property
     def margins(self) -> Floats:
         """The signals g, of shape (constraints, pairs)."""
-        return self.objectives[1:]
+        return self.objectives[..., 1:, :]
 
     def lagrangian_reward(self, multipliers: Floats) -> Floats:
         """r + λ·g for each pair."""
         margins = self.margins
         # One constraint is the commonest case, and one in which `vecmat` is slow.
         priced: Floats = (
-            multipliers * margins[0] if len(margins) == 1 else np.vecmat(multipliers, margins)
+            multipliers * margins[..., 0, :]
+            if len(self.constraints) == 1
+            else np.vecmat(multipliers, margins)
         )
         return self.reward + priced
 

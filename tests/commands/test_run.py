@@ -282,3 +282,20 @@ def test_a_flag_that_could_mean_two_things_is_refused_only_if_it_is_typed(comman
 def test_an_option_in_the_wrong_place_is_named(command, line, message):
     status, _, err = command(line)
     assert status == 2 and message in err
+
+
+@pytest.mark.parametrize("method", ["newton-pd", "rpg-pd", "npg-pd", "pid", "value-iteration"])
+@pytest.mark.parametrize("start", ["a", "end"])
+def test_a_total_whose_optimum_ends_at_once(method, start):
+    edges = ["a", "a"], ["safe", "go"], ["end", "end"], [1, 1], [0, 1]
+    model = rlx.from_edges(*edges, signals={"c": [0, 1]}, constraints="c<=0", gamma=1, start=start)
+    trace = rlx.run(model, method, steps=20)
+    assert np.isfinite(trace["value"]).all() and trace.charts() and "At step 20" in str(trace)
+
+
+def test_a_run_says_when_it_ignores_the_budgets_or_was_tuned_on_the_truth():
+    assert "maximises the objective alone" in str(rlx.run("chain", "value-iteration", steps=1))
+    assert "alone" not in str(rlx.run("chain", "value-iteration", steps=1, drop_constraint="all"))
+    options = {"preset": "tuned", "steps": 1}
+    assert "true model" in rlx.run("chain", feedback="episodes", **options)._repr_html_()
+    assert "true model" not in rlx.run("chain", **options)._repr_html_()

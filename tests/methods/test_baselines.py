@@ -9,7 +9,12 @@ from random_models import random_model
 import rlx
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.opg_pd import project
+from rlx.solvers.methods.parameters import ETA
 from rlx.solvers.support.segments import Segments
+
+WITH_A_STEP_SIZE = [
+    name for name, each in METHODS.items() if ETA.name in (p.name for p in each.parameters)
+]
 
 
 class Dense:
@@ -84,7 +89,7 @@ def test_separate_dual_step_and_weight():
 @pytest.mark.parametrize("name", METHODS)
 def test_the_average_iterate_has_the_running_means_of_the_values(name):
     model = random_model(3, constraints=2)
-    given = {"eta": 0.2} if METHODS[name].parameters else {}
+    given = {"eta": 0.2} if name in WITH_A_STEP_SIZE else {}
     last, mean = (rlx.run(model, name, steps=30, iterate=i, **given) for i in ("last", "average"))
     count = np.arange(1, 32)
     assert mean["value"] == pytest.approx(last["value"].cumsum() / count, abs=1e-10)
@@ -92,7 +97,7 @@ def test_the_average_iterate_has_the_running_means_of_the_values(name):
         assert mean[field] == pytest.approx(last[field].cumsum(0) / count[:, None], abs=1e-10)
 
 
-@pytest.mark.parametrize("name", [name for name, each in METHODS.items() if each.parameters])
+@pytest.mark.parametrize("name", WITH_A_STEP_SIZE)
 @pytest.mark.parametrize("constraints", [0, 2])
 def test_a_huge_step_gives_rows_and_no_exception(name, constraints):
     trace = rlx.run(random_model(1, constraints=constraints), name, steps=60, eta=1e140)
