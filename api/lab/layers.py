@@ -72,7 +72,7 @@ def layered_description(
         _row("", ["    └─drop─┐"] * len(tips)),
         _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in tips), "(x)────→ end"]),
     ]
-    rewards = [heading, _row("si", ["0"] * len(tips) + ["±1 coin, mean r"])]
+    rewards = [heading, _row("si", ["0"] * len(tips) + ["coin of mean r"])]
     rewards += [in_r(name, each.rewards[:, X]) for name, each in instances.items()]
     drop, stay = (_vector(each, " for s1") for each in first.features[0])
     features = [
@@ -88,7 +88,7 @@ def layered_description(
             f"Each layer has a state x, and k = {k} states si, for i = 1 to {k}. The action stay "
             "keeps i, and drop leads to x. Both pay the same.",
         ],
-        "Rewards": [Diagram(rewards)],
+        "Rewards": [Diagram(rewards), "A coin pays +1 or −1."],
         "Values": [Diagram([in_r(name, each.x_values()) for name, each in instances.items()])],
         "Hidden": [hidden],
         "Features": [TextTable(features, "<")],
@@ -103,7 +103,7 @@ def _row(name: str, cells: Sequence[str]) -> str:
 
 def _vector(vector: Floats, remark: str = "") -> str:
     """The vector written out, or nothing if it is too long for its row."""
-    entries = " ".join({0.5: "½", 0.25: "¼"}.get(x, number(x, 2)) for x in vector.tolist())
+    entries = " ".join(number(x, 2).replace("0.", ".") for x in vector.tolist())
     return f"({entries}){remark}" if len(entries) <= 24 else ""
 
 

@@ -20,7 +20,7 @@ from rlx.solvers.support.parameters import Values, Whole
 MOST_LEAVES = 4096
 """A thousand runs that each try every leaf still take about a second."""
 _LEARNERS = {
-    "sweep": "The learner sweep tries the leaves in order, and guesses the next if none pays.",
+    "sweep": "The learner sweep tries the leaves in order, and then guesses the next.",
     "random": "The learner random tries leaves at random, repeats included, and never guesses.",
 }
 

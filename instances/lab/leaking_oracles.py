@@ -78,7 +78,9 @@ class GraphOracle(_Oracle):
         _check_offered(states, actions)
         self.counter.spend(repeats, runs)
         rewards, going_on = self._instance.outcome(self._stars[runs], layer, states, actions)
-        return rewards, draw_binomial(self._random, repeats, going_on)
+        survivors, may_go_on = np.zeros_like(repeats), going_on > 0
+        survivors[may_go_on] = draw_binomial(self._random, repeats[may_go_on], going_on[may_go_on])
+        return rewards, survivors
 
 
 class OnlineStep(NamedTuple):

@@ -318,4 +318,4 @@ class GraphQueries(_LinearQ):
         action = self._offered(state, action)
         self._spend(repeats := _whole("repeats", repeats, 1, math.inf))
         reward, going_on = self._outcome(layer, state, action)
-        return reward, int(draw_binomial(self._random, repeats, going_on))
+        return reward, int(draw_binomial(self._random, repeats, going_on)) if going_on else 0

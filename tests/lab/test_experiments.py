@@ -148,7 +148,7 @@ def test_the_drawing_of_offline_is_enough_to_rebuild_it():
     at_x = [float(x) * r for x in re.findall(r"(\d+) r", parts["Rewards"][0].lines[2])]
     assert at_x == built.instance.rewards[:, -1].tolist()
     vectors = [re.search(r"\((.*)\)", row[2])[1] for row in parts["Features"][0].rows]
-    written = [[float(x) for x in each.replace("½", "0.5").split()] for each in vectors]
+    written = [[float(x) for x in each.split()] for each in vectors]
     assert written == built.instance.features[[0, 0, -1], [0, 1, 0]].tolist()
 
 

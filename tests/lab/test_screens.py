@@ -36,11 +36,11 @@ RUNS = {
     "imitation": ({"H": 5}, [["n"] * 3], "Walk 3 has the labels"),
 }
 PROBLEMS = {
-    "offline": ({}, "(½ ½ ½ ½ 0 0 0 0)"),
+    "offline": ({}, "(.5 .5 .5 .5 0 0 0 0)"),
     "linear-q-a": ({"setting": "a", "m": 64}, "φ(i, w, a) = w·p·v_a"),
     "linear-q-b": ({"m": 64}, "chance 1 − p"),
     "linear-policy": ({}, "margin 0.45"),
-    "completeness": ({}, "(¼ ¼ ¼ ¼ 0 0 0 0)"),
+    "completeness": ({}, "(.25 .25 .25 .25 0 0 0 0)"),
 }
 
 

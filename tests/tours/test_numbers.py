@@ -483,7 +483,7 @@ def offline(promise, moves, worlds, features, twice, rewards, errors, test, hori
     backup.holds("layer 1 is worth 0", not is_linear(hard, 0))
     paid = hard.rewards[0, 0], hard.rewards[0, -1] / lab.r
     backup.says("drops at 0, and the start at its reward, 8 r", *paid)
-    backup.holds("the drops 0 must give x 0 too", near(hard.features[-1], drops.sum(0) / 2))
+    backup.holds("if the drops are worth 0, so is x", near(hard.features[-1], drops.sum(0) / 2))
     assert all(is_linear(complete, each) for each in np.linspace(-1, 1, 9))
     assert not complete.rewards[:-1].any()
     twin.holds("twice that mean", near(hard.features[-1], 2 * complete.features[-1]))

@@ -157,6 +157,7 @@ class Guide:
     def _end(self, message: str) -> None:
         page, lab = self._page, self._open_lab
         self.place = None
+        has_shown_a_run = bool(self._users_settings)
         for view, settings in self._users_settings.items():
             view.settings = settings
         self._users_settings = {}
@@ -168,8 +169,10 @@ class Guide:
             _clear(lab, lab.card)
             lab.show_all_parts()
             lab.say(f"{message}, and Esc leaves the lab.")
-        else:
+        elif has_shown_a_run:
             page.say(f"{message}, and U goes back to what you had open before.")
+        else:
+            page.say(f"{message}.")
 
 
 def _clear(page: SteppedPage[Any], card: Card) -> None:

@@ -157,18 +157,18 @@ class LinearQ(Study):
         if shrinking:
             weight, state, gap = "w·", "(i, w)", "The lead of a* shrinks with w."
             graph = [
-                "        ┌─ a = a* ── pays w·p ──────→ end",
+                "        ┌─ best a* ─ pays w·p ──────→ end",
                 "(i, w)──┤",
-                "        └─ a ≠ a* ── pays −w·p/2 ───→ (a, w·p) in the next layer",
+                "        └─ other a ─ pays −w·p/2 ───→ (a, w·p) in the next layer",
             ]
-            ending = "pays a ±1 coin of mean w·p·⟨v_a, v*⟩."
+            ending = "pays +1 or −1, with mean w·p·⟨v_a, v*⟩."
             states = "A state is an index i and a weight w. The start has a uniform i and w = 1."
         else:
             weight, state, gap = "", "(i)", "a* leads by a gap of 1/16 or more."
             graph = [
-                "     ┌─ a = a* ── pays p ───────────────────────→ end",
+                "     ┌─ best a* ─ pays p ───────────────────────→ end",
                 "(i)──┤                      ┌─ chance p ────────→ (a), next layer",
-                "     └─ a ≠ a* ── pays −p/2 ┴─ chance 1 − p ────→ end",
+                "     └─ other a ─ pays −p/2 ┴─ chance 1 − p ────→ end",
             ]
             ending = "pays p·⟨v_a, v*⟩ and ends."
             states = "Each layer has m states, numbered like the actions. The start is uniform."
@@ -181,7 +181,7 @@ class LinearQ(Study):
                 f"{DIMENSION} dimensions. Any two overlap by ⟨v_i, v_a⟩ = −1/4, 0 or 1/4."
             ],
             "Task": ["Name the best action, a*, which is hidden. Its vector is v*."],
-            "States": [f"{states} State i offers every action a ≠ i."],
+            "States": [f"{states} State i offers every action but i."],
             "Factor": ["For state i and action a, p = ⟨v_i, v_a⟩ + 1/2: 1/4, 1/2 or 3/4."],
             "Moves": [
                 Diagram([f"In layers 0 to {last - 1}, from state i with action a:", *graph]),
