@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,8 +19,10 @@ from rlx.solvers.methods.parameters import ETA, TAU
 from rlx.solvers.metrics.columns import SUMS
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.support.arrays import Floats
-from rlx.tui.explorer.seed_bands import SeedBand, round_end
 from rlx.tui.kit.numbers import readable
+
+if TYPE_CHECKING:
+    from rlx.tui.explorer.seed_bands import SeedBand
 
 _MOST_CONSTRAINTS = 6
 _ALWAYS_NAMED = (ETA, TAU, SAMPLES)
@@ -45,6 +47,14 @@ CAPTIONS = {
     "Largest error of Q": "How far the learned Q is from the optimal Q*, where it is worst.",
 }
 """What the charts of a run that has not yet moved are going to show."""
+
+
+def round_end(last_step: int) -> int:
+    """The axis grows in jumps, so that a playing chart changes only near its cursor."""
+    unit = 10 ** (len(str(max(last_step, 10))) - 1)
+    return int(
+        next(unit * times for times in (1, 2, 3, 5, 10) if unit * times >= max(last_step, 20))
+    )
 
 
 def run_label(run: Timeline) -> str:
@@ -78,7 +88,7 @@ class Curves:
         exploration: Exploration,
         constraint: int = 0,
         by_samples: bool = False,
-        bands: Mapping[int, SeedBand] | None = None,
+        bands: Mapping[int, "SeedBand"] | None = None,
     ) -> None:
         """`by_samples` leaves out the runs that draw none. `bands` go by the place of their run."""
         self.model, self.runs = exploration.model, list(exploration.runs)

@@ -10,6 +10,7 @@ from rlx.exploration.exploration import Exploration
 from rlx.export.metric_charts import Panel
 from rlx.solvers.running.run import Run
 from rlx.solvers.support.arrays import Floats, Rows
+from rlx.tui.explorer.curves import round_end
 
 _ROWS = 200
 """More than a terminal has columns."""
@@ -72,9 +73,3 @@ class SeedBands:
         self._kept = kept
         waiting = (bands[-1] for bands in kept.values() if not bands[-1].is_done)
         return ready, min(waiting, key=lambda band: band.end, default=None)
-
-
-def round_end(horizon: int) -> int:
-    """The axis grows in jumps, so that a playing chart changes only near its cursor."""
-    unit = 10 ** (len(str(max(horizon, 10))) - 1)
-    return int(next(unit * times for times in (1, 2, 3, 5, 10) if unit * times >= max(horizon, 20)))
