@@ -76,6 +76,8 @@ class Model:
     allowed: Bools | None = None
     """Under a horizon, the pairs of the process that `restricted` has kept."""
     is_built_in: bool = False
+    encoding: str | None = None
+    """The encoding that the user gave for the model's file. A policy's file is read in it too."""
 
     def __post_init__(self) -> None:
         for array in (self.reward, self.start, *self.signals.values()):
