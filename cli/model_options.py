@@ -120,5 +120,9 @@ def _timing(model: Model) -> str:
             parts[0] += f" in {counted(int(log.episode[-1]) + 1, 'episode')}"
     parts += ["by step"] * bool(model.dynamics.step is not None or timing.step_signals)
     parts += [f"with {timing.kind}"] * timing.takes_time
-    parts += ["with terminal values"] * bool(timing.terminal_values)
+    # Reaching a state or a label is a terminal value too, but not one that the user has given.
+    given = timing.terminal_values.keys() - model.groups.keys()
+    parts += ["with terminal values"] * any(
+        it not in model.dynamics.state_labels.texts() for it in given
+    )
     return "".join(f", {part}" for part in parts)

@@ -79,12 +79,11 @@ def notes_on_time(model: Model) -> list[str]:
     for name, amounts in model.timing.step_signals.items():
         if (last := amounts.step.max()) < horizon - 1 and not model.all_signals[name].any():
             notes.append(f"The {name} is given up to step {last}, and is 0 after that.")
+    can_end = model.criterion.has_steps or model.dynamics.terminal
     for name, values in model.timing.terminal_values.items():
-        if (
-            values.any()
-            and not model.criterion.has_steps
-            and not values[model.dynamics.terminal].any()
-        ):
+        if values.any() and model.criterion.is_rate:
+            notes.append(f"A long-run average leaves out the terminal values of {quoted(name)}.")
+        elif values.any() and not (values * can_end).any():
             notes.append(
                 f"The terminal values of {quoted(name)} are never paid, since no episode ends in "
                 f"their states. {option('horizon')} or {option('until')} would end episodes."

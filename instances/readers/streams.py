@@ -182,7 +182,7 @@ def text_of(
         if max(feeds, returns) > MOST_LINES:
             raise InputError(f"It has more than {MOST_LINES:,} lines, which is the limit.")
         content += block
-    text, notes = (_decoded(content, encoding), ()) if encoding else _detected(content)
+    text, notes = (_decoded(content, encoding), ()) if encoding else _detected(content, path.name)
     if returns:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return FileText(text, max(feeds, returns), notes)
@@ -199,7 +199,7 @@ def _decoded(content: bytearray, encoding: str) -> str:
         raise InputError(f"It is not text in the encoding {quoted(encoding)}.") from None
 
 
-def _detected(content: bytearray) -> tuple[str, tuple[str, ...]]:
+def _detected(content: bytearray, name: str) -> tuple[str, tuple[str, ...]]:
     from charset_normalizer import from_bytes
 
     # The library's own favourite is the likeliest prose, for which it reads a UTF-8 € as â‚¬.
@@ -210,7 +210,7 @@ def _detected(content: bytearray) -> tuple[str, tuple[str, ...]]:
     if not readings:
         raise InputError(f"It is not text in UTF-8, UTF-16 or Windows-1252, so {advice}")
     best = min(readings, key=lambda reading: list(_ENCODINGS).index(reading.encoding))
-    note = f"It is not UTF-8, and was read as {_ENCODINGS[best.encoding]}."
+    note = f"{name} is not UTF-8, and was read as {_ENCODINGS[best.encoding]}."
     if best.encoding == "cp1252":
         note += f" If its labels look wrong, {advice}"
     return str(best), () if best.encoding == "utf_8" else (note,)
