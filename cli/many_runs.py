@@ -60,13 +60,7 @@ def add_run_options(parser: ArgumentParser, title: str) -> Any:
     parser.conflict_handler = group.conflict_handler = "error"
     group.add_argument("--label", action="append", help="a name for each --method, in order")
     group.add_argument("--maths", action="store_true", help="set the labels' $...$ as maths")
-    group.add_argument(
-        "--let",
-        action="append",
-        default=[],
-        metavar="NAME=VALUES",
-        help="a variable for formulas, as in --let eps=0.1,0.2 --tau 'eps^2'; repeatable",
-    )
+    add_let_option(group, "--let eps=0.1,0.2 --tau 'eps^2'")
     add_parameter(group, STEPS, metavar="N")
     add_parameter(group, SEEDS, metavar="N")
     add_parameter(group, ACCURACY)
@@ -79,6 +73,16 @@ def add_run_options(parser: ArgumentParser, title: str) -> Any:
     add_figure_options(parser, of_many=True)
     add_output_options(parser)
     return group
+
+
+def add_let_option(group: Any, example: str) -> None:
+    group.add_argument(
+        "--let",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help=f"a variable for formulas, as in {example}; repeatable",
+    )
 
 
 def model_options(arguments: Namespace) -> Values:
@@ -95,7 +99,7 @@ def planned(kind: type[Result], arguments: Namespace) -> Result:
     sizes = ("steps", "seeds", "accuracy", "absolute", "every")
     options = model_options(arguments) | run_options(arguments)
     options |= {name: getattr(arguments, name, None) for name in sizes}
-    options["let"] = _variables(arguments.let)
+    options["let"] = read_variables(arguments.let)
     options["metrics"] = [each for each in arguments.metric if each not in SCORES]
     arguments.metric = list(map(metric_name, arguments.metric))
     models = [arguments.model, *arguments.more]
@@ -160,7 +164,7 @@ def _slope_sections(slopes: Columns | None, reference: str | None) -> list[Secti
     return [Section(f"The slope on log-log axes{beside}:", table, digits=3)]
 
 
-def _variables(texts: list[str]) -> dict[str, str]:
+def read_variables(texts: list[str]) -> dict[str, str]:
     variables: dict[str, str] = {}
     for text in texts:
         name, equals, values = (part.strip() for part in text.partition("="))

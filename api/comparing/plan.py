@@ -7,15 +7,22 @@ from typing import Any, NamedTuple, TypedDict
 
 from rlx.comparing.entries import ModelList, NamedMethod, NamedModel, method_entries, named_methods
 from rlx.instances.loading import OPTIONS
-from rlx.jobs.axes import MAX_RUNS, GridPoint, Several, check_count, grid, varying
+from rlx.jobs.axes import (
+    MAX_RUNS,
+    GridPoint,
+    Several,
+    check_count,
+    declared_variables,
+    grid,
+    varying,
+)
 from rlx.jobs.job import Job
 from rlx.running import EVERY, MOST_ROWS, find_method, read_metrics
 from rlx.solvers.methods.method import Method
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import MOST_STEPS, STEPS, RunConfig
-from rlx.solvers.support.errors import InputError, option, quoted
-from rlx.solvers.support.expression import FUNCTIONS
-from rlx.solvers.support.parameters import Parameter, Real, Values, Whole
+from rlx.solvers.support.errors import InputError, option
+from rlx.solvers.support.parameters import Real, Values, Whole
 
 SEEDS = Whole("seeds", "How many seeds each method runs with.", 1, low=1, high=MAX_RUNS)
 ACCURACY = Real(
@@ -165,16 +172,9 @@ def plan(
 
 def _outer_grid(let: Any, steps: Several, accuracy: Several, absolute: bool) -> list[GridPoint]:
     """Every combination of the user's variables, the steps and the accuracy."""
-    if not isinstance(let, Mapping):
-        raise InputError('let looks like {"eps": [0.1, 0.2]}.')
-    declared: dict[str, Parameter] = {
-        "steps": STEPS,
-        "accuracy": replace(ACCURACY, high=math.inf) if absolute else ACCURACY,
-    }
-    for name in let:
-        if not str(name).isidentifier() or name in ("t", "method", "model", *declared, *FUNCTIONS):
-            raise InputError(f"{quoted(name)} cannot name a variable. Choose a word such as eps.")
-        declared[name] = Real(name, "")
+    declared = declared_variables(let, taken=("steps", "accuracy", "method", "model"))
+    declared["steps"] = STEPS
+    declared["accuracy"] = replace(ACCURACY, high=math.inf) if absolute else ACCURACY
     given = {"steps": steps, "accuracy": accuracy}
     return grid(
         declared, {**let} | {k: declared[k].default if v is None else v for k, v in given.items()}

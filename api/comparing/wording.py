@@ -40,7 +40,7 @@ def best_of(groups: Sequence[Group], count: int = 1) -> list[Group]:
 
 def error_text(group: Group) -> str:
     error = group.summary["late_error"]
-    return number(error, 3) if group.first.job.absolute else percent(error)
+    return number(error, 3) if group.first.job.absolute else _share(error)
 
 
 def after_steps(groups: Sequence[Group]) -> str:
@@ -101,12 +101,16 @@ def _with_interval(line: Values, name: str, is_relative: bool) -> Numeral:
     mean = line.get(name, math.nan)
     half = line.get(f"{name}_high", math.nan) - mean
     if is_relative and name in ("late_error", "error"):
-        spread = f" ± {number(100 * half, 2)}%" if half > ROUNDING * mean else ""
-        return Numeral(percent(mean) + spread)
+        spread = f" ± {number(100 * half, 2)}%" if half > ROUNDING else ""
+        return Numeral(_share(mean) + spread)
     # A gap or a violation is a difference of totals, so its rounding shows as 0.
     scale = abs(line["value"]) if name in _DEFAULT_METRICS else 0.0
     spread = number(half, 2, scale=max(scale, abs(mean)))
     return Numeral(number(mean, 3, scale=scale) + f" ± {spread}" * (spread not in ("-", "0")))
+
+
+def _share(error: float) -> str:
+    return percent(0.0 if error < ROUNDING else error)
 
 
 def _count(median: float) -> Numeral:

@@ -37,6 +37,6 @@ def optimum_is_tied(model: Model) -> bool:
     evaluation, pairs = Evaluation(model, best.policy), problem.pairs
     priced, visited = problem.lagrangian_reward(best.multipliers), pairs.spread(best.visits) > 0
     q, sizes = evaluation.q(priced), evaluation.q(np.abs(problem.reward) + np.abs(priced))
-    noise = _TIED * np.abs(sizes[visited & (best.policy > 0)]).max()
+    noise = _TIED * np.abs(sizes[visited & (best.policy > 0)]).max(initial=0)
     tied = visited & (q >= pairs.spread(pairs.max(q)) - noise)
     return bool(tied.sum() - np.count_nonzero(best.visits > 0) > np.count_nonzero(best.multipliers))

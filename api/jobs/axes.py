@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.solvers.support.errors import InputError, quoted
-from rlx.solvers.support.expression import names_in
+from rlx.solvers.support.expression import FUNCTIONS, names_in
 from rlx.solvers.support.parameters import Parameter, Real, Values, Whole, with_formulas_evaluated
 
 MAX_RUNS = 1_000_000
@@ -46,6 +46,16 @@ def grid(
     if not any(is_formula(declared[x], value) for x in axes for value in axes[x]):
         return [GridPoint(place, place) for place in places]
     return [GridPoint(resolved(declared, place, variables), place) for place in places]
+
+
+def declared_variables(let: Any, taken: Iterable[str]) -> dict[str, Parameter]:
+    """The user's own variables for formulas, none of which may have a name that is `taken`."""
+    if not isinstance(let, Mapping):
+        raise InputError('let looks like {"eps": [0.1, 0.2]}.')
+    for name in let:
+        if not str(name).isidentifier() or name in ("t", *taken, *FUNCTIONS):
+            raise InputError(f"{quoted(name)} cannot name a variable. Choose a word such as eps.")
+    return {name: Real(name, "") for name in let}
 
 
 def resolved(

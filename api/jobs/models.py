@@ -9,14 +9,23 @@ from typing import Any
 from rlx.instances.builtin import FAMILIES
 from rlx.instances.loading import Loaded, load_fully, model_parameters
 from rlx.instances.own import OwnFunction
-from rlx.instances.question import QUESTION_OPTIONS, posed
+from rlx.instances.question import QUESTION_OPTIONS, SENSES, posed
 from rlx.instances.readers import gym
 from rlx.jobs.axes import GridPoint, grid
 from rlx.solvers.criteria import CRITERION_OPTIONS
 from rlx.solvers.problem.constraint import BUDGET, Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError, unknown_name
-from rlx.solvers.support.parameters import Parameter, Real, Values, Whole, joined_spec, split_spec
+from rlx.solvers.support.expression import Expression, names_in
+from rlx.solvers.support.parameters import (
+    Parameter,
+    Real,
+    Values,
+    Whole,
+    exact_text,
+    joined_spec,
+    split_spec,
+)
 
 MAX_MODELS = 10_000
 """That one MODEL may stand for. A sweep holds them all in memory."""
@@ -60,6 +69,8 @@ class ParametricModel:
         constraints = self._options.pop("constraints", ())
         for each in [constraints] if isinstance(constraints, str | Constraint) else constraints:
             self._declare_budget(str(each))
+        self.objective = str(next((options[x] for x in SENSES if options.get(x)), ""))
+        """As the user typed it. Its weights may be variables, as in `cost + price*failures`."""
         self._last: tuple[Any, Loaded] | None = None
 
     def __getstate__(self) -> Values:
@@ -73,7 +84,9 @@ class ParametricModel:
 
     def grid(self, variables: Mapping[str, Any] = {}) -> list[GridPoint]:
         """Every combination of the given values."""
-        points = grid(self.declared, self.given, variables)
+        weights = {name: variables[name] for name in names_in(self.objective) if name in variables}
+        declared = {name: Real(name, "") for name in weights} | self.declared
+        points = grid(declared, self.given | weights, variables)
         if len(points) > MAX_MODELS:
             raise InputError(f"That makes {len(points):,} models; the limit is {MAX_MODELS:,}.")
         return points
@@ -91,6 +104,13 @@ class ParametricModel:
         criterion = {name: values[name] for name in asked if name in CRITERION_NUMBERS}
         budgets = [text + BUDGET.text(values[name]) for name, text in self._budgets.items()]
         options = self._options | criterion | {"constraints": budgets or None}
+        weights = {
+            x: exact_text(values[x])
+            for x in names_in(self.objective)
+            if x in values.keys() - self.declared.keys()
+        }
+        for sense in SENSES.keys() & options.keys() if weights else ():
+            options[sense] = Expression(self.objective).substituted(weights)
         # A built-in's budgets follow from its criterion, so it is built again for another one.
         key = own, criterion if self._last and self._last[1].base.is_built_in else None
         if self._last and self._last[0] == key:

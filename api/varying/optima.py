@@ -1,7 +1,6 @@
 """The optimum of a model at some parameter values, and how its policy does at other values."""
 
 import hashlib
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlx.jobs.axes import resolved
 from rlx.solvers.answer.followed import Followed, deciding_states
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.labels import Labels
@@ -16,30 +16,28 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import Optimum, optimum
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import Infeasible, RlxError, Uncertified
-from rlx.solvers.support.parameters import Values
+from rlx.solvers.support.parameters import Parameter, Values
 from rlx.solvers.support.progress import retitled
 from rlx.solving.solution import Solution, solve
 
 Build = Callable[[Mapping[str, Any]], Model]
 """Gives the model for some parameter values."""
 
-ROUNDING = 1e-10
+ROUNDING = 1e-9
 """A difference below this share of the terms that it comes from is taken for a tie."""
+_Q_ROUNDING = 1e-11
+"""The same for two actions' Q, which one solve gives together."""
 _LEAST_PROBABILITY = 1e-9
 """An action with a smaller probability is only the solver's loosening of a budget."""
 
 
-class Earnings(NamedTuple):
-    """What a policy earns on a model, with the signs of `Model.rows`: more is better."""
+class Score(NamedTuple):
+    """How one model's optimal policy does on another model."""
 
     value: float
-    slack: Floats
-    rounding: Floats
-    """How far the value, and then each slack, may be off."""
-
-    @property
-    def is_feasible(self) -> bool:
-        return bool((self.slack >= -self.rounding[1:]).all())
+    regret: float
+    """By how much it falls short of that model's optimum. Rounding counts as 0."""
+    is_feasible: bool
 
 
 class Unsolved(NamedTuple):
@@ -66,6 +64,11 @@ class Solved:
     @cached_property
     def solution(self) -> Solution:
         return solve(self.model)
+
+    @property
+    def value(self) -> float:
+        """With the user's sign."""
+        return self.model.objective.sign * self.best.value + 0.0
 
     @property
     def status(self) -> str:
@@ -115,8 +118,9 @@ class Solved:
         chosen = process.pairs.spread(best.priced_choice)
         with np.errstate(invalid="ignore"):
             gap = q[chosen] - q
-            return np.where(gap > ROUNDING * (sizes + sizes[chosen]), gap, 0.0)
+            return np.where(gap > _Q_ROUNDING * (sizes + sizes[chosen]), gap, 0.0)
 
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for two optima that take the same actions in the same visited states."""
         model = self.model
@@ -129,8 +133,8 @@ class Solved:
         lines = sorted(zip(steps.tolist(), *(each.tolist() for each in labels), strict=True))
         return hashlib.sha256(repr(lines).encode()).hexdigest()
 
-    def earnings_on(self, other: "Solved") -> Earnings | None:
-        """What this policy earns on the other model; None if it lacks an action that it needs."""
+    def score_on(self, other: "Solved") -> Score | None:
+        """How this policy does on the other model; None if it lacks an action that it needs."""
         model, totals = other.model, np.zeros((2, len(other.model.rows)))
         try:
             for weight, own in self.parts:
@@ -139,27 +143,24 @@ class Solved:
                 if followed is None:
                     return None
                 if not model.constraints and np.array_equal(followed.policy, other.policy):
-                    return Earnings(other.best.value, np.zeros(0), np.zeros(1))
+                    return Score(other.value, 0.0, True)
                 sizes = model.absolute_rows @ followed.occupancy
                 totals += weight * np.array([list(map(followed.total, model.rows)), sizes])
         except Uncertified:
             return None
-        rounding = 10 * ROUNDING * (totals[1] + np.abs(np.append(0.0, model.bounds)))
-        return Earnings(float(totals[0, 0]), totals[0, 1:] - model.bounds, rounding)
-
-    def loss_of(self, earnings: Earnings | None) -> float:
-        """By how much these earnings fall short of this optimum. Rounding counts as 0."""
-        if earnings is None:
-            return math.nan
-        loss = self.best.value - earnings.value
-        return 0.0 if abs(loss) <= earnings.rounding[0] else loss
+        shortfalls = np.append(other.best.value, model.bounds) - totals[0]
+        shortfalls[np.abs(shortfalls) <= ROUNDING * totals[1]] = 0.0
+        value = model.objective.sign * float(totals[0, 0]) + 0.0
+        return Score(value, float(shortfalls[0]), bool((shortfalls[1:] <= 0).all()))
 
 
-def solved_at(build: Build, values: Values, near: Solved | None) -> Solved | Unsolved:
+def solved_at(
+    build: Build, declared: Mapping[str, Parameter], values: Values, near: Solved | None
+) -> Solved | Unsolved:
     """Build and solve one model, starting from the optimum `near` if there is one."""
     try:
         with retitled("Solving", lambda: None):
-            model = build(values)
+            model = build(resolved(declared, values))
             # What the solver has worked out about the transitions is kept with the dynamics.
             if near and _are_copies(near.model.dynamics, model.dynamics):
                 model = replace(model, dynamics=near.model.dynamics)

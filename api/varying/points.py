@@ -1,12 +1,12 @@
 """What every result of `vary` has: the optimum at each of some parameter values."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,13 +16,11 @@ from rlx.export.table import Table, Tabular
 from rlx.export.text import DIGITS, Numeral, Readable, Section, cell_text
 from rlx.jobs.axes import resolved
 from rlx.jobs.models import MAX_MODELS
-from rlx.jobs.pool import Work
 from rlx.jobs.runner import JOBS, outcomes
 from rlx.running import described
-from rlx.solvers.problem.model import Model
+from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, RlxError, unknown_name
 from rlx.solvers.support.parameters import Parameter, Values
-from rlx.solvers.support.progress import report
 from rlx.solving.solution import Solution, solve
 from rlx.solving.wording import objective_total
 from rlx.varying.optima import Build, Solved, Unsolved, solved_at
@@ -38,63 +36,63 @@ class Point(NamedTuple):
     status: str
     """`optimal`, `supremum`, `infeasible`, `uncertified`, or `invalid` if there is no model."""
     value: float = math.nan
-    multipliers: Sequence[float] = ()
+    multipliers: Floats = np.zeros(0)
     regret: float = math.nan
     """What the present policy loses here. It may be negative if that policy breaks a budget."""
     present_is_feasible: bool | None = None
     """Whether the present policy meets the budgets here. None if it cannot be followed here."""
     error: RlxError | None = None
 
-    def record(self) -> Values:
-        return {
-            "params": self.params,
-            "status": self.status,
-            "value": self.value,
-            "lambda": list(self.multipliers),
-            "regret": self.regret,
-            "present_is_feasible": self.present_is_feasible,
-            **({"message": str(self.error)} if self.error else {}),
-        }
+    def price(self, budget: int) -> float:
+        return float(self.multipliers[budget]) if budget < len(self.multipliers) else math.nan
 
 
 @dataclass(eq=False)
-class Optimiser:
-    """Solves models one after another. The *present policy* is the optimum at `present_values`."""
+class Optimiser(ABC):
+    """Work that solves many models. The *present policy* is the optimum at `present_values`."""
 
     build: Build
+    declared: Mapping[str, Parameter]
     present_values: Values
-    user_code: Mapping[str, Any] = field(default_factory=dict)
+    user_code: Mapping[str, Any]
+
+    def __call__(self, batch: Sequence[Values]) -> list[Any]:
+        return list(map(self.do, batch))
 
     def __getstate__(self) -> Values:
         """A worker solves its own models."""
-        return {name: vars(self)[name] for name in ("build", "present_values", "user_code")}
+        return {name: value for name, value in vars(self).items() if name != "present"}
+
+    @abstractmethod
+    def do(self, task: Values) -> Any:
+        """The result of one task."""
 
     @cached_property
     def present(self) -> Solved | Unsolved:
-        return solved_at(self.build, self.present_values, None)
+        return solved_at(self.build, self.declared, self.present_values, None)
 
     def solved(self, values: Values, near: Solved | Unsolved | None = None) -> Solved | Unsolved:
         if values == self.present_values:
             return self.present
         starts = (each for each in (near, self.present) if isinstance(each, Solved))
-        return solved_at(self.build, values, next(starts, None))
+        return solved_at(self.build, self.declared, values, next(starts, None))
 
     def point(self, here: Solved | Unsolved) -> Point:
         if isinstance(here, Unsolved):
             return Point(here.values, here.status, error=here.error)
-        earnings = self.present.earnings_on(here) if isinstance(self.present, Solved) else None
-        return Point(
-            here.values,
-            here.status,
-            here.model.objective.sign * here.best.value + 0.0,
-            here.best.multipliers.tolist(),
-            here.loss_of(earnings),
-            None if earnings is None else earnings.is_feasible,
+        point = Point(
+            resolved(self.declared, here.values), here.status, here.value, here.best.multipliers
         )
+        if isinstance(self.present, Solved) and (score := self.present.score_on(here)):
+            return point._replace(regret=score.regret, present_is_feasible=score.is_feasible)
+        return point
+
+
+Work = TypeVar("Work", bound=Optimiser)
 
 
 def fill(
-    work: Work, tasks: Sequence[Values], jobs: int, title: str, results: dict[int, Any]
+    work: Optimiser, tasks: Sequence[Values], jobs: int, title: str, results: dict[int, Any]
 ) -> None:
     """Do the tasks, and put each result in `results`, by its task's index, as it finishes."""
     jobs = JOBS.parse(jobs)
@@ -110,11 +108,6 @@ def shown(value: Any, digits: int = DIGITS) -> str:
     return Numeral(cell_text(value, digits)) if isinstance(value, int | float) else str(value)
 
 
-def value_label(model: Model) -> str:
-    """For the axis of a chart."""
-    return objective_total(model).removeprefix("the ")
-
-
 class PointResults(Tabular, Readable):
     """What `Sensitivity` and `Uncertainty` share: the optimum at each of some parameter values."""
 
@@ -124,14 +117,13 @@ class PointResults(Tabular, Readable):
         """This builds the first model, so that bad input is refused at once."""
         if len(places) > MAX_MODELS:
             raise InputError(f"That makes {len(places):,} models; the limit is {MAX_MODELS:,}.")
-        self.declared, self.places = declared, places
-        self._build = partial(_built, build, declared)
-        self.model = self._build(places[0])
+        self.build, self.declared, self.places = build, declared, places
+        self.model = build(resolved(declared, places[0]))
         """The model at the first point."""
         self.model.refuse_log("A sensitivity analysis")
+        self.value_label = objective_total(self.model).removeprefix("the ")
         self.user_code: Mapping[str, Any] = {}
         """The user's function that builds the models, by name, if workers must be sent it."""
-        self._present_index: int | None = None
         self._points: dict[int, Point] = {}
 
     def __repr__(self) -> str:
@@ -139,8 +131,8 @@ class PointResults(Tabular, Readable):
 
     def __getitem__(self, name: str) -> Any:
         if name == "lambda":
-            columns = [x for heading, x in self.table().items() if heading.startswith("lambda_")]
-            return np.array(columns, float).reshape(len(columns), len(self._points)).T
+            budgets = range(len(self.model.constraints))
+            return np.array([list(map(each.price, budgets)) for each in self.points])
         if name not in (table := self.table()):
             raise unknown_name("field", name, [*table, "lambda"])
         return np.array(table[name])
@@ -152,6 +144,14 @@ class PointResults(Tabular, Readable):
     @abstractmethod
     def charts(self) -> list[Chart]:
         """For `rlx.figure` or `rlx.save_figure`."""
+
+    @abstractmethod
+    def _sections(self, present: Point) -> Iterator[Section]: ...
+
+    def sections(self) -> list[Section]:
+        if self.present is None:
+            return [Section("No point has an optimum.", topic="Sensitivity")]
+        return [x._replace(topic="Sensitivity") for x in self._sections(self.points[self.present])]
 
     @property
     def points(self) -> list[Point]:
@@ -165,63 +165,41 @@ class PointResults(Tabular, Readable):
     @property
     def present(self) -> int | None:
         """The index in `points` of the first point that has an optimum."""
-        indices = sorted(self._points)
-        return indices.index(self._present_index) if self._present_index in indices else None
+        return next((index for index, each in enumerate(self.points) if not each.error), None)
 
     def solution_at(self, index: int) -> Solution:
         """The whole solution at one of `points`. No policy is kept, so this solves again."""
-        return solve(self._build(self.places[sorted(self._points)[index]]))
+        return solve(self.build(resolved(self.declared, self.points[index].params)))
 
     def table(self) -> Table:
         """A line for each point. A parameter called `value`, say, becomes `given_value`."""
         points = self.points
         table: Values = {"status": [x.status for x in points], "value": [x.value for x in points]}
         for index, name in enumerate(constraint_names(self.model)):
-            table[f"lambda_{name}"] = [
-                dict(enumerate(x.multipliers)).get(index, math.nan) for x in points
-            ]
+            table[f"lambda_{name}"] = [each.price(index) for each in points]
         table["regret"] = [each.regret for each in points]
         if self.model.constraints:
             table["present_is_feasible"] = [each.present_is_feasible for each in points]
-        params = {
-            "given_" * (x in table) + x: [each.params[x] for each in points] for x in self.places[0]
-        }
-        return params | table
+        names = {"given_" * (name in table) + name: name for name in self.places[0]}
+        return {
+            heading: [x.params[name] for x in points] for heading, name in names.items()
+        } | table
 
     def record(self) -> Mapping[str, Any]:
-        return {
-            "model": described(self.model),
-            "complete": self.is_complete,
-            "present": self.present,
-            "points": [each.record() for each in self.points],
-        }
+        points = [each._asdict() for each in self.points]
+        for each in points:
+            each |= {
+                "lambda": each.pop("multipliers"),
+                "error": each["error"] and str(each["error"]),
+            }
+        about = {"model": described(self.model), "complete": self.is_complete}
+        return about | {"present": self.present, "points": points}
 
-    @property
-    def _present_point(self) -> Point:
-        assert self._present_index is not None
-        return self._points[self._present_index]
-
-    def _optimiser(self) -> Optimiser:
-        """Its present policy is the optimum of the first point that has one."""
+    def _with_present_policy(self, kind: type[Work]) -> Work:
+        """Work whose present policy is the optimum of the first point that has one."""
         for index, place in enumerate(self.places):
-            report("Solving", 0.0)
-            optimiser = Optimiser(self._build, place, self.user_code)
-            self._keep(index, optimiser.point(optimiser.present))
-            if isinstance(optimiser.present, Solved):
-                self._present_index = index
+            work = kind(self.build, self.declared, place, self.user_code)
+            self._points[index] = work.point(work.present)
+            if isinstance(work.present, Solved):
                 break
-        return optimiser
-
-    def _keep(self, index: int, point: Point) -> None:
-        try:
-            self._points[index] = point._replace(params=resolved(self.declared, point.params))
-        except InputError:  # A formula has left its parameter's limits, as the point's error says.
-            self._points[index] = point
-
-    def _without_optimum(self) -> Section:
-        causes = [f" {each.error}" for each in self.points[:1]]
-        return Section("".join(["No point has an optimum.", *causes]), topic="Sensitivity")
-
-
-def _built(build: Build, declared: Mapping[str, Parameter], place: Mapping[str, Any]) -> Model:
-    return build(resolved(declared, place))
+        return work

@@ -6,26 +6,22 @@ is solved there. That point either has a third policy, and both halves are searc
 the bracket (Eisner and Severance, 1976). Where this is slow to narrow it, the bracket is halved.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rlx.export.policy import action_name, state_columns
 from rlx.solvers.reference import optimum
-from rlx.solvers.support.arrays import Ints
+from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.errors import RlxError
-from rlx.varying.optima import Solved, Unsolved, matching_pairs
+from rlx.varying.optima import ROUNDING, Solved, Unsolved, matching_pairs
 
 PRECISION = 1e-6
 """A switch is located to within this share of the parameter's range."""
 
 _MAX_SLOW_STEPS = 3
 """After this many estimates in a row that do not halve the bracket, it is halved."""
-_TIED = 1e-8
-"""Two optima that differ by less than this share of their terms are equal, as certificates go."""
 _MAX_CHANGES = 100
 """A switch lists the actions of at most this many states. `states` names them all."""
 
@@ -38,8 +34,16 @@ class Change(NamedTuple):
     below: str
     above: str
 
+    def place(self, others: int) -> str:
+        """The state for people, with the count of other states that change too."""
+        step = "" if self.step is None else f" at step {self.step}"
+        return self.state + step + f" and {others:,} more" * (others > 0)
+
 
 class Switch(NamedTuple):
+    """Where a model begins or ceases to have an optimum, it has no states, and its one change
+    gives the status on each side."""
+
     parameter: str
     at: float
     """For a whole number, the first value with the new policy."""
@@ -52,183 +56,144 @@ class Switch(NamedTuple):
     """The optimum there."""
 
 
-class Boundary(NamedTuple):
-    """A value at which the model begins or ceases to have an optimum."""
+def switches_between(
+    low: Solved | Unsolved,
+    high: Solved | Unsolved,
+    name: str,
+    tolerance: float,
+    solve: Callable[[float, Solved | Unsolved], Solved | Unsolved],
+) -> Iterator[Switch]:
+    """The switches between two values of the parameter `name`, in rising order.
 
-    parameter: str
-    at: float
-    below: str
-    above: str
-    """The status on each side, such as `infeasible` and `optimal`."""
-
-
-@dataclass(frozen=True)
-class SwitchSearch:
-    parameter: str
-    solve: Callable[[float, Solved | Unsolved], Solved | Unsolved]
-    """Solves the model at a value, starting from a neighbour's optimum."""
-    tolerance: float
-    is_whole: bool
-
-    def between(
-        self, low: Solved | Unsolved, high: Solved | Unsolved
-    ) -> Iterator[Switch | Boundary]:
-        """Everything that changes between two values, from the lower to the higher."""
-        brackets = [(low, high, 0)]
-        while brackets:
-            low, high, slow_steps = brackets.pop()
-            x, width = self._x(low), self._x(high) - self._x(low)
-            if isinstance(low, Solved) and isinstance(high, Solved):
-                states, share = _difference(low, high)
-                if not len(states):
-                    continue
-            elif isinstance(low, Solved) or isinstance(high, Solved):
-                share = 0.5
-            else:
+    `solve(x, near)` solves the model at x, starting from a neighbour's optimum.
+    """
+    is_whole = isinstance(low.values[name], int)
+    brackets = [(low, high, 0, np.zeros(0, bool))]
+    while brackets:
+        low, high, slow_steps, known = brackets.pop()
+        x, width, share = low.values[name], high.values[name] - low.values[name], 0.5
+        if isinstance(low, Solved) and isinstance(high, Solved):
+            differs = differing_pairs(low, high)
+            # Two policies that a wider bracket has told apart need not be told apart again.
+            states, share = _crossing(low, high, differs, np.array_equal(differs, known))
+            if not len(states):
                 continue
-            if width <= self.tolerance or not x < x + width / 2 < x + width:
-                at = _roundest(x, self._x(high)) if share == 0.5 else x + share * width
-                at = self._x(high) if self.is_whole else at
-                if isinstance(low, Solved) and isinstance(high, Solved):
-                    yield self._switch(low, high, states, at)
-                else:
-                    yield Boundary(self.parameter, at, low.status, high.status)
-                continue
+            known = differs
+        elif isinstance(low, Unsolved) and isinstance(high, Unsolved):
+            continue
+        if width > (1 if is_whole else tolerance) and x < x + width / 2 < x + width:
             # A probe keeps clear of the ends, so that an exact estimate is bracketed by the next.
-            margin = min(self.tolerance * (1 if self.is_whole else 0.9), width / 2)
+            margin = min(1 if is_whole else 0.9 * tolerance, width / 2)
             offset = width * (share if slow_steps < _MAX_SLOW_STEPS else 0.5)
             offset = min(max(offset, margin), width - margin)
-            offset = round(offset) if self.is_whole else offset
-            nearer_is_low = isinstance(high, Unsolved) or (
-                isinstance(low, Solved) and 2 * offset <= width
-            )
-            middle = self.solve(x + offset, low if nearer_is_low else high)
+            offset = round(offset) if is_whole else offset
+            middle = solve(x + offset, low if 2 * offset <= width else high)
             for ends, part in (((middle, high), width - offset), ((low, middle), offset)):
-                brackets.append((*ends, slow_steps + 1 if part > 0.51 * width else 0))
-
-    def _x(self, point: Solved | Unsolved) -> float:
-        x: float = point.values[self.parameter]
-        return x
-
-    def _switch(self, low: Solved, high: Solved, states: Ints, at: float) -> Switch:
-        labels = state_columns(low.model, states)["state"].tolist()
-        changes = _changes(low, high, states)
-        value = float(
-            np.interp(at, [self._x(low), self._x(high)], [low.best.value, high.best.value])
-        )
-        sign = low.model.objective.sign
-        return Switch(
-            self.parameter,
-            at,
-            0.0 if self.is_whole else self.tolerance,
-            list(dict.fromkeys(labels)),
-            changes,
-            sign * value + 0.0,
-        )
+                brackets.append((*ends, slow_steps + 1 if part > 0.51 * width else 0, known))
+            continue
+        at = _shortest_number(x, x + width) if share == 0.5 else x + share * width
+        at, within = (x + width, 0.0) if is_whole else (at, tolerance)
+        if isinstance(low, Solved) and isinstance(high, Solved):
+            labels = list(dict.fromkeys(state_columns(low.model, states)["state"].tolist()))
+            value = low.value + (at - x) / width * (high.value - low.value)
+            yield Switch(name, at, within, labels, changes_in(low, high, states), value)
+        else:
+            yield Switch(name, at, within, [], [Change("", None, low.status, high.status)], np.nan)
 
 
-def merged(found: Iterable[Switch | Boundary]) -> list[Switch | Boundary]:
+def merged(switches: Iterable[Switch]) -> list[Switch]:
     """With switches at one value made one, since a solve that falls on a switch finds two."""
-    kept: list[Switch | Boundary] = []
-    for each in found:
-        last = kept[-1] if kept else None
-        if (
-            isinstance(each, Switch)
-            and isinstance(last, Switch)
-            and each.at - last.at < 2 * each.within
-        ):
+    kept: list[Switch] = []
+    for each in switches:
+        if kept and kept[-1].states and each.states and each.at - kept[-1].at < 2 * each.within:
+            last = kept.pop()
             changes = {(x.state, x.step): x for x in last.changes}
             for x in each.changes:
                 changes[x.state, x.step] = changes.get((x.state, x.step), x)._replace(above=x.above)
             states = list(dict.fromkeys([*last.states, *each.states]))
-            kept[-1] = last._replace(states=states, changes=list(changes.values()))
+            kept.append(last._replace(states=states, changes=list(changes.values())))
         else:
             kept.append(each)
     return kept
 
 
-def differing_actions(first: Solved, second: Solved) -> list[Change]:
-    """What two optima do in the states that both visit and treat differently."""
-    return _changes(first, second, _difference(first, second)[0])
+def differing_pairs(first: Solved, second: Solved) -> Bools:
+    """The first's pairs that only one of the policies takes, in the states that both visit."""
+    matching = matching_pairs(first.model, second.model)
+    differs = first.taken != ((matching >= 0) & second.taken[matching])
+    if not differs.any():
+        return np.asarray(differs)
+    visited = first.model.process.pairs.spread(first.visited)
+    return np.asarray(differs & visited & _visited_by(second, first, matching))
 
 
-def _changes(low: Solved, high: Solved, states: Ints) -> list[Change]:
+def changes_in(low: Solved, high: Solved, states: Ints) -> list[Change]:
+    """The actions of both policies in these states of `low`."""
+
+    def actions(point: Solved, state: int) -> str:
+        model, starts = point.model, point.model.process.pairs.starts
+        taken = starts[state] + np.flatnonzero(point.taken[starts[state] : starts[state + 1]])
+        numbers = model.dynamics.action[model.stages.model_pair[taken]]
+        return " or ".join(action_name(model, each) for each in numbers.tolist())
+
     columns = state_columns(low.model, states := states[:_MAX_CHANGES])
     steps = columns["step"].tolist() if "step" in columns else [None] * len(states)
     starts, matching = low.model.process.pairs.starts, matching_pairs(low.model, high.model)
     changes = []
     for state, label, step in zip(states, columns["state"], steps, strict=True):
         theirs = high.model.process.pairs.owner[matching[starts[state] : starts[state + 1]].max()]
-        changes.append(Change(label, step, _actions(low, state), _actions(high, theirs)))
+        changes.append(Change(label, step, actions(low, state), actions(high, theirs)))
     return changes
 
 
-def _difference(low: Solved, high: Solved) -> tuple[Ints, float]:
-    """The states of `low` that both policies visit and treat differently, and where they cross.
+def _crossing(low: Solved, high: Solved, differs: Bools, is_known: bool) -> tuple[Ints, float]:
+    """The states of `low` in which the policy switches, and the share of the way to that switch.
 
-    The crossing is a share of the way from `low` to `high`. There are no states if the policies
-    differ only between actions that are equally good at both ends.
+    There are no states if the policies differ only between actions that are equally good.
     """
-    to_high, pairs = matching_pairs(low.model, high.model), low.model.process.pairs
-    shared = to_high >= 0
-    differs = low.taken != (shared & high.taken[to_high])
+    matching, owner = matching_pairs(low.model, high.model), low.model.process.pairs.owner
     if not differs.any():
-        return np.zeros(0, np.intp), 0.5
-    visited_by_high = shared & high.visited[high.model.process.pairs.owner[to_high]]
-    common = low.visited & (pairs.sum(visited_by_high.astype(float)) > 0)
-    differs &= pairs.spread(common)
-    if not differs.any():
-        return np.zeros(0, np.intp), 0.5
+        return owner[:0], 0.5
     # By the performance difference lemma, a policy loses its occupancy times its shortfall.
-    at_low = np.where(shared, high.occupancy[to_high] * low.shortfall, 0.0)
-    at_high = np.where(shared, low.occupancy * high.shortfall[to_high], 0.0)
-    losses = float(at_low.sum()), float(at_high.sum())
+    at_low = np.where(matching >= 0, high.occupancy[matching] * low.shortfall, 0.0)
+    at_high = np.where(matching >= 0, low.occupancy * high.shortfall[matching], 0.0)
     if (matters := differs & (at_low + at_high > 0)).any():
-        differs = matters
-    else:
-        # Q does not show a better long-run average, a missing action, or a budget's own needs.
-        losses = _restricted_loss(low, high), _restricted_loss(high, low)
-        if not any(losses):
-            return np.zeros(0, np.intp), 0.5
-        if low.model.constraints:
-            return np.unique(pairs.owner[differs]), 0.5
-    share = losses[0] / sum(losses) if math.isfinite(sum(losses)) else 0.5
-    # As a budget moves, the policies stay and their weights move, so the two losses trade places.
-    only_budgets_move = low.model.dynamics is high.model.dynamics or np.array_equal(
-        low.model.rows, high.model.rows
-    )
-    if only_budgets_move and not np.array_equal(low.model.bounds, high.model.bounds):
-        share = 1 - share
-    return np.unique(pairs.owner[differs]), share
+        share = float(at_low.sum() / (at_low + at_high).sum())
+        # As a budget moves, the policies stay and their weights move, so the losses trade places.
+        budget_moves = not np.array_equal(low.model.bounds, high.model.bounds)
+        if budget_moves and np.array_equal(low.model.rows, high.model.rows):
+            share = 1 - share
+        return np.unique(owner[matters]), share
+    # Q does not show a better long-run average, a missing action, or what a budget needs.
+    if not is_known and _actions_suffice(low, high) and _actions_suffice(high, low):
+        return owner[:0], 0.5
+    # At equal prices, a policy that takes fewer actions than its neighbour lies on the switch.
+    more_actions = 2 * np.count_nonzero(differs & low.taken) - np.count_nonzero(differs)
+    return np.unique(owner[differs]), 0.5 + 0.5 * float(np.sign(more_actions))
 
 
-def _restricted_loss(here: Solved, other: Solved) -> float:
-    """What is lost here by keeping to the actions that the other optimum takes where it visits."""
-    pairs, matching = here.model.process.pairs, matching_pairs(here.model, other.model)
-    kept = (matching >= 0) & other.taken[matching]
-    visited = other.visited[other.model.process.pairs.owner[matching]] & (matching >= 0)
-    is_bound = pairs.spread(pairs.sum(visited.astype(float)) > 0)
-    if (pairs.sum((kept | ~is_bound).astype(float)) == 0).any():
-        return math.inf
+def _visited_by(other: Solved, here: Solved, matching: Ints) -> Bools:
+    """For each pair here, whether the other policy visits its state."""
+    visited = (matching >= 0) & other.visited[other.model.process.pairs.owner[matching]]
+    pairs = here.model.process.pairs
+    return np.asarray(pairs.spread(pairs.sum(visited.astype(float)) > 0))
+
+
+def _actions_suffice(other: Solved, here: Solved) -> bool:
+    """Whether the optimum here can be had with the actions that the other takes where it visits."""
+    model, matching = here.model, matching_pairs(here.model, other.model)
+    allowed = ((matching >= 0) & other.taken[matching]) | ~_visited_by(other, here, matching)
+    if not model.process.pairs.sum(allowed.astype(float)).all():
+        return False
     try:
-        restricted = optimum(here.model.restricted(kept | ~is_bound), here.best)
+        loss = here.best.value - optimum(model.restricted(allowed), here.best).value
     except RlxError:
-        return math.inf
-    loss, prices = here.best.value - restricted.value, np.append(1.0, here.best.multipliers)
-    size = prices @ here.model.absolute_rows @ here.best.draw.occupancy
-    return loss if loss > _TIED * size else 0.0
+        return False
+    size = np.append(1.0, here.best.multipliers) @ model.absolute_rows @ here.best.draw.occupancy
+    return bool(loss <= ROUNDING * size)
 
 
-def _roundest(low: float, high: float) -> float:
+def _shortest_number(low: float, high: float) -> float:
     """The number with the fewest digits from `low` to `high`."""
-    middle = (low + high) / 2
-    candidates = (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18)))
-    return next(each for each in candidates if low <= each <= high)
-
-
-def _actions(point: Solved, state: int) -> str:
-    """The actions that the policy takes in a state of the process, as `run` or `run or repair`."""
-    model, starts = point.model, point.model.process.pairs.starts
-    taken = starts[state] + np.flatnonzero(point.taken[starts[state] : starts[state + 1]])
-    actions = model.dynamics.action[model.stages.model_pair[taken]]
-    return " or ".join(action_name(model, each) for each in actions.tolist())
+    candidates = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
+    return next(each for each in (0.0, *candidates) if low <= each <= high)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,197 +11,128 @@ import numpy as np
 
 from rlx.export.chart import Chart, Series
 from rlx.export.text import Numeral, Section, counted, number, percent
-from rlx.solvers.support.parameters import Parameter, Values
-from rlx.varying.optima import Build, Solved, Unsolved
-from rlx.varying.points import Optimiser, Point, PointResults, fill, value_label
-from rlx.varying.switches import differing_actions
+from rlx.solvers.support.parameters import Values
+from rlx.varying.optima import Solved
+from rlx.varying.points import Optimiser, Point, PointResults, fill
+from rlx.varying.switches import changes_in, differing_pairs
 
 MAX_POLICIES = 10
 """The most frequent optima that are evaluated on every draw. Each costs a linear solve a draw."""
 
 _QUANTILES = {"least": 0.0, "low": 0.025, "median": 0.5, "high": 0.975, "greatest": 1.0}
-_Score = tuple[float, bool, bool]
-"""A policy's value on a draw, whether it meets the budgets there, and whether it is the best."""
 
 
 @dataclass(eq=False)
-class _OnDraws:
-    """Solves each draw, and evaluates on it the optimal policies of the draws `rivals`."""
-
-    optimiser: Optimiser
+class _OnDraws(Optimiser):
     rivals: Sequence[Values] = ()
-
-    @property
-    def user_code(self) -> Mapping[str, Any]:
-        return self.optimiser.user_code
+    """The draws whose optimal policies are to be evaluated on every draw."""
 
     @cached_property
-    def policies(self) -> list[tuple[Solved, str]]:
-        solved = map(self.optimiser.solved, self.rivals)
-        return [(each, each.fingerprint()) for each in solved if isinstance(each, Solved)]
+    def policies(self) -> list[Solved]:
+        return [each for each in map(self.solved, self.rivals) if isinstance(each, Solved)]
 
-    def __call__(self, batch: Sequence[Values]) -> list[Any]:
-        measure = self._scores if self.rivals else self._point
-        return [measure(self.optimiser.solved(values)) for values in batch]
-
-    def _point(self, here: Solved | Unsolved) -> tuple[Point, str]:
-        return self.optimiser.point(here), here.fingerprint() if isinstance(here, Solved) else ""
-
-    def _scores(self, here: Solved | Unsolved) -> list[_Score]:
-        assert isinstance(here, Solved)
-        scores, own = [], here.fingerprint()
-        for rival, fingerprint in self.policies:
-            earnings = rival.earnings_on(here)
-            is_feasible = earnings is not None and earnings.is_feasible
-            is_best = fingerprint == own or (is_feasible and here.loss_of(earnings) == 0)
-            value = math.nan if earnings is None else here.model.objective.sign * earnings.value
-            scores.append((value + 0.0, is_feasible, is_best))
-        return scores
+    def do(self, task: Values) -> Any:
+        """Without rivals, the point and its policy's fingerprint. With them, a row for each: its
+        value here, whether it meets the budgets, and whether it is the best."""
+        here = self.solved(task)
+        if not self.rivals or not isinstance(here, Solved):
+            return self.point(here), here.fingerprint if isinstance(here, Solved) else ""
+        rows = []
+        for rival in self.policies:
+            value, regret, is_feasible = rival.score_on(here) or (math.nan, math.nan, False)
+            is_best = rival.fingerprint == here.fingerprint or (is_feasible and regret == 0)
+            rows.append((value, is_feasible, is_best))
+        return rows
 
 
 class Uncertainty(PointResults):
-    """The exact optimum for each row of a table of parameter values.
+    """The exact optimum for each row of a table of parameter values."""
 
-    `spread` describes the optimum over the rows. `policies` has the most frequent optimal policies,
-    each with its `mean` over all rows and the share of rows in which it is `best`.
-    """
-
-    def __init__(
-        self, build: Build, declared: Mapping[str, Parameter], places: Sequence[Values]
-    ) -> None:
-        super().__init__(build, declared, places)
-        self.policies: list[Values] = []
-        """The best mean first. `solution_at(policy["point"])` gives the whole policy."""
-        self.distinct_policies = 0
+    policies: Sequence[Values] = ()
+    """The most frequent optimal policies, by their `mean` over all rows, the best first. Each has
+    the shares of rows in which it is `best` and `feasible`, and the `point` that it comes from."""
 
     def fill(self, jobs: int = 1) -> None:
-        optimiser = self._optimiser()
+        work = self._with_present_policy(_OnDraws)
         found: dict[int, tuple[Point, str]] = {}
         try:
-            fill(_OnDraws(optimiser), self.places, jobs, "Solving", found)
+            fill(work, self.places, jobs, "Solving", found)
         finally:
-            for index, (point, _) in found.items():
-                self._keep(index, point)
+            self._points |= {index: point for index, (point, _) in found.items()}
         fingerprints = {index: found[index][1] for index in sorted(found) if found[index][1]}
-        counts = Counter(fingerprints.values())
         first = {each: index for index, each in reversed(fingerprints.items())}
-        rivals = [first[each] for each, _ in counts.most_common(MAX_POLICIES)]
+        rivals = [first[x] for x, _ in Counter(fingerprints.values()).most_common(MAX_POLICIES)]
         if not rivals:
             return
-        work = _OnDraws(optimiser, [self.places[index] for index in rivals])
-        scores: dict[int, list[_Score]] = {}
+        work.rivals, scores = [self.places[index] for index in rivals], dict[int, Any]()
         fill(work, [self.places[index] for index in fingerprints], jobs, "Evaluating", scores)
-        means = np.mean([scores[draw] for draw in sorted(scores)], axis=0).tolist()
-        sign = self.model.objective.sign
-        order = sorted(
-            range(len(rivals)), key=lambda k: (math.isnan(means[k][0]), -sign * means[k][0])
-        )
-        solved = [work.policies[k][0] for k in order]
-        self.distinct_policies = len(counts)
+        means = np.mean([scores[draw] for draw in sorted(scores)], axis=0)
+        order = np.argsort(-self.model.objective.sign * means[:, 0], kind="stable")
         self.policies = [
-            {"point": rivals[k], "mean": means[k][0], "feasible": means[k][1], "best": means[k][2]}
-            | {"differences": [each._asdict() for each in differing_actions(solved[0], policy)]}
-            for k, policy in zip(order, solved, strict=True)
+            dict(zip(("mean", "feasible", "best"), means[k].tolist(), strict=True))
+            | {
+                "point": rivals[k],
+                "differs": _difference(work.policies[order[0]], work.policies[k]),
+            }
+            for k in order
         ]
 
     @property
     def spread(self) -> dict[str, float]:
-        """The optimum's mean, deviation, ends, median, and 2.5% (`low`) and 97.5% quantiles."""
-        if not len(values := self._optima()):
+        """The optimum's mean, ends and median, and its 2.5% (`low`) and 97.5% quantiles."""
+        if not (values := [each.value for each in self.points if not each.error]):
             return {}
-        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else math.nan
         quantiles = np.quantile(values, list(_QUANTILES.values())).tolist()
-        return {"mean": float(values.mean()), "deviation": deviation} | dict(
-            zip(_QUANTILES, quantiles, strict=True)
-        )
+        return {"mean": float(np.mean(values))} | dict(zip(_QUANTILES, quantiles, strict=True))
 
     def record(self) -> Mapping[str, Any]:
         return {
             **super().record(),
             "switches": [],
             "spread": self.spread,
-            "distinct_policies": self.distinct_policies,
             "policies": self.policies,
         }
 
-    def sections(self) -> list[Section]:
-        if not (spread := self.spread):
-            return [self._without_optimum()]
-        count = len(self._optima())
-        text = (
-            f"Over {counted(count, 'draw')}, the optimum has a mean of {number(spread['mean'])}. "
-            f"In 95% of them it lies between {number(spread['low'])} and {number(spread['high'])}."
-        )
-        if missing := len(self._points) - count:
-            text += f" This leaves out {counted(missing, 'draw')} with no optimum."
-        return [
-            each._replace(topic="Sensitivity") for each in (Section(text), *self._policy_sections())
-        ]
-
     def charts(self) -> list[Chart]:
         """A histogram of the optimum."""
-        if not len(values := self._optima()):
+        if not (values := [each.value for each in self.points if not each.error]):
             return []
-        counts, edges = np.histogram(
-            values, "sturges" if np.ptp(values) > 1e-9 * abs(values[0]) else 1
-        )
-        bars = Series(
-            "",
-            (edges[:-1] + edges[1:]) / 2,
-            counts / len(values),
-            "bars",
-            width=edges[1] - edges[0],
-        )
+        is_spread = np.ptp(values) > 1e-9 * abs(values[0])
+        counts, edges = np.histogram(values if is_spread else values[:1], "sturges")
+        middles, width = (edges[:-1] + edges[1:]) / 2, edges[1] - edges[0]
+        bars = Series("", middles, counts / counts.sum(), "bars", width=width)
         title = f"The optimum over {counted(len(values), 'draw')}"
-        marks = (float(values.mean()),)
-        return [
-            Chart(
-                title,
-                (bars,),
-                value_label(self.model),
-                "share of the draws",
-                marks=marks,
-                mark_label="the mean",
-            )
-        ]
+        return [Chart(title, (bars,), self.value_label, "share of the draws")]
 
-    def _optima(self) -> Any:
-        return np.array([each.value for each in self.points if not each.error])
-
-    def _policy_sections(self) -> list[Section]:
-        policies = self.policies
-        if not policies:
-            return []
-        top, has_budgets = policies[0], bool(self.model.constraints)
+    def _sections(self, present: Point) -> Iterator[Section]:
+        mean, low, high = (number(self.spread[name]) for name in ("mean", "low", "high"))
+        missing = sum(each.error is not None for each in self.points)
+        yield Section(
+            f"Over {counted(len(self.points) - missing, 'draw')}, the mean optimum is {mean}. "
+            f"In 95% of them it lies between {low} and {high}."
+            + f" This leaves out {counted(missing, 'draw')} with no optimum."
+            * (missing > 0)
+        )
+        if not (policies := self.policies):
+            return
         table: Values = {
             "policy": list(range(1, len(policies) + 1)),
             "mean": [each["mean"] for each in policies],
             "best in": [Numeral(percent(each["best"])) for each in policies],
         }
-        if has_budgets:
+        if self.model.constraints:
             table["within budget in"] = [Numeral(percent(each["feasible"])) for each in policies]
-        table["optimum of draw"] = [each["point"] + 1 for each in policies]
-        if len(policies) > 1:
-            table["differs from policy 1"] = [_difference_text(x["differences"]) for x in policies]
-        mean, share = number(top["mean"]), percent(top["best"])
-        text = f"Policy 1 has the best mean, {mean}, and is the best in {share} of the draws."
-        if (distinct := self.distinct_policies) > len(policies):
-            text += f" These are the {len(policies)} most frequent of {distinct:,} optima."
-        sections = [Section(text, table)]
-        if has_budgets:
-            note = "A policy is the best wherever the optimum takes its actions, with any chances."
-            return [*sections, Section(note)]
-        gain = self.model.objective.sign * (self.spread["mean"] - top["mean"])
-        worth = number(gain, scale=abs(top["mean"]))
-        if worth not in ("-", "0"):
-            text = f"Knowing the parameters before choosing would gain {worth} on average."
-            sections.append(Section(text))
-        return sections
+        table["from draw"] = [each["point"] + 1 for each in policies]
+        table["unlike policy 1"] = [each["differs"] for each in policies]
+        yield Section(
+            f"Of the most frequent optimal policies, policy 1 has the best mean. It is the best in "
+            f"{table['best in'][0]} of the draws.",
+            table,
+        )
 
 
-def _difference_text(changes: Sequence[Values]) -> str:
-    if not changes:
-        return ""
-    first = changes[0]
-    step = "" if first["step"] is None else f" at step {first['step']}"
-    return f"in {first['state']}{step}: {first['above']}" + ", and more" * (len(changes) > 1)
+def _difference(first: Solved, second: Solved) -> str:
+    """What the second policy does otherwise, as in `run in worn and 2 more`."""
+    states = np.unique(first.model.process.pairs.owner[differing_pairs(first, second)])
+    changes = changes_in(first, second, states[:1])
+    return f"{changes[0].above} in {changes[0].place(len(states) - 1)}" if changes else ""

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from rlx.cli.answers import print_sections
 from rlx.cli.figure_options import add_figure_options, figure_options
-from rlx.cli.many_runs import model_options
+from rlx.cli.many_runs import add_let_option, model_options, read_variables
 from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, describe_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
@@ -26,6 +26,7 @@ from rlx.varying.points import PointResults, shown
 def configure(parser: ArgumentParser) -> None:
     add_model_options(parser)
     group = parser.add_argument_group("sensitivity")
+    add_let_option(group, "--let price=400,100,900 --minimize 'cost + price*failures'")
     group.add_argument(
         "--draws",
         metavar="FILE",
@@ -50,7 +51,9 @@ def execute(arguments: Namespace) -> None:
         check_writable(arguments.report, arguments.force)
     with prints_aside():
         model = ParametricModel(arguments.model, model_options(arguments))
-        result = planned(model, arguments.draws, not arguments.no_switches)
+        result = planned(
+            model, read_variables(arguments.let), arguments.draws, not arguments.no_switches
+        )
     describe_model(result.model, model.notes)
     try:
         with prints_aside():

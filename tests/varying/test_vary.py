@@ -57,7 +57,7 @@ def test_the_press_switches_where_the_closed_forms_cross(press, capsys):
     (switch,) = record["switches"]
     assert (switch["parameter"], switch["states"]) == ("fee", ["worn"])
     assert switch["at"] == pytest.approx(35.310345, abs=1e-6)
-    assert "stays optimal up to 35.3103" in " ".join(
+    assert "stays optimal from 5 to 35.3103" in " ".join(
         printed(capsys, f"{press}:fee=5,60").out.split()
     )
 
@@ -109,7 +109,7 @@ def test_a_budgets_switches_are_the_corners_of_the_frontier():
         budgets[1:], abs=2e-6 * span
     )
     (boundary,) = result.boundaries
-    assert (boundary.below, boundary.above) == ("infeasible", "optimal")
+    assert boundary.changes[0][2:] == ("infeasible", "optimal")
     assert boundary.at == pytest.approx(budgets[0], abs=1e-6 * span)
     assert result.points[0].status == "infeasible" and result.points[result.present].regret == 0
     assert result["lambda"].shape == (5, 1)
@@ -172,11 +172,39 @@ def test_regret_is_a_loss_when_a_cost_is_minimised_too():
     assert (result["value"].tolist(), result["regret"].tolist()) == ([2, 4], [0, 6])
 
 
+def test_a_weight_in_a_tables_objective_varies_alone_and_in_draws(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = "state,action,next_state,probability,cost,failures\na,risk,a,1,1,0.1\na,guard,a,1,3,0\n"
+    (tmp_path / "pump.csv").write_text(rows)
+    words = "pump.csv --average --minimize cost+price*failures --let price=10,50 --format json"
+    record = json.loads(printed(capsys, words).out)
+    assert [each["value"] for each in record["points"]] == pytest.approx([2, 3])
+    assert record["switches"][0]["at"] == pytest.approx(20)
+    question = {"average": True, "minimize": "cost + price*failures"}
+    drawn = rlx.vary("pump.csv", let={"price": 1}, draws={"price": [0, 10, 50]}, **question)
+    assert drawn["value"] == pytest.approx([1, 2, 3])
+    assert "price*failures" in drawn.charts()[0].x_label
+    swept = rlx.sweep("pump.csv", "dual", let={"price": [10, 50]}, steps=1, **question)
+    assert swept["value"] == pytest.approx([2, 3])
+
+
+def test_a_small_gain_in_a_large_average_is_a_switch():
+    def model(pay=0.0):
+        edges = ["s", "s", "l", "r"], ["l", "r", "stay", "stay"], ["l", "r", "l", "r"]
+        return rlx.from_edges(
+            *edges, [1] * 4, [0, 0, 1e4 + pay, 1e4 + 0.4], start="s", average=True
+        )
+
+    assert rlx.vary(model, parameters={"pay": [0, 1]}).switches[0].at == pytest.approx(
+        0.4, abs=1e-6
+    )
+
+
 def test_a_whole_number_switches_at_a_whole_number_and_a_formula_follows(press):
     result = rlx.vary(f"{press}:crew=1,20,fee=50*wear,wear=0.1")
     assert result.points[1].params == {"crew": 20, "fee": 5, "wear": 0.1}
     assert [each.at for each in result.switches] == [8]
-    assert "up to 7." in " ".join(str(result).split())
+    assert "from 1 to 7." in " ".join(str(result).split())
 
 
 def test_a_policy_has_no_regret_past_its_own_horizon(press):
