@@ -111,10 +111,10 @@ class EpisodePlayer:
         sums, steps = np.zeros((len(names), count)), np.zeros(count, np.intp)
         totals = np.zeros_like(sums) if model.gamma < 1 else sums
         part, state = self.beginnings(np.arange(count))
-        clock = np.zeros(count)
+        clock, last_branch = np.zeros(count), np.zeros(count, np.intp)
         for first, t, moves in self.all_moves(count):
             episode = first + moves.episode
-            steps[episode], state[episode] = t + 1, self.branches.target.take(moves.branch)
+            steps[episode], last_branch[episode] = t + 1, moves.branch
             if t < self.warm_up:
                 continue
             discount = model.gamma ** (t if moves.duration is None else clock[episode])
@@ -125,6 +125,7 @@ class EpisodePlayer:
                     np.add.at(totals[row], episode, discount * self._worth(name, moves, amounts))
             if moves.duration is not None:
                 clock[episode] += moves.duration
+        state = np.where(steps > 0, self.branches.target[last_branch], state)
         clock = clock if model.timing.takes_time else np.maximum(steps - self.warm_up, 0.0)
 
         cut = ~self._over[part, state]
@@ -175,11 +176,15 @@ class EpisodePlayer:
 
     def amounts(self, name: str, moves: EpisodeMoves) -> Floats:
         """What each move adds to a signal, with no discount."""
-        amounts = self.model.paid(name, moves.process_pair, moves.branch)
+        model = self.model
+        if name in self.branches.signals or name in model.timing.step_signals:
+            amounts = model.paid(name, moves.process_pair, moves.branch)
+        else:
+            amounts = model.all_signals[name].take(moves.pair)
         if (flow := self._flow(name, moves)) is None or moves.duration is None:
             return amounts
         # The model's amount holds the flow over the mean time, and this move took its own.
-        lump = amounts - flow * self.model.paid(DURATION, moves.process_pair, moves.branch)
+        lump = amounts - flow * model.paid(DURATION, moves.process_pair, moves.branch)
         return lump + flow * moves.duration
 
     def terminal_values(self, last_state: Ints, cut: Bools) -> dict[str, Floats]:
