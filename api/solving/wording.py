@@ -27,6 +27,8 @@ TOP = Whole("top", "How many lines each list of states may have.", 10, low=0, hi
 
 DETAILED_DIGITS = 10
 """About as many as an optimum's certificate vouches for."""
+_BUDGET_DIGITS = 6
+"""Enough to show a typed budget as it was typed, and few enough for a computed one."""
 MOST_ACROSS = 5
 """The most signals or actions that fit in one line."""
 
@@ -44,7 +46,9 @@ def question(model: Model) -> str:
     """The problem in one sentence, with its budgets."""
     aim = "Maximise" if model.objective.sign > 0 else "Minimise"
     sides = {"<=": "at most", ">=": "at least"}
-    budgets = [f"{c.signal} {sides[c.sense]} {number(c.budget, FULL)}" for c in model.constraints]
+    budgets = [
+        f"{c.signal} {sides[c.sense]} {number(c.budget, _BUDGET_DIGITS)}" for c in model.constraints
+    ]
     within = f", with {joined(budgets)}" if budgets else ""
     return f"{aim} {objective_total(model)} ({_setting(model)}){within}."
 
@@ -96,7 +100,7 @@ def telling_signals(model: Model) -> list[str]:
 
 
 def budget_text(constraint: Constraint) -> str:
-    return f"{constraint.signal} {constraint.sense} {number(constraint.budget, FULL)}"
+    return f"{constraint.signal} {constraint.sense} {number(constraint.budget, _BUDGET_DIGITS)}"
 
 
 def budget_columns(result: PolicyResult) -> Table:

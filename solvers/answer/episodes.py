@@ -52,9 +52,6 @@ class EpisodeMoves(NamedTuple):
     """The time that the move took, unless each takes one unit."""
 
 
-Moves = EpisodeMoves
-
-
 class EpisodeTotals(NamedTuple):
     """What each episode earned, and how it stopped. Each array has a last axis of episodes."""
 
