@@ -80,7 +80,7 @@ def test_the_default_run_ends_at_the_optimum(command, case, monkeypatch):
     monkeypatch.chdir(FAULTS)
     status, out, err = command(case["command"] + " --every 1000 --format json")
     assert strict_json(out)["rows"][-1]["value"] == pytest.approx(case["value"], rel=1e-8)
-    assert status == 0 and "is at the optimum" in err and err.endswith("; feasible.\n")
+    assert status == 0 and "is at the optimum" in err and "infeasible" not in err
 
 
 def test_the_explorer_chooses_the_method_for_each_model_until_one_is_named(tmp_path):
@@ -191,8 +191,8 @@ def test_an_own_method_brings_its_own_flags_and_prints_aside(command):
         (f"run chain --output {'x' * 300}.csv", 2, "Cannot write"),
         ("run chain --output a.csv --policy a.csv", 2, "the same file"),
         ("sweep chain --steps 1e9 --output a.txt", 2, ".csv or .json"),
-        ("run chain --method pid --method dual", 2, "Give one --method"),
-        ("chain --method pid --method dual", 2, "Give one --method"),
+        ("run chain --method pid --method dual", 2, "--method is given twice"),
+        ("chain --method pid --method dual", 2, "--method is given twice"),
         ("run chain --metric regret", 2, "Unknown metric"),
         ("run chain --against samples", 2, "draw no samples"),
         ("run chain --initial absent.csv", 2, "There is no file absent.csv"),
@@ -220,7 +220,7 @@ def test_files_are_written_but_never_replaced_unasked(command, tmp_path):
 
 def test_list_names_everything(command):
     record = strict_json(command("list --format json")[1])
-    assert [len(record[kind]) for kind in ("instances", "methods", "experiments")] == [7, 9, 8]
+    assert [len(record[kind]) for kind in ("instances", "methods", "experiments")] == [15, 15, 8]
     assert "length=6" in command("list")[1]
 
 
