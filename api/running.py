@@ -26,6 +26,7 @@ from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.method import Method
 from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.methods.parameters import ETA
+from rlx.solvers.metrics.error import rounding_errors
 from rlx.solvers.metrics.own import Snapshot, own_metric
 from rlx.solvers.metrics.trace import trace
 from rlx.solvers.problem.constraint import Constraints
@@ -53,6 +54,8 @@ EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST
 _SHOWN_IF_EXACT: tuple[str, ...] = ("kl", "lambda_gap", "phi")
 _SHOWN_IF_SAMPLED = ("value_gap", "samples", "strong_regret", "strong_violation")
 _ROWS_DISPLAYED = 6
+_SHOWN_AS_ZERO = 1e-4
+"""A gap below this share of the bound on its rounding error is printed as 0."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +106,7 @@ class Trace(Tabular, Readable):
     def table(self) -> Table:
         return row_table(self.model, self.rows)
 
-    def leading_table(self, rows: Rows) -> Table:
+    def leading_table(self, rows: Rows, also: Iterable[str] = ()) -> Table:
         """The fields of these rows that tell most about this run, and fit in a terminal."""
         config = self.run.config
         gaps = _SHOWN_IF_SAMPLED if config.feedback.is_sampled else _SHOWN_IF_EXACT
@@ -112,8 +115,11 @@ class Trace(Tabular, Readable):
         fields = ["t", "value", "slack", "lambda", *gaps, *["misfit"] * bool(config.features)]
         hidden = set() if self.model.constraints else {"lambda_gap", "phi", "strong_violation"}
         hidden |= {"lambda"} if config.method.charts and not self.rows["lambda"].any() else set()
-        shown = [name for name in fields if name not in hidden]
-        return row_table(self.model, rows, [*shown, *(each.name for each in config.metrics)])
+        shown, rows = [name for name in fields if name not in hidden], rows.copy()
+        noise = rounding_errors(self.model)
+        for name, size in (("value_gap", noise[0]), ("slack", noise[1:])):
+            rows[name][np.abs(rows[name]) <= size * _SHOWN_AS_ZERO] = 0
+        return row_table(self.model, rows, [*shown, *also, *(each.name for each in config.metrics)])
 
     def ending(self) -> str:
         """Where the run stands at its last step, in a sentence or two."""

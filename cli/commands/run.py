@@ -18,7 +18,6 @@ from rlx.cli.output import (
 from rlx.export.chart import Chart
 from rlx.export.command import method_words
 from rlx.export.metric_charts import check_against, panels
-from rlx.export.rows import row_table
 from rlx.running import EVERY, metric_name, read_metrics, remarks, traced
 from rlx.solvers.running.config import STEPS
 from rlx.solvers.theory.columns import columns_of
@@ -56,8 +55,7 @@ def execute(arguments: Namespace) -> None:
         print_message(f"The change at step {late[0]} comes after the last step.")
 
     def print_rows() -> None:
-        asked = row_table(model, trace.rows, ["t", *arguments.metric])
-        print_table({**trace.leading_table(trace.rows), **asked})
+        print_table(trace.leading_table(trace.rows, arguments.metric))
 
     charts: list[Chart] = []
     try:

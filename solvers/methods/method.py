@@ -74,7 +74,7 @@ class Method:
     """Whether `step` also works on a batch of runs, whose arrays have a further first axis."""
     needs_samples = False
     reads_model = False
-    """Whether it asks for a backup, or solves, and does not only evaluate policies."""
+    """Whether its step, or what it shows, needs the estimated model and not only evaluations."""
     takes_features = True
     ignores_budgets = False
     """Whether it maximises the objective alone. Its rows still measure any budget."""

@@ -17,7 +17,7 @@ class PolicyIteration(Method):
     formula = "π(s) ← the a with the greatest r + γ Σ P(s′) V_π(s′)"
     parameters = ()
     charts = ("value_gap", "value")
-    batched = ignores_budgets = True
+    batched = reads_model = ignores_budgets = True
     takes_features = False
 
     def step(self, state: State, at: Observation, p: Settings) -> State:

@@ -207,3 +207,11 @@ def test_a_discount_by_duration_is_refused_for_samples_but_runs_exactly(feedback
         rlx.run(model, "npg-pd", feedback=feedback)
     for method in ("value-iteration", "policy-iteration", "newton-pd"):
         assert rlx.run(model, method, steps=60)["error"][-1] < 1e-6
+
+
+@pytest.mark.parametrize("method", ["policy-iteration", "newton-pd"])
+def test_an_average_by_time_is_reached(method):
+    model = lottery(average=True)
+    durations = {"duration": 5 * model.signals["c"] ** 3}
+    model = replace(model, signals=durations, branches=None, timing=Timing("durations"))
+    assert rlx.run(model, method, steps=60)["error"][-1] < 1e-6
