@@ -19,21 +19,14 @@ from rlx.instances.question import (
     posed,
 )
 from rlx.instances.readers import gym
-from rlx.instances.readers.graph import graph_draft, is_graph
-from rlx.instances.readers.nested import is_nested, nested_draft
 from rlx.instances.readers.reading import READING_OPTIONS, Reading
-from rlx.instances.readers.registry import READERS, REFUSALS
-from rlx.instances.readers.streams import existing, format_suffix, naming
+from rlx.instances.readers.streams import naming
 from rlx.instances.readers.tables.headings import Columns
-from rlx.instances.readers.tables.models import TABLE_OPTIONS, read_table
-from rlx.instances.readers.tables.objects import is_table
+from rlx.instances.starts import Start
 from rlx.instances.timing import notes_on_time
 from rlx.solvers.problem.model import Model
-from rlx.solvers.support.errors import InputError, option, quoted, unknown_name
-from rlx.solvers.support.parameters import Parameter, Values, checked
-
-READABLE_SUFFIXES = tuple(suffix for each in READERS for suffix in each.suffixes)
-"""How the names of model files end, in lower case; test with `name.lower().endswith(...)`."""
+from rlx.solvers.support.errors import InputError, unknown_name
+from rlx.solvers.support.parameters import Parameter, checked
 
 OPTIONS = (*QUESTION_OPTIONS, "terminal_values", *READING_OPTIONS, "parameters")
 """The keywords of `load`."""
@@ -142,47 +135,59 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
         until=tuple(question.get("until", ())),
         signals=named_signals(question),
     )
-    # The encoding may be meant for the terminal values alone.
-    used = {name for name, value in flags.items() if value is not False}
-    used -= {"encoding"} if "terminal_values" in question else set()
     name = os.fsdecode(model) if isinstance(model, str | os.PathLike) else None
     declared: tuple[Parameter, ...] = ()
     found: Draft | Model
-    if code := named_code(model):
-        own = OwnFunction.load(code[0])
-        declared, result = own.parameters, own.call(code[1] | dict(parameters))
-        with naming(code[0]):
-            found = _converted(result, reading, used, question)
-        # A built-in that the function has changed is the user's own model.
-        if isinstance(found, Model):
-            found = replace(found, suggested_tau=None, is_built_in=False)
-    elif isinstance(model, str) and not _is_file(model) and not model.startswith(gym.PREFIX):
-        _check_unused(used)
+    if isinstance(model, str) and not (_is_file(model) or named_code(model) or _is_gym(model)):
+        reading.refuse_options()
         found = build(model, criterion_options(question), parameters)
         # The name may hold a part of the criterion, as chain:gamma=0.9 does beside a horizon.
         question |= found.criterion.options
-    elif parameters:
-        raise InputError("Only a built-in or file.py:name has parameters.")
-    elif name is None:
-        found = _converted(model, reading, used, question)
-    elif isinstance(model, str) and model.startswith(gym.PREFIX):
-        _check_unused(used)
-        with naming(name):
-            found = gym.gym_draft(name, question.get("start"))
     else:
-        found = _read(name, reading, used)
+        found, declared = _users_model(model, parameters, reading, question.get("start"))
     with naming(name if isinstance(found, Draft) else None):
         base = base_model(found, question, reading)
-    base = base if name is None else replace(base, name=name)
+    base = replace(base, name=name or base.name, encoding=reading.encoding or base.encoding)
     question.pop("terminal_values", None)
     asked = posed(base, question)
     notes = (*(found.notes if isinstance(found, Draft) else ()), *notes_on_time(asked))
     return Loaded(asked, base, tuple(dict.fromkeys(notes)), declared)
 
 
+def _users_model(
+    model: Any, parameters: Mapping[str, Any], reading: Reading, start: Start | None
+) -> tuple[Draft | Model, tuple[Parameter, ...]]:
+    """Any model but a built-in, and the parameters that it declares."""
+    # Importing the readers takes longer than building a built-in.
+    from rlx.instances.readers.registry import read_file, read_object
+
+    if code := named_code(model):
+        own = OwnFunction.load(code[0])
+        result = own.call(code[1] | dict(parameters))
+        with naming(code[0]):
+            found = read_object(result, reading, start)
+        # A built-in that the function has changed is the user's own model.
+        if isinstance(found, Model):
+            found = replace(found, suggested_tau=None, is_built_in=False)
+        return found, own.parameters
+    if parameters:
+        raise InputError("Only a built-in or file.py:name has parameters.")
+    if not isinstance(model, str | os.PathLike):
+        return read_object(model, reading, start), ()
+    if isinstance(model, str) and _is_gym(model):
+        reading.refuse_options()
+        with naming(model):
+            return gym.gym_draft(model, start), ()
+    return read_file(os.fsdecode(model), reading), ()
+
+
+def _is_gym(spec: str) -> bool:
+    return spec.startswith(gym.PREFIX)
+
+
 def _is_built_in_or_gym(spec: str) -> bool:
     """A built-in's name wins over a file of that name, which `./name` reaches."""
-    return spec.partition(":")[0].strip() in FAMILIES or spec.startswith(gym.PREFIX)
+    return spec.partition(":")[0].strip() in FAMILIES or _is_gym(spec)
 
 
 def _is_file(spec: str) -> bool:
@@ -190,43 +195,9 @@ def _is_file(spec: str) -> bool:
     return not _is_built_in_or_gym(spec) and (has_path or os.path.lexists(spec))
 
 
-def _read(name: str, reading: Reading, used: set[str]) -> Draft:
-    path = existing(name)
-    with naming(name):
-        lower = path.name.lower()
-        reader = next((each for each in READERS if lower.endswith(each.suffixes)), READERS[0])
-        try:
-            _check_unused(used, but=reader.options)
-            return reader.read(path, reading)
-        except InputError:
-            # A table may have any suffix, such as .mdp, so it was tried as one first.
-            if refusal := REFUSALS.get(format_suffix(path)):
-                raise InputError(refusal) from None
-            raise
+def __getattr__(name: str) -> Any:
+    if name != "READABLE_SUFFIXES":
+        raise AttributeError(name)
+    from rlx.instances.readers.registry import READABLE_SUFFIXES
 
-
-def _converted(given: Any, reading: Reading, used: set[str], question: Values) -> Draft | Model:
-    """A Python object as a draft, or as the model that it is. `used` names the reading options."""
-    if is_table(given) and not is_graph(given) and (used or not is_nested(given)):
-        _check_unused(used, but=TABLE_OPTIONS)
-        return replace(read_table(given, reading), name="table")
-    _check_unused(used)
-    if isinstance(given, Model):
-        return given
-    if is_graph(given):
-        return graph_draft(given)
-    if hasattr(given, "unwrapped"):
-        return gym.gym_draft(given, question.get("start"))
-    if is_nested(given):
-        return replace(nested_draft(given, question.get("start")), name="table")
-    raise InputError(
-        f"Cannot load an object of type {quoted(type(given).__name__)}. Give a name, a path, a "
-        "table, a graph, an environment or a model. Arrays go to from_arrays or from_edges, and a "
-        "function to from_function."
-    )
-
-
-def _check_unused(used: set[str], but: tuple[str, ...] = ()) -> None:
-    for name in sorted(used - set(but)):
-        meant = READING_OPTIONS[name].applies_to
-        raise InputError(f"{option(name)} applies only to {meant}; leave it out.")
+    return READABLE_SUFFIXES

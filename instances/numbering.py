@@ -21,6 +21,8 @@ from rlx.solvers.support.arrays import Bools, Ints, ranges
 from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.progress import report
 
+MISSING = -1
+"""The index of a label that is not there."""
 BATCH = 20_000
 """How many Python objects to handle between two progress reports."""
 
@@ -28,7 +30,7 @@ BATCH = 20_000
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,](?!000\Z)0+|(?:\.[0-9]+)?[eE]\+[01][0-9])?")
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DIGITS = re.compile(r"0*([0-9]+)")
-_MISSING = ("NoneType", "NAType", "NaTType")
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType")
 """The types of None, and of pandas' missing values."""
 
 
@@ -102,7 +104,7 @@ def _objects(values: NDArray[Any]) -> list[Any]:
 def is_missing(value: object) -> bool:
     """Whether it is None, NaN or one of pandas' missing values."""
     is_float = isinstance(value, float | np.floating)
-    return type(value).__name__ in _MISSING or (is_float and value != value)
+    return type(value).__name__ in _MISSING_TYPES or (is_float and value != value)
 
 
 def label_text(value: object) -> str:
@@ -161,6 +163,27 @@ def numbered(*columns: NDArray[Any]) -> tuple[Labels, list[Ints]]:
                 raise InputError(f"Labels are numbers, texts or tuples ({error}).") from None
     labels, rank = ranked(mapped(label_text, catalogue.comparable(catalogue.values)))
     return labels, [rank[coded] for coded in codes]
+
+
+def indices_among(known: Labels, labels: Labels) -> Ints:
+    """The index of each of `labels` among the `known` ones, or `MISSING`."""
+    if known.values.dtype == labels.values.dtype and np.array_equal(known.values, labels.values):
+        return np.arange(len(known))
+    place = {label: at for at, label in enumerate(known.texts().tolist())}
+    texts = labels.texts().tolist()
+    index = np.fromiter((place.get(text, MISSING) for text in texts), np.intp, len(texts))
+    if len(lacking := np.flatnonzero(index == MISSING)):
+        tidy: dict[str, int] = {}
+        for label, at in place.items():
+            key = _tidied(label)
+            tidy[key] = MISSING if key in tidy else at
+        index[lacking] = [tidy.get(_tidied(texts[at]), MISSING) for at in lacking.tolist()]
+    return index
+
+
+def _tidied(label: str) -> str:
+    """A column of whole numbers is often saved as 2.0, and a tuple typed as (1,2)."""
+    return re.sub(r"(?<=\d)\.0+\b|(?<=,)\s+", "", label.strip())
 
 
 def common_keys(*tables: Sequence[Ints]) -> list[Ints]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.numbering import common_keys
+from rlx.instances.numbering import MISSING, common_keys, indices_among
 from rlx.instances.policy_rows import (
     PolicyRows,
     is_policy_table,
@@ -17,7 +17,6 @@ from rlx.instances.policy_rows import (
 )
 from rlx.instances.quantities import rounding_allowance
 from rlx.instances.readers.streams import existing, naming
-from rlx.instances.readers.tables.labels import MISSING, indices_among
 from rlx.solvers.graphs.reach import Arcs
 from rlx.solvers.mdp.dynamics import EVERY_STEP
 from rlx.solvers.mdp.labels import Labels
@@ -54,7 +53,7 @@ def read_draw(model: Model, given: Any) -> Parts:
     For a log, the chance of an action that was never seen in its state is left out, so that the
     state's probabilities sum to less than 1.
     """
-    return _parts_reader(given)(model)
+    return _parts_reader(given, model.encoding)(model)
 
 
 def policy_reader(given: Any) -> Callable[[Model], Floats]:
@@ -71,7 +70,7 @@ def _only_part(reader: Callable[[Model], Parts], model: Model) -> Floats:
     return policy
 
 
-def _parts_reader(given: Any) -> Callable[[Model], Parts]:
+def _parts_reader(given: Any, encoding: str | None = None) -> Callable[[Model], Parts]:
     if isinstance(given, str) and given == "uniform":
         return _uniform
     name = None
@@ -81,7 +80,7 @@ def _parts_reader(given: Any) -> Callable[[Model], Parts]:
     given = given.table() if callable(getattr(given, "table", None)) else given
     if is_policy_table(given):
         with naming(name):
-            return partial(_parts, rows_of_table(given), name)
+            return partial(_parts, rows_of_table(given, encoding), name)
     if hasattr(given, "items"):
         return partial(_parts, rows_of_choices(given), name)
     try:

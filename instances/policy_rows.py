@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from rlx.instances.numbering import is_missing, label_column, numbered
 from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.tables.headings import roles_of
-from rlx.instances.readers.tables.opening import open_table
-from rlx.instances.readers.tables.rows import Rows
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.labels import Labels
@@ -66,8 +64,13 @@ def _has_roles(names: list[Any]) -> bool:
     return {"source", "action"} <= roles_of(list(map(str, names)), "policy").keys()
 
 
-def rows_of_table(given: Any) -> PolicyRows:
-    rows = Rows(open_table(given, "policy"))
+def rows_of_table(given: Any, encoding: str | None) -> PolicyRows:
+    """From a path or a table in Python. `encoding` is for a file that is not UTF-8."""
+    # Most runs have no such table, and need not wait for the table reader's import.
+    from rlx.instances.readers.tables.opening import open_table
+    from rlx.instances.readers.tables.rows import Rows
+
+    rows = Rows(open_table(given, "policy", encoding=encoding))
     numbers, (states, (state,)), (actions, action) = (
         rows.numbers,
         rows.labelled("source"),

@@ -9,10 +9,8 @@ import numpy as np
 from rlx.instances.draft import REWARD
 from rlx.instances.quantities import as_numbers, numbers_by_state
 from rlx.instances.readers.reading import Reading
-from rlx.instances.readers.streams import naming
+from rlx.instances.readers.streams import naming, table_name
 from rlx.instances.readers.tables.headings import folded, roles_of
-from rlx.instances.readers.tables.opening import table_name
-from rlx.instances.readers.tables.rewards import known_indices, rows_of_amounts
 from rlx.instances.signals import STEPS
 from rlx.instances.timing import terminal_name
 from rlx.solvers.mdp.labels import Labels
@@ -52,6 +50,9 @@ def _has_several(given: Any) -> bool:
 
 
 def _from_table(given: Any, states: Labels, reading: Reading) -> dict[str, Floats]:
+    # Most models have no such table, and need not wait for the table reader's import.
+    from rlx.instances.readers.tables.rewards import known_indices, rows_of_amounts
+
     rows = rows_of_amounts(given, states, reading)
     if rows.header.roles.keys() & {"action", "target", "step"}:
         raise InputError("Terminal values belong to states, with no action, next state or step.")

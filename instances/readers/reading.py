@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rlx.instances.readers.tables.headings import Columns
+from rlx.solvers.support.errors import InputError, option
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,18 @@ class Reading:
     """The states in which the user's question ends episodes."""
     signals: tuple[str, ...] = ()
     """The signals that the user's question names."""
+
+    @property
+    def given_options(self) -> list[str]:
+        """Those about the model's own file. The encoding may be meant for a policy's file."""
+        values = {name: getattr(self, name) for name in READING_OPTIONS if name != "encoding"}
+        return [name for name, value in values.items() if value is not None and value is not False]
+
+    def refuse_options(self, but: tuple[str, ...] = ()) -> None:
+        """Refuse any given option that is not among these."""
+        for name in (name for name in self.given_options if name not in but):
+            meant = READING_OPTIONS[name].applies_to
+            raise InputError(f"{option(name)} applies only to {meant}; leave it out.")
 
 
 class Flag(NamedTuple):

@@ -1,17 +1,25 @@
-"""The file formats. A file goes to the reader of its suffix, or else to the first."""
+"""Hands a file or a Python object to its reader. A file of an unknown suffix is read as a table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlx.instances.draft import Draft
+from rlx.instances.readers import gym
 from rlx.instances.readers.drn import read_drn
+from rlx.instances.readers.graph import graph_draft, is_graph
 from rlx.instances.readers.graphml import read_graphml
+from rlx.instances.readers.nested import is_nested, nested_draft
 from rlx.instances.readers.npz import read_npz
 from rlx.instances.readers.reading import Reading
-from rlx.instances.readers.streams import DECOMPRESSORS
+from rlx.instances.readers.streams import DECOMPRESSORS, existing, format_suffix, naming
 from rlx.instances.readers.tables import json_file, workbook
 from rlx.instances.readers.tables.models import TABLE_OPTIONS, read_json, read_table
+from rlx.instances.readers.tables.objects import is_table
+from rlx.instances.starts import Start
+from rlx.solvers.problem.model import Model
+from rlx.solvers.support.errors import InputError, quoted
 
 
 class FileFormat(NamedTuple):
@@ -33,6 +41,47 @@ READERS = (
     FileFormat(read_graphml, _also_compressed(".graphml")),
     FileFormat(read_drn, _also_compressed(".drn")),
 )
+
+
+READABLE_SUFFIXES = tuple(suffix for each in READERS for suffix in each.suffixes)
+"""How the names of model files end, in lower case."""
+
+
+def read_file(name: str, reading: Reading) -> Draft:
+    """The draft of a file, by the reader of its suffix."""
+    path = existing(name)
+    with naming(name):
+        lower = path.name.lower()
+        reader = next((each for each in READERS if lower.endswith(each.suffixes)), READERS[0])
+        try:
+            reading.refuse_options(but=reader.options)
+            return reader.read(path, reading)
+        except InputError:
+            # A table may have any suffix, such as .mdp, so it was tried as one first.
+            if refusal := REFUSALS.get(format_suffix(path)):
+                raise InputError(refusal) from None
+            raise
+
+
+def read_object(given: Any, reading: Reading, start: Start | None) -> Draft | Model:
+    """A Python object as a draft, or as the model that it is."""
+    if is_table(given) and not is_graph(given) and (reading.given_options or not is_nested(given)):
+        reading.refuse_options(but=TABLE_OPTIONS)
+        return replace(read_table(given, reading), name="table")
+    reading.refuse_options()
+    if isinstance(given, Model):
+        return given
+    if is_graph(given):
+        return graph_draft(given)
+    if hasattr(given, "unwrapped"):
+        return gym.gym_draft(given, start)
+    if is_nested(given):
+        return replace(nested_draft(given, start), name="table")
+    raise InputError(
+        f"Cannot load an object of type {quoted(type(given).__name__)}. Give a name, a path, a "
+        "table, a graph, an environment or a model. Arrays go to from_arrays or from_edges, and a "
+        "function to from_function."
+    )
 
 
 _STORM = "Have Storm build it and export it as DRN, as the manual's page on models shows."

@@ -1,14 +1,15 @@
 """Opens model files, compressed or not, and refuses those too large to read."""
 
 import bz2
+import codecs
 import gzip
 import lzma
-import zipfile
+import os
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from difflib import get_close_matches
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -34,7 +35,9 @@ _HARMLESS_BYTES = 64 << 20
 
 @contextmanager
 def _zipped(path: Path) -> Iterator[IO[bytes]]:
-    with zipfile.ZipFile(path) as archive:
+    import zipfile
+
+    with readable(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/")]
         names = [name for name in names if not name.startswith("__MACOSX/")]
         if len(names) != 1:
@@ -51,7 +54,7 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 _DAMAGE = (
-    *(OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, UnicodeDecodeError),
+    *(OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeDecodeError),
     RuntimeError,
 )
 """What reading a file or an archive raises. The last is for passwords and unknown methods."""
@@ -103,6 +106,11 @@ def naming(name: str | None) -> Iterator[None]:
         if name is not None:
             error.args = (f"{name}: {error}",)
         raise
+
+
+def table_name(given: Any, otherwise: str) -> str:
+    """What a message calls a table: its path, if it has one."""
+    return os.fsdecode(given) if isinstance(given, str | os.PathLike) else otherwise
 
 
 def check_bytes(size: int, most: int = MOST_BYTES) -> None:
@@ -170,7 +178,7 @@ class FileText(NamedTuple):
 def text_of(
     path: Path, most_bytes: int = MOST_BYTES, long_lines: bool = False, encoding: str | None = None
 ) -> FileText:
-    """The file's text in the given encoding, or else in one that spreadsheets save."""
+    """The file's text, in UTF-8, in the given encoding, or else in one that spreadsheets save."""
     content, feeds, returns, unbroken = bytearray(), 0, 0, 0
     for block in blocks(path, most_bytes):
         codes = np.frombuffer(block, np.uint8)
@@ -182,35 +190,34 @@ def text_of(
         if max(feeds, returns) > MOST_LINES:
             raise InputError(f"It has more than {MOST_LINES:,} lines, which is the limit.")
         content += block
-    text, notes = (_decoded(content, encoding), ()) if encoding else _detected(content, path.name)
+    text, notes = _decoded(content, path.name, encoding)
     if returns:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return FileText(text, max(feeds, returns), notes)
 
 
-def _decoded(content: bytearray, encoding: str) -> str:
+def _decoded(content: bytearray, name: str, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    """The text, and a note if its encoding is a guess. UTF-8 is tried first even if an encoding
+    is given, since the files that rlx writes may be read beside the user's own."""
+    from charset_normalizer import from_bytes
+
     try:
-        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
-    except LookupError:
+        candidates = ["utf_8", codecs.lookup(encoding).name] if encoding else list(_ENCODINGS)
+    except (LookupError, ValueError):
         raise InputError(
             f"Unknown encoding {quoted(encoding)}. Give one such as utf-8, cp1250 or gbk."
         ) from None
-    except ValueError:
-        raise InputError(f"It is not text in the encoding {quoted(encoding)}.") from None
-
-
-def _detected(content: bytearray, name: str) -> tuple[str, tuple[str, ...]]:
-    from charset_normalizer import from_bytes
-
     # The library's own favourite is the likeliest prose, for which it reads a UTF-8 € as â‚¬.
     readings = from_bytes(
-        content, cp_isolation=list(_ENCODINGS), threshold=1e9, preemptive_behaviour=False
+        content, cp_isolation=candidates, threshold=1e9, preemptive_behaviour=False
     )
     advice = f'save it as "CSV UTF-8" or give its encoding, as in {option("encoding", "cp1250")}.'
     if not readings:
-        raise InputError(f"It is not text in UTF-8, UTF-16 or Windows-1252, so {advice}")
-    best = min(readings, key=lambda reading: list(_ENCODINGS).index(reading.encoding))
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise InputError(f"It is not text in {tried}, so {advice}")
+    order = dict(zip(_ENCODINGS, count()))
+    best = min(readings, key=lambda reading: order.get(reading.encoding, len(order)))
+    if encoding or best.encoding == "utf_8":
+        return str(best), ()
     note = f"{name} is not UTF-8, and was read as {_ENCODINGS[best.encoding]}."
-    if best.encoding == "cp1252":
-        note += f" If its labels look wrong, {advice}"
-    return str(best), () if best.encoding == "utf_8" else (note,)
+    return str(best), (note + f" If its labels look wrong, {advice}" * (best.encoding == "cp1252"),)

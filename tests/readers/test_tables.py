@@ -292,8 +292,8 @@ def test_a_reward_that_is_needed_is_never_taken_for_zero(cell):
 def test_the_encoding_and_the_sheet_are_named(read, tmp_path):
     with pytest.warns(UserWarning, match="was read as Windows-1252"):
         read(FILES["cp1252.csv"])
-    with pytest.raises(rlx.InputError, match="Unknown encoding 'rot13'"):
-        read(FILES["cp1252.csv"], encoding="rot13")
+    with pytest.raises(rlx.InputError, match="Unknown encoding 'lattin'"):
+        read(FILES["cp1252.csv"], encoding="lattin")
     path = workbook(tmp_path / "book.xlsx", Notes=[["by Ann"]], Moves=[NAMES, *ROWS])
     with pytest.warns(UserWarning, match="The sheet 'Moves'"):
         rlx.load(path, gamma=0.9)
@@ -338,3 +338,20 @@ def test_a_policy_may_have_the_shape_of_the_users_own_arrays():
     model = rlx.from_arrays(chances, [[1, 5], [2, 0], [0, 0]], layout="SAS", gamma=0.5, start=0)
     for policy in ([[1, 0], [1, 0], [0, 0]], [[1.0, 0], [1, 0], [0.5, 0.5]], [0, 0, 1]):
         assert rlx.evaluate(model, policy).value == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        *[("gbk", "正常"), ("Shift-JIS", "状態"), ("cp949", "상태"), ("big5", "狀態")],
+        *[("windows-1250", "řád"), ("latin1", "usé"), ("mac_roman", "usé"), ("cp1251", "старт")],
+        *[("utf-8-sig", "usé"), ("utf-16", "usé"), ("utf-16-le", "usé"), ("cp850", "usé")],
+    ],
+)
+def test_a_given_encoding_serves_the_model_and_its_policy(read, tmp_path, encoding, label):
+    rows = [NAMES[:5], [label, "go", label, 1, 1], [label, "stay", label, 1, 0]]
+    model = read(text(rows).encode(encoding), encoding=encoding)
+    assert model.states == [label]
+    for saved_as in (encoding, "utf-8"):
+        (tmp_path / "p.csv").write_text(f"state,action\n{label},go\n", saved_as)
+        assert rlx.evaluate(model, tmp_path / "p.csv").value == pytest.approx(10)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from rlx.instances.numbering import sort_order
+from rlx.instances.numbering import MISSING, sort_order
 from rlx.instances.readers.tables.headings import folded
-from rlx.instances.readers.tables.labels import MISSING
 from rlx.instances.readers.tables.rows import Rows
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints

@@ -7,15 +7,12 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from rlx.instances.cells import unescaped_label
-from rlx.instances.numbering import Catalogue, label_text, mapped, numbered, ranked
+from rlx.instances.numbering import MISSING, Catalogue, label_text, mapped, numbered, ranked
 from rlx.instances.readers.tables.table import Cells, TextCells, is_blank, selected
 from rlx.solvers.mdp.dynamics import MOST_STATES
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.errors import InputError
-
-MISSING = -1
-"""The index of a cell that has no label."""
 
 _PLAIN_WHOLE = re.compile("0|[1-9][0-9]{0,7}")
 
@@ -86,7 +83,8 @@ class LabelCodes:
         codes, columns = numbered(*columns)
         if not len(codes) or codes.values[0] >= 0:
             return codes, columns
-        cells = list(map(self.cell, codes.values.tolist()))
+        others = self._others.values
+        cells = [others[~code] if code < 0 else code for code in codes.values.tolist()]
         present = np.flatnonzero(~np.array(mapped(is_missing, cells)))
         cells = [cells[at] for at in present.tolist()]
         index = np.full(len(codes), MISSING)
@@ -114,27 +112,6 @@ def joined_labels(parts: Sequence[tuple[Labels, list[Ints]]]) -> tuple[Labels, l
     index = np.full(len(stacks[0]), MISSING)
     index[whole] = rank[key]
     return labels, np.split(index, cuts)
-
-
-def indices_among(known: Labels, labels: Labels) -> Ints:
-    """The index of each of `labels` among the `known` ones, or `MISSING`."""
-    if known.values.dtype == labels.values.dtype and np.array_equal(known.values, labels.values):
-        return np.arange(len(known))
-    place = {label: at for at, label in enumerate(known.texts().tolist())}
-    texts = labels.texts().tolist()
-    index = np.fromiter((place.get(text, MISSING) for text in texts), np.intp, len(texts))
-    if len(lacking := np.flatnonzero(index == MISSING)):
-        tidy: dict[str, int] = {}
-        for label, at in place.items():
-            key = _tidied(label)
-            tidy[key] = MISSING if key in tidy else at
-        index[lacking] = [tidy.get(_tidied(texts[at]), MISSING) for at in lacking.tolist()]
-    return index
-
-
-def _tidied(label: str) -> str:
-    """A column of whole numbers is often saved as 2.0, and a tuple typed as (1,2)."""
-    return re.sub(r"(?<=\d)\.0+\b|(?<=,)\s+", "", label.strip())
 
 
 def _is_plain_whole(cell: Any) -> TypeGuard[str]:

@@ -6,10 +6,9 @@ import numpy as np
 
 from rlx.instances.assembly import Edges, assemble, check_signals
 from rlx.instances.draft import END, Draft
-from rlx.instances.numbering import common_keys, numbered
+from rlx.instances.numbering import MISSING, common_keys, numbered
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.tables.episodes import episodes_of, fill_next_states
-from rlx.instances.readers.tables.labels import MISSING
 from rlx.instances.readers.tables.rewards import with_rewards
 from rlx.instances.readers.tables.rows import Rows
 from rlx.instances.readers.tables.wide import wide_edges

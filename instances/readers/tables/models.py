@@ -24,7 +24,7 @@ from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, MissingOption, listed, option, quoted
 
-TABLE_OPTIONS = ("columns", "rewards", "log", "censored", "encoding", "outcome")
+TABLE_OPTIONS = ("columns", "rewards", "log", "censored", "outcome")
 """The reading options that apply to any table."""
 
 _ENDINGS = ("done", "terminated", "terminal", "isdone", "isterminal")

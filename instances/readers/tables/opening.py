@@ -43,8 +43,3 @@ def json_table(document: json_file.Document, purpose: Purpose, columns: Columns)
         error.args = (f"{error} {json_file.SHAPES}",)
         raise
     return replace(table, settings=document.settings, notes=document.notes)
-
-
-def table_name(given: Any, otherwise: str) -> str:
-    """What a message calls a table: its path, if it has one."""
-    return os.fsdecode(given) if isinstance(given, str | os.PathLike) else otherwise

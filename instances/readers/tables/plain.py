@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rlx.instances.readers.streams import naming
+from rlx.instances.readers.streams import naming, table_name
 from rlx.instances.readers.tables.numbers import NumberColumn, decimal_mark
-from rlx.instances.readers.tables.opening import open_table, table_name
+from rlx.instances.readers.tables.opening import open_table
 from rlx.instances.readers.tables.table import is_blank
 from rlx.solvers.support.errors import InputError
 

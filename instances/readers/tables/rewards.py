@@ -8,11 +8,10 @@ import numpy as np
 
 from rlx.instances.assembly import Edges
 from rlx.instances.draft import REWARD
-from rlx.instances.numbering import common_keys, equal_keys
+from rlx.instances.numbering import MISSING, common_keys, equal_keys, indices_among
 from rlx.instances.readers.reading import Reading
-from rlx.instances.readers.streams import naming
-from rlx.instances.readers.tables.labels import MISSING, indices_among
-from rlx.instances.readers.tables.opening import open_table, table_name
+from rlx.instances.readers.streams import naming, table_name
+from rlx.instances.readers.tables.opening import open_table
 from rlx.instances.readers.tables.rows import Rows
 from rlx.instances.timing import checked_steps, flow_name, terminal_name
 from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size

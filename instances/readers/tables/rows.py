@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rlx.instances.numbering import MISSING
 from rlx.instances.readers.tables.headings import folded, usual_heading
-from rlx.instances.readers.tables.labels import MISSING, LabelCodes, joined_labels, label_of
+from rlx.instances.readers.tables.labels import LabelCodes, joined_labels, label_of
 from rlx.instances.readers.tables.numbers import NumberColumn, decimal_mark
 from rlx.instances.readers.tables.table import ERROR_CELL, Batch, Cells, Table, is_blank, selected
 from rlx.instances.timing import flow_name, one_for_each_state, terminal_name
@@ -62,7 +63,9 @@ class Rows:
         }
         self.others = {name: NumberColumn(name, unit) for name in header.others}
         self.state_rows: list[StateOnlyRow] = []
-        self._headings = {header.cells[at] for at in self._codes}
+        texts = [*_EMPTY, *(header.cells[at] for at in self._codes)]
+        patterns = [*map(re.escape, texts), _RULE.pattern, f"(?i:{_TOTAL.pattern})"]
+        self._unusual = re.compile(rf"\s*(?:{'|'.join(patterns)})\s*")
         self._coded: dict[int, list[Ints]] = {at: [] for at in self._codes}
         kept_lines = [self._add(batch) for batch in table.batches if len(batch.lines)]
         self.lines: Ints = np.concatenate([np.zeros(0, np.intp), *kept_lines])
@@ -260,11 +263,9 @@ class Rows:
         return unusual
 
     def _is_unusual(self, cell: Any) -> bool:
-        if not isinstance(cell, str):
-            return is_blank(cell)
-        text = cell.strip()
-        is_usual_decoration = text in _EMPTY or text in self._headings
-        return is_usual_decoration or bool(_RULE.fullmatch(text) or _TOTAL.fullmatch(text))
+        return (
+            self._unusual.fullmatch(cell) is not None if isinstance(cell, str) else is_blank(cell)
+        )
 
     def _number_columns(self) -> list[int]:
         header = self.header
@@ -310,7 +311,7 @@ def _noun(role: str) -> str:
 
 
 def _is_error(cell: object) -> bool:
-    return isinstance(cell, str) and ERROR_CELL.fullmatch(cell.strip()) is not None
+    return isinstance(cell, str) and ERROR_CELL.fullmatch(cell) is not None
 
 
 def _is_missing_in_a_log(cell: object) -> bool:

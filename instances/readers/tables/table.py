@@ -14,7 +14,7 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, quoted
 
 MOST_CELLS = 200_000_000
-ERROR_CELL = re.compile(r"#(?:N/A|NAME\?|[A-Z/0]+!)|Err:\d+")
+ERROR_CELL = re.compile(r" *(?:#(?:N/A|NAME\?|[A-Z/0]+!)|Err:\d+) *")
 """What a spreadsheet shows, and exports, for a formula that has failed."""
 
 Cells = Any

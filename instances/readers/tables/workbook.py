@@ -77,7 +77,10 @@ def workbook_table(
         raise refusal
     chosen, header = _most_suitable(found)
     if zipfile.is_zipfile(path):
-        with readable(KeyError, ParseError), zipfile.ZipFile(path) as archive:
+        with (
+            readable(KeyError, IndexError, ParseError, zipfile.BadZipFile),
+            zipfile.ZipFile(path) as archive,
+        ):
             _check_formulas(archive, chosen, header)
     is_choice = sheet is None and len(names) > 1
     notes = (f"The sheet {quoted(chosen.name)} of {path.name} was read.",) * is_choice
@@ -88,7 +91,7 @@ def _sheets(path: Path, only: str | None) -> tuple[list[_Sheet], list[str]]:
     """The named sheet or else the visible ones, and the names of all."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with readable(CalamineError):
+    with readable(CalamineError, zipfile.BadZipFile):
         check_bytes(path.stat().st_size, MOST_WORKBOOK_BYTES)
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
