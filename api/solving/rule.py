@@ -47,7 +47,7 @@ def _sentence(followed: Followed, covered: Bools, name: str) -> str:
     if len(random) > MOST_RANDOM_STATES or not covered.any():
         return ""
     actions = chosen_actions(model, followed.policy)
-    actions.flat[~covered] = _UNVISITED
+    actions[~covered.reshape(actions.shape)] = _UNVISITED
     actions.flat[random] = _UNVISITED if model.criterion.has_steps else _RANDOM
     if not (periods := _periods(actions)):
         return ""
