@@ -76,7 +76,7 @@ class ExplorerApp(Shell):
         `unasked` is true if the user did not choose to quit. Otherwise an exploration that was
         never stepped or changed is not saved, so that `--resume` finds the last real work.
         """
-        if self.page is None or not (unasked or self.page.edits.has_unkept_work):
+        if self.page is None or not (unasked or self.page.edits.has_unsaved_work):
             return None
         self.page.worker.close(_SECONDS_TO_CANCEL)
         try:

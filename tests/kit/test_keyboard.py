@@ -8,7 +8,7 @@ from rlx.tui.hooks.keyboard import LONGEST_PASTE, Keyboard
 
 def heard(*reads):
     keyboard = Keyboard()
-    messages = [each for data in reads for each in keyboard.feed(data)] + [*keyboard.give_up()]
+    messages = [each for data in reads for each in keyboard.feed(data)] + [*keyboard.flush()]
     return [
         each.key if isinstance(each, events.Key) else getattr(each, "text", type(each).__name__)
         for each in messages
@@ -45,5 +45,5 @@ def test_after_any_noise_and_a_pause_keys_work():
     keyboard = Keyboard()
     for _ in range(400):
         noise = b"".join(generator.choices(pieces, k=8)) + generator.randbytes(3)
-        list(keyboard.feed(noise)), list(keyboard.give_up())
+        list(keyboard.feed(noise)), list(keyboard.flush())
         assert [each.key for each in keyboard.feed(b"n")] == ["n"]

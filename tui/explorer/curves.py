@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from rlx.tui.explorer.seed_bands import SeedBand
 
 _MOST_CONSTRAINTS = 6
+"""One chart has a curve for this many, which is the number of colours and markers."""
 _ALWAYS_NAMED = (ETA, TAU, SAMPLES)
 _TO_THE_REFERENCE = ("kl", "lambda_gap", "phi")
 _TO_THE_OPTIMUM = ("error", "value_gap", "violation")
@@ -58,6 +59,7 @@ def round_end(last_step: int) -> int:
 
 
 def run_label(run: Timeline) -> str:
+    """The method with its main parameters, as in `rpg-pd η 0.11 τ 0.5`."""
     config, values = run.config, run.phase.values
     shown = {p.label: values[p.name] for p in _ALWAYS_NAMED if values.get(p.name)}
     sizes = [f"{label} {number(v, 3) if isinstance(v, float) else v}" for label, v in shown.items()]
@@ -67,7 +69,7 @@ def run_label(run: Timeline) -> str:
     return " ".join([config.method.name.rpartition(":")[2], *kinds, *sizes])
 
 
-def _told_apart(run: Timeline, runs: list[Timeline]) -> str:
+def _distinct_label(run: Timeline, runs: list[Timeline]) -> str:
     """Its label, with the parameters in which it differs from the other runs of that label."""
     label, values = run_label(run), run.phase.values
     alike = [each.phase.values for each in runs if run_label(each) == label]
@@ -101,17 +103,18 @@ class Curves:
 
     @cached_property
     def labels(self) -> list[str]:
-        plain = [_told_apart(run, self.runs) for run in self.runs]
+        """A label for each run. Runs that are exactly alike get primes."""
+        plain = [_distinct_label(run, self.runs) for run in self.runs]
         return [text + "′" * plain[:i].count(text) for i, text in enumerate(plain)]
 
     def all(self) -> list[Chart]:
-        """To follow a run to its target."""
+        """The charts of the Run view, the most important first."""
         first = *self._asked_for, *self._leading[:2]
         sums = (each.name for each in SUMS)
         return self._charts(*first, "value", "slack", "lambda", *self._leading, *sums)
 
     def compared(self) -> list[Chart]:
-        """To rank runs. Gaps to reference points come last, and only if those are the same."""
+        """The charts of Compare. Gaps to a target come last, and only if all runs share it."""
         gaps = self._leading if self._share_reference else ()
         declared = {tuple(run.config.method.charts) for run in self.runs}
         first = *self._asked_for, *(declared.pop()[:1] if len(declared) == 1 else ())
@@ -124,7 +127,7 @@ class Curves:
 
     @property
     def floor(self) -> float:
-        """That of the chart of Φ."""
+        """The level below which the chart of Φ shows only rounding."""
         return self.gap("phi").floor or 0.0
 
     def gap(self, name: str) -> Chart:

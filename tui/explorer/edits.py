@@ -31,9 +31,9 @@ _MOST_NUMBERS = 20_000_000
 """The oldest are dropped while all together hold more numbers than this, which is 160 MB."""
 
 
-class Earlier(NamedTuple):
+class UndoEntry(NamedTuple):
     exploration: Exploration
-    unkept: bool
+    unsaved: bool
     """Whether it holds work that is not yet among the explorations to resume."""
 
 
@@ -41,21 +41,21 @@ class Undo:
     """A circular list, so that undoing past the oldest returns to the newest."""
 
     def __init__(self) -> None:
-        self._kept: deque[Earlier] = deque()
+        self._kept: deque[UndoEntry] = deque()
 
     def __bool__(self) -> bool:
         return bool(self._kept)
 
     @property
-    def unkept(self) -> list[Exploration]:
+    def unsaved(self) -> list[Exploration]:
         """What would be lost with this list; the one that U brings back next is last."""
-        return [each.exploration for each in self._kept if each.unkept]
+        return [each.exploration for each in self._kept if each.unsaved]
 
-    def keep(self, earlier: Earlier) -> None:
+    def keep(self, earlier: UndoEntry) -> None:
         self._kept.append(earlier)
         self._trim()
 
-    def swap(self, present: Earlier | None) -> Exploration:
+    def swap(self, present: UndoEntry | None) -> Exploration:
         """The latest that was kept; `present` goes to the far end."""
         latest = self._kept.pop()
         if present is not None:
@@ -69,7 +69,7 @@ class Undo:
             kept.popleft()
 
 
-def _size(earlier: Earlier) -> int:
+def _size(earlier: UndoEntry) -> int:
     """About how many numbers its model, with the solver's plan, and its checkpoints hold."""
     exploration = earlier.exploration
     dynamics = exploration.model.dynamics
@@ -85,13 +85,15 @@ class _Origin(Enum):
     """How the exploration came about, which decides whether it is kept and what U undoes."""
 
     AS_OPENED = auto()
+    """Read from a model or a saved file, and not changed."""
     DERIVED = auto()
     """Started anew from the one before it, with something changed."""
     RESTARTED = auto()
-    """The one before it from its start, so that until it moves it holds nothing new."""
+    """The one before it, back at step 0. It holds nothing new until it is stepped."""
     EDITED = auto()
+    """A parameter was changed or a run pinned."""
     TOUR = auto()
-    """A tour's, steps and all."""
+    """Set up and stepped by a tour."""
     TOUR_CONTINUED = auto()
     """Set up by a tour, and stepped by the user."""
 
@@ -124,8 +126,8 @@ class Edits:
         return stepped or self._origin in (_Origin.DERIVED, _Origin.EDITED)
 
     @property
-    def has_unkept_work(self) -> bool:
-        return self.has_work or bool(self._undo.unkept)
+    def has_unsaved_work(self) -> bool:
+        return self.has_work or bool(self._undo.unsaved)
 
     def leave_all(self, even_untouched: bool) -> None:
         """At the end: keep all work, the present last, among the explorations to resume.
@@ -134,7 +136,7 @@ class Edits:
         """
         present = [self.opened] if self.opened and (even_untouched or self.has_work) else []
         errors = []
-        for exploration in (*self._undo.unkept, *present):
+        for exploration in (*self._undo.unsaved, *present):
             try:
                 leave(exploration)
             except Exception as error:
@@ -266,15 +268,20 @@ class Edits:
     def _comes_from_tour(self) -> bool:
         return self._origin in (_Origin.TOUR, _Origin.TOUR_CONTINUED)
 
-    def _undo_entry(self, keep_now: bool = False) -> Earlier | None:
-        """The present exploration as U will find it. U skips a tour's, whose work is kept now."""
-        unkept = self.has_work
-        if unkept and (keep_now or self._comes_from_tour):
+    def _undo_entry(self, keep_now: bool = False) -> UndoEntry | None:
+        """The present exploration as an entry for undo; None for a tour's, which undo skips.
+
+        Work on a tour's exploration is saved for `--resume` at once, and so is any with `keep_now`.
+        """
+        unsaved = self.has_work
+        if unsaved and (keep_now or self._comes_from_tour):
             with suppress(Exception):  # It is tried again at the end, which says why it fails.
                 leave(self.exploration)
-                unkept = False
+                unsaved = False
         return (
-            None if self.opened is None or self._comes_from_tour else Earlier(self.opened, unkept)
+            None
+            if self.opened is None or self._comes_from_tour
+            else UndoEntry(self.opened, unsaved)
         )
 
     def _open(self, exploration: Exploration, origin: _Origin) -> None:

@@ -19,7 +19,7 @@ from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, WARNING
 _Block = Callable[[int], list[Line]]
 """A part of the text, laid out for a width."""
 
-_FLAW = (
+_GAP_IN_THE_PROOF = (
     "Its proof bounds −log π by log A, which is false. Lemma 11 of arXiv:2303.02738 can be used "
     "to repair that step; the constants here are the published ones."
 )
@@ -29,20 +29,22 @@ def proof_text(timeline: Timeline, epsilon: float, needs: Needs | None) -> _Bloc
     theorem = guarantees.theorem(timeline.phase)
     blocks = [
         _identities(timeline),
-        _promise(timeline, theorem),
-        *([_prices(timeline)] if guarantees.has_value_bounds(timeline.run.model) else []),
-        _sandwich(timeline),
-        _schedule(timeline, epsilon, needs, theorem is not None),
+        _theorem_lines(timeline, theorem),
+        *([_value_bounds(timeline)] if guarantees.has_value_bounds(timeline.run.model) else []),
+        _saddle_inequalities(timeline),
+        _accuracy_table(timeline, epsilon, needs, theorem is not None),
     ]
     return lambda width: [line for block in blocks for line in (*block(width), "")][:-1]
 
 
 def uncovered_text(timeline: Timeline) -> _Block:
-    text = f"The proof is about the last iterate of rpg-pd with τ > 0. {_obstacle(timeline)}"
+    text = (
+        f"The proof is about the last iterate of rpg-pd with τ > 0. {_unmet_assumption(timeline)}"
+    )
     return lambda width: wrapped(text, width, WARNING)
 
 
-def _obstacle(timeline: Timeline) -> str:
+def _unmet_assumption(timeline: Timeline) -> str:
     config = timeline.config
     if "proof" not in config.method.diagnostics:
         return f"Here the method is {config.method.name}."
@@ -123,7 +125,7 @@ def _identities(timeline: Timeline) -> _Block:
     return lines
 
 
-def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
+def _theorem_lines(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
     row, phase, p = timeline.row, timeline.phase, timeline.phase.settings
     facts = "There is no envelope, since a step size times its τ exceeds 1."
     if has_envelope(phase):
@@ -142,7 +144,7 @@ def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
         note = theorem_note(timeline, theorem) + f": {'; '.join(theorem.broken)}" * bool(
             theorem.broken
         )
-        note = f"{note[0].upper()}{note[1:]}. {_FLAW}"
+        note = f"{note[0].upper()}{note[1:]}. {_GAP_IN_THE_PROOF}"
     return lambda width: [
         *wrapped(rule, width, STRONG),
         *wrapped(facts, width),
@@ -150,7 +152,7 @@ def _promise(timeline: Timeline, theorem: guarantees.Theorem | None) -> _Block:
     ]
 
 
-def _prices(timeline: Timeline) -> _Block:
+def _value_bounds(timeline: Timeline) -> _Block:
     phase, row = timeline.phase, timeline.row
     losses = np.append(row["value_gap"], -row["slack"])
     prices = guarantees.regularising_price(phase), guarantees.stopping_price(phase, row["kl"])
@@ -162,7 +164,7 @@ def _prices(timeline: Timeline) -> _Block:
     return lambda width: tabulated(rows, "<>")
 
 
-def _sandwich(timeline: Timeline) -> _Block:
+def _saddle_inequalities(timeline: Timeline) -> _Block:
     own = " + τH(π_t)" * (timeline.run.model.problem.offsets is not None)
     sides = (
         "  V_{r+λ*_τ·g}(π_t) − τH(π*_τ)" + own,
@@ -174,7 +176,9 @@ def _sandwich(timeline: Timeline) -> _Block:
     return lambda width: [[("The saddle point's two inequalities", STRONG)], *tabulated(rows, "<>")]
 
 
-def _schedule(timeline: Timeline, epsilon: float, needs: Needs | None, has_theorem: bool) -> _Block:
+def _accuracy_table(
+    timeline: Timeline, epsilon: float, needs: Needs | None, has_theorem: bool
+) -> _Block:
     phase, saddle = timeline.phase, gaps_of(timeline.phase).saddle
     absolute = ErrorScale.absolute(phase.model)
     past = timeline.history.summary().between(0, timeline.t)

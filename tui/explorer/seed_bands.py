@@ -1,4 +1,4 @@
-"""How far other seeds of a run stray from it."""
+"""Bands that show how a run's curves vary with its seed."""
 
 from collections.abc import Hashable
 

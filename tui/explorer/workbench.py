@@ -1,4 +1,4 @@
-"""What the explorer's views may ask of the screen that holds them."""
+"""The part of the explorer's screen that its views use, apart from the screen's layout."""
 
 from collections.abc import Callable
 from typing import Any

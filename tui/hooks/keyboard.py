@@ -12,6 +12,7 @@ from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 LONGEST_PASTE = 4096
+"""In characters. No field needs more, and a pasted file would hold up the screen."""
 
 _ESCAPE = b"\x1b"
 _LONGEST_SEQUENCE = 32
@@ -34,8 +35,8 @@ class Keyboard:
         self._unfinished = b""
 
     @property
-    def patience(self) -> float | None:
-        """Seconds to wait for the rest of what has begun, before calling `give_up`."""
+    def timeout(self) -> float | None:
+        """Seconds to wait for the rest of an unfinished sequence, before calling `flush`."""
         return (0.05 if self._unfinished == _ESCAPE else 2.0) if self._unfinished else None
 
     def feed(self, data: bytes) -> Iterator[Message]:
@@ -50,15 +51,16 @@ class Keyboard:
             elif piece.lastgroup == "old_mouse":
                 yield from _old_mouse(*(byte - 32 for byte in piece["old_mouse"]))
             elif piece.lastgroup:
-                yield from _named(piece[0].decode(errors="ignore"))
+                yield from _parsed(piece[0].decode(errors="ignore"))
 
-    def give_up(self) -> Iterator[Message]:
+    def flush(self) -> Iterator[Message]:
+        """Stop waiting. A lone escape byte is the Escape key, and anything else is dropped."""
         rest, self._unfinished = self._unfinished, b""
         if rest == _ESCAPE:
-            yield from _named("\x1b")
+            yield from _parsed("\x1b")
 
 
-def _named(text: str) -> list[Message]:
+def _parsed(text: str) -> list[Message]:
     if text == "\x1b":
         return [events.Key("escape", text)]
     if not 0 < len(text) <= _LONGEST_SEQUENCE:
@@ -72,4 +74,4 @@ def _named(text: str) -> list[Message]:
 def _old_mouse(button: int, x: int, y: int) -> list[Message]:
     """X10's report, as GNU screen and older terminals send it, does not say which button rose."""
     released = button & 0b1100011 == 3
-    return _named(f"\x1b[<{0 if released else button};{x};{y}{'m' if released else 'M'}")
+    return _parsed(f"\x1b[<{0 if released else button};{x};{y}{'m' if released else 'M'}")

@@ -19,10 +19,13 @@ from textual.message import Message
 from rlx.tui.hooks.keyboard import Keyboard
 
 _BYTES_A_SECOND = 24_000
+"""Play drops frames to keep its output within this rate, which a slow SSH link can carry."""
 _BURST_SECONDS = 0.5
+"""After a pause, this many seconds' worth of output may be sent at once."""
 _PACKET_BYTES = 1400
-_PATIENCE_SECONDS = 5.0
-_WHERE_IS_THE_CURSOR = "\x1b[6n"
+"""Less output than one network packet causes no delay, so it is never held back."""
+_REPLY_TIMEOUT_SECONDS = 5.0
+_CURSOR_QUERY = "\x1b[6n"
 # Kitty's keys, and reports of mouse moves, focus and size. rlx needs none of them, and a dropped
 # connection would leave them on, so that the user's own shell got gibberish for every key.
 _NEEDLESS_MODE = re.compile(r"\x1b\[(>\d+u|<u|\?100[34][hl]|\?2048\$p)")
@@ -42,7 +45,8 @@ def in_background() -> bool:
 
 
 class TerminalDriver(LinuxDriver):
-    """Learns how far the terminal has got by asking it, since SSH buffers megabytes unseen."""
+    """Ends each frame with a query for the cursor's position. The reply shows that the frame has
+    arrived, which nothing else does, since SSH buffers megabytes of output."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -51,11 +55,11 @@ class TerminalDriver(LinuxDriver):
             signal.signal(number, signal.SIG_DFL)
         self._holding: ExitStack | None = None
         self._keyboard = Keyboard()
-        self._giving_up: asyncio.TimerHandle | None = None
-        self._reading = self._answers = False
-        self._on_the_way: deque[_Frame] = deque()
+        self._input_timeout: asyncio.TimerHandle | None = None
+        self._reading = self._replies = False
+        self._unconfirmed_frames: deque[_Frame] = deque()
         self._unconfirmed_bytes = 0
-        self._paid_until = 0.0
+        self._next_free_time = 0.0
 
     @staticmethod
     def of(app: App[Any]) -> "TerminalDriver | None":
@@ -64,22 +68,29 @@ class TerminalDriver(LinuxDriver):
 
     @property
     def is_clear(self) -> bool:
-        """Whether all has arrived, and the output is within its budget."""
-        return not (self._answers and self._on_the_way) and time.monotonic() >= self._paid_until
+        """Whether all frames have arrived, and the output is within its rate."""
+        return (
+            not (self._replies and self._unconfirmed_frames)
+            and time.monotonic() >= self._next_free_time
+        )
 
     def write(self, data: str) -> None:
         if not _NEEDLESS_MODE.fullmatch(data):
             size, now = len(data.encode(errors="replace")), time.monotonic()
-            paid = max(self._paid_until, now - _BURST_SECONDS) + size / _BYTES_A_SECOND
-            self._paid_until = min(paid, now + 1)
+            free = max(self._next_free_time, now - _BURST_SECONDS) + size / _BYTES_A_SECOND
+            self._next_free_time = min(free, now + 1)
             self._unconfirmed_bytes += size
             super().write(data)
 
     def end_frame(self) -> None:
-        """Ask a question, whose answer shows that all before it has arrived."""
-        if self._reading and self._unconfirmed_bytes and (self._answers or not self._on_the_way):
-            self.write(_WHERE_IS_THE_CURSOR)
-            self._on_the_way.append(_Frame(time.monotonic(), self._unconfirmed_bytes))
+        """Send the query whose reply confirms that all output before it has arrived."""
+        if (
+            self._reading
+            and self._unconfirmed_bytes
+            and (self._replies or not self._unconfirmed_frames)
+        ):
+            self.write(_CURSOR_QUERY)
+            self._unconfirmed_frames.append(_Frame(time.monotonic(), self._unconfirmed_bytes))
             self._unconfirmed_bytes = 0
             self._pace()
 
@@ -101,21 +112,21 @@ class TerminalDriver(LinuxDriver):
         """The event loop reads instead, which needs no polling."""
 
     def disable_input(self) -> None:
-        """Wait for what the terminal still owes, which would land on the shell's prompt."""
+        """Wait for the replies that are still due, or they would appear at the shell's prompt."""
         if self._reading:
             self._disable_mouse_support()
             self.end_frame()
             self._reading = False
             self._loop.remove_reader(self.fileno)
             self._loop.remove_signal_handler(signal.SIGTSTP)
-            while self._on_the_way:
+            while self._unconfirmed_frames:
                 # A terminal that has never answered may never do so, and gets less time.
-                left = self._on_the_way[-1].sent - time.monotonic()
-                left += _PATIENCE_SECONDS if self._answers else 1.0
+                left = self._unconfirmed_frames[-1].sent - time.monotonic()
+                left += _REPLY_TIMEOUT_SECONDS if self._replies else 1.0
                 if left <= 0 or not select.select([self.fileno], [], [], left)[0]:
                     break
                 self._read()
-            self._on_the_way.clear()
+            self._unconfirmed_frames.clear()
             self._pace()
         super().disable_input()
 
@@ -131,26 +142,28 @@ class TerminalDriver(LinuxDriver):
         if not data:
             # The terminal is gone, and under some shells no signal says so.
             signal.raise_signal(signal.SIGHUP)
-        if self._giving_up is not None:
-            self._giving_up.cancel()
-        self._hear(self._keyboard.feed(data))
-        if (patience := self._keyboard.patience) is not None:
-            self._giving_up = self._loop.call_later(patience, self._hear, self._keyboard.give_up())
+        if self._input_timeout is not None:
+            self._input_timeout.cancel()
+        self._dispatch(self._keyboard.feed(data))
+        if (timeout := self._keyboard.timeout) is not None:
+            self._input_timeout = self._loop.call_later(
+                timeout, self._dispatch, self._keyboard.flush()
+            )
 
-    def _hear(self, messages: Iterable[Message]) -> None:
+    def _dispatch(self, messages: Iterable[Message]) -> None:
         for message in messages:
             if isinstance(message, events.CursorPosition):
-                self._answers = True
-                if self._on_the_way:
-                    self._on_the_way.popleft()
+                self._replies = True
+                if self._unconfirmed_frames:
+                    self._unconfirmed_frames.popleft()
             elif self._reading:
-                self._forget_lost_questions()
+                self._forget_lost_queries()
                 self.process_message(message)
         self._pace()
 
     def _pace(self) -> None:
         """Hold repaints back while a frame would queue behind two others and a whole packet."""
-        frames = self._on_the_way
+        frames = self._unconfirmed_frames
         full = len(frames) > 1 and sum(frame.size for frame in frames) >= _PACKET_BYTES
         if full and self._holding is None:
             self._holding = ExitStack()
@@ -161,8 +174,8 @@ class TerminalDriver(LinuxDriver):
             for screen in self._app.screen_stack:
                 screen.check_idle()
 
-    def _forget_lost_questions(self) -> None:
-        """Keys get through, so an answer that is long overdue will never come."""
-        frames = self._on_the_way
-        if self._answers and frames and time.monotonic() > frames[-1].sent + _PATIENCE_SECONDS:
+    def _forget_lost_queries(self) -> None:
+        """A key has arrived, so a reply that is long overdue will never come."""
+        frames = self._unconfirmed_frames
+        if self._replies and frames and time.monotonic() > frames[-1].sent + _REPLY_TIMEOUT_SECONDS:
             frames.clear()

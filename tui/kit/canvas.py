@@ -198,11 +198,13 @@ class Canvas:
             self._styles[self.top + y][span] = [style] * len(text)
 
 
-# Rich remembers every cut of a text that holds a sign such as →, which is 10 MB after a long play.
+# Rich caches every cut of a text that has a sign such as →, which takes 10 MB after a long play.
+# So such signs get segments of their own.
 _PIECE = re.compile(r"[ -~Α-ω─-◼\u2800-\u28ff\u0300-\u036f]+|[^ -~─-◼\u2800-\u28ff]+")
 
 
 def strip_of(row: Row) -> Strip:
+    """A row of a canvas as Textual shows it."""
     glyphs, styles = row
     segments: list[Segment] = []
     start = 0

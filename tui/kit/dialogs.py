@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.geometry import Offset
 
 from rlx.solvers.support.errors import RlxError
+from rlx.tui.kit.base_screen import BaseScreen
 from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
 from rlx.tui.kit.entry import Entry
-from rlx.tui.kit.layer import Layer
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.sheet import Sheet
@@ -19,7 +19,7 @@ from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
 T = TypeVar("T")
 
 
-class Dialog(Layer):
+class Dialog(BaseScreen):
     """Escape or a click outside closes it."""
 
     DEFAULT_CSS = """

@@ -15,11 +15,11 @@ from textual.widget import Widget
 from rlx.export.files import FileExists, atomic_file, check_writable
 from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.progress import Cancelled
+from rlx.tui.kit.base_screen import LEAST_WINDOW, BaseScreen
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans, tabulated, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt, TextDialog
 from rlx.tui.kit.failures import explained
 from rlx.tui.kit.keys import PAGE_KEYS, Key, key_named
-from rlx.tui.kit.layer import LEAST_WINDOW, Layer
 from rlx.tui.kit.picture import Control, Picture
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, STRONG, WARNING
 from rlx.tui.kit.worker import Worker
@@ -30,7 +30,7 @@ _MOST_MESSAGE_ROWS = 5
 _MOST_HINTS = 8
 
 
-class Page(Layer):
+class Page(BaseScreen):
     """Subclasses give `body`, `KEYS` with their `action_` methods, and `help_sections`."""
 
     KEYS: ClassVar[tuple[Key, ...]] = PAGE_KEYS

@@ -1,4 +1,5 @@
-"""The one place that calls plotext, which aborts the process on NaN or far-off points."""
+"""Turns curves into rows of glyphs. Only this module calls plotext, because that library aborts
+the process on a NaN or a far-off point."""
 
 from functools import lru_cache
 from importlib import import_module
@@ -8,6 +9,7 @@ import numpy as np
 from rlx.solvers.support.arrays import Floats, Ints
 
 _DOTS = {"braille": (2, 4), "blocks": (1, 2), "ascii": (1, 1)}
+"""How many dots a cell has across and up."""
 _MARKERS = {"braille": "braille", "blocks": "hd", "ascii": "*"}
 
 _Dot = tuple[int, int, bool]

@@ -15,8 +15,8 @@ from textual.screen import Screen
 from rlx.tui.hooks.keyboard import LONGEST_PASTE
 from rlx.tui.hooks.screen import FittedScreen
 from rlx.tui.hooks.terminal import TerminalDriver
+from rlx.tui.kit.base_screen import BaseScreen
 from rlx.tui.kit.glyphs import GlyphFilter
-from rlx.tui.kit.layer import Layer
 from rlx.tui.kit.numbers import Precision
 from rlx.tui.kit.page import Page
 
@@ -83,10 +83,10 @@ class Shell(App[None], inherit_bindings=False):
         else:
             await self._deliver(lambda screen: screen.press(key, text))
 
-    async def _deliver(self, action: Callable[[Layer], None]) -> None:
+    async def _deliver(self, action: Callable[[BaseScreen], None]) -> None:
         await self._open()  # For keys that were typed before the start.
         screen = self.screen
-        if isinstance(screen, Layer):
+        if isinstance(screen, BaseScreen):
             await screen.until_mounted()
             try:
                 action(screen)

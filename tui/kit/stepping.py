@@ -21,11 +21,13 @@ from rlx.tui.kit.styles import GOOD, MUTED
 Observed = TypeVar("Observed")
 
 SPEEDS = (1, 3, 10, 30, 100, 300, 1000, 3000, math.inf)
+"""In steps a second."""
 FRAME_SECONDS = 0.1
+"""Play draws at most ten frames a second, and takes as many steps in each as its speed needs."""
 
 
 class SteppedPage(Page, Generic[Observed]):
-    """The subject lives on the worker thread, and the widgets see only what `observe` returns."""
+    """What is stepped is touched only on the worker thread. Widgets see what `observe` returns."""
 
     KEYS: ClassVar[tuple[Key, ...]] = STEP_KEYS + PAGE_KEYS
 
@@ -34,9 +36,10 @@ class SteppedPage(Page, Generic[Observed]):
         self.form = Form()
         self.playing = False
         self.speed = speed
-        self._stale = False
+        self._observing = False
+        """Whether a redraw is already on its way, so that another change need not ask for one."""
         self._in_frame = False
-        self._paced_until = 0.0
+        self._last_frame_time = 0.0
         self._interrupted = False
 
     def advance(self, steps: int, stop: Callable[[], bool]) -> bool:
@@ -85,7 +88,7 @@ class SteppedPage(Page, Generic[Observed]):
     @property
     def settled(self) -> bool:
         """Whether the screen shows the outcome of every key so far."""
-        return not (self.worker.pending or self._stale)
+        return not (self.worker.pending or self._observing)
 
     def change(self, job: Callable[[], str | None] = lambda: None) -> None:
         """Run `job` on the worker, show its message if it has one, and redraw."""
@@ -108,7 +111,7 @@ class SteppedPage(Page, Generic[Observed]):
 
     def failed(self, error: BaseException) -> None:
         super().failed(error)
-        self.playing = self._in_frame = self._stale = False
+        self.playing = self._in_frame = self._observing = False
         self._changed(None)
 
     def press(self, key: str, text: str) -> None:
@@ -128,7 +131,7 @@ class SteppedPage(Page, Generic[Observed]):
 
     def action_play(self) -> None:
         self.playing = not self.playing
-        self._paced_until = time.monotonic() - 1 / self.speed
+        self._last_frame_time = time.monotonic() - 1 / self.speed
         self.change()
 
     def action_speed(self, direction: int) -> None:
@@ -192,8 +195,8 @@ class SteppedPage(Page, Generic[Observed]):
     def _changed(self, message: str | None) -> None:
         if message:
             self.say(message)
-        if not self._stale:
-            self._stale = True
+        if not self._observing:
+            self._observing = True
             self.work(self._observed, self._show)
 
     def _observed(self) -> Callable[[], None]:
@@ -209,7 +212,7 @@ class SteppedPage(Page, Generic[Observed]):
 
     def _show(self, update: Callable[[], None]) -> None:
         self.guarded(update)
-        self._stale = False
+        self._observing = False
         self._keep_playing()
 
     def _keep_playing(self) -> None:
@@ -219,14 +222,14 @@ class SteppedPage(Page, Generic[Observed]):
 
     def _play_frame(self) -> None:
         now = time.monotonic()
-        wait = self._paced_until + max(FRAME_SECONDS, 1 / self.speed) - now
+        wait = self._last_frame_time + max(FRAME_SECONDS, 1 / self.speed) - now
         if not self.playing:
             self._in_frame = False
         elif math.isfinite(self.speed) and wait > 0:
             self.set_timer(min(wait, FRAME_SECONDS), self._play_frame)
         else:
-            steps = round(min(self.speed * min(now - self._paced_until, 1), 10**9))
-            self._paced_until, self._interrupted = now, False
+            steps = round(min(self.speed * min(now - self._last_frame_time, 1), 10**9))
+            self._last_frame_time, self._interrupted = now, False
 
             def stop() -> bool:
                 return self._interrupted or time.monotonic() > now + FRAME_SECONDS

@@ -1,8 +1,9 @@
 """Runs a screen's computations in order, off the event loop, so that keys never wait for them.
 
-A job is cancelled at its next report. The user's own code makes none, so each job has a thread of
-its own, which is watched. If it is silent in that code, it shows as busy; cancelling then
-interrupts it, and if that does not end it, leaves it behind.
+A job is cancelled when it next reports its progress. A user's own method never reports, and may
+never return. So each job runs on a thread of its own, which is watched. A job that stays in the
+user's code is shown as busy. Cancelling then raises an exception in its thread, and abandons the
+thread if that does not end it.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple
 from rlx.solvers.support.progress import Cancelled, listening
 
 _QUIET_SECONDS = 0.25
+"""Progress is shown at most this often, and never for a job that takes less."""
 
 Failed = Callable[[BaseException], object]
 
@@ -37,17 +39,19 @@ class WatchedThread(threading.Thread):
     interrupted = False
     _last_seen: tuple[int, int] | None = None
 
-    def held_up_at(self) -> str | None:
+    def blocking_line(self) -> str | None:
         """The user's line that it is in, such as "mine.py, line 7", or that it seems to wait for.
 
-        A thread that outlived its interruption may hold a lock, on which this one stands still.
+        If this thread has not moved, it may be waiting for a lock that an abandoned thread holds.
         """
         if (frame := self._frame()) is None:
             return None
         before, self._last_seen = self._last_seen, (id(frame), frame.f_lasti)
         others = threading.enumerate() if before == self._last_seen else []
-        suspects = [each for each in others if isinstance(each, WatchedThread) and each.interrupted]
-        return next(filter(None, (_users_line(each._frame()) for each in (self, *suspects))), None)
+        abandoned = [
+            each for each in others if isinstance(each, WatchedThread) and each.interrupted
+        ]
+        return next(filter(None, (_users_line(each._frame()) for each in (self, *abandoned))), None)
 
     def interrupt(self) -> None:
         """Raise Cancelled in it as soon as it runs Python, which a blocked thread does not."""
@@ -84,18 +88,19 @@ class Worker:
         self.activity: tuple[str, float | None] | None = None
         """What a slow job last reported."""
         self.stuck = False
-        """Whether the job is silent in the user's code."""
+        """Whether the job has stayed in the user's code without reporting."""
         self.recover: Callable[[], None] = lambda: None
-        """Runs before any other job once one is left behind, to stop sharing things with it."""
+        """Runs before the next job once a thread is abandoned, to copy what that thread holds."""
         self._failed, self._progressed = failed, progressed
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._generation = 0
+        """Counts the cancellations. A job of an earlier generation has been cancelled."""
         self._next_report = 0.0
         self._watcher = threading.Thread(target=self._serve, daemon=True)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._context: Context | None = None
-        """The event loop's: Textual finds its app there, and the thread's listener is not in it."""
-        self._closed = self._left_behind = False
+        """Callbacks run in the event loop's context, in which Textual finds its app."""
+        self._closed = self._abandoned = False
 
     def submit(
         self, job: Callable[[], Any], then: Callable[[Any], object], failed: Failed | None = None
@@ -142,7 +147,7 @@ class Worker:
             with suppress(Empty):
                 return outcomes.get(timeout=_QUIET_SECONDS)
             silent = time.monotonic() > self._next_report + _QUIET_SECONDS
-            if not silent or (line := thread.held_up_at()) is None:
+            if not silent or (line := thread.blocking_line()) is None:
                 continue
             if job.generation == self._generation:
                 self.stuck, self.activity = True, (f"Busy in {line}", None)
@@ -151,7 +156,7 @@ class Worker:
             again = thread.interrupted
             thread.interrupt()
             if again:
-                self._left_behind = True
+                self._abandoned = True
                 break
         return partial(job.failed, Cancelled())
 
@@ -165,9 +170,9 @@ class Worker:
                 tell(partial(job.failed, error))
 
     def _recover(self) -> None:
-        if self._left_behind:
+        if self._abandoned:
             self.recover()
-            self._left_behind = False
+            self._abandoned = False
 
     def _listen(self, job: _Job, task: str, fraction: float | None) -> None:
         if job.generation != self._generation:

@@ -6,11 +6,12 @@ from textual.geometry import Offset, Size
 from rlx.tui.hooks.screen import FittedScreen
 
 LEAST_WINDOW = Size(64, 18)
+"""In a smaller window, only a request for a larger one is shown."""
 
 
-class Layer(FittedScreen):
+class BaseScreen(FittedScreen):
     AUTO_FOCUS = ""
-    DEFAULT_CSS = "Layer { overflow: hidden hidden; &.too-small > * { visibility: hidden; } }"
+    DEFAULT_CSS = "BaseScreen { overflow: hidden hidden; &.too-small > * { visibility: hidden; } }"
 
     def press(self, key: str, text: str) -> None:
         """Act on a key, whose printable or pasted text is `text`."""
