@@ -111,7 +111,7 @@ def _throughput(model: str, seconds: float) -> Row:
 
 
 def _redraw() -> Row:
-    """Processor time for a step back and its frame, which has four charts."""
+    """Processor time for a step back and its frame, which has two charts."""
 
     def seconds(steps: int) -> float:
         with explorer("--steps", str(steps)) as rlx:

@@ -120,8 +120,6 @@ class Exploration:
         """The furthest step that every run has reached."""
         return min((run.history.count for run in self.runs), default=1) - 1
 
-    horizon = furthest_step
-
     def seek(
         self, target: int, stop: Callable[[], bool] = lambda: False, until: Test | None = None
     ) -> None:

@@ -15,7 +15,7 @@ def test_keys_that_redraw_much_do_not_queue_frames(explorer):
     rlx.send("qN")
     time.sleep(0.3)
     rlx.rate = None
-    rlx.shows("t = 10 ", "Slack")
+    rlx.shows("t = 10 ", "λ gap")
     assert rlx.greatest_backlog <= 2 * rlx.largest_frame
 
 

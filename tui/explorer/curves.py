@@ -1,9 +1,9 @@
 """The charts of an exploration's runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.support.arrays import Floats
 from rlx.tui.kit.numbers import readable
 
-if TYPE_CHECKING:
-    from rlx.tui.explorer.seed_bands import SeedBand
+BandEdges = Callable[[Panel, Floats], tuple[Floats, Floats] | None]
+"""Gives the low and the high edge of a band around a chart's curve, at some steps."""
 
 _MOST_CONSTRAINTS = 6
 """One chart has a curve for this many, which is the number of colours and markers."""
@@ -90,7 +90,7 @@ class Curves:
         exploration: Exploration,
         constraint: int = 0,
         by_samples: bool = False,
-        bands: Mapping[int, "SeedBand"] | None = None,
+        bands: Mapping[int, BandEdges] | None = None,
     ) -> None:
         """`by_samples` leaves out the runs that draw none. `bands` go by the place of their run."""
         self.model, self.runs = exploration.model, list(exploration.runs)
@@ -241,5 +241,5 @@ class Curves:
         summary = self.summaries[slot]
         t, y = summary.curve(panel.metric.name, panel.constraint)
         x: Floats = np.sort(summary.curve("samples")[1]) if self._by_samples else t
-        band = self._bands[slot].at(panel, t) if slot in self._bands else None
+        band = self._bands[slot](panel, t) if slot in self._bands else None
         return Series(self.labels[slot], x, y, slot=slot, band=band)

@@ -14,7 +14,6 @@ from rlx.exploration.source import ModelSource
 from rlx.export.model import write_model
 from rlx.export.policy import PolicyTable
 from rlx.export.table import Result, write_result
-from rlx.instances.loading import READABLE_SUFFIXES
 from rlx.instances.question import SENSES
 from rlx.solvers.criteria import CRITERION_OPTIONS
 from rlx.solvers.support.errors import InputError, MissingOption
@@ -64,6 +63,8 @@ class FilePicker(Chooser[str]):
 
 def _entries(folder: str) -> list[tuple[str, str]]:
     """Files that rlx reads, then folders."""
+    from rlx.instances.readers.registry import READABLE_SUFFIXES
+
     files, folders = [], [(os.pardir + os.sep, "folder")]
     try:
         for entry in sorted(os.scandir(Path(folder).expanduser()), key=lambda each: each.name):

@@ -116,7 +116,7 @@ class CompareView(View):
             exploration,
             names.index(charted) if charted in names else 0,
             settings.get("against") == "samples",
-            bands,
+            {slot: band.at for slot, band in bands.items()},
         )
         entries = sorted(_entry(curves, slot, accuracy) for slot in range(len(curves.runs)))
         charts = _charts(curves)
