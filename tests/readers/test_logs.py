@@ -179,6 +179,11 @@ NO_STEPS = FRAME.drop(columns="step")
         (FULL.replace("dead,1", "dead,2"), "done must be 0 or 1"),
         (VISITS.fillna({"reward": 100}), "shows no move that earned it"),
         ("episode,s,a,r\n1,a,go,0\n1,a,go,0\n1,a,go,9\n", "mark such rows in a done column"),
+        (
+            "episode,s,a,r\n" + "".join(f"{n},a,go,{n}\n{n},a,go,-99\n" for n in range(12)),
+            "mark such rows in a done column",
+        ),
+        (VISITS.drop(columns="step").assign(episode=1), "If several episodes share that id"),
         ("s,a,r,sp\na,go,1,b\nb,go,2,a\n", "looks like a deterministic model"),
         ("s,a,r,sp,probability\na,go,1,a,1\n", "it is a model and not a log"),
         ("state,action,reward\na,go,1\n", "a log needs an episode column"),

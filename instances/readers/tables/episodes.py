@@ -104,7 +104,12 @@ def fill_next_states(
     action, and then only shows where the episode arrived.
     """
     goes_on = np.append(episode[1:] == episode[:-1], False)
-    rows.refuse_missing("action", (action == MISSING) & (goes_on | (target != MISSING)))
+    rows.refuse_missing("action", (action == MISSING) & (target != MISSING))
+    for row in np.flatnonzero((action == MISSING) & goes_on)[:1]:
+        raise InputError(
+            f"{rows.place(row)}: the action is empty, but episode {rows.cell('episode', row)} goes "
+            f"on. Only an episode's last row may lack one. {_OWN_ID}"
+        )
     before_arrival = goes_on & np.roll(action == MISSING, -1)
     for row in np.flatnonzero(done & goes_on & ~before_arrival)[:1]:
         raise InputError(

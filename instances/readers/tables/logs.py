@@ -21,6 +21,8 @@ from rlx.solvers.support.errors import InputError, MissingOption, listed, option
 
 _MOST_COUNT = 2**53
 """Sums of counts are exact up to here."""
+_MOST_BY_CHANCE = 10
+"""If more last rows than this hold an amount beyond all the others, they hold outcomes."""
 
 
 def log_draft(rows: Rows, reading: Reading) -> Draft:
@@ -156,14 +158,20 @@ def _with_last_rows_checked(moves: Edges, is_seen: Bools, reading: Reading) -> E
     last = np.flatnonzero(~is_seen)
     has_action = moves.action[last] != MISSING
     for name, values in moves.signals.items() if len(last) else ():
-        usual = values[is_seen]
-        is_outcome = values[last] != usual[0] if usual.min() == usual.max() else ~has_action
-        for row in last[is_outcome & (np.abs(values[last]) > 0)][:1]:
+        usual, final = values[is_seen], values[last]
+        is_unlike = (final < usual.min()) | (final > usual.max())
+        by_chance = _MOST_BY_CHANCE if np.ptp(usual) else 0
+        is_outcome = is_unlike & (np.count_nonzero(is_unlike) > by_chance and not reading.censored)
+        if np.ptp(usual) or is_unlike.any():
+            is_outcome |= ~has_action
+        for row in last[is_outcome & (np.abs(final) > 0)][:1]:
             raise InputError(
                 f"{moves.line(row)}the last row of this episode has the {name} "
                 f"{values[row]:.10g}, but shows no move that earned it. If its action ended the "
                 "episode, mark such rows in a done column. If arriving in its state earned it, "
                 "move it to the row before."
+                + f" If the records were cut off there, give {option('censored', True)}."
+                * bool(moves.action[row] != MISSING)
             )
     is_ending = np.isin(moves.states.texts(), reading.until)
     lost = np.count_nonzero(has_action & ~is_ending[moves.source[last]])
