@@ -7,7 +7,7 @@ from rlx.solvers.support.parameters import Whole
 SEED = Whole("seed", "Fixes the hidden answer and every random draw.", 0, low=0, high=2**32 - 1)
 
 
-def random_stream(seed: int, *stream: int) -> np.random.Generator:
+def random_stream(seed: int, *stream: int) -> "np.random.Generator":
     """Streams are independent of each other, and of the order in which they are used."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
 

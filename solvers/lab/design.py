@@ -37,10 +37,10 @@ class Design:
 
 def name_star(geometry: Geometry, theta: Floats) -> Ints:
     """The guess at a*: for each θ (..., d), the action whose vector is most like it."""
-    return np.asarray(_scores(geometry, theta).argmax(axis=-1))
+    return np.asarray(action_scores(geometry, theta).argmax(axis=-1))
 
 
-def _scores(geometry: Geometry, theta: Floats) -> Floats:
+def action_scores(geometry: Geometry, theta: Floats) -> Floats:
     """⟨θ, v_a⟩, rounded so that true ties break in the same way on every machine."""
     return np.asarray((theta @ geometry.vectors.T).round(9))
 
@@ -58,15 +58,17 @@ def probe_tree(oracle: ShrinkingAccess, design: Design) -> Floats:
 
 def probe_graph(oracle: GraphAccess, design: Design) -> Floats:
     """φ·θ at the design's pairs (runs, d), which the last layer pays without noise."""
-    return _mean_returns(oracle, design, np.empty((oracle.runs, 0, 0)), oracle.horizon - 1, 1)
+    return _mean_returns(oracle, design, np.empty(0), oracle.horizon - 1, 1)
 
 
 def design_rollouts(oracle: GraphAccess, design: Design, rollouts: int) -> Floats:
     """θ for every layer (runs, layers, d), each fitted to rollouts greedy in the later ones."""
     theta = np.zeros((oracle.runs, oracle.horizon, design.size))
+    scores = np.zeros((oracle.horizon, oracle.runs, oracle.geometry.size))
     for layer in reversed(range(oracle.horizon)):
         report("Rolling out")
-        theta[:, layer] = design.fit(_mean_returns(oracle, design, theta, layer, rollouts))
+        theta[:, layer] = design.fit(_mean_returns(oracle, design, scores, layer, rollouts))
+        scores[layer] = action_scores(oracle.geometry, theta[:, layer])
     return theta
 
 
@@ -81,20 +83,21 @@ def samples_enough(dimension: int, horizon: int) -> float:
     return float(means * rollouts * horizon)
 
 
-def greedy(geometry: Geometry, theta: Floats, runs: Ints, states: Ints) -> Ints:
-    """The best action at each state under its run's θ."""
+def greedy(geometry: Geometry, scores: Floats, runs: Ints, states: Ints) -> Ints:
+    """The best action at each state under its run's `action_scores` (runs, actions)."""
     q = geometry.p[states]
-    q *= _scores(geometry, theta)[runs]
+    q *= scores[runs]
     q[np.arange(len(states)), states] = -np.inf
     return np.asarray(q.argmax(axis=1))
 
 
 def _mean_returns(
-    oracle: GraphAccess, design: Design, theta: Floats, first_layer: int, rollouts: int
+    oracle: GraphAccess, design: Design, scores: Floats, first_layer: int, rollouts: int
 ) -> Floats:
-    """The mean return from each pair of the design (runs, d), greedy in θ after the first move.
+    """The mean return from each pair of the design (runs, d).
 
-    The rollouts from one pair that have not ended are all in one state, so one query serves them.
+    After the first move, play is greedy for `scores` (layers, runs, actions). The rollouts from one
+    pair that have not ended are all in one state, so one query serves them.
     """
     totals = np.zeros((oracle.runs, design.size))
     runs, pairs = np.indices(totals.shape).reshape(2, -1)
@@ -102,7 +105,7 @@ def _mean_returns(
     alive = np.full(len(runs), rollouts)
     for layer in range(first_layer, oracle.horizon):
         if layer > first_layer:
-            actions = greedy(oracle.geometry, theta[:, layer], runs, states)
+            actions = greedy(oracle.geometry, scores[layer], runs, states)
         rewards, going_on = oracle.query(runs, layer, states, actions, alive)
         totals[runs, pairs] += alive * rewards
         if not going_on.any():

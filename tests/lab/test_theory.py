@@ -124,7 +124,8 @@ def test_design_rollouts_are_optimal_at_every_state_but_star():
     theta = design.design_rollouts(oracle, design.Design(geometry), 500)
     for run, star in enumerate(stars):
         for layer in range(30):
-            actions = design.greedy(geometry, theta[:, layer], np.full(256, run), states)
+            scores = design.action_scores(geometry, theta[:, layer])
+            actions = design.greedy(geometry, scores, np.full(256, run), states)
             assert (np.delete(actions, star) == star).all()
     assert oracle.counter.used.mean() == pytest.approx(830_000, rel=0.02)
 

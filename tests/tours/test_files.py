@@ -101,7 +101,7 @@ def test_a_prediction_makes_two_stops_and_the_first_has_not_run(tmp_path):
     assert (question.text, question.asks) == ("Look.\nPredict: up?", True)
     assert (answer.text, answer.asks) == ("No.", False)
     before, after = question.scene(), answer.scene()
-    assert (before.t, before.exploration.horizon, after.t) == (0, 0, 40)
+    assert (before.t, before.exploration.furthest_step, after.t) == (0, 0, 40)
     assert before.chart == after.chart
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rlx.tui.tours.lab_stop import LabStop
 
 _TALL = 36
-"""In a window of this many rows, a pane of text is lit among the others, and not shown alone."""
+"""In a window of this many rows, a run's pane of text is lit among the others."""
 
 
 class Guide:
@@ -129,7 +129,7 @@ class Guide:
         page.select(scene.state)
         page.action_view(scene.view)
         has_picture = scene.chart is not None or "policy" in (scene.panes or ())
-        if scene.panes and not has_picture and page.app.size.height >= _TALL:
+        if scene.panes and view.NEEDS_RUN and not has_picture and page.app.size.height >= _TALL:
             page.light(scene.panes)
         else:
             page.show_only(scene.panes)
