@@ -99,6 +99,8 @@ def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
     """The shades that every policy on this model has: what each one means, by its name."""
     objective, criterion = model.objective.name, model.criterion
     shades = {VISITS: criterion.visits_meaning}
+    if model.timing.takes_time:
+        shades[VISITS] = "share of the decisions made there, however long each lasts"
     # The values of a log's bare frequencies would flatter a policy that was chosen from them.
     if model.log is None:
         shades[VALUE] = value_meaning(model)

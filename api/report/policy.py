@@ -38,7 +38,7 @@ def policy_figures(followed: Followed, name: str) -> Iterator[str]:
     if arrangement.kind in ("chain", "line"):
         steps_across = (len(axis_names(model)) - 1,) * (model.criterion.stages > 1)
         arrangement = Arrangement("map" if steps_across else "line", (*steps_across, 0))
-    reached = given_shading(model, StateValues("reached", "", followed.reached * 1.0))
+    reached = given_shading(model, StateValues("reached", "", followed.reached.astype(float)))
     policy = DrawnPolicy(model, followed.policy, followed.visits)
     picture = PolicyPicture(policy, arrangement, reached, int(model.start.argmax()))
     first_step = ["This is the first step."] * (model.criterion.stages > 1)

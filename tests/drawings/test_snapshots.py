@@ -28,7 +28,7 @@ JOURNEYS = {
     "cliff": ("gym:CliffWalking-v1", GYM, ["N", "d", "up", "right"], "cliff"),
     "taxi": ("gym:Taxi-v4", GYM, ["N", "N", "}"], "destination yellow"),
     "line-of-actions": (own("wear"), {}, ["N", "d", "right"], "1 column in 3"),
-    "line-of-amounts": (own("stock"), {}, ["N", "down"], "▲1"),
+    "line-of-amounts": (own("stock"), {}, ["N", "down"], "▲2"),
     "map": (own("queues"), {}, ["N", "d", "up", "}"], "x3 rush"),
     "steps": (own("stock"), {"horizon": 8}, ["N", "d", *draw_as("map"), "right"], "step 1 of"),
     "graph": (own("clinic"), {}, ["N", "d", *shade("value"), "down"], "operate"),

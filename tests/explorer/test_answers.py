@@ -5,7 +5,7 @@ import re
 
 import drawn_models
 import pytest
-from driving import LARGE, SMALL, field, journey, text_after, to_field, typed
+from driving import LARGE, SMALL, journey, text_after, to_field, typed
 
 import rlx
 from rlx.exploration.saving import reopen
@@ -159,8 +159,11 @@ def test_a_criterion_from_the_pane_keeps_the_share_and_is_saved(
 
 
 def test_a_sweep_goes_on_where_some_saddles_cannot_be_certified():
-    sizes = *field("cells", "2"), *field("steps", "5")
-    assert "best is η" in after("4", "4", "escape", *sizes, average=True)
+    def small_sweep(app):
+        app.page.view_named("Sweep").settings |= {"cells": 2, "steps": 5}
+        return ["4", "4"]
+
+    assert "best is η" in after(small_sweep, average=True)
 
 
 def test_an_equality_is_typed_nudged_and_removed_as_one_budget():

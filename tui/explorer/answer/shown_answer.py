@@ -58,7 +58,7 @@ class ShownAnswer:
         if isinstance(self.policy, Estimate):
             meaning = "where more data would help: the value that hangs on too few records there"
             return drawn_policy(self.policy, StateValues("at stake", meaning, self.policy.at_stake))
-        return self.policy and drawn_policy(self.policy, with_values=True)
+        return drawn_policy(self.policy, with_values=True) if self.policy else None
 
     def worked_out(self) -> "ShownAnswer":
         """Do now all that takes a solve, so that no key has to wait for it."""
@@ -108,5 +108,5 @@ def _policies_of(best: Solution) -> list[ShownAnswer]:
 def _deterministic(model: Model) -> ShownAnswer:
     found = solve(model, deterministic=True, time_limit=_SEARCH_SECONDS)
     title = f"Best deterministic policy{' found' * (found.status != 'optimal')}"
-    status = "This policy meets the budgets and never randomises. M goes back to the optimum."
+    status = "It meets the budgets and never randomises. M goes back to the optimum."
     return ShownAnswer(found, status, title, found).worked_out()

@@ -33,6 +33,7 @@ _BY_KIND: dict[str, Callable[[Canvas, PolicyPicture, Viewport], None]] = {
     "list": draw_listing,
 }
 _COMPACT_HEIGHT = 12
+"""A printed drawing that fits in so many rows takes no more."""
 _FRAME, _FOOT_FRAME = 8, 4
 """The cells that a frame's corners and gaps take from the texts at its top, and at its foot."""
 

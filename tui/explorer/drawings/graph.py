@@ -26,12 +26,14 @@ from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING, shade
 
 _NODE_WIDTHS, _GAP = (24, 12), 4
+"""The widths that are tried for nodes of one line, and the room for an arrow between two nodes."""
 _WIDEST_BOX = 20
 _CROWDING = 16
 """n nodes need n + n²/16 slots: a few may fill the pane, but many would be a tangle."""
 _MOST_ARROWS = 24
 """Past this, each state that is not selected keeps only its likeliest move."""
 _MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 30, 6
+"""With more room than this for each node, the arrows would be needlessly long."""
 _LIKELY, _POSSIBLE = 0.2, 0.02
 """The least chance of a move that is drawn: from any state, and from the selected one."""
 _SHORTEST_LABELLED = 8

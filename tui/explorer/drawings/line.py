@@ -23,6 +23,7 @@ from rlx.tui.kit.canvas import Canvas, Line, line_width, spans
 from rlx.tui.kit.styles import MUTED, SELECTED, shade, shade_legend
 
 _WIDEST_COLUMN, _NARROWEST_GUTTER, _WIDEST_GUTTER = 12, 7, 12
+"""The gutter is at the left, and holds the names of the rows."""
 _TALLEST_ACTION = 5
 _LEAST_HEIGHT, _LEAST_HEIGHT_FOR_GAPS = 3, 10
 _MOST_AMOUNT_ROWS = 4
@@ -149,8 +150,10 @@ def _draw_problem(
             if colours < MANY_COLOURS:
                 draw_bar(column, max(levels[place], 1 / (8 * tall)))
                 continue
+            text = amount_text(amounts[row, place])
             for y in range(tall):
-                column.write(0, y, " " * column.width, shade(levels[place], colours)[1])
+                shown = text * (y == (tall - 1) // 2 and len(text) < column.width)
+                column.write(0, y, shown.center(column.width), shade(levels[place], colours)[1])
     viewport.key.append(f"{signal} by state (across) and action (up)")
     low, high = amount_text(scale.low), amount_text(scale.high)
     if colours < MANY_COLOURS:

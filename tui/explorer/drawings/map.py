@@ -20,11 +20,13 @@ from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
 from rlx.tui.kit.styles import MUTED, STRONG
 
 _KEY_WIDTH, _NARROWEST_KEY, _KEY_GAP = 22, 12, 2
+"""The key beside the map gives up some of its width if the whole map then fits."""
 _LONGEST_TICK = 8
 _TALLEST_CELL, _WIDEST_FLAT_CELL = 9, 11
+"""A cell of one row needs this width for a tile, a mark, a bar and a number."""
 _CELL_SHAPE = 2.6
 """A cell is at most this many times as wide as it is tall, in characters. About 2 is a square."""
-_SMALLEST_WITH_GAPS = 7, 3
+_SMALLEST_WITH_GAPS = 5, 3
 """Cells of at least this width, or height, are set apart in that direction."""
 
 
@@ -58,7 +60,7 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     area = body.part(gutter, 0, width * len(columns), height * len(rows))
     painter = CellPainter(
         picture,
-        width - (width >= _SMALLEST_WITH_GAPS[0] or height > 1 or section.has_walls),
+        width - (width >= _SMALLEST_WITH_GAPS[0] or section.has_walls),
         height - (height >= _SMALLEST_WITH_GAPS[1]),
         canvas.colours,
         int(bool(section.legend)),

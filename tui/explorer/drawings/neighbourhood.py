@@ -12,6 +12,7 @@ from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, PLAIN
 
 _ARC_WIDTH = 9
+"""Of an arrow with its chance written on it."""
 _LEAST_HEIGHT_FOR_HEADINGS = 8
 
 

@@ -34,12 +34,16 @@ cell takes about 90 bytes, and all output should stay under 30 kB/s."""
 
 
 class Selection(Protocol):
+    """Holds the selected state and step, which all views share."""
+
     def state_in(self, model: Model) -> int: ...
     def stage_in(self, model: Model) -> int: ...
     def select(self, state: int, stage: int | None = None) -> None: ...
 
 
 class _Shown(NamedTuple):
+    """The drawing that was presented last, and where."""
+
     view: Widget
     widget: Picture
     title: str
@@ -49,7 +53,7 @@ class _Shown(NamedTuple):
 
 
 class DrawingPane(Control):
-    """As a widget, it fills the screen for as long as it has the focus."""
+    """Draws in the views' own panes. It is also the pane that fills the screen after `d`."""
 
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -69,6 +73,7 @@ class DrawingPane(Control):
         """The user's choice in each view."""
         self._overview: bool | None = None
         self._column: tuple[int, ...] = ()
+        """In a neighbourhood, the states through which up and down go."""
         self._viewports: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
         """The latest, by what it shows, so that an arrow key need not draw twice."""
         self._next_frame = 0.0
@@ -89,11 +94,12 @@ class DrawingPane(Control):
         self.show(lambda canvas: None)
 
     def present(self, view: Widget, widget: Picture, title: str, policy: DrawnPolicy) -> None:
+        """Draw the policy in a view's pane. During play, frames that come too soon are skipped."""
         before = self._shown
-        goes_on = before and before.widget is widget and before.policy.model is policy.model
-        if goes_on and self._page.playing and time.monotonic() < self._next_frame:
+        is_same_pane = before and before.widget is widget and before.policy.model is policy.model
+        if is_same_pane and self._page.playing and time.monotonic() < self._next_frame:
             return
-        if not goes_on:
+        if not is_same_pane:
             self._column = ()
         arrangement, shade = self._arrangement(policy.model), self._shade_of(view, policy)
 
@@ -118,7 +124,7 @@ class DrawingPane(Control):
 
         if not needs_solve(policy, shade):
             show(shading(policy, shade))
-        elif goes_on and before and before.shading.name == shade and _alike(before, policy):
+        elif is_same_pane and before and before.shading.name == shade and _alike(before, policy):
             show(before.shading)
         else:
             self._page.work(solve, show)

@@ -19,6 +19,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _NEXT_TO_NOTHING = 0.02
 """Of an eighth of a cell. A bar that is lower is left blank."""
 _MOST_CHOICES = 8
+"""Of the selected state's actions, no more are listed."""
 
 
 def bar(level: float) -> str:

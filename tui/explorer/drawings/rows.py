@@ -15,6 +15,7 @@ from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
 
 _LOWEST_BAR, _TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 2, 9, 9, 16
+"""In cells. Bars of one row could be taken for those of the row above."""
 
 
 class StateRow(NamedTuple):

@@ -6,6 +6,7 @@ from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import MUTED
 
 _STRIDES = (1, 2, 5, 10, 20, 50)
+"""Every k-th column is labelled, for the least of these k that leaves a gap between labels."""
 _LONGEST = 12
 
 

@@ -20,6 +20,7 @@ from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
 _NARROWEST_LEAF, _TALLEST_LEVEL = 5, 5
+"""A leaf needs room for `100%` and a gap."""
 
 
 def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:

@@ -41,7 +41,7 @@ class Viewport:
     """Whether a line or map that is too large skips states, instead of scrolling. By default it
     does, unless its actions are moves."""
     column: tuple[int, ...] = ()
-    """The neighbours among which the selection last landed."""
+    """In a neighbourhood, the states through which up and down go."""
     hint: str = ""
     """How to see more, for the title of a drawing that is not whole."""
     boxes: list[StateBox] = field(default_factory=list)

@@ -24,7 +24,7 @@ from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.table import Columns, TablePane
 
-_SIDE_WIDTHS, _TALLEST_TOPS = (33, 48), (9, 14)
+_SIDE_WIDTHS, _TALLEST_TOPS = (35, 48), (9, 14)
 """In a narrow and in a wide window: the width of the actions' pane, and the most rows that it and
 the answer take from the policy."""
 _FRAME = 4
@@ -53,7 +53,7 @@ class AnswerView(ExactView):
     TITLE = "Answer"
     HELP = (
         "This is the optimum π*: the best policy that meets the budgets, solved exactly. A state's "
-        "value is what the policy earns from there, and its visits are its share of the time. The "
+        "value is what the policy earns from there, and its visits are its share of the steps. The "
         "arrows or a click select a state. For each of its actions, Q is what the action earns if "
         "the best is done afterwards, and the loss is how far that falls short of the best action. "
         "With budgets, priced Q and the loss charge each budget's signal at its price λ."
@@ -69,7 +69,7 @@ class AnswerView(ExactView):
     DEFAULT_CSS = """
     AnswerView .words { layout: horizontal; height: auto; }
     AnswerView #answer { width: 1fr; }
-    AnswerView #actions { width: 33; }
+    AnswerView #actions { width: 35; }
     AnswerView .policies { layout: horizontal; height: 1fr; }
     AnswerView #policy, AnswerView #states { width: 1fr; height: 100%; }
     AnswerView #states, AnswerView.unplaced #policy { display: none; }
@@ -125,10 +125,10 @@ class AnswerView(ExactView):
         def show(job: Callable[[], ShownAnswer]) -> None:
             self.work_out("Finding the policy", job, self._keep, is_extra=True)
 
-        self.page.work(
-            partial(other_policies, answer.result.model),
-            lambda choices: self.app.push_screen(Chooser("Show which policy?", choices, show)),
-        )
+        def ask(choices: Sequence[tuple[str, str, Callable[[], ShownAnswer]]]) -> None:
+            self.app.push_screen(Chooser("Show which policy?", choices, show))
+
+        self.page.work(partial(other_policies, answer.result.model), ask)
 
     def action_export_answer(self, what: str) -> None:
         best = self._found().result
@@ -177,8 +177,9 @@ class AnswerView(ExactView):
             title = tables.state_title(model, state, step)
             value = answer.columns["value"][step * model.dynamics.state_count + state]
             note = f"value {readable(value)}"
+            foot = "Q looks ahead to the bias" * model.criterion.is_rate
             note *= len(title + note) + 2 * _FRAME - 1 <= _SIDE_WIDTHS[wide]
-            self.actions.set_table(title, side, note, empty=tables.no_actions(model, state))
+            self.actions.set_table(title, side, note, foot, tables.no_actions(model, state))
         self.page.drawing.present(self, self.drawing, answer.title, drawn)
         note = f"step {step}" if model.criterion.has_steps else "d draws it" * (not wide)
         by_state = tables.policy_by_state(drawn, answer.columns, step)

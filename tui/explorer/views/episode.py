@@ -44,7 +44,10 @@ _PLAYING = (
     replace(SEED, name="the episodes' seed", symbol="seed"),
 )
 """A change of one of these plays the episodes again."""
-_MOST_SIGNAL_ROWS, _FRAME = 4, 6
+_MOST_SIGNAL_ROWS = 4
+"""Further signals scroll, so that the histogram keeps its room."""
+_FRAME = 6
+"""The columns that a frame takes from the text at its foot."""
 
 
 @dataclass(frozen=True, eq=False)

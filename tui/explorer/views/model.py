@@ -35,6 +35,7 @@ from rlx.tui.kit.styles import ACCENT, MUTED, STRONG
 from rlx.tui.kit.table import TablePane
 
 _FRAME = 4
+"""The columns that a pane's frame and margins take."""
 _MOST_ACTION_ROWS = 5, 9
 """In a narrow and in a wide window. More actions scroll."""
 _MOST_NEXT_STATES = 1000
@@ -147,6 +148,7 @@ class ModelView(View):
             tables.state_title(model, state, step),
             tables.actions_with_outcomes(model, columns, state, step, self.app.size.width - _FRAME),
             tables.roles(model, reachable, state),
+            "amounts are for each unit of time" * (model.timing.kind == "rates"),
             empty=tables.no_actions(model, state),
         )
         rows = min(model.stages.pairs.widest, _MOST_ACTION_ROWS[self.has_class("wide")])
