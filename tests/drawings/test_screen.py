@@ -126,7 +126,7 @@ def test_a_key_pressed_while_the_model_opens_does_not_end_the_program(keys, monk
 
 
 def test_a_model_without_an_optimum_is_not_given_the_last_ones(monkeypatch):
-    def solve(model):
+    def solve(model, **options):
         if model.name == "chain":
             raise rlx.InputError("Too hard.")
         return rlx.solve(model)

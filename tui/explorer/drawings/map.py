@@ -158,7 +158,8 @@ def _key(
         scale.append(["*", (" also others", MUTED)])
     contents = {
         "top: the state": painter.has_labels,
-        "middle: action, chance": painter.height > 1 and summary.mixed.any(),
+        f"{'middle' if painter.has_labels else 'top'}: action, chance": painter.height > 1
+        and summary.mixed.any(),
         f"{'bottom' if painter.height > 1 else 'number'}: {picture.shading.label}": numbered,
     }
     reading: list[Line] = [[(text, MUTED)] for text, is_there in contents.items() if is_there]

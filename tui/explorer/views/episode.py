@@ -254,7 +254,10 @@ class EpisodeView(ExactView):
         if model.log is not None:
             title = f"{episodes} on the log's bare frequencies, which may flatter"
         stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
-        self.signals.set_table(title, _figures(simulation), foot=stops)
+        figures = dict(_figures(simulation))
+        if model.constraints and not self.has_class("wide"):
+            del figures["nonzero"]  # The share past the budget needs its room.
+        self.signals.set_table(title, figures, foot=stops)
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
         self.signals.cursor = list(model.all_signals).index(signal)
         total = float(simulation[signal][episode.number])

@@ -127,9 +127,9 @@ class FrontierView(CurveView):
         self.points.set_table("Budgets", {bound: self.places, "value": values, "price λ": prices})
         self.show_curve(replace(curve.chart(), x_label=bound), budget, value)
         self.show_solution(f"Optimal for {bound} {readable(budget)}", point.best)
+        price = readable(curve.price_at(budget))
         self.status = (
-            f"With {bound} {readable(budget)} the best value is {value}; a looser budget gains "
-            f"{readable(curve.price_at(budget))} a unit."
+            f"Here the best value is {value}, and each further unit of budget gains {price}."
         )
 
 
