@@ -80,6 +80,15 @@ def test_terminal_values_are_given_in_the_pane(tmp_path, monkeypatch):
     assert rlx.solve(app.page.edits.exploration.model).value == 12
 
 
+@pytest.mark.parametrize(
+    ("answer", "shown"), [("Yes", "From the log"), ("No", "no probability column")]
+)
+def test_a_table_without_probabilities_may_be_a_log(answer, shown, tmp_path):
+    (path := tmp_path / "log.csv").write_text("state,action,next_state,reward\n" + "a,go,a,1\n" * 3)
+    app = ExplorerApp(Opening(str(path), {"gamma": 0.9}))
+    assert shown in " ".join(text_after(app, typed(answer), "enter").split())
+
+
 def test_a_log_asks_where_its_episodes_end(tmp_path):
     rows = "state,action,next_state,reward\n" + "a,go,a,1\na,go,home,1\na,go,lost,0\n" * 5
     (path := tmp_path / "log.csv").write_text(rows)

@@ -98,6 +98,9 @@ class Files:
 
         def ask(missing: MissingOption) -> None:
             def retry(answer: dict[str, Any]) -> None:
+                if not answer:
+                    self._page.say(str(missing), bad=True)
+                    return
                 if "until" in answer:
                     answer = {"until": [*(options.get("until") or ()), answer["until"]]}
                 self.open(spec, options | answer, use)
@@ -190,7 +193,10 @@ def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]]
         ends.append(("none of these", "The records of a log just stop there.", {"censored": True}))
         return Chooser(f"Where do the episodes of {name} end?", ends, then)
     if missing.option == "log":
-        answers = [("Yes", "Each row is one transition that was observed.", {"log": True})]
+        answers = [
+            ("Yes", "Each row is one transition that was observed.", {"log": True}),
+            ("No", "Say what the table lacks.", {}),
+        ]
         return Chooser(f"{name} has no probabilities. Is it a log?", answers, then)
     if missing.choices:
         choices = [(choice, "", {missing.option: choice}) for choice in missing.choices]

@@ -292,6 +292,7 @@ class ExplorerScreen(Workbench):
         progress &= only is None or self._progress.id in only
         parameters = editing or bool(titles and (only is None or self.form.id in only))
         self._sidebar.display, self._progress.display = parameters or progress, progress
+        self.view.set_class(parameters and not self.view.has_class("wide"), "narrow")
         if progress and not editing:
             self.form.set_height(self.form.resting_height)
         else:
@@ -325,6 +326,7 @@ class ExplorerScreen(Workbench):
             for index, (place, entries) in enumerate(PLACES.items(), 1)
         ]
         others = [
+            *[Tab("o", "Open", False, self.files.action_open)] * (room >= 70),
             Tab("l", "Lab", False, self.action_lab),
             Tab("t", "Tours", False, self.guide.action_tours),
         ]

@@ -25,7 +25,8 @@ T = TypeVar("T")
 
 
 class View(Widget):
-    """It has the class `wide` on a wide terminal, and `short` on a short one."""
+    """It has the class `wide` or `short` in such a window, and `narrow` beside the parameters in
+    a window that is not wide."""
 
     DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
     TITLE: ClassVar[str]
