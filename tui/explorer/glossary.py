@@ -1,11 +1,10 @@
 """The problem in a sentence, and what help says of its terms, its symbols and the verdicts."""
 
 from rlx.exploration.source import ModelSource
+from rlx.export.text import counted
 from rlx.solvers.problem.model import Model
 from rlx.tui.explorer.budgets import SENSE_WORDS, budgets_of
 from rlx.tui.kit.numbers import readable
-
-_MOST_BUDGETS_NAMED = 3
 
 _PROBLEM = (
     "A policy π gives each action a chance in each state. The task is to find the policy with the "
@@ -55,14 +54,11 @@ def problem_sentences(source: ModelSource) -> list[str]:
     model, objective = source.model, source.model.objective
     aim = f"the {'most' if objective.sign > 0 else 'least'} {objective.name}"
     budgets = [f"{x.signal} {SENSE_WORDS[x.sense]} {readable(x.amount)}" for x in budgets_of(model)]
-    if len(budgets) > _MOST_BUDGETS_NAMED:
-        aim += f" that meets {len(budgets)} budgets"
-    elif budgets:
-        aim += f" that keeps {' and '.join(budgets)}"
-    find = "Find" if model.log is None else "From the log, estimate"
-    task = f"{find} the policy with {aim}"
+    start = f"{'Find' if model.log is None else 'From the log, estimate'} the policy with {aim}"
+    task = f"{start} that keeps {' and '.join(budgets)}" if budgets else start
+    brief = f"{start}, within {counted(len(budgets), 'budget')}" if budgets else start
     told = [f"{source.family.summary} {task}."] if source.family else []
-    return [*told, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{find} {aim}."]
+    return [*told, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{brief}."]
 
 
 def sections(model: Model | None, shows_run: bool) -> list[tuple[str, str]]:

@@ -97,7 +97,8 @@ def progress_text(
         remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
     terms = {*tables[0], *tables[0][""]}
     meanings = [text for term, text in _MEANINGS.items() if term in terms]
-    texts = [" ".join(remarks), *[" ".join(meanings), config.method.summary] * roomy]
+    about = config.method.summary and f"{config.method.name}: {config.method.summary}"
+    texts = [" ".join(remarks), *[" ".join(meanings), about] * roomy]
 
     def lines(width: int) -> list[Line]:
         blocks = [table_lines(table, width, least_width=width) for table in tables]

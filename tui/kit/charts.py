@@ -41,7 +41,7 @@ class ChartGrid(Picture):
     def set_charts(
         self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None
     ) -> None:
-        """`captions` go by title, and are written in the middle of charts that are still empty."""
+        """`captions` are written inside the charts. Each goes by its chart's title up to a colon."""
         self.charts, self._captions = charts, captions or {}
         self.redraw()
 
@@ -67,7 +67,7 @@ class ChartGrid(Picture):
             fitted = self._fit(chart, cell.width, cell.height)
             if plot := draw_chart(cell, fitted, self._legend or self.zoom is not None):
                 self.clickable(plot.area, partial(self._clicked, chart, plot))
-                _draw_caption(plot.area, self._captions.get(chart.title, ""))
+                _draw_caption(plot.area, self._captions.get(chart.title.partition(":")[0], ""))
 
     def _clicked(self, chart: Chart, plot: Plot, column: int, row: int) -> None:
         if self._pick is not None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from rich.style import Style
@@ -26,15 +26,16 @@ from rlx.tui.explorer.seed_bands import SeedBand, SeedBands
 from rlx.tui.explorer.status import verdict_of, verdict_word
 from rlx.tui.explorer.views.view import View
 from rlx.tui.explorer.workbench import Update, Workbench
-from rlx.tui.kit.canvas import Span
+from rlx.tui.kit.canvas import Line, Span
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG, slot_marker, slot_style
-from rlx.tui.kit.table import Columns, table_lines
+from rlx.tui.kit.table import table_lines
 
 MOST_SEEDS = 1000
 _SEEDS = replace(SEEDS, help="Shade where nine in ten of this many seeds lie.", high=MOST_SEEDS)
+_WIDTH_FOR_ALL_COLUMNS = 60
 _AT_REST = ("converged", "settled", "stalled")
 
 
@@ -122,12 +123,12 @@ class CompareView(View):
         charts = _charts(curves)
         note = f"running {settings['seeds']} seeds…" if missing else ""
 
-        title = f"Runs, by the steps that they need for an error of {percent(accuracy)}"
+        title = f"Runs: the steps to an error of {percent(accuracy)}"
         foot = "c pins this run; then m changes the method" if len(entries) == 1 else ""
 
         def update() -> None:
             self.table.set_height(len(entries) + 3)
-            self.table.set_lines(title, partial(table_lines, _ranking(entries)), note, foot)
+            self.table.set_lines(title, partial(_ranking_lines, entries), note, foot)
             self.grid.set_charts(charts)
             if missing is not self._filling:
                 self._filling = missing
@@ -195,7 +196,7 @@ def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
     return _Entry(steps, seconds, since_or_never, slot, label, word, error, samples)
 
 
-def _ranking(entries: list[_Entry]) -> Columns:
+def _ranking_lines(entries: list[_Entry], width: int) -> list[Line]:
     def steps(entry: _Entry) -> Span:
         if math.isfinite(entry.steps):
             return Numeral(f"{entry.steps:,.0f}")
@@ -208,7 +209,7 @@ def _ranking(entries: list[_Entry]) -> Columns:
         return Numeral(spent if math.isfinite(entry.steps) else "-")
 
     sampled = any(entry.samples is not None for entry in entries)
-    return {
+    table: dict[str, Any] = {
         "": [(slot_marker(entry.slot), slot_style(entry.slot)) for entry in entries],
         "run": [(entry.label, PLAIN if entry.slot else STRONG) for entry in entries],
         "steps": list(map(steps, entries)),
@@ -218,6 +219,9 @@ def _ranking(entries: list[_Entry]) -> Columns:
         ],
         "verdict": [entry.verdict for entry in entries],
     }
+    if width < _WIDTH_FOR_ALL_COLUMNS:
+        table = {heading: table[heading] for heading in ("", "run", "steps", "error now")}
+    return table_lines(table, width)
 
 
 def _duration(seconds: float) -> str:
