@@ -511,6 +511,13 @@ def test_the_opening_run_says_what_friction_costs_and_its_advice_works():
     assert "converged: the policy is as good as the best" in text
 
 
+def test_the_opening_screen_states_the_problem_explains_its_charts_and_offers_a_key():
+    text = after()
+    for expected in ("keeps effort at most 4", "How far the policy is", "the price λ", "press n"):
+        assert expected in text
+    assert "How far the policy is" not in after("n")
+
+
 def test_the_hash_key_shows_all_digits():
     assert f" {float(rlx.run('chain', steps=10)['kl'][-1])!r} " in after("N", "#")
 

@@ -38,12 +38,12 @@ _TITLES = {
 }
 
 CAPTIONS = {
-    _TITLES["kl"]: "How far the policy is from the one that the method aims at. It should fall.",
-    _TITLES["lambda_gap"]: "The same for the price λ, which the method puts on using the budget.",
-    _TITLES["value_gap"]: "How much less this policy earns than the best one. It should fall to 0.",
-    _TITLES[
-        "strong_regret"
-    ]: "What learning has cost so far. It levels off once the best is found.",
+    "KL gap": "How far the policy is from the one that the method aims at. It should fall.",
+    "λ gap": "The same for the price λ, which the method puts on using the budget.",
+    "Value": "The policy's total for the objective.",
+    "Slack": "What the policy leaves of the budget. Below 0, the budget is broken.",
+    "Value gap": "How much less this policy earns than the best one. It should fall to 0.",
+    "Strong regret": "What learning has cost so far. It levels off once the best is found.",
     "Bellman residual": "The largest change that a backup makes to V. Each step shrinks it by γ.",
     "Largest error of Q": "How far the learned Q is from the optimal Q*, where it is worst.",
 }
