@@ -193,11 +193,3 @@ def _is_built_in_or_gym(spec: str) -> bool:
 def _is_file(spec: str) -> bool:
     has_path = any(mark in spec.partition(":")[0] for mark in "./\\~") or ":\\" in spec
     return not _is_built_in_or_gym(spec) and (has_path or os.path.lexists(spec))
-
-
-def __getattr__(name: str) -> Any:
-    if name != "READABLE_SUFFIXES":
-        raise AttributeError(name)
-    from rlx.instances.readers.registry import READABLE_SUFFIXES
-
-    return READABLE_SUFFIXES

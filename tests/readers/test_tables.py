@@ -355,3 +355,19 @@ def test_a_given_encoding_serves_the_model_and_its_policy(read, tmp_path, encodi
     for saved_as in (encoding, "utf-8"):
         (tmp_path / "p.csv").write_text(f"state,action\n{label},go\n", saved_as)
         assert rlx.evaluate(model, tmp_path / "p.csv").value == pytest.approx(10)
+
+
+@pytest.mark.parametrize(
+    "saved", ["", ' office:value-type="float" office:value="0" calcext:value-type="error"']
+)
+def test_a_formula_without_a_result_in_an_open_document(tmp_path, saved):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    head, body = ("".join(map(cell.format, row)) for row in (["s", "to", "p", "r"], "aa1"))
+    body += f'<table:table-cell table:formula="of:=1/0"{saved}/>'
+    rows = "".join(f"<table:table-row>{row}</table:table-row>" for row in (head, body))
+    with zipfile.ZipFile(tmp_path / "m.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="m">{rows}</table:table>')
+    with pytest.raises(rlx.InputError, match="the formula '=1/0' has failed"):
+        rlx.load(tmp_path / "m.ods", gamma=0.9)

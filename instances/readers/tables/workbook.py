@@ -42,6 +42,10 @@ _FORMULA = re.compile(
     rb'<c r="([A-Z]+)(\d+)"([^>]*)>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v>([^<]*))?'
 )
 """In an .xlsx sheet: a formula's column, row, attributes and saved value."""
+_NO_RESULT = re.compile(
+    rb'table:formula="(?:of:)?([^"]*)"(?:\s*/?>|[^>]*"float"[^>]*calcext:value-type="error")'
+)
+"""In an .ods sheet: a formula with no saved value, or with 0 saved for an error."""
 
 
 class _Sheet(NamedTuple):
@@ -143,6 +147,13 @@ def _letters(column: int) -> str:
 
 def _check_formulas(archive: zipfile.ZipFile, sheet: _Sheet, header: TableHeader) -> None:
     """Refuse a formula without a result, which the library reads as 0 or as an empty cell."""
+    if "content.xml" in archive.namelist():
+        sheets = archive.read("content.xml").split(b"<table:table ")
+        if found := _NO_RESULT.search(sheets[sheet.number + 1]):
+            raise InputError(
+                f"Sheet {quoted(sheet.name)}: the formula {quoted(found[1].decode())} has failed, "
+                "or has never been calculated."
+            )
     if "xl/workbook.xml" not in archive.namelist():
         return
     book = archive.read("xl/workbook.xml")
