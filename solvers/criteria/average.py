@@ -103,8 +103,9 @@ class AverageProcess(Process):
         assert isinstance(system, LongRun)
         return system.gain(per_state)
 
-    def gain_by_pair(self, system: System, per_state: Floats) -> Floats:
-        return self.pairs.spread(self.values(system, per_state)) * self.unit_signal
+    def gain_for(self, system: System, per_state: Floats, times: Floats | None) -> Floats:
+        gain = self.pairs.spread(self.values(system, per_state))
+        return gain if times is None else gain * times
 
     @cached_property
     def counted(self) -> Bools:
@@ -123,17 +124,19 @@ class AverageProcess(Process):
         return None
 
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
-        if near is None or near.resume is None or isinstance(near.resume, UnichainPolicy):
-            with suppress(SeveralTraps, Uncertified):
-                best = best_policy(self._unichain(signal, near), signal)
-                return response_of(self, best, lambda: best.policy.stationary)
+        with suppress(SeveralTraps, Uncertified):
+            best = best_policy(self._unichain(signal, near), signal)
+            return response_of(self, best, lambda: best.policy.stationary)
         return self._respond_multichain(signal, near)
 
     def _unichain(self, signal: Floats, near: Near | None) -> UnichainPolicy:
         if near is None:
             return UnichainPolicy.led_to_best_trap(first_policy(self.planner, signal), signal)
-        if isinstance(near.resume, UnichainPolicy):
-            return near.resume
+        if (
+            isinstance(near.resume, UnichainPolicy)
+            and near.resume.planner.dynamics is self.dynamics
+        ):
+            return near.resume.moved_to(self.planner, near.choice)
         policy = DeterministicPolicy(self.planner, near.choice)
         return UnichainPolicy.led_to_best_trap(policy, signal)
 

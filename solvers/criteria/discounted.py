@@ -98,8 +98,10 @@ class DiscountedProcess(Process):
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
         if near is None:
             first = first_policy(self.planner, signal)
+        elif near.resume is None:
+            first = DeterministicPolicy(self.planner, near.choice)
         else:
-            first = near.resume or DeterministicPolicy(self.planner, near.choice)
+            first = near.resume.moved_to(self.planner, near.choice)
         best = best_policy(first, signal)
         return response_of(self, best, partial(visits_of, self, best.policy, best.policy.choice))
 

@@ -66,14 +66,14 @@ def multichain_policy_iteration(
             choice = improved
             continue
         amounts = np.abs(signal) + pairs.spread(gain_size) * planner.durations
-        hidden = pairs.max(hidden_gains(planner, choice, q, bias, amounts))
+        hidden = pairs.max(hidden_gains(planner, choice, q, planner.tie * np.abs(bias), amounts))
         loss = gain_loss(hidden, run.gain(hidden), earned, run.steps.max())
         is_small = planner.dynamics.edges.total <= _MOST_EDGES_TO_CONFIRM
         if not np.all(loss <= MOST_LOSS * gain_size) or (is_small and rise.any()):
             break
         residual = float((pairs.max(q) - q.take(choice)).max())
         return MultichainOptimum(choice, gain, residual, float(np.max(loss)))
-    return MultichainOptimum(*decimal_policy_iteration(planner, choice, signal, True), 0.0)
+    return MultichainOptimum(*decimal_policy_iteration(planner, choice, signal, None), 0.0)
 
 
 def _gain_advantages(planner: Planner, gain: Floats, error: Floats) -> Floats:

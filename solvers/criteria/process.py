@@ -38,7 +38,8 @@ class Near:
     choice: Ints
     """The pair taken in each state."""
     resume: DeterministicPolicy | None = field(default=None, kw_only=True)
-    """The planner's own form of it, with what it has learnt."""
+    """The planner's own form of it, with its factors and values. In a warm start it may belong to
+    another model's planner."""
 
     @property
     def anchor(self) -> int | None:
@@ -179,8 +180,8 @@ class Process(ABC):
         """The criterion's value of a signal from each state."""
         return system.solve(per_state, False)
 
-    def gain_by_pair(self, system: System, per_state: Floats) -> Floats | float:
-        """Under an average, the gain times each pair's duration, which the bias leaves out."""
+    def gain_for(self, system: System, per_state: Floats, times: Floats | None) -> Floats | float:
+        """Under an average, what the gain comes to in each pair's time, by default 1."""
         return 0.0
 
     @cached_property

@@ -164,8 +164,10 @@ class TotalProcess(Process):
         gains = stopping.signal(signal)
         if near is None:
             policy = stopping.first_policy(gains)
+        elif near.resume and near.resume.planner is stopping.planner:
+            policy = near.resume
         else:
-            policy = near.resume or stopping.policy_like(near.choice, gains)
+            policy = stopping.policy_like(near.choice, gains)
         unbounded = np.zeros(self.dynamics.state_count, dtype=bool)
         may_pay = stopping.may_pay(gains)
         while True:  # Each round ends the loop, raises, or adds to the unbounded states.

@@ -51,20 +51,20 @@ def decimal_policy_iteration(
     planner: Planner,
     choice: Ints,
     signal: Floats,
-    is_average: bool,
-    repair: Callable[[Ints, Ints], Ints] | None = None,
+    made_proper: Callable[[Ints, Ints], Ints] | None,
 ) -> DecimalOptimum:
     """The best policy, starting from `choice`.
 
-    `repair(improved, before)` makes an improved choice one that ends, where a total needs that.
+    A total needs `made_proper(improved, before)`, which makes a choice one that ends. Without that
+    function, the criterion is the average.
     """
     with localcontext(precision(LEAST_DIGITS)):
         mdp = _DecimalMDP(planner, signal)
         for _ in range(most_rounds(planner.pairs)):
             report(SEARCHING)
-            improved, values, residual = mdp.improved(choice.tolist(), is_average)
-            if repair and not np.array_equal(improved, choice):
-                improved = repair(improved, choice)
+            improved, values, residual = mdp.improved(choice.tolist(), made_proper is None)
+            if made_proper and not np.array_equal(improved, choice):
+                improved = made_proper(improved, choice)
             if np.array_equal(improved, choice):
                 return DecimalOptimum(choice, to_floats(values), float(residual))
             choice = improved

@@ -9,7 +9,8 @@ only if it stays small when it is multiplied by the visits, which rare events ca
 - The other residuals are multiplied by the policy's own visits. Under a total, a second policy
   takes the tied actions that last longest, and is evaluated to see whether it does better.
 
-If that bound is not small, policy iteration goes on in decimal arithmetic.
+If that bound is not small, actions are compared by the differences of values from that of the most
+visited state. If it is still not small, policy iteration goes on in decimal arithmetic.
 """
 
 from typing import Generic, NamedTuple
@@ -18,12 +19,17 @@ import numpy as np
 
 from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.planning.decimal_iteration import decimal_policy_iteration
-from rlx.solvers.planning.greedy import TIE, greedy, most_rounds
-from rlx.solvers.planning.policy import MOST_LOSS, OnCycle, Planner
-from rlx.solvers.planning.policy_iteration import Evaluated, Policy, better_of, policy_iteration
+from rlx.solvers.planning.greedy import TIE, greedy
+from rlx.solvers.planning.policy import MOST_LOSS, OnCycle, Planner, chain_of_choice, fingerprint
+from rlx.solvers.planning.policy_iteration import (
+    Evaluated,
+    Policy,
+    better_of,
+    improve,
+    policy_iteration,
+)
 from rlx.solvers.planning.unichain import SeveralTraps, UnichainPolicy
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.solvers.support.errors import Uncertified
 
 _SAFE_LEAK = 1e-6
 """With this chance of stopping in every step, the visits are too few to magnify rounding."""
@@ -39,7 +45,7 @@ class BestPolicy(NamedTuple, Generic[Policy]):
     """From each state, the total or under an average the gain."""
     residual: float
     """The most that another action gains in one step."""
-    relative_residual: float
+    relative_residual: float = 0.0
     """The same as a share of each state's own value, or 0 where `loss` already bounds it."""
     loss: float = 0.0
     """The residuals that rounding may hide, times the visits from the start."""
@@ -49,49 +55,84 @@ def best_policy(
     policy: Policy, signal: Floats, on_cycle: OnCycle | None = None
 ) -> BestPolicy[Policy]:
     """The policy that is best in every state, starting from a proper one."""
-    planner = policy.planner
-    for _ in range(most_rounds(planner.pairs)):
+    planner, seen = policy.planner, set[int]()
+    while True:  # Each round ends the search, or finds a policy that it has not yet seen.
         found = policy_iteration(policy, signal, on_cycle)
-        policy, values = found.policy, found.values
-        amounts = np.abs(signal)
-        if isinstance(policy, UnichainPolicy):
-            values = np.full(len(values), policy.totals(signal))
-            amounts = amounts + policy.totals(amounts) * planner.durations
-        best = BestPolicy(policy, values, float(found.residual.max()), 0.0)
+        policy, values, residual = found.policy, found.values, float(found.residual.max())
         if planner.leak.min() >= _SAFE_LEAK:
             relative = found.residual / (found.size + np.finfo(float).tiny)
-            return best._replace(relative_residual=float(relative.max()))
-        hidden = hidden_gains(planner, policy.choice, found.q, found.values, amounts)
-        if not hidden.any():
-            return best
-        loss, size = policy.loss_bound(planner.pairs.max(hidden), signal)
-        # Where the search stopped short, a residual is real, and other policies' visits count.
-        is_settled = (
-            found.residual <= ACCURACY * found.size + MOST_LOSS * amounts[policy.choice]
-        ).all()
-        if not (is_settled and (loss <= MOST_LOSS * size).all()):
-            return _in_decimals(policy, signal, on_cycle)
-        if (policy := _with_lasting_ties(found, hidden, signal)) is found.policy:
-            return best._replace(loss=float(planner.start @ loss))
-    raise Uncertified("Policy iteration did not settle.")
+            return BestPolicy(policy, values, residual, float(relative.max()))
+        amounts = np.abs(signal)
+        if is_average := isinstance(policy, UnichainPolicy):
+            values = np.full(len(values), policy.totals(signal, values))
+            amounts = amounts + policy.totals(amounts, values) * planner.durations
+        # Where the search stopped short, a residual is real and other policies' visits count.
+        rounding = ACCURACY * found.size + MOST_LOSS * amounts.take(policy.choice)
+        if (found.residual > rounding).any() or (key := fingerprint(policy.choice)) in seen:
+            break
+        seen.add(key)
+        hidden = hidden_gains(
+            planner, policy.choice, found.q, found.tie * np.abs(found.values), amounts
+        )
+        if (loss := _small_loss(policy, hidden, signal)) is None and not is_average:
+            differences = _relative_to_most_visited(found, signal)
+            if (policy := improve(differences, signal, on_cycle)) is not found.policy:
+                continue
+            closer = hidden_gains(
+                planner, policy.choice, differences.q, differences.tolerance, amounts
+            )
+            loss = _small_loss(policy, hidden := np.minimum(hidden, closer), signal)
+        if loss is None:
+            break
+        if is_average or (policy := _with_lasting_ties(found, hidden, signal)) is found.policy:
+            return BestPolicy(policy, values, residual, loss=loss)
+    if is_average:
+        raise SeveralTraps
+    return _in_decimals(policy, signal, on_cycle)
 
 
 def hidden_gains(
-    planner: Planner, choice: Ints, q: Floats, values: Floats, amounts: Floats
+    planner: Planner, choice: Ints, q: Floats, errors: Floats, amounts: Floats
 ) -> Floats:
     """For each pair, the most by which it may beat the chosen one, beyond a harmless share of its
-    own amount. `values` are those that Q looks ahead to."""
+    own amount. `errors` are those of the values that Q looks ahead to."""
     pairs = planner.pairs
-    rounding = planner.tie * planner.backup(np.zeros(pairs.total), np.abs(values))
+    rounding = planner.backup(np.zeros(pairs.total), errors)
     hidden = q + rounding - MOST_LOSS * amounts - pairs.spread((q - rounding).take(choice))
     hidden[choice] = 0
     return np.maximum(hidden, 0)
 
 
+def _small_loss(policy: Policy, hidden: Floats, signal: Floats) -> float | None:
+    """The hidden gains times the visits from the start, if that is small from every state."""
+    if not hidden.any():
+        return 0.0
+    loss, size = policy.loss_bound(policy.planner.pairs.max(hidden), signal)
+    return float(policy.planner.start @ loss) if (loss <= MOST_LOSS * size).all() else None
+
+
+def _relative_to_most_visited(found: Evaluated[Policy], signal: Floats) -> Evaluated[Policy]:
+    """The same policy with the values V − V(a), where a is the state that it visits most.
+
+    They solve the equations of the signal f − leak·V(a), stopped at a, so nothing large cancels.
+    """
+    policy, planner = found.policy, found.policy.planner
+    going = np.ones(policy.chain.size)
+    anchor = policy.chain.solve(going, True).argmax()
+    going[anchor], leak = 0.0, policy.chain.leak.copy()
+    leak[anchor], lost = 1.0, planner.leak * found.values[anchor]
+    stopped = chain_of_choice(
+        planner.dynamics, policy.choice, planner.gamma * going, leak, policy.chain.algorithm
+    )
+    net, terms = signal - lost, np.abs(signal) + np.abs(lost)
+    values, size = stopped.solve(np.array([net, terms]).take(policy.choice, 1) * going, False)
+    return Evaluated.of(policy, net, values, size + terms.take(policy.choice), going > 0)
+
+
 def _with_lasting_ties(found: Evaluated[Policy], hidden: Floats, signal: Floats) -> Policy:
     """Tied actions can add up to a gain only in a policy that lasts far longer than this one."""
     policy, planner = found.policy, found.policy.planner
-    if isinstance(policy, UnichainPolicy):
+    if not hidden.any():
         return policy
     # Without unlikely moves, a gain fades from sight gradually, and leaves a trace at its edge.
     chances = planner.dynamics.probability
@@ -103,24 +144,18 @@ def _with_lasting_ties(found: Evaluated[Policy], hidden: Floats, signal: Floats)
     own = steps.take(policy.choice)
     steps[hidden == 0] = 0
     steps[policy.choice] = own
-    choice = greedy(planner.pairs, steps, policy.choice, MOST_LOSS * own)
-    if choice is policy.choice:
+    if (choice := greedy(planner.pairs, steps, policy.choice, MOST_LOSS * own)) is policy.choice:
         return policy
     lasting = policy.switched(choice).made_proper(policy, signal)
     return better_of(policy, lasting, signal, MOST_LOSS * found.size)
 
 
 def _in_decimals(policy: Policy, signal: Floats, on_cycle: OnCycle | None) -> BestPolicy[Policy]:
-    planner = policy.planner
-    if isinstance(policy, UnichainPolicy):
-        raise SeveralTraps
-
-    def repair(improved: Ints, before: Ints) -> Ints:
-        return (
-            policy.switched(improved).made_proper(policy.switched(before), signal, on_cycle).choice
-        )
+    def made_proper(improved: Ints, before: Ints) -> Ints:
+        proper = policy.switched(improved).made_proper(policy.switched(before), signal, on_cycle)
+        return proper.choice
 
     choice, values, residual = decimal_policy_iteration(
-        planner, policy.choice, signal, False, repair
+        policy.planner, policy.choice, signal, made_proper
     )
-    return BestPolicy(policy.switched(choice, values), values, residual, 0.0)
+    return BestPolicy(policy.switched(choice, values), values, residual)

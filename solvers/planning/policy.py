@@ -89,6 +89,14 @@ class DeterministicPolicy:
         guess = self.guess if guess is None else guess
         return type(self)(self.planner, choice, self.chain.algorithm, guess)
 
+    def moved_to(self, planner: Planner, choice: Ints) -> Self:
+        """A policy of a similar MDP, with this one's factors if its chain is the same."""
+        same = planner.dynamics is self.planner.dynamics and planner.gamma == self.planner.gamma
+        same = same and np.array_equal(planner.durations, self.planner.durations)
+        twin = copy(self)
+        twin.planner = planner
+        return twin if same and np.array_equal(choice, self.choice) else twin.switched(choice)
+
     def with_guess(self, values: Floats) -> Self:
         twin = copy(self)
         twin.guess = values
@@ -102,6 +110,11 @@ class DeterministicPolicy:
     def is_costly(self) -> bool:
         """Whether evaluating it takes as long as many Bellman sweeps."""
         return self.is_eliminated or self.planner.gamma == 1 or self.chain.follows_paths
+
+    @property
+    def stops(self) -> Bools:
+        """The states in which its chain is sure to stop."""
+        return self.chain.leak >= 1
 
     def net(self, signal: Floats) -> Floats:
         """The signal whose total gives the values. An average subtracts its gain here."""

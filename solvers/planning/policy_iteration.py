@@ -12,7 +12,8 @@ With γ = 1, some pairs leak and so end the episode. Each policy on the way is t
 is, sure to end, unless a cycle pays for ever.
 """
 
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.linear.decimals import BEYOND_RANGE
 from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy, most_rounds
 from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, fingerprint, one_hot
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
@@ -38,6 +39,8 @@ _FEWEST_STATES_TO_SWEEP = 12
 """With fewer states, an evaluation costs no more than a sweep."""
 _LEAST_VISITS_DOWNSTREAM = 1e-3
 """A state that gets more visits from the changed states keeps its action in a shortcut."""
+_ERROR_MARGIN = 4
+"""Differences of values may be off by this many times the error seen in the policy's equations."""
 ROUNDS_BEFORE_SHORTCUT = 4
 """Rounds of plain policy iteration, after which improvement counts as creeping."""
 MOST_IDLE_ROUNDS = 3
@@ -46,7 +49,8 @@ MOST_IDLE_ROUNDS = 3
 Policy = TypeVar("Policy", bound=DeterministicPolicy)
 
 
-class Evaluated(NamedTuple, Generic[Policy]):
+@dataclass(frozen=True)
+class Evaluated(Generic[Policy]):
     """A policy with its values for one signal."""
 
     policy: Policy
@@ -60,27 +64,37 @@ class Evaluated(NamedTuple, Generic[Policy]):
     """By state: by how much the best action beats the policy's own."""
     size: Floats
     """By state: the size with which rounding in Q goes."""
+    tie: float
+    """The share of that size up to which a difference in Q may be rounding."""
+
+    @classmethod
+    def of(
+        cls, policy: Policy, net: Floats, values: Floats, size: Floats, exact: Bools | bool
+    ) -> Self:
+        """`exact` marks the states in which the policy's own Q should equal its value."""
+        planner = policy.planner
+        q = planner.backup(net, values)
+        best, own, tie = planner.pairs.max(q), q.take(policy.choice), planner.tie
+        if planner.gamma == 1:
+            error = np.abs(own - values) / (size + np.finfo(float).tiny)
+            tie = min(max(tie, _ERROR_MARGIN * error.max(where=exact, initial=0)), ACCURACY)
+        return cls(policy, net, values, q, best, best - own, size, tie)
 
     @property
     def tolerance(self) -> Floats:
-        """By state: the largest difference in Q that counts as a tie."""
-        return self.policy.planner.tie * self.size
+        return self.tie * self.size
 
 
 def evaluate(policy: Policy, signal: Floats, reduction: float | None = None) -> Evaluated[Policy]:
-    planner, net = policy.planner, policy.net(signal)
-    values = policy.values(net, reduction)
+    """With a `reduction`, the values are rough: they leave that share of the guess's residual."""
+    net = policy.net(signal)
+    values, earned = policy.values(net, reduction), net.take(policy.choice)
     if not np.isfinite(values).all():
         raise Uncertified(BEYOND_RANGE)
-    q = planner.backup(net, values)
-    best = planner.pairs.max(q)
-    earned = net.take(policy.choice)
     size = np.abs(values) + policy.negligible(earned, values)
-    if planner.gamma == 1:  # A bias may be 0 where its terms are large.
+    if policy.planner.gamma == 1:  # A bias may be 0 where its terms are large.
         size += np.abs(earned)
-    return Evaluated(
-        policy.with_guess(values), net, values, q, best, best - q.take(policy.choice), size
-    )
+    return Evaluated.of(policy.with_guess(values), net, values, size, ~policy.stops)
 
 
 def first_policy(planner: Planner, signal: Floats) -> DeterministicPolicy:

@@ -109,7 +109,7 @@ class UnichainPolicy(DeterministicPolicy):
         return earned
 
     def _ends(self) -> Bools:
-        return self.chain.leak == 1
+        return self.stops
 
     @property
     def _has_one_trap(self) -> bool:

@@ -99,13 +99,20 @@ class Evaluation:
         return self._solve(self._process.pairs.sum(self.policy * signal), transposed=False)
 
     def q(self, signal: Floats) -> Floats:
-        """Q of a per-pair signal, for each pair."""
-        return self._process.backup(signal, self.values(signal))
+        """Q of a per-pair signal, for each pair. Under an average it is f − g·(τ − 1) + Ph."""
+        process = self._process
+        if process.durations is not None:
+            earned = process.pairs.sum(self.policy * signal)
+            return process.backup(
+                signal - process.gain_for(self._system, earned, process.durations - 1),
+                self.values(signal),
+            )
+        return process.backup(signal, self.values(signal))
 
     def advantage(self, signal: Floats) -> Floats:
         """Q − V of a per-pair signal. It is 0 in states that the criterion does not count."""
         process = self._process
         earned = process.pairs.sum(self.policy * signal)
         values = self._solve(earned, transposed=False)
-        net = signal - process.gain_by_pair(self._system, earned)
+        net = signal - process.gain_for(self._system, earned, process.durations)
         return (net + (process.ahead(values) - process.pairs.spread(values))) * process.counted

@@ -7,9 +7,9 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Cycle, Near, Process
+from rlx.solvers.criteria.process import Cycle, Near, Process, Response
 from rlx.solvers.linear.chain import NEGLIGIBLE_SHARE
-from rlx.solvers.planning.policy import one_hot
+from rlx.solvers.planning.policy import DeterministicPolicy, one_hot
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE, Certificate, check_response, refusal
@@ -24,6 +24,8 @@ from rlx.solvers.support.errors import RlxError
 
 _MOST_DETOURS = 8
 """Each enters one more cycle at least. After these, the answer counts as not attained."""
+_MOST_EDGES_KEPT = 300_000
+"""The factors of such a model take some tens of megabytes."""
 _LEAST_ENTRY = 1e-6
 """A smaller chance of entering a cycle may be no more than the loosening of the budgets."""
 
@@ -37,9 +39,11 @@ class Optimum:
     certificate: Certificate
     priced_choice: Ints
     priced_values: Floats
-    """A best policy for r + λ·g, and its values. Its solver is large, and is not kept."""
+    """A best policy for r + λ·g, and its values."""
     find_draw: Callable[[], Draw]
     process: Process
+    resume: DeterministicPolicy | None
+    """That policy with its factors, for a warm start. On a large model they are not kept."""
 
     @property
     def upper_bound(self) -> float:
@@ -82,8 +86,10 @@ def _translated(neighbour: Optimum | None, model: Model) -> WarmStart:
     )
     pairs = model.process.pairs
     choice = pairs.argmax(1.0 * (ours == pairs.spread(theirs[neighbour.priced_choice])))
+    same_criterion = type(neighbour.process) is type(model.process)
+    near = Near(choice, resume=neighbour.resume if same_criterion else None)
     same_budgets = len(neighbour.multipliers) == len(model.constraints)
-    return WarmStart(Near(choice), neighbour.multipliers if same_budgets else None)
+    return WarmStart(near, neighbour.multipliers if same_budgets else None)
 
 
 @per_model
@@ -105,7 +111,16 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
     value, proof = float(mixture.totals[0]) + 0.0, mixture.certificate
     priced = mixture.response.choice, mixture.response.values
-    return Optimum(value, slack, mixture.prices, proof, *priced, lambda: draw, process)
+    return Optimum(
+        value,
+        slack,
+        mixture.prices,
+        proof,
+        *priced,
+        lambda: draw,
+        process,
+        _kept(process, mixture.response),
+    )
 
 
 @per_model
@@ -150,8 +165,20 @@ def _unconstrained(process: Process, near: Near | None) -> Optimum:
 
     proof = Certificate(gap + best.loss, best.residual, 0.0)
     return Optimum(
-        best.value + 0.0, none, none, proof, best.choice, best.values, find_draw, process
+        best.value + 0.0,
+        none,
+        none,
+        proof,
+        best.choice,
+        best.values,
+        find_draw,
+        process,
+        _kept(process, best),
     )
+
+
+def _kept(process: Process, best: Response) -> DeterministicPolicy | None:
+    return best.resume if process.dynamics.edges.total <= _MOST_EDGES_KEPT else None
 
 
 def _best_mixture(

@@ -7,6 +7,7 @@ which bounds the error of stopping early.
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,9 @@ from rlx.solvers.support.progress import report, retitled
 
 MOST_PAIRS_EXACT = 2000
 TOLERANCE = 1e-4
-"""Larger models have thousands of corners, and by default only those needed for this accuracy."""
+"""Large models have thousands of corners, and by default only those needed for this accuracy."""
+WORK_FOR_ALL_CORNERS = 1_000_000
+"""By default every corner is found if the searches for them, times the pairs, stay below this."""
 _MOST_POINTS = 10_000_000
 _MOST_CYCLES = 100
 """Bounds on the searches for corners and for cycles, which rounding could prolong for ever."""
@@ -57,6 +60,10 @@ class Frontier:
         """The model with this constraint in the place of the one that varies."""
         own = [constraint if _alike(each, constraint) else each for each in self.model.constraints]
         return replace(self.model, constraints=(*own, *([] if constraint in own else [constraint])))
+
+
+class _TooManyCorners(Uncertified):
+    """The search for corners has reached its limit."""
 
 
 class _Point(NamedTuple):
@@ -118,12 +125,14 @@ def trace_frontier(
     model: Model, signal: str | None = None, tolerance: float | None = None
 ) -> Frontier:
     """`tolerance` is the error allowed, as a share of the value; with 0 every corner is found."""
-    if tolerance is None:
-        tolerance = TOLERANCE * (model.process.pairs.total > MOST_PAIRS_EXACT)
     varied = _varied(model, signal)
     search = _Search(model, varied)
     last, first = search.end(1.0, 0.0), search.end(0.0, 1.0)
-    outline, error = _outline(search, first, last, tolerance)
+    outline, error = _outline(search, [first, last], TOLERANCE if tolerance is None else tolerance)
+    most_searches = WORK_FOR_ALL_CORNERS // model.process.pairs.total
+    if tolerance is None and error and 4 * len(outline) < most_searches:
+        with suppress(_TooManyCorners):
+            outline, error = _outline(search, outline, 0.0, most_searches)
     points = _corners(outline)
     values, spent = np.array(points).T[:2]
     prices = np.append(np.diff(values) / np.diff(spent), last.slope)
@@ -168,18 +177,17 @@ def _alike(one: Constraint, other: Constraint) -> bool:
 
 
 def _outline(
-    search: _Search, first: _Point, last: _Point, tolerance: float
+    search: _Search, known: list[_Point], tolerance: float, most_searches: int = _MOST_POINTS
 ) -> tuple[list[_Point], float]:
     """Points of the frontier from left to right, and the most by which it exceeds their chords."""
-    found, ahead, error = [first], [last], 0.0
+    first, last = known[0], known[-1]
+    found, ahead, error = [first], known[:0:-1], 0.0
 
     def share_done() -> float:
         return (found[-1].spent - first.spent) / (last.spent - first.spent)
 
     with retitled("Finding the frontier", share_done):
-        for _ in range(_MOST_POINTS):
-            if not ahead:
-                return found, error
+        while ahead:
             left, right = found[-1], ahead[-1]
             if _spends_more(right, left) and _earns_more(right, left):
                 report("Finding the frontier")
@@ -187,6 +195,8 @@ def _outline(
                 size = min(abs(left.value), abs(right.value), last.value - first.value)
                 if (excess := _most_above(left, right, slope)) < tolerance * size:
                     error = max(error, excess)
+                elif (most_searches := most_searches - 1) < 0:
+                    raise _TooManyCorners("The search for the frontier's corners did not end.")
                 else:
                     point = search.best(1.0, slope)
                     between = not (_spends_more(left, point) or _spends_more(point, right))
@@ -194,7 +204,7 @@ def _outline(
                         ahead.append(point)
                         continue
             found.append(ahead.pop())
-    raise Uncertified("The search for the frontier's corners did not end.")
+    return found, error
 
 
 def _most_above(left: _Point, right: _Point, slope: float) -> float:
