@@ -1,23 +1,21 @@
 """What `sweep` and `compare` share: their options, and the way they work and print."""
 
-import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rlx.cli.answers import print_sections
 from rlx.cli.figure_options import add_figure_options, figure_charts, figure_options
 from rlx.cli.method_options import add_method_options, add_parameter, run_options
 from rlx.cli.model_options import add_model_options, describe_model, load_options
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
+from rlx.comparing import wording
 from rlx.comparing.charts import SCORES
 from rlx.comparing.plan import ACCURACY, SEEDS, plan
 from rlx.comparing.runs import Runs
 from rlx.export.files import check_writable
 from rlx.export.maths import Maths
-from rlx.export.table import Columns, Table, check_result_path, write_result
-from rlx.export.text import Section, number
+from rlx.export.table import check_result_path, write_result
 from rlx.jobs.models import CRITERION_NUMBERS
 from rlx.jobs.runner import JOBS
 from rlx.running import find_method, metric_name
@@ -27,20 +25,6 @@ from rlx.solvers.support.errors import InputError, quoted
 from rlx.solvers.support.parameters import Values
 
 Result = TypeVar("Result", bound=Runs)
-
-
-class _WithSlopes(NamedTuple):
-    """A result whose JSON also holds the fitted slopes, if they were asked for."""
-
-    result: Runs
-    slopes: Columns | None
-
-    def table(self) -> Table:
-        return self.result.table()
-
-    def record(self) -> Mapping[str, Any]:
-        slopes = {} if self.slopes is None else {"slopes": self.slopes.record()["rows"]}
-        return slopes | dict(self.result.record())
 
 
 def add_run_options(parser: ArgumentParser, title: str) -> Any:
@@ -130,38 +114,23 @@ def carry_out(result: Runs, arguments: Namespace) -> None:
 
 def _deliver(result: Runs, arguments: Namespace) -> None:
     """The result is printed even if a chart or the summary's file fails."""
-    charts, slopes = [], None
-
-    def for_people() -> None:
-        print_sections(
-            [*_slope_sections(slopes, arguments.slope), *result.sections(arguments.metric)]
-        )
-
+    charts, first = [], []
     try:
         if arguments.summary:
             write_result(result.summary(), arguments.summary, overwrite=arguments.force)
         if arguments.fit:
             options = figure_options(arguments)
             slopes = result.slopes(*arguments.metric, against=arguments.against, **options)
+            result.fitted = slopes.record()["rows"]
+            first = wording.slope_sections(result.fitted, arguments.slope)
         charts = figure_charts(result, arguments)
     finally:
-        emit(_WithSlopes(result, slopes), arguments, for_people, charts=charts)
-
-
-def _slope_sections(slopes: Columns | None, reference: str | None) -> list[Section]:
-    if slopes is None:
-        return []
-    if not slopes:
-        return [Section("No curve has two points above 0, so there is no slope to fit.")]
-    names = {"chart": "chart", "y": "of", "x": "against", "curve": "curve"}
-    table = {names[x]: slopes[x] for x in names if x in "xy" or len(set(slopes[x])) > 1}
-    table |= {x: slopes[x] for x in ("from", "to", "slope")}
-    table["95% interval"] = [
-        "-" if math.isnan(low) else f"{number(low, 3)} to {number(high, 3)}"
-        for low, high in zip(slopes["low"], slopes["high"], strict=True)
-    ]
-    beside = f", beside the reference slope {reference}" if reference else ""
-    return [Section(f"The slope on log-log axes{beside}:", table, digits=3)]
+        emit(
+            result,
+            arguments,
+            lambda: print_sections([*first, *result.sections(arguments.metric)]),
+            charts=charts,
+        )
 
 
 def read_variables(texts: list[str]) -> dict[str, str]:

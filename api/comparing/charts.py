@@ -26,6 +26,7 @@ from rlx.export.text import counted, number
 from rlx.jobs.axes import varying
 from rlx.solvers.running.metric import Metric
 from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.parameters import split_spec
 
 SCORES = {
     name: Metric(name, title, lambda block: block["error"], log=True)
@@ -35,11 +36,11 @@ SCORES = {
         ("samples_to_accuracy", "Transitions to the accuracy"),
     )
 }
-"""What a whole run has one number for. They are charted like metrics, but never measured so."""
+"""The numbers of a whole run. `Job` computes them, and these declarations only serve charts."""
 
 _MAX_CURVES = 10
 """More cannot be told apart, so a chart shows this many, evenly chosen."""
-_AXIS_LABELS = {
+_AXIS_LABELS = SYMBOLS | {
     "given_samples": "Samples N",
     "steps": "Steps",
     "eta": "Step size η",
@@ -101,7 +102,7 @@ def charts_along_axis(
     chosen = np.unique(np.linspace(0, len(curves) - 1, _MAX_CURVES).round().astype(int))
     keys = [list(curves)[index] for index in chosen]
     by_samples = against == "samples"
-    x_label = X_LABELS[against] if by_samples else axis_label(across)
+    x_label = X_LABELS[against] if by_samples else _AXIS_LABELS.get(across, across)
     note = f" ({len(keys)} of {len(curves)} curves)" * (len(keys) < len(curves))
     charts = []
     for panel in panels(first.job.model, metrics, known):
@@ -112,7 +113,7 @@ def charts_along_axis(
         ]
         series = [each for each in series if not by_samples or each.x.any()]
         options = {
-            "title": _title(groups, panel) + note,
+            "title": _title(groups) + note,
             "y_label": panel.axis_label,
             "log_x": spans_decades(np.concatenate([[], *(each.x for each in series)])),
             "band": band,
@@ -126,29 +127,21 @@ def charts_along_axis(
     return charts
 
 
-def axis_label(name: str) -> str:
-    return _AXIS_LABELS.get(name) or SYMBOLS.get(name, name)
-
-
 def _curve_label(group: Group) -> str:
     label = paper_name(group.first.method.label)
     failed = f" ({len(group.failures)} of {len(group.runs)} failed)" * bool(group.failures)
     return type(label)(label + failed)
 
 
-def _title(groups: Sequence[Group], panel: Panel) -> str:
+def _title(groups: Sequence[Group]) -> str:
     """What all of the runs have in common, as in `rpg-pd on chain, after 1,000 steps`."""
     runs = [group.first for group in groups]
-    methods = {run.job.config.method.name for run in runs}
+    methods, steps = {run.job.config.method.name for run in runs}, {run.job.steps for run in runs}
     models = {run.model.group for run in runs}
-    if len(models) > 1:
-        models = {paper_name(name).partition(" (")[0] for name in models}
-    steps = {run.job.steps for run in runs}
-    common = [paper_name(*each) for each in (methods, models) if len(each) == 1]
-    ending = [f"after {counted(min(steps), 'step')}"] if len(steps) == 1 else []
-    return ", ".join(
-        filter(None, [" on ".join(common), *ending * (panel.metric.name not in TO_ACCURACY)])
-    )
+    models = {split_spec(name)[0] for name in models} if len(models) > 1 else models
+    subject = " on ".join(paper_name(*each) for each in (methods, models) if len(each) == 1)
+    ending = f"after {counted(min(steps), 'step')}" if len(steps) == 1 else ""
+    return ", ".join(filter(None, [subject, ending]))
 
 
 def _series(

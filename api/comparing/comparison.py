@@ -83,6 +83,7 @@ class Comparison(Runs):
             "accuracy": accuracies.pop() if len(accuracies) == 1 else None,
             "models": [described(model) | {"name": name} for name, model in models.items()],
             "summary": [group.summary for group in self.groups()],
+            "slopes": self.fitted,
             "runs": map(self.run_record, self.finished()),
         }
 
@@ -94,6 +95,7 @@ class Comparison(Runs):
             by_model[group.first.model.group].append(group)
         sections = []
         for model, members in by_model.items():
+            labels = {"method": [group.first.method.label for group in members]}
             best = wording.best_of(members)[0]
             text = f"On {model}, {wording.after_steps(members)}, "
             if best.failures:
@@ -101,9 +103,7 @@ class Comparison(Runs):
             else:
                 which = "the smallest late error," if len(members) > 1 else "a late error of"
                 text += f"{best.first.method.label} has {which} {wording.error_text(best)}."
-            sections.append(
-                Section(text, wording.summary_table(members, ["method"], metrics), model)
-            )
+            sections.append(Section(text, wording.summary_table(members, labels, metrics), model))
             if remarks := [remark for group in members for remark in wording.remarks(group)]:
                 sections.append(Section(" ".join(remarks), topic=model))
         return [*sections, wording.legend(groups)]

@@ -20,7 +20,7 @@ from rlx.export.chart import Chart
 from rlx.export.figure_options import FigureOptions, adjusted, power_laws
 from rlx.export.metric_charts import check_against, panels
 from rlx.export.rows import row_records
-from rlx.export.table import Columns, Tabular, end_to_end
+from rlx.export.table import Columns, Tabular
 from rlx.export.text import Readable, Section
 from rlx.jobs.axes import varying
 from rlx.jobs.job import Job, RunResult
@@ -43,6 +43,12 @@ _CLUSTER_SHARES = 16
 _SEED_AXES = (SEED.name, f"model_{SEED.name}")
 
 
+def as_columns(lines: Sequence[Mapping[str, Any]]) -> Columns:
+    """A table from its lines, with None where a line lacks a column of another."""
+    names = dict.fromkeys(name for line in lines for name in line)
+    return Columns({name: [line.get(name) for line in lines] for name in names})
+
+
 class Runs(Tabular, Readable):
     """Runs of methods on models. `Sweep` keeps each run's last row, and `Comparison` its curve."""
 
@@ -62,6 +68,8 @@ class Runs(Tabular, Readable):
         self.outcomes: dict[int, RunResult] = {}
         """The result of each finished run, by its index in `runs`."""
         self.done = np.zeros(len(self.runs), dtype=bool)
+        self.fitted: Sequence[Values] = ()
+        """The lines of `slopes` that a command has asked for, which its JSON holds too."""
 
     @classmethod
     def of(
@@ -91,7 +99,7 @@ class Runs(Tabular, Readable):
 
     def summary(self) -> Columns:
         """A line for each group of runs that differ only by a seed, with its means at the end."""
-        return Columns(end_to_end([{k: [v] for k, v in x.summary.items()} for x in self.groups()]))
+        return as_columns([group.summary for group in self.groups()])
 
     def charts(self, *metrics: str, against: str = "steps") -> list[Chart]:
         """A chart of each metric, by default the error, for `rlx.figure` or `rlx.save_figure`.
@@ -130,7 +138,7 @@ class Runs(Tabular, Readable):
             for chart in self.charts(*metrics, against=against)
             for series, fit in power_laws(adjusted(chart, shaping))
         ]
-        return Columns(end_to_end([{k: [v] for k, v in line.items()} for line in lines]))
+        return as_columns(lines)
 
     def fill(
         self, jobs: int = 1, scheduler: str | None = None, most: int = 256, apart: bool = False

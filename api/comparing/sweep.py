@@ -9,7 +9,7 @@ import numpy as np
 from rlx.comparing import wording
 from rlx.comparing.charts import SCORES
 from rlx.comparing.plan import GridOptions, plan
-from rlx.comparing.runs import Runs
+from rlx.comparing.runs import Runs, as_columns
 from rlx.export.rows import row_table
 from rlx.export.table import Table, end_to_end
 from rlx.export.text import Section, cell_text
@@ -50,53 +50,45 @@ class Sweep(Runs):
 
     def table(self) -> Table:
         """A line for each finished run: its parameters, then its last row."""
-        parts, finished = self._last_rows(), self.finished()
+        finished = self.finished()
+        parameters = as_columns([self._parameters(i) for i in finished])
         failures = [self.failure_of(i) for i in finished]
         return {
-            **end_to_end([self._parameter_table(job, indices) for job, indices, _ in parts]),
-            **end_to_end([row_table(job.model, rows) for job, _, rows in parts]),
-            **{name: [getattr(self.outcomes[i], name) for i in finished] for name in SCORES},
+            **{name: list(map(wording.as_cell, column)) for name, column in parameters.items()},
+            **end_to_end([row_table(job.model, rows) for job, _, rows in self._last_rows()]),
+            **as_columns([self._scores(i) for i in finished]),
             **({"failure": failures} if any(failures) else {}),
         }
 
     def record(self) -> Mapping[str, Any]:
         runs = list(map(self.run_record, self.finished()))
-        return {"model": described(self.model), "complete": bool(self.done.all()), "runs": runs}
+        about = {"model": described(self.model), "complete": bool(self.done.all())}
+        return about | {"slopes": self.fitted, "runs": runs}
 
     def sections(self, metrics: Sequence[str] = ()) -> list[Section]:
         if not (groups := self.groups()):
             return [Section("No run has finished.")]
-        best, keys = (
-            wording.best_of(groups)[0],
-            list(dict.fromkeys(x for g in groups for x in g.place)),
-        )
-        where = ", ".join(
-            f"{name.removeprefix('given_')} = {cell_text(value)}"
-            for name, value in best.place.items()
-        )
+        shown = wording.best_of(groups, wording.MAX_LINES)
+        best = shown[0]
+        where = (f"{x.removeprefix('given_')} = {cell_text(v)}" for x, v in best.place.items())
         text = f"The late error {wording.after_steps(groups)} is {wording.error_text(best)}"
-        text += f" at its smallest, with {where}." if len(groups) > 1 else "."
+        text += f" at its smallest, with {', '.join(where)}." if len(groups) > 1 else "."
         text = "Every line has runs that failed." if best.failures else text
-        shown = groups
-        if len(groups) > wording.MAX_LINES:
-            shown = wording.best_of(groups, wording.MAX_LINES // 2)
-            text += (
-                f" These are the best {len(shown)} of {len(groups):,} lines; CSV and JSON have all."
-            )
-        table = wording.summary_table(shown, keys, metrics)
-        # The values that follow from a formula, or from the preset, stand after the axes.
-        values = [group.runs[0][1].values for group in shown]
-        further = {
-            self.column_name(name): [each.get(name) for each in values]
-            for name in varying(values)
-            if self.column_name(name) not in (*keys, SEED.name)
-            and not all(
-                each.get(name) == each.get(name.removesuffix("_dual") * name.endswith("_dual"))
-                for each in values
-            )
-        }
-        table = {key.removeprefix("given_"): table.pop(key) for key in keys} | further | table
-        return [Section(text, table, "Sweep"), wording.legend(groups)]
+        if len(shown) < len(groups):
+            text += f" These are the best {len(shown)} of {len(groups):,} lines; CSV has all."
+        else:
+            shown = groups
+        # After the axes stand the values that differ because of a formula or the preset.
+        values = [wording.main_values(group.runs[0][1].values) for group in shown]
+        differing = set(varying(values)) - {SEED.name}
+        keys = as_columns(
+            [
+                {name.removeprefix("given_"): value for name, value in group.place.items()}
+                | {name: value for name, value in own.items() if name in differing}
+                for group, own in zip(shown, values, strict=True)
+            ]
+        )
+        return [Section(text, wording.summary_table(shown, keys, metrics)), wording.legend(groups)]
 
     def _last_rows(self) -> list[tuple[Job, list[int], Rows]]:
         return [
@@ -105,23 +97,12 @@ class Sweep(Runs):
         ]
 
     def _parameters(self, index: int) -> Values:
+        """A run's axes, then all of its parameters."""
         values = self.outcomes[index].values
         return self.place(self.runs[index]) | {self.column_name(x): values[x] for x in values}
 
     def _scores(self, index: int) -> Values:
         return {name: getattr(self.outcomes[index], name) for name in SCORES}
-
-    def _parameter_table(self, job: Job, indices: list[int]) -> Table:
-        """The axes that are no parameter of the method, then all of its parameters."""
-        places = [self.place(self.runs[i]) for i in indices]
-        columns = {name: [place[name] for place in places] for name in places[0]}
-        for each in job.config.parameters:
-            if each is not SEED or job.config.uses_seed or SEED.name in columns or self.seeds > 1:
-                columns.pop(name := self.column_name(each.name), None)
-                values = (self.outcomes[i].values.get(each.name) for i in indices)
-                plain = int | float | str | None
-                columns[name] = [v if isinstance(v, plain) else each.text(v) for v in values]
-        return columns
 
 
 def sweep(

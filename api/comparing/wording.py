@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from rlx.comparing.group import Group
+from rlx.export.table import Table
 from rlx.export.text import ROUNDING, Numeral, Section, counted, number, percent
-from rlx.solvers.support.parameters import Values
+from rlx.solvers.support.parameters import Values, exact_text
 
-MAX_LINES = 40
+MAX_LINES = 32
 """A longer table shows only its best lines, since files hold all of them."""
 
 _DEFAULT_METRICS = ("value_gap", "violation")
 
 
-def summary_table(groups: Sequence[Group], keys: Sequence[str], metrics: Sequence[str]) -> Values:
-    """A line for each group: the summary's `keys`, its errors, and its work to the accuracy."""
+def summary_table(groups: Sequence[Group], keys: Table, metrics: Sequence[str]) -> Values:
+    """A line for each group: the columns `keys`, its errors, and its work to the accuracy."""
     lines = [group.summary for group in groups]
-    table: Values = {key: [_key_cell(line.get(key)) for line in lines] for key in keys}
+    table: Values = {name: list(map(as_cell, column)) for name, column in keys.items()}
     if any(line["failed"] for line in lines):
         table["failed"] = [line["failed"] for line in lines]
     has_budgets = any(group.first.job.model.constraints for group in groups)
@@ -35,7 +36,14 @@ def summary_table(groups: Sequence[Group], keys: Sequence[str], metrics: Sequenc
 
 def best_of(groups: Sequence[Group], count: int = 1) -> list[Group]:
     """The groups with the smallest late error, the best first. Those that failed come last."""
-    return sorted(groups, key=lambda group: (bool(group.failures), _late_error(group)))[:count]
+
+    def rank(group: Group) -> float:
+        errors = [result.late_error for _, result in group.runs]
+        if group.failures:
+            return math.inf
+        return errors[0] if len(errors) == 1 else float(group.summary["late_error"])
+
+    return sorted(groups, key=rank)[:count]
 
 
 def error_text(group: Group) -> str:
@@ -67,34 +75,36 @@ def legend(groups: Sequence[Group]) -> Section:
 def remarks(group: Group) -> list[str]:
     """The values that the preset chose, so that they can be given back, and why runs failed."""
     label, chosen = group.first.method.label, set()
-    for run, result in group.runs:
-        values = result.values
-        # An η_λ or τ_λ that only follows η or τ is left out.
-        chosen |= {
-            ",".join(
-                f"{each.name}={each.text(values[each.name])}"
-                for each in run.job.config.method.parameters
-                if not result.failure
-                and each.name not in run.given
-                and not (
-                    each.name.endswith("_dual") and values[each.name] == values.get(each.name[:-5])
-                )
-            )
-        } - {""}
-    found = []
-    if chosen:
-        texts = chosen.pop() if len(chosen) == 1 else "values for each model, listed in the JSON"
-        found.append(f"{label} ran with {texts}.")
-    return found + [f"{label}: {cause.splitlines()[0]}" for cause in group.failures[:1]]
+    for run, result in (each for each in group.runs if not each[1].failure):
+        values, declared = main_values(result.values), run.job.config.method.parameters
+        left_open = [x for x in declared if x.name in values and x.name not in run.given]
+        chosen.add(",".join(f"{x.name}={x.text(values[x.name])}" for x in left_open))
+    texts = "values for each model, listed in the JSON" if len(chosen) > 1 else "".join(chosen)
+    causes = [f"{label}: {cause.splitlines()[0]}" for cause in group.failures[:1]]
+    return [f"{label} ran with {texts}.", *causes] if texts else causes
 
 
-def _late_error(group: Group) -> float:
-    error: float = group.summary["late_error"]
-    return math.inf if math.isnan(error) else error
+def slope_sections(slopes: Sequence[Values], reference: str | None) -> list[Section]:
+    """A sentence for each line of `Runs.slopes`."""
+    sections, several_charts = [], len({line["chart"] for line in slopes}) > 1
+    for line in slopes:
+        slope, low, high = (number(line[name], 3) for name in ("slope", "low", "high"))
+        which = filter(None, [line["y"], line["curve"], line["chart"] * several_charts])
+        text = f"{', '.join(which)}: the log-log slope against {line['x']} is {slope}"
+        text += f" (95% interval {low} to {high})" if math.isfinite(line["low"]) else ""
+        sections.append(Section(text + (f", beside {reference}." if reference else ".")))
+    return sections or [Section("No curve has two points above 0, so there is no slope to fit.")]
 
 
-def _key_cell(value: Any) -> Any:
-    return f"[{', '.join(map(number, value))}]" if isinstance(value, tuple) else value
+def main_values(values: Values) -> Values:
+    """Without an η_λ or τ_λ that only follows η or τ."""
+    followers = {f"{name}_dual" for name, x in values.items() if values.get(f"{name}_dual") == x}
+    return {name: value for name, value in values.items() if name not in followers}
+
+
+def as_cell(value: Any) -> Any:
+    """A value for each constraint becomes a text such as `[0.1,0.2]`."""
+    return f"[{','.join(map(exact_text, value))}]" if isinstance(value, tuple) else value
 
 
 def _with_interval(line: Values, name: str, is_relative: bool) -> Numeral:

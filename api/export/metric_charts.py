@@ -130,7 +130,8 @@ class Panel(NamedTuple):
     @property
     def axis_label(self) -> str:
         """The metric in words, with its symbol."""
-        return f"{self.title} {self.metric.symbol}".strip()
+        symbol = self.metric.symbol
+        return f"{self.title}{', ' if ' ' in symbol else ' '}{symbol}".strip()
 
     @property
     def title(self) -> str:

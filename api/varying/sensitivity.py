@@ -190,23 +190,22 @@ class Sensitivity(PointResults):
 
     def _range_of_present(self, name: str, present: Point) -> str:
         """Between which values the present policy stays optimal, in a sentence."""
-        values = [each.params[name] for each in self.along(name)]
-        if not self._has_all_switches(name) or all(
-            x.params != present.params for x in self.along(name)
-        ):
+        points = self.along(name)
+        if not self._has_all_switches(name) or all(x.params != present.params for x in points):
             return ""
-        below = len(self._switches(name, up_to=present.params[name]))
         # A whole number's switch is at the first value that has the new policy.
         step = int(isinstance(self.declared[name], Whole))
-        ends = [values[0], *(each.at for each in self._switches(name)), values[-1] + step]
-        low, high = (
-            shown(ends[below], _SWITCH_DIGITS),
-            shown(ends[below + 1] - step, _SWITCH_DIGITS),
-        )
-        span = f"only at {low}" if low == high else f"from {low} to {high}"
-        if self.model.constraints and any(each.multipliers.any() for each in self.along(name)):
-            return f"The policy keeps its actions {span}, and only their probabilities change."
-        return f"The present policy stays optimal {span}."
+        switches = [each.at for each in self._switches(name)]
+        below = len(self._switches(name, up_to=present.params[name]))
+        low = [points[0].params[name], *switches][below]
+        high = [*switches, points[-1].params[name] + step][below] - step
+        ends = shown(low, _SWITCH_DIGITS), shown(high, _SWITCH_DIGITS)
+        span = f"only at {ends[0]}" if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
+        if any(each.multipliers.any() for each in points):
+            return f"The policy keeps its actions {span}, though their probabilities may change."
+        # It may still lose in a state that it did not visit at the present value.
+        loses = any(each.regret != 0 for each in points if low < each.params[name] <= high)
+        return "" if loses else f"The present policy stays optimal {span}."
 
     def _point_table(self, name: str) -> Values:
         points = self.along(name)

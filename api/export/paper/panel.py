@@ -84,6 +84,11 @@ def _draw_series(
     # A line that goes under the floor leaves the panel there.
     x, y = _drawable(series.x, chart.log_x), _drawable(np.maximum(series.y, floor / 2), chart.log_y)
     shown, whole = np.isfinite(x) & np.isfinite(y), x
+    if chart.x_limits and series.style != "tornado":  # What is left out must not set the y axis.
+        low, high = chart.x_limits
+        shown &= (x >= (-np.inf if low is None else low)) & (
+            x <= (np.inf if high is None else high)
+        )
     x, y = np.where(shown, x, np.nan), np.where(shown, y, np.nan)
     colour = _GREY if series.style == "guide" else _COLOURS[slot % len(_COLOURS)]
     joined = series.style in ("line", "marked") and shown.sum() > 1
@@ -148,7 +153,9 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
             low, high = axis.get_view_interval()
             if high < 30 * low:
                 axis.set_major_locator(
-                    LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5)
+                    LogLocator(subs=(1, 2, 5))
+                    if high > 5 * low
+                    else MaxNLocator(5, steps=(1, 2, 5, 10))
                 )
                 axis.set_minor_locator(NullLocator())
                 axis.set_major_formatter(lambda value, _: f"{value:g}")
