@@ -8,7 +8,7 @@ from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import add_output_options, check_destinations, emit, print_message
 from rlx.export.text import HINT, Section
 from rlx.solvers.problem.constraint import BUDGET
-from rlx.solvers.reference.frontier import MOST_PAIRS_EXACT, TOLERANCE
+from rlx.solvers.reference.frontier import TOLERANCE
 from rlx.solvers.support.errors import InputError
 from rlx.solving.frontier import MOST_CORNERS_SHOWN, frontier
 
@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exact",
         action="store_true",
-        help=f"find every corner; above {MOST_PAIRS_EXACT:,} pairs the default is enough of them "
+        help="find every corner; by default a large model gets only enough of them "
         f"to be within {TOLERANCE:g} of the value",
     )
     parser.add_argument("--at", metavar="BUDGET", help="also solve at this budget")

@@ -116,7 +116,7 @@ def test_an_uncertified_answer_is_exit_4(command, monkeypatch, name):
 
 
 def test_a_large_frontier_says_its_error(command, answer, monkeypatch):
-    monkeypatch.setattr("rlx.solvers.reference.frontier.MOST_PAIRS_EXACT", 100)
+    monkeypatch.setattr("rlx.solvers.reference.frontier.WORK_FOR_ALL_CORNERS", 0)
     line = "frontier tree:depth=8"
     rough, exact = answer(line), answer(f"{line} --exact")
     assert exact["error"] == 0 < rough["error"] and len(rough["points"]) < len(exact["points"])
