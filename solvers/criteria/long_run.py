@@ -14,11 +14,15 @@ from functools import cached_property
 import numpy as np
 
 from rlx.solvers.linear.decimals import DecimalSystem
+from rlx.solvers.linear.dense import MOST_RETURNS
 from rlx.solvers.linear.system import System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.planning.unichain import NEARLY_ONE, RAREST_ANCHOR
+from rlx.solvers.planning.unichain import RAREST_ANCHOR
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.segments import Segments
+
+_DISCOUNT = 1 - 2 / MOST_RETURNS
+"""For a first guess at the anchors: the highest discount at which plain elimination will do."""
 
 
 class LongRun:
@@ -44,7 +48,7 @@ class LongRun:
         # With a rarely visited anchor, the bias would be the small difference of huge sums.
         often = np.ones((*policy.shape[:-1], dynamics.state_count))
         if self._classes.widest > 1:
-            often = system(NEARLY_ONE, np.broadcast_to(classes < 0, often.shape)).solve(often, True)
+            often = system(_DISCOUNT, np.broadcast_to(classes < 0, often.shape)).solve(often, True)
         between = self._anchor_at(often)
         if (rare := between.max(axis=-1, keepdims=True) > RAREST_ANCHOR).any():
             between = self._anchor_at(np.where(rare, between, often))

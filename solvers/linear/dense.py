@@ -78,7 +78,8 @@ class DenseSolver:
 
 def diagonal(matrices: Floats) -> Floats:
     """A view of each matrix's diagonal that can be written to."""
-    view: Floats = np.einsum("...ii->...i", matrices)
+    view = matrices.diagonal(0, -2, -1)
+    view.flags.writeable = True
     return view
 
 
@@ -109,9 +110,8 @@ def accurate_inverse(matrix: Floats, most_returns: float = MOST_RETURNS) -> Floa
         regular = np.linalg.slogdet(plain.mT).sign != 0
         inverted[regular] = inverse(plain[regular])
     returns = diagonal(plain) * diagonal(inverted)
-    accurate = (returns > 0.5) & (returns <= most_returns)
-    if not accurate.all():
-        poor = ~accurate.all(axis=-1)
+    if not (returns.min() > 0.5 and returns.max() <= most_returns):
+        poor = ~((returns > 0.5) & (returns <= most_returns)).all(axis=-1)
         if matrix.shape[-1] <= _LARGEST_UNSPLIT:
             inverted[poor] = _inverse_by_states(matrix[poor])
         else:

@@ -26,6 +26,8 @@ CYCLE = 150
 """Products between checks of BiCGSTAB's progress."""
 FEWEST_DIGITS = 2.5
 """What even a good prediction leaves to be gained."""
+_SETUP_PRODUCTS = 6
+"""A prediction and the final check cost about as much as this many products."""
 MOST_BASIS_NUMBERS = 40_000_000
 """GMRES keeps 320 MB at most."""
 _MOST_STEPS_WITHOUT_DIRECT = 1e9
@@ -68,8 +70,9 @@ class IterativeSystem:
     def __init__(self, plan: IterativeSolver, matrix: Floats, warm: Warm) -> None:
         self._plan = plan
         self._matrix = matrix
-        self.warm = warm or (extrapolation.empty(plan.graph.size),) * 2
-        """The histories of the values and of the visits."""
+        size = plan.graph.size
+        self.warm = warm or (extrapolation.empty(size),) * 2 + (np.zeros((1, size)),)
+        """The histories of the values and of the visits, and the moves until the chain stops."""
         self._leak = matrix[: plan.graph.size]
         self._factors: System | None = None
         self._preconditioner: System | None = None
@@ -77,7 +80,9 @@ class IterativeSystem:
         """How many digits are cheaper to gain by iterating than by factorising."""
         if plan.separable and plan.direct:
             # As on a diffusion, the products for a digit go with the square root of the horizon.
-            self._digits = (plan.direct.products - 6) * math.sqrt(self._leak.mean()) / 1.5
+            # From a cold start, the proof that the chain stops soon would cost a further solve.
+            leak = self._leak.mean() if warm or self._leak.min() * MOST_STEPS >= 0.5 else 0.0
+            self._digits = (plan.direct.products - _SETUP_PRODUCTS) * math.sqrt(leak) / 1.5
 
     @cached_property
     def is_direct(self) -> bool:
@@ -91,9 +96,13 @@ class IterativeSystem:
             return True
         diagonal = self._operator.diagonal
         equations = ValueEquations(self._operator, diagonal)
-        equations.goal = diagonal.min() / 4
-        moves = self._accelerate(equations, np.zeros_like(diagonal))
-        return moves is not None and bounds_steps(moves, equations.times(moves) / diagonal, most)
+        if bounds_steps(last := self.warm[2][0], equations.times(last) / diagonal, most):
+            return True
+        equations.goal = diagonal.min() / (4 * len(diagonal) ** 0.5)  # BiCGSTAB sees a 2-norm.
+        if (moves := self._accelerate(equations, np.zeros_like(diagonal))) is None:
+            moves = self._factorised().solve(diagonal, False)
+        self._keep(2, moves[None])
+        return bounds_steps(moves, equations.times(moves) / diagonal, most)
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         if self._digits < FEWEST_DIGITS:
@@ -111,8 +120,11 @@ class IterativeSystem:
         if x is None:
             x = self._factorised().solve(rhs, transposed)
         past = extrapolation.extended(past, x)
-        self.warm = (self.warm[0], past) if transposed else (past, self.warm[1])
+        self._keep(int(transposed), past)
         return x * scale
+
+    def _keep(self, index: int, history: Floats) -> None:
+        self.warm = (*self.warm[:index], history, *self.warm[index + 1 :])
 
     def _equations(self, rhs: Floats, transposed: bool) -> Equations:
         kind = VisitEquations if transposed else ValueEquations

@@ -110,9 +110,11 @@ class DenseTransitions:
         by_row = policy if self._row is None else sum_by(self._row, policy, math.prod(self._shape))
         choices = by_row.ravel().reshape(policy.shape[:-1] + self._shape)
         moves = np.vecmat(choices, self._discounted(gamma)[0])
-        if cut is None and (1 - gamma) * MOST_STEPS >= 1:
+        if cut is not None:
+            moves *= ~cut[..., None]
+        if (1 - gamma) * MOST_STEPS >= 1:
             return dense_system(np.subtract(self._identity, moves, moves))
-        moves *= -1.0 if cut is None else cut[..., None] - 1.0
+        np.negative(moves, out=moves)
         diagonal(moves)[...] = self._leaks.of(policy, gamma, cut)[1]
         return DenseSystem(moves, accurate_inverse)
 
