@@ -21,6 +21,7 @@ class CurveView(ExactView):
     CurveView .curve { layout: horizontal; height: 1fr; }
     CurveView #points { width: 32; height: 100%; }
     CurveView #policy { height: 9; width: 100%; }
+    CurveView.narrow #points { display: none; }
     CurveView.wide > .panes { layout: horizontal; }
     CurveView.wide .curve { layout: vertical; width: 2fr; height: 100%; }
     CurveView.wide #points { width: 100%; height: 35%; }

@@ -68,7 +68,7 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
     numbered = _draw_cells(area, painter, section, states, steps, summary, viewport)
     for row, column, tile in section.stateless_tiles(columns, rows, states):
         cell = MapCell(-1, -1, np.nan, np.nan, "", tile, section.legend[tile], True, False)
-        painter.draw(area.part(column * width, row * height, painter.width, height), cell, False)
+        painter.draw(area, column * width, row * height, cell, False)
     for y, name in enumerate(names):
         body.part(0, y * height + (painter.height - 1) // 2, gutter - 1).write_right(0, name, MUTED)
     if ticked:
@@ -106,7 +106,7 @@ def _draw_cells(
         selected = state == picture.state and step == picture.step
         meaning = section.legend.get(tile, "")
         cell = MapCell(state, action, chance, level, text, tile, meaning, is_tile_only, selected)
-        painter.draw(area.part(x, y, painter.width, height), cell, height > painter.height)
+        painter.draw(area, x, y, cell, height > painter.height)
         for below in range(height * wall):
             area.put(x + width - 1, y + below, "┃", STRONG)
         own_step = step if section.shows_steps else None

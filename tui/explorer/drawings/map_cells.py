@@ -1,7 +1,7 @@
 """One cell of a map. The larger it is, the more it says; its shade colours it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rich.style import Style
@@ -58,6 +58,7 @@ class CellPainter:
     """These two leave out the gap between cells."""
     colours: int
     tile_width: int
+    _looks: dict[tuple[object, ...], list[tuple[str, Style]]] = field(default_factory=dict)
 
     @property
     def is_filled(self) -> bool:
@@ -74,7 +75,25 @@ class CellPainter:
         """Whether cells have their state's number, which a known map's axes do not give."""
         return self.height > 2 and self.picture.model.layout is not None
 
-    def draw(self, canvas: Canvas, cell: MapCell, gap_below: bool) -> None:
+    def draw(self, area: Canvas, x: int, y: int, cell: MapCell, gap_below: bool) -> None:
+        """A large map has many cells of one row that look alike, so each look is made only once."""
+        if self.height > 1:
+            self._paint(area.part(x, y, self.width, self.height + gap_below), cell, gap_below)
+            return
+        sureness = cell.chance > 0.5, cell.chance >= CERTAIN
+        shading = bar(cell.level), shade(cell.level, self.colours), cell.amount
+        look = cell.action, sureness, shading, cell.tile, cell.is_tile_only, cell.is_selected
+        if look not in self._looks:
+            self._paint(canvas := Canvas(self.width, 1), cell, gap_below)
+            # A blank needs only its background, which takes fewer bytes to send.
+            self._looks[look] = [
+                (glyph, style.background_style if glyph == " " and style.bgcolor else style)
+                for glyph, style in zip(*canvas.rows()[0], strict=True)
+            ]
+        for offset, (glyph, style) in enumerate(self._looks[look]):
+            area.put(x + offset, y, glyph, style)
+
+    def _paint(self, canvas: Canvas, cell: MapCell, gap_below: bool) -> None:
         fill = self._fill(cell)
         lines = self._lines(cell, fill)
         top = max(self.has_labels, (self.height - len(lines) + 1) // 2)

@@ -140,6 +140,7 @@ class EpisodeView(ExactView):
     EpisodeView .charts { width: 2fr; }
     EpisodeView #policy { width: 3fr; height: 100%; }
     EpisodeView #steps { display: none; height: 45%; }
+    EpisodeView.narrow #policy { display: none; }
     EpisodeView.wide #steps { display: block; }
     """
 

@@ -75,6 +75,7 @@ class ModelView(View):
     ModelView #policy { width: 1fr; height: 100%; }
     ModelView #signals { height: 1fr; }
     ModelView #states { display: none; height: 2fr; }
+    ModelView.narrow .lists { display: none; }
     ModelView.wide #states { display: block; }
     ModelView.wide .lists { width: 44; }
     """
