@@ -10,7 +10,7 @@ from rlx.drawing.shading import NONE, VALUE, amount_text, signal_shades
 from rlx.drawing.signal_notes import drawn_signals
 from rlx.drawing.signals import pattern_of, signal_at
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.parts import SHADE, draw_bar, write_centred
+from rlx.tui.explorer.drawings.parts import SHADE, draw_bar
 from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
 
@@ -85,8 +85,8 @@ def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int)
         y += above
         canvas.part(0, y, margin - 1).write(0, 0, row.heading, MUTED)
         for place, text in enumerate(row.texts):
-            cell = canvas.part(margin + place * width, y, width)
-            write_centred(cell, 0, text, MUTED if row.levels is None else PLAIN)
+            x = margin + place * width + max(0, width - len(text)) // 2
+            canvas.part(x, y, width).write(0, 0, text, MUTED if row.levels is None else PLAIN)
         y += 1
 
 

@@ -77,7 +77,8 @@ class AnswerView(ExactView):
     AnswerView.wide #policy { display: block; }
     AnswerView.wide #states { width: 44; }
     AnswerView.wide #actions { width: 48; }
-    AnswerView.narrow #actions, AnswerView.details #actions, AnswerView.details .policies { display: none; }
+    AnswerView.narrow #actions { display: none; }
+    AnswerView.details #actions, AnswerView.details .policies { display: none; }
     AnswerView.details .words { height: 100%; }
     """
 

@@ -41,7 +41,7 @@ _PLAYING = (
     _POLICY,
     replace(EPISODES, default=2000),
     replace(TIME_LIMIT, symbol="steps at most"),
-    replace(SEED, name="the episodes' seed", symbol="seed"),
+    replace(SEED, name="episode seed", symbol=""),
 )
 """A change of one of these plays the episodes again."""
 _MOST_SIGNAL_ROWS = 4
