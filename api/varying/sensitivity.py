@@ -25,8 +25,8 @@ MAX_SWITCHES = 500
 
 _MAX_LINES = 12
 """A longer table is shortened for people, since files hold all of it."""
-_SWITCH_DIGITS = 6
-"""As many as `PRECISION` supports."""
+_SWITCH_DIGITS = 10
+"""Enough for a narrow range. A switch is already rounded to the digits that are known."""
 _OVERSPENT = Numeral("breaks a budget")
 
 
@@ -195,7 +195,7 @@ class Sensitivity(PointResults):
             return ""
         # A whole number's switch is at the first value that has the new policy.
         step = int(isinstance(self.declared[name], Whole))
-        switches = [each.at for each in self._switches(name)]
+        switches = [each.rounded for each in self._switches(name)]
         below = len(self._switches(name, up_to=present.params[name]))
         low = [points[0].params[name], *switches][below]
         high = [*switches, points[-1].params[name] + step][below] - step
@@ -227,7 +227,7 @@ class Sensitivity(PointResults):
             if not self._has_all_switches(name):
                 text += f" up to {shown(switches[-1].at)}, where the search stopped"
             table: Values = {
-                name: [shown(each.at, _SWITCH_DIGITS) for each in listed],
+                name: [shown(each.rounded, _SWITCH_DIGITS) for each in listed],
                 "optimum": [each.value for each in listed],
                 "in state": [each.changes[0].place(len(each.states) - 1) for each in listed],
                 "below": [each.changes[0].below for each in listed],
@@ -238,7 +238,7 @@ class Sensitivity(PointResults):
             )
         for each in (each for each in self._switches(name) if not each.states):
             _, _, below, above = each.changes[0]
-            at = shown(each.at, _SWITCH_DIGITS)
+            at = shown(each.rounded, _SWITCH_DIGITS)
             yield Section(f"At {name} = {at}, the status changes from {below} to {above}.")
 
     def _curve(self, name: str) -> Chart:

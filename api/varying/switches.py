@@ -55,6 +55,12 @@ class Switch(NamedTuple):
     value: float
     """The optimum there."""
 
+    @property
+    def rounded(self) -> float:
+        """The number with the fewest digits among those where the switch may lie."""
+        candidates = (float(f"{self.at:.{digits}g}") for digits in range(1, 18))
+        return next(each for each in (0.0, *candidates) if abs(each - self.at) <= self.within)
+
 
 def switches_between(
     low: Solved | Unsolved,
@@ -91,8 +97,7 @@ def switches_between(
             for ends, part in (((middle, high), width - offset), ((low, middle), offset)):
                 brackets.append((*ends, slow_steps + 1 if part > 0.51 * width else 0, known))
             continue
-        at = _shortest_number(x, x + width) if share == 0.5 else x + share * width
-        at, within = (x + width, 0.0) if is_whole else (at, tolerance)
+        at, within = (x + width, 0.0) if is_whole else (x + share * width, tolerance)
         if isinstance(low, Solved) and isinstance(high, Solved):
             labels = list(dict.fromkeys(state_columns(low.model, states)["state"].tolist()))
             value = low.value + (at - x) / width * (high.value - low.value)
@@ -191,9 +196,3 @@ def _actions_suffice(other: Solved, here: Solved) -> bool:
         return False
     size = np.append(1.0, here.best.multipliers) @ model.absolute_rows @ here.best.draw.occupancy
     return bool(loss <= ROUNDING * size)
-
-
-def _shortest_number(low: float, high: float) -> float:
-    """The number with the fewest digits from `low` to `high`."""
-    candidates = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
-    return next(each for each in (0.0, *candidates) if low <= each <= high)
