@@ -1,6 +1,6 @@
-"""Keeps the starting pages true: `uv run python scripts/refresh_pages.py`.
+"""Keeps the manual true: `uv run python scripts/refresh_pages.py [PAGE...]`.
 
-It runs each page's examples, puts what each command prints under that command, and copies the
+It runs each page's examples, renews the output that the page shows under a command, and copies the
 figures that they draw. A picture under a comment such as `<!-- keys: n*12 3 -->` is taken again
 from the real explorer, after those keys.
 """
@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 from driving import drive, press, typed  # noqa: E402
-from manual import STARTING_PAGES, with_real_output  # noqa: E402
+from manual import PAGES, with_real_output  # noqa: E402
 
 from rlx.tui.app import ExplorerApp  # noqa: E402
 
@@ -41,7 +41,7 @@ def screenshot(keys):
 
 if __name__ == "__main__":
     os.environ.pop("NO_COLOR", None)
-    for page in STARTING_PAGES:
+    for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         with TemporaryDirectory() as folder, chdir(folder):
             os.environ.update(TERM="xterm-256color", XDG_STATE_HOME=folder)
             page.write_text(with_real_output(page.read_text(), Path(folder)))
@@ -49,5 +49,5 @@ if __name__ == "__main__":
                 keys, target = picture[1], page.parent / picture[2]
                 if keys is not None:
                     screenshot(keys).save(target, optimize=True)
-                elif Path(target.name).exists():
+                elif page.name.startswith("start-") and Path(target.name).exists():
                     shutil.copy(target.name, target)

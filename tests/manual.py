@@ -7,14 +7,13 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-STARTING_PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("start-*.md"))]
-"""These show what their commands print."""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^(```(\w+)(?: title="(.+?)")?\n)(.*?)^```', re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 
 
 def with_real_output(page, folder):
-    """Run a page's examples in order, and put what each command prints under that command.
+    """Run a page's examples in order, and renew the output wherever the page shows some.
 
     A block with a title is a file, a `console` block holds commands, and a `python` block is run.
     """
@@ -35,10 +34,12 @@ def with_real_output(page, folder):
         elif language == "python":
             output([sys.executable, "-"], body)
         elif language == "console":
-            lines = re.findall(r"^\$ ((?:.*\\\n)*.*)", body, re.MULTILINE)
-            body = "".join(
-                f"$ {it}\n{output(['bash', '-o', 'pipefail', '-c', it])}" for it in lines
-            )
+            lines = COMMAND.findall(body)
+            printed = [output(["bash", "-o", "pipefail", "-c", line]) for line in lines]
+            if COMMAND.sub("", body).strip():
+                if body.endswith("\n...\n"):  # Only the last output's first paragraph is shown.
+                    printed[-1] = printed[-1].partition("\n\n")[0] + "\n...\n"
+                body = "".join(f"$ {a}\n{b}" for a, b in zip(lines, printed, strict=True))
         return f"{opening}{body}```"
 
     return BLOCK.sub(refreshed, page)

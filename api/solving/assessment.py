@@ -133,7 +133,7 @@ class Assessment(PolicyResult, Readable):
         headline = f"Value: {value} ({wording.objective_total(model)}). {self.standing(digits)}"
         sections = [Section(headline, topic="Answer")]
         if model.constraints:
-            table = {**wording.budget_columns(self), "left": self.slack, "met": self.met}
+            table = {**wording.budget_columns(self), "unused": self.slack, "met": self.met}
             sections.append(Section("", table, "Budgets"))
         sections += [*wording.other_totals(self), *wording.endings(self, top, digits)]
         if self.optimum and top:

@@ -214,7 +214,7 @@ class Solution(PolicyResult, Readable):
         return wording.policy(self, top, details)
 
     def _budgets(self) -> Section:
-        table = {**wording.budget_columns(self), "left": self.slack, "price λ": self.multipliers}
+        table = {**wording.budget_columns(self), "unused": self.slack, "price λ": self.multipliers}
         meaning = (
             "A price is how much the value improves for each unit that its budget is loosened."
         )
@@ -393,7 +393,7 @@ class DeterministicSolution(Solution):
         return remarks
 
     def _budgets(self) -> Section:
-        return Section("", {**wording.budget_columns(self), "left": self.slack}, "Budgets")
+        return Section("", {**wording.budget_columns(self), "unused": self.slack}, "Budgets")
 
     def _checks(self) -> str:
         nodes = counted(self.point.nodes, "node")

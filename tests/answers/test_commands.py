@@ -1,7 +1,5 @@
 import csv
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,17 +125,6 @@ def test_a_large_frontier_says_its_error(command, answer, monkeypatch):
     assert (found - np.interp(at, budgets, values)).max() <= rough["error"]
     assert f"within {number(rough['error'], 2)}" in " ".join(command(line)[1].split())
     assert "within" in rlx.frontier("tree:depth=5", tolerance=0.1).chart().title
-
-
-def test_the_manual_shows_what_the_commands_print(command, tmp_path, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "100")
-    page = (Path(__file__).parents[2] / "docs" / "solving.md").read_text()
-    for name, text in re.findall(r'```csv title="(.+?)"\n(.*?)```', page, re.DOTALL):
-        (tmp_path / name).write_text(text)
-    shown = re.findall(r"\$ rlx (.*)\n([^$`][^`]*)```", page)
-    assert len(shown) >= 6
-    for line, printed in shown:
-        assert command(line)[1] == printed
 
 
 def test_solve_writes_a_report_that_names_its_command(command, tmp_path):

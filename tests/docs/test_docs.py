@@ -3,17 +3,15 @@
 import re
 
 import pytest
-from manual import BLOCK, PAGES, STARTING_PAGES, with_real_output
+from manual import BLOCK, PAGES, with_real_output
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path):
-    """`scripts/refresh_pages.py` brings the starting pages up to date."""
-    refreshed = with_real_output(page.read_text(), tmp_path)
-    if page in STARTING_PAGES:
-        assert page.read_text() == refreshed
+    """`scripts/refresh_pages.py` brings the pages up to date."""
+    assert page.read_text() == with_real_output(page.read_text(), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
