@@ -30,8 +30,11 @@ WORDS = {
     "Var Z": "best policy's score",
     "worst noise": "mean at the worst noise",
     "no expert": "queries instead",
-    "a and b": "needed in a and b",
-    "c": "needed in c",
+    "a and b": "settings (a) and (b)",
+    "c": "setting (c)",
+    "this run of c": "setting (c) as run here",
+    "probe in a": "probe in setting (a)",
+    "probe in c": "probe in setting (c)",
 }
 """What people are shown for those curves whose names in JSON and CSV do not explain themselves."""
 _BOUNDS = {"≤": "upper bound", "≥": "lower bound"}

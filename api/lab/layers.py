@@ -92,7 +92,10 @@ def layered_description(
         "Values": [Diagram([in_r(name, each.x_values()) for name, each in instances.items()])],
         "Hidden": [hidden],
         "Features": [TextTable(features, "<")],
-        "Data": [f"n = {repeats:,} samples of each si and action in each layer, and none of x."],
+        "Data": [
+            f"n = {repeats:,} samples of each si and action (N = {2 * k * repeats:,} a layer), "
+            "none of x."
+        ],
         "Task": [task],
     }
 

@@ -190,7 +190,7 @@ class Offline(Study):
     def description(self) -> Description:
         hidden = (
             f"Either r = 0 (world 0) or r = 1/{number(1 / self.r)} (world 1), so the start is "
-            "worth 0 or 1. In each layer, every policy's Q is linear in φ."
+            "worth 0 or 1. Every policy has these values, and a Q linear in φ."
         )
         task = "Estimate the value of the start, to within less than 1/2."
         if self.values["control"]:

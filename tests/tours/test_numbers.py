@@ -188,7 +188,7 @@ def policy_iteration(evaluate, improve, repeat, fewer):
         rounds.append(run.shown("values").by_state)
     assert (np.diff(rounds, axis=0) > -1e-9).all() and near(rounds[-1], rounds[-2])
     steps = (run.first_within(1e-9) for run in fewer.runs)
-    fewer.says("after 2 steps, and value iteration ■ after 6", *steps)
+    fewer.says("after 2 steps, and value iteration (■) after 6", *steps)
 
 
 def samples(no_model, tried, improve, cost):
@@ -323,10 +323,12 @@ def regularisation(sooner, further, tuned):
     fast, slow = sooner.runs
     assert fast.values["eta"] == slow.values["eta"] and fast.row["phi"] < slow.row["phi"]
     sooner.says("η = 0.05", fast.values["eta"])
-    sooner.says("τ = 1 ● than with τ = 0.3 ■", fast.values["tau"], slow.values["tau"])
+    sooner.says("τ = 1 (●) than with τ = 0.3 (■)", fast.values["tau"], slow.values["tau"])
     for run in further.runs:
         assert near(run.row["slack"], -run.values["tau"] * run.target.multipliers, 1e-2)
-    further.says("by 1.05, and the slower run ■ by 0.31", *(-x.row["slack"] for x in further.runs))
+    further.says(
+        "by 1.05, and the slower run (■) by 0.31", *(-x.row["slack"] for x in further.runs)
+    )
     assert abs(tuned.run.row["slack"]) < 1e-9 and tuned.run.values["tau_dual"] == 0
     tuned.says("0.3% below", tuned.run.shortfall)
 
@@ -338,7 +340,7 @@ def stability(edge, sweep):
     limit = step_limit(quick.model, quick.phase.settings)
     edge.says("τ = 0.3, friction wins below η = 0.119", quick.values["tau"], limit)
     etas = (run.values["eta"] for run in edge.runs)
-    edge.says("η = 0.06 ●, 0.11 ■ and 0.13 ▲", *etas)
+    edge.says("η = 0.06 (●), 0.11 (■) and 0.13 (▲)", *etas)
     growth = [one_step_growth(eta) for eta in (0.001, 0.002)]
     edge.holds("grows as η²", near(growth[1] / growth[0], 4, 0.05))
     sweep.says("an error of 9%", float(re.search(r"best is .* error (.*)%", sweep.screen)[1]) / 100)
@@ -468,7 +470,7 @@ def offline(promise, moves, worlds, features, twice, rewards, errors, test, hori
     layers, flips = horizon.lab.curve("Samples", "N_star")
     means = (lab.d / 2) ** (-layers / 2)
     test.holds("about 1/√N, so that takes about 1/r²", near(flips * means**2, 6.6, 0.05))
-    test.says("90% of the time takes 1,680", 0.9, test.lab.N_star)
+    test.says("1,680 flips to be right 90%", test.lab.N_star, 0.9)
     horizon.holds("halves r", near(means[1:], means[:-1] / 2) and lab.r in means)
     horizon.says("by 4", horizon.lab.growth("Samples", "N_star").mean())
     horizon.holds("(d/2)^H", near(flips / (lab.d / 2) ** layers, 6.6, 0.05))
@@ -528,6 +530,7 @@ def linear_q(unknowns, actions, moves, linear, example, clues, fading, online, b
         "half the gap", bars.heights.max() < half_gap and near(half_gap, design.lab.min_gap / 2)
     )
     (sizes, hard), (_, easy) = (cost.lab.curve("Cost", label) for label in ("a and b", "c"))
+    cost.says("about 8 million", cost.lab.rollout_queries)
     cost.says("d = H = 2,100", round(np.interp(0, np.log(hard / easy)[1:], sizes[1:]), -2))
 
 
@@ -545,8 +548,8 @@ def noise(rollouts, floor, fewer, smaller, kept):
     large, small = smaller.runs
     smaller.says("take 10 samples", *{run.values["samples"] for run in smaller.runs})
     kept.says("just 1 sample", *{run.values["samples"] for run in kept.runs})
-    smaller.says("η = 0.01 ■", small.values["eta"])
-    smaller.says("η = 0.1 ●", large.values["eta"])
+    smaller.says("η = 0.01 (■)", small.values["eta"])
+    smaller.says("η = 0.1 (●)", large.values["eta"])
     ratio = large.late("phi").mean() / small.late("phi").mean()
     for phrase in ("in proportion to η²", "about 10 times"):
         smaller.holds(phrase, 1 / 1.5 < ratio / 10 < 1.5)
@@ -623,7 +626,7 @@ def features(everything, nothing, root, fit, richer, finding):
     fit.says("misses 100%", fit.run.row["misfit"])
     one, some, each = (run.row["error"] for run in richer.runs)
     groups = int(richer.runs[1].timeline.config.features.name.partition("=")[2])
-    richer.says("25% with one group ●, 11% with 6 ■, and 0.8%", one, some, groups, each)
+    richer.says("25% with one group (●), 11% with 6 (■), and 0.8%", one, some, groups, each)
 
 
 def exploring(given, episodes, deeper, search):

@@ -6,7 +6,9 @@ from rich.cells import chop_cells
 
 from rlx.tui.kit.canvas import spans, wrapped
 
-_TIGHT_SPACE = re.compile(r" (?=[=≠+−/≤≥] |[●■▲◆┃])|(?<= [=≠+−/≤≥]) |(?<=[(⟨]\w,) |(?<=⟨v_\w,) ")
+_TIGHT_SPACE = re.compile(
+    r" (?=[=≠+−/≤≥&] |\(?[●■▲◆┃])|(?<= [=≠+−/≤≥&]) |(?<=[(⟨]\w,) |(?<=⟨v_\w,) "
+)
 """A space within a formula, or before a curve's marker."""
 _NO_BREAK = "\u00a0"
 

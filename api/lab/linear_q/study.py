@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import ClassVar
 
@@ -145,9 +146,10 @@ class LinearQ(Study):
         probes = tuple(
             simulated(n, self.depths, estimates[n]) for n in ("probe in a", "probe in c")
         )
+        measured_cost = simulated("this run of c", [DIMENSION], estimates["costs"])
         return [
             self.success_chart(estimates),
-            cost_chart(),
+            replace(cost_chart(), series=(*cost_chart().series, measured_cost)),
             chance_chart("Reading the last layer", probes, "horizon H", self.horizon),
         ]
 
@@ -188,8 +190,15 @@ class LinearQ(Study):
                 f"In layer {last}, every action {ending}",
             ],
             "Features": [f"φ{pair} = {weight}p·v_a, in every layer."],
-            "Values": [f"Q* = ⟨φ, v*⟩, which is linear. {gap}"],
+            "Values": [
+                f"Q* = ⟨φ, v*⟩, which is linear. {gap} In state a*, which "
+                "lacks that action, the largest ⟨φ, v*⟩ is best."
+            ],
             "Access": [access],
+            "Vectors": [
+                "Entry x of v_(32j + k) is ±1/√32. It is negative if j & x³ and k & x have an odd "
+                "number of ones in all, with x³ in GF(32)."
+            ],
             "Fading": [Bars(fading, "layer", chances)],
             "Example": self._example(),
         }
