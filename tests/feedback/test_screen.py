@@ -49,7 +49,7 @@ def test_the_inspector_shows_the_estimate_that_the_method_followed(feedback):
     step, found = timeline.step, inspection(timeline.phase, timeline.step)
     moved = timeline.run.model.problem.pairs.log_softmax(step.loop.state.log_policy + found.fit / 2)
     assert step.following.state.log_policy == pytest.approx(moved)
-    assert found.tried.sum() == step.following.experience.samples
+    assert found.tried.sum() == step.samples_after
 
 
 def test_under_a_horizon_the_inspector_moves_through_its_steps():

@@ -159,8 +159,9 @@ def _value_bounds(timeline: Timeline) -> _Block:
     names = ["value gap", *(f"{each.signal[:10]} over" for each in phase.model.constraints)]
     rows: list[list[Span]] = [
         [("Bounds", STRONG), *((h, MUTED) for h in ("now", "≤ from friction", "+ from stopping"))],
-        *([name, *map(readable, xs)] for name, *xs in zip(names, losses, *prices, strict=True)),
     ]
+    for name, *numbers in zip(names, losses, *prices, strict=True):
+        rows.append([name, *map(readable, numbers)])
     return lambda width: tabulated(rows, "<>")
 
 
