@@ -23,7 +23,7 @@ _OF_FEEDBACK = {each.name: each for told in FEEDBACKS.values() for each in (*tol
 
 
 def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
-    """A flag whose text the parameter checks later, so that messages are the same anywhere."""
+    """Add a parameter's flag. The parameter checks the text later, as it does in Python."""
     default = "" if parameter.default is None else f" (default {parameter.text(parameter.default)})"
     options = {"help": (parameter.help + default).replace("%", "%%"), "metavar": "X"} | options
     parser.add_argument(parameter.flag, **options)
@@ -31,7 +31,9 @@ def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
 
 def add_method_options(parser: ArgumentParser) -> None:
     parser.set_defaults(found=METHODS["rpg-pd"], earlier_methods=())
-    group = parser.add_argument_group("method", f"Any real parameter can decay, as in {EXAMPLES}.")
+    group = parser.add_argument_group(
+        "method", f"A real parameter can be a formula in t, as in {EXAMPLES}."
+    )
     group.add_argument(
         "--method",
         help=f"{', '.join(METHODS)}, or your own as file.py:Name (default rpg-pd, but a run on "
@@ -63,7 +65,7 @@ def add_method_options(parser: ArgumentParser) -> None:
 
 
 def _help(parameter: Parameter) -> str:
-    """With the default of each feedback that takes it."""
+    """A parameter's help, with the default of each feedback that takes it."""
     defaults = [
         f"{each.text(each.default)} for {told.name}"
         for told in FEEDBACKS.values()
@@ -91,7 +93,7 @@ def run_options(arguments: Namespace) -> Values:
 
 
 def read_config(arguments: Namespace, for_saved_file: bool = False) -> RunConfig:
-    """Only a saved file takes several methods, as the code of the runs that it holds."""
+    """The run that the options describe. Only a saved file takes several methods, for its runs."""
     if arguments.earlier_methods and not for_saved_file:
         raise InputError("Give one --method. To run several, use `rlx compare` or `rlx sweep`.")
     changes = _changes(getattr(arguments, "change", ()))

@@ -33,6 +33,7 @@ _MOST_CHECKPOINTS, _CHECKPOINT_BYTES = 64, 8 * 2**20
 
 
 def stored_run(timeline: Timeline) -> dict[str, Any]:
+    """The fields that a saved file holds for one run."""
     config, model, history = timeline.config, timeline.run.model, timeline.history
     features = config.features
     room = min(_MOST_CHECKPOINTS, _CHECKPOINT_BYTES // timeline.here.loop.nbytes)
@@ -44,8 +45,10 @@ def stored_run(timeline: Timeline) -> dict[str, Any]:
     return {
         "method": config.method.name,
         "feedback": config.feedback.name,
-        "features": features.name if features and kind_of(features) else _whole(features, model),
-        "initial": _whole(config.initial, model),
+        "features": features.name
+        if features and kind_of(features)
+        else _with_array(features, model),
+        "initial": _with_array(config.initial, model),
         "replays_format_2": timeline.run.replays_format_2,
         "metrics": [each.name for each in config.metrics],
         "given": checked_values(model, config, config.given),
@@ -69,7 +72,7 @@ def stored_run(timeline: Timeline) -> dict[str, Any]:
 
 
 def run_of(fields: Mapping[str, Any], model: Model, code: Mapping[str, Method]) -> Run:
-    """`code` has the user's own methods by their saved names."""
+    """The run that saved fields describe. `code` has the user's methods by their saved names."""
     name, feedback = str(fields["method"]), FEEDBACKS[fields["feedback"]]
     method = METHODS.get(name) or code.get(name) or Absent(name, fields["phases"][0][1])
     parts = feedback, _features(fields["features"]), _initial(fields["initial"])
@@ -111,6 +114,7 @@ def _metric(name: str) -> Metric:
 
 
 def restored_run(fields: Mapping[str, Any], run: Run, t: int) -> Timeline:
+    """The run with its saved history and checkpoints, at step `t`."""
     timeline = Timeline(run)
     first = timeline.checkpoints[0].loop.state
     timeline.checkpoints |= {
@@ -127,8 +131,8 @@ def restored_run(fields: Mapping[str, Any], run: Run, t: int) -> Timeline:
     return timeline
 
 
-def _whole(given: ByPair | str | None, model: Model) -> Any:
-    """A user's array goes with its name, since its file may be gone when this one is opened."""
+def _with_array(given: ByPair | str | None, model: Model) -> Any:
+    """A user's array is saved along with its name, since its file may be gone when this one is opened."""
     if not isinstance(given, ByPair):
         return given
     return {"name": given.name, "array": given.on(model)}

@@ -25,8 +25,10 @@ from rlx.solvers.theory.proof import ENVELOPE
 
 _CHECKPOINT_BYTES = 96 * 2**20
 _MOST_CHECKPOINTS, _MOST_RECENT = 2048, 256
+"""Evenly spaced checkpoints, and those of the latest steps, which make one step back instant."""
 
 Test = Callable[[Rows], Bools]
+"""Says of each row whether to stop there."""
 
 
 class Checkpoint(NamedTuple):
@@ -35,6 +37,8 @@ class Checkpoint(NamedTuple):
 
 
 class Timeline:
+    """A run with a cursor, the history of its rows, and checkpoints from which to replay."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self.columns = tuple(dict.fromkeys([*columns_of(run.config), ENVELOPE]))
@@ -108,7 +112,7 @@ class Timeline:
         )
 
     def nearest_checkpoint(self, t: int) -> Checkpoint:
-        """The latest one at or before `t`."""
+        """The latest checkpoint at or before step `t`."""
         kept = self.checkpoints[max(at for at in self.checkpoints if at <= t)]
         near = (each for each in self._recent if kept.loop.t < each.loop.t <= t)
         return max(near, key=lambda each: each.loop.t, default=kept)

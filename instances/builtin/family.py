@@ -29,6 +29,8 @@ def share(default: float, of_what: str) -> Real:
 
 @dataclass(frozen=True)
 class Family:
+    """A built-in model with its parameters, such as `chain`."""
+
     name: str
     summary: str
     parameters: tuple[Parameter, ...]

@@ -127,9 +127,8 @@ def estimated_problem(model: Model, counts: Counts) -> Problem:
 
 @per_model
 def true_matrices(model: Model) -> StepMatrices | None:
-    """The true transitions of a small model with a horizon, which evaluate a policy quickest."""
-    moves = _seen_moves(model)
-    if not (model.criterion.has_steps and moves.is_small):
+    """The true transitions under a horizon, as matrices; None unless the model is small."""
+    if not (moves := _seen_moves(model)).is_small:
         return None
     edges = moves.simulator.edges
     first = model.dynamics.edges.starts[moves.simulator.pair]
@@ -138,7 +137,7 @@ def true_matrices(model: Model) -> StepMatrices | None:
 
 
 class _SeenMoves(PossibleMoves):
-    """Each row's true edges, and one spare move to where the row leads for want of draws."""
+    """Each row's true edges, and one spare move to where the row is taken to lead before any draw."""
 
     def __init__(self, simulator: Simulator) -> None:
         edges, fallback = simulator.edges, _fallback(simulator)[simulator.state]
@@ -172,7 +171,7 @@ class _SeenMoves(PossibleMoves):
 
 
 def _fallback(simulator: Simulator) -> Ints:
-    """For each state, where its pairs lead for want of draws."""
+    """For each state, where its pairs are taken to lead before any draw."""
     own, final = np.arange(simulator.dynamics.state_count), simulator.final_states
     if simulator.criterion.has_bounded_episodes:
         return own

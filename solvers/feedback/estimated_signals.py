@@ -40,13 +40,14 @@ class KnownSignals:
         for index, (name, sign) in enumerate(signs):
             if name not in branches.signals and name not in terminal:
                 continue
-            pair, slot = simulator.stages.model_pair, np.arange(simulator.slot_count)
+            pair, row = simulator.pair, np.arange(len(simulator.pair))
             sizes, firsts = branches.of_pair.sizes[pair], branches.of_pair.starts[pair]
             unit = model.process.unit_signal
             share = 0.0 if index == 0 or unit is None else model.bounds[index - 1] * float(unit)
-            paid = sign * model.paid(name, slot.repeat(sizes), ranges(firsts, sizes)) - share
+            paid = sign * model.paid(name, row.repeat(sizes), ranges(firsts, sizes)) - share
             is_random = name in branches.signals
-            self.known[index, live] = 0.0 - share if is_random else paid[sizes.cumsum() - 1][live]
+            sure = simulator.by_slot(paid[sizes.cumsum() - 1])
+            self.known[index, live] = 0.0 - share if is_random else sure[live]
             ended = ~live
             if name in terminal:
                 self._terminal[index] = model.gamma * sign * terminal[name]

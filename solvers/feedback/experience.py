@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlx.solvers.feedback.simulator import simulator_of
-from rlx.solvers.feedback.walking import Moves
+from rlx.solvers.feedback.walking import Moves, stable_order
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError, option
@@ -45,24 +45,25 @@ class Experience:
         return len(self.pair)
 
 
+def check_listed(count: int) -> None:
+    if count > MOST_LISTED:
+        raise InputError(
+            f"This method reads each transition, and a step draws over {MOST_LISTED:,} of them, "
+            f"which is the limit. Lower {option('samples')}."
+        )
+
+
 def experience_of(model: Model, moves: Iterable[Moves], episodes_in_a_run: int) -> Experience:
     """The moves outside final states, with their episodes numbered through the runs of a batch."""
     simulator, state_count, parts = simulator_of(model), model.dynamics.state_count, []
     listed = 0
     for part in moves:
         parts.append(part)
-        if (listed := listed + len(part.slot)) > MOST_LISTED:
-            raise InputError(
-                f"This method reads each transition, and a step draws over {MOST_LISTED:,} of "
-                f"them, which is the limit. Lower {option('samples')}."
-            )
-    columns: list[Ints] = list(
-        np.concatenate([np.broadcast_arrays(*x) if len(x.time) == 1 else x for x in parts], axis=1)
-    )
+        check_listed(listed := listed + len(part.slot))
+    same_lengths = [np.broadcast_arrays(*x) if len(x.time) == 1 else x for x in parts]
+    columns: list[Ints] = list(np.concatenate(same_lengths, axis=1))
     episode, time, slot, branch = columns
-    order = np.argsort(
-        episode.astype(np.int16) if episode.max() < 2**15 else episode, kind="stable"
-    )
+    order = stable_order(episode)
     run, pair = np.divmod(slot, simulator.slot_count)
     if not simulator.counted.all():
         order = order[simulator.counted.take(simulator.row(pair.take(order)))]

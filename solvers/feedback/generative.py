@@ -8,7 +8,7 @@ from rlx.solvers.feedback.counts import Counts, Tally
 from rlx.solvers.feedback.distributions import SHIFT, halves
 from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
 from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_problem
-from rlx.solvers.feedback.experience import Experience, experience_of
+from rlx.solvers.feedback.experience import Experience, check_listed, experience_of
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_sample_count, sample_count
@@ -87,6 +87,7 @@ def _experience(model: Model, count: int, keys: Bits) -> Experience:
     Where the steps of a horizon share their transitions, each draw is listed for every step.
     """
     simulator = simulator_of(model)
+    check_listed(len(keys) * count * simulator.slot_count)
     if _is_quicker_by_counts(simulator, count):
         _, each_branch, times = _multinomials(simulator, count, keys)
         drawn = np.array([each_branch.repeat(each) for each in times.astype(np.intp)])

@@ -36,7 +36,7 @@ _GROUP, _GROUP_MOVES = 100_000, 1_000_000
 """Rollouts to walk at once, and the moves that are enough to hide the cost of the few longest."""
 _DEFAULT_COUNT = 10
 _TURN = 64
-"""Walking and counting each fill the cache, so they take turns of this many lots of moves."""
+"""Walking and counting each fill the cache, so this many lots of moves are walked at a time."""
 _MOST_KEPT_MOVES = 10_000_000
 """Past 160 MB of paths, it is better to walk them again for each question."""
 
@@ -70,11 +70,11 @@ class Rollouts(Sampled):
             keys = streams.next_keys()
             fresh = draw_from_every_pair(model, count, keys, policy.shape[:-1], Counts())
             problem, past = estimated_problem(model, fresh), past.plus(fresh)
-        return _MonteCarlo(_Step(self, model, problem, count, past), policy, streams)
+        return _MonteCarlo(_SharedByStep(self, model, problem, count, past), policy, streams)
 
 
 @dataclass
-class _Step:
+class _SharedByStep:
     """What the rollouts of one step share. `counts` grows with each set that is walked."""
 
     feedback: Rollouts
@@ -97,13 +97,13 @@ class _MonteCarlo(PlugIn):
 
     _separate_occupancy: Floats | None = None
 
-    def __init__(self, step: _Step, policy: Floats, streams: RandomStreams) -> None:
+    def __init__(self, step: _SharedByStep, policy: Floats, streams: RandomStreams) -> None:
         check_walks(step.model, policy, step.count, from_every_pair=True)
         self._step, self.policy = step, policy
         self._walker, self._keys = Walker(step.model, policy), streams.next_keys()
         self._start = step.problem.pairs.spread(step.model.process.start)
         self._move_weights = _move_weights(step.model)
-        self._kept: list[_Paths] | None = []
+        self._kept: list[_Paths] = []
         self._occupancy = self._mean_occupancy(self._keys, None)
         self._totals = step.problem.totals(self._occupancy)
         estimate = EstimatedModel(step.model, step.counts, lambda: step.problem)
@@ -148,18 +148,13 @@ class _MonteCarlo(PlugIn):
         tally = Tally(step.model, policy.shape[:-1], step.counts, rows_only)
         uses, made = np.zeros(policy.size), 0
         for origins, moves in _rollouts(self._walker, keys, step.count, slots, first_slots):
-            paths = _Paths(
-                origins,
-                moves.episode // step.count if step.count > 1 else moves.episode,
-                moves.slot,
-            )
-            np.add.at(uses, paths.slot, weight[origins].take(paths.origin))
+            origin = moves.episode // step.count if step.count > 1 else moves.episode
+            np.add.at(uses, moves.slot, weight[origins].take(origin))
             tally.add(moves.slot, moves.branch)
-            if first_slots is None and self._kept is not None:
-                self._kept.append(paths)
-                self._kept = (
-                    self._kept if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES else None
-                )
+            if first_slots is None and (made := made + len(origin)) <= _MOST_KEPT_MOVES:
+                self._kept.append(_Paths(origins, origin, moves.slot))
+        if made > _MOST_KEPT_MOVES:
+            self._kept.clear()
         step.counts = tally.counts()
         return uses.reshape(policy.shape) * self._move_weights
 

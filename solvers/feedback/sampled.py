@@ -12,6 +12,7 @@ from rlx.solvers.feedback.feedback import Feedback
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.graphs.reach import closed_classes
+from rlx.solvers.mdp.dynamics import MOST_TRANSITIONS
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
@@ -42,6 +43,12 @@ class Sampled(Feedback):
             raise InputError(
                 "Sampled feedback counts each transition as one unit of time, and this model has "
                 f"durations or rates. Give {option('feedback', 'exact')}."
+            )
+        simulator = simulator_of(model)
+        if simulator.depends_on_step and simulator.edges.total > MOST_TRANSITIONS:
+            raise InputError(
+                "This model depends on the step, so a learner counts each step's transitions "
+                f"apart. There are {simulator.edges.total:,}; the limit is {MOST_TRANSITIONS:,}."
             )
 
     def can_batch(self, members: Sequence[Values]) -> bool:

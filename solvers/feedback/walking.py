@@ -96,40 +96,40 @@ class Walker:
             step //= simulator.dynamics.state_count
             layer, lengths = layer + step, np.minimum(lengths, stages.count - step)
         # With the longest first, those that go on are a slice, and no array need be filtered.
-        rising = -lengths
-        episode = np.argsort(
-            rising.astype(np.int16) if lengths.max() < 2**15 else rising, kind="stable"
-        )
-        keys, columns = keys.take(episode), np.array([rising, run, layer]).take(episode, 1)
+        minus_length = -lengths
+        episode = stable_order(minus_length)
+        keys, columns = keys.take(episode), np.array([minus_length, run, layer]).take(episode, 1)
         slot = slot.take(episode)
         going: slice | Ints = slice(columns[0].searchsorted(0))
         t = 0
         while len(episode := episode[going]):
             report("Sampling")
             slot, keys, columns = slot[going], keys[going], columns[:, going]
-            rising, run, layer = columns[0], columns[1], columns[2]
-            span = max(1, min(_STRETCH_MOVES // len(episode), self._longest, -int(rising[0]) - t))
+            minus_length, run, layer = columns[0], columns[1], columns[2]
+            span = max(
+                1, min(_STRETCH_MOVES // len(episode), self._longest, -int(minus_length[0]) - t)
+            )
             times = np.arange(t + 1, t + span + 1)[:, None]
             if self._has_steps:
                 # The moves past an episode's end are dropped, and need only stay in range.
-                layer = layer + np.minimum(times, -1 - rising)
+                layer = layer + np.minimum(times, -1 - minus_length)
             tickets = self._tickets(random_bits(keys, times), run, layer)
             if len(episode) > _FEW:
                 slots, path, following = self._together(slot, run, *tickets)
             else:
-                slots, path, following = self._one_by_one(slot, run, *tickets, -rising - t)
+                slots, path, following = self._one_by_one(slot, run, *tickets, -minus_length - t)
             is_last = self._is_last(run, path)
             if span == 1:
                 yield Moves(episode, times[0] - 1, slots[0], path[0])
             else:
-                made = times <= -rising
+                made = times <= -minus_length
                 if is_last is not None:
                     is_last = np.logical_or.accumulate(is_last)
                     made[1:] &= ~is_last[:-1]
                 time, which = made.nonzero()
                 yield Moves(episode.take(which), time + t, slots[made], path[made])
             t, slot = t + span, following
-            going = slice(rising.searchsorted(-t))
+            going = slice(minus_length.searchsorted(-t))
             if is_last is not None and is_last[-1].any():
                 going = np.flatnonzero(~is_last[-1][going])
 
@@ -193,3 +193,9 @@ class Walker:
         if self._has_steps or simulator.final_branches is None:
             return None
         return simulator.final_branches.take(branch)
+
+
+def stable_order(numbers: Ints) -> Ints:
+    """The order that sorts them. NumPy sorts 16-bit integers in linear time."""
+    are_small = max(numbers.max(), -numbers.min()) < 2**15
+    return np.argsort(numbers.astype(np.int16) if are_small else numbers, kind="stable")

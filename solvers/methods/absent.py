@@ -1,4 +1,4 @@
-"""Stands in for a user's method that a saved file names, since opening a file runs no code."""
+"""A placeholder for a user's method that a saved file names, since opening a file runs no code."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +14,7 @@ from rlx.solvers.support.schedule import is_schedule
 
 @dataclass(frozen=True)
 class _Kept(Parameter):
-    """A saved value whose declaration is in the absent code."""
+    """A saved parameter whose declaration is in the code that was not loaded."""
 
     limits = "as it was saved"
 

@@ -10,8 +10,11 @@ from rlx.solvers.support.segments import Segments
 
 
 class OpgPd(Method):
-    """From the anchor, a projected step with the last probe's gradients gives a new probe, and
-    one with the new probe's gradients gives the next anchor. The state is the anchor."""
+    """Takes two projected steps from the present point.
+
+    The first uses the gradients of the last trial point, and gives a new trial point. The second
+    uses the gradients there, and gives the next point. The memory holds those gradients.
+    """
 
     name = "opg-pd"
     summary = "Looks one projected step ahead, and converges without regularisation."
@@ -21,25 +24,28 @@ class OpgPd(Method):
     def step(self, state: State, at: Observation, p: Settings) -> State:
         model = at.model
 
-        def from_anchor(q: Floats, slack: Floats) -> tuple[Floats, Floats]:
+        def projected_step(q: Floats, slack: Floats) -> tuple[Floats, Floats]:
             policy = project(model.pairs, at.policy + p.eta * q)
             return policy, clip(state.multipliers - p.eta_dual * slack, p)
 
         last = state.memory or (at.q(model.lagrangian_reward(state.multipliers)), at.slack)
-        policy, multipliers = from_anchor(*last)
-        probe = at.nearby(policy)
-        q, slack = probe.q(model.lagrangian_reward(multipliers)), probe.slack
-        policy, multipliers = from_anchor(q, slack)
+        policy, multipliers = projected_step(*last)
+        trial = at.nearby(policy)
+        q, slack = trial.q(model.lagrangian_reward(multipliers)), trial.slack
+        policy, multipliers = projected_step(q, slack)
         return State(np.log(policy), multipliers, (q, slack))
 
     def explain(self, state: State, at: Observation, p: Settings, i: int) -> str:
-        probe_slack = self.step(state, at, p).memory[1]
-        return filled("clip({} − {}·{})", i, state.multipliers, p.eta_dual, probe_slack)
+        trial_slack = self.step(state, at, p).memory[1]
+        return filled("clip({} − {}·{})", i, state.multipliers, p.eta_dual, trial_slack)
 
 
 def project(pairs: Segments, point: Floats) -> Floats:
-    """The nearest distribution in each state, by Michelot's method: drop what falls below the
-    level that the rest would need, until nothing does."""
+    """The nearest distribution in each state, by Michelot's method.
+
+    It subtracts the constant that makes the entries sum to 1, drops any that turn negative, and
+    repeats until none does.
+    """
     point = point - pairs.spread(pairs.max(point))
     kept = point > -1
     while True:

@@ -20,11 +20,18 @@ _RESERVED = (
     "scheduler start steps version"
 )
 """Names that the commands and `rlx.run` use themselves."""
-_DECLARATIONS = ("formula", "feedback", "bonus", "charts", "ignores_budgets")
+_DECLARATIONS: dict[str, Any] = {
+    "formula": str,
+    "feedback": str,
+    "bonus": int | float | None,
+    "charts": tuple | list,
+    "ignores_budgets": bool,
+}
+"""With their types. An attribute of another type, such as a function `bonus`, is the user's."""
 
 
 class OwnMethod(Method):
-    """Guards an instance or subclass of `Method` that rlx did not write."""
+    """Wraps a user's subclass of `Method`, or an instance of one, and checks what it returns."""
 
     reads_model = True
 
@@ -38,8 +45,9 @@ class OwnMethod(Method):
             raise InputError(f"{self.name} needs a method step(self, state, at, p).")
         self.summary = self._method.summary or "Your own method."
         self.parameters, self.batched = tuple(self._method.parameters), self._method.batched
-        for declared in _DECLARATIONS:
-            setattr(self, declared, getattr(self._method, declared))
+        for attribute, kind in _DECLARATIONS.items():
+            if isinstance(declared := getattr(self._method, attribute), kind):
+                setattr(self, attribute, declared)
         if self.feedback not in FEEDBACKS:
             raise unknown_name(f"feedback of {self.name}", str(self.feedback), FEEDBACKS)
         for each in self.parameters:

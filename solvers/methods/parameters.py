@@ -5,7 +5,7 @@ from typing import ClassVar
 from rlx.solvers.support.parameters import PerConstraint, Real, Values
 
 _MOST = 1e150
-"""Its square still fits a float."""
+"""The largest value of a parameter. Its square still fits a float."""
 
 ETA = Real(
     "eta",
@@ -44,14 +44,14 @@ SHARED = (ETA, ETA_DUAL, TAU, TAU_DUAL)
 
 
 class Gain(PerConstraint):
-    """Turns slack into price, so the `tuned` preset rescales it along with η_λ."""
+    """A factor from slack to λ. The `tuned` preset rescales it to the model's units."""
 
     POWER: ClassVar[int] = 2
-    """Its unit is the reward's over this power of the constraint's."""
+    """Its unit is that of the reward, divided by this power of the constraint's unit."""
 
 
 class Weight(Gain):
-    """Turns slack into reward."""
+    """A factor from slack to reward."""
 
     POWER = 1
 

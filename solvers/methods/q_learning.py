@@ -50,7 +50,7 @@ class QLearning(Method):
     def step(self, state: State, at: Observation, p: Settings) -> State:
         seen, pairs, q = at.experience, at.pairs, state.memory[0].copy()
         table, offset = q.reshape(-1), seen.run * pairs.total
-        entry, alpha = offset + seen.pair, np.ravel(p.alpha).take(seen.run, mode="wrap")
+        entry, alpha = offset + seen.pair, np.ravel(p.alpha).take(seen.run, mode="clip")
         first, end = (offset + pairs.starts.take(seen.next_state + x) for x in (0, 1))
         if (np.diff(entry) > 0).all() and ((first > entry) | (seen.discount == 0)).all():
             # No update reads what an earlier one wrote, as in one episode under a horizon.

@@ -1,1 +1,1 @@
-"""Measurement: the columns of a run, their history, and the verdict on it."""
+"""Measurement: the columns of a run's rows, and their history."""

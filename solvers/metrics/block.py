@@ -1,4 +1,4 @@
-"""Consecutive steps of one phase, and the means to measure them."""
+"""Some consecutive steps of a run, which are measured together to share NumPy's overheads."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,11 +12,11 @@ from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Bools, Floats, Rows
 
 Sums = dict[str, Floats]
-"""By name, what the metrics that accumulate have gathered before some step."""
+"""The running totals that metrics carry from one block to the next, by name."""
 
 
 class Block:
-    """Arrays have an axis of steps, and in a batch then one of members."""
+    """Steps of one phase. Its columns have shape (steps,), or in a batch (steps, runs)."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Block:
         return np.array([each.totals for each in self.iterates])
 
     def per_step(self, numbers: Sequence[Floats | float]) -> Floats:
-        """Numbers that the members of a batch may share, repeated for each."""
+        """A column from one entry for each step. In a batch, a single number serves all runs."""
         if len(self.phase.members) == 1:
             return np.array(numbers, float)
         repeated = np.empty((len(numbers), len(self.phase.members)))
@@ -63,10 +63,12 @@ class Block:
         return sums[:-1]
 
     def sums_at(self, index: int) -> Sums:
+        """The running totals before the step at this index; with −1, after the last step."""
         return {name: each[index] for name, each in self.sums.items()}
 
     @np.errstate(all="ignore")
     def rows(self, metrics: tuple[Metric, ...]) -> Rows:
+        """The kept steps as a structured array, with a field for each metric."""
         for each in metrics:
             if each.name not in self.columns:
                 self.columns[each.name] = each.measure(self)

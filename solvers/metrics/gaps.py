@@ -27,8 +27,8 @@ class Gaps:
         self._support = None if (visited & used).all() else np.flatnonzero(visited & used)
         self._unused = np.flatnonzero(visited & ~used)
         self._weight = self._on_support(self.visits * reference.policy)
-        self._far = 1e-4 * self._weight.sum()
-        """Above this K, the definition loses too few digits to be worth the exponentials."""
+        self._large_kl = 1e-4 * self._weight.sum()
+        """Above this K the plain formula is accurate enough, and saves the exponentials."""
         self._log_policy = (
             self._on_support(reference.log_policy)
             if isinstance(reference, Saddle)
@@ -44,8 +44,12 @@ class Gaps:
     def kl(self, log_policy: Floats) -> Floats:
         excess = self._on_support(log_policy) - self._log_policy
         plain: Floats = -np.vecdot(excess, self._weight)
-        far = plain > self._far
-        return plain if far.all() else np.where(far, plain, self._small_kl(log_policy, excess))[()]
+        is_large = plain > self._large_kl
+        return (
+            plain
+            if is_large.all()
+            else np.where(is_large, plain, self._small_kl(log_policy, excess))[()]
+        )
 
     def _small_kl(self, log_policy: Floats, excess: Floats) -> Floats:
         # Every term of Σ π*(e^x − 1 − x) is positive, so nothing cancels near convergence.
@@ -66,7 +70,7 @@ class Gaps:
 
 
 def gaps_of(phase: Phase) -> Gaps:
-    """Against the point that the phase's method declares."""
+    """The gaps to the reference point of this phase."""
     return _gaps(phase.model, phase.regularisation)
 
 
@@ -91,7 +95,7 @@ def lambda_gap(block: Block) -> Floats:
 
 
 def _by_reference(block: Block, gap: Callable[[Gaps, Floats], Floats], points: Floats) -> Floats:
-    """The members of a batch may each have a reference point of their own."""
+    """The gap of each point, from the reference point of its own run."""
     phase, weights = block.phase, block.references
     if len(set(weights)) == 1:
         return gap(_gaps(phase.model, weights[0]), points)

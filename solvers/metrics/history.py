@@ -1,4 +1,7 @@
-"""A run's rows in bounded memory: buckets that merge in pairs whenever they run out."""
+"""A run's rows in bounded memory.
+
+Each bucket summarises `stride` consecutive rows. When all are full, neighbours are merged.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +24,7 @@ class Summary:
     stride: int
 
     def curve(self, field: str, constraint: int | None = None) -> tuple[Floats, Floats]:
-        """Points that trace a field against t without losing a peak."""
+        """The x and y of a line through each bucket's greatest and least value of a field."""
         t = self.first["t"]
         low, high = (
             rows[field] if constraint is None else rows[field][:, constraint]
@@ -40,6 +43,8 @@ class Summary:
 
 
 class History:
+    """The buckets of a run, which grow as its rows are added."""
+
     def __init__(self, row_type: np.dtype[np.void]) -> None:
         self.count = 0
         """Rows 0 to count − 1 have been added."""

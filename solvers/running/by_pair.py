@@ -1,4 +1,4 @@
-"""What a user gives for each state-action pair of whichever model is run: features, or a policy."""
+"""Features or a first policy as the user gave them, before they are laid out for a model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class ByPair:
     name: str
     """As it is typed on the command line; empty for an object given in Python."""
     build: Callable[[Model], Floats]
-    """It refuses a model that it does not fit."""
+    """Gives the array for a model, with a row for each pair, or raises an `InputError`."""
 
     def on(self, model: Model) -> Floats:
         return _built(model, self)

@@ -39,6 +39,8 @@ Initial = ByPair | Literal["uniform", "random"]
 
 @dataclass(frozen=True)
 class RunConfig:
+    """A method with its feedback and options. `given` has the parameter values that were typed."""
+
     method: Method
     given: Mapping[str, Any] = field(default_factory=dict)
     preset: str | None = None
@@ -56,7 +58,7 @@ class RunConfig:
 
     @classmethod
     def open(cls) -> "RunConfig":
-        """That of a user who has asked for nothing."""
+        """The configuration in which the method and every parameter are left to the defaults."""
         return cls(METHODS["rpg-pd"], method_is_open=True)
 
     def __post_init__(self) -> None:
@@ -108,17 +110,19 @@ class RunConfig:
         return drawing or isinstance(self.method, OwnMethod)
 
     def settled_for(self, model: Model) -> "RunConfig":
-        """An open method is newton-pd, unless anything calls for the one that rlx teaches.
+        """With the default method for this model, if the user named none.
 
-        That is a built-in, a preset, a method's parameter, or feedback that is not exact.
+        It is newton-pd, but rpg-pd for a built-in model, a preset, a given parameter, or feedback
+        that is not exact.
         """
         if not self.method_is_open:
             return self
         given = (values.items() for values in (self.given, *self.changes.values()))
         tuning = any(name != SEED.name and value is not None for name, value in chain(*given))
-        taught = model.is_built_in or self.preset or tuning or not self.is_exact
-        return replace(self, method=METHODS["rpg-pd" if taught else "newton-pd"])
+        wants_rpg_pd = model.is_built_in or self.preset or tuning or not self.is_exact
+        return replace(self, method=METHODS["rpg-pd" if wants_rpg_pd else "newton-pd"])
 
     def preset_for(self, model: Model) -> str:
+        """The given preset, or else textbook for a built-in model or a given η or τ, or tuned."""
         plain = model.is_built_in or self.given.keys() & {ETA.name, TAU.name}
         return str(PRESET.parse(self.preset or ("textbook" if plain else "tuned")))

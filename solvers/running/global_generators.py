@@ -16,14 +16,14 @@ from rlx.solvers.support.progress import report
 # ruff: noqa: NPY002  The global generator is the subject here.
 
 _SILENT_SECONDS = 3.0
-"""A method that has not returned for this long may never do, so others stop waiting for it."""
+"""A method that has not returned for this long may hang, so other runs stop waiting for it."""
 
 _lock, _last_call = RLock(), 0.0
 
 
 @contextmanager
-def borrowed() -> Iterator[None]:
-    """Hands both generators back as they were, and keeps other runs off them meanwhile."""
+def restoring_generators() -> Iterator[None]:
+    """Restores both global generators afterwards. Meanwhile other threads' runs wait."""
     global _lock, _last_call
     while not (lock := _lock).acquire(timeout=0.05):
         report("Waiting for another run")
@@ -40,12 +40,13 @@ def borrowed() -> Iterator[None]:
 
 
 def call_seeded(streams: RandomStreams, function: Callable[..., State], *arguments: Any) -> State:
-    """Call a method's `init` or `step`, while the generators are borrowed."""
+    """Call a method's `init` or `step`, within `restoring_generators`."""
     global _last_call
     _last_call = monotonic()
     _seed(streams)
     state = function(*arguments)
     if len(streams.seeds.keys) > 1:
+        # If the generators have moved on, the method drew from them, and cannot run as a batch.
         following = np.random.random(), random.random()
         _seed(streams)
         streams.seeds.used_by_method |= following != (np.random.random(), random.random())

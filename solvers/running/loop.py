@@ -1,4 +1,4 @@
-"""One step: the feedback looks at the policy, and the method moves on what it is told."""
+"""One step of a run: measure the policy, give the method its feedback, and let the method step."""
 
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from rlx.solvers.methods.own import OwnMethod
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.by_pair import ByPair
-from rlx.solvers.running.global_generators import borrowed, call_seeded
+from rlx.solvers.running.global_generators import call_seeded, restoring_generators
 from rlx.solvers.running.phase import Phase
 from rlx.solvers.support.arrays import Floats, frozen
 from rlx.solvers.support.parameters import Settings
@@ -25,9 +25,11 @@ from rlx.solvers.support.segments import sum_by
 
 _BLOCK_STEPS = 128
 _BLOCK_EDGES = 400_000
-"""Steps are measured in blocks, to share NumPy's overheads, as far as a block stays in cache."""
+"""Steps are measured in blocks of at most so many steps and edges, to share NumPy's overheads."""
+_DENSE_STATES = 130
+"""Up to about this many states, a step also fills a dense matrix."""
 _LEAST_LOG_PROBABILITY = -30.0
-"""Of an action in a given first policy: methods multiply probabilities, so 0 would stay 0."""
+"""The floor on a given first policy. Methods multiply probabilities, so 0 would stay 0."""
 
 
 class LoopState(NamedTuple):
@@ -39,6 +41,7 @@ class LoopState(NamedTuple):
     average: tuple[Floats, ...] = ()
     """For the average iterate, the sums of the occupancies and multipliers before step t."""
     warm: Warm = ()
+    """The last solutions of an iterative solver, from which the next solve starts."""
 
     @property
     def nbytes(self) -> int:
@@ -65,12 +68,12 @@ class Iterate(NamedTuple):
 
 
 class Step(NamedTuple):
-    """It keeps no solver's factors, which would push the next steps' out of the cache."""
+    """One step of a run: its state before (`loop`) and after (`following`), and its true values."""
 
     model: Model
     loop: LoopState
     truth: Iterate
-    """The method's own."""
+    """The policy that was played, even if rows describe the average iterate."""
     following: LoopState
     misfit: Floats | float
     """With features, the share of the advantage that the fit missed."""
@@ -106,12 +109,12 @@ class Step(NamedTuple):
         return self._replace(loop=loop, following=following)
 
     def fresh(self) -> Evaluation:
-        """This step's policy for further questions, whose answers then depend on nothing else."""
+        """A new true evaluation of this step's policy. Using it does not affect later steps."""
         return Evaluation(self.model, self.truth.policy, self.loop.warm)
 
     @property
     def iterate(self) -> Iterate:
-        """What a row describes: the truth, or the policy of the mean occupancy so far.
+        """What a row describes: the policy played, or the policy of the mean occupancy so far.
 
         Its totals are the running means. Averaging action probabilities gives another policy.
         """
@@ -130,11 +133,12 @@ class Step(NamedTuple):
 
 @np.errstate(all="ignore")
 def first_state(phase: Phase) -> LoopState:
+    """The state at step 0: the method's own, with the user's first policy if one is given."""
     config, problem = phase.config, phase.feedback.first_problem(phase.model)
     # Step −1 has draws of its own, so that those of the start are not those of the first step.
     streams, given = RandomStreams(phase.seeds, -1), (problem, phase.settings)
     own = isinstance(config.method, OwnMethod)
-    with borrowed() if own else nullcontext():
+    with restoring_generators() if own else nullcontext():
         state = (
             call_seeded(streams, config.method.init, *given) if own else config.method.init(*given)
         )
@@ -155,43 +159,54 @@ def _initial_logits(phase: Phase, streams: RandomStreams) -> Floats:
 
 @np.errstate(all="ignore")
 def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
-    """The next `count` steps. A run that blows up carries on with NaN."""
+    """The next `count` steps. A run whose numbers overflow goes on with NaN."""
     model, method, feedback, steps = phase.model, phase.config.method, phase.feedback, []
-    own, plain = isinstance(method, OwnMethod), phase.config.is_exact
+    own, is_exact = isinstance(method, OwnMethod), phase.config.is_exact
     p = phase.settings if own else _as_arrays(phase.settings)
-    matrices = true_matrices(model) if feedback.is_sampled else None
-    with borrowed() if own else nullcontext():
+    with restoring_generators() if own else nullcontext():
         for t in range(loop.t, loop.t + count):
             _, state, counts, average, warm = loop
             if phase.decaying:
                 p = phase.settings_at(t)
             policy, streams = np.exp(state.log_policy), RandomStreams(phase.seeds, t)
-            if matrices:
-                occupancy = model.problem.pairs.spread(matrices.equations(policy).visits()) * policy
-                true, totals = None, model.problem.totals(occupancy)
+            if feedback.is_sampled:
+                true = _measured(model, policy, warm)
+                told = feedback.observe(model, policy, counts, p, streams)
             else:
-                true = Evaluation(model, policy, warm, feedback.is_sampled)
-                occupancy, totals = true.occupancy, true.totals
-            truth = Iterate(state.log_policy, policy, state.multipliers, occupancy, totals)
-            told = (
-                ExactObservation(true, streams)
-                if true and not feedback.is_sampled
-                else feedback.observe(model, policy, counts, p, streams)
+                true = evaluation = Evaluation(model, policy, warm)
+                told = ExactObservation(evaluation, streams)
+            truth = Iterate(
+                state.log_policy, policy, state.multipliers, true.occupancy, true.totals
             )
-            if own:  # A user's `+=` must not rewrite what the rows are made from.
-                frozen(policy), frozen(occupancy), frozen(totals), true and frozen(true.visits)
-            at = told if plain else fitted(phase, feedback.for_method(told))
             if average:
                 average = average[0] + truth.occupancy, average[1] + state.multipliers
-            state = (
-                call_seeded(at.streams, method.step, state, at, p)
-                if own
-                else method.step(state, at, p)
-            )
-            following = LoopState(t + 1, state, told.drawn, average, true.warm if true else ())
+            at = told if is_exact else fitted(phase, feedback.for_method(told))
+            if own:
+                for array in (policy, true.visits, true.occupancy, true.totals):
+                    frozen(array)  # A user's `+=` must not rewrite what the rows are made from.
+                state = call_seeded(streams, method.step, state, at, p)
+            else:
+                state = method.step(state, at, p)
+            following = LoopState(t + 1, state, told.drawn, average, true.warm)
             steps.append(Step(model, loop, truth, following, at.misfit))
             loop = following
     return steps
+
+
+class _Measured(NamedTuple):
+    visits: Floats
+    occupancy: Floats
+    totals: Floats
+    warm: Warm = ()
+
+
+def _measured(model: Model, policy: Floats, warm: Warm) -> Evaluation | _Measured:
+    """The true evaluation of a learner's policy, of which only the visits and totals are needed."""
+    if not model.criterion.has_steps or (matrices := true_matrices(model)) is None:
+        return Evaluation(model, policy, warm, once=True)
+    visits = matrices.equations(policy).visits()
+    occupancy = model.problem.pairs.spread(visits) * policy
+    return _Measured(visits, occupancy, model.problem.totals(occupancy))
 
 
 def _as_arrays(p: Settings) -> Settings:
@@ -200,13 +215,14 @@ def _as_arrays(p: Settings) -> Settings:
 
 
 def fitted(phase: Phase, told: Observation) -> Observation:
+    """The observation with its Q replaced by the fit, if the run has features."""
     if phase.features is None:
         return told
     return Fitted(told, phase.model.dynamics.pairs, phase.features)
 
 
 def observed(phase: Phase, step: Step) -> Observation:
-    """What the feedback gave at this step, afresh and before any fit."""
+    """The feedback of this step, drawn again, before any fit to features."""
     t, counts = step.loop.t, step.loop.counts
     streams = RandomStreams(phase.seeds, t)
     return phase.feedback.observe(
@@ -217,5 +233,5 @@ def observed(phase: Phase, step: Step) -> Observation:
 def block_length(model: Model, batch: int = 1) -> int:
     """Steps to take between reports: enough to share overheads, few enough to stay in cache."""
     dynamics = model.dynamics
-    work = batch * (dynamics.edges.total + min(dynamics.state_count, 130) ** 2)
+    work = batch * (dynamics.edges.total + min(dynamics.state_count, _DENSE_STATES) ** 2)
     return max(1, min(_BLOCK_STEPS, _BLOCK_EDGES // work))

@@ -21,9 +21,10 @@ from rlx.solvers.support.schedule import Schedule, value_at, values_at
 
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """It lasts from step `start` on.
+    """The parameters of a run from step `start` until they next change.
 
-    With several `members` it is a batch, whose arrays have a leading axis with one entry for each.
+    `members` has the parameter values of each run. With several, the runs step as one batch, and
+    their arrays have a leading axis with one entry for each run.
     """
 
     model: Model
@@ -51,7 +52,7 @@ class Phase:
 
     @cached_property
     def references(self) -> list[Regularisation]:
-        """What each member is measured against."""
+        """For each run, the τ and τ_λ of the point that it is measured against."""
         return [reference_of(self.config.method, values) for values in self.members]
 
     @cached_property
@@ -60,7 +61,7 @@ class Phase:
 
     @cached_property
     def features(self) -> Floats | None:
-        """A row for each feature. What a state's actions share plays no part, and is taken off."""
+        """Of shape (features, pairs), less those of each state's first action, which cancel."""
         if self.config.features is None:
             return None
         given, pairs = self.config.features.on(self.model).T, self.model.dynamics.pairs
@@ -68,7 +69,7 @@ class Phase:
 
     @cached_property
     def settings(self) -> Settings:
-        """At the phase's first step."""
+        """The argument `p` of the method at the phase's first step."""
         check_steppable(self.model)
         taus = (
             self.config.method.regularisation(values_at(values, self.start)).tau
@@ -95,6 +96,7 @@ class Phase:
         return {n: self._column([value_at(each[n], t) for each in self.members]) for n in names}
 
     def _column(self, values: list[Any]) -> Any:
+        """One parameter as a method gets it: in a batch, an array with a row for each run."""
         if len(values) == 1:
             return np.array(values[0]) if isinstance(values[0], tuple) else values[0]
         if any(isinstance(each, tuple) for each in values):
@@ -103,6 +105,6 @@ class Phase:
 
 
 def reference_of(method: Method, values: Values) -> Regularisation:
-    """The point that the method declares, or under any schedule the true optimum."""
+    """The point that a run is measured against: the method's, or under a schedule the optimum."""
     decays = any(isinstance(value, Schedule) for value in values.values())
     return Regularisation() if decays else method.regularisation(values)

@@ -23,6 +23,8 @@ _BLOCK_SAMPLES = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """It holds no state: `start` gives the first, and `walk` takes steps from any."""
+
     model: Model
     config: RunConfig
     phases: tuple[Phase, ...]
@@ -38,13 +40,13 @@ class Run:
 
     @property
     def is_sound(self) -> bool:
-        """False for a batch whose members would not each get what they would alone."""
+        """False for a batch whose runs would not each get the numbers that they get alone."""
         phase, method, feedback = self.phases[0], self.config.method, self.config.feedback
         if len(phase.members) == 1:
             return True
-        understood = not isinstance(method, OwnMethod) or feedback.shares_rewards(self.model)
+        sees_one_reward = not isinstance(method, OwnMethod) or feedback.shares_rewards(self.model)
         together = feedback.can_batch(phase.members) and not phase.seeds.used_by_method
-        return self.config.can_batch and understood and together
+        return self.config.can_batch and sees_one_reward and together
 
     @property
     def replays_format_2(self) -> bool:

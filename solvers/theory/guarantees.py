@@ -27,7 +27,9 @@ class Theorem:
     q_bound: float
     """The constant C."""
     floor: float
+    """The second term of the bound, which never shrinks."""
     rate: float
+    """ητ."""
     broken: tuple[str, ...]
     """The assumptions that do not hold."""
 
@@ -36,14 +38,14 @@ class Theorem:
 
 
 def theorem(phase: Phase) -> Theorem | None:
-    """None without a discount, on which its constants rest."""
+    """The theorem's constants for this run; None without a discount, which they need."""
     model, p = phase.model, phase.settings
     if not model.criterion.is_plain_discount or model.timing.takes_time:
         return None
     horizon, margin = model.criterion.total_weight, slater_margin(model)
-    reach = 1 / margin if margin > 0 else math.inf
-    q_bound = (1 + horizon * reach + p.tau * math.log(model.dynamics.pairs.widest)) * horizon
-    largest = max(q_bound, (1 + p.tau * reach) * horizon)
+    over_margin = 1 / margin if margin > 0 else math.inf
+    q_bound = (1 + horizon * over_margin + p.tau * math.log(model.dynamics.pairs.widest)) * horizon
+    largest = max(q_bound, (1 + p.tau * over_margin) * horizon)
     assumptions = {
         "r is not within [0, 1]": model.reward.min() < 0 or model.reward.max() > 1,
         "g is not within [−1, 1]": np.abs(model.problem.margins).max(initial=0) > 1 + 1e-12,
@@ -89,7 +91,7 @@ def has_value_bounds(model: Model) -> bool:
 
 
 def regularising_price(phase: Phase) -> Floats:
-    """The most that the saddle loses in value, τH(π*), then its violations, τ_λ λ*."""
+    """Bounds on the saddle's error: its loss in value, τH(π*), then each violation, τ_λ λ*."""
     saddle, p = gaps_of(phase).saddle, phase.settings
     return np.append(p.tau * saddle.entropy, p.tau_dual * saddle.multipliers)
 

@@ -1,4 +1,4 @@
-"""The arithmetic behind one step, and the shape of the problem around it."""
+"""The numbers behind one step of a primal-dual method, for the explorer."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,11 @@ from rlx.solvers.support.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
+    """The true Q of r, of λ·g and of −τ log π, by pair, and what the method was told instead."""
+
     reward: Floats
     price: Floats
     entropy: Floats
-    """The true Q that the policy should follow, split by signal, for each pair."""
     estimate: Floats | None
     """Under a sampled feedback, its estimate of their sum."""
     fit: Floats | None

@@ -1,4 +1,4 @@
-"""Reads a run's rows: where is it heading, and when did it get close?
+"""Judges from a run's rows where it is heading, and finds when it came close.
 
 A verdict looks at the peaks of the *distance* to the reference point, so that the quiet part of a
 swing does not pass for progress. It compares three windows, each twice as long as the one before:
@@ -21,7 +21,7 @@ from rlx.solvers.theory.stability import has_step_limit, step_limit
 Verdict = Literal["too early", "converging", "converged", "oscillating", "stalled", "diverging"]
 
 CONVERGED = 1e-8
-"""Φ as a share of its first value; without a saddle to measure against, its root is the error."""
+"""A run has converged once Φ is this share of its first value, or without τ the error its root."""
 _LEAST_PHI = 1e-24
 """The square of a distance that is only rounding."""
 _FEWEST_STEPS = 16
@@ -29,13 +29,13 @@ _FEWEST_STEPS = 16
 _FALLING, _RISING = 0.7, 2.0
 """A window's peak as a share of the one before, in a steady fall and in a steady rise."""
 _LEVEL = 0.85
-"""Peaks that keep this share are not falling."""
+"""A peak that is at least this share of the one before is not falling."""
 _FAR = 10.0
-"""A distance that hardly any orbit reaches."""
+"""A run that is further off than this, and moving away, is diverging and not just orbiting."""
 _STILL = 1e-6
-"""What a number may change, as a share of its size, and still count as standing."""
+"""A number that changes by less than this share of its size counts as constant."""
 _PAIRS_JUDGED = 150
-"""Enough to catch a peak in each window, even if they fall at random in the swings."""
+"""How many pairs of steps a verdict samples: enough to catch a peak in each window."""
 
 
 def verdict(phase: Phase, low: Rows, high: Rows, row: Rows, first_phi: float) -> Verdict:
@@ -107,5 +107,8 @@ def settling_step(summary: Summary, errors: Floats, accuracy: float) -> int | No
 
 
 def has_held(since: int, t: int) -> bool:
-    """Whether a run has been within an accuracy for longer than the quiet part of a swing lasts."""
+    """Whether a run has stayed within an accuracy since step `since` for too long to be luck.
+
+    An orbit also passes near its centre, so it must stay a quarter as long again, and 100 steps.
+    """
     return t > 1.25 * since + 100

@@ -64,3 +64,14 @@ def test_its_first_policy_is_renormalised_too():
 
     uniform = rlx.evaluate("tree", "uniform").value
     assert rlx.run("tree", Shifted, steps=0)["value"][0] == pytest.approx(uniform)
+
+
+def test_a_helper_may_have_the_name_of_a_declaration():
+    class Helped(rlx.Method):
+        def bonus(self, at):
+            return 1 / (1 + at.counts)
+
+        def step(self, state, at, p):
+            return state.with_policy(at.solve(at.model.reward + self.bonus(at)))
+
+    assert rlx.run("riverswim", Helped, feedback="episodes", steps=2).params["bonus"] == 0
