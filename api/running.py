@@ -1,5 +1,6 @@
 """Runs a method without the screen."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +54,7 @@ EVERY = Whole("every", "Keep every K-th row, and the last.", 1, low=1, high=MOST
 
 _SHOWN_IF_EXACT: tuple[str, ...] = ("kl", "lambda_gap", "phi")
 _SHOWN_IF_SAMPLED = ("value_gap", "samples", "strong_regret", "strong_violation")
-_ROWS_DISPLAYED = 6
+_ROWS_DISPLAYED = 10
 _SHOWN_AS_ZERO = 1e-4
 """A gap below this share of the bound on its rounding error is printed as 0."""
 
@@ -106,8 +107,11 @@ class Trace(Tabular, Readable):
     def table(self) -> Table:
         return row_table(self.model, self.rows)
 
-    def leading_table(self, rows: Rows, also: Iterable[str] = ()) -> Table:
-        """The fields of these rows that tell most about this run, and fit in a terminal."""
+    def _leading_table(self, rows: Rows, also: Iterable[str]) -> Table:
+        """The fields of these rows that tell most about this run, and fit in a terminal.
+
+        Rounding in the gaps is set to 0, in the given rows themselves.
+        """
         config = self.run.config
         gaps = _SHOWN_IF_SAMPLED if config.feedback.is_sampled else _SHOWN_IF_EXACT
         if config.method.charts:
@@ -115,7 +119,7 @@ class Trace(Tabular, Readable):
         fields = ["t", "value", "slack", "lambda", *gaps, *["misfit"] * bool(config.features)]
         hidden = set() if self.model.constraints else {"lambda_gap", "phi", "strong_violation"}
         hidden |= {"lambda"} if config.method.charts and not self.rows["lambda"].any() else set()
-        shown, rows = [name for name in fields if name not in hidden], rows.copy()
+        shown = [name for name in fields if name not in hidden]
         noise = rounding_errors(self.model)
         for name, size in (("value_gap", noise[0]), ("slack", noise[1:])):
             rows[name][np.abs(rows[name]) <= size * _SHOWN_AS_ZERO] = 0
@@ -139,11 +143,15 @@ class Trace(Tabular, Readable):
             )
         return " ".join(sentences)
 
-    def sections(self) -> list[Section]:
-        spread = np.unique(np.linspace(0, len(self) - 1, _ROWS_DISPLAYED).round().astype(int))
-        title = f"{self.params['method']} on {self.model.name}."
-        text = " ".join([title, self.ending(), *remarks(self.model, self.run.config)])
-        return [Section(text, self.leading_table(self.rows[spread]))]
+    def sections(self, every_row: bool = False, also: Iterable[str] = ()) -> list[Section]:
+        """Where the run ended, then about a dozen evenly spaced rows with their leading fields.
+
+        `also` names further fields to show.
+        """
+        stride = 1 if every_row else math.ceil(max(len(self) - 1, 1) / _ROWS_DISPLAYED)
+        rows = self.rows[np.unique(np.append(np.arange(0, len(self), stride), len(self) - 1))]
+        text = " ".join([self.ending(), *remarks(self.model, self.run.config)])
+        return [Section(text), Section("", self._leading_table(rows, also))]
 
     def record(self) -> Mapping[str, Any]:
         return {

@@ -132,7 +132,7 @@ def restored_run(fields: Mapping[str, Any], run: Run, t: int) -> Timeline:
 
 
 def _with_array(given: ByPair | str | None, model: Model) -> Any:
-    """A user's array is saved along with its name, since its file may be gone when this one is opened."""
+    """A user's array is saved along with its name, since its own file may be gone later."""
     if not isinstance(given, ByPair):
         return given
     return {"name": given.name, "array": given.on(model)}

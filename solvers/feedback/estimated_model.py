@@ -137,7 +137,7 @@ def true_matrices(model: Model) -> StepMatrices | None:
 
 
 class _SeenMoves(PossibleMoves):
-    """Each row's true edges, and one spare move to where the row is taken to lead before any draw."""
+    """Each row's true edges, and a spare move to where the row leads before any draw."""
 
     def __init__(self, simulator: Simulator) -> None:
         edges, fallback = simulator.edges, _fallback(simulator)[simulator.state]

@@ -82,5 +82,13 @@ def experience_of(model: Model, moves: Iterable[Moves], episodes_in_a_run: int) 
     reward = model.objective.sign * signals[model.objective.name]
     episode -= run * episodes_in_a_run
     return Experience(
-        episode, time, state, pair, next_state, reward, signals, model.gamma * ~ends, run
+        episode,
+        time,
+        state,
+        pair,
+        next_state,
+        reward,
+        signals,
+        np.where(ends, 0.0, model.gamma),
+        run,
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves, one_distribution
+from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves
 from rlx.solvers.feedback.draws import Bits, exponential, random_bits
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
@@ -53,19 +53,15 @@ class Walker:
         """
         self._simulator = simulator = simulator_of(model)
         self._actions, self._over = Distributions(simulator.stages.pairs, policy), over
+        self._ends_on_arrival = over is not None and bool(over.any())
         self._is_batch = policy.size > simulator.slot_count
         self._longest = 1 if in_step else _LONGEST_STRETCH
         self._has_steps = model.criterion.has_steps
 
-    def first_states(self, keys: Bits, start: Floats | None = None) -> Ints:
-        """The state in which each episode begins. `start` replaces the model's distribution."""
-        states = self._simulator.first_state if start is None else one_distribution(start)
-        return states.draw(halves(random_bits(keys, _POSITION_ZERO))[0])
-
     def episodes(
         self, run: Ints, keys: Bits, lengths: Ints, state: Ints | None = None
     ) -> Iterator[Moves]:
-        """The moves of episodes from `state`, which by default is their `first_states`.
+        """The moves of episodes from `state`, or by default from the model's start.
 
         `run` is the row of the policy that each episode follows.
         """
@@ -104,7 +100,8 @@ class Walker:
         t = 0
         while len(episode := episode[going]):
             report("Sampling")
-            slot, keys, columns = slot[going], keys[going], columns[:, going]
+            slot, keys = slot[going], keys[going]
+            columns = columns[:, going] if isinstance(going, slice) else columns.take(going, 1)
             minus_length, run, layer = columns[0], columns[1], columns[2]
             span = max(
                 1, min(_STRETCH_MOVES // len(episode), self._longest, -int(minus_length[0]) - t)
@@ -114,7 +111,7 @@ class Walker:
                 # The moves past an episode's end are dropped, and need only stay in range.
                 layer = layer + np.minimum(times, -1 - minus_length)
             tickets = self._tickets(random_bits(keys, times), run, layer)
-            if len(episode) > _FEW:
+            if len(episode) > _FEW or span == 1:
                 slots, path, following = self._together(slot, run, *tickets)
             else:
                 slots, path, following = self._one_by_one(slot, run, *tickets, -minus_length - t)
@@ -186,7 +183,7 @@ class Walker:
         """Whether each branch ends its episode; None if only lengths do."""
         simulator = self._simulator
         if self._over is not None:
-            if not self._over.any():
+            if not self._ends_on_arrival:
                 return None
             state = simulator.branches.target.take(branch)
             return self._over.take(run * self._over.shape[1] + state if self._is_batch else state)

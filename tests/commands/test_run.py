@@ -48,9 +48,19 @@ def test_json_rows_have_the_fixed_names(command):
 
 
 def test_a_run_says_how_near_the_optimum_it_came(command):
-    _, _, err = command("run chain --steps 0")
+    _, out, _ = command("run chain --steps 0")
     first, best = rlx.run("chain", steps=0)["value"][0], rlx.solve("chain").value
-    assert f"is {100 * (1 - first / best):.3g}% below the optimum {best:.6g}; " in err
+    assert (
+        f"is {100 * (1 - first / best):.3g}% below the optimum {best:.4g}; " in out.split("\n")[0]
+    )
+
+
+def test_the_table_has_a_dozen_rows_unless_every_is_given(command):
+    short, whole = (command("run chain --steps 200" + x)[1] for x in ("", " --every 1"))
+    assert [line.split()[0] for line in short.splitlines()[-11:]] == [
+        str(20 * i) for i in range(11)
+    ]
+    assert len(whole.splitlines()) == len(short.splitlines()) + 190
 
 
 @pytest.mark.parametrize(
@@ -101,7 +111,7 @@ def test_a_result_is_printed_though_its_file_appeared_meanwhile(command, tmp_pat
     squatting += "        open('out.csv', 'a').close()\n        return super().init(*given)\n"
     (tmp_path / "mine.py").write_text(squatting)
     status, out, err = command("run chain --method mine.py:Mine --steps 2 --output out.csv")
-    assert (status, len(out.splitlines())) == (2, 4)
+    assert (status, len(out.splitlines())) == (2, 6)
     assert "out.csv exists" in err
 
 
@@ -157,7 +167,7 @@ def test_a_copied_command_repeats_a_run_that_learns(command, tmp_path):
 def test_people_get_the_columns_that_matter_and_those_they_ask_for(command, tmp_path):
     line = f"run chain --feedback rollouts --steps 5 --metric weak_regret --figure {tmp_path}/a.svg"
     status, out, _ = command(line + " --against samples")
-    assert (status, out.splitlines()[0].split()[-2:]) == (0, ["strong_violation", "weak_regret"])
+    assert status == 0 and out.splitlines()[-7].split()[-2:] == ["strong_violation", "weak_regret"]
     assert "Weak regret" in (tmp_path / "a.svg").read_text()
 
 
@@ -230,9 +240,12 @@ def test_version(command):
 
 def test_a_closed_pipe_ends_the_run_quietly():
     done = subprocess.run(
-        f"{RLX} run chain --steps 5000 | head -1", shell=True, capture_output=True, text=True
+        f"{RLX} run chain --steps 5000 --every 1 | head -1",
+        shell=True,
+        capture_output=True,
+        text=True,
     )
-    assert done.stdout.split()[:2] == ["t", "value"]
+    assert done.stdout.split()[:2] == ["At", "step"]
     assert "Error" not in done.stderr
 
 
@@ -294,7 +307,7 @@ def test_a_total_whose_optimum_ends_at_once(method, start):
 
 
 def test_a_run_says_when_it_ignores_the_budgets_or_was_tuned_on_the_truth():
-    assert "maximises the objective alone" in str(rlx.run("chain", "value-iteration", steps=1))
+    assert "value-iteration maximises" in str(rlx.run("chain", "value-iteration", steps=1))
     assert "alone" not in str(rlx.run("chain", "value-iteration", steps=1, drop_constraint="all"))
     options = {"preset": "tuned", "steps": 1}
     assert "true model" in rlx.run("chain", feedback="episodes", **options)._repr_html_()

@@ -251,12 +251,15 @@ def test_a_methods_own_samples_serve_the_feedback_too():
         rlx.run("chain", own_methods.Namesakes, feedback="generative", samples=0)
 
 
-@pytest.mark.parametrize("feedback", SAMPLED)
-def test_memory_does_not_grow_with_the_steps(feedback):
-    model, peaks = rlx.load("paradox", gamma=0.5), []
+@pytest.mark.parametrize(
+    ("method", "feedback"),
+    [*(("rpg-pd", each) for each in SAMPLED), ("q-learning", "episodes")],
+)
+def test_memory_does_not_grow_with_the_steps(method, feedback):
+    model, peaks = rlx.load("paradox", gamma=0.5, drop_constraint="all"), []
     for steps in (10, 300, 900):
         tracemalloc.start()
-        rlx.run(model, feedback=feedback, samples=1, steps=steps, every=steps)
+        rlx.run(model, method, feedback=feedback, samples=1, steps=steps, every=steps)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]

@@ -34,12 +34,17 @@ def assert_ends_near_the_optimum(model, **options):
         assert slack >= -0.001 * (abs(constraint.budget) or 1)
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if rlx.load(name).constraints])
 @pytest.mark.parametrize(
     ("reward", "costs"), [(1, 1), (1e-3, 1), (1e4, 1), (1, 1e-3), (1, 1e4), (1e4, (1e-3, 1e4))]
 )
 def test_tuned_reaches_the_optimum_on_any_scale(name, reward, costs):
     assert_ends_near_the_optimum(scaled(rlx.load(name), reward, costs), preset="tuned")
+
+
+@pytest.mark.parametrize("name", ["riverswim", "cliff", "bernoulli", "vanishing", "needle"])
+def test_tuned_reaches_the_optimum_without_budgets(name):
+    assert_ends_near_the_optimum(rlx.load(name), preset="tuned")
 
 
 @pytest.mark.parametrize("spec", ["chain:share=0", "chain:share=2", "garnet:constraints=0"])

@@ -120,7 +120,7 @@ def test_the_identities_and_what_is_shown_hold_under_each_criterion(file):
             bounds += guarantees.stopping_price(phase, row["kl"])
             assert (np.append(row["value_gap"], -row["slack"]) <= bounds).all()
     text = shown(proof_text(timeline, 0.1, measured_needs(model, 0.1)))
-    assert "≤ envelope" in text
+    assert "the envelope of that rule" in text
     assert "Published theorem" not in text
 
 
