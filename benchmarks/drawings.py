@@ -30,7 +30,8 @@ def rows(quick: bool) -> Iterator[Row]:
         for room, key in (("beside the charts", ""), ("filling the screen", "d")):
             with explorer(model, *_SLOW_RUN) as rlx:
                 rlx.press(key + " ", "playing")
-                sent = rlx.read_for(seconds := 3 if quick else 8) / seconds / 1000
+                # A large map is renewed only every few seconds, so a shorter time would mislead.
+                sent = rlx.read_for(seconds := 12) / seconds / 1000
                 yield Row(f"output at 120×40, playing {model} {room}", sent, limit=30, unit="kB/s")
 
 

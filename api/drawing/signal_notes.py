@@ -41,11 +41,11 @@ def _paid(model: Model, name: str) -> str:
         if few := _few_pairs(model, name):
             return f"{name} {few}"
         by_step = name in model.timing.step_signals or model.dynamics.step is not None
-        return f"{name} {low} to {high}, by {'step, ' * by_step}state and action"
+        return f"{name}: {low} to {high}, by {'step, ' * by_step}state and action"
     (paying,) = np.nonzero(np.nan_to_num(pattern.amounts))
     if pattern.depends_on == "action":
         if len(paying) > _MOST_NAMED:
-            return f"{name} {low} to {high}, by action"
+            return f"{name}: {low} to {high}, by action"
         is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
         is_cost |= name == model.objective.name and model.objective.sign < 0
         verb, amounts = "costs" if is_cost else "adds", map(amount_text, pattern.amounts[paying])

@@ -183,7 +183,7 @@ def test_a_graph_is_laid_out_alike_each_time():
             f"{drawn_models.__file__}:server",
             {},
             "cost",
-            "cost 0 to 7, by state and action for each unit of time",
+            "cost: 0 to 7, by state and action for each unit of time",
         ),
     ],
 )

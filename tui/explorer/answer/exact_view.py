@@ -66,7 +66,9 @@ class ExactView(View):
 
     def explain(self, reason: str) -> None:
         """Say why there is nothing to show."""
-        self.notice.set_lines("No answer", partial(wrapped, reason), foot="p edits the problem")
+        self.notice.set_lines(
+            "Nothing to show here", partial(wrapped, reason), foot="p edits the problem"
+        )
         self._wait()
 
     def show_panes(self) -> None:

@@ -146,12 +146,20 @@ def _key(
         for axis, way in zip(section.axes, ("across", "up"), strict=True)
         if not (section.legend and picture.has_arrows)
     ]
+    acting = (states >= 0) & ~section.is_tile_only(states)
+    beside_marks = set(section.tiles(states)[acting].tolist())
+
+    def is_spelled_out(tile: str, meaning: str) -> bool:
+        if tile in beside_marks:
+            return painter.has_labels and len(f"{states.max()} {meaning}") <= painter.room
+        return painter.height > 1 and len(meaning) <= painter.room
+
     tiles: list[Line] = [
         [(tile, tile_style(meaning)), (f" {meaning}", MUTED)]
         for tile, meaning in section.legend.items()
-        if not painter.has_labels or len(f"{states.max()} {meaning}") > painter.room
+        if not is_spelled_out(tile, meaning)
     ]
-    used = np.unique(summary.actions[(states >= 0) & ~section.is_tile_only(states)])[::-1].tolist()
+    used = np.unique(summary.actions[acting])[::-1].tolist()
     marks = [] if picture.policy.is_hidden else _action_key(painter, used)
     scale = _scale_key(painter, summary, side.width)
     if picture.shading.name == NONE and summary.mixed.any():

@@ -24,7 +24,7 @@ from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.table import Columns, TablePane
 
-_SIDE_WIDTHS, _TALLEST_TOPS = (35, 48), (9, 14)
+_SIDE_WIDTHS, _TALLEST_TOPS = (33, 48), (9, 14)
 """In a narrow and in a wide window: the width of the actions' pane, and the most rows that it and
 the answer take from the policy."""
 _FRAME = 4
@@ -69,13 +69,13 @@ class AnswerView(ExactView):
     DEFAULT_CSS = """
     AnswerView .words { layout: horizontal; height: auto; }
     AnswerView #answer { width: 1fr; }
-    AnswerView #actions { width: 35; }
+    AnswerView #actions { width: 33; }
     AnswerView .policies { layout: horizontal; height: 1fr; }
     AnswerView #policy, AnswerView #states { width: 1fr; height: 100%; }
     AnswerView #states, AnswerView.unplaced #policy { display: none; }
     AnswerView.unplaced #states, AnswerView.wide #states { display: block; }
     AnswerView.wide #policy { display: block; }
-    AnswerView.wide #states { width: 44; }
+    AnswerView.wide #states { width: 50; }
     AnswerView.wide #actions { width: 48; }
     AnswerView.narrow #actions { display: none; }
     AnswerView.details #actions, AnswerView.details .policies { display: none; }
@@ -162,7 +162,9 @@ class AnswerView(ExactView):
         # States that have no coordinates are clearer in a table than in a small graph.
         self.set_class(best_arrangement(model).kind == "graph", "unplaced")
         lines = partial(section_lines, sections, in_detail)
-        self.summary.set_lines("Answer in detail" if in_detail else "Answer", lines)
+        self.summary.set_lines(
+            "Answer in detail" if in_detail else "Answer", lines, str(model.criterion)
+        )
         self.status = answer.status
         self.show_panes()
         if in_detail or drawn is None:
@@ -179,6 +181,11 @@ class AnswerView(ExactView):
             value = answer.columns["value"][step * model.dynamics.state_count + state]
             note = f"value {readable(value)}"
             foot = "Q looks ahead to the bias" * model.criterion.is_rate
+            if model.constraints and wide:
+                foot = "priced Q is Q less λ × each budget's use"
+            elif model.constraints:
+                side = {name: cells for name, cells in side.items() if name != "priced Q"}
+                foot = "a loss counts the prices λ"
             note *= len(title + note) + 2 * _FRAME - 1 <= _SIDE_WIDTHS[wide]
             self.actions.set_table(title, side, note, foot, tables.no_actions(model, state))
         self.page.drawing.present(self, self.drawing, answer.title, drawn)
