@@ -504,16 +504,16 @@ def test_the_opening_run_says_what_friction_costs_and_its_advice_works():
         f"{1 - saddle.value / best.value:.1%} below",
     )
     text = after(*"]]]]")
-    assert f"settled on a target that friction τ holds {over}" in text and below in text
+    assert f"settled on a target that friction τ holds {over}" in text
     assert "converged" not in text
-    assert "newton-pd (m) reaches the optimum" in after(*"]]]]", size=LARGE)
+    assert f"{below} the best; newton-pd (m) reaches the optimum" in after(*"]]]]", size=LARGE)
     text = after(*"]]]]", "m", typed("newton-pd"), "enter", "]")
     assert "converged: the policy is as good as the best" in text
 
 
 def test_the_opening_screen_states_the_problem_explains_its_charts_and_offers_a_key():
     text = after()
-    for expected in ("keeps effort at most 4", "How far the policy is", "the price λ", "press n"):
+    for expected in ("keeps effort at most 4", "How far the policy is", "a price λ", "press n"):
         assert expected in text
     assert "How far the policy is" not in after("n")
 
@@ -523,7 +523,7 @@ def test_the_hash_key_shows_all_digits():
 
 
 def test_the_footer_offers_no_key_that_would_be_typed_into_a_field():
-    assert "q quit" in after("p") and "q quit" not in after("p", "enter")
+    assert "q quit" in after("p") and "q quit" not in after("p", "enter") + after("o")
 
 
 def test_a_budget_is_removed_in_the_pane():

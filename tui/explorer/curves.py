@@ -38,10 +38,15 @@ _TITLES = {
 }
 
 CAPTIONS = {
-    "KL gap": "How far the policy is from the one that the method aims at. It should fall.",
-    "λ gap": "The same for the price λ, which the method puts on using the budget.",
+    "KL gap": "How far the policy is from the target, as a KL divergence. It should fall.",
+    "λ gap": "The method puts a price λ on the budget. "
+    "This is half its squared distance to the target.",
     "Value": "The policy's total for the objective.",
     "Slack": "What the policy leaves of the budget. Below 0, the budget is broken.",
+    "Phase portrait": "Each run's path: what it leaves of the budget, against its price.",
+    "Error": "The larger of the value gap and the violation, as a share. It should fall.",
+    "Violation": "How far the policy is over its budget.",
+    "Weak regret": "The value gaps of all steps so far, added up.",
     "Value gap": "How much less this policy earns than the best one. It should fall to 0.",
     "Strong regret": "What learning has cost so far. It levels off once the best is found.",
     "Bellman residual": "The largest change that a backup makes to V. Each step shrinks it by γ.",

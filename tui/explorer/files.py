@@ -18,8 +18,10 @@ from rlx.instances.question import SENSES
 from rlx.solvers.criteria import CRITERION_OPTIONS
 from rlx.solvers.support.errors import InputError, MissingOption
 from rlx.tui.explorer.edits import Edits
+from rlx.tui.kit.canvas import Canvas, wrapped
 from rlx.tui.kit.dialogs import Chooser, Dialog, Prompt
 from rlx.tui.kit.page import Page
+from rlx.tui.kit.styles import MUTED
 
 _GYM_ID = re.compile(r"[\w-]+-v\d+(:.*)?")
 
@@ -49,6 +51,15 @@ class FilePicker(Chooser[str]):
         if not found and _GYM_ID.fullmatch(typed):
             found = [(f"gym:{typed}", "Gymnasium's environment", f"gym:{typed}")]
         return found + as_typed * bool(start and (not found or found[0][0] != start))
+
+    def draw(self, canvas: Canvas) -> None:
+        about = (
+            f"Pick a file in {Path.cwd()}, or type its path. A CSV needs the columns state, "
+            "action, next_state, probability and reward."
+        )
+        lines = wrapped(about, canvas.width, MUTED)
+        canvas.write_lines(lines)
+        super().draw(canvas.part(0, len(lines) + 1))
 
     def pick(self, value: str) -> None:
         if value.endswith(os.sep):

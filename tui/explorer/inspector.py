@@ -70,10 +70,10 @@ def arithmetic(
     pairs, index = pairs_of(model, state, stage), stage * model.dynamics.state_count + state
     actions, backups = action_names(model, pairs), shown.backups(index)[:_MOST_ACTIONS]
     own = quantity_columns(shown, pairs) if shown.quantities else _q_columns(timeline, pairs)
-    table = {"action": actions, "π_t": timeline.step.truth.policy[pairs], **own}
+    table = {"action": actions, "π now": timeline.step.truth.policy[pairs], **own}
     with np.errstate(all="ignore"):
-        table["π_t+1"] = np.exp(timeline.step.following.state.log_policy[pairs])
-    target = "π*_τ" if timeline.phase.regularisation.tau else "π*"
+        table["π next"] = np.exp(timeline.step.following.state.log_policy[pairs])
+    target = "π target" if timeline.phase.regularisation.tau else "π best"
     table[target] = gaps_of(timeline.phase).reference.policy[pairs]
     remark = _value_remark(shown, backups, index) if backups else _remark(timeline, shown)
     updates = [] if timeline.config.method.ignores_budgets else _price_updates(timeline)
@@ -164,7 +164,7 @@ def _remark(timeline: Timeline, shown: Display) -> str:
         by_pair = (each for each in shown.quantities.values() if each.by == "pair")
         return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol not in it.title)
     config, sign = timeline.config, timeline.run.model.objective.sign
-    sentences = ["Actions with a higher Q gain probability from π_t to π_t+1."]
+    sentences = ["π is an action's chance, which grows if its Q is higher than the others'."]
     if config.feedback.is_sampled:
         estimate = _step_inspection(timeline.phase, timeline.step).totals[0]
         sentences.append(

@@ -29,7 +29,7 @@ _VERDICT_STYLES = {
 }
 _MEANINGS = {
     "now": "Now is the policy at this step.",
-    "target": "The target is the saddle π*_τ, for which the method is heading.",
+    "target": "The target is also called the saddle π*_τ.",
     "best": "Best is the exact optimum π*.",
     "price": "The price λ is the reward that the method charges for a unit of a budget.",
 }
@@ -94,7 +94,10 @@ def progress_text(
     if config.feedback.is_sampled:
         remarks.append(f"{float(timeline.row['samples']):,.0f} samples drawn.")
     if costs := _cost_of_friction(timeline):
-        remarks.append(f"Friction τ holds the target {', '.join(costs)}.")
+        remarks.append(
+            "Target is where the method settles; less friction τ brings it nearer the best."
+        )
+        remarks += [f"It is {' and '.join(costs)}."] * roomy
     terms = {*tables[0], *tables[0][""]}
     meanings = [text for term, text in _MEANINGS.items() if term in terms]
     about = config.method.summary and f"{config.method.name}: {config.method.summary}"
@@ -154,5 +157,12 @@ def _shortfalls(model: Model, value: float, slack: Floats) -> list[str]:
         relative = scale.value_unit == abs(scale.best)
         size = readable(100 * loss / scale.value_unit if relative else loss, digits=2)
         side = "below" if model.objective.sign > 0 else "above"
-        found.append(f"{size}{'%' * relative} {side} the best")
+        both = (readable(model.objective.sign * each, digits=3) for each in (value, scale.best))
+        # A share of more than the whole would say little.
+        huge = relative and loss > scale.value_unit
+        found.append(
+            "at {}, against {} at best".format(*both)
+            if huge
+            else f"{size}{'%' * relative} {side} the best"
+        )
     return found

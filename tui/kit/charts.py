@@ -9,7 +9,7 @@ from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.plot import Plot, draw_chart
 from rlx.tui.kit.styles import MUTED
 
-_GOOD_HEIGHT = 11
+_GOOD_HEIGHT = 12
 """A third row of charts is shown only if each gets this many rows."""
 
 

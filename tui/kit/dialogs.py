@@ -64,7 +64,7 @@ class TypingDialog(Dialog):
 
     def __init__(self, heading: str, keys: str, text: str = "") -> None:
         super().__init__(Picture(self._draw_all))
-        self.note, self.keys_note = "", keys
+        self.keys_note = keys
         self._heading, self.entry = heading, Entry(text)
         self.entry.select_all()
 
@@ -79,7 +79,7 @@ class TypingDialog(Dialog):
         body = canvas.inside()
         body.write(0, 0, "›", ACCENT)
         self.draw(body.part(0, 1))
-        canvas.framed(self._heading, self.note, self.keys_note)
+        canvas.framed(self._heading, foot=self.keys_note)
 
 
 class Prompt(TypingDialog, Generic[T]):
@@ -136,17 +136,22 @@ class Chooser(TypingDialog, Generic[T]):
         found = [
             option
             for option in self.options
-            if all(word in f"{option[0]} {option[1]}".casefold() for word in typed.split())
+            if all(
+                word in f"{option[0]} {option[1]}".casefold()
+                for word in typed.replace("-", " ").split()
+            )
         ]
         return sorted(found, key=lambda option: not option[0].casefold().startswith(typed))
 
     def draw(self, canvas: Canvas) -> None:
         matches = self.matches()
-        self.note = f"{self.selected + 1} of {len(matches)}" * (len(matches) > canvas.height - 2)
         if not matches:
             canvas.write(2, 0, "Nothing matches.", MUTED)
             return
-        shown = window(self.selected, len(matches), canvas.height - 2)
+        room = canvas.height - 2
+        shown = window(self.selected, len(matches), room - (len(matches) > room))
+        if below := len(matches) - shown.stop:
+            canvas.write(2, len(shown), [("↓", ACCENT), (f" {below} more", MUTED)])
         width = max(line_width(matches[index][0]) for index in shown)
         for y, index in enumerate(shown):
             name, description, value = matches[index]

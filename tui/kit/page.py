@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from rich.console import RenderableType
+from textual import events, on
 from textual.app import App, ComposeResult
 from textual.geometry import Offset
 from textual.widget import Widget
@@ -120,14 +121,15 @@ class Page(BaseScreen):
         sizes = (f"{width}×{height}" for width, height in (self.app.size, LEAST_WINDOW))
         return "The window is too small: {}. rlx needs {}.\nCtrl+C quits.".format(*sizes)
 
-    def on_resize(self) -> None:
+    @on(events.Resize)
+    @on(events.DescendantFocus)
+    @on(events.ScreenSuspend)
+    @on(events.ScreenResume)
+    def _keys_may_differ(self) -> None:
         self.refresh_footer()
 
     def on_unmount(self) -> None:
         self.worker.close()
-
-    def on_descendant_focus(self) -> None:
-        self.refresh_footer()
 
     def press(self, key: str, text: str) -> None:
         self.message = ""
@@ -285,7 +287,7 @@ class Page(BaseScreen):
             self._draw_hint(canvas, x + 3, "esc", "cancel")
         elif self.message:
             canvas.write_lines(wrapped(self.message, canvas.width, self._message_style))
-        else:
+        elif self.is_active:  # Under a dialog, the screen's keys do not work.
             self._draw_hints(canvas)
 
     def _draw_hints(self, canvas: Canvas) -> None:

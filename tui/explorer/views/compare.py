@@ -21,7 +21,7 @@ from rlx.export.rows import constraint_names
 from rlx.export.text import ROUNDING, Numeral, number, percent
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.solvers.theory.verdict import has_held, settling_step
-from rlx.tui.explorer.curves import Curves
+from rlx.tui.explorer.curves import CAPTIONS, Curves
 from rlx.tui.explorer.seed_bands import SeedBand, SeedBands
 from rlx.tui.explorer.status import verdict_of, verdict_word
 from rlx.tui.explorer.views.view import View
@@ -129,7 +129,7 @@ class CompareView(View):
         def update() -> None:
             self.table.set_height(len(entries) + 3)
             self.table.set_lines(title, partial(_ranking_lines, entries), note, foot)
-            self.grid.set_charts(charts)
+            self.grid.set_charts(charts, {} if exploration.furthest_step else CAPTIONS)
             if missing is not self._filling:
                 self._filling = missing
                 self.in_background(

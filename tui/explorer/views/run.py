@@ -31,7 +31,8 @@ class RunView(View):
         "for one step, or space to play. The Policy pane shows what the policy now does in each "
         "state.\n\n"
         "The charts measure how far it still has to go: the KL gap is its distance from the "
-        "target policy, and the λ gap is that of the price that enforces the budget. In a chart, "
+        "target policy, and the λ gap is half the squared distance of the budget's price from its "
+        "target. In a chart, "
         "the upright line is the step on show, a click moves it, and ▼ marks a changed parameter."
     )
     DEFAULT_CSS = """
@@ -81,8 +82,8 @@ class InspectView(RunView):
     HELP = (
         "This is the arithmetic of the next step in one state, which ↑ ↓ or a click selects. For a "
         "primal-dual method, Q is the sum of Q_r for the reward, λ·Q_g for the budgets at their "
-        "present prices, and τ·Q_H for the entropy. The last column is where the policy should "
-        "end.\n\n"
+        "present prices, and τ·Q_H for the entropy. π is the chance of an action: now, after this "
+        "step, and where it should end.\n\n"
         "With samples or features, the true Q stands beside its estimate and its fit. The "
         "chart (z) follows the value from π_t to the target: mixing action probabilities bends it, "
         "which is why the problem is not concave in π. A classical method shows its own numbers."
