@@ -118,13 +118,21 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
         for name, values in edges.signals.items()
         if name not in terminal_values
     }
-    edges, flows = replace(edges, signals=signals), dict[str, str]()
-    if edges.step is not None and (edges.step == EVERY_STEP).all():
-        edges = replace(edges, step=None)
-    timing = Timing("durations" if DURATION in signals else "steps")
+    is_steady = edges.step is None or (edges.step == EVERY_STEP).all()
+    edges = replace(edges, signals=signals, step=None if is_steady else edges.step)
+    timing = Timing()
+    flows: dict[str, str] = {}
     if edges.are_rates:
-        timing, (edges, flows) = Timing("rates"), _jump_chain(edges)
+        timing = Timing("rates")
+        edges, flows = _jump_chain(edges)
         check_signals(edges)
+    elif DURATION in signals:
+        timing = Timing("durations")
+        for heading in (it for it in signals if flow_name(it) in (*signals, REWARD)):
+            raise InputError(
+                f"{quoted(heading)} is paid for each unit of time only beside a rate column. With "
+                "durations, add it times the duration to its signal, or rename it."
+            )
     draft = assemble_plain(edges, declared, declaring)
     by_pair = dict(draft.signals)
     flows_by_pair = {name: by_pair.pop(heading) for heading, name in flows.items()}
@@ -169,9 +177,8 @@ def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
             signals[heading], signals[name] = flow, signals.get(name, 0.0) + flow / total
     signals[DURATION] = 1 / total
     target = np.where(stays, edges.source, edges.target)
-    return replace(
-        edges, target=target, probability=chance, signals=signals, are_rates=False
-    ), flows
+    chain = replace(edges, target=target, probability=chance, signals=signals, are_rates=False)
+    return chain, flows
 
 
 def assemble_plain(edges: Edges, declared: Collection[str] = (), declaring: str = "") -> Draft:

@@ -29,6 +29,8 @@ Parts = list[tuple[float, Floats]]
 
 MOST_PARTS = 100
 """An optimum needs at most one more than it has budgets."""
+_ROUNDING = 1e-9
+"""How far from 1 a sum of probabilities may be and still count as 1."""
 
 
 def read_policy(model: Model, given: Any) -> Floats:
@@ -65,7 +67,7 @@ def _only_part(reader: Callable[[Model], Parts], model: Model) -> Floats:
     (_, policy), *others = reader(model)
     if others:
         raise InputError("This is a mixture of several policies, and a run starts from one.")
-    if model.log is not None and model.stages.pairs.sum(policy).min() < 1 - 1e-9:
+    if model.log is not None and model.stages.pairs.sum(policy).min() < 1 - _ROUNDING:
         raise InputError("The policy takes an action that the log never shows in its state.")
     return policy
 
@@ -115,86 +117,80 @@ def _parts(rows: PolicyRows, name: str | None, model: Model) -> Parts:
         ]
 
 
-def _policy(model: Model, rows: PolicyRows) -> Floats:
+def _policy(model: Model, given: PolicyRows) -> Floats:
     """The probability of each pair of the process. A state without rows acts uniformly."""
-    if not len(rows.state):
-        raise InputError("The policy has no rows.")
-    stages, states = model.stages, model.dynamics.state_count
-    rows = _in_the_models_terms(model, rows)
-    assert rows.probability is not None and rows.step is not None
-    policy, row_of = np.zeros(stages.pairs.total), np.full(stages.pairs.count, MISSING)
-    repeated, own = (
-        np.flatnonzero(it) for it in (rows.step == EVERY_STEP, rows.step != EVERY_STEP)
-    )
-    if len(repeated):
-        row = _rows_of_pairs(model, rows, repeated)
-        policy = np.append(rows.probability, 0.0)[row][stages.model_pair] * stages.has_rows
-        row_of.reshape(-1, states)[:, rows.state[repeated]] = repeated
+    stages, state_count = model.stages, model.dynamics.state_count
+    rows = _checked(model, given)
+    policy = np.zeros(stages.pairs.total)
+    row_of = np.full(stages.pairs.count, MISSING)  # One row for each state of the process.
+
+    shared = np.flatnonzero(rows.step == EVERY_STEP)
+    if len(shared):
+        by_model_pair = np.append(rows.probability, 0.0)[_rows_of_pairs(model, rows, shared)]
+        policy = by_model_pair[stages.model_pair] * stages.has_rows
+        row_of.reshape(-1, state_count)[:, rows.state[shared]] = shared
         if model.log is None:
             # At some steps a state may lack these actions, and then the policy says nothing there.
-            row_of[np.abs(stages.pairs.sum(policy) - 1) > 1e-9] = MISSING
+            row_of[np.abs(stages.pairs.sum(policy) - 1) > _ROUNDING] = MISSING
+
+    # The rows of a step replace those for every step.
+    own = np.flatnonzero(rows.step != EVERY_STEP)
     if len(own):
-        row_of[rows.step[own] * states + rows.state[own]] = own
-        policy[stages.pairs.spread(np.append(rows.step, EVERY_STEP)[row_of] != EVERY_STEP)] = 0
+        state = rows.step[own] * state_count + rows.state[own]
+        row_of[state] = own
+        policy[ranges(stages.pairs.starts[state], stages.pairs.sizes[state])] = 0
         pair = stages.find(rows.step[own], rows.state[own], np.maximum(rows.action[own], 0))
         is_found = (pair >= 0) & (rows.action[own] != MISSING)
         _check_available(model, rows, own[~is_found])
         policy[pair[is_found]] = rows.probability[own[is_found]]
-    is_omitted = row_of == MISSING
-    policy = np.where(
-        stages.pairs.spread(is_omitted), stages.pairs.spread(1 / stages.pairs.sizes), policy
-    )
+
+    is_omitted, spread = row_of == MISSING, stages.pairs.spread
+    policy = np.where(spread(is_omitted), spread(1 / stages.pairs.sizes), policy)
     _check_unreached(model, policy, is_omitted & (stages.pairs.sizes > 1), rows, row_of)
     return policy
 
 
-def _in_the_models_terms(model: Model, rows: PolicyRows) -> PolicyRows:
-    """The rows that matter, with the model's own indices, steps, and probabilities that sum to 1.
+def _checked(model: Model, rows: PolicyRows) -> PolicyRows:
+    """The rows that matter, with the model's own indices, and with probabilities that sum to 1.
 
     With a log, an action that the model lacks is `MISSING`.
     """
-    dynamics, count = model.dynamics, len(rows.state)
-    has_chances = rows.probability is not None
-    chance = np.ones(count) if rows.probability is None else rows.probability
-    step = np.full(count, EVERY_STEP) if rows.step is None else rows.step
-    _refuse_first(
-        rows, ~((chance >= 0) & (chance <= 1 + 1e-9)), "a probability must be from 0 to 1."
-    )
+    if not len(rows.state):
+        raise InputError("The policy has no rows.")
+    dynamics, chance = model.dynamics, rows.probability
+    is_chance = (chance >= 0) & (chance <= 1 + _ROUNDING)
+    _refuse_first(rows, ~is_chance, "a probability must be from 0 to 1.")
     fault = "a policy can depend on the step only under a horizon."
     if model.criterion.has_steps:
         fault = f"a step must be a whole number from 0 to {model.stages.count - 1}."
-    _refuse_first(rows, step >= model.stages.count, fault)
+    _refuse_first(rows, rows.step >= model.stages.count, fault)
     state = _indices(model, rows, "state", dynamics.state_labels)
     if (state == MISSING).all():
         raise InputError(f"None of its states, such as {quoted(rows.states[0])}, is in the log.")
     # Whatever is written for a terminal state, there is nothing to do in it.
     kept = np.flatnonzero((state != MISSING) & ~dynamics.terminal[state] & (chance > 0))
-    rows = rows._replace(probability=chance, step=step).only(kept)
-    state, chance, step = state[kept], chance[kept], step[kept]
+    rows = rows._replace(states=dynamics.state_labels, state=state).only(kept)
     action = _indices(model, rows, "action", dynamics.action_labels)
-    (decision,), (choice,) = (
-        common_keys([step + 1, state]),
-        common_keys([step + 1, state, rows.action]),
-    )
+    return rows._replace(action=action, probability=_normalised(model, rows))
+
+
+def _normalised(model: Model, rows: PolicyRows) -> Floats:
+    """The rows' probabilities, if those of each step and state sum to 1 but for rounding."""
+    (decision,) = common_keys([rows.step + 1, rows.state])
+    (choice,) = common_keys([decision, rows.action])
     is_repeat = np.ones(len(choice), dtype=bool)
     is_repeat[np.unique(choice, return_index=True)[1]] = False
+    state = np.maximum(rows.step, 0) * model.dynamics.state_count + rows.state
     for row in np.flatnonzero(is_repeat)[:1]:
         name = _name(model, state[row])
         raise InputError(f"{rows.place(row)}state {name} is given this action twice.")
-    sums, sizes = np.bincount(decision, chance)[decision], np.bincount(decision)[decision]
+    sums, sizes = np.bincount(decision, rows.probability)[decision], np.bincount(decision)[decision]
     for row in np.flatnonzero(np.abs(sums - 1) > rounding_allowance(sizes))[:1]:
-        fault = (
-            f"has probabilities that add up to {sums[row]:.6g}"
-            if has_chances
-            else "has several actions"
-        )
-        name = _name(model, max(step[row], 0) * dynamics.state_count + state[row])
-        raise InputError(
-            f"{rows.place(np.flatnonzero(decision == decision[row])[-1])}state {name} {fault}."
-        )
-    return rows._replace(
-        states=dynamics.state_labels, state=state, action=action, probability=chance / sums
-    )
+        last = np.flatnonzero(decision == decision[row])[-1]
+        fault = f"has probabilities that add up to {sums[row]:.6g}"
+        fault = "has several actions" if sums[row] == sizes[row] else fault
+        raise InputError(f"{rows.place(last)}state {_name(model, state[row])} {fault}.")
+    return rows.probability / sums
 
 
 def _indices(model: Model, rows: PolicyRows, kind: str, known: Labels) -> Ints:
@@ -220,7 +216,6 @@ def _rows_of_pairs(model: Model, rows: PolicyRows, chosen: Ints) -> Ints:
 
 def _check_available(model: Model, rows: PolicyRows, lacking: Ints) -> None:
     """Refuse the first of the rows whose action is not available."""
-    assert rows.step is not None
     dynamics, stages = model.dynamics, model.stages
     for row in lacking[:1] if model.log is None else ():
         state = max(rows.step[row], 0) * dynamics.state_count + rows.state[row]

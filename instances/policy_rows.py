@@ -12,6 +12,7 @@ from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.tables.headings import roles_of
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.instances.timing import checked_steps
+from rlx.solvers.mdp.dynamics import EVERY_STEP
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
@@ -25,10 +26,9 @@ class PolicyRows(NamedTuple):
     actions: Labels
     state: Ints
     action: Ints
-    probability: Floats | None = None
-    """Without it, each action is certain."""
-    step: Ints | None = None
-    """Without it, each row holds at every step."""
+    probability: Floats
+    step: Ints
+    """`EVERY_STEP` for a row that holds at each step for which its state has no other."""
     lines: Ints | None = None
     part: Ints | None = None
     weight: Floats | None = None
@@ -71,13 +71,11 @@ def rows_of_table(given: Any, encoding: str | None) -> PolicyRows:
     from rlx.instances.readers.tables.rows import Rows
 
     rows = Rows(open_table(given, "policy", encoding=encoding))
-    numbers, (states, (state,)), (actions, action) = (
-        rows.numbers,
-        rows.labelled("source"),
-        rows.actions(),
-    )
-    chance = rows.probabilities() if "probability" in numbers else None
-    step = None
+    states, (state,) = rows.labelled("source")
+    actions, action = rows.actions()
+    numbers = rows.numbers
+    chance = rows.probabilities() if "probability" in numbers else np.ones(len(state))
+    step = np.full(len(state), EVERY_STEP)
     if "step" in numbers:
         step = checked_steps(rows.values(numbers["step"], "nan"), rows.place)
     policy = PolicyRows(states, actions, state, action, chance, step, rows.lines, unit=rows.unit)
@@ -99,42 +97,45 @@ def rows_of_choices(given: Any) -> PolicyRows:
     states, (state,) = numbered(label_column("The policy", [row[0] for row in rows]))
     actions, (action,) = numbered(label_column("The policy", [row[1] for row in rows]))
     chance = as_numbers("The policy's probabilities", [row[2] for row in rows])
-    return PolicyRows(states, actions, state, action, chance)
+    return PolicyRows(states, actions, state, action, chance, np.full(len(rows), EVERY_STEP))
 
 
 def rows_of_array(model: Model, array: NDArray[Any]) -> PolicyRows:
     """From probabilities by pair or by state and action, or from one action for each state. The
     last two may have a leading axis of steps."""
     dynamics, stages = model.dynamics, model.stages
-    labels = states, actions = dynamics.state_labels, dynamics.action_labels
+    states, actions = dynamics.state_labels, dynamics.action_labels
     if array.shape == (stages.pairs.total,) and array.dtype.kind == "f":
         (pair,) = stages.has_rows.nonzero()
         step, state = np.divmod(stages.pairs.owner[pair], len(states))
-        return PolicyRows(
-            *labels, state, dynamics.action[stages.model_pair[pair]], array[pair], step
-        )
+        action = dynamics.action[stages.model_pair[pair]]
+        return PolicyRows(states, actions, state, action, array[pair], step)
     # The user's own arrays lack the terminal action, and the last state if rlx has added that.
     heights = {len(states), len(states) - int(dynamics.terminal[-1])}
     widths = {len(actions), len(actions) - (actions[-1] == TERMINAL_ACTION)}
-    is_by_step = array.shape[:1] == (stages.count,) and model.criterion.has_steps
-    is_matrix = array.ndim == 2 + (is_by_step and array.ndim == 3) and array.dtype.kind in "biuf"
-    is_choices = array.ndim == 1 + (is_by_step and array.ndim == 2) and array.shape[-1] in heights
-    is_matrix = is_matrix and array.shape[-2] in heights and array.shape[-1] in widths
+    leading = [(), (stages.count,)] if model.criterion.has_steps else [()]
+    holds_actions = array.shape in [(*it, height) for it in leading for height in heights]
+    holds_chances = array.dtype.kind in "biuf" and array.shape in [
+        (*it, height, width) for it in leading for height in heights for width in widths
+    ]
     # A square array of whole numbers may hold either, but only probabilities sum to 1.
-    if is_matrix and (not is_choices or array.dtype.kind == "f" or (array.sum(-1) <= 1).all()):
+    if holds_chances and not (
+        holds_actions and array.dtype.kind != "f" and array.sum(-1).max() > 1
+    ):
         *steps, state, action = used = array.nonzero()
-        return PolicyRows(*labels, state, action, array[used] + 0.0, steps[0] if steps else None)
-    if is_choices:
-        *steps, state = np.indices(array.shape).reshape(array.ndim, -1)
+        chance = array[used] + 0.0
+    elif holds_actions:
+        goes_on = ~dynamics.terminal[: array.shape[-1]]
+        *steps, state = used = np.broadcast_to(goes_on, array.shape).nonzero()
+        action, chance = array[used], np.ones(len(state))
         by_number = array.dtype.kind in "iu" and actions.values.dtype.kind not in "iu"
-        going_on = np.flatnonzero(~dynamics.terminal[state])
-        action = array.ravel()[going_on]
         if not (by_number and ((action >= 0) & (action < len(actions))).all()):
             actions, (action,) = numbered(label_column("The policy", action))
-        step_or_none = steps[0][going_on] if steps else None
-        return PolicyRows(states, actions, state[going_on], action, None, step_or_none)
-    raise InputError(
-        f"A policy must be numbers of shape (states, actions) = {len(states), min(widths)}, or one "
-        "action for each state, not "
-        f"{f'an array of shape {array.shape}' if array.ndim else quoted(array)}."
-    )
+    else:
+        given = f"an array of shape {array.shape}" if array.ndim else quoted(array)
+        raise InputError(
+            f"A policy must be numbers of shape (states, actions) = {len(states), min(widths)}, or "
+            f"one action for each state, not {given}."
+        )
+    step = steps[0] if steps else np.full(len(state), EVERY_STEP)
+    return PolicyRows(states, actions, state, action, chance, step)

@@ -75,41 +75,43 @@ def with_terminal_values(model: Model, name: str, values: Floats) -> Model:
 
 
 def with_start_counted(model: Model) -> Model:
-    """A label's signal is 1 on entering its states. This adds 1 for starting in them.
+    """The model in which an episode that starts among a label's states has reached that label.
 
-    With f = 1 on those states, f(s₀) = Σ γᵗ (f(sₜ) − γ f(sₜ₊₁)) + γᵀ f(s_T) along any episode. So
-    each move pays its term of that sum, and f becomes the signal's terminal value.
+    This changes only the labels that the question uses, or that an earlier question has changed.
     """
-    criterion, dynamics = model.criterion, model.dynamics
     asked = [model.objective.name, *(each.signal for each in model.constraints)]
     asked += [name for text in filter(_is_sum, asked) for name in names_in(text)]
     for label, states in model.groups.items():
         name = f"{label}.label" if f"{label}.label" in model.all_signals else label
-        is_wanted = model.start[states].any() and (name in asked or label in model.until)
-        if name not in model.all_signals or not (is_wanted or name in model.timing.terminal_values):
-            continue
-        inside = np.bincount(states, minlength=dynamics.state_count).astype(float)
-        if not np.array_equal(model.timing.terminal_values.get(name, inside), inside):
-            continue  # The user has given it terminal values.
-        branches = model.all_branches()
-        here, there = branches.of_pair.spread(inside[branches.state]), inside[branches.target]
-        amounts, values = there * (1 - here), None
-        if is_wanted and not criterion.is_rate:
-            if criterion.ends_in_closed_classes and not dynamics.terminal[states].all():
-                raise InputError(
-                    f"The start is among the states labelled {quoted(label)}. For the chance of "
-                    f"reaching them, add {option('until', label)}."
-                )
-            amounts += here - criterion.gamma * there
-            amounts, values = (
-                amounts * branches.of_pair.spread(~dynamics.terminal[branches.state]),
-                inside,
-            )
-        by_pair = branches.of_pair.sum(branches.probability * amounts)
-        model = _with_sums_renewed(
-            _with(model, name, _Signal(by_pair, amounts, terminal_values=values)), name
-        )
+        counts_start = bool(model.start[states].any()) and (name in asked or label in model.until)
+        values = model.timing.terminal_values.get(name)
+        if name in model.all_signals and (counts_start or values is not None):
+            inside = np.bincount(states, minlength=model.dynamics.state_count).astype(float)
+            if values is None or np.array_equal(values, inside):  # Or they are the user's own.
+                signal = _reaching(model, label, inside, counts_start)
+                model = _with_sums_renewed(_with(model, name, signal), name)
     return model
+
+
+def _reaching(model: Model, label: str, inside: Floats, counts_start: bool) -> _Signal:
+    """The signal that is 1 on entering the states where `inside` is 1, and perhaps at the start.
+
+    With f for `inside`, f(s₀) = Σ γᵗ (f(sₜ) − γ f(sₜ₊₁)) + γᵀ f(s_T) along any episode. So to count
+    the start, each move also pays its term of that sum, and f becomes the terminal value.
+    """
+    criterion, terminal, branches = model.criterion, model.dynamics.terminal, model.all_branches()
+    here, there = branches.of_pair.spread(inside[branches.state]), inside[branches.target]
+    amounts, values = there * (1 - here), None
+    if counts_start and not criterion.is_rate:
+        if criterion.ends_in_closed_classes and inside[~terminal].any():
+            raise InputError(
+                f"The start is among the states labelled {quoted(label)}. For the chance of "
+                f"reaching them, add {option('until', label)}."
+            )
+        goes_on = branches.of_pair.spread(~terminal[branches.state])
+        amounts, values = amounts + goes_on * (here - criterion.gamma * there), inside
+    by_pair = branches.of_pair.sum(branches.probability * amounts)
+    return _Signal(by_pair, amounts, terminal_values=values)
 
 
 def step_counts(dynamics: Dynamics) -> Floats:

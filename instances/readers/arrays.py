@@ -12,7 +12,7 @@ from rlx.instances.assembly import Edges, assemble
 from rlx.instances.draft import REWARD, Draft
 from rlx.instances.edges import with_reward
 from rlx.instances.labelled import by_label, has_labels
-from rlx.instances.numbering import label_text
+from rlx.instances.numbering import common_keys, label_text
 from rlx.instances.question import Question, checked_question, posed
 from rlx.instances.readers.axes import BY_STEP, TABLES, ArrayAxes, axes_of
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
@@ -57,7 +57,10 @@ def from_arrays(
 
 
 def array_draft(axes: ArrayAxes, signals: Mapping[str, Any]) -> Draft:
-    """The draft of the transitions in `axes`, with signals in any shape that fits them."""
+    """The draft of the transitions in `axes`, with signals in any shape that fits them.
+
+    Where only signals depend on the step, the steps share one copy of the transitions if they can.
+    """
     states, actions = axes.labels["S"], axes.labels["A"]
     found = {name: _oriented(axes, name, given) for name, given in signals.items()}
     terminal_values = {
@@ -66,38 +69,28 @@ def array_draft(axes: ArrayAxes, signals: Mapping[str, Any]) -> Draft:
         if terminal_name(name) and found[name].kind == "S"
     }
     pair, target, chance = _edges(axes)
-    pair_shape, by_step = axes.pair_shape, {}
-    if not axes.layout.startswith("H"):
-        by_step = {name: it for name, it in found.items() if it.kind.startswith("H")}
-    if not all(_shares_transitions(name, it) for name, it in by_step.items()):
-        steps, by_step = len(axes.labels["H"]), {}
+    by_step = {name: it for name, it in found.items() if it.kind.startswith("H")}
+    if axes.layout.startswith("H"):
+        by_step = {}
+    elif not all(_shares_transitions(name, it) for name, it in by_step.items()):
+        by_step, steps = {}, len(axes.labels["H"])
         check_size(0, steps * len(target))
         pair = (np.arange(steps).repeat(len(target)), *(np.tile(axis, steps) for axis in pair))
-        target, chance, pair_shape = (
-            np.tile(target, steps),
-            np.tile(chance, steps),
-            (steps, *pair_shape),
-        )
+        target, chance = np.tile(target, steps), np.tile(chance, steps)
     columns = {
         name: np.zeros(len(target))
         if name in by_step
-        else array.at(axes.places(kind, pair, target))
-        for name, (array, kind, _) in found.items()
+        else it.array.at(axes.places(it.kind, pair, target))
+        for name, it in found.items()
     }
-    kept, unavailable = chance != 0, np.zeros(pair_shape, dtype=bool)
-    if REWARD in columns:
-        # An empty row is an unavailable action, unless a reward shows that it was meant.
-        if found[REWARD].kind.count("S") + found[REWARD].kind.count("L") < 2:
-            kept |= columns[REWARD] != 0
-        unavailable[tuple(axis[columns[REWARD] == -np.inf] for axis in pair)] = True
-    kept &= ~unavailable[pair]
+    kept = chance != 0
+    if REWARD in found:
+        kept = _available(axes, pair, target, chance, columns[REWARD], found[REWARD].kind)
     if not kept.all():
         pair = tuple(axis[kept] for axis in pair)
         target, chance = target[kept], chance[kept]
         columns = {name: column[kept] for name, column in columns.items()}
     source, action = axes.state_and_action(pair)
-    if unavailable.any():
-        _check_dead_ends(axes, unavailable, source, target)
     edges = Edges(
         states,
         actions,
@@ -196,18 +189,32 @@ def _note_on_axes(axes: ArrayAxes, name: str, kinds: list[str], in_parts: bool) 
     return f"{doubt} It was read as {meanings.get(kinds[0], 'by transition')}. {advice}."
 
 
-def _check_dead_ends(axes: ArrayAxes, unavailable: Bools, source: Ints, target: Ints) -> None:
-    """A state whose actions are all forbidden would be terminal, and so a way out for free."""
-    states = axes.labels["S"]
-    dead = np.zeros(len(states), dtype=bool)
-    dead[axes.state_and_action(np.nonzero(unavailable))[0]] = True
-    dead[source] = False
-    for edge in np.flatnonzero(dead[target])[:1]:
+def _available(
+    axes: ArrayAxes, pair: Places, target: Ints, chance: Floats, reward: Floats, kind: str
+) -> Bools:
+    """The edges to keep: those that can happen, of the actions whose reward is not −inf.
+
+    `reward` is by edge, and was given in an array of this `kind`.
+    """
+    kept: Bools = chance != 0
+    if kind.count("S") + kind.count("L") < 2:
+        # An empty row is an unavailable action, unless its pair's reward shows that it was meant.
+        kept |= reward != 0
+    if not (is_forbidden := reward == -np.inf).any():
+        return kept
+    (key,) = common_keys(pair)
+    kept &= ~np.isin(key, key[is_forbidden])
+    # A state whose actions are all forbidden would be terminal, and so a way out for free.
+    states, source = axes.labels["S"], axes.state_and_action(pair)[0]
+    is_dead_end = np.bincount(source[is_forbidden], minlength=len(states)) > 0
+    is_dead_end[source[kept]] = False
+    for edge in np.flatnonzero(kept & is_dead_end[target])[:1]:
         raise InputError(
             f"Every action of state {states[target[edge]]} has the reward −inf, but state "
             f"{states[source[edge]]} leads there. If it is terminal, let it stay put for a reward "
             "of 0; if it is to be avoided, give −inf to the actions that enter it."
         )
+    return kept
 
 
 def _edges(axes: ArrayAxes) -> tuple[Places, Ints, Floats]:

@@ -214,6 +214,7 @@ def test_a_time_span_is_not_read_in_nanoseconds(unit):
         (f"{HEADER},terminal_reward\na,go,b,.5,1,9\na,go,a,.5,1,0", {}, "not its next state"),
         (QUEUE.replace("3,0,-2,1\n1", "3,0,0,1\n1"), {}, "the reward_rate differs"),
         (QUEUE.replace(",-2,", ",two,"), {}, "the reward_rate 'two' is no number"),
+        (f"{HEADER},duration,reward_rate\na,go,a,1,1,2,3", {}, "only beside a rate column"),
         (QUEUE.replace("wear_rate", "duration"), {}, "both rates and durations"),
         (QUEUE.replace("1,2,5", "1,-2,5"), {}, "the rate of going to '1' is -2"),
         (FERRY, {"terminal_values": {"iland": 1}}, "Did you mean 'island'"),

@@ -216,9 +216,8 @@ def _moves_before_cut_off(
     count = len(moves.states)
     endings = np.isin(moves.states.texts(), reading.until)
     endings[moves.target[is_done]] = True
-    is_entered, is_left = (
-        np.bincount(it, minlength=count) > 0 for it in (moves.target, moves.source)
-    )
+    is_entered = np.bincount(moves.target, minlength=count) > 0
+    is_left = np.bincount(moves.source, minlength=count) > 0
     stops = np.flatnonzero(is_entered & ~is_left & ~endings)
     if not len(stops):
         return np.ones(len(moves.source), dtype=bool), ()

@@ -93,10 +93,8 @@ class NumberColumn:
 
     def add(self, cells: Cells, lines: Ints) -> None:
         if self._counts[CellKind.WORD] > _PLAINLY_TEXT and not self._counts[CellKind.NUMBER]:
-            values, kinds = (
-                np.broadcast_to(nan, len(lines)),
-                np.full(len(lines), CellKind.WORD, np.int8),
-            )
+            values = np.broadcast_to(nan, len(lines))
+            kinds = np.full(len(lines), CellKind.WORD, np.int8)
         elif isinstance(cells, TextCells) and self._repeats:
             firsts, which = cells.spans.distinct()
             self._repeats = len(firsts) < max(len(which) / 2, _PLAINLY_TEXT)
