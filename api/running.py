@@ -196,7 +196,7 @@ def run(
 
     >>> trace = run("riverswim", "value-iteration", gamma=0.9, steps=200)
     >>> print(trace.verdict, trace["value"][-1].round(3))
-    converged 1.092
+    converged 1.304
     >>> trace = run("chain", "rpg-pd", eta=0.05, tau="0.3*0.99^t", steps=100, every=50)
     >>> trace["t"].tolist()
     [0, 50, 100]

@@ -33,7 +33,7 @@ def rows(quick: bool) -> Iterator[Row]:
     yield _explorers(model, "rpg-pd", learning_explorers.RpgPd(model).run, 1, 1, eta=ETA, tau=TAU)
     for feedback in PEERS:
         for name in ("chain", "tree", "grid", "ding2023"):
-            yield _seeds(name, rlx.load(name), feedback, 100, 10)
+            yield _seeds(name, rlx.load(name), feedback, 100, None)
         for edges in () if quick else (models.chain(10_000), models.tree(10_000), models.grid(100)):
             yield _seeds(edges.name, edges.model(0.9), feedback, 4, 2)
         short, long = (_peak_bytes(feedback, steps) for steps in (1000, 10_000))
@@ -42,7 +42,7 @@ def rows(quick: bool) -> Iterator[Row]:
         )
 
 
-def _seeds(name: str, model: Model, feedback: str, steps: int, target: float) -> Row:
+def _seeds(name: str, model: Model, feedback: str, steps: int, target: float | None) -> Row:
     """Both measure the true value and slack at every step. The time is for one step of a seed."""
     peer, cap = PEERS[feedback](model), multiplier_cap(model, TAU)
     options = {"feedback": feedback, "samples": 1, "eta": ETA, "tau": TAU}

@@ -56,7 +56,11 @@ def verdict(phase: Phase, low: Rows, high: Rows, row: Rows, first_phi: float) ->
         has_arrived = steps > 0 and distance[lately].max() <= CONVERGED**0.5
     if has_arrived:
         return "converged"
-    if steps < _FEWEST_STEPS or len(age) < _FEWEST_STEPS:
+    # A greedy policy may jump about, or stand still, while the estimates behind it improve.
+    has_own_estimates = (
+        phase.config.method.needs_samples or "residual" in phase.config.method.charts
+    )
+    if has_own_estimates or steps < _FEWEST_STEPS or len(age) < _FEWEST_STEPS:
         return "too early"
     least, most = (np.column_stack([rows["value"], rows["lambda"]]) for rows in (low, high))
     bottom, top = least[late].min(axis=0), most[late].max(axis=0)

@@ -170,3 +170,8 @@ def test_what_each_method_shows():
     default = run_config("ucbvi").method.bonus
     assert bonus.numbers == pytest.approx(default / np.sqrt(counts.numbers.clip(1)))
     assert not shown("chain", "rpg-pd", 1).quantities
+
+
+def test_a_learner_is_not_called_stalled_or_oscillating_while_it_learns():
+    assert rlx.run("cliff", "q-learning", steps=100).verdict == "too early"
+    assert rlx.run("cliff:width=40", "value-iteration", steps=30).verdict == "too early"
