@@ -1,6 +1,6 @@
 """Raw transition arrays with shuffled state numbers, random rewards and a uniform start."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -99,13 +99,12 @@ def sparse_random(
     return _shuffled(f"random {states:,}", targets, chances, constraints, seed)
 
 
-def ring(states: int, constraints: int = 1, seed: int = 0, shuffled: bool = True) -> Edges:
+def ring(states: int, constraints: int = 1, seed: int = 0) -> Edges:
     """Step around a ring either way, and once in a thousand steps jump to a random state."""
     moved = (np.arange(states)[:, None] + np.array([1, -1])) % states
     jumps = np.random.default_rng([seed, 1]).integers(states, size=(states, 2))
     targets = np.stack([moved, jumps], axis=-1)
-    edges = _shuffled(f"ring {states:,}", targets, np.array([0.999, 0.001]), constraints, seed)
-    return edges if shuffled else replace(edges, target=targets.ravel())
+    return _shuffled(f"ring {states:,}", targets, np.array([0.999, 0.001]), constraints, seed)
 
 
 def queues(places: int, constraints: int = 0, count: int = 4) -> Edges:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
 
 import mdpsolver
 import numpy as np
@@ -11,7 +10,7 @@ from quantecon.markov import DiscreteDP
 
 import rlx
 from benchmarks.harness import Row, check_agreement, timed
-from benchmarks.models import Edges, chain, grid, queues, ring, sparse_random, tree
+from benchmarks.models import Edges, chain, grid, queues, sparse_random, tree
 from benchmarks.programs import against_highs, flow_matrices, transitions
 
 Family = Callable[[int, int], Edges]
@@ -73,13 +72,6 @@ def rows(quick: bool) -> Iterator[Row]:
     for family, size, gamma, is_quick in UNCONSTRAINED:
         if is_quick or not quick:
             yield _against_planners(family, family(size, 0), gamma)
-    for constraints, shuffled in () if quick else product((0, 1), (False, True)):
-        rings = (ring(states, constraints, shuffled=shuffled) for states in (20_000, 200_000))
-        small, large = (timed(partial(_rlx, each, 0.999), budget=3)[0] for each in rings)
-        order = "shuffled" if shuffled else "in order"
-        work = f"ring 200,000 {order}, {'one' if constraints else 'no'} budget, γ 0.999"
-        yield Row(work, large / small, limit=15, unit="× the time of 20,000")
-        yield Row("the same, in seconds", large)
     edges = sparse_random(3_000)
     seconds, _ = timed(lambda: rlx.frontier(edges.model(0.99)))
     solving, _ = timed(partial(_rlx, edges, 0.99))

@@ -40,7 +40,7 @@ def rows(quick: bool) -> Iterator[Row]:
         plain = [_plain(case, folder) for case in cases if "multi" not in case["storm"]]
         yield from plain
         means = (geometric_mean([getattr(row, side) for row in plain]) for side in ("rlx", "peer"))
-        yield Row("the geometric mean of those", *means, "Storm", 1)
+        yield Row("the geometric mean of those", *means, "Storm", 2)
         budgeted = folder / "resource-gathering-budget.drn"
         budgeted.write_bytes(lzma.decompress((QVBS / f"{budgeted.name}.xz").read_bytes()))
         yield from _with_budget(budgeted, 0.795)

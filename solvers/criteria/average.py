@@ -15,7 +15,7 @@ from rlx.solvers.criteria.staying import may_stay
 from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.planning.linearised import Program, guess
+from rlx.solvers.planning.linearised import BudgetedProblem, guess
 from rlx.solvers.planning.optimality import best_policy
 from rlx.solvers.planning.policy import DeterministicPolicy, Planner, one_hot
 from rlx.solvers.planning.policy_iteration import first_policy, improve_once, policy_iteration
@@ -111,12 +111,12 @@ class AverageProcess(Process):
     def counted(self) -> Bools:
         return self.pairs.spread(self._reachable)
 
-    def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
         with suppress(SeveralTraps):
-            for policy in guess(self._unichain(program.first_signal, None), program):
+            for policy in guess(self._unichain(problem.first_signal, None), problem):
                 yield Near(policy.choice, resume=policy), policy.stationary
 
-    def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
         if isinstance(near.resume, UnichainPolicy) and not near.resume.chain.is_small:
             with suppress(SeveralTraps):
                 policy = improve_once(near.resume, signal)
@@ -144,29 +144,29 @@ class AverageProcess(Process):
         """Starts from the best policy at a discount near 1, which is most often the answer."""
         planner = self._nearly_undiscounted
         if near and near.resume and near.resume.planner is planner:
-            guide = near.resume
+            discounted = near.resume
         else:
-            guide = first_policy(planner, signal)
-        guide = policy_iteration(guide, signal).policy
+            discounted = first_policy(planner, signal)
+        discounted = policy_iteration(discounted, signal).policy
 
         def long_run(choice: Ints) -> LongRun:
             return self.exact_system(one_hot(choice, self.pairs.total))
 
         choice, gain, residual, loss = multichain_policy_iteration(
-            self.planner, guide.choice, signal, long_run, self.noise
+            self.planner, discounted.choice, signal, long_run, self.noise
         )
 
         def visits() -> Floats:
             return long_run(choice).solve(self.start, True)
 
         value = float(self.start @ gain)
-        return Response(choice, gain, value, residual, 0.0, visits, loss, resume=guide)
+        return Response(choice, gain, value, residual, 0.0, visits, loss, resume=discounted)
 
     @cached_property
     def _nearly_undiscounted(self) -> Planner:
         return DiscountedProcess(self.dynamics, NEARLY_ONE, self.start, self.signals).planner
 
-    def obstacle(self) -> str | None:
+    def stepping_obstacle(self) -> str | None:
         dynamics, classes = self.dynamics, self._closed_classes
         transient = self._reachable & (classes < 0)
         irreversible = may_stay(dynamics, self.pairs.spread(transient))

@@ -11,7 +11,7 @@ from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, cha
 from rlx.solvers.linear.dense import LARGEST_INVERSE
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
-from rlx.solvers.planning.linearised import Program, guess
+from rlx.solvers.planning.linearised import BudgetedProblem, guess
 from rlx.solvers.planning.optimality import BestPolicy, best_policy
 from rlx.solvers.planning.policy import DeterministicPolicy, Planner
 from rlx.solvers.planning.policy_iteration import first_policy, improve_once
@@ -85,11 +85,11 @@ class DiscountedProcess(Process):
     def exact_system(self, policy: Floats) -> System:
         return chain_of(self.discounted, policy, self.gamma)
 
-    def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
-        for policy in guess(first_policy(self.planner, program.first_signal), program):
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
+        for policy in guess(first_policy(self.planner, problem.first_signal), problem):
             yield Near(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
 
-    def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
         if near.resume is None or near.resume.chain.is_small:
             return None
         policy = improve_once(near.resume, signal)

@@ -19,7 +19,7 @@ from rlx.solvers.linear.system import System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.stages import Stages
 from rlx.solvers.mdp.transitions import Transitions, shared_elimination, transitions_of
-from rlx.solvers.planning.linearised import Program
+from rlx.solvers.planning.linearised import BudgetedProblem
 from rlx.solvers.planning.policy import DeterministicPolicy
 from rlx.solvers.planning.unichain import UnichainPolicy
 from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
@@ -27,13 +27,13 @@ from rlx.solvers.support.segments import Segments, sum_by
 
 NOISE = 1e-13
 """The relative error of a total on a small model."""
-LONG_TIME = 1e5
+TYPICAL_STEPS = 1e5
 """Without a discount, the number of steps that a large chain is taken to need to end or to mix."""
 
 
 @dataclass(frozen=True, eq=False)
 class Near:
-    """Where the search for a best policy may start."""
+    """A deterministic policy from which the search for the best may start."""
 
     choice: Ints
     """The pair taken in each state."""
@@ -85,6 +85,8 @@ EQUAL_STEPS = TimeSteps()
 
 
 class Process(ABC):
+    """Policies are by pair, values and visits by state, and signals by pair or in stacks."""
+
     mixes_freely = True
     """Whether the policy of a mixed occupancy always has that occupancy itself."""
 
@@ -138,7 +140,7 @@ class Process(ABC):
 
     @property
     def mixes_policies(self) -> bool:
-        """Whether that holds at least for mixtures of policies, with no cycle among them."""
+        """The same as `mixes_freely`, for mixtures that hold only policies and no paying cycle."""
         return self.mixes_freely
 
     @abstractmethod
@@ -156,12 +158,12 @@ class Process(ABC):
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
         """The best policy for a signal by pair. Where actions tie, it keeps that of `near`."""
 
-    def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
         """A policy that beats `near`, with its visits, if one is much cheaper than the best."""
         return None
 
-    def guesses(self, program: Program) -> Iterator[tuple[Near, Floats]]:
-        """Policies of which a mixture may solve the program, each with its visits."""
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
+        """Policies of which a mixture may solve the problem, each with its visits."""
         return iter(())
 
     def ahead(self, values: Floats, step: int | None = None) -> Floats:
@@ -196,10 +198,12 @@ class Process(ABC):
 
     @cached_property
     def noise(self) -> float:
-        """The relative error of a total. Elimination on a large model loses a little each step."""
+        """The relative error of a total. Iteration on a large model loses a little each step."""
         if self.dynamics.state_count <= DENSE_CORE:
             return NOISE
-        return 2 * ACCURACY + 4 * EPSILON * (LONG_TIME if self.gamma == 1 else 1 / (1 - self.gamma))
+        return 2 * ACCURACY + 4 * EPSILON * (
+            TYPICAL_STEPS if self.gamma == 1 else 1 / (1 - self.gamma)
+        )
 
     def negligible_visits(self, choice: Ints, visits: Floats) -> float:
         """A number of visits to a state that no total in use would feel."""
@@ -218,11 +222,11 @@ class Process(ABC):
         chain = chain_of(dynamics, policy, 1.0, dynamics.terminal | ~able)
         return np.where(dynamics.terminal, chain.solve(self.start, True).clip(0, 1), 0)
 
-    def obstacle(self) -> str | None:
+    def stepping_obstacle(self) -> str | None:
         """Why policies that give every action some probability cannot serve, if they cannot."""
         return None
 
-    def ending(self) -> "Process | None":
+    def without_staying(self) -> "Process | None":
         """Where a policy may stay for ever, the same process without that choice."""
         return None
 
@@ -231,7 +235,7 @@ class Process(ABC):
         return None
 
     def stopping_anywhere(self) -> "Process | None":
-        """Where some states trap a policy for ever, the same process with a way out of them."""
+        """Where some states have no way out, the same process with a choice to stop in them."""
         return None
 
 

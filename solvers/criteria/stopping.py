@@ -12,18 +12,20 @@ from rlx.solvers.support.segments import Segments
 
 
 class Stopping:
+    """Holds the `planner` of that MDP, and translates between its pairs and the model's."""
+
     def __init__(self, dynamics: Dynamics, start: Floats, stops: Bools) -> None:
         """A state may stop if one of its pairs is among `stops`, which then stands for stopping."""
         self._dynamics, pairs = dynamics, dynamics.pairs
         self._stay = pairs.argmax(stops.astype(float))
         self._may_stop = pairs.any(stops)
-        self.is_a_choice = bool((pairs.spread(self._may_stop) & ~stops).any())
+        self.is_optional = bool((pairs.spread(self._may_stop) & ~stops).any())
         """Whether some state that may stop may also go on."""
         # Staying put for nothing is the same as stopping, and would be a way never to end.
-        still = (dynamics.edges.sizes == 1) & (
+        stays_put = (dynamics.edges.sizes == 1) & (
             dynamics.target[dynamics.edges.starts[:-1]] == pairs.owner
         )
-        allowed = ~(still & stops & pairs.spread(pairs.sizes == 1))
+        allowed = ~(stays_put & stops & pairs.spread(pairs.sizes == 1))
         self.finite = np.ones(pairs.count, dtype=bool)
         """The states from which some policy is sure to stop."""
         for _ in range(pairs.count + 1):
@@ -96,21 +98,23 @@ class Stopping:
         return bool(((signal > 0) & (self.planner.leak == 0)).any())
 
     def first_policy(self, signal: Floats) -> DeterministicPolicy:
-        """One that is sure to stop. It heads for the pairs that pay on ending, if there are any."""
+        """A proper policy. It heads for the pairs that pay on ending, if there are any."""
         planner = self.planner
         firsts = planner.pairs.starts[:-1]
         choice = np.where(self.is_stop[firsts], firsts, self._heading)
-        prize = signal * ((planner.leak > 0) & (signal > 0))
-        if prize.any():
-            paying = planner.pairs.any(prize > 0)
+        final_reward = signal * ((planner.leak > 0) & (signal > 0))
+        if final_reward.any():
+            paying = planner.pairs.any(final_reward > 0)
             able, heading = planner.toward(paying)
-            choice = np.where(paying, planner.pairs.argmax(prize), np.where(able, heading, choice))
+            choice = np.where(
+                paying, planner.pairs.argmax(final_reward), np.where(able, heading, choice)
+            )
         return DeterministicPolicy(planner, choice)
 
-    def realisable(self, policy: DeterministicPolicy) -> DeterministicPolicy:
-        """The same policy, stopping also wherever staying leads to from where it stops.
+    def consistently_stopping(self, policy: DeterministicPolicy) -> DeterministicPolicy:
+        """The same policy, made to stop also in the states to which its stopping actions lead.
 
-        At a best policy those states are worth 0 too, so its values remain.
+        Only then does it stay there for ever. A best policy's values are 0 there, and remain.
         """
         dynamics, stopped = self._dynamics, self.is_stop[policy.choice]
         stay: Ints = self._stay[self._may_stop]

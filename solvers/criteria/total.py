@@ -66,7 +66,7 @@ class Total(Criterion):
         return TotalProcess(dynamics, start, signals)
 
 
-class _OutOfReach(Exception):
+class _UnreachableCycles(Exception):
     """Cycles pay for ever, but the start cannot reach them. `sources` are the states that can."""
 
     def __init__(self, sources: Bools) -> None:
@@ -83,6 +83,7 @@ class TotalProcess(Process):
         super().__init__(dynamics, 1.0, start, signals)
         self._is_terminal = dynamics.pairs.spread(dynamics.terminal)
         self._idle: Bools = ~signals.any(axis=0) | self._is_terminal
+        """The pairs at which a policy may stay for ever at no cost or gain."""
         self._stops = stops
 
     def ahead(self, values: Floats, step: int | None = None) -> Floats:
@@ -95,8 +96,8 @@ class TotalProcess(Process):
 
     @property
     def mixes_policies(self) -> bool:
-        """They do unless one of them may stop in a state from which another goes on."""
-        return not self._stopping.is_a_choice
+        """True unless one policy may stop in a state from which another goes on."""
+        return not self._stopping.is_optional
 
     @cached_property
     def _reachable(self) -> Bools:
@@ -115,7 +116,7 @@ class TotalProcess(Process):
     def counted(self) -> Bools:
         return self.pairs.spread(self._reachable & ~self._closed)
 
-    def ending(self) -> Process:
+    def without_staying(self) -> Process:
         stops = self._idle & self.pairs.spread(self._closed)
         return TotalProcess(
             self.dynamics, self.start, self.signals, staying_pairs(self.dynamics, stops)
@@ -134,21 +135,21 @@ class TotalProcess(Process):
         if not (full := policy.all()) and policy.ndim > 1:
             return one_by_one(self.system, policy, warm)
         closed = self._closed if full else self._closed_under(policy)
-        busy = closed & self.pairs.any(~self._idle if full else ~self._idle & (policy > 0))
+        earning = closed & self.pairs.any(~self._idle if full else ~self._idle & (policy > 0))
         stopped = self.transitions.system(policy, 1.0, warm, closed | ~self._reachable)
-        return _UntilClosed(stopped, closed & ~self.dynamics.terminal, busy)
+        return _TotalsUntilClosed(stopped, closed & ~self.dynamics.terminal, earning)
 
     def exact_system(self, policy: Floats) -> System:
         closed = self._closed_under(policy)
-        return _ForEver(self.dynamics, policy, closed)
+        return _InfiniteTotals(self.dynamics, policy, closed)
 
-    def better(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
         stopping = self._stopping
         gains = stopping.signal(signal)
         if near.resume is None or near.resume.chain.is_small or stopping.may_pay(gains):
             return None
         policy = improve_once(near.resume, gains)
-        if self._stops is None and stopping.realisable(policy) is not policy:
+        if self._stops is None and stopping.consistently_stopping(policy) is not policy:
             return None
         return Near(stopping.origin[policy.choice], resume=policy), self._visits(policy)
 
@@ -175,11 +176,11 @@ class TotalProcess(Process):
                 check = partial(self._check_cycles, gains) if may_pay else None
                 best = best_policy(policy, gains, check)
                 break
-            except _OutOfReach as cycles:
+            except _UnreachableCycles as cycles:
                 unbounded |= cycles.sources
                 gains = gains * ~stopping.planner.pairs.spread(unbounded)
         if self._stops is None:
-            best = best._replace(policy=stopping.realisable(best.policy))
+            best = best._replace(policy=stopping.consistently_stopping(best.policy))
         values = _in_range(best.values) + stopping.terminal_values(signal)
         found = response_of(self, best._replace(values=values), partial(self._visits, best.policy))
         values = np.where(unbounded, np.inf, np.where(stopping.finite, values, -np.inf))
@@ -193,7 +194,7 @@ class TotalProcess(Process):
         return np.where(dynamics.terminal, self.start + arrivals, visits)
 
     def _check_cycles(self, gains: Floats, choice: Ints, trapped: Bools) -> None:
-        """Raise if the choice has a cycle that pays."""
+        """Raises `Cycle`, or `_UnreachableCycles`, if the trapped states hold a cycle that pays."""
         dynamics, options = self.dynamics, self._stopping.planner.dynamics
         policy = one_hot(self._stopping.origin[choice], dynamics.pair_count)
         classes = closed_classes(dynamics.state_count, *support(dynamics, policy), among=trapped)
@@ -204,12 +205,14 @@ class TotalProcess(Process):
         run, earned = LongRun(dynamics, policy, classes, stopped), gains[choice]
         paying = (run.gain(earned) > TIE * run.gain(np.abs(earned))) & (classes >= 0)
         if (in_reach := paying & options.reachable(self.start)).any():
-            lap = run.stationary * (classes == classes[in_reach.argmax()])
-            raise Cycle(policy * dynamics.pairs.spread(lap))
+            cycle = run.stationary * (classes == classes[in_reach.argmax()])
+            raise Cycle(policy * dynamics.pairs.spread(cycle))
         if paying.any():
-            raise _OutOfReach(Arcs(len(paying), options.target, options.source).reached(paying))
+            raise _UnreachableCycles(
+                Arcs(len(paying), options.target, options.source).reached(paying)
+            )
 
-    def obstacle(self) -> str | None:
+    def stepping_obstacle(self) -> str | None:
         trapped = self._reachable & self._closed & self.pairs.any(~self._idle)
         if not trapped.any():
             return None
@@ -226,11 +229,11 @@ def _in_range(totals: Floats) -> Floats:
     return totals
 
 
-class _UntilClosed:
+class _TotalsUntilClosed:
     """For a run: a policy's totals until it enters a closed class, which should be idle."""
 
-    def __init__(self, stopped: System, closed: Bools, busy: Bools) -> None:
-        self._stopped, self._closed, self._busy = stopped, closed, busy
+    def __init__(self, stopped: System, closed: Bools, earning: Bools) -> None:
+        self._stopped, self._closed, self._earning = stopped, closed, earning
 
     @property
     def warm(self) -> Warm:
@@ -240,10 +243,10 @@ class _UntilClosed:
         if not transposed:
             return self._stopped.solve(rhs * ~self._closed, False)
         visits = self._stopped.solve(rhs, True)
-        return np.where(self._busy & (visits > 0), np.nan, visits * ~self._closed)
+        return np.where(self._earning & (visits > 0), np.nan, visits * ~self._closed)
 
 
-class _ForEver:
+class _InfiniteTotals:
     """A policy's totals, which are infinite where it meets a signal again and again for ever.
 
     Visits leave out the closed classes, where they would be infinite.

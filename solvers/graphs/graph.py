@@ -1,4 +1,4 @@
-"""Where a policy's matrix can be non-zero, which is the same for every policy."""
+"""The graph of a model's moves, which holds every arc of every policy's matrix."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Which states lead to which: the questions that a graph answers without any arithmetic."""
+"""Reachability and closed classes, which a graph decides without any arithmetic."""
 
 from collections.abc import Iterator
 
@@ -28,6 +28,7 @@ class Arcs:
         self._first = np.concatenate(([0], np.cumsum(self._degree)))
 
     def reached(self, seeds: Bools) -> Bools:
+        """The nodes to which some path leads from a seed, the seeds included."""
         return np.asarray(self.distances(np.flatnonzero(seeds)) != UNREACHED)
 
     def distances(
@@ -57,9 +58,9 @@ class Arcs:
             else:
                 np.subtract.at(waiting, found, 1)
                 found = found[(waiting[found] <= 0) & (distance[found] == UNREACHED)]
-            # Of the tickets written for one node only one survives, which removes repeats.
-            distance[found] = tickets = np.arange(len(found))
-            level, depth = found[distance[found] == tickets], depth + 1
+            # Of the numbers written for one node only one survives, which removes repeats.
+            distance[found] = positions = np.arange(len(found))
+            level, depth = found[distance[found] == positions], depth + 1
             distance[level], most = depth, most - len(level)
         return distance
 

@@ -38,7 +38,7 @@ def farthest(graph: Graph, part: Ints, distance: Ints) -> Ints:
 
 
 def hubs(graph: Graph) -> Bools:
-    """The few states with far more arcs than usual, which put everything close together."""
+    """The few states with far more arcs than usual, such as one that every reset leads to."""
     degree = graph.in_degree + graph.out_degree
     many: Bools = degree > 3 * np.median(degree) + 8
     few = np.count_nonzero(many) <= 3 * graph.size**0.5
@@ -50,6 +50,7 @@ def expands(graph: Graph) -> bool:
     ordinary = graph.among(~hubs(graph))
     if not ordinary.size:
         return True
+    # A level of a plane grid has about √size states.
     widest = 6 * graph.size**0.5 + 50
     ordinary_arcs = Arcs(ordinary.size, ordinary.tail, ordinary.head)
     distance = ordinary_arcs.distances(np.array([ordinary.out_degree.argmax()]), widest=widest)

@@ -1,6 +1,7 @@
 """Solves (I − γP)x = b and its transpose, for the transition matrix P of any policy.
 
-`choice` first removes in `rounds` the states whose `elimination` adds few arcs, which is nearly all
-of a chain or a tree. The core that remains is `dense` if it is small, goes to `multifrontal` if it
-has a good `dissection`, as grids do, and is otherwise left to `iterative`.
+`chain` is the way in for one policy, and `choice` plans a solver for all policies on one graph.
+Sparse `elimination` first removes the states that add few arcs, which is nearly all of a chain or a
+tree. The core that remains is solved as `dense` if it is small, by `multifrontal` elimination if it
+has a good `dissection`, as bands and grids do, and otherwise by `iterative` methods.
 """

@@ -71,6 +71,8 @@ class Algorithm(IntEnum):
 
 
 class Chain:
+    """A Markov chain that stops with some chance, its *leak*, in each state."""
+
     warm: Warm = ()
 
     def __init__(
@@ -142,8 +144,9 @@ class Chain:
         self, x: Floats, rhs: Floats, transposed: bool, negligible: Callable[[Floats], float] | None
     ) -> Floats:
         """Corrects x until each entry's residual is tiny beside that entry's own terms, so that a
-        huge number in one state does not blur the others."""
-        moves, outflow, given = self.moves, 1.0, np.abs(rhs)
+        huge number in one state does not uncertainty the others."""
+        moves, given = self.moves, np.abs(rhs)
+        outflow: Floats | float = 1.0
         if self._least_leak * MOST_STEPS < 1:  # 1 less the chance of staying put would cancel.
             moves = moves.off_diagonal()
             outflow = self.leak + moves.row_sums()

@@ -13,7 +13,7 @@ from rlx.solvers.graphs.search import checkerboard, expands
 from rlx.solvers.linear.dense import DenseSolver
 from rlx.solvers.linear.dissection import BLOCK, Band, Tier, blocks, dissect
 from rlx.solvers.linear.elimination import Elimination, Reduction
-from rlx.solvers.linear.iterative import Direct, IterativeSolver
+from rlx.solvers.linear.iterative import DirectOption, IterativeSolver
 from rlx.solvers.linear.multifrontal import STACK_OVERHEAD, FrontalSolver, front_cost
 from rlx.solvers.linear.system import Solver
 from rlx.solvers.support.arrays import Bools
@@ -79,16 +79,16 @@ def _core_solver(graph: Graph, dissection: Iterable[Tier] | None) -> Solver:
     return IterativeSolver(graph, dissection is not None and direct is dissected, direct)
 
 
-def _dense(graph: Graph) -> Direct | None:
+def _dense(graph: Graph) -> DirectOption | None:
     if graph.size > LARGEST_DENSE:
         return None
     if graph.size > 2 * BLOCK:
         return _frontal(graph, blocks(graph.size))
     nanoseconds = graph.size**2 * (10 + graph.size / 25)  # To fill the matrix and factorise it.
-    return Direct(partial(DenseSolver, graph), _products(graph, nanoseconds))
+    return DirectOption(partial(DenseSolver, graph), _products(graph, nanoseconds))
 
 
-def _frontal(graph: Graph, proposed: Iterable[Tier]) -> Direct | None:
+def _frontal(graph: Graph, proposed: Iterable[Tier]) -> DirectOption | None:
     tiers, nanoseconds = [], 0.0
     for tier in proposed:
         pivots, border = tier.shapes()
@@ -97,7 +97,7 @@ def _frontal(graph: Graph, proposed: Iterable[Tier]) -> Direct | None:
         tiers.append(tier)
         # A tier has about two stacks, and padding adds about a half.
         nanoseconds += 2 * STACK_OVERHEAD + 1.5 * front_cost(pivots, border).sum()
-    return Direct(partial(FrontalSolver, graph, tiers), _products(graph, nanoseconds))
+    return DirectOption(partial(FrontalSolver, graph, tiers), _products(graph, nanoseconds))
 
 
 def _products(graph: Graph, nanoseconds: float) -> int:

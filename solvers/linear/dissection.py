@@ -20,14 +20,19 @@ BLOCK = 256
 """Pivots in a front of a graph that cannot be cut: enough for BLAS to run at full speed."""
 _WIDEST_BAND, _MOST_HUBS = 48, 16
 """Beyond these, a search for separators saves more in the factors than it costs."""
+_LEAF, _SMALL_GRAPH_LEAF, _SMALL_GRAPH = 18, 32, 2000
+"""Parts this small are not cut. On a small graph, each tier's NumPy calls count for more."""
 _LEAST_BLOCK = 6
 """Smaller blocks of a band would cost more in calls than they save in arithmetic."""
 
 
 @dataclass(frozen=True)
 class Tier:
-    """The parts at one depth. Once deeper tiers are gone, a part's pivots touch only each other
-    and its border, which lies in shallower tiers."""
+    """The parts at one depth of the dissection.
+
+    A part's *pivots* are the states that it eliminates. Once the deeper tiers are gone, they touch
+    only each other and the part's *border*, which lies in shallower tiers.
+    """
 
     parent: Ints
     """For each part, the part of the tier above that it came from."""
@@ -51,8 +56,7 @@ def dissect(graph: Graph) -> Iterator[Tier]:
         top = np.flatnonzero(~left)
         yield Tier(above[:1].copy(), top, 0 * top, nothing, nothing)
     states, rest = np.flatnonzero(left), whole.among(left)
-    # Parts this small are not cut. On small graphs, each tier's NumPy calls count for more.
-    leaf = 32 if graph.size < 2000 else 18
+    leaf = _SMALL_GRAPH_LEAF if graph.size < _SMALL_GRAPH else _LEAF
     searches: list[Ints] = []
     while len(states):
         report(PLANNING)
@@ -117,7 +121,7 @@ class Band(NamedTuple):
         for depth in reversed(range(count.bit_length())):
             gap = 1 << depth
             pivots = np.arange(gap - 1, count, 2 * gap)
-            border, part = members(pivots[:, None] + [-gap, gap])
+            border, part = members(np.column_stack([pivots - gap, pivots + gap]))
             border = np.concatenate([border, np.tile(hubs, len(pivots))])
             part = np.concatenate([part, np.arange(len(pivots)).repeat(len(hubs))])
             parents = len(range(2 * gap - 1, count, 4 * gap))
@@ -145,6 +149,7 @@ def _separators(part: Ints, searches: list[Ints], leaf: int) -> tuple[Bools, boo
         merit, level = _best_levels(part, sizes, distance)
         cut = np.where((merit > best)[part], level, cut)
         best = np.maximum(best, merit)
+    # A square grid's best level separates √size/2 states for each of its own.
     poor = best <= np.maximum(0, 0.42 * np.sqrt(sizes) - 1.5)
     return cut, bool(best.all() and sizes[poor].sum() < len(part) / 5)
 

@@ -9,9 +9,12 @@ from rlx.solvers.linear.sparse import Matrix
 from rlx.solvers.support.arrays import EPSILON, Floats
 from rlx.solvers.support.progress import report
 
+_ACCURACY = 1e-12
+"""The relative error of a solution."""
+
 
 class Operator:
-    """A matrix as its diagonal and its arcs. Each pair holds it as it is, and transposed."""
+    """A matrix as its diagonal and its arcs. `arcs` and `row_sums` come plain and transposed."""
 
     def __init__(self, leak: Floats, arcs: tuple[Matrix, Matrix]) -> None:
         self.diagonal = leak - arcs[0].row_sums()
@@ -93,6 +96,8 @@ class Equations:
 
 
 class ValueEquations(Equations):
+    """(I − γP)V = f, with errors in the maximum norm."""
+
     transposed = False
 
     def __init__(self, operator: Operator, rhs: Floats) -> None:
@@ -101,7 +106,11 @@ class ValueEquations(Equations):
         # The range counts and not the size, since a constant in the reward changes no policy.
         leak = operator.row_sums[0]
         # Without a discount some rows leak nothing, and only rounding ends the iteration.
-        self.goal = 2e-12 * float(leak.min() * np.ptp(rhs / leak)) if leak.min() > 1e-12 else 0.0
+        self.goal = (
+            2 * _ACCURACY * float(leak.min() * np.ptp(rhs / leak))
+            if leak.min() > _ACCURACY
+            else 0.0
+        )
         self._leak = float(np.add.reduce(self._column_sums))
 
     def size(self, vector: Floats) -> float:
@@ -112,11 +121,13 @@ class ValueEquations(Equations):
 
 
 class VisitEquations(Equations):
+    """(I − γP)ᵀw = start, with errors in the sum of absolute values."""
+
     transposed = True
 
     def __init__(self, operator: Operator, rhs: Floats) -> None:
         super().__init__(operator, rhs)
-        self.goal = 1e-12 * self._total
+        self.goal = _ACCURACY * self._total
 
     def size(self, vector: Floats) -> float:
         return float(np.add.reduce(np.abs(vector)))

@@ -20,13 +20,15 @@ ALWAYS_DENSE = 200
 """Up to this many states, a dense solve is quicker than planning a sparse one."""
 DENSE_IF_FULL = 2000
 """The same, if over a fiftieth of the matrix is filled."""
-WORK = 6_000_000
+_FINENESSES = (16, 256, 2**20)
+"""Each approximation keeps the arcs that carry at least one part in this many of a state's flow."""
+MOST_WORK = 6_000_000
 """Bounds the states times the square of their mean degree, and so the memory of the factors."""
 
 
 def approximations(graph: Graph, entries: Floats) -> Iterator[System]:
-    """Ever closer and dearer approximations of a matrix."""
-    for fineness in (16, 256, 2**20):
+    """Approximations of a matrix, each closer and more costly than the last."""
+    for fineness in _FINENESSES:
         yield system_of(IncompleteSolver(graph, fineness), entries)
 
 
@@ -54,9 +56,9 @@ class IncompleteSolver:
         graph = self._graph
         leak, flows = entries[: graph.size], -entries[graph.size :]
         leaving = sum_by(graph.tail, flows, graph.size)
-        strong, luck = leaving[graph.tail] / self._fineness, scrambled(len(flows)) / 2**32
-        most = max(5 * graph.size, np.sqrt(WORK * graph.size))
-        while len(kept := np.flatnonzero(flows > strong * luck)) > most:
+        strong, random = leaving[graph.tail] / self._fineness, scrambled(len(flows)) / 2**32
+        most = max(5 * graph.size, np.sqrt(MOST_WORK * graph.size))
+        while len(kept := np.flatnonzero(flows > strong * random)) > most:
             strong *= 2
         tail, flows = graph.tail[kept], np.maximum(flows[kept], strong[kept])
         # Rows keep their sums, since these decide the slowest modes.

@@ -22,10 +22,12 @@ from rlx.solvers.linear.system import Factors, Solver, System, Warm, one_by_one,
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import Uncertified
 
-CYCLE = 150
+PRODUCTS_IN_A_CYCLE = 150
 """Products between checks of BiCGSTAB's progress."""
 FEWEST_DIGITS = 2.5
-"""What even a good prediction leaves to be gained."""
+"""Even a good prediction leaves this many digits to be gained by iteration."""
+_SLOWEST, _SLOWEST_ON_GRIDS = 0.87, 0.5
+"""Relaxation gives way to BiCGSTAB once a sweep leaves more than this share of the residual."""
 _SETUP_PRODUCTS = 6
 """A prediction and the final check cost about as much as this many products."""
 MOST_BASIS_NUMBERS = 40_000_000
@@ -35,7 +37,7 @@ _MOST_STEPS_WITHOUT_DIRECT = 1e9
 
 
 @dataclass(frozen=True)
-class Direct:
+class DirectOption:
     """A direct solver, and how many products of each solve take as long as it does."""
 
     plan: Callable[[], Solver]
@@ -47,10 +49,13 @@ class Direct:
 
 
 class IterativeSolver:
-    def __init__(self, graph: Graph, separable: bool, direct: Direct | None) -> None:
+    """Lays a matrix out for products with it and with its transpose."""
+
+    def __init__(self, graph: Graph, separable: bool, direct: DirectOption | None) -> None:
         self.graph = graph
         self.separable = separable
-        """Relaxation is slow on such graphs, and on the others as fast as any Krylov method."""
+        """Whether the graph has small separators, as grids do. Relaxation is slow on those graphs,
+        and on the others as fast as any Krylov method."""
         self.direct = direct
         ends = graph.tail, graph.head
         self.patterns = Pattern(graph.size, *ends), Pattern(graph.size, *ends[::-1])
@@ -156,15 +161,19 @@ class IterativeSystem:
         size = equations.measured_sweep(x)
         if self._digits < 12 and size > equations.attainable(x) * 10**self._digits:
             return None
-        size = equations.relax(x, size, slowest=0.5 if self._plan.separable else 0.87)
+        size = equations.relax(x, size, _SLOWEST_ON_GRIDS if self._plan.separable else _SLOWEST)
         return x if size <= equations.goal else self._accelerate(equations, x)
 
     def _accelerate(self, equations: Equations, x: Floats) -> Floats | None:
+        """Corrects x by cycles of a Krylov method, with a stronger preconditioner when one gains
+        little. Returns None if that stalls, or if the direct solver would be quicker."""
         direct, residual = self._plan.direct, equations.residual(x)
         if not equations.size(residual) <= equations.size(equations.rhs):
             x, residual = np.zeros_like(x), equations.rhs
         size = equations.size(residual)
-        products = CYCLE if direct is None else min(CYCLE, direct.products)
+        products = (
+            PRODUCTS_IN_A_CYCLE if direct is None else min(PRODUCTS_IN_A_CYCLE, direct.products)
+        )
         while not size <= (goal := equations.attainable(x)):
             reduction = max(goal / size / 2, 1e-10)
             moved = x + size * self._correction(equations, residual / size, reduction, products)
@@ -174,14 +183,14 @@ class IterativeSystem:
                 x, residual, size = moved, remainder, left
             close = size <= equations.attainable(x, allowance=3)
             if not (close or gain > min(1000, 0.1 / reduction)):
-                if direct and direct.products < 4 * CYCLE:
+                if direct and direct.products < 4 * PRODUCTS_IN_A_CYCLE:
                     return None
                 if stronger := next(self._approximations, None):
                     self._preconditioner = stronger
                     continue
             if not gain > 1.5:
                 return x if close else None
-        # A Jacobi step never enlarges the error, and this one is paid for.
+        # A Jacobi step never enlarges the error, and its residual is already known.
         return x + residual / equations.diagonal
 
     @cached_property

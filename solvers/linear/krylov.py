@@ -9,7 +9,7 @@ from rlx.solvers.graphs.graph import EVALUATING, scrambled
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.progress import report
 
-Operator = Callable[[Floats], Floats]
+Product = Callable[[Floats], Floats]
 
 MOST_STEPS = 1e6
 """An iterate's error is at most its residual times the expected number of steps until the chain
@@ -30,7 +30,7 @@ def _shadow(size: int) -> Floats:
     return scrambled(size) / 2**31 - 1
 
 
-def bicgstab(times: Operator, rhs: Floats, reduction: float, most: int) -> Floats:
+def bicgstab(times: Product, rhs: Floats, reduction: float, most: int) -> Floats:
     """Tries to shrink the residual by `reduction` within `most` products.
 
     Gives the best solution met, even after a breakdown, so the caller checks the true residual.
@@ -64,13 +64,13 @@ def bicgstab(times: Operator, rhs: Floats, reduction: float, most: int) -> Float
     return best
 
 
-def gmres(times: Operator, rhs: Floats, reduction: float, most: int) -> Floats:
+def gmres(times: Product, rhs: Floats, reduction: float, most: int) -> Floats:
     """The solution with the least residual that `most` products can find, or one good enough."""
     basis, images = np.empty((most + 1, len(rhs))), np.zeros((most + 1, most))
     size = np.linalg.norm(rhs)
     basis[0] = rhs / size
     # This stays orthogonal to the images, and the residual shrinks as its length grows.
-    witness = np.ones(most + 1)
+    left_null = np.ones(most + 1)
     for count in range(1, most + 1):
         report(EVALUATING)
         vector, column = times(basis[count - 1]), images[:count, count - 1]
@@ -78,8 +78,8 @@ def gmres(times: Operator, rhs: Floats, reduction: float, most: int) -> Floats:
             column += (overlap := basis[:count] @ vector)
             vector -= overlap @ basis[:count]
         images[count, count - 1] = length = np.linalg.norm(vector)
-        basis[count], witness[count] = vector / length, -(witness[:count] @ column) / length
-        if not np.linalg.norm(witness[: count + 1]) * reduction < 1:
+        basis[count], left_null[count] = vector / length, -(left_null[:count] @ column) / length
+        if not np.linalg.norm(left_null[: count + 1]) * reduction < 1:
             break
     if not np.isfinite(images).all():
         return np.zeros_like(rhs)

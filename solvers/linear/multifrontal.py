@@ -105,6 +105,8 @@ class _Layout:
 
 @dataclass(frozen=True)
 class Level:
+    """The fronts of one tier, which share a workspace."""
+
     cell_count: int
     slots: slice
     cells: Ints
@@ -115,6 +117,8 @@ class Level:
 
 
 class FrontalSolver:
+    """Plans where each entry and each Schur complement goes. `levels` has the deepest first."""
+
     def __init__(self, graph: Graph, tiers: list[Tier]) -> None:
         depth, part, self.position = np.empty((3, graph.size), dtype=np.intp)
         for index, tier in enumerate(tiers):

@@ -59,7 +59,7 @@ def _one_on_each_cycle(target: Ints) -> Ints:
     lowest, far = np.arange(len(target)), target
     for _ in range(len(target).bit_length()):
         lowest, far = np.minimum(lowest, lowest.take(far)), far.take(far)
-    return lowest[far[target[far] != far]]
+    return lowest.take(far[target[far] != far])
 
 
 class Contraction:
@@ -82,21 +82,21 @@ class Contraction:
             return Paths(target.copy(), weight.copy(), branches, least, most_jumps)
 
         # Rounding grows with the laps around a cycle, so a cycle that hardly leaks is cut open.
-        leaky = leak.min() * MOST_RETURNS >= 1
-        paths = followed(_NEGLIGIBLE) if leaky else followed(0.0, size.bit_length())
+        is_discounted = leak.min() * MOST_RETURNS >= 1
+        paths = followed(_NEGLIGIBLE) if is_discounted else followed(0.0, size.bit_length())
         if not paths.is_complete:
             branches[_one_on_each_cycle(target)] = True
             paths = followed(0.0)
         self._paths, self._branches = paths, branches
         self._core = core = np.flatnonzero(branches)
-        self._dwell = np.where(branches, 0.0, 1 / outflow)
+        self._holding_time = np.where(branches, 0.0, 1 / outflow)
         forks = np.flatnonzero(branches.take(tail))
         if len(core):
             number = np.cumsum(branches) - 1
             self._tail, self._head, self._flow = number[tail[forks]], head[forks], flow[forks]
             onward = self._flow * paths.end_weight[self._head]
             kept = np.flatnonzero(onward)
-            lost = self._gathered(leak, paths.solve(leak * self._dwell, False))
+            lost = self._gathered(leak, paths.solve(leak * self._holding_time, False))
             ends = number[paths.end[self._head[kept]]]
             self._reduced = factorise(self._tail[kept], ends, onward[kept], lost)
 
@@ -113,18 +113,18 @@ class Contraction:
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         paths, core, size = self._paths, self._core, rhs.shape[-1]
         if not transposed:
-            x = paths.solve(rhs * self._dwell, False)
+            x = paths.solve(rhs * self._holding_time, False)
             if len(core):
                 at_core = np.zeros(rhs.shape)
                 at_core[..., core] = self._reduced.solve(self._gathered(rhs, x), False)
                 x += paths.end_weight * at_core.take(paths.end, -1)
             return x
         if not len(core):
-            return paths.solve(rhs, True) * self._dwell
+            return paths.solve(rhs, True) * self._holding_time
         arriving = sum_by(paths.end, paths.end_weight * rhs, size).take(core, -1)
         at_core = self._reduced.solve(arriving, True)
         leaving = sum_by(self._head, self._flow * at_core.take(self._tail, -1), size)
         x = paths.solve((rhs + leaving) * ~self._branches, True)
-        x = np.where(self._branches, 0.0, x) * self._dwell
+        x = np.where(self._branches, 0.0, x) * self._holding_time
         x[..., core] = at_core
         return x

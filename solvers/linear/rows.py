@@ -9,17 +9,19 @@ from rlx.solvers.support.segments import Segments, subtract_at, sum_by
 
 OVERFLOW_COST = 3
 """An entry outside the table costs as much as this many inside it."""
+_FREE_PADDING = 2000
+"""Fewer padding entries cost less than the calls for a list of overflow."""
 
 
 def table_depth(filled: Ints, row_count: int) -> int:
     """How many entries of each row to keep in the table, if filled[k] rows have more than k."""
     depth = int(np.count_nonzero(filled * OVERFLOW_COST >= row_count))
-    return len(filled) if (len(filled) - depth) * row_count < 2000 else depth
+    return len(filled) if (len(filled) - depth) * row_count < _FREE_PADDING else depth
 
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """The first entries of each row lie down a column of a padded table, and the rest in a list.
+    """The hybrid ELL format: a padded table of shape (depth, rows), and a list of what overflows.
 
     A product is then a gather and a sum down the table, with no work for each row.
     """

@@ -29,7 +29,10 @@ MOST_CELLS = 3_000_000
 
 
 class Transitions(Protocol):
-    """Holds no reference to its `Dynamics`, so that it is freed with them."""
+    """Products and solves with a model's transition matrix.
+
+    It holds no reference to its `Dynamics`, so that it is freed with them.
+    """
 
     def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
         """I − γP of a policy of shape (..., pairs), stopped in the states that are `cut`."""
@@ -85,6 +88,7 @@ class _Leaks:
 def _is_dense(dynamics: Dynamics) -> bool:
     size = dynamics.state_count
     cells = size**2 * dynamics.pairs.widest
+    # A sparse entry costs about six dense cells, and NumPy's further calls about 30,000.
     waste = 30_000 if size <= SMALL_MODEL else 0
     return size <= LARGEST_DENSE_MODEL and cells <= min(
         MOST_CELLS, 6 * dynamics.edges.total + waste
@@ -124,6 +128,8 @@ class DenseTransitions:
 
 
 class SparseTransitions:
+    """Keeps the transitions as sparse rows, and plans one solver for all policies."""
+
     def __init__(self, dynamics: Dynamics) -> None:
         report(PLANNING)
         self._pairs, self._edges = dynamics.pairs, dynamics.edges

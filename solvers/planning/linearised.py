@@ -1,6 +1,6 @@
 """Guesses the optimal mixture by improving a policy and its prices together.
 
-To first order, switching a state's action adds visits × advantage to every sum. A linear program
+To first order, switching a state's action adds visits × advantage to every sum. A linear problem
 over those switches gives the prices, much as a Newton step would. Column generation then checks
 and completes the guess, so a poor one costs only time.
 """
@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy
-from rlx.solvers.planning.knapsack import knapsack
 from rlx.solvers.planning.policy import DeterministicPolicy
 from rlx.solvers.planning.policy_iteration import Policy, look_ahead
 from rlx.solvers.support.arrays import Floats, Ints
@@ -27,9 +26,11 @@ _ROUGH_TIE = 1e3 * TIE
 """The prices are themselves rough, so a smaller gain is not worth a switch."""
 _MOST_PRICE_GROWTH = 4
 """First order may see no way to meet a bound, so a price rises at most this much in a round."""
+_FEASIBLE, _LEAST_PIVOT, _PIVOTS_FOR_EACH_ROW = 1e-12, 1e-9, 20
+"""The simplex method's tolerances and limit. They may be loose, since the result is a guess."""
 
 
-class Program(NamedTuple):
+class BudgetedProblem(NamedTuple):
     """Maximise the sum of signals[0], with the sums of the others at least `bounds`.
 
     With a `direction`, add the margin by which they can all exceed their bounds along it.
@@ -56,10 +57,10 @@ class _Switches(NamedTuple):
     shares: Floats
 
 
-def guess(policy: Policy, program: Program) -> list[Policy]:
-    """Policies of which a mixture may be optimal."""
-    planner, signals = policy.planner, program.signals
-    pairs, prices = planner.pairs, np.zeros(len(program.bounds))
+def guess(policy: Policy, problem: BudgetedProblem) -> list[Policy]:
+    """Policies of which a mixture may be optimal, found from a proper starting policy."""
+    planner, signals = policy.planner, problem.signals
+    pairs, prices = planner.pairs, np.zeros(len(problem.bounds))
     fewest, setbacks_left = math.inf, 2 + len(prices) // 3
     values, visits = np.zeros((len(signals), pairs.count)), None
     for _ in range(_MOST_ROUNDS):
@@ -68,8 +69,8 @@ def guess(policy: Policy, program: Program) -> list[Policy]:
         values = policy.with_guess(values).values(net, _REDUCTION)
         visits = policy.estimated_visits(visits, _REDUCTION)
         advantages = planner.backup(net, values) - pairs.spread(values)
-        slack = policy.totals(signals, values)[1:] - program.bounds
-        best = _switches(policy, program, advantages, visits, slack, prices)
+        slack = policy.totals(signals, values)[1:] - problem.bounds
+        best = _switches(policy, problem, advantages, visits, slack, prices)
         prices, weights = best.prices, np.append(1.0, best.prices)
         tolerance = _ROUGH_TIE * (weights @ np.abs(values))
         q = weights @ advantages + pairs.spread(weights @ values)
@@ -89,7 +90,7 @@ def guess(policy: Policy, program: Program) -> list[Policy]:
 
 def _switches(
     policy: DeterministicPolicy,
-    program: Program,
+    problem: BudgetedProblem,
     advantages: Floats,
     visits: Floats,
     slack: Floats,
@@ -104,7 +105,7 @@ def _switches(
         report(SEARCHING)
         own = advantages.take(base, 1) * visits
         changes = advantages.take(other, 1) * visits - own
-        prices, shares = _priced(changes, slack + own[1:].sum(axis=1), program.direction, prices)
+        prices, shares = _priced(changes, slack + own[1:].sum(axis=1), problem.direction, prices)
         found = _Switches(prices, base, other, shares)
         if pairs.widest == 2:
             break
@@ -124,11 +125,11 @@ def _priced(
     sizes = np.abs(changes).sum(axis=1)
     if direction is None:
         ceiling = _MOST_PRICE_GROWTH * np.maximum(prices, sizes[0] / np.maximum(sizes[1:], 1e-12))
-        return knapsack(changes[0], changes[1:], slack, ceiling)
+        return _knapsack(changes[0], changes[1:], slack, ceiling)
     reach = float(((sizes[1:] + np.abs(slack) + 1) / direction).min())
     lowest = float(((slack - sizes[1:]) / direction).min())
     changes = np.column_stack([changes, (reach - lowest) * np.append(1.0, -direction)])
-    prices, shares = knapsack(changes[0], changes[1:], slack - lowest * direction, 2 / direction)
+    prices, shares = _knapsack(changes[0], changes[1:], slack - lowest * direction, 2 / direction)
     return prices, shares[:-1]
 
 
@@ -149,3 +150,45 @@ def _corners(policy: Policy, best: _Switches) -> list[Policy]:
         elif (corner := policy.switched(choice)).is_proper(policy):
             corners.append(corner)
     return corners
+
+
+def _knapsack(
+    gains: Floats, effects: Floats, slack: Floats, ceiling: Floats
+) -> tuple[Floats, Floats]:
+    """Maximise gains·x over 0 ≤ x ≤ 1 with slack + effects·x ≥ 0. Returns the rows' prices and x.
+
+    It is the dual simplex method, and one step may move many variables from bound to bound. A row
+    may be broken at the price in `ceiling`.
+    """
+    rows, count = effects.shape
+    room = np.abs(slack) + np.abs(effects).sum(axis=1) + 1
+    matrix = np.hstack([effects, -np.diag(room), np.diag(room)])
+    profit = np.concatenate([gains, np.zeros(rows), -ceiling * room])
+    x = (profit > 0).astype(float)
+    basis, inverse = np.arange(count, count + rows), -np.diag(1 / room)
+    for _ in range(_PIVOTS_FOR_EACH_ROW * rows):
+        report(SEARCHING)
+        x[basis] = 0
+        levels = x[basis] = -inverse @ (slack + matrix @ x)
+        excess = np.maximum(-levels, levels - 1)
+        row = int(np.argmax(excess * (excess > _FEASIBLE) / np.abs(inverse).max(axis=1)))
+        if excess[row] <= _FEASIBLE:
+            break
+        rates = inverse[row] @ matrix
+        helps = rates * (2 * x - 1 if levels[row] < 0 else 1 - 2 * x)
+        helps[basis] = 0
+        helpful = np.flatnonzero(helps > _LEAST_PIVOT * excess[row])
+        if not len(helpful):
+            break
+        order = helpful[np.argsort(np.abs(profit[helpful]) / helps[helpful])]
+        last = min(int(helps[order].cumsum().searchsorted(excess[row])), len(order) - 1)
+        entering = order[last]
+        x[order[:last]] = 1 - x[order[:last]]
+        x[basis[row]] = levels[row] > 1
+        profit -= profit[entering] / rates[entering] * rates
+        column = inverse @ matrix[:, entering]
+        pivot_row = inverse[row] / column[row]
+        inverse -= np.outer(column, pivot_row)
+        inverse[row], basis[row] = pivot_row, entering
+    profit[basis] = 0
+    return np.maximum(-profit[count : count + rows] / room, 0), x[:count]

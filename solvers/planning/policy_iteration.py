@@ -20,12 +20,12 @@ import numpy as np
 from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.linear.decimals import BEYOND_RANGE
 from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy, most_rounds
-from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, fingerprint, one_hot
-from rlx.solvers.support.arrays import Bools, Floats, Ints
+from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, fingerprint
+from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
-__all__ = ["SEARCHING", "one_hot"]
+__all__ = ["SEARCHING"]
 
 _ROUGH_REDUCTION = 0.02
 """The share of its residual that a rough evaluation leaves."""

@@ -151,7 +151,7 @@ def gain_loss(residuals: Floats, mean: Floats, earned: Floats, steps: float) -> 
     """
     largest = residuals.max()
     is_rounding = largest <= MOST_LOSS * np.abs(earned).max() and steps <= _LONGEST_MIXING
-    return mean if is_rounding else np.full_like(mean, largest)
+    return np.where(is_rounding, mean, largest)
 
 
 def toward_best_trap(policy: DeterministicPolicy, signal: Floats) -> tuple[Ints, int, Chain]:
@@ -165,15 +165,15 @@ def toward_best_trap(policy: DeterministicPolicy, signal: Floats) -> tuple[Ints,
     chain = chain_of_choice(planner.dynamics, choice, NEARLY_ONE, leak, policy.chain.algorithm)
 
     def mean(per_state: Floats, transposed: bool) -> Floats:
-        return leak * chain.estimate(per_state, transposed, None, _TRAP_REDUCTION)
+        return (1 - NEARLY_ONE) * chain.estimate(per_state, transposed, None, _TRAP_REDUCTION)
 
     # A trap keeps what starts in it, so one of its states has its own share of the time at least.
     overall = mean(np.ones(size), True)
     earned, time = mean(np.array([signal.take(choice), planner.durations.take(choice)]), False)
-    best = np.where(overall > 0.5, earned / time, -np.inf).argmax()
-    from_best = mean(1.0 * (np.arange(size) == best), True)
+    best = int(np.where(overall > 0.5, earned / time, -np.inf).argmax())
+    from_best = mean(np.eye(1, size, best)[0], True)
     anchor = int(from_best.argmax())
-    if not (astray := mean(1.0 * (size * from_best > overall / 2), False) < 0.5).any():
+    if not (astray := mean((size * from_best > overall / 2).astype(float), False) < 0.5).any():
         return choice, anchor, chain
     able, heading = planner.toward(np.arange(size) == anchor)
     return np.where(able & astray, heading, choice), anchor, chain

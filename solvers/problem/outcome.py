@@ -9,7 +9,9 @@ from rlx.solvers.support.arrays import Floats
 
 
 class Outcome:
-    """`Evaluation` serves the many policies of a run. This serves one, which may never end.
+    """The checked values, visits and endings of one policy, which may never end.
+
+    `Evaluation` is the quicker counterpart, for the many policies of a run.
 
     The policy, visits and values are by the pairs and states of the process, and signals by the
     model's pairs. A total that has no bound is infinite, or NaN if it has no sign.

@@ -1,6 +1,6 @@
 """The constrained optimum by column generation (Dantzig and Wolfe, 1960).
 
-Some optimum draws one of at most m + 1 deterministic policies at the start. The master program
+Some optimum picks one of at most m + 1 deterministic policies at the start. The master program
 mixes the policies found so far, and gives prices λ. The best response to r + λ·g is the next
 policy. When that no longer helps, its value bounds that of every feasible policy, which is the
 proof of optimality; with r left out, it is the proof of infeasibility.
@@ -16,11 +16,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rlx.solvers.criteria.process import Cycle, Near, Process, Response
-from rlx.solvers.planning.linearised import Program
+from rlx.solvers.planning.linearised import BudgetedProblem
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import certified, check_response
 from rlx.solvers.reference.master import Master, Unbounded
-from rlx.solvers.reference.mixture import Column, Mixture, UnboundedTotal, loosening
+from rlx.solvers.reference.mixture import Column, MasterSolution, UnboundedTotal, loosening
 from rlx.solvers.support.arrays import Floats, typical_sizes
 from rlx.solvers.support.errors import RlxError, Uncertified
 
@@ -28,6 +28,10 @@ _FEWEST_TO_GUESS = 30
 """With fewer states times budgets, column generation alone is as quick."""
 _MOST_ROWS_WITHOUT_FLOATS = 8
 """The master works in decimals, which are slow. With more budgets, floats do the first search."""
+_MASTER_DIGITS = 40
+"""The master's digits, before those for the range of the model's numbers."""
+_LEAST_KEPT_WEIGHT = 1e-6
+"""A column whose weight falls to this share under the exact budgets is left out."""
 _ROUGH_FAILURES = (RlxError, ArithmeticError, np.linalg.LinAlgError)
 _EXACT_EVERY = 8
 """One column in this many is a true best response, so that small gains cannot go on for ever."""
@@ -36,7 +40,7 @@ _MOST_COLUMNS = 2000
 _SPARE_NUMBERS = 4_000_000
 """The room for policies that the mixture does not use at present."""
 _WARM_PRICE_STEPS = (1e-6, 0.02, 0.2, 0.0)
-"""A warm start moves its multipliers by these shares in turn, until policies bracket each budget."""
+"""A warm start moves its multipliers by these shares, until policies bracket each budget."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,8 @@ class ColumnGeneration:
         process: Process | None = None,
         warm_start: WarmStart | None = None,
     ) -> None:
-        """`held` picks the constraints, and `direction` has the slack that makes a margin of 1."""
+        """`held` numbers the constraints to be met, by default all. For each of them, `direction`
+        is the slack that counts as a margin of 1. A *goal* is a weight for each of `model.rows`."""
         self.model, self.process = model, process or model.process
         self.noise = self.process.noise
         self._held = 1 + np.array(range(len(model.bounds)) if held is None else held, dtype=np.intp)
@@ -96,11 +101,13 @@ class ColumnGeneration:
             return math.inf, np.zeros(len(self._held))
         weights, margin = self._rebalanced()
         sizes = sum(abs(w) * self._slack_sizes(self._columns[at]) for at, w in weights.items())
-        blur = 2 * self.loosening * float(prices[self._held] @ sizes)
-        margin = margin if abs(margin - self._master.margin) <= 2 * blur else self._master.margin
-        return 0.0 if abs(margin) <= blur else margin, prices[self._held]
+        uncertainty = 2 * self.loosening * float(prices[self._held] @ sizes)
+        margin = (
+            margin if abs(margin - self._master.margin) <= 2 * uncertainty else self._master.margin
+        )
+        return 0.0 if abs(margin) <= uncertainty else margin, prices[self._held]
 
-    def maximise(self, goal: Floats) -> Mixture:
+    def maximise(self, goal: Floats) -> MasterSolution:
         """The best feasible mixture for a weighted sum of the model's `rows`, once there is one."""
         prices, response = self._generate(goal)
         assert response is not None
@@ -108,7 +115,7 @@ class ColumnGeneration:
         exact = {
             at: w
             for at, w in self._rebalanced()[0].items()
-            if w > 1e-6 * loose[at] or loose[at] <= 0 < w
+            if w > _LEAST_KEPT_WEIGHT * loose[at] or loose[at] <= 0 < w
         }
         bound, _ = self._dual_bound(prices, response, goal)
         try:
@@ -123,7 +130,7 @@ class ColumnGeneration:
         prices: Floats,
         bound: float,
         response: Response,
-    ) -> Mixture:
+    ) -> MasterSolution:
         used = [(w, self._columns[at]) for at, w in weights.items() if w > 0]
         whole = sum(w for w, column in used if column.choice is not None)
         if not whole > 0:
@@ -135,7 +142,7 @@ class ColumnGeneration:
             response,
             value=(float(goal @ totals), self._goal_size(goal, sizes)),
             bound=bound,
-            blur=self.noise * float(prices @ slack_sizes),
+            uncertainty=self.noise * float(prices @ slack_sizes),
             slack=(totals[self._held] - self._bounds, 2 * self.loosening * slack_sizes),
             noise=self.noise,
         )
@@ -143,8 +150,8 @@ class ColumnGeneration:
         reach = np.max(
             [np.abs(self._slacks(self._columns[at])) for at in self._master.weights()], axis=0
         )
-        felt = prices * (reach + slack_sizes) > self.loosening * (np.abs(goal) @ sizes)
-        return Mixture(parts, totals, sizes, prices * felt, response, certificate)
+        is_felt = prices * (reach + slack_sizes) > self.loosening * (np.abs(goal) @ sizes)
+        return MasterSolution(parts, totals, sizes, prices * is_felt, response, certificate)
 
     def _goal_size(self, goal: Floats, sizes: Floats) -> float:
         """What the value's error is judged against, even if the mixture earns nothing at all."""
@@ -153,17 +160,21 @@ class ColumnGeneration:
         return size if size > 1e3 * self.loosening * least else least
 
     def _begin(self, goal: Floats | None, with_margin: bool = False) -> None:
+        """Sets up the master program with the first columns."""
         columns = self._warm_columns(goal) or self._guessed(goal) or [self._first_column(goal)]
         if len(self._held) > _MOST_ROWS_WITHOUT_FLOATS:
-            self._mix(columns, None)
+            self._restart(columns, None)
             with suppress(*_ROUGH_FAILURES), np.errstate(all="raise", under="ignore"):
                 self._generate(None, with_margin)
                 if goal is not None and self._master.is_feasible:
                     self._generate(goal)
             columns = [self._columns[at] for at in self._master.weights()] or columns
-        self._mix(columns, 40 + 2 * _decades(self._absolute, self.model.bounds))
+        self._restart(
+            columns, _MASTER_DIGITS + 2 * _orders_of_magnitude(self._absolute, self.model.bounds)
+        )
 
-    def _mix(self, columns: list[Column], digits: int | None) -> None:
+    def _restart(self, columns: list[Column], digits: int | None) -> None:
+        """A new master program, in decimals with these digits or else in floats."""
         first, *further = sorted(columns, key=lambda each: each.choice is None)
         self._columns = [first]
         self._master = Master(*self._entries(first), self._direction, digits)
@@ -179,6 +190,7 @@ class ColumnGeneration:
             return self._column(self._respond(0 * weights))
 
     def _warm_columns(self, goal: Floats | None) -> list[Column]:
+        """Best responses to the multipliers of a warm start, and to others close by."""
         if goal is None or (prices := self._warm_start.multipliers) is None:
             return []
         columns: list[Column] = []
@@ -210,8 +222,8 @@ class ColumnGeneration:
             suppress(*_ROUGH_FAILURES),
             np.errstate(all="raise", under="ignore"),
         ):
-            for near, visits in self.process.guesses(
-                Program(signals, self._bounds / units, direction)
+            for near, visits in self.process.guessed_policies(
+                BudgetedProblem(signals, self._bounds / units, direction)
             ):
                 columns.append(self._visited(near, visits))
         return columns
@@ -228,7 +240,7 @@ class ColumnGeneration:
             if goal is None and not with_margin and self._master.is_feasible:
                 return weights, None
             # While the prices still move, a better policy serves as well as the best.
-            if len(self._held) and count % _EXACT_EVERY and self._added_better(weights):
+            if len(self._held) and count % _EXACT_EVERY and self._added_improvement(weights):
                 following, moved = self._reprice(goal, with_margin)
                 if moved:
                     weights = following
@@ -250,6 +262,7 @@ class ColumnGeneration:
         raise Uncertified("The search for the best mixture of policies did not end.")
 
     def _reprice(self, goal: Floats | None, with_margin: bool) -> tuple[Floats, bool]:
+        """Solves the master program. Returns the weights of the `rows`, and whether it pivoted."""
         master, weights = self._master, np.zeros(len(self._absolute))
         try:
             if goal is None:
@@ -262,10 +275,12 @@ class ColumnGeneration:
             raise self._unbounded(unbounded.weights) from None
         return goal + weights, moved
 
-    def _added_better(self, weights: Floats) -> bool:
+    def _added_improvement(self, weights: Floats) -> bool:
         # A policy on the way to the best may be one that cannot be evaluated.
         with suppress(Uncertified):
-            if found := self._near and self.process.better(self._signal(weights), self._near):
+            if found := self._near and self.process.improved_policy(
+                self._signal(weights), self._near
+            ):
                 self._add(self._visited(*found))
                 return True
         return False
@@ -275,8 +290,10 @@ class ColumnGeneration:
         return response
 
     def _signal(self, weights: Floats) -> Floats:
-        """Each pair is credited a little less than it earns, so that where huge terms cancel, their
-        rounding cannot pass for a gain and hide a real one."""
+        """The weighted sum of the `rows`, lowered by its rounding error.
+
+        Where huge terms cancel, that error could otherwise pass for a gain and hide a real one.
+        """
         signal = weights @ self.model.rows
         if np.count_nonzero(weights) > 1:
             signal -= (self.noise * np.abs(weights)) @ self._absolute
@@ -319,6 +336,7 @@ class ColumnGeneration:
         )
 
     def _entries(self, column: Column) -> tuple[Floats, Floats]:
+        """A column as the master takes it: its slacks with their tolerance, and their sizes."""
         sizes = self._slack_sizes(column)
         return self._slacks(column) + self.loosening * sizes, sizes
 
@@ -354,7 +372,7 @@ class ColumnGeneration:
         )
 
 
-def _decades(absolute: Floats, bounds: Floats) -> int:
+def _orders_of_magnitude(absolute: Floats, bounds: Floats) -> int:
     """The most powers of ten that one signal spans, with its budget."""
     budgets = np.abs(np.append(0.0, bounds))
     largest = np.maximum(absolute.max(axis=1), budgets)

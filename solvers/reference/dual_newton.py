@@ -18,7 +18,6 @@ import numpy as np
 
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.exact import optimum
-from rlx.solvers.reference.quadratic import bounded_newton_step
 from rlx.solvers.reference.soft_columns import mixed_saddle
 from rlx.solvers.reference.soft_policy_iteration import SoftRound
 from rlx.solvers.support.arrays import EPSILON, Floats, typical_sizes
@@ -26,49 +25,55 @@ from rlx.solvers.support.errors import Uncertified
 
 _FIRST_RADIUS = 30.0
 """The first step changes log probabilities by about this much at most."""
+_REWARDS_IN_TAU = 30
+"""The first τ is the range of the rewards over this, which leaves the dual smooth."""
 _LEAST_RADIUS = 1e-12
 """A smaller step is lost in rounding."""
-_POOR, _GOOD = 0.2, 0.7
+_POOR_STEP, _GOOD_STEP = 0.2, 0.7
 """Shares of the promised decrease: below the first a step is refused, and above the second the
 trust region grows."""
-_ON_THE_WAY = 1e-3
+_INTERMEDIATE_GAP = 1e-3
 """How near d/τ must be to its minimum before τ falls further."""
-_MOST_COOLING = 1e6
+_MOST_TAU_FACTOR = 1e6
 """The most by which τ falls at once, after several easy stages."""
-_SETTLED = 1e-13
+_ZERO_RESIDUAL = 1e-13
 """A soft Bellman residual that counts as 0."""
-_STILL = 1e-7
+_ROUNDING_CHANGE = 1e-7
 """A relative change of log probabilities that rounding in λ alone can cause."""
-_HUGE = 1e3
+_OTHER_SCALE = 1e3
 """A number this many times another is of a different scale."""
-_BLURRED = 30
+_MOST_LOGIT_NOISES = 30
 """Logits that are off by this many times the noise are rebuilt."""
-_TINY = 1e-130
+_LEAST_CURVATURE = 1e-130
 """Keeps the Newton system regular where nothing curves, and can still be squared."""
 
 
-class _Route(NamedTuple):
+class _Schedule(NamedTuple):
+    """How one attempt lowers τ to the value that was asked for."""
+
     multipliers: Floats
-    hottest: float
+    first_tau: float
     """Where the search starts."""
     factor: float = 8
     """The least by which τ falls at a time."""
     most_rounds: int = 700
-    """At one τ. A few are usual, and a price that must tame a cost of 1e100 takes 230."""
+    """At one τ. A few are typical, and a multiplier that must deter a cost of 1e100 takes 230."""
 
 
-class _Stuck(Exception):
-    """A route has used up its rounds."""
+class _OutOfRounds(Exception):
+    """A schedule has used up its rounds."""
 
 
-_FAILURES = (_Stuck, Uncertified, np.linalg.LinAlgError)
+_FAILURES = (_OutOfRounds, Uncertified, np.linalg.LinAlgError)
 
 
 def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound, Floats]:
     """The policy and the multipliers of the saddle, which meet its conditions to rounding."""
-    for attempt, route in enumerate(_routes(model)):
+    for attempt, schedule in enumerate(_schedules(model)):
         with suppress(*_FAILURES), np.errstate(all="ignore"):
-            return _Search(model, tau_dual, max(tau, route.hottest), route).down_to(tau)
+            return _NewtonSearch(model, tau_dual, max(tau, schedule.first_tau), schedule).down_to(
+                tau
+            )
         if attempt == 0 and model.criterion.is_rate:
             with suppress(*_FAILURES), np.errstate(all="ignore"):
                 return mixed_saddle(model, tau, tau_dual, optimum(model).multipliers)
@@ -78,90 +83,104 @@ def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound,
     )
 
 
-def _routes(model: Model) -> Iterator[_Route]:
-    """The dual is usually smooth at a τ near the size of a reward. Where one action decides the
-    whole future, that takes the size of a value, and τ has to fall more gently."""
+def _schedules(model: Model) -> Iterator[_Schedule]:
+    """The attempts to make, the quickest first.
+
+    The dual is usually smooth at a τ near the size of a reward. Where one action decides the whole
+    future, that takes the size of a value, and τ has to fall more slowly.
+    """
     best, free = optimum(model), np.zeros(len(model.constraints))
-    sizes, shifts = model.absolute_rows[0], model.process.mixes_freely
-    if not shifts and best.draw.has_cycles:
-        yield _Route(best.multipliers, 0.0)  # At lower prices, a cycle would pay for ever.
-    spread = float(np.ptp(model.reward) if shifts else sizes.max())
-    if spread > (usual := _HUGE * float(typical_sizes(sizes[None])[0])):
-        # A penalty that the optimum avoids need not be melted.
-        played = sizes @ best.draw.occupancy / max(1.0, best.visits.sum())
-        yield _Route(free, min(spread, max(usual, _HUGE * played)) / 30)
-    yield _Route(free, spread / 30)
-    yield _Route(best.multipliers, 0.0)
-    steps = model.criterion.total_weight if shifts else 30 * model.dynamics.state_count
-    yield _Route(free, spread * steps, 2, 3000)
+    sizes, is_discounted = model.absolute_rows[0], model.process.mixes_freely
+    if not is_discounted and best.mixture.has_cycles:
+        yield _Schedule(best.multipliers, 0.0)  # At lower prices, a cycle would pay for ever.
+    spread = float(np.ptp(model.reward) if is_discounted else sizes.max())
+    if spread > (typical := _OTHER_SCALE * float(typical_sizes(sizes[None])[0])):
+        # A huge penalty that the optimum avoids need not set the first τ.
+        earned_per_step = sizes @ best.mixture.occupancy / max(1.0, best.visits.sum())
+        yield _Schedule(
+            free, min(spread, max(typical, _OTHER_SCALE * earned_per_step)) / _REWARDS_IN_TAU
+        )
+    yield _Schedule(free, spread / _REWARDS_IN_TAU)
+    yield _Schedule(best.multipliers, 0.0)
+    steps = model.criterion.total_weight if is_discounted else 30 * model.dynamics.state_count
+    yield _Schedule(free, spread * steps, 2, 3000)
 
 
-class _Search:
-    def __init__(self, model: Model, tau_dual: float, tau: float, route: _Route) -> None:
+class _NewtonSearch:
+    """One attempt. It holds the multipliers, and the soft best response to them."""
+
+    def __init__(self, model: Model, tau_dual: float, tau: float, schedule: _Schedule) -> None:
         self.model, self.tau_dual = model, tau_dual
-        self.multipliers = route.multipliers
-        self._tau, self._route = tau, route
+        self.multipliers = schedule.multipliers
+        self._tau, self._schedule = tau, schedule
         self._magnitudes = model.process.per_step(model.absolute_rows)
-        self._usual = typical_sizes(model.absolute_rows[1:])
+        self._typical = typical_sizes(model.absolute_rows[1:])
         self._largest = model.absolute_rows[1:].max(axis=1)
-        self._prior = model.problem.surprise(0 * model.problem.reward)
+        self._entropy_offset = model.problem.surprise(0 * model.problem.reward)
         """What the entropy adds to the logits beside −log π."""
         self._round = SoftRound(model, self._reward())
         self._refused = False
-        self._share = 1.0
-        """Of the Newton step. The radius alone cannot foresee a huge cost that wakes up."""
+        self._step_share = 1.0
+        """The share of the Newton step that is taken. An action with a huge cost and a negligible
+        probability adds no curvature, so the radius alone may let it become likely in one step."""
         self._radius, self._rounds = _FIRST_RADIUS, 0
 
     def down_to(self, tau: float) -> tuple[SoftRound, Floats]:
-        factor = self._route.factor
+        factor = self._schedule.factor
         while self._tau > tau:
-            self._descend(_ON_THE_WAY)
-            factor = min(factor**2, _MOST_COOLING) if self._rounds <= 1 else self._route.factor
-            self._cool(max(tau, self._tau / factor))
-        self._descend(0.0)
+            self._minimise(_INTERMEDIATE_GAP)
+            factor = (
+                min(factor**2, _MOST_TAU_FACTOR) if self._rounds <= 1 else self._schedule.factor
+            )
+            self._lower_tau(max(tau, self._tau / factor))
+        self._minimise(0.0)
         return self._round, self.multipliers
 
     def _reward(self) -> Floats:
-        return self.model.problem.lagrangian_reward(self.multipliers) / self._tau + self._prior
+        return (
+            self.model.problem.lagrangian_reward(self.multipliers) / self._tau
+            + self._entropy_offset
+        )
 
-    def _cool(self, tau: float) -> None:
+    def _lower_tau(self, tau: float) -> None:
         """Lower τ, and move λ so that the slack holds to first order."""
         last, growth = self._round, self._tau / tau - 1
-        sharpening = growth * last.evaluation.advantage(last.logits - self._prior)
+        logit_change = growth * last.evaluation.advantage(last.logits - self._entropy_offset)
         self._tau, self._radius, self._rounds = tau, _FIRST_RADIUS, 0
         priced = self.multipliers > 0
         step = self._step(
-            last.slack_change(sharpening) * priced, np.where(priced, _LEAST_RADIUS, 1 / _TINY)
+            last.slack_change(logit_change) * priced,
+            np.where(priced, _LEAST_RADIUS, 1 / _LEAST_CURVATURE),
         )
         self._move(
             step,
-            self._solved(last.logits + sharpening + step @ last.advantages),
+            self._solved(last.logits + logit_change + step @ last.advantages),
         )
 
-    def _descend(self, tolerance: float) -> None:
+    def _minimise(self, tolerance: float) -> None:
         """Step until d/τ is within `tolerance` of its minimum, or rounding stops it."""
         previous = np.full(2, math.inf)
         while True:  # Every pass counts a round, and rounds are bounded.
             step, decrease = self._newton_step()
-            if self._unsettled(self._round, max(decrease, tolerance)):
+            if self._needs_more_rounds(self._round, max(decrease, tolerance)):
                 self._round = self._following(self._round)
                 continue
             errors = moved, unmet = self._errors(step)
             if decrease < tolerance and unmet < 0.5:
-                if not self._refresh():
+                if not self._rebuild_logits():
                     return
                 continue
             improving = (errors < previous / 2) & (errors > 8 * EPSILON)
             # A policy that still moves is final only if rounding alone drives it.
-            met = unmet < self._noise * (30 if moved < _STILL else 1)
+            met = unmet < self._noise * (30 if moved < _ROUNDING_CHANGE else 1)
             if (
                 met
-                and (moved < _STILL or self._round.residual < _SETTLED / 10)
+                and (moved < _ROUNDING_CHANGE or self._round.residual < _ZERO_RESIDUAL / 10)
                 and not improving.any()
             ):
-                if not self._refresh():
+                if not self._rebuild_logits():
                     return
-            elif self._try(step, decrease):
+            elif self._try_step(step, decrease):
                 previous = np.minimum(errors, 2 * previous)
 
     @property
@@ -175,8 +194,8 @@ class _Search:
 
     def _count_round(self) -> None:
         self._rounds += 1
-        if self._rounds > self._route.most_rounds or not math.isfinite(self._round.residual):
-            raise _Stuck
+        if self._rounds > self._schedule.most_rounds or not math.isfinite(self._round.residual):
+            raise _OutOfRounds
 
     def _solved(self, logits: Floats) -> SoftRound:
         self._count_round()
@@ -186,17 +205,17 @@ class _Search:
         self._count_round()
         return inner.following()
 
-    def _unsettled(self, inner: SoftRound, decrease: float) -> bool:
-        return not inner.residual <= max(0.1 * decrease / self._steps, _SETTLED)
+    def _needs_more_rounds(self, inner: SoftRound, decrease: float) -> bool:
+        return not inner.residual <= max(0.1 * decrease / self._steps, _ZERO_RESIDUAL)
 
     def _errors(self, step: Floats) -> Floats:
         """The largest relative change of a log probability in a step, and of the gradient."""
         change = self._round.change + step @ self._round.advantages
         moved = np.max(np.abs(change) / (1 - self._round.log_policy))
-        unmet = np.abs(self._open_gradient())
+        unmet = np.abs(self._projected_gradient())
         # Under a budget of 0, a slack may keep shrinking long after λ can no longer change.
-        frozen = self._tau * np.abs(step) < EPSILON * self.multipliers
-        unmet[frozen & (unmet < EPSILON * self._usual)] = 0
+        is_fixed = self._tau * np.abs(step) < EPSILON * self.multipliers
+        unmet[is_fixed & (unmet < EPSILON * self._typical)] = 0
         sizes = self._sizes() + self.tau_dual * self.multipliers
         return np.array([moved, (unmet / sizes).max(initial=0)])
 
@@ -209,64 +228,70 @@ class _Search:
         slack = self._round.evaluation.slack + self._round.slack_change(self._round.change)
         return slack + self.tau_dual * self.multipliers
 
-    def _open_gradient(self) -> Floats:
+    def _projected_gradient(self) -> Floats:
         """The gradient, without the parts that only push a multiplier below zero."""
         gradient = self._gradient()
         return np.where(self.multipliers > 0, gradient, np.minimum(gradient, 0))
 
     def _units(self) -> Floats:
         """For each constraint, the size of its advantages under the present policy."""
-        felt = np.linalg.norm(self._round.covariance_root, axis=0) / math.sqrt(self._steps)
-        return np.asarray(np.maximum(self._usual, felt))
+        spread = np.linalg.norm(self._round.covariance_root, axis=0) / math.sqrt(self._steps)
+        return np.asarray(np.maximum(self._typical, spread))
 
-    def _stiffness(self) -> float:
+    def _penalty_root(self) -> float:
         """The root of the curvature that τ_λ adds."""
         return math.sqrt(self._tau) * math.sqrt(self.tau_dual)
 
     def _newton_step(self) -> tuple[Floats, float]:
         """The change of λ/τ, and the decrease of d/τ that it promises."""
         gradient = self._gradient()
-        steepness = float(np.abs(self._open_gradient() / self._units()).max(initial=0))
+        steepness = float(np.abs(self._projected_gradient() / self._units()).max(initial=0))
         if steepness == 0:
             return np.zeros(len(gradient)), 0.0
-        step = self._share * self._step(gradient, np.full(len(gradient), steepness / self._radius))
-        curved = np.append(self._round.covariance_root @ step, self._stiffness() * step)
+        step = self._step_share * self._step(
+            gradient, np.full(len(gradient), steepness / self._radius)
+        )
+        curved = np.append(self._round.covariance_root @ step, self._penalty_root() * step)
         return step, -float(gradient @ step + curved @ curved / 2)
 
     def _step(self, gradient: Floats, damping: Floats) -> Floats:
         units = self._units()
         root = self._round.covariance_root / units
-        floor = 50 * EPSILON * np.abs(root).max(axis=0, initial=_TINY)
-        diagonal = np.hypot(self._stiffness() / units, np.sqrt(damping) + floor)
-        # A price that holds down a huge cost falls by stages, since that cost wakes up at once.
-        holding = (self._largest > _HUGE * units) & (self.multipliers * self._largest > self._tau)
-        fall = self.multipliers / self._tau * np.where(holding, 1 - 1 / _HUGE, 1.0)
+        floor = 50 * EPSILON * np.abs(root).max(axis=0, initial=_LEAST_CURVATURE)
+        diagonal = np.hypot(self._penalty_root() / units, np.sqrt(damping) + floor)
+        # A multiplier that deters a huge cost falls by stages, since at 0 that cost would be paid.
+        deters = (self._largest > _OTHER_SCALE * units) & (
+            self.multipliers * self._largest > self._tau
+        )
+        fall = self.multipliers / self._tau * np.where(deters, 1 - 1 / _OTHER_SCALE, 1.0)
         lowest = np.maximum(-fall * units, -1e150)
-        move = bounded_newton_step(np.vstack([root, np.diag(diagonal)]), gradient / units, lowest)
+        move = _bounded_newton_step(np.vstack([root, np.diag(diagonal)]), gradient / units, lowest)
         return np.asarray(move / units)
 
-    def _try(self, step: Floats, decrease: float) -> bool:
+    def _try_step(self, step: Floats, decrease: float) -> bool:
         """Take the step if the dual falls, and adjust the radius to how well it was foreseen."""
         current = self._round
         trial = self._solved(current.logits + step @ current.advantages)
         penalty = self.tau_dual * (self.multipliers + self._tau * step / 2)
         rise = float(step @ (current.evaluation.slack + penalty)) + trial.gain
-        doubt = (current.residual + _SETTLED) * self._steps
-        doubt += self._noise * float(np.abs(step) @ self._sizes())
-        while rise <= doubt - _POOR * decrease and self._unsettled(trial, decrease):
+        tolerance = (current.residual + _ZERO_RESIDUAL) * self._steps
+        tolerance += self._noise * float(np.abs(step) @ self._sizes())
+        while rise <= tolerance - _POOR_STEP * decrease and self._needs_more_rounds(
+            trial, decrease
+        ):
             trial = self._following(trial)
             rise += trial.gain
         length = float(np.abs(step * self._units()).max(initial=0))
-        if not rise <= doubt - _POOR * decrease:
-            self._share /= 2 if self._refused else 1
+        if not rise <= tolerance - _POOR_STEP * decrease:
+            self._step_share /= 2 if self._refused else 1
             self._radius, self._refused = max(min(self._radius, length) / 4, _LEAST_RADIUS), True
             return False
-        self._share, self._refused = min(1.0, 2 * self._share), False
-        if rise > doubt - _GOOD * decrease:
+        self._step_share, self._refused = min(1.0, 2 * self._step_share), False
+        if rise > tolerance - _GOOD_STEP * decrease:
             # Steps that keep their length can cross a narrow valley back and forth for ever.
             self._radius = max(min(self._radius, length) / 2, _LEAST_RADIUS)
         else:
-            self._radius = max(self._radius, min(4 * self._radius, 100 * length + _HUGE))
+            self._radius = max(self._radius, min(4 * self._radius, 100 * length + _OTHER_SCALE))
         self._move(step, trial)
         return True
 
@@ -274,20 +299,50 @@ class _Search:
         moved = self.multipliers + self._tau * step
         self.multipliers = np.where(moved > 4 * EPSILON * self.multipliers, moved, 0.0)
         before, self._round = self._round, arrival
-        if min(before.logits.min(), arrival.logits.min()) < -(_HUGE**2):
-            self._refresh()
+        if min(before.logits.min(), arrival.logits.min()) < -(_OTHER_SCALE**2):
+            self._rebuild_logits()
 
-    def _refresh(self) -> bool:
-        """Check the logits against the rewards, and rebuild them if larger numbers on the way have
-        blurred them. Otherwise they stay, since at a small τ they are the more exact."""
+    def _rebuild_logits(self) -> bool:
+        """Finds the logits again from the rewards, if rounding in earlier steps has changed them.
+
+        Returns whether it did. Otherwise they stay, since at a small τ they are the more exact.
+        """
         last, process = self._round, self.model.process
         terms = np.append(1.0, self.multipliers) @ self._magnitudes / self._tau + 1
         values = np.abs(last.evaluation.values(terms))
         terms += process.ahead(values) + process.pairs.spread(values)
         rebuilt = last.logits_from(self._reward())
         if (
-            np.abs(rebuilt - last.logits) <= _BLURRED * self._noise * (terms - last.log_policy)
+            np.abs(rebuilt - last.logits)
+            <= _MOST_LOGIT_NOISES * self._noise * (terms - last.log_policy)
         ).all():
             return False
         self._round = self._solved(rebuilt)
         return True
+
+
+def _bounded_newton_step(root: Floats, gradient: Floats, lowest: Floats) -> Floats:
+    """Minimise gradient·x + |root·x|²/2 over x ≥ lowest, by an active set.
+
+    `root` has independent columns, and `lowest` is at most 0. Forming the Hessian rootᵀ·root would
+    lose the slight curvature that settles the multipliers of redundant constraints.
+    """
+    step = np.zeros(len(gradient))
+    free = (lowest < 0) | (gradient < 0)
+    for _ in range(10 * len(gradient)):
+        target = np.where(free, 0.0, lowest)
+        slope = gradient + (root @ target) @ root
+        upper = np.asarray(np.linalg.qr(root[:, free], mode="r"))
+        target[free] = -np.linalg.solve(upper, np.linalg.solve(upper.T, slope[free]))
+        crossing = np.flatnonzero(target < lowest)
+        if len(crossing):
+            shares = (lowest - step)[crossing] / (target - step)[crossing]
+            step = np.maximum(step + shares.min() * (target - step), lowest)
+            free[crossing[shares.argmin()]] = False
+            continue
+        step = target
+        held_slope = np.where(free, 0.0, gradient + (root @ step) @ root)
+        if held_slope.min() >= 0:
+            break
+        free[held_slope.argmin()] = True
+    return step

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -14,36 +14,38 @@ from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE, Certificate, check_response, refusal
 from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
-from rlx.solvers.reference.draw import Draw
 from rlx.solvers.reference.feasibility import infeasible, with_certain_goals
-from rlx.solvers.reference.mixture import Column, Mixture, loosening
+from rlx.solvers.reference.mixed_policy import MixedPolicy
+from rlx.solvers.reference.mixture import Column, MasterSolution, loosening
 from rlx.solvers.reference.truncation import truncated_guess
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import RlxError
 
-_MOST_DETOURS = 8
+_MOST_ENTRY_SEARCHES = 8
 """Each enters one more cycle at least. After these, the answer counts as not attained."""
 _MOST_EDGES_KEPT = 300_000
 """The factors of such a model take some tens of megabytes."""
 _LEAST_ENTRY = 1e-6
-"""A smaller chance of entering a cycle may be no more than the loosening of the budgets."""
+"""A smaller chance of entering a cycle may come from the budgets' tolerance alone."""
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
+    """The best value within the budgets, with its multipliers λ, its policy and its proof."""
+
     value: float
     slack: Floats
     """0 where it is only rounding; the certificate has what was measured."""
     multipliers: Floats
     certificate: Certificate
+    process: Process
     priced_choice: Ints
     priced_values: Floats
     """A best policy for r + λ·g, and its values."""
-    find_draw: Callable[[], Draw]
-    process: Process
     resume: DeterministicPolicy | None
     """That policy with its factors, for a warm start. On a large model they are not kept."""
+    find_mixture: Callable[[], MixedPolicy]
 
     @property
     def upper_bound(self) -> float:
@@ -51,17 +53,21 @@ class Optimum:
         return self.value + self.certificate.duality_gap
 
     @cached_property
-    def draw(self) -> Draw:
+    def mixture(self) -> MixedPolicy:
         """The policies that it mixes. Without budgets, their visits cost a solve of their own."""
-        return self.find_draw()
+        return self.find_mixture()
+
+    @property
+    def draw(self) -> MixedPolicy:
+        return self.mixture
 
     @property
     def policy(self) -> Floats:
-        return self.draw.policy
+        return self.mixture.policy
 
     @property
     def visits(self) -> Floats:
-        return self.draw.visits
+        return self.mixture.visits
 
 
 def optimum(model: Model, warm_start: Optimum | None = None) -> Optimum:
@@ -95,38 +101,28 @@ def _translated(neighbour: Optimum | None, model: Model) -> WarmStart:
 @per_model
 def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     process = model.process
-    if escaping := process.stopping_anywhere():
-        _best_mixture(model, escaping)  # This refuses a trap that pays for ever as unbounded.
+    if free_to_stop := process.stopping_anywhere():
+        _best_mixture(model, free_to_stop)  # Raises if states with no way out pay for ever.
     if not model.constraints:
-        with suppress(Cycle):  # The search below then says where it is.
+        with suppress(Cycle):  # Column generation then names a state on the cycle.
             return _unconstrained(process, warm_start.policy)
     if model.constraints and warm_start.policy is None:
         warm_start = truncated_guess(model) or warm_start
-    mixture = _best_mixture(model, with_certain_goals(model), warm_start)
-    if mixture is None:
+    solution = _best_mixture(model, with_certain_goals(model), warm_start)
+    if solution is None:
         raise infeasible(model)
-    draw = _followable(model, mixture)
-    totals, sizes = model.rows @ draw.occupancy, model.absolute_rows @ draw.occupancy
+    mixed = _preferring_stationary(model, solution)
+    totals, sizes = model.rows @ mixed.occupancy, model.absolute_rows @ mixed.occupancy
     slack = totals[1:] - model.bounds
     slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
-    value, proof = float(mixture.totals[0]) + 0.0, mixture.certificate
-    priced = mixture.response.choice, mixture.response.values
-    return Optimum(
-        value,
-        slack,
-        mixture.prices,
-        proof,
-        *priced,
-        lambda: draw,
-        process,
-        _kept(process, mixture.response),
-    )
+    value, priced = float(solution.totals[0]) + 0.0, _priced(process, solution.response)
+    return Optimum(value, slack, solution.prices, solution.certificate, *priced, lambda: mixed)
 
 
 @per_model
-def ending_draw(model: Model) -> Draw | None:
+def optimum_without_staying(model: Model) -> MixedPolicy | None:
     """An optimum that does not choose to stay anywhere for ever, if there is one."""
-    return _ending_draw(model, optimum(model).value)
+    return _without_staying(model, optimum(model).value)
 
 
 def best_response(model: Model, signal: Floats, start_policy: Floats | None = None) -> Floats:
@@ -145,80 +141,70 @@ def best_response(model: Model, signal: Floats, start_policy: Floats | None = No
 def _unconstrained(process: Process, near: Near | None) -> Optimum:
     best, none = process.respond(process.signals[0], near), np.zeros(0)
     check_response(best, process.noise)
-
-    find_visits = cache(best.find_visits)
-    gap = 0.0
-    if not process.mixes_freely:  # Nothing bounds the error in advance, so find the value twice.
+    find_visits, gap = cache(best.find_visits), 0.0
+    if not process.mixes_freely:  # Without a discount, the value is found a second way as a check.
         reward, visits = process.signals[0].take(best.choice), find_visits()
-        gap = abs(best.value - float(reward @ visits))
-        if (
-            not gap
-            <= TOLERANCE * float(np.abs(reward) @ visits) + NEGLIGIBLE_SHARE * np.abs(reward).max()
-        ):
+        gap, sizes = abs(best.value - float(reward @ visits)), np.abs(reward)
+        if not gap <= TOLERANCE * float(sizes @ visits) + NEGLIGIBLE_SHARE * sizes.max():
             raise refusal(f"its value {best.value:.7g} may be off by {gap:.2g}")
 
-    def find_draw() -> Draw:
-        visits = find_visits()
-        occupancy = process.over_steps(best.choice, visits)
+    def find_mixture() -> MixedPolicy:
+        occupancy = process.over_steps(best.choice, visits := find_visits())
         totals = process.signals @ occupancy, np.abs(process.signals) @ occupancy
-        return Draw(process, [(1.0, Column(best.choice, visits, occupancy, *totals))], best.choice)
+        only = Column(best.choice, visits, occupancy, *totals)
+        return MixedPolicy(process, [(1.0, only)], best.choice)
 
     proof = Certificate(gap + best.loss, best.residual, 0.0)
-    return Optimum(
-        best.value + 0.0,
-        none,
-        none,
-        proof,
-        best.choice,
-        best.values,
-        find_draw,
-        process,
-        _kept(process, best),
-    )
+    return Optimum(best.value + 0.0, none, none, proof, *_priced(process, best), find_mixture)
 
 
-def _kept(process: Process, best: Response) -> DeterministicPolicy | None:
-    return best.resume if process.dynamics.edges.total <= _MOST_EDGES_KEPT else None
+def _priced(
+    process: Process, best: Response
+) -> tuple[Process, Ints, Floats, DeterministicPolicy | None]:
+    """What an optimum keeps of the best response to its multipliers."""
+    is_small = process.dynamics.edges.total <= _MOST_EDGES_KEPT
+    return process, best.choice, best.values, best.resume if is_small else None
 
 
 def _best_mixture(
     model: Model, process: Process, warm_start: WarmStart | None = None
-) -> Mixture | None:
+) -> MasterSolution | None:
     search = ColumnGeneration(model, process=process, warm_start=warm_start)
     reward = np.eye(len(model.rows))[0]
     return search.maximise(reward) if search.find_feasible(reward) else None
 
 
-def _followable(model: Model, mixture: Mixture) -> Draw:
+def _preferring_stationary(model: Model, solution: MasterSolution) -> MixedPolicy:
     """The mixture or, if no stationary policy follows it, an equally good one that is followed."""
-    best, value = mixture.response, mixture.totals[0]
-    draw = Draw(model.process, mixture.parts, best.choice, best.anchor)
-    if draw.is_stationary:
-        return draw
-    others = (
-        find()
-        for find in (partial(_ending_draw, model, value), partial(_entering, model, draw, value))
-    )
-    return next((other for other in others if other and other.is_stationary), draw)
+    best, value = solution.response, solution.totals[0]
+    mixed = MixedPolicy(model.process, solution.parts, best.choice, best.anchor)
+    if mixed.is_stationary:
+        return mixed
+    if (other := _without_staying(model, value)) and other.is_stationary:
+        return other
+    other = _with_cycles_entered(model, mixed, value)
+    return other if other.is_stationary else mixed
 
 
-def _ending_draw(model: Model, value: float) -> Draw | None:
+def _without_staying(model: Model, value: float) -> MixedPolicy | None:
     try:
-        mixture = (ending := model.process.ending()) and _best_mixture(model, ending)
+        solution = (ending := model.process.without_staying()) and _best_mixture(model, ending)
     except RlxError:
         return None
-    if not mixture or mixture.totals[0] < value - TOLERANCE / 100 * mixture.sizes[0]:
+    if not solution or solution.totals[0] < value - TOLERANCE / 100 * solution.sizes[0]:
         return None
-    return _entering(
-        model, Draw(model.process, mixture.parts, mixture.response.choice), value, ending
+    return _with_cycles_entered(
+        model, MixedPolicy(model.process, solution.parts, solution.response.choice), value, ending
     )
 
 
-def _entering(model: Model, draw: Draw, value: float, process: Process | None = None) -> Draw:
+def _with_cycles_entered(
+    model: Model, mixed: MixedPolicy, value: float, process: Process | None = None
+) -> MixedPolicy:
     """Mix in optima that enter the cycles which this one uses but never comes to."""
     dynamics = model.dynamics
-    for _ in range(_MOST_DETOURS if draw.has_cycles else 0):
-        if not (unentered := draw.unentered()).any():
+    for _ in range(_MOST_ENTRY_SEARCHES if mixed.has_cycles else 0):
+        if not (unentered := mixed.unentered()).any():
             break
         entry = dynamics.successors.times(unentered.astype(float)) * ~dynamics.pairs.spread(
             unentered
@@ -234,5 +220,7 @@ def _entering(model: Model, draw: Draw, value: float, process: Process | None = 
         if found is None or found.totals[0] < _LEAST_ENTRY:
             break
         further = [(w, Column.of(model, c.choice, c.visits, c.occupancy)) for w, c in found.parts]
-        draw = replace(draw, parts=[(weight / 2, part) for weight, part in (*draw.parts, *further)])
-    return draw
+        mixed = replace(
+            mixed, parts=[(weight / 2, part) for weight, part in (*mixed.parts, *further)]
+        )
+    return mixed

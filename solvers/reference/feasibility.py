@@ -18,7 +18,9 @@ from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import Infeasible, InputError, Uncertified
 from rlx.solvers.support.parameters import exact_text
 
-_MOST_LOOSENINGS = 20
+_BUDGET_DIGITS = 6
+"""A suggested budget has few enough digits to be typed."""
+_MOST_RELAXATIONS = 20
 """Each allows four times as much for rounding as the last."""
 
 
@@ -26,8 +28,7 @@ _MOST_LOOSENINGS = 20
 def achievable(model: Model, signal: str) -> tuple[float, float]:
     """The lowest and the highest total of a signal over all policies.
 
-    An end is NaN if no total is finite, or if it is beyond certifying, such as the 1e20 steps for
-    which a policy can put off its end.
+    An end is NaN if no total is finite, or if it cannot be certified, as when it exceeds 1e308.
     """
     if signal not in model.all_signals:
         raise model.no_signal(signal)
@@ -37,8 +38,6 @@ def achievable(model: Model, signal: str) -> tuple[float, float]:
     def most(sign: float) -> float:
         try:
             check_response(best := process.respond(sign * per_pair), process.noise)
-            if not process.mixes_freely:
-                best.find_visits()  # This refuses a policy that lasts too long to evaluate.
         except Cycle:
             return sign * math.inf
         except (InputError, Uncertified):
@@ -67,6 +66,7 @@ def multiplier_cap(model: Model, tau: float) -> float:
 
 
 def is_feasible(model: Model) -> bool:
+    """Whether some policy meets all the budgets."""
     return not model.constraints or ColumnGeneration(model).find_feasible()
 
 
@@ -105,6 +105,7 @@ def _goals(model: Model, constraint: Constraint) -> Bools:
 
 
 def with_budgets(model: Model, budgets: Floats) -> Model:
+    """The same model with these budgets, one for each of its constraints."""
     moved = zip(model.constraints, budgets.tolist(), strict=True)
     return replace(model, constraints=tuple(replace(each, budget=to) for each, to in moved))
 
@@ -130,7 +131,7 @@ def infeasible(model: Model) -> Infeasible:
     return Infeasible("\n".join(lines), ranges, map(str, nearest))
 
 
-def typable(model: Model, constraint: Constraint) -> Constraint:
+def with_rounded_budget(model: Model, constraint: Constraint) -> Constraint:
     """The constraint with a budget of few digits that is no tighter, but for rounding error."""
     lowest, highest = achievable(model, constraint.signal)
     budget = constraint.budget
@@ -138,7 +139,7 @@ def typable(model: Model, constraint: Constraint) -> Constraint:
         return constraint
     noise = loosening(model) * abs(budget) / 4
     size = min(abs(budget), highest - lowest if highest - lowest > 8 * noise else math.inf)
-    quantum = Decimal(10) ** (math.floor(math.log10(size)) - 5)
+    quantum = Decimal(10) ** (math.floor(math.log10(size)) + 1 - _BUDGET_DIGITS)
     steps = Decimal(constraint.sign * budget + min(noise, float(quantum) / 2)) / quantum
     return replace(constraint, budget=constraint.sign * float(math.floor(steps) * quantum) + 0.0)
 
@@ -152,13 +153,13 @@ def _within_reach(model: Model, index: int) -> Constraint:
         or ColumnGeneration(model, [index]).find_feasible()
     ):
         return constraint
-    return typable(model, replace(constraint, budget=best))
+    return with_rounded_budget(model, replace(constraint, budget=best))
 
 
 def _range_text(model: Model, signal: str) -> str:
     lowest, highest = achievable(model, signal)
     ends = (Constraint(signal, "<=", lowest), Constraint(signal, ">=", highest))
-    low, high = map(exact_text, sorted(typable(model, end).budget for end in ends))
+    low, high = map(exact_text, sorted(with_rounded_budget(model, end).budget for end in ends))
     if math.isnan(highest) or math.isnan(lowest):
         return (
             f"{signal} is at least {low}" if math.isnan(highest) else f"{signal} is at most {high}"
@@ -181,13 +182,13 @@ def _jointly_feasible(
         budgets > 0, np.clip(widths, 1e-6 * budgets, 10 * budgets), np.clip(widths, 1e-100, 1)
     )
     loosened = model
-    for attempt in range(_MOST_LOOSENINGS):
+    for attempt in range(_MOST_RELAXATIONS):
         if is_feasible(loosened):
             break
         margin, prices = ColumnGeneration(loosened, direction=units).widest_margin()
         shortfall = np.maximum(-margin, 4**attempt * loosening(model)) * units
         constraints = tuple(
-            typable(model, replace(each, budget=each.use(-by))) if price > 0 else each
+            with_rounded_budget(model, replace(each, budget=each.use(-by))) if price > 0 else each
             for each, by, price in zip(
                 loosened.constraints, shortfall.tolist(), prices, strict=True
             )

@@ -22,11 +22,12 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, Uncertified, listed
 from rlx.solvers.support.progress import report, retitled
 
-MOST_PAIRS_EXACT = 2000
 TOLERANCE = 1e-4
 """Large models have thousands of corners, and by default only those needed for this accuracy."""
 WORK_FOR_ALL_CORNERS = 1_000_000
 """By default every corner is found if the searches for them, times the pairs, stay below this."""
+_BEYOND_CYCLE = 1e-10
+"""The price is set this share beyond the one at which a cycle breaks even."""
 _MOST_POINTS = 10_000_000
 _MOST_CYCLES = 100
 """Bounds on the searches for corners and for cycles, which rounding could prolong for ever."""
@@ -49,7 +50,7 @@ class Frontier:
     """The most by which the optimum beats the lines between the corners; 0 if all are given."""
 
     def price_at(self, budget: float) -> float:
-        """The value gained for each unit of loosening; infinite where no policy is feasible."""
+        """The value gained for a further unit of budget; infinite where no policy is feasible."""
         if self.sense == "<=":
             corner = int(np.searchsorted(self.budgets, budget, "right")) - 1
         else:
@@ -76,7 +77,7 @@ class _Point(NamedTuple):
     slope: float
 
 
-class _Search:
+class _CornerSearch:
     """Finds the policies that are best at a price, among those that meet the other budgets."""
 
     def __init__(self, model: Model, varied: Constraint) -> None:
@@ -106,7 +107,7 @@ class _Search:
                 if gained > 0 >= spent:
                     raise
                 worth, price = (
-                    (1.0, gained / spent * (1 + math.copysign(1e-10, spent)))
+                    (1.0, gained / spent * (1 + math.copysign(_BEYOND_CYCLE, spent)))
                     if gained
                     else (1.0, 0.0)
                 )
@@ -126,7 +127,7 @@ def trace_frontier(
 ) -> Frontier:
     """`tolerance` is the error allowed, as a share of the value; with 0 every corner is found."""
     varied = _varied(model, signal)
-    search = _Search(model, varied)
+    search = _CornerSearch(model, varied)
     last, first = search.end(1.0, 0.0), search.end(0.0, 1.0)
     outline, error = _outline(search, [first, last], TOLERANCE if tolerance is None else tolerance)
     most_searches = WORK_FOR_ALL_CORNERS // model.process.pairs.total
@@ -177,7 +178,7 @@ def _alike(one: Constraint, other: Constraint) -> bool:
 
 
 def _outline(
-    search: _Search, known: list[_Point], tolerance: float, most_searches: int = _MOST_POINTS
+    search: _CornerSearch, known: list[_Point], tolerance: float, most_searches: int = _MOST_POINTS
 ) -> tuple[list[_Point], float]:
     """Points of the frontier from left to right, and the most by which it exceeds their chords."""
     first, last = known[0], known[-1]

@@ -1,4 +1,4 @@
-"""Mixtures of deterministic policies, which is the form that column generation gives an optimum."""
+"""What column generation works with: policies as columns, and the best mixture of them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +9,8 @@ from rlx.solvers.reference.certificate import Certificate
 from rlx.solvers.support.arrays import EPSILON, Floats, Ints
 from rlx.solvers.support.errors import InputError
 
-_LOOSENING = 4
-"""Budgets are loosened by this many times the noise, so that a policy exactly on one meets it."""
+_TOLERANCE_IN_NOISES = 4
+"""Budgets are relaxed by this many times the noise, so that a policy exactly on one meets it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,11 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class MasterSolution:
+    """The best mixture of columns. Its `totals` and `sizes` are as in a column."""
+
     parts: tuple[tuple[float, Column], ...]
+    """Each column that is used, with its weight."""
     totals: Floats
     sizes: Floats
     prices: Floats
@@ -57,9 +60,9 @@ class UnboundedTotal(InputError):
 
 
 def loosening(model: Model) -> float:
-    """The share of a budget's terms that counts as rounding."""
+    """The share of a budget's terms by which a policy may exceed it, as mere rounding."""
     # A typed γ is rounded too, which moves a discounted sum by EPSILON/(1−γ).
     typed = EPSILON * min(
         model.criterion.total_weight, 1 / (1 - model.gamma) if model.gamma < 1 else 0
     )
-    return _LOOSENING * model.process.noise + typed
+    return _TOLERANCE_IN_NOISES * model.process.noise + typed

@@ -22,6 +22,8 @@ _LARGEST_ROOT = 1e150
 
 @dataclass(frozen=True, eq=False)
 class Saddle:
+    """The regularised optimum. Policies are by pair, and visits by state."""
+
     value: float
     slack: Floats
     multipliers: Floats

@@ -40,7 +40,8 @@ def mixed_saddle(
     discounted = replace(model, criterion=Discounted(LARGEST_DISCOUNT))
     columns: list[SoftRound] = []
     gains: list[float] = []
-    master, bound, best = None, math.inf, multipliers
+    master, best = None, multipliers
+    bound = math.inf
     for _ in range(_MOST_COLUMNS * (1 + len(multipliers))):
         logits, highest = _soft_response(discounted, tau, multipliers)
         columns.append(column := SoftRound(model, logits))
@@ -51,7 +52,7 @@ def mixed_saddle(
         penalty = tau_dual * float(multipliers @ multipliers) / 2
         gains.append(float(column.evaluation.value) + tau * entropy - penalty)
         sizes = model.absolute_rows @ occupancy + np.abs(np.append(tau * entropy, model.bounds))
-        dual = highest - multipliers @ model.bounds + penalty
+        dual = highest - float(multipliers @ model.bounds) + penalty
         if dual < bound:
             bound, best = dual, multipliers
         if master is None:

@@ -17,6 +17,8 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.progress import report
 
 _TASK = "Finding the saddle"
+_LARGE_RESIDUAL = 0.1
+"""Below this, soft policy iteration converges quadratically and needs no shortcut."""
 
 
 class SoftRound:
@@ -34,10 +36,10 @@ class SoftRound:
         self.log_policy = pairs.log_softmax(logits)
         self.evaluation = Evaluation(model, np.exp(self.log_policy), warm)
         # The difference is the same for all of a state's actions, and most exact for the likeliest.
-        surplus = pairs.spread(pairs.max(logits) - pairs.max(self.log_policy))
+        soft_maximum = pairs.spread(pairs.max(logits) - pairs.max(self.log_policy))
         report(_TASK)
-        self.change = self.evaluation.advantage(surplus)
-        self.gain = float(self.evaluation.occupancy @ surplus)
+        self.change = self.evaluation.advantage(soft_maximum)
+        self.gain = float(self.evaluation.occupancy @ soft_maximum)
         """How much of the soft optimal value this round has moved out of the logits."""
         self.logits = self.log_policy + self.change
         self.residual = float(np.abs(pairs.log_sum_exp(self.logits)).max())
@@ -46,20 +48,20 @@ class SoftRound:
     def following(self) -> "SoftRound":
         """The next round.
 
-        Good news may travel only a state in each round. So if rounds drag on, it starts from what
-        a deterministic policy would earn, in the states where that is more.
+        A round may carry an improvement only one state further. So every few rounds, it starts from
+        what the best deterministic policy would earn, in the states where that is more.
         """
-        process, logits, leap = self.model.process, self.logits, 0.0
+        process, logits, skipped = self.model.process, self.logits, 0.0
         if (
             self._count % ROUNDS_BEFORE_SHORTCUT == ROUNDS_BEFORE_SHORTCUT - 1
-            and self.residual > 0.1
+            and self.residual > _LARGE_RESIDUAL
             and process.mixes_freely
         ):
             values = np.maximum(process.respond(logits).values, 0)
             logits = logits + (process.ahead(values) - process.pairs.spread(values))
-            leap = float(process.start @ values)
+            skipped = float(process.start @ values)
         following = SoftRound(self.model, logits, self.evaluation.warm)
-        following.gain += leap
+        following.gain += skipped
         following._count = self._count + 1
         return following
 

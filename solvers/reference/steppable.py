@@ -1,7 +1,7 @@
 """Whether policies that give every action some probability can come near the optimum."""
 
 from rlx.solvers.problem.model import Model
-from rlx.solvers.reference.exact import ending_draw, optimum
+from rlx.solvers.reference.exact import optimum, optimum_without_staying
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError
 
@@ -11,6 +11,7 @@ class NotSteppable(InputError):
 
 
 def check_steppable(model: Model) -> None:
+    """Raises `NotSteppable`, with the reason, if no method can approach the optimum."""
     if not model.process.mixes_freely and (obstacle := _obstacle(model)):
         raise NotSteppable(f"No method can step on this model: {obstacle}. `solve` still answers.")
 
@@ -18,9 +19,9 @@ def check_steppable(model: Model) -> None:
 @per_model
 def _obstacle(model: Model) -> str | None:
     optimum(model)
-    if (obstacle := model.process.obstacle()) or not model.process.ending():
+    if (obstacle := model.process.stepping_obstacle()) or not model.process.without_staying():
         return obstacle
-    if (draw := ending_draw(model)) is not None and draw.is_stationary:
+    if (mixed := optimum_without_staying(model)) is not None and mixed.is_stationary:
         return None
     return (
         "its optimum stays somewhere for ever, and a method, which tries every action, always "

@@ -56,7 +56,7 @@ def truncated_guess(model: Model) -> WarmStart | None:
 
 
 def _truncated(model: Model, kept: Bools, centre: Ints) -> tuple[Model, Floats]:
-    """The model whose moves out of the kept states go to the centre, and each pair's chance of it."""
+    """The kept states, from which moves out go to the centre, and each pair's chance of that."""
     whole, pairs = model.dynamics, model.dynamics.pairs.spread(kept)
     edges, rows = whole.edges.spread(pairs), Segments(whole.edges.sizes[pairs])
     inside, probability = kept[whole.target[edges]], whole.probability[edges]
@@ -72,7 +72,9 @@ def _truncated(model: Model, kept: Bools, centre: Ints) -> tuple[Model, Floats]:
     )
     reward, *bounded = model.rows[:, pairs]
     signals = {str(index): row for index, row in enumerate(bounded)}
-    budgets = tuple(map(Constraint, signals, [">="] * len(signals), model.bounds.tolist()))
+    budgets = tuple(
+        Constraint(str(i), ">=", bound) for i, bound in enumerate(model.bounds.tolist())
+    )
     start = np.full(dynamics.state_count, 1 / dynamics.state_count)
     part = Model(dynamics, reward, model.criterion, start, "uniform", signals, budgets)
     return part, rows.sum(probability * ~inside)

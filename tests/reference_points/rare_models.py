@@ -28,7 +28,7 @@ def birth_death(seed, criterion, sizes=(100, 500)):
     return up, down, reward + 0 * up
 
 
-def k_out_of_n(seed, criterion):
+def k_out_of_n(seed, criterion, sizes=None):
     """The state counts failed parts, and an action is a speed of repair. As `birth_death`."""
     rng = np.random.default_rng(seed)
     parts = int(rng.integers(2, 13))

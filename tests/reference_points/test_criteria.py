@@ -127,7 +127,7 @@ def check(seed, criterion, states=None):
         assert expected is None if "finite" in str(error) else "pays for ever" in str(error)
         return "refused"
     assert best.value == pytest.approx(expected, abs=1e-7)
-    draw = best.draw
+    draw = best.mixture
     if not draw.is_attained:
         return "bound"
     attained = [densely(model, criterion, draw.policy)] if draw.is_stationary else []

@@ -8,7 +8,7 @@ from awkward_models import walk_model
 from exact_lp import exact_value
 
 import rlx
-from rlx.solvers.planning.policy_iteration import SEARCHING
+from rlx.solvers.planning.greedy import SEARCHING
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference import achievable, optimum, saddle, slater_margin
 from rlx.solvers.support.progress import listening
@@ -65,7 +65,7 @@ def check_value(model):
         assert exact_value(nudged(model.with_constraints(error.nearest), 2e-11)) is not None
         return
     assert loose is not None
-    size = float(np.abs(model.reward) @ best.draw.occupancy)
+    size = float(np.abs(model.reward) @ best.mixture.occupancy)
     assert best.value <= loose + 1e-9 * size
     if exact is not None:
         assert best.value == pytest.approx(exact, abs=1e-9 * size)

@@ -1,4 +1,4 @@
-"""From a mixture of policies to one that can be followed.
+"""A mixed policy (Altman, 1999), and the stationary policy that can often stand in for it.
 
 The policy π(a|s) ∝ Σ w_j occupancy_j(s, a) has the mixture's totals under a discount or a horizon.
 Under a total or an average it may not, so there it is evaluated, and offered only if it does.
@@ -20,13 +20,15 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints, frozen
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.segments import sum_by
 
-_COMMON = 1e-100
+_LEAST_VISITS = 1e-30
+"""A state that a part can reach gets at least this many visits, however they underflow."""
+_LEAST_SHARED_VISITS = 1e-100
 """With this share of each part's visits, a state joins the parts well within a double's range."""
 
 
 @dataclass(frozen=True, eq=False)
-class Draw:
-    """Draw one of the parts at the start, with its weight as the chance, and keep to it."""
+class MixedPolicy:
+    """Picks one of the parts at the start, with its weight as the chance, and keeps to it."""
 
     process: Process
     parts: Sequence[tuple[float, Column]]
@@ -46,13 +48,16 @@ class Draw:
 
     @cached_property
     def has_cycles(self) -> bool:
+        """Whether a part is a cycle that pays, and not a policy."""
         return any(part.choice is None for _, part in self.parts)
 
     @property
-    def _surely_mixes(self) -> bool:
+    def _is_surely_stationary(self) -> bool:
+        """Whether theory alone says that `policy` has the mixture's occupancy."""
         if self.anchor is not None:  # Recurrent classes that share a state mix into one.
             return all(
-                part.is_unichain and part.visits[self.anchor] > _COMMON * part.visits.sum()
+                part.is_unichain
+                and part.visits[self.anchor] > _LEAST_SHARED_VISITS * part.visits.sum()
                 for _, part in self.parts
             )
         return self.process.mixes_policies and not self.has_cycles
@@ -68,8 +73,8 @@ class Draw:
             else:
                 uses[part.choice] += weight * part.visits
         unweighted = pairs.sum(uses) < np.finfo(float).tiny
-        if not self._surely_mixes and unweighted.any():
-            uses += self._passing() * pairs.spread(unweighted)
+        if not self._is_surely_stationary and unweighted.any():
+            uses += self._transient_occupancy() * pairs.spread(unweighted)
             unweighted = pairs.sum(uses) < np.finfo(float).tiny
         uses[self.elsewhere[unweighted]] = 1.0
         uses /= pairs.spread(pairs.sum(uses))
@@ -77,9 +82,9 @@ class Draw:
 
     @cached_property
     def is_stationary(self) -> bool:
-        """Whether `policy` alone earns what the draw does."""
+        """Whether `policy` alone earns what the mixed policy does."""
         process, signals = self.process, self.process.signals
-        if self._surely_mixes or (len(self.parts) == 1 and not self.has_cycles):
+        if self._is_surely_stationary or (len(self.parts) == 1 and not self.has_cycles):
             return True
         try:
             outcome = Outcome(process, self.policy)
@@ -91,6 +96,7 @@ class Draw:
 
     @property
     def is_attained(self) -> bool:
+        """Whether some policy earns the value, which is otherwise only a supremum."""
         return not self.has_cycles or self.is_stationary
 
     @property
@@ -118,7 +124,7 @@ class Draw:
         reached = Arcs(dynamics.state_count, *support(dynamics, self.policy)).reached(start > 0)
         return np.asarray((self.visits > 0) & ~reached)
 
-    def _passing(self) -> Floats:
+    def _transient_occupancy(self) -> Floats:
         """How much the parts use each pair on their way, which the criterion may give no weight."""
         dynamics, start = self.process.dynamics, self.process.start
         uses = np.zeros(dynamics.pair_count)
@@ -130,6 +136,6 @@ class Draw:
             policy = one_hot(part.choice, dynamics.pair_count)
             arcs = dynamics.state_count, *support(dynamics, policy)
             visits = chain_of(dynamics, policy, 1.0, closed_classes(*arcs) >= 0).solve(start, True)
-            passed = np.maximum(visits, 1e-30) * Arcs(*arcs).reached(start > 0)
+            passed = np.maximum(visits, _LEAST_VISITS) * Arcs(*arcs).reached(start > 0)
             uses += sum_by(part.choice, weight * passed, len(uses))
         return uses
