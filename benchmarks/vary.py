@@ -31,9 +31,9 @@ def rows(quick: bool) -> Iterator[Row]:
     yield from _race(f"{service.name}, a price, average", _priced(service, average=True), 20, 40)
     yield from _race(f"{tandem.name}, γ", lambda x: _priced(tandem, gamma=x)(5), 0.98, 0.99)
     yield from _race(f"{random.name}, γ", lambda x: _priced(random, gamma=x)(0), 0.9, 0.99)
-    # This range has some 600 switches, so only its first row is taken.
+    # These two have some 500 switches each, so only their first rows are taken.
     yield next(_race(f"{tandem.name}, a budget", lambda x: tandem.posed(x, gamma=0.99), 50, 60))
-    yield from _race(f"{stock.name}, a price, 50 steps", _priced(stock, horizon=50), 1, 2)
+    yield next(_race(f"{stock.name}, a price, 50 steps", _priced(stock, horizon=50), 1, 2))
 
 
 def _priced(edges: Edges, **criterion: object) -> Family:

@@ -119,9 +119,12 @@ class ModelList:
     def _named(
         self, entry: int, label: str, member: ParametricModel, point: GridPoint, varied: list[str]
     ) -> NamedModel:
+        """Build one model. Its name shows the values that vary, and its group all but the seed."""
         model = member.at(point.values)
         family, own = (label, {}) if label else split_spec(model.name)
-        shown = varied if label else [x for x in member.asked(varied) if x not in own]
+        shown = (
+            varied if label else [x for x in varied if not member.is_in_text(x) and x not in own]
+        )
         own |= {name: _text(point.values[name]) for name in shown}
         name = group = joined_spec(family, own)
         if SEED.name in varied and label:
@@ -152,17 +155,17 @@ def named_methods(
     A shared option goes to the methods that take it, and is refused if none does. `model` serves
     to check the options. Formulas may use `variables.values`, and labels show `variables.place`.
     """
-    shared = _present(shared)
-    configs = [list(_configs(x.method, shared | _present(x.options), model)) for x in entries]
+    shared = _without_none(shared)
+    configs = [list(_configs(x.method, shared | _without_none(x.options), model)) for x in entries]
     taken = [{p.name for config, _ in each for p in config.parameters} for each in configs]
     taken_anywhere = set[str]().union(*taken) & shared.keys()
     found, labels = [], _UniqueNames()
     for entry, own_configs, taken_here in zip(entries, configs, taken, strict=True):
-        spared = taken_here | (taken_anywhere - entry.options.keys())
+        optional = taken_here | (taken_anywhere - entry.options.keys())
         methods = [
             each
             for config, choices in own_configs
-            for each in _with_values(config, choices, spared, model, variables.values)
+            for each in _with_values(config, choices, optional, model, variables.values)
         ]
         axes = [name for name in varying(x.place for x in methods) if name != SEED.name]
         label_of: dict[str, str] = {}
@@ -190,9 +193,10 @@ def method_spec(run: Run, steps: int) -> str:
     given = {name: each.text(params[name]) for name, each in declared.items()}
     if params[SEED.name] == declared[SEED.name].default:
         del given[SEED.name]
-    for each in (FEEDBACK, ITERATE):
-        if params.get(each.name, each.default) != each.default:
-            given[each.name] = params[each.name]
+    if config.feedback.is_sampled or config.feedback.name != config.method.feedback:
+        given[FEEDBACK.name] = config.feedback.name
+    if config.iterate != ITERATE.default:
+        given[ITERATE.name] = config.iterate
     # A comma would end the option, so the features' own parameters are parted by colons.
     given |= {"features": params["features"].replace(",", ":")} if config.features else {}
     given |= {"initial": params["initial"]} if "initial" in params else {}
@@ -209,7 +213,7 @@ class _UniqueNames(Counter[str]):
 
 
 def _labelled(entries: Any, what: str) -> list[tuple[str, Any]]:
-    """An entry without a label has the empty one."""
+    """(label, entry) for one entry, a list or a dict. Only a dict gives labels."""
     if isinstance(entries, Mapping):
         pairs = [(key if isinstance(key, str) else str(key), x) for key, x in entries.items()]
     else:
@@ -225,6 +229,7 @@ def _is_pair(entry: Any) -> bool:
 
 
 def _entry(label: str, entry: Any, find: Callable[[Any], Method]) -> MethodEntry:
+    """From a method, a text such as `rpg-pd:eta=0.1,tau@50=0`, or a pair with further options."""
     method, further = entry if _is_pair(entry) else (entry, {})
     name, typed = split_spec(method) if isinstance(method, str) else (method, {})
     options: Values = {}
@@ -239,7 +244,7 @@ def _entry(label: str, entry: Any, find: Callable[[Any], Method]) -> MethodEntry
     return MethodEntry(label, None if name is None else find(name), options | dict(further), shown)
 
 
-def _present(options: Mapping[str, Any]) -> Values:
+def _without_none(options: Mapping[str, Any]) -> Values:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -248,9 +253,7 @@ def _configs(
 ) -> Iterator[tuple[RunConfig, Values]]:
     """A configuration for each feedback, preset, iterate and features, with those choices."""
     if "method" in options:
-        raise unknown_name(
-            "parameter", "method", (p.name for p in method.parameters) if method else ()
-        )
+        raise InputError("Unknown parameter 'method'. The method's name comes before the colon.")
     axes = {x: axis_values(_CHOICES[x], options[x]) for x in options if x in _CHOICES}
     features = _feature_axis(options.get("features"))
     for choices, chosen in product(combinations(axes), features):
@@ -259,15 +262,15 @@ def _configs(
 
 
 def _with_values(
-    config: RunConfig, choices: Values, spared: set[str], model: Model, variables: Values
+    config: RunConfig, choices: Values, optional: set[str], model: Model, variables: Values
 ) -> list[NamedMethod]:
     """Each combination of the configuration's values, as yet without a label.
 
-    `spared` names the options that other runs take, so that these runs may go without them.
+    `optional` names the options that other runs take, so that these runs may ignore them.
     """
     declared = {each.name: each for each in config.parameters}
     points = grid(declared, {k: v for k, v in config.given.items() if k in declared}, variables)
-    refused = {k: v for k, v in config.given.items() if k not in declared and k not in spared}
+    refused = {k: v for k, v in config.given.items() if k not in declared and k not in optional}
     checked_values(model, config, points[0].values | refused)
     changes = {STEPS.parse(t): checked_values(model, config, x) for t, x in config.changes.items()}
     config = replace(config, given=points[0].values, changes=changes)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.errors import InputError, option, quoted
 
 
 class FileExists(InputError):
@@ -16,28 +16,28 @@ class FileExists(InputError):
 
 def check_writable(path: str | Path, overwrite: bool) -> None:
     """Refuse a destination now, before the work whose result would be lost."""
-    with _draft_for(path) as (_, _, target):
+    with _temporary_beside(path) as (_, _, target):
         _check_free(path, target, overwrite)
 
 
 @contextmanager
 def atomic_file(path: str | Path, overwrite: bool = False) -> Iterator[BinaryIO]:
     """A stream whose content appears at `path` only if the block finishes."""
-    with _draft_for(path) as (stream, draft, target):
+    with _temporary_beside(path) as (stream, temporary, target):
         _check_free(path, target, overwrite)
         if target.exists():
-            draft.chmod(target.stat().st_mode)
+            temporary.chmod(target.stat().st_mode)
         yield stream
         stream.flush()
         os.fsync(stream.fileno())
         stream.close()
         _check_free(path, target, overwrite)
-        draft.replace(target)
+        temporary.replace(target)
 
 
 @contextmanager
-def _draft_for(path: str | Path) -> Iterator[tuple[BinaryIO, Path, Path]]:
-    """A new file beside the target. Only making one shows that the folder takes files."""
+def _temporary_beside(path: str | Path) -> Iterator[tuple[BinaryIO, Path, Path]]:
+    """A new file's stream and path, and the target's path. Making it tests the folder too."""
     try:
         target = Path(path).expanduser().resolve()
     except (OSError, RuntimeError, ValueError) as error:
@@ -49,17 +49,18 @@ def _draft_for(path: str | Path) -> Iterator[tuple[BinaryIO, Path, Path]]:
                 raise InputError(f"Cannot write {path}: it is {kind}.")
         if not target.parent.is_dir():
             raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
-        draft = target.with_name(f".rlx-{os.urandom(6).hex()}.part")
-        stream = draft.open("xb")
+        temporary = target.with_name(f".rlx-{os.urandom(6).hex()}.part")
+        stream = temporary.open("xb")
         try:
             with stream:
-                yield stream, draft, target
+                yield stream, temporary, target
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {quoted(path)}: {error.strerror or error}.") from error
 
 
 def _check_free(path: str | Path, target: Path, overwrite: bool) -> None:
     if target.exists() and not overwrite:
-        raise FileExists(f"{path} exists. Choose another name, or replace it with --force.")
+        force = "--force" if option("force").startswith("-") else "overwrite=True"
+        raise FileExists(f"{path} exists. Choose another name, or replace it with {force}.")

@@ -16,7 +16,7 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import optimum
 from rlx.solvers.running.metric import Metric
 from rlx.solvers.support.arrays import Floats, Rows
-from rlx.solvers.support.errors import InputError, unknown_name
+from rlx.solvers.support.errors import InputError, option, unknown_name
 from rlx.solvers.support.parameters import Choice, split_spec
 from rlx.solvers.theory.columns import BUILT_IN
 
@@ -41,19 +41,14 @@ class Curve(NamedTuple):
     """One run's rows, or with a leading axis those of several, which give a mean and a band."""
 
 
-def find_metrics(names: Sequence[str], known: Mapping[str, Metric] = CHARTED) -> list[Metric]:
-    for name in names:
-        if not isinstance(name, str) or name not in known:
-            raise unknown_name("metric", str(name), known)
-    return [known[name] for name in dict.fromkeys(names)]
-
-
 def check_against(against: str, sampled: bool) -> str:
-    """The field that runs across the charts."""
+    """The field of the rows that lies on the x axis: `t` or `samples`."""
     if AGAINST.parse(against) == "steps":
         return "t"
     if not sampled:
-        raise InputError("These runs draw no samples: choose a --feedback, or chart against steps.")
+        raise InputError(
+            f"These runs draw no samples. Give {option('feedback')}, or chart against steps."
+        )
     return "samples"
 
 
@@ -107,7 +102,7 @@ def paper_name(spec: str) -> str:
 
 
 def spans_decades(x: Floats) -> bool:
-    """Whether the least of these would be lost on a linear axis."""
+    """Whether these positive values differ by a factor of ten, and so call for a log axis."""
     x = x[np.isfinite(x)]
     return bool(len(x) and 0 < 10 * x.min() <= x.max())
 
@@ -120,6 +115,7 @@ class Panel(NamedTuple):
     constraint: int | None = None
 
     def of(self, rows: Rows) -> Floats:
+        """The panel's column of these rows."""
         column: Floats = rows[self.metric.name]
         return column if self.constraint is None else column[..., self.constraint]
 
@@ -141,11 +137,13 @@ class Panel(NamedTuple):
 
     @property
     def levels(self) -> tuple[tuple[str, float], ...]:
+        """The horizontal guides: the optimum for the value, and 0 for a slack."""
         if self.metric.name == "value":
             return (("optimum", self.model.objective.sign * optimum(self.model).value),)
         return (("budget", 0.0),) if self.metric.name == "slack" else ()
 
     def chart(self, series: Sequence[Series], x_label: str, **options: Any) -> Chart:
+        """These series as a chart. `options` are fields of `Chart`, and replace the panel's own."""
         firsts = [each.y[0] for each in series if len(each.y) and 0 < each.y[0] < np.inf]
         declared: dict[str, Any] = {
             "title": self.title,
@@ -162,7 +160,10 @@ def panels(
     model: Model, metrics: Sequence[str], known: Mapping[str, Metric] = CHARTED
 ) -> Iterator[Panel]:
     """One for each metric, or for each constraint of a metric such as the slack."""
-    for metric in find_metrics(metrics, known):
+    for name in metrics:
+        if not isinstance(name, str) or name not in known:
+            raise unknown_name("metric", str(name), known)
+    for metric in (known[name] for name in dict.fromkeys(metrics)):
         if not metric.per_constraint:
             yield Panel(model, metric)
         elif not model.constraints:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,7 @@ from rlx.solvers.support.parameters import (
 )
 
 MAX_MODELS = 10_000
-"""That one MODEL may stand for. A sweep holds them all in memory."""
+"""The most that one MODEL may stand for. A sweep holds them all in memory."""
 
 CRITERION_NUMBERS = {
     name: each for name, each in CRITERION_OPTIONS.items() if isinstance(each, Real | Whole)
@@ -51,27 +51,28 @@ class ParametricModel:
         self._options = {name: value for name, value in options.items() if value is not None}
         name, typed = split_spec(model) if isinstance(model, str) else (model, {})
         self._own = _own_parameters(name, typed)
-        self._model, self._fixed = (name, typed) if self._own else (model, {})
+        """The parameters that stand in the MODEL text."""
+        self._model, self._typed = (name, typed) if self._own else (model, {})
+        if self._own:
+            typed = typed | self._options.pop("parameters", {})
+            for key in () if _is_gym(name) else typed.keys() - self._own.keys():
+                raise unknown_name("parameter", key, self._own)
+        self.declared: dict[str, Parameter] = CRITERION_NUMBERS | self._own
         self.given: Values = {key: typed[key] for key in typed if key in self._own}
         """What the user gave for each parameter, unchecked."""
-        if self._own:
-            self.given |= self._options.pop("parameters", {})
-            unknown = self.given if _is_gym(name) else typed | self.given
-            for key in unknown.keys() - self._own.keys():
-                raise unknown_name("parameter", key, self._own)
-        self._criterion = [
-            key for key in CRITERION_NUMBERS if key in self._options and key not in self.given
-        ]
-        self.given |= {key: self._options.pop(key) for key in self._criterion}
+        for key in CRITERION_NUMBERS:
+            if key in self._options and key not in self.given:
+                self.given[key] = self._options.pop(key)
+                self._own.pop(key, None)
         self._budgets: dict[str, str] = {}
         """The start of each budget's text, such as `risk<=`, by its name as a parameter."""
-        self.declared: dict[str, Parameter] = CRITERION_NUMBERS | self._own
         constraints = self._options.pop("constraints", ())
         for each in [constraints] if isinstance(constraints, str | Constraint) else constraints:
             self._declare_budget(str(each))
         self.objective = str(next((options[x] for x in SENSES if options.get(x)), ""))
         """As the user typed it. Its weights may be variables, as in `cost + price*failures`."""
         self._last: tuple[Any, Loaded] | None = None
+        """The last model that was read or built, with the values that it depends on."""
 
     def __getstate__(self) -> Values:
         """A worker builds its own models."""
@@ -91,26 +92,20 @@ class ParametricModel:
             raise InputError(f"That makes {len(points):,} models; the limit is {MAX_MODELS:,}.")
         return points
 
-    def asked(self, names: Iterable[str]) -> list[str]:
-        """Those of these parameters that belong to the question, and not to the MODEL text."""
-        return [
-            x for x in names if x in self._budgets or x in self._criterion or x not in self._own
-        ]
+    def is_in_text(self, name: str) -> bool:
+        """Whether this parameter belongs to the MODEL text, and not to the other options."""
+        return name in self._own
 
     def at(self, values: Mapping[str, Any]) -> Model:
         """The model with these checked values. A file is read once for all of its questions."""
-        asked = self.asked(values)
-        own = {name: value for name, value in values.items() if name not in asked}
-        criterion = {name: values[name] for name in asked if name in CRITERION_NUMBERS}
+        own = {name: value for name, value in values.items() if name in self._own}
+        criterion = {x: values[x] for x in CRITERION_NUMBERS if x in values and x not in own}
         budgets = [text + BUDGET.text(values[name]) for name, text in self._budgets.items()]
         options = self._options | criterion | {"constraints": budgets or None}
-        weights = {
-            x: exact_text(values[x])
-            for x in names_in(self.objective)
-            if x in values.keys() - self.declared.keys()
-        }
-        for sense in SENSES.keys() & options.keys() if weights else ():
-            options[sense] = Expression(self.objective).substituted(weights)
+        variables = {x: exact_text(values[x]) for x in values if x not in self.declared}
+        if variables.keys() & set(names_in(self.objective)):
+            objective = Expression(self.objective).substituted(variables)
+            options |= {sense: objective for sense in SENSES if sense in options}
         # A built-in's budgets follow from its criterion, so it is built again for another one.
         key = own, criterion if self._last and self._last[1].base.is_built_in else None
         if self._last and self._last[0] == key:
@@ -123,7 +118,7 @@ class ParametricModel:
     def _load(self, own: Values, options: Values) -> Loaded:
         if not self._own and not inspect.isroutine(self._model):
             return load_fully(self._model, options)
-        texts = self._fixed | {name: self._own[name].text(value) for name, value in own.items()}
+        texts = self._typed | {name: self._own[name].text(value) for name, value in own.items()}
         if isinstance(self._model, str):
             return load_fully(joined_spec(self._model, texts), options)
         function = OwnFunction.of(self._model.__name__, self._model)

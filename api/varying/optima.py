@@ -164,7 +164,11 @@ def solved_at(
             # What the solver has worked out about the transitions is kept with the dynamics.
             if near and _are_copies(near.model.dynamics, model.dynamics):
                 model = replace(model, dynamics=near.model.dynamics)
-            return Solved(values, model, optimum(model, near.best if near else None))
+            # One backward induction needs no first policy, and to hand one over takes as long.
+            needs_start = model.constraints or not model.criterion.has_steps
+            return Solved(
+                values, model, optimum(model, near.best if near and needs_start else None)
+            )
     except RlxError as error:
         return Unsolved(values, error.with_traceback(None))
 

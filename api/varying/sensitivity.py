@@ -32,6 +32,8 @@ _OVERSPENT = Numeral("breaks a budget")
 
 @dataclass(eq=False)
 class _AlongAxes(Optimiser):
+    """Solves the points of each parameter in rising order, each starting from the `last`."""
+
     last: Solved | Unsolved | None = None
     found: Counter[str] = field(default_factory=Counter)
 
@@ -39,7 +41,7 @@ class _AlongAxes(Optimiser):
         """The point at `values`, and the switches between it and the value `below` of `name`."""
         values, name, last = task["values"], task["name"], self.last
         self.last = here = self.solved(values, last)
-        if task["below"] is None or self.found[name] > MAX_SWITCHES:
+        if "below" not in task or self.found[name] > MAX_SWITCHES:
             return self.point(here), []
         if last is None or last.values != values | {name: task["below"]}:
             last = self.solved(values | {name: task["below"]}, here)
@@ -73,6 +75,7 @@ class Sensitivity(PointResults):
         """`axes` has the checked values of each parameter. Nothing is solved until `fill`."""
         places = [{name: values[0] for name, values in axes.items()}]
         self._tasks: list[Values] = []
+        """One for each value of each parameter, with the `index` of its point."""
         self._found: dict[int, tuple[Point, list[Switch]]] = {}
         self._numeric, self._searched = set[str](), set[str]()
         for name, values in axes.items():
@@ -87,11 +90,10 @@ class Sensitivity(PointResults):
             ordered = sorted(index_of) if name in self._numeric else list(index_of)
             for below, value in pairwise([None, *ordered] if len(ordered) > 1 else []):
                 task = {"index": index_of[value], "values": places[index_of[value]], "name": name}
-                task["below"] = below if name in self._searched else None
-                if task["below"] is not None:
+                if below is not None and name in self._searched:
                     # On a log scale, a share of the whole range is too coarse at the small end.
                     scale = min(ordered[-1] - ordered[0], max(abs(below), abs(value)))
-                    task["tolerance"] = PRECISION * scale
+                    task |= {"below": below, "tolerance": PRECISION * scale}
                 self._tasks.append(task)
         self.axes = list(dict.fromkeys(task["name"] for task in self._tasks))
         """The names of the parameters that vary."""

@@ -13,8 +13,10 @@ from rlx.solvers.support.expression import Expression, names_in, read_number
 from rlx.solvers.support.schedule import Schedule, is_schedule, read_schedule
 
 Values = dict[str, Any]
+"""Parameters' values by name."""
 Settings = SimpleNamespace
-"""Each parameter by name, and `cap`. In a batch each has a leading axis of configurations."""
+"""What a method's `step` gets: each parameter as an attribute, and `cap`, the bound on λ. In a
+batch of runs, each has a leading axis with one entry for each run."""
 
 _ROUND_NUMBERS = (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
 """The values in each power of ten through which a nudge moves."""
@@ -63,12 +65,19 @@ class Parameter(ABC):
         return str(value)
 
     def refusal(self, given: Any) -> InputError:
+        """The error for a value that is not admitted."""
         return InputError(f"{self.name} must be {self.limits}, not {quoted(given)}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Real(Parameter):
-    """A finite number. Nudges add `step`, or without one move along 1, 1.5, 2, 3, 5, 7, 10, ..."""
+    """A finite number from `low` to `high`. `ends` says which of the two it may equal.
+
+    A key in the explorer nudges it by `step`, or without one along 1, 1.5, 2, 3, 5, 7, 10, ...
+
+    >>> Real("slip", "The chance of slipping.", 0.1, low=0, high=1, ends="[)").parse("3/4")
+    0.75
+    """
 
     low: float = -math.inf
     high: float = math.inf
@@ -99,6 +108,7 @@ class Real(Parameter):
         return self.constant(given)
 
     def constant(self, given: Any) -> Any:
+        """As `parse`, for a value that is no schedule."""
         try:
             value = read_number(given)
         except (TypeError, ValueError, OverflowError):
@@ -145,7 +155,11 @@ class PerConstraint(Real):
 
 @dataclass(frozen=True, kw_only=True)
 class Whole(Parameter):
-    """An integer among low, low + stride, ..., high."""
+    """An integer among low, low + stride, ..., high.
+
+    >>> Whole("size", "How many states.", 5, low=1, high=1000).parse("2^6")
+    64
+    """
 
     low: int
     high: int
@@ -174,7 +188,11 @@ class Whole(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Choice(Parameter):
-    """One of a few values, typed as its text."""
+    """One of a few values, typed as its text. True and False are typed as `on` and `off`.
+
+    >>> Choice("rule", "How to step.", "plain", choices=("plain", "damped")).parse("damped")
+    'damped'
+    """
 
     choices: tuple[Any, ...]
 
@@ -198,13 +216,14 @@ class Choice(Parameter):
 
 
 def _next_round_number(value: float, direction: int) -> float:
+    """The nearest of 1, 1.5, 2, 3, 5 and 7 times a power of ten, above (+1) or below (−1)."""
     if value < 0:
         return -_next_round_number(-value, -direction)
     if value == 0:
         return 0.001 * direction
     decade = math.floor(math.log10(value))
-    ladder = [float(f"{m}e{decade + shift}") for shift in (-1, 0, 1) for m in _ROUND_NUMBERS]
-    beyond = (rung for rung in ladder[::direction] if (rung - value) * direction > 0)
+    candidates = [float(f"{m}e{decade + shift}") for shift in (-1, 0, 1) for m in _ROUND_NUMBERS]
+    beyond = (each for each in candidates[::direction] if (each - value) * direction > 0)
     return next(beyond, value)
 
 
@@ -233,7 +252,7 @@ def with_formulas_evaluated(declared: Mapping[str, Parameter], given: Mapping[st
     while waiting:
         name = next((name for name, needs in waiting.items() if not needs & waiting.keys()), None)
         if name is None:
-            raise InputError(f"The formulas for {listed(waiting)} go round in a circle.")
+            raise InputError(f"The formulas for {listed(waiting)} depend on each other.")
         texts = {x: declared[x].text(declared[x].parse(values[x])) for x in waiting.pop(name)}
         text = Expression(given[name]).substituted(texts)
         if not is_schedule(text):

@@ -72,7 +72,7 @@ def test_a_cluster_gives_the_local_cells_though_a_worker_is_killed_midway(tmp_pa
         remote = rlx.sweep("ding2023", steps=400, scheduler=cluster.address, **axes)
     assert 0 < killed_at[0] < 1
     for name, column in rlx.sweep("ding2023", steps=400, **axes).table().items():
-        assert np.array_equal(remote.table()[name], column, equal_nan=True)
+        np.testing.assert_equal(remote.table()[name], column)
 
 
 def test_a_comparison_on_a_cluster_is_the_local_one(address):

@@ -81,7 +81,7 @@ def test_a_parameter_may_depend_on_another():
         "b": 0.01,
         "n": 100,
     }
-    with pytest.raises(rlx.InputError, match="a, b go round in a circle"):
+    with pytest.raises(rlx.InputError, match="a, b depend on each other"):
         checked(declared, {"a": "b", "b": "a"})
     assert rlx.run("chain", tau="0.5/t", eta="tau^2", steps=1).params["eta"] == "(0.5/t)^2"
 

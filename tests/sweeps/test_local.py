@@ -34,7 +34,7 @@ def test_a_cell_is_the_single_run_bit_for_bit_even_when_it_diverges(spec):
 @pytest.mark.parametrize("method", [name for name, each in METHODS.items() if each.sweep_axes()])
 def test_every_method_sweeps(method, iterate):
     model = rlx.load("garnet:states=6")
-    axis = {METHODS[method].sweep_axes()[0].name: "0.01:0.9:3"}
+    axis = {METHODS[method].sweep_axes()[0].name: "0.1:0.9:3"}
     assert_cells_equal_single_runs(
         model, rlx.sweep(model, method, steps=15, iterate=iterate, **axis)
     )

@@ -147,7 +147,7 @@ def test_limits_bound_the_axes_and_the_fit():
         ("--let tau=1,2", "tau is a parameter"),
         ("--let eps=1,2 --tau esp^2", "tau must be"),
         ("--let eps=1,2 --tau=-eps", "tau must be"),
-        ("--tau eta --eta tau", "in a circle"),
+        ("--tau eta --eta tau", "depend on each other"),
         ("--accuracy 3", "accuracy must be"),
         ("--xlim 5", "two numbers"),
         ("--xlim 5,1", "lower end first"),

@@ -14,7 +14,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from rlx.export.chart import Chart
 from rlx.export.paper.lettering import families_for, lettered, needs_another_font
-from rlx.export.paper.panel import Key, draw_panel
+from rlx.export.paper.panel import LegendEntry, draw_panel
 from rlx.solvers.support.errors import InputError
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 3.4, 2.6
@@ -22,6 +22,7 @@ _PANEL_WIDTH, _PANEL_HEIGHT = 3.4, 2.6
 _AXIS_DEPTH, _AXIS_WIDTH = 0.42, 0.7
 """The inches that ticks and a label take, below a panel and beside it."""
 _MOST_PANELS = 200
+"""Laying out more takes minutes, and nobody reads such a page."""
 _MOST_UNMARKED = 3
 """Dashes alone tell this many curves apart."""
 
@@ -62,6 +63,7 @@ class PaperFigure(Figure):
 
 
 def page(charts: Sequence[Chart]) -> Figure:
+    """A figure with a panel for each chart, in rows of two."""
     if len(charts) > _MOST_PANELS:
         raise InputError(f"That figure has {len(charts):,} panels; the limit is {_MOST_PANELS}.")
     columns = min(len(charts), 2)
@@ -83,6 +85,7 @@ def page(charts: Sequence[Chart]) -> Figure:
 
 @contextmanager
 def styled(*further: dict[Any, Any]) -> Iterator[None]:
+    """Within this block, matplotlib has rlx's style with these further settings."""
     with (
         style.context(["default", _STYLE, *further]),
         # Matplotlib warns of each missing glyph and empty axis, in its own terms.
@@ -98,8 +101,8 @@ def _texts(charts: Sequence[Chart]) -> Iterator[str]:
         yield from (label for label, _ in chart.levels)
 
 
-def _add_legends(figure: Figure, keys: list[list[Key]], columns: int) -> float:
-    """One legend where the panels agree on their looks, else one each. Gives the inches taken."""
+def _add_legends(figure: Figure, keys: list[list[LegendEntry]], columns: int) -> float:
+    """Add one legend if all panels draw each label alike, else one each. Gives the inches taken."""
     shared = list({(key.label, key.look): key for each in keys for key in each}.values())
     shared.sort(key=lambda key: key.look[0] in ("guide", "under", "mark"))
     if len(shared) == len({key.label for key in shared}) == len({key.look for key in shared}):
@@ -119,8 +122,8 @@ def _add_legends(figure: Figure, keys: list[list[Key]], columns: int) -> float:
     return sum(max(heights[first : first + columns]) for first in range(0, len(heights), columns))
 
 
-def add_legend(owner: Figure | Axes, keys: list[Key], width: float, **place: Any) -> float:
-    """In as many columns as fit `width` inches."""
+def add_legend(owner: Figure | Axes, keys: list[LegendEntry], width: float, **place: Any) -> float:
+    """Add a legend in as many columns as fit `width` inches, and give its height in inches."""
     artists, height = [key.artist for key in keys], 0.0
     for columns in range(min(len(keys), 6), 0, -1):
         # Matplotlib would leave out a label that begins with an underscore.

@@ -33,7 +33,7 @@ _LARGEST_DRAWN = 1e150
 """Matplotlib's margins and ticks overflow on numbers near the largest float."""
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """An entry of a legend."""
 
     label: str
@@ -43,7 +43,7 @@ class Key(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -> list[Key]:
+def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -> list[LegendEntry]:
     """Draw the chart, with markers along its lines if `marked`, and give its legend's entries.
 
     `guides` numbers the guides of all panels by their labels.
@@ -57,20 +57,24 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
         if series.style == "guide":
             slot = guides.setdefault(series.label, len(guides))
         artist = _draw_series(axes, chart, series, slot, marked, floor)
-        keys.append(Key(series.label, (series.style, slot), artist))
+        keys.append(LegendEntry(series.label, (series.style, slot), artist))
     for label, level in chart.levels:
         if np.isfinite(_drawable(level, chart.log_y)):
             slot = guides.setdefault(label, len(guides))
-            keys.append(Key(label, ("guide", slot), axes.axhline(level, **_guide_look(slot))))
+            keys.append(
+                LegendEntry(label, ("guide", slot), axes.axhline(level, **_guide_look(slot)))
+            )
     for mark in chart.marks:
         if np.isfinite(_drawable(mark, chart.log_x)):
             line = axes.axvline(mark, color="0.55", linewidth=0.6, zorder=1)
             if mark == chart.marks[-1]:
-                keys.append(Key(chart.mark_label, ("mark", 0), line))
+                keys.append(LegendEntry(chart.mark_label, ("mark", 0), line))
     _scale_axes(axes, chart)
     if any(np.less(series.y, floor).any() for series in chart.series):
         axes.set_ylim(bottom=max(floor, axes.get_ylim()[0]))
-        keys.append(Key("under the axis", ("under", 0), Line2D([], [], color=_GREY, **_UNDER)))
+        keys.append(
+            LegendEntry("under the axis", ("under", 0), Line2D([], [], color=_GREY, **_UNDER))
+        )
     if chart.x_limits:
         axes.set_xlim(*chart.x_limits)
     if chart.y_limits:
@@ -81,6 +85,7 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
 def _draw_series(
     axes: Axes, chart: Chart, series: Series, slot: int, marked: bool, floor: float
 ) -> Artist:
+    """Draw one series in its slot's colour, and give the artist that its legend shows."""
     # A line that goes under the floor leaves the panel there.
     x, y = _drawable(series.x, chart.log_x), _drawable(np.maximum(series.y, floor / 2), chart.log_y)
     shown, whole = np.isfinite(x) & np.isfinite(y), x
@@ -95,7 +100,7 @@ def _draw_series(
     if series.spread is not None and shown.any():
         _draw_spread(axes, x, y, _drawable(np.array(series.spread), False), colour, joined)
     if (under := y < floor).any():
-        places = x[under][_spaced(x[under], whole, chart.log_x, _MARKERS_UNDER, slot)]
+        places = x[under][_marker_indices(x[under], whole, chart.log_x, _MARKERS_UNDER, slot)]
         axes.plot(places, np.full(len(places), floor), color=colour, clip_on=False, **_UNDER)
     if series.style == "guide":
         return axes.plot(x, y, **_guide_look(slot))[0]
@@ -118,13 +123,14 @@ def _draw_series(
         line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
     elif marked and joined:
         line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
-        line.set_markevery(_spaced(x, whole, chart.log_x, _MARKERS_ALONG, slot))
+        line.set_markevery(_marker_indices(x, whole, chart.log_x, _MARKERS_ALONG, slot))
     else:
         line.set(linestyle=_DASHES[slot % len(_DASHES)], marker="")
     return line
 
 
 def _draw_spread(axes: Axes, x: Floats, y: Floats, edges: Floats, colour: str, band: bool) -> None:
+    """A band or error bars, whose low and high `edges` have shape (2, points)."""
     if band:
         large = len(x) > _MOST_VECTOR_POINTS
         axes.fill_between(x, *edges, color=colour, alpha=0.2, linewidth=0, rasterized=large)
@@ -133,8 +139,11 @@ def _draw_spread(axes: Axes, x: Floats, y: Floats, edges: Floats, colour: str, b
         axes.errorbar(x, y, lengths, fmt="none", ecolor=colour, elinewidth=0.7, capsize=1.5)
 
 
-def _spaced(x: Floats, whole: Floats, log: bool, count: int, slot: int) -> list[int]:
-    """The first point in each of `count` stretches of the axis, which each slot shifts."""
+def _marker_indices(x: Floats, whole: Floats, log: bool, count: int, slot: int) -> list[int]:
+    """Which points of `x` get markers: the first in each of `count` equal parts of the axis.
+
+    `whole` spans the axis. Each slot shifts the parts, so that curves' markers do not coincide.
+    """
     place, ends = (np.log(each) if log else each for each in (x, whole))
     share = (place - np.nanmin(ends)) / (np.nanmax(ends) - np.nanmin(ends) or 1.0)
     stretch = np.floor(share * count - (0.3 * slot + 0.05) % 1)
@@ -143,6 +152,7 @@ def _spaced(x: Floats, whole: Floats, log: bool, count: int, slot: int) -> list[
 
 
 def _scale_axes(axes: Axes, chart: Chart) -> None:
+    """Set log scales, ticks and ranges. A log axis of under 1.5 decades gets plain numbers."""
     for axis, log, set_scale in (
         (axes.xaxis, chart.log_x, axes.set_xscale),
         (axes.yaxis, chart.log_y, axes.set_yscale),
@@ -179,3 +189,6 @@ def _drawable(values: Floats | float, log: bool) -> Floats:
     """The values, with NaN for those that the axis cannot show."""
     lowest = 1 / _LARGEST_DRAWN if log else -_LARGEST_DRAWN
     return np.where((values >= lowest) & (values <= _LARGEST_DRAWN), values, np.nan)
+
+
+Key = LegendEntry  # Until the drawings use the new name.
