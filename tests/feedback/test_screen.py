@@ -41,7 +41,7 @@ def test_the_pane_sets_up_a_run_that_learns(tmp_path):
 def test_the_inspector_shows_the_estimate_that_the_method_followed(feedback):
     config = run_config("rpg-pd", feedback=feedback, features="groups", eta=0.5, tau="0.3/t")
     app = ExplorerApp(Opening(config=config, steps=4))
-    text = text_after(app, "1")
+    text = text_after(app, "1", size=(200, 45))
     assert all(
         word in text for word in ("estimate", "fit", "tried", "The fit misses", "estimated as")
     )
