@@ -9,7 +9,7 @@ from rlx.export.table import Table
 from rlx.export.text import ROUNDING, Numeral, Section, counted, number, percent
 from rlx.solvers.support.parameters import Values, exact_text
 
-MAX_LINES = 32
+MAX_LINES = 25
 """A longer table shows only its best lines, since files hold all of them."""
 
 _DEFAULT_METRICS = ("value_gap", "violation")

@@ -203,7 +203,7 @@ class Sensitivity(PointResults):
         high = [*switches, points[-1].params[name] + step][below] - step
         ends = shown(low, _SWITCH_DIGITS), shown(high, _SWITCH_DIGITS)
         span = f"only at {ends[0]}" if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
-        if any(each.multipliers.any() for each in points):
+        if ends[0] != ends[1] and any(each.multipliers.any() for each in points):
             return f"The policy keeps its actions {span}, though their probabilities may change."
         # It may still lose in a state that it did not visit at the present value.
         loses = any(each.regret != 0 for each in points if low < each.params[name] <= high)
