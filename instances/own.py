@@ -32,7 +32,7 @@ class Text(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Switch(Choice):
+class OnOff(Choice):
     """Also takes the words that Python has for on and off."""
 
     def parse(self, given: Any) -> Any:
@@ -57,7 +57,7 @@ def split_code(spec: str) -> tuple[str, dict[str, str]] | None:
 def parameter_like(name: str, default: Any) -> Parameter | None:
     """The declaration that a default value implies, if it is of a kind that can be typed."""
     if isinstance(default, bool):
-        return Switch(name, _HELP, default, choices=(False, True))
+        return OnOff(name, _HELP, default, choices=(False, True))
     if isinstance(default, Integral):
         return _WholeByDefault(name, _HELP, int(default), low=-_LARGEST_WHOLE, high=_LARGEST_WHOLE)
     if isinstance(default, Number):
