@@ -58,7 +58,9 @@ def _span(cell: Any, digits: int, longest: int) -> Span:
     value = cell[0] if isinstance(cell, tuple) else cell
     if isinstance(value, float | np.floating):
         # In a tight table the 0 of 0.312 counts as a digit, so that numbers are equally wide.
-        text = readable(float(value), digits=digits - int(digits < DIGITS and abs(value) < 1))
+        text = readable(
+            float(value), digits=digits - int(digits < DIGITS and abs(float(value)) < 1)
+        )
     else:
         text = cell_text(value) if _is_number(value) else shortened(cell_text(value), longest)
     return (text, cell[1]) if isinstance(cell, tuple) else text
