@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -88,9 +88,10 @@ class Sensitivity(PointResults):
                 # Policies for different horizons cannot be compared, as their steps differ.
                 self._searched |= {name} if locates_switches and name != "horizon" else set()
             ordered = sorted(index_of) if name in self._numeric else list(index_of)
-            for below, value in pairwise([None, *ordered] if len(ordered) > 1 else []):
+            for position, value in enumerate(ordered if len(ordered) > 1 else []):
                 task = {"index": index_of[value], "values": places[index_of[value]], "name": name}
-                if below is not None and name in self._searched:
+                if position and name in self._searched:
+                    below = ordered[position - 1]
                     # On a log scale, a share of the whole range is too coarse at the small end.
                     scale = min(ordered[-1] - ordered[0], max(abs(below), abs(value)))
                     task |= {"below": below, "tolerance": PRECISION * scale}

@@ -175,7 +175,6 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
     if chart.y_names:
         axes.set_yticks(range(len(chart.y_names)), [lettered(x, 24) for x in chart.y_names])
         axes.set_ylim(len(chart.y_names) - 0.4, -0.6)
-        axes.use_sticky_edges = False
         axes.grid(False, axis="y")
     if chart.y_range and np.isfinite(_drawable(np.array(chart.y_range), chart.log_y)).all():
         axes.set_ylim(chart.y_range)
