@@ -12,6 +12,8 @@ SECTIONS: list[str] = [
     "steps",
     "optimum",
     "criteria",
+    "modellers",
+    "growth",
     "storm",
     "answers",
     "deterministic",

@@ -263,7 +263,7 @@ class Simulation(Tabular, Readable):
         if model.constraints:
             bounded = dict.fromkeys(each.signal for each in model.constraints)
             shares = [f"{percent(self.totals[n]['chance_past_budget'])} for {n}" for n in bounded]
-            text = "A budget bounds only the mean. The share of single episodes that pass it is"
+            text = "A budget bounds only the mean. The share of single episodes that break it is"
             sections.append(Section(f"{text} {joined(shares)}.", topic="Budgets"))
         sections.append(Section(self.how_they_stopped(), topic="Spread"))
         if details:

@@ -191,7 +191,7 @@ class Strategies(Tabular, Readable):
     def _notes(self) -> list[Section]:
         if not self.comparisons:
             hint = f"{option('cost', 'NAME')} and {option('effect', 'NAME')}"
-            text = f"With {hint}, rlx marks the dominated policies and prices each unit gained."
+            text = f"For a cost-effectiveness table, give {hint}."
             return [Section(text, topic=HINT)] * (len(self.model.all_signals) > 1)
         gained = "avoided" if self.effect in _unwanted(self.model) else "gained"
         text = (

@@ -83,7 +83,7 @@ def assumptions(model: Model) -> list[str]:
         )
     if model.constraints:
         noun = model.criterion.noun
-        sentences.append(f"A budget bounds the mean {noun}, so single episodes may pass it.")
+        sentences.append(f"A budget bounds the mean {noun}, so single episodes may break it.")
     return sentences
 
 

@@ -15,7 +15,7 @@ from rlx.drawing.coordinates import numbers_in
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.shading import VISITS, ShadeScale, Shading
 from rlx.export.paper.lettering import lettered
-from rlx.export.paper.panel import Key
+from rlx.export.paper.panel import LegendEntry
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats, Ints
 
@@ -29,10 +29,10 @@ class FigurePage:
     figure: Figure
     notes: list[str] = field(default_factory=list)
     """For the second line of the title."""
-    keys: list[Key] = field(default_factory=list)
+    keys: list[LegendEntry] = field(default_factory=list)
 
     def add_key(self, label: str, artist: Artist) -> None:
-        self.keys.append(Key(label, ("", len(self.keys)), artist))
+        self.keys.append(LegendEntry(label, ("", len(self.keys)), artist))
 
 
 class AxisTicks:
