@@ -14,6 +14,8 @@ from benchmarks.models import Edges
 
 CAP = 8.0
 """The seconds after which HiGHS is stopped; the ratio is then a lower bound."""
+SOLVED, OUT_OF_TIME = 0, 1
+"""The statuses of SciPy's `linprog` that count. With any other, a method has failed."""
 
 
 def transitions(edges: Edges) -> sparse.csr_array:
@@ -67,18 +69,23 @@ def against_highs(work: str, ours: float, value: float, program: tuple, target: 
     peers: dict[str, float] = {}
     for name, method in (("HiGHS interior point", "highs-ipm"), ("HiGHS simplex", "highs-ds")):
         cap = min([CAP, *(2 * seconds + 0.2 for seconds in peers.values())])
-        seconds, expected = timed(partial(_highs, *program, method, cap), budget=0.5)
-        if expected is None:
+        for presolve in (True, False):  # Presolving sometimes fails, and that time is not charged.
+            seconds, answer = timed(partial(_highs, *program, method, cap, presolve), budget=0.5)
+            if answer.status in (SOLVED, OUT_OF_TIME):
+                break
+        else:
+            continue
+        if answer.status == OUT_OF_TIME:
             name, seconds = "HiGHS, stopped", max(seconds, *peers.values(), 0)
         else:
-            check_agreement(f"{work}, {name}", value, expected, 1e-6)
+            check_agreement(f"{work}, {name}", value, -answer.fun / len(program[2]), 1e-6)
         peers.setdefault(name, seconds)
     return Row.against_best(work, ours, peers, target)
 
 
-def _highs(signals, flow, start, budgets, method: str, cap: float) -> float | None:
+def _highs(signals, flow, start, budgets, method: str, cap: float, presolve: bool):
     """Scaled so that a state has about one visit, which suits HiGHS's absolute tolerances."""
     scale = len(start)
     limits = scale * np.array(budgets), flow, scale * start
-    answer = linprog(-signals[0], signals[1:], *limits, method=method, options={"time_limit": cap})
-    return -answer.fun / scale if answer.status == 0 else None
+    options = {"time_limit": cap, "presolve": presolve}
+    return linprog(-signals[0], signals[1:], *limits, method=method, options=options)

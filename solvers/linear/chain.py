@@ -46,7 +46,7 @@ _MOST_RETURNS_IF_SMALL = 100
 """Small models are solved to 13 digits, so their inverses may lose only two."""
 _SWEEPS_AT_ONCE = 4
 """Between two looks at the residual, which costs as much as a sweep."""
-_SLOWEST_SWEEP = 0.85
+_SLOWEST_SWEEP = 0.92
 """Plain sweeps give way to BiCGSTAB once each leaves more than this share of the residual."""
 _PRODUCTS_FOR_A_DIGIT = 20
 """If BiCGSTAB needs more, elimination is usually cheaper."""
