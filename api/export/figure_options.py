@@ -148,7 +148,7 @@ def _power_law(series: Series, chart: Chart) -> PowerLaw | None:
         half_widths.append(_jackknife(series.draws[:, points], weights, chart.band))
     half = float(np.fmax.reduce([np.nan, *half_widths]))
     return PowerLaw(
-        slope, slope - half, slope + half, np.exp(log_x[[0, -1]]), np.exp(line[[0, -1]])
+        slope, slope - half, slope + half, series.x[points[[0, -1]]], np.exp(line[[0, -1]])
     )
 
 

@@ -172,10 +172,11 @@ class Sensitivity(PointResults):
             )
             yield Section(text.strip(), self._point_table(name))
             yield from self._switch_sections(name)
-        place = ", ".join(f"{name} = {shown(present.params[name])}" for name in self.axes)
-        yield Section(
-            f"The present policy is the optimum at {place}. Regret is what it would lose."
-        )
+        yield Section(f"Regret is what {self._present_name()} would lose at each point.")
+
+    def _present_name(self) -> str:
+        params = self.points[self.present or 0].params
+        return "the best policy for " + ", ".join(f"{x} = {shown(params[x])}" for x in self.axes)
 
     def _switches(self, name: str, up_to: float = math.inf) -> list[Switch]:
         """Those of one parameter, as far as the point `up_to`."""
@@ -205,10 +206,11 @@ class Sensitivity(PointResults):
         ends = shown(low, _SWITCH_DIGITS), shown(high, _SWITCH_DIGITS)
         span = f"only at {ends[0]}" if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
         if ends[0] != ends[1] and any(each.multipliers.any() for each in points):
-            return f"The policy keeps its actions {span}, though their probabilities may change."
+            return f"The optimum uses the same actions {span}, though their chances may change."
         # It may still lose in a state that it did not visit at the present value.
         loses = any(each.regret != 0 for each in points if low < each.params[name] <= high)
-        return "" if loses else f"The present policy stays optimal {span}."
+        policy = f"The best policy for {name} = {shown(present.params[name])}"
+        return "" if loses else f"{policy} is optimal {span}."
 
     def _point_table(self, name: str) -> Values:
         points = self.along(name)
@@ -252,7 +254,7 @@ class Sensitivity(PointResults):
         present = [x.value - sign * x.regret if x.present_is_feasible else np.nan for x in points]
         series = (
             Series("optimum", *np.array(sorted(corners), float).T),
-            Series("present policy", x, np.array(present), "points"),
+            Series(self._present_name(), x, np.array(present), "points"),
         )
         label = SYMBOLS.get(name, _in_words(name))
         return Chart(
@@ -277,7 +279,7 @@ class Sensitivity(PointResults):
             tuple(series),
             self.value_label,
             marks=(self.points[self.present or 0].value,),
-            mark_label="the present optimum",
+            mark_label="at the first values",
             y_names=tuple(names),
         )
 

@@ -5,7 +5,7 @@ Several parameters vary one at a time, from their first values."""
 
 import shlex
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from rlx.cli.answers import print_sections
 from rlx.cli.figure_options import add_figure_options, figure_options
@@ -18,7 +18,7 @@ from rlx.export.files import check_writable
 from rlx.jobs.models import ParametricModel
 from rlx.jobs.runner import JOBS
 from rlx.report.page import check_report_path, write_report
-from rlx.solvers.support.errors import Infeasible
+from rlx.solvers.support.errors import Infeasible, InputError
 from rlx.varying.entry import planned
 from rlx.varying.points import PointResults, shown
 
@@ -38,12 +38,19 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "--report", metavar="FILE", help="write the answer as one .html page, to hand over"
     )
+    group.add_argument("--deterministic", action="store_true", help=SUPPRESS)
     add_parameter(group, JOBS, metavar="N", default=JOBS.default)
     add_figure_options(parser, of_runs=False)
     add_output_options(parser)
 
 
 def execute(arguments: Namespace) -> None:
+    if arguments.deterministic:
+        raise InputError(
+            "vary follows the exact optimum, whose prices tell where it switches. The best "
+            "deterministic policy has no prices, and needs a search at each value. Run "
+            "`rlx solve --deterministic` for each value, or `rlx evaluate` with your plan."
+        )
     check_destinations(arguments)
     figure_options(arguments)
     if arguments.report:

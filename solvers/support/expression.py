@@ -105,13 +105,15 @@ def names_in(given: object) -> tuple[str, ...]:
 
 
 def read_number(given: Any) -> float:
-    """A number from a Python number, or from a text such as `0.75`, `3/4` or `1-1e-6`.
+    """A number from a Python number, or from a text such as `0.75`, `75%`, `3/4` or `1-1e-6`.
 
     Anything else raises `ValueError` or `TypeError`, as `float` does.
     """
     try:
         return float(given)
     except ValueError:
+        if percentage := re.fullmatch(rf"\s*([-+]?{NUMBER})\s*%\s*", str(given)):
+            return float(f"{float(percentage[1]) / 100:.15g}")
         return Expression(str(given)).value()
 
 

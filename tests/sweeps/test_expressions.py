@@ -70,6 +70,7 @@ def test_weights():
 def test_a_fraction_is_a_number_wherever_one_is_read():
     assert rlx.solve("chain:slip=1/4").value == rlx.solve("chain:slip=0.25").value
     assert rlx.run("chain", eta="1/8", steps="2^2").params["eta"] == 0.125
+    assert rlx.load("chain", constraints="effort<=1.1%").constraints[0].budget == 0.011
     with pytest.raises(rlx.InputError, match="slip must be"):
         rlx.load("chain:slip=1/0")
 

@@ -132,9 +132,10 @@ def test_bands_do_not_plunge_on_a_log_scale():
 
 def test_limits_bound_the_axes_and_the_fit():
     chart = Chart("old", (Series("", X, np.minimum(0.1, 1 / X)),))
-    figure = rlx.figure(chart, fit=True, slope=-1, xlim=(10, None), ylim="1e-4,1", title="new")
+    figure = rlx.figure(chart, fit=True, slope=-1, xlim=(X[3], None), ylim="1e-4,1", title="new")
     (axes,) = figure.axes
-    assert (axes.get_xlim()[0], axes.get_ylim(), axes.get_title()) == (10, (1e-4, 1), "new")
+    assert (axes.get_xlim()[0], axes.get_ylim(), axes.get_title()) == (X[3], (1e-4, 1), "new")
+    assert all(np.isfinite(line.get_ydata()).sum() >= 2 for line in axes.lines)
     labels = [text.get_text() for text in figure.legends[0].texts]
     assert labels == ["fitted slope -1 (95%: -1 to -1)", "reference slope -1"]
 

@@ -57,7 +57,7 @@ def test_the_press_switches_where_the_closed_forms_cross(press, capsys):
     (switch,) = record["switches"]
     assert (switch["parameter"], switch["states"]) == ("fee", ["worn"])
     assert switch["at"] == pytest.approx(35.310345, abs=1e-6)
-    assert "stays optimal from 5 to 35.3103" in " ".join(
+    assert "fee = 5 is optimal from 5 to 35.3103" in " ".join(
         printed(capsys, f"{press}:fee=5,60").out.split()
     )
 
@@ -188,6 +188,21 @@ def test_a_weight_in_a_tables_objective_varies_alone_and_in_draws(tmp_path, monk
     assert swept["value"] == pytest.approx([2, 3])
 
 
+@pytest.mark.parametrize("heading", ["value", "cost"])
+def test_each_point_is_a_separate_solve_with_terminal_values_too(tmp_path, heading):
+    rows = (
+        "state,action,next_state,probability,cost,faults\na,x,a,1,1,0.1\na,y,b,1,3,0\nb,x,b,1,2,0\n"
+    )
+    (model := tmp_path / "m.csv").write_text(rows)
+    (ends := tmp_path / "ends.csv").write_text(f"state,{heading}\na,7\nb,-4\n")
+    options = {"terminal_values": ends, "start": "a"}
+    varied = {"let": {"p": [10, 1, 50]}, "horizon": [3, 5], "gamma": [1, 0.9]}
+    for point in rlx.vary(model, minimize="cost + p*faults", **varied, **options).points:
+        price, horizon, gamma = (point.params[name] for name in ("p", "horizon", "gamma"))
+        question = {"minimize": f"cost + {price}*faults", "horizon": horizon, "gamma": gamma}
+        assert point.value == pytest.approx(rlx.solve(model, **question, **options).value)
+
+
 def test_a_small_gain_in_a_large_average_is_a_switch():
     def model(pay=0.0):
         edges = ["s", "s", "l", "r"], ["l", "r", "stay", "stay"], ["l", "r", "l", "r"]
@@ -231,6 +246,7 @@ def test_draws_give_the_spread_and_each_policys_mean_and_share(press, tmp_path, 
     ("words", "status", "cause"),
     [
         ("chain", 2, "Give a parameter several values"),
+        ("chain:slip=0.1,0.2 --deterministic", 2, "rlx solve --deterministic"),
         ("chain:slop=0.1,0.2", 2, "Did you mean 'slip'"),
         ("chain --gamma 0.5,1.5", 2, "gamma must be"),
         ("chain:slip=0:0.4:5", 2, "write 0..0.4:5"),
