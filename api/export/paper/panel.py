@@ -188,6 +188,3 @@ def _drawable(values: Floats | float, log: bool) -> Floats:
     """The values, with NaN for those that the axis cannot show."""
     lowest = 1 / _LARGEST_DRAWN if log else -_LARGEST_DRAWN
     return np.where((values >= lowest) & (values <= _LARGEST_DRAWN), values, np.nan)
-
-
-Key = LegendEntry  # Until the drawings use the new name.
