@@ -4,7 +4,7 @@ import html
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +78,8 @@ class Model:
     is_built_in: bool = False
     encoding: str | None = None
     """The encoding that the user gave for the model's file. A policy's file is read in it too."""
+    columns: Any = None
+    """The headings that the user named for the model's table. A policy's table may have them."""
 
     def __post_init__(self) -> None:
         for array in (self.reward, self.start, *self.signals.values()):
