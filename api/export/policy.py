@@ -1,6 +1,6 @@
 """A policy as a table, as an array, and as words for one state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,12 @@ def action_name(model: Model, action: int | np.integer) -> str:
     label, layout = model.dynamics.action_labels[action], model.layout
     moves = layout.map.moves if layout and layout.map else {}
     return moves[label].name if label in moves else label
+
+
+def action_phrase(model: Model, action: int | np.integer) -> str:
+    """An action's name for a sentence, with the word "action" before it if it is only a number."""
+    name = action_name(model, action)
+    return name if any(letter.isalpha() for letter in name) else f"action {name}"
 
 
 def label_column(labels: Labels, indices: Ints) -> NDArray[Any]:
@@ -99,7 +105,7 @@ class PolicyTable(Tabular):
         matrix.reshape(-1, actions)[state, action] = self.policy[pairs]
         return matrix if self.model.criterion.has_steps else matrix[0]
 
-    def text(self, state: int) -> str:
+    def text(self, state: int, name: Callable[[Model, int], str] = action_name) -> str:
         """What the policy does in a state, likeliest first: `up`, or `up (70%) or down (30%)`."""
         dynamics = self.model.dynamics
         if dynamics.terminal[state % dynamics.state_count]:
@@ -107,7 +113,7 @@ class PolicyTable(Tabular):
         chances = self.policy[self.model.stages.pairs[state]]
         actions = actions_in(self.model, state)
         used = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-        names = [action_name(self.model, action) for action in actions[used]]
+        names = [name(self.model, action) for action in actions[used]]
         if len(names) == 1 or (np.ptp(chances[used]) == 0 and len(names) > 2):
             return listed(names, 5) + " evenly" * (len(names) > 1)
         choices = [f"{n} ({percent(p)})" for n, p in zip(names, chances[used], strict=True)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
-from rlx.export.text import DIGITS, Readable, Section, number, percent
+from rlx.export.text import DIGITS, Readable, Section, number
 from rlx.instances.policies import read_draw
 from rlx.running import described
 from rlx.solvers.answer.folding import largest
@@ -132,6 +132,7 @@ class Assessment(PolicyResult, Readable):
         value = number(self.value, digits, scale=self.mixed.size(model.rows[0]))
         headline = f"Value: {value} ({wording.objective_total(model)}). {self.standing(digits)}"
         sections = [Section(headline, topic="Answer")]
+        sections += [Section(text, topic="Answer") for text in wording.mean_over_starts(self)]
         if model.constraints:
             table = {**wording.budget_columns(self), "unused": self.slack, "met": self.met}
             sections.append(Section("", table, "Budgets"))
@@ -151,8 +152,7 @@ class Assessment(PolicyResult, Readable):
             return f"It has no value, since it gains and loses for ever.{broken}"
         if gap == 0:
             return f"That equals the {name}.{broken}"
-        share = f" ({percent(abs(gap / best.value))})" if best.value and gap < math.inf else ""
-        distance = f"{number(abs(gap), digits)}{share} {'worse' if gap > 0 else 'better'}"
+        distance = f"{wording.gap_text(gap, best.value, digits)} {'worse' if gap > 0 else 'better'}"
         return f"That is {distance} than the {name}, {number(best.value, digits)}.{broken}"
 
     def _loss_sections(self, top: int, digits: int) -> Iterator[Section]:
@@ -171,9 +171,8 @@ class Assessment(PolicyResult, Readable):
     @property
     def _rounding(self) -> float:
         """The share of a total that counts as rounding. The optimum is allowed as much."""
-        return max(
-            4 * loosening(self.model), TOLERANCE / 100 * (not self.model.process.mixes_freely)
-        )
+        least = 0.0 if self.model.process.mixes_freely else TOLERANCE / 100
+        return max(4 * loosening(self.model), least)
 
     @cached_property
     def _solved(self) -> Solution | str:

@@ -17,7 +17,7 @@ from rlx.solving.wording import MOST_ACROSS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Part(PolicyResult):
+class MixturePart(PolicyResult):
     """One of the deterministic policies that an optimum mixes, with its chance as `weight`."""
 
     model: Model
@@ -47,7 +47,7 @@ class Part(PolicyResult):
         return {"weight": self.weight, "totals": self.totals}
 
 
-def mixture_section(parts: Sequence[Part], top: int) -> Section:
+def mixture_section(parts: Sequence[MixturePart], top: int) -> Section:
     """A line for each policy, with its weight and its totals."""
     model, shown = parts[0].model, parts[: max(top, 2)]
     names = [model.objective.name, *(each.signal for each in model.constraints), *model.signals]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlx.export.policy import PolicyTable, action_name
+from rlx.export.policy import PolicyTable, action_name, action_phrase
 from rlx.export.text import FULL, number
 from rlx.solvers.answer.folding import chosen_actions, numbering, randomising
 from rlx.solvers.answer.followed import Followed, deciding_states
@@ -64,7 +64,8 @@ def _sentence(followed: Followed, covered: Bools, name: str) -> str:
         step, state = divmod(place, model.dynamics.state_count)
         where = f"As an exception, at step {step} in" if model.criterion.has_steps else "In"
         label = model.dynamics.state_labels[state]
-        sentences.append(f"{where} state {label} it chooses at random: {table.text(place)}.")
+        choices = table.text(place, action_phrase)
+        sentences.append(f"{where} state {label} it chooses at random: {choices}.")
     return " ".join(sentences)
 
 
@@ -87,10 +88,8 @@ def _periods(actions: Ints) -> list[tuple[int, int, Ints]]:
 
 def _order_up_to(model: Model, actions: Ints) -> str:
     """The (s, S) rule, if state + action = S in each state up to s, and none above it orders."""
-    states, offered = (
-        numbering(model.dynamics.state_labels),
-        numbering(model.dynamics.action_labels),
-    )
+    states = numbering(model.dynamics.state_labels)
+    offered = numbering(model.dynamics.action_labels)
     decided = np.flatnonzero(actions >= 0)
     taken, stock = actions[decided], states.number[decided]
     orders = offered.number[taken] > 0
@@ -126,7 +125,7 @@ def _by_ranges(model: Model, actions: Ints) -> str:
     commonest = int(ranges_of.argmax())
     if ranges_of[commonest] == len(first) and sizes.sum() > 2:
         others = "" if is_certain.all() else " where it does not choose at random"
-        return f"{_doing(model, commonest)} in every state{others}"
+        return f"{action_phrase(model, commonest)} in every state{others}"
     has_otherwise = len(first) > MOST_RANGES
     if len(first) - has_otherwise * ranges_of[commonest] > MOST_RANGES:
         return ""
@@ -139,14 +138,8 @@ def _by_ranges(model: Model, actions: Ints) -> str:
             ends = [labels[state] for state in dict.fromkeys((low, high))]
             names += [" to ".join(ends)] if size > 2 else ends
         plural = "s" * bool(sizes[own].sum() > 1)
-        clauses.append(f"{_doing(model, action)} in state{plural} {joined(names)}")
-    return "; ".join(clauses + [f"otherwise {_doing(model, commonest)}"] * has_otherwise)
-
-
-def _doing(model: Model, action: int) -> str:
-    """An action's name, with a word before it if it is only a number."""
-    name = action_name(model, action)
-    return name if any(letter.isalpha() for letter in name) else f"action {name}"
+        clauses.append(f"{action_phrase(model, action)} in state{plural} {joined(names)}")
+    return "; ".join(clauses + [f"otherwise {action_phrase(model, commonest)}"] * has_otherwise)
 
 
 def joined(names: Sequence[str]) -> str:

@@ -32,13 +32,13 @@ TIME_LIMIT = Whole("time_limit", "Cut each episode off after this many steps.", 
 QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
 
 _ROUNDING = 1e-9
-"""A total within this share of a budget has not passed it."""
+"""A total within this share of a budget does not break it."""
 _MOST_BARS = 40
 """A histogram with more would not fit a pane of the explorer."""
-_LOPSIDED = 20
+_LOG_SCALE_RATIO = 20
 """A histogram gets a log scale if its main bar is this many times as tall as its shortest."""
-_FELT_WEIGHT = 1e-6
-"""Steps that are cut off are missed if they would have counted more than this."""
+_NOTABLE_DISCOUNT = 1e-6
+"""The answer mentions steps that were cut off if their discount factor is above this."""
 _SHOWN_QUANTILES = {"min": "least", "q05": "5%", "median": "median", "q95": "95%", "max": "most"}
 
 FROM_A_LOG = (
@@ -97,17 +97,18 @@ class Simulation(Tabular, Readable):
         def mean(by_episode: Floats | Bools) -> float:
             return float(np.average(by_episode, weights=weights))
 
-        for name, totals, sums in zip(self.model.all_signals, *self.played[:2], strict=True):
-            # Taken from one of the totals, the spread of equal ones is exactly 0.
-            apart = totals - totals[0]
-            apart -= mean(apart)
+        by_signal = zip(self.model.all_signals, self.played.totals, self.played.sums, strict=True)
+        for name, totals, sums in by_signal:
+            # Subtracting one of the totals first gives equal totals a spread of exactly 0.
+            deviations = totals - totals[0]
+            deviations -= mean(deviations)
             levels = list(QUANTILES.values())
             quantiles = np.quantile(totals, levels, method="inverted_cdf", weights=weights)
             past = self.past_budget(name)
             figures[name] = {
                 "mean": mean(totals),
-                "error": math.sqrt(correction * np.square(shares * apart).sum()),
-                "deviation": math.sqrt(correction * mean(np.square(apart))),
+                "error": math.sqrt(correction * np.square(shares * deviations).sum()),
+                "deviation": math.sqrt(correction * mean(np.square(deviations))),
                 **dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
                 "chance_nonzero": mean((totals != 0) | (sums != 0)),
                 "chance_past_budget": math.nan if past is None else mean(past),
@@ -167,7 +168,7 @@ class Simulation(Tabular, Readable):
     def moves(self, episode: int) -> EpisodeMoves:
         """Every step of one episode."""
         checked = Whole("episode", "", low=0, high=self.episodes - 1).parse(episode)
-        return _joined(list(self.player.moves(np.array([checked]))))
+        return _concatenated(list(self.player.moves(np.array([checked]))))
 
     def episode(self, episode: int) -> Columns:
         """A line for each step of one episode, with what each signal got there, undiscounted.
@@ -194,7 +195,9 @@ class Simulation(Tabular, Readable):
                 f"{option('episodes')}, or a lower {option('time_limit')}."
             )
         groups = self.player.all_moves(self.episodes)
-        moves = _joined([each._replace(episode=first + each.episode) for first, _, each in groups])
+        moves = _concatenated(
+            [each._replace(episode=first + each.episode) for first, _, each in groups]
+        )
         order = np.argsort(moves.episode, kind="stable")
         moves = EpisodeMoves._make(None if each is None else each[order] for each in moves)
         step = np.arange(rows) - (steps.cumsum() - steps)[moves.episode]
@@ -232,18 +235,18 @@ class Simulation(Tabular, Readable):
         bars = Series("", places[counts > 0], shares, "bars", width=width)
         budgets = tuple(each.budget for each in self.model.constraints if each.signal == signal)
         # Beside a bar that holds most episodes, the rare ones that a budget is for would vanish.
-        lopsided = shares.max() > max(0.5, _LOPSIDED * shares.min())
-        labels = self.counted, "share of episodes"
-        return Chart(signal, (bars,), *labels, log_y=bool(lopsided), marks=budgets)
+        is_log = shares.max() > max(0.5, _LOG_SCALE_RATIO * shares.min())
+        labels = self.total_name, "share of episodes"
+        return Chart(signal, (bars,), *labels, log_y=bool(is_log), marks=budgets)
 
     def charts(self) -> list[Chart]:
         return list(map(self.chart, self.model.all_signals))
 
     @property
-    def counted(self) -> str:
-        """What an episode's total is."""
+    def total_name(self) -> str:
+        """What the criterion's figure for one episode is called."""
         if self.model.criterion.is_rate:
-            return f"mean for each {'unit of time' if self.model.timing.takes_time else 'step'}"
+            return f"average per {'unit of time' if self.model.timing.takes_time else 'step'}"
         return "discounted total" if self.model.gamma < 1 else "total"
 
     def sections(self, details: bool = False) -> list[Section]:
@@ -252,14 +255,14 @@ class Simulation(Tabular, Readable):
         `details` adds more digits, how often each signal is nonzero, and its undiscounted mean.
         """
         model, digits = self.model, wording.digits_for(details)
-        figures = self._figures(wording.telling_signals(model))
+        figures = self._figures(wording.shown_signals(model))
         table = {"signal": figures["signal"], "mean": figures["mean"]}
         table["± error"] = [Numeral(number(each, 2)) for each in figures["error"]]
         table |= {"exact mean": figures["exact"]} if model.log is None else {}
         table |= {shown: figures[name] for name, shown in _SHOWN_QUANTILES.items()}
         sections = [Section(self._headline(digits), topic="Answer")]
         sections += [Section(FROM_A_LOG, topic="Caveat")] * (model.log is not None)
-        sections.append(Section(self._counting(), table, "Spread", digits))
+        sections.append(Section(self._table_heading(), table, "Spread", digits))
         if model.constraints:
             bounded = dict.fromkeys(each.signal for each in model.constraints)
             shares = [f"{percent(self.totals[n]['chance_past_budget'])} for {n}" for n in bounded]
@@ -299,7 +302,7 @@ class Simulation(Tabular, Readable):
             sentences.append(
                 f"{percent(cut)} were cut off after {counted(self.time_limit, 'step')}."
             )
-        if played.weight_left > _FELT_WEIGHT:
+        if played.weight_left > _NOTABLE_DISCOUNT:
             sentences.append("Totals that were cut off lack what would follow.")
         return " ".join(sentences)
 
@@ -313,13 +316,16 @@ class Simulation(Tabular, Readable):
             f"({wording.objective_total(self.model)}, seed {self.seed}).{beside}"
         )
 
-    def _counting(self) -> str:
-        """What the figures of each episode are, as the lead-in to their table."""
+    def _table_heading(self) -> str:
+        """The sentence before the table, which says what its figures are."""
         model = self.model
         if self.starts_in_long_run:
-            return f"Each episode's {self.counted}, from a start in the long-run distribution:"
+            return (
+                "Each episode starts at a random moment of the long run, so the first state does "
+                f"not bias it. The table has each episode's {self.total_name}:"
+            )
         if model.criterion.is_rate:
-            return f"Each episode's {self.counted}, from step {self.player.warm_up:,} on:"
+            return f"Each episode's {self.total_name}, from step {self.player.warm_up:,} on:"
         if model.gamma < 1:
             return f"Each episode's total, discounted by γ = {number(model.gamma, FULL)}:"
         return "Each episode's total, with no discount:"
@@ -341,7 +347,7 @@ class Simulation(Tabular, Readable):
         }
 
 
-def _joined(steps: list[EpisodeMoves]) -> EpisodeMoves:
+def _concatenated(steps: list[EpisodeMoves]) -> EpisodeMoves:
     """The moves of several steps, one after the other."""
     if not steps:
         none = np.zeros(0, np.intp)

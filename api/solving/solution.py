@@ -19,7 +19,6 @@ from rlx.export.text import (
     Section,
     counted,
     number,
-    percent,
 )
 from rlx.instances.loading import Options, load
 from rlx.running import described
@@ -34,7 +33,7 @@ from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Real
 from rlx.solving import wording
 from rlx.solving.estimate import estimate_best
-from rlx.solving.mixture import Part, mixture_section
+from rlx.solving.mixture import MixturePart, mixture_section
 from rlx.solving.result import PolicyResult
 
 TIME_LIMIT = Real(
@@ -92,7 +91,7 @@ class Solution(PolicyResult, Readable):
         return None
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[MixturePart]:
         """The deterministic policies that an exact optimum mixes, heaviest first. Drawing one at
         the start is optimal. There are none if the optimum must leave a cycle by chance."""
         return []
@@ -177,7 +176,8 @@ class Solution(PolicyResult, Readable):
         """
         digits = wording.digits_for(details)
         sections = [Section(self.headline(digits), topic="Answer")]
-        if remarks := self._remarks(digits):
+        starts = [] if self.status == "supremum" else wording.mean_over_starts(self)
+        if remarks := self._remarks(digits) + starts:
             sections.append(Section(" ".join(remarks), topic="Answer"))
         sections += self._policy_sections(top, details)
         sections += [self._budgets()] if self.model.constraints else []
@@ -252,11 +252,11 @@ class OptimalSolution(Solution):
         return self.point.certificate
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[MixturePart]:
         if self.point.draw.has_cycles:
             return []
         parts = sorted(self.point.draw.parts, key=lambda part: -part[0])
-        return [Part(self.model, weight, column) for weight, column in parts]
+        return [MixturePart(self.model, weight, column) for weight, column in parts]
 
     @cached_property
     def mixed(self) -> MixedPolicy:
@@ -376,19 +376,17 @@ class DeterministicSolution(Solution):
         return f"Value of the best deterministic policy{found}: {self._value_text(digits)}"
 
     def _remarks(self, digits: int) -> list[str]:
-        def amount(gap: float) -> str:
-            share = f" ({percent(abs(gap / self.optimum))})" if self.optimum else ""
-            return number(abs(gap), digits) + share
-
         remarks = ["That equals the optimum, so randomising would gain nothing."]
         if self.value_gap:
-            best, lost = number(self.optimum, digits), amount(self.value_gap)
+            best = number(self.optimum, digits)
+            lost = wording.gap_text(self.value_gap, self.optimum, digits)
             remarks = [f"That is {lost} worse than the optimum, {best}, which randomises."]
         if self.status != "optimal":
             stopped = "was interrupted" if self.interrupted else "stopped"
+            possible = wording.gap_text(self.bound - self.value, self.optimum, digits)
             remarks.append(
                 f"The search {stopped} before it had proved this policy the best. Another "
-                f"deterministic one may be better by at most {amount(self.bound - self.value)}."
+                f"deterministic one may be better by at most {possible}."
             )
         return remarks
 

@@ -107,7 +107,7 @@ class Strategies(Tabular, Readable):
         assessed = [self[name] for name in self._names]
         compared_by = filter(None, (self.cost, self.effect))
         needed = [model.objective.name, *compared_by, *(c.signal for c in model.constraints)]
-        signals = list(dict.fromkeys([*needed, *wording.telling_signals(model)]))
+        signals = list(dict.fromkeys([*needed, *wording.shown_signals(model)]))
         signals = signals if details else signals[: max(len(set(needed)), wording.MOST_ACROSS)]
         # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
         table: dict[str, list[Any]] = {"policy ": self._names}

@@ -87,14 +87,29 @@ def assumptions(model: Model) -> list[str]:
     return sentences
 
 
+def mean_over_starts(result: PolicyResult) -> list[str]:
+    """A sentence if the value is a mean over several starts, on which it may depend."""
+    model, parts = result.model, result.mixed.parts
+    starts = np.count_nonzero(model.start)
+    if starts == 1 or (model.criterion.is_rate and all(it.is_unichain for _, it in parts)):
+        return []
+    return [f"The value is a mean over {starts:,} possible start states."]
+
+
+def gap_text(gap: float, optimum: float, digits: int) -> str:
+    """The size of a gap with its share of the optimum, as in `55.78 (42%)`."""
+    share = f" ({percent(abs(gap / optimum))})" if optimum and abs(gap) < np.inf else ""
+    return number(abs(gap), digits) + share
+
+
 def visits_heading(model: Model) -> str:
     if not model.criterion.is_rate:
         return "visits"
     return "visits per unit of time" if model.timing.takes_time else "share of steps"
 
 
-def telling_signals(model: Model) -> list[str]:
-    """The signals, without the duration if its average for each unit of time is bound to be 1."""
+def shown_signals(model: Model) -> list[str]:
+    """The signals for a table. The duration is left out where its average is always 1."""
     is_one = model.criterion.is_rate and model.timing.takes_time
     return [n for n in model.all_signals if not (is_one and n == DURATION != model.objective.name)]
 
@@ -115,7 +130,7 @@ def other_totals(result: PolicyResult) -> Iterator[Section]:
     """The totals of the signals that are neither the objective nor bounded."""
     model = result.model
     shown = {model.objective.name, *(each.signal for each in model.constraints)}
-    if others := {n: result.totals[n] for n in telling_signals(model) if n not in shown}:
+    if others := {n: result.totals[n] for n in shown_signals(model) if n not in shown}:
         table: Table = {"other signal": list(others), model.criterion.noun: [*others.values()]}
         yield Section("", table, "Totals")
 

@@ -85,12 +85,12 @@ class EpisodePlayer:
         self.starts_in_long_run = long_run is not None
         starts = long_run or [model.start] * len(mixed.parts)
         chances = np.concatenate([w * x for (w, _), x in zip(mixed.parts, starts, strict=True)])
-        self._beginnings = one_distribution(chances)
+        self._start_distribution = one_distribution(chances)
 
         over, endless = zip(*(self._final_states(part) for _, part in mixed.parts), strict=True)
-        self._over = np.stack(over)
+        self._is_over = np.stack(over)
         """For each policy and state, whether nothing more can happen from there."""
-        self._walker = Walker(model, np.stack(self.policies), self._over, in_step=True)
+        self._walker = Walker(model, np.stack(self.policies), self._is_over, in_step=True)
         is_settling = criterion.is_rate and not self.starts_in_long_run and not time_limit
         self.warm_up = SHORT_LIMIT if is_settling else 0
         """Steps that an average leaves out, if the long-run distribution could not be found."""
@@ -103,11 +103,11 @@ class EpisodePlayer:
         model, names = self.model, list(self.model.all_signals)
         if count * len(names) > MOST_TOTALS:
             raise InputError(f"Episodes times signals may be at most {MOST_TOTALS:,}. Play fewer.")
-        if not self._over.any():
+        if not self._is_over.any():
             self._check_moves(count * self.time_limit)
         sums, steps = np.zeros((len(names), count)), np.zeros(count, np.intp)
         totals = np.zeros_like(sums) if model.gamma < 1 else sums
-        part, state = self.beginnings(np.arange(count))
+        part, state = self.starts_of(np.arange(count))
         clock, last_branch = np.zeros(count), np.zeros(count, np.intp)
         for first, t, moves in self.all_moves(count):
             episode = first + moves.episode
@@ -119,13 +119,15 @@ class EpisodePlayer:
                 amounts = self.amounts(name, moves)
                 np.add.at(sums[row], episode, amounts)
                 if model.gamma < 1:
-                    np.add.at(totals[row], episode, discount * self._worth(name, moves, amounts))
+                    np.add.at(
+                        totals[row], episode, discount * self._discounted(name, moves, amounts)
+                    )
             if moves.duration is not None:
                 clock[episode] += moves.duration
         state = np.where(steps > 0, self.branches.target[last_branch], state)
         clock = clock if model.timing.takes_time else np.maximum(steps - self.warm_up, 0.0)
 
-        cut = ~self._over[part, state]
+        cut = ~self._is_over[part, state]
         cut &= not (model.criterion.has_steps and self.time_limit == model.criterion.stages)
         if model.criterion.is_rate:
             # An episode that is over earns nothing in the steps that are left.
@@ -152,14 +154,14 @@ class EpisodePlayer:
                     done = max(t / self.time_limit, 1 - len(moves.episode) / len(numbers))
                     report("Playing episodes", (first + done * len(numbers)) / count)
 
-    def beginnings(self, numbers: Ints) -> tuple[Ints, Ints]:
+    def starts_of(self, numbers: Ints) -> tuple[Ints, Ints]:
         """The policy that each of these episodes draws, and its first state."""
-        drawn = self._beginnings.draw(halves(random_bits(self._start_key, numbers))[0])
+        drawn = self._start_distribution.draw(halves(random_bits(self._start_key, numbers))[0])
         return np.divmod(drawn, self.model.dynamics.state_count)
 
     def moves(self, numbers: Ints) -> Iterator[EpisodeMoves]:
         """The moves of the episodes with these numbers, one step at a time."""
-        model, (part, state) = self.model, self.beginnings(numbers)
+        model, (part, state) = self.model, self.starts_of(numbers)
         keys, time_keys = (random_bits(key, numbers) for key in (self._key, self._time_key))
         walk = self._walker.episodes(part, keys, np.full(len(keys), self.time_limit), state)
         for episode, time, slot, branch in walk:
@@ -198,7 +200,7 @@ class EpisodePlayer:
             return 1.0
         return timing.flows[name].take(moves.pair) if name in timing.flows else None
 
-    def _worth(self, name: str, moves: EpisodeMoves, amounts: Floats) -> Floats:
+    def _discounted(self, name: str, moves: EpisodeMoves, amounts: Floats) -> Floats:
         """The amounts, discounted to the start of their moves.
 
         Only with rates is that less: a lump is paid at the jump, and a flow on the way there.
@@ -247,9 +249,9 @@ class EpisodePlayer:
             # With at most N discounted steps ahead of any state, weights fall as (1 − 1/N)^k.
             ones = np.ones(model.dynamics.pair_count)
             gamma = 1 - 1 / max(part.outcome.values(ones).max() for _, part in self.mixed.parts)
-        fading = math.log(NEGLIGIBLE_WEIGHT) / math.log(gamma) if gamma > 0 else 1
+        steps = math.log(NEGLIGIBLE_WEIGHT) / math.log(gamma) if gamma > 0 else 1
         # Those that can end need time for it, however little the discount makes of that.
-        return min(max(math.ceil(fading), SHORT_LIMIT * bool(self._over.any())), LONG_LIMIT)
+        return min(max(math.ceil(steps), SHORT_LIMIT * bool(self._is_over.any())), LONG_LIMIT)
 
     def _check_moves(self, moves: float) -> None:
         if moves > MOST_MOVES:

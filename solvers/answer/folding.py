@@ -5,6 +5,7 @@ and `25`, or between `age=3` and `age=25`, but not what lies between `excellent`
 """
 
 import re
+from string import digits
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,14 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.cache import per_model
 
 # A hyphen is a minus sign only where a number can begin: in `x=-3`, but not in `pump-3`.
-_NUMBERED = re.compile(r"(.*?)((?:(?<![^=(\[ ,:])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)[)\]]?")
+_LAST_NUMBER = re.compile(r"(?:(?<![^=(\[ ,:])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?\Z", re.ASCII)
 
 
 class Numbering(NamedTuple):
     """Names read as a prefix and a number, as `age=3` is `age=` and 3. Each array is by name."""
 
     series: Ints
-    """The names with the same prefix form a series. A name without a number is alone in its own."""
+    """The first name with the same prefix, or the name itself if it has no number."""
     number: Floats
     """NaN for a name without one."""
     order: Ints
@@ -34,12 +35,22 @@ class Numbering(NamedTuple):
 def numbering(labels: Labels) -> Numbering:
     if labels.values.dtype.kind in "iu":
         series, number = np.zeros(len(labels), np.intp), labels.values.astype(float)
-    else:
-        matches = list(map(_NUMBERED.fullmatch, labels))
-        prefixes = [match[1] if match else place for place, match in enumerate(matches)]
-        places = {prefix: place for place, prefix in enumerate(dict.fromkeys(prefixes))}
-        series = np.array([places[prefix] for prefix in prefixes], np.intp)
-        number = np.array([float(match[2]) if match else np.nan for match in matches])
+        return Numbering(series, number, np.argsort(number))
+    names = np.strings.rstrip(labels.texts(), ")]")
+    stems = np.strings.rstrip(names, digits)
+    numbered = np.flatnonzero(stems != names)
+    # Neighbours often differ only in their last digits, so one name stands for each such run.
+    begins = np.ones(len(names), dtype=bool)
+    begins[1:] = (stems[1:] != stems[:-1]) | (stems[:-1] == names[:-1])
+    firsts, run = numbered[begins[numbered]], begins[numbered].cumsum() - 1
+    prefixes = [_LAST_NUMBER.sub("", name) for name in names[firsts].tolist()]
+    first_with = dict(zip(reversed(prefixes), firsts[::-1].tolist(), strict=True))
+
+    series, number = np.arange(len(names)), np.full(len(names), np.nan)
+    series[numbered] = np.array([first_with[prefix] for prefix in prefixes], np.intp)[run]
+    with np.errstate(over="ignore"):  # A hexadecimal name may end in e999.
+        prefix = Labels.of(*prefixes).values[run]
+        number[numbered] = np.strings.replace(names[numbered], prefix, "", 1).astype(float)
     return Numbering(series, number, np.lexsort([number, series]))
 
 

@@ -14,7 +14,7 @@ from rlx.solvers.criteria.process import support
 from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.outcome import Outcome
-from rlx.solvers.support.arrays import Bools, Floats
+from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 
 def deciding_states(model: Model) -> Bools:
@@ -39,11 +39,19 @@ class Followed:
         return self.outcome.visits if self._visits is None else self._visits
 
     @cached_property
-    def closed(self) -> Bools:
-        """The policy's recurrent states, without the terminal ones. Not for a horizon."""
+    def _classes(self) -> Ints:
+        """Each state's recurrent class, or −1 if it is transient. Not for a horizon."""
         dynamics = self.model.dynamics
-        classes = closed_classes(dynamics.state_count, *support(dynamics, self.policy))
-        return np.asarray((classes >= 0) & ~dynamics.terminal)
+        return closed_classes(dynamics.state_count, *support(dynamics, self.policy))
+
+    @property
+    def is_unichain(self) -> bool:
+        return bool(self._classes.max() == 0)
+
+    @cached_property
+    def closed(self) -> Bools:
+        """The policy's recurrent states, without the terminal ones."""
+        return np.asarray((self._classes >= 0) & ~self.model.dynamics.terminal)
 
     @cached_property
     def reached(self) -> Bools:

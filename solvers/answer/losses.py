@@ -58,7 +58,7 @@ class Losses:
         self._is_average = model.criterion.is_rate
         self._latest: tuple[int, ActionValues] | None = None
 
-        self.values = self._ahead = optimum(model).priced_values
+        self.values = self._next_values = optimum(model).priced_values
         """The best values of r + λ·g by state of the process; under an average, the gains."""
         self._value_sizes = np.abs(self.values)
         cancels = model.constraints or self._signal.min() < 0 < self._signal.max()
@@ -73,11 +73,11 @@ class Losses:
                 terms = max(float(weights @ part.sizes) for _, part in optimum(model).draw.parts)
                 best, self._value_sizes = self._with_tied_gains(terms), self._value_sizes + terms
             self.values = np.where(np.isfinite(self.values), best.values(self._signal), self.values)
-            self._ahead = best.bias(self._signal) if self._is_average else self.values
+            self._next_values = best.bias(self._signal) if self._is_average else self.values
         self._value_sizes = np.where(np.isfinite(self._value_sizes), self._value_sizes, 0)
-        self._ahead_sizes = self._value_sizes
+        self._next_sizes = self._value_sizes
         if self._is_average:
-            self._ahead_sizes = self._value_sizes + np.abs(best.bias(self._sizes))
+            self._next_sizes = self._value_sizes + np.abs(best.bias(self._sizes))
 
     def at(self, step: int = 0) -> ActionValues:
         """Q, the losses and the ties of one step's pairs."""
@@ -95,11 +95,11 @@ class Losses:
         lost = _product(followed.visits, np.concatenate(each_visit))
         if self._is_average:
             dropped = self._pairs.sum(followed.policy * self._gain_lost)
-            return lost + self._passing(followed) * dropped if dropped.any() else lost
+            return lost + self._transient_visits(followed) * dropped if dropped.any() else lost
         if followed.staying.any():
             # Staying ties with the best action at each step, but a policy that always stays
             # never earns the state's value.
-            lost += _product(followed.staying * self._passing(followed), self.values)
+            lost += _product(followed.staying * self._transient_visits(followed), self.values)
             lost[followed.staying & followed.repeats(self._signal)] = np.inf
         return lost
 
@@ -108,13 +108,13 @@ class Losses:
         stages, durations = self.model.stages, self._process.durations
         pairs = stages.pairs_at(step)
         here = stages.at(step) if len(self._signal) == stages.pairs.total else slice(None)
-        q = self._signal[here] + self._next(self._ahead, step)
-        sizes = self._sizes[here] + self._next(self._ahead_sizes, step)
+        q = self._signal[here] + self._expected_next(self._next_values, step)
+        sizes = self._sizes[here] + self._expected_next(self._next_sizes, step)
         if self._is_average and durations is not None:
             q -= durations * pairs.spread(self.values)
             sizes += durations * pairs.spread(self._value_sizes)
         kept = np.where(self._gain_lost > 0, -np.inf, q) if self._is_average else q
-        loss = self._below_best(pairs, kept, sizes)
+        loss = self._loss(pairs, kept, sizes)
         q[np.abs(q) <= _TIE_ROUNDINGS * self._process.noise * sizes] = 0
         several = np.add.reduceat(loss == 0, pairs.starts[:-1]) > 1
         return ActionValues(q, loss, (loss == 0) & pairs.spread(several))
@@ -132,9 +132,11 @@ class Losses:
     @cached_property
     def _gain_lost(self) -> Floats:
         """Under an average, by how much each action lowers the best gain."""
-        return self._below_best(self._pairs, self._next(self.values), self._next(self._value_sizes))
+        return self._loss(
+            self._pairs, self._expected_next(self.values), self._expected_next(self._value_sizes)
+        )
 
-    def _next(self, values: Floats, step: int = 0) -> Floats:
+    def _expected_next(self, values: Floats, step: int = 0) -> Floats:
         """What the state after each pair adds to Q. Under a total, values may be infinite."""
         stages, process = self.model.stages, self._process
         at = step if self.model.criterion.has_steps else None
@@ -148,14 +150,14 @@ class Losses:
                 ahead[process.ahead(1.0 * there, at) > 0] = infinity
         return ahead
 
-    def _below_best(self, pairs: Segments, q: Floats, sizes: Floats) -> Floats:
+    def _loss(self, pairs: Segments, q: Floats, sizes: Floats) -> Floats:
         """Each pair's loss in its state, with rounding as 0. `sizes` are those of Q's terms."""
         most = pairs.spread(pairs.max(q))
         loss = np.subtract(most, q, out=np.zeros(len(q)), where=q != most)
         sizes = sizes + pairs.spread(pairs.max(sizes * (q == most)))
         return np.where(loss > _TIE_ROUNDINGS * self._process.noise * sizes, loss, 0)
 
-    def _passing(self, followed: Followed) -> Floats:
+    def _transient_visits(self, followed: Followed) -> Floats:
         """The visits on the way to the closed states, and the chance of arriving in each."""
         dynamics = self.model.dynamics
         chain = chain_of(dynamics, followed.policy, 1.0, followed.closed | dynamics.terminal)

@@ -7,7 +7,8 @@ bound is taken next, so that bound is also the best value that is not yet ruled 
 
 The dual simplex method of `deterministic_simplex.py` finds most bounds in a few pivots. Where it
 does not apply or does not settle, column generation solves the restricted model itself. A policy
-counts only once it has been evaluated exactly.
+counts only once it has been evaluated exactly. Good policies come early from rounding the nodes'
+optima or, without the simplex method, from a local search around the optimum's own policies.
 """
 
 import heapq
@@ -36,14 +37,16 @@ from rlx.solvers.support.progress import report, retitled
 TOLERANCE = 1e-8
 """A value and a bound agree if they differ by this share of the policy's total of |r|, or of the
 optimum if that is larger."""
-_MOST_WAITING = 1_000_000
-"""This many nodes take about 1 GB. Beyond it the search goes depth first, so that no more wait."""
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_MOST_OPEN = 1_000_000
+"""This many nodes take about 1 GB. Beyond it the search goes depth first, which opens few more."""
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 """Multiplying by it spreads the bits of a hash."""
-_IN_PASSING = 1e-30
+_TRANSIENT_WEIGHT = 1e-30
 """The weight of a state that a policy visits, but that the criterion does not count."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
+_LOCAL_SWITCHES, _LOCAL_ROUNDS = 16, 8
+"""The switches of one action that each round of the local search evaluates, and its most rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,13 @@ class _Node(NamedTuple):
     """The pair to branch on."""
 
 
+class _Evaluation(NamedTuple):
+    merit: tuple[float, float]
+    """Minus the share by which the policy breaks the budgets, and then its value."""
+    choice: Ints
+    visits: Floats
+
+
 _SolvedNode = tuple[float, Basis | None, int | None]
 """A solved node's bound, its basis, and the pair to branch on unless it needs no children."""
 
@@ -87,11 +97,8 @@ def best_deterministic(model: Model, seconds: float, gap: float = 0.0) -> BestDe
     After Ctrl+C it gives the best policy so far. Raises `Infeasible` if it proves that none meets
     the budgets, and `Uncertified` if it finds none in time.
     """
-    deadline, search, was_interrupted = (
-        time.monotonic() + seconds,
-        _BranchAndBound(model, gap),
-        False,
-    )
+    deadline = time.monotonic() + seconds
+    search, was_interrupted = _BranchAndBound(model, gap), False
     try:
         search.run(deadline)
     except KeyboardInterrupt:
@@ -125,12 +132,12 @@ class _BranchAndBound:
         self.best: tuple[Outcome, Floats] | None = None
         """The best policy so far, with its slacks."""
         self.value, self.tolerance, self.nodes = -math.inf, 0.0, 0
-        self._waiting: list[_Node] = []
-        self._deep: list[_Node] = []
-        """The nodes that are taken newest first, while too many wait."""
-        self._set_aside = -math.inf
-        """The highest bound of the nodes that were dropped."""
-        self._current = self._root.value
+        self._open: list[_Node] = []
+        self._depth_first: list[_Node] = []
+        """The further open nodes, beyond `_MOST_OPEN`. The newest is taken first."""
+        self._pruned_bound = -math.inf
+        """The highest bound of the nodes that were pruned."""
+        self._parent_bound = self._root.value
         """The bound of the node whose children are being solved."""
         self._tried: set[int] = set()
         """The hashes of the policies that have been evaluated."""
@@ -139,8 +146,8 @@ class _BranchAndBound:
     @property
     def bound(self) -> float:
         """The best value that is not yet ruled out."""
-        waiting = [-node.negated_bound for node in (*self._waiting[:1], *self._deep)]
-        return max(self.value, self._set_aside, self._current, *waiting)
+        bounds = [-node.negated_bound for node in (*self._open[:1], *self._depth_first)]
+        return max(self.value, self._pruned_bound, self._parent_bound, *bounds)
 
     @cached_property
     def _dominated(self) -> Bools:
@@ -156,24 +163,49 @@ class _BranchAndBound:
     def run(self, deadline: float) -> None:
         for _, part in self._root.draw.parts:
             self._try(part.choice)
-        if self._current <= self._cutoff:
+        if self._parent_bound <= self._cutoff:
             return
         with suppress(Uncertified):
             self._tableau = Tableau(self._model, self._root, self._dominated)
         self._add(np.zeros(0, np.intp), None if self._tableau is None else Basis())
-        while (self._deep or self._waiting) and time.monotonic() < deadline:
+        if self._tableau is None:
+            for _, part in self._root.draw.parts:
+                self._search_locally(part.choice, deadline)
+        while (self._depth_first or self._open) and time.monotonic() < deadline:
             # The bound is noted before its node is taken, so that Ctrl+C cannot lose it.
-            self._current = -(self._deep[-1] if self._deep else self._waiting[0]).negated_bound
-            node = self._deep.pop() if self._deep else heapq.heappop(self._waiting)
-            if self._current <= self._cutoff:
-                self._set_aside = max(self._set_aside, self._current)
+            self._parent_bound = -(
+                self._depth_first[-1] if self._depth_first else self._open[0]
+            ).negated_bound
+            node = self._depth_first.pop() if self._depth_first else heapq.heappop(self._open)
+            if self._parent_bound <= self._cutoff:
+                self._pruned_bound = max(self._pruned_bound, self._parent_bound)
                 continue
             report(self._progress())
             own = self._pairs[self._pairs.owner[node.pair]]
             others = [pair for pair in range(own.start, own.stop) if pair != node.pair]
             for banned in ([node.pair], others):
                 self._add(np.append(node.banned, banned), node.basis)
-        self._current = -math.inf
+        self._parent_bound = -math.inf
+
+    def _search_locally(self, choice: Ints | None, deadline: float) -> None:
+        """Switch one action at a time, in the most visited states, for as long as that helps."""
+        policy, owner = None if choice is None else self._evaluate(choice), self._pairs.owner
+        for _ in range(_LOCAL_ROUNDS):
+            if policy is None or self._parent_bound <= self._cutoff:
+                return
+            report(self._progress())
+            weights = policy.visits[owner] * ~self._dominated
+            weights[policy.choice] = 0
+            switches = np.argsort(-weights, kind="stable")[:_LOCAL_SWITCHES]
+            best = policy
+            for pair in switches[weights[switches] > 0]:
+                if time.monotonic() >= deadline:
+                    return
+                switched = policy.choice.copy()
+                switched[owner[pair]] = pair
+                if (found := self._evaluate(switched)) and found.merit > best.merit:
+                    best = found
+            policy = None if best is policy else best
 
     def _progress(self) -> str:
         task, sign = "Searching the deterministic policies", self._model.objective.sign
@@ -182,20 +214,20 @@ class _BranchAndBound:
         return f"{task}: best {sign * self.value:.7g}, bound {sign * self.bound:.7g}"
 
     def _add(self, banned: Ints, basis: Basis | None) -> None:
-        """Solve a child of the current node, try the policies that it suggests, and let it wait."""
+        """Solve a child of the current node, try the policies that it suggests, and keep it open."""
         self.nodes += 1
         found: _SolvedNode | None = None if basis is None else self._by_simplex(banned, basis)
         if found is None:
             with retitled(self._progress(), lambda: None):
                 found = self._by_column_generation(banned)
         bound, basis, pair = found
-        bound = min(bound, self._current)
+        bound = min(bound, self._parent_bound)
         if bound <= self._cutoff or pair is None:
-            self._set_aside = max(self._set_aside, bound)
-        elif len(self._waiting) < _MOST_WAITING:
-            heapq.heappush(self._waiting, _Node(-bound, -self.nodes, banned, basis, pair))
+            self._pruned_bound = max(self._pruned_bound, bound)
+        elif len(self._open) < _MOST_OPEN:
+            heapq.heappush(self._open, _Node(-bound, -self.nodes, banned, basis, pair))
         else:
-            self._deep.append(_Node(-bound, -self.nodes, banned, basis, pair))
+            self._depth_first.append(_Node(-bound, -self.nodes, banned, basis, pair))
 
     def _by_simplex(self, banned: Ints, basis: Basis) -> _SolvedNode | None:
         """Solve a node by the dual simplex method; None if that fails."""
@@ -254,11 +286,13 @@ class _BranchAndBound:
         return int(own.start + uses[own].argmax())
 
     def _try(self, choice: Ints | None) -> bool:
-        """Evaluate a policy, and keep it if it is the best so far. False if that fails."""
+        """Evaluate a policy unless that has been done. False if it cannot be evaluated."""
         if choice is None:
             return False
-        if (key := hash(choice.tobytes())) in self._tried:
-            return True
+        return hash(choice.tobytes()) in self._tried or self._evaluate(choice) is not None
+
+    def _evaluate(self, choice: Ints) -> _Evaluation | None:
+        """Evaluate a policy exactly, and keep it if it is the best so far. None if that fails."""
         model, process = self._model, self._model.process
         try:
             outcome = Outcome(process, one_hot(choice, self._pairs.total))
@@ -267,14 +301,15 @@ class _BranchAndBound:
             if model.criterion.ends_in_closed_classes:
                 totals = np.array([outcome.total(row) for row in model.rows])
         except Uncertified:
-            return False
-        self._tried.add(key)
-        slack = totals[1:] - model.bounds
-        slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
+            return None
+        self._tried.add(hash(choice.tobytes()))
+        slack, scale = totals[1:] - model.bounds, np.abs(model.bounds)
+        slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + scale)] = 0
         if np.isfinite(totals).all() and (slack >= 0).all() and totals[0] > self.value:
             self.best, self.value = (outcome, slack), float(totals[0])
             self.tolerance = self._share * max(float(sizes[0]), abs(self._root.value))
-        return True
+        violation = np.maximum(-slack, 0) @ (1 / np.where(scale > 0, scale, 1))
+        return _Evaluation((-float(violation), float(totals[0])), choice, outcome.visits)
 
 
 def dominated_pairs(model: Model) -> Bools:
@@ -284,8 +319,12 @@ def dominated_pairs(model: Model) -> Bools:
     """
     process, dynamics = model.process, model.process.discounted
     # Equal rows of transitions have equal sums of their edges' hashes.
-    hashes = (dynamics.probability.view(np.uint64) + dynamics.target.astype(np.uint64)) * _ODD
-    hashes = (hashes ^ hashes >> 31) * (2 * dynamics.target.astype(np.uint64) + 1) * _ODD
+    hashes = (
+        dynamics.probability.view(np.uint64) + dynamics.target.astype(np.uint64)
+    ) * _HASH_MULTIPLIER
+    hashes = (
+        (hashes ^ hashes >> 31) * (2 * dynamics.target.astype(np.uint64) + 1) * _HASH_MULTIPLIER
+    )
     kinds = [np.add.reduceat(hashes ^ hashes >> 31, dynamics.edges.starts[:-1])]
     kinds += [] if process.durations is None else [process.durations]
     kinds = [kind[model.stages.model_pair] for kind in kinds] + [process.pairs.owner]
@@ -308,5 +347,5 @@ def _uses(model: Model, part: Column) -> Floats:
     weights = part.visits
     if not model.criterion.has_bounded_episodes:
         moves = Arcs(model.dynamics.state_count, *support(model.dynamics, uses))
-        weights = np.maximum(weights, _IN_PASSING * moves.reached(model.start > 0))
+        weights = np.maximum(weights, _TRANSIENT_WEIGHT * moves.reached(model.start > 0))
     return uses * model.process.pairs.spread(weights)

@@ -90,10 +90,13 @@ class Tableau:
         advantages = np.array([self._advantage(f) for f in signals * (weight / sizes[:, None])])
         self._prices = prices = best.multipliers * sizes[1:] / sizes[0]
         losses = -(advantages[0] + prices @ advantages[1:])
-        if losses[~self._idle].min() < -NEGLIGIBLE:
+        if losses[~self._after_end].min() < -NEGLIGIBLE:
             raise Uncertified("The base policy is not best in every state.")
 
-        self._unit, self._top = float(sizes[0]), float(totals[0] + best.multipliers @ slack)
+        self._value_unit, self._root_bound = (
+            float(sizes[0]),
+            float(totals[0] + best.multipliers @ slack),
+        )
         self._costs = np.concatenate([np.maximum(losses, 0), prices, np.zeros(budgets)])
         self._budget_rows = np.hstack([-advantages[1:], np.eye(budgets), np.eye(budgets)])
         self._beta = np.append(self._visits / weight, slack / sizes[1:])
@@ -101,26 +104,26 @@ class Tableau:
         """The variable that each equation defines in the base."""
         self._equation = np.full(len(self._costs), -1)
         self._equation[self._own] = np.arange(len(self._own))
-        self._never = np.concatenate([self._idle, np.arange(2 * budgets) >= budgets])
-        self._never[self.base] = False
-        self._never[: self._pairs] |= dominated & ~self._idle
-        self._room = max(_KEPT_NUMBERS // len(self._costs), 4 * (budgets + 1))
-        self._row = lru_cache(self._room)(self._computed_row)
-        self._column = lru_cache(self._room)(self._computed_column)
+        self._always_banned = np.concatenate([self._after_end, np.arange(2 * budgets) >= budgets])
+        self._always_banned[self.base] = False
+        self._always_banned[: self._pairs] |= dominated & ~self._after_end
+        self._most_cached = max(_KEPT_NUMBERS // len(self._costs), 4 * (budgets + 1))
+        self._row = lru_cache(self._most_cached)(self._computed_row)
+        self._column = lru_cache(self._most_cached)(self._computed_column)
 
     def solve(self, basis: Basis, banned: Ints, cutoff: float) -> Relaxation:
         """The best occupancy without the banned pairs, from a basis that was best with more."""
         entered, tight = list(basis.entered), list(basis.tight)
-        is_banned = self._never.copy()
+        is_banned = self._always_banned.copy()
         is_banned[banned] = True
         for _ in range(_MOST_PIVOTS):
             x, inverse = self._basic_solution(entered, tight)
             rows = np.array([self._row(each) for each in tight]).reshape(len(tight), len(x))
             reduced = self._costs - (self._costs[entered] @ inverse) @ rows
             reduced[is_banned] = 0
-            if reduced.min() < -100 * NEGLIGIBLE or len(tight) >= self._room:
+            if reduced.min() < -100 * NEGLIGIBLE or len(tight) >= self._most_cached:
                 break
-            bound = self._top - self._unit * float(self._costs[entered] @ x[entered])
+            bound = self._root_bound - self._value_unit * float(self._costs[entered] @ x[entered])
             if bound <= cutoff:
                 return Relaxation(bound, basis, None)
             violation = np.where(is_banned, np.abs(x), -x)
@@ -139,14 +142,14 @@ class Tableau:
                 tight.append(equation)
             slope = slope if x[leaving] > 0 else -slope
             slope[is_banned] = slope[entered] = slope[leaving] = 0
-            if not len(able := np.flatnonzero(slope > _LEAST_PIVOT)):
+            if not len(candidates := np.flatnonzero(slope > _LEAST_PIVOT)):
                 if violation[leaving] <= slope.max():
                     break
                 return Relaxation(-np.inf, basis, None)
             # Harris's ratio test: the largest pivot among those that are as cheap but for rounding.
-            slope, reduced = slope[able], reduced[able]
+            slope, reduced = slope[candidates], reduced[candidates]
             is_cheapest = reduced <= ((reduced + NEGLIGIBLE / 10) / slope).min() * slope
-            entering = int(able[(slope * is_cheapest).argmax()])
+            entering = int(candidates[(slope * is_cheapest).argmax()])
             if self._equation[entering] < 0:
                 entered.append(entering)
             else:
@@ -163,7 +166,7 @@ class Tableau:
 
         It starts from the likeliest actions, and switches two at a time for as long as that helps.
         """
-        best, least_loss = None, (self._top - to_beat) / self._unit - NEGLIGIBLE
+        best, least_loss = None, (self._root_bound - to_beat) / self._value_unit - NEGLIGIBLE
         policy = self._evaluated(self.likeliest(uses))
         while policy:
             if policy.slack.min() >= 0 and policy.loss < least_loss:
@@ -176,7 +179,7 @@ class Tableau:
     def _neighbours(self, policy: _Policy, least_loss: float) -> Iterator[Ints]:
         """The most promising policies two switches away, judged as if switches' effects add up."""
         visits, current = policy.visits[self._owner], policy.choice[self._owner]
-        is_switch = (visits > NEGLIGIBLE) & ~self._never[: self._pairs]
+        is_switch = (visits > NEGLIGIBLE) & ~self._always_banned[: self._pairs]
         is_switch[policy.choice] = False
         extra_loss = visits * (self._costs[: self._pairs] - self._costs[current])
         switches = np.flatnonzero(is_switch)
@@ -222,44 +225,44 @@ class Tableau:
         """The base policy's equations and visits. Its chain is stopped where it would never end."""
         process, criterion = self._process, self._model.criterion
         dynamics, policy = process.dynamics, one_hot(self.base, self._pairs)
-        self._stops: Bools = np.zeros(process.pairs.count, dtype=bool)
-        self._idle: Bools = np.zeros(self._pairs, dtype=bool)
+        self._absorbing: Bools = np.zeros(process.pairs.count, dtype=bool)
+        self._after_end: Bools = np.zeros(self._pairs, dtype=bool)
         """The pairs that come after an episode's end, and so make no difference."""
         self._durations = np.ones(self._pairs) if process.durations is None else process.durations
         if not criterion.has_bounded_episodes:
             classes = closed_classes(dynamics.state_count, *support(dynamics, policy))
             if criterion.is_rate:
-                self._stops[np.argmax((classes >= 0) * (1 + best.visits))] = True
+                self._absorbing[np.argmax((classes >= 0) * (1 + best.visits))] = True
                 is_regular = classes.max() == 0
             else:
-                self._stops, self._idle = classes >= 0, process.pairs.spread(classes >= 0)
-                unending = self._idle & ~process.pairs.spread(dynamics.terminal)
+                self._absorbing, self._after_end = classes >= 0, process.pairs.spread(classes >= 0)
+                unending = self._after_end & ~process.pairs.spread(dynamics.terminal)
                 is_regular = process.mixes_policies and not process.signals[:, unending].any()
             if not is_regular:
                 raise Uncertified("Where the policy stays for ever depends on its choices.")
         if criterion.has_steps:
             self._system = process.exact_system(policy)
         else:
-            self._system = chain_of(process.discounted, policy, process.gamma, self._stops)
+            self._system = chain_of(process.discounted, policy, process.gamma, self._absorbing)
         if criterion.is_rate:
-            cycle = self._system.solve(self._arrivals(self.base[self._stops.argmax()]), True)
+            cycle = self._system.solve(self._arrivals(self.base[self._absorbing.argmax()]), True)
             self._visits = cycle / (cycle @ self._durations[self.base])
         else:
             self._visits = self._system.solve(process.start, True)
         if not self._system.solve(np.ones(len(self.base)), False).max() < _LARGEST_VALUE:
-            raise Uncertified("The base policy takes too long to end or to come round.")
+            raise Uncertified("The base policy takes too long to end or to return to a state.")
 
     def _advantage(self, signal: Floats) -> Floats:
         """A_f by pair, for a signal by pair."""
         process, own = self._process, signal[self.base]
         if self._model.criterion.is_rate:
             signal = signal - (self._visits @ own) * self._durations
-            own = signal[self.base] * ~self._stops
+            own = signal[self.base] * ~self._absorbing
         values = self._system.solve(own, False)
         if not np.abs(values).max() < _LARGEST_VALUE:
             raise Uncertified("The base policy's values span too many digits.")
         advantage = process.backup(signal, values) - values[self._owner]
-        advantage[self.base] = advantage[self._idle] = 0
+        advantage[self.base] = advantage[self._after_end] = 0
         return advantage
 
     def _arrivals(self, pair: int) -> Floats:
@@ -289,7 +292,7 @@ class Tableau:
             change[state] += 1
             if self._model.criterion.is_rate:
                 # The balance fixes the visits up to a multiple of the base's, and time the rest.
-                fall = self._system.solve(change, True) * ~self._stops
+                fall = self._system.solve(change, True) * ~self._absorbing
                 spare = self._durations[variable] - fall @ self._durations[self.base]
                 fall += spare * self._visits
             else:

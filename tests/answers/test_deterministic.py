@@ -143,7 +143,7 @@ def test_it_agrees_with_the_mixed_integer_program(states, criterion, monkeypatch
 def test_depth_first_gives_the_same_optimum(monkeypatch):
     model = ring(3, 25, gamma=0.9)
     expected = rlx.solve(model, deterministic=True).value
-    monkeypatch.setattr(deterministic, "_MOST_WAITING", 2)
+    monkeypatch.setattr(deterministic, "_MOST_OPEN", 2)
     best = rlx.solve(model, deterministic=True)
     assert (best.status, best.value) == ("optimal", expected)
 

@@ -36,14 +36,11 @@ class ShownAnswer:
     @cached_property
     def summary(self) -> list[Section]:
         """The printed answer without its lists of states, which have panes of their own here."""
-        headline, *others = [
+        return [
             each._replace(text="") if each.topic == "Budgets" and each.table else each
             for each in self.result.sections(_MOST_LINES)
             if each.topic != HINT and not (each.topic in _IN_OTHER_PANES and each.table)
         ]
-        starts = np.count_nonzero(self.result.model.start)
-        mean = Section(f"That is the mean over {starts:,} possible start states.")
-        return [headline, *[mean] * bool(starts > 1), *others]
 
     @cached_property
     def details(self) -> list[Section]:

@@ -251,7 +251,7 @@ class EpisodeView(ExactView):
         simulation, model, step = episode.simulation, episode.simulation.model, self._step
         policy = f"{'the ' * (whose != _OF_RUN)}{whose} policy"
         episodes = counted(simulation.episodes, "episode")
-        title = f"{episodes} of {policy}: the {simulation.counted}"
+        title = f"{episodes} of {policy}: the {simulation.total_name}"
         if model.log is not None:
             title = f"{episodes} on the log's bare frequencies, which may flatter"
         stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
