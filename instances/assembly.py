@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rlx.instances.draft import REWARD, Draft
+from rlx.instances.names import spelling
 from rlx.instances.numbering import common_keys, equal_keys, sort_order
 from rlx.instances.quantities import rounding_allowance
 from rlx.instances.terminals import Pairs, dynamics_of
-from rlx.instances.timing import flow_name, one_for_each_state, terminal_name
+from rlx.instances.timing import flow_name, is_per_time, one_for_each_state, terminal_name
 from rlx.instances.typos import Typo, find_typos
 from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size
 from rlx.solvers.mdp.labels import Labels
@@ -114,7 +115,7 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
         if terminal_name(name)
     }
     signals = {
-        DURATION if name.casefold() == DURATION and DURATION not in edges.signals else name: values
+        DURATION if name == spelling(DURATION, edges.signals) else name: values
         for name, values in edges.signals.items()
         if name not in terminal_values
     }
@@ -128,16 +129,24 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
         check_signals(edges)
     elif DURATION in signals:
         timing = Timing("durations")
-        for heading in (it for it in signals if flow_name(it) in (*signals, REWARD)):
-            raise InputError(
-                f"{quoted(heading)} is paid for each unit of time only beside a rate column. With "
-                "durations, add it times the duration to its signal, or rename it."
-            )
+        _refuse_flows(signals)
     draft = assemble_plain(edges, declared, declaring)
     by_pair = dict(draft.signals)
     flows_by_pair = {name: by_pair.pop(heading) for heading, name in flows.items()}
     timing = replace(timing, flows=flows_by_pair, step_signals=edges.step_signals)
     return replace(draft, signals=by_pair, timing=timing, terminal_values=terminal_values)
+
+
+def _refuse_flows(signals: Collection[str]) -> None:
+    """With durations, every signal is paid once for a transition. Refuse an apparent flow."""
+    for heading in signals:
+        name = flow_name(heading) or ""
+        if spelling(name, [*signals, REWARD]) or "cost" in name.casefold() or is_per_time(heading):
+            raise InputError(
+                f"{quoted(heading)} seems to be for each unit of time, which rlx reads only beside "
+                "a rate column. With durations, multiply it by the duration and add it to the "
+                "amount of the transition. If it is such an amount already, rename it."
+            )
 
 
 def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
@@ -170,11 +179,21 @@ def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
                     "between the rows. It is an amount for each unit of time in that state and "
                     "action, so repeat it on each of their rows."
                 )
-            name = next((it for it in (*signals, REWARD) if it.casefold() == name.casefold()), name)
+            alike = [it for it in (*edges.signals, REWARD) if spelling(name, [it])]
+            if not spelling(name, alike) and len(set(alike)) > 1:
+                raise InputError(
+                    f"{quoted(heading)} may add to any of {listed(map(quoted, alike))}."
+                )
+            name = spelling(name, alike) or name
             if name in flows.values() or name == DURATION:
                 raise InputError(f"The column {quoted(heading)} repeats another; remove it.")
             flows[heading] = name
             signals[heading], signals[name] = flow, signals.get(name, 0.0) + flow / total
+        elif is_per_time(heading):
+            raise InputError(
+                f"{quoted(heading)} would be paid at each jump. If it is for each unit of time, "
+                "call the column NAME_rate, as in cost_rate. If not, remove the time from its name."
+            )
     signals[DURATION] = 1 / total
     target = np.where(stays, edges.source, edges.target)
     chain = replace(edges, target=target, probability=chance, signals=signals, are_rates=False)
@@ -262,9 +281,7 @@ def check_signals(edges: Edges) -> None:
     if edges.are_rates:
         _check_range(edges, "rate", edges.probability, 0.0)
     for name, values in edges.signals.items():
-        _check_range(
-            edges, name, values, 0.0 if name.casefold() == DURATION else -LARGEST_MAGNITUDE
-        )
+        _check_range(edges, name, values, 0.0 if spelling(DURATION, [name]) else -LARGEST_MAGNITUDE)
 
 
 def _check_range(edges: Edges, name: str, values: Floats, low: float) -> None:

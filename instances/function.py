@@ -16,6 +16,7 @@ from rlx.instances.numbering import Catalogue, label_column, label_text, numbere
 from rlx.instances.quantities import as_numbers
 from rlx.instances.question import QuestionWithoutStart, checked_question, posed
 from rlx.instances.terminal_values import OF_THE_OBJECTIVE
+from rlx.instances.timing import STEP_LIKE
 from rlx.solvers.mdp.dynamics import MOST_STATES, MOST_TRANSITIONS
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.model import Model
@@ -64,7 +65,7 @@ def from_function(
     if isinstance(start, str) and start == "uniform" and states:
         firsts = []
     search = _Search(successors)
-    if not _takes_step(successors):
+    if not _takes_step(successors, bool(horizon)):
         search.run([*firsts, *states])
     elif horizon:
         search.run_by_step([*firsts, *states], horizon)
@@ -78,14 +79,20 @@ def from_function(
     return posed(replace(draft, name=getattr(successors, "__name__", "model")), asked)
 
 
-def _takes_step(successors: Successors) -> bool:
-    """Whether the function needs a second argument."""
+def _takes_step(successors: Successors, has_horizon: bool) -> bool:
+    """Whether the function needs a second argument, or under a horizon has one such as `step=0`."""
     try:
         parameters = inspect.signature(successors).parameters.values()
     except (TypeError, ValueError):  # Some built-in functions do not tell.
         return False
     by_position = [it for it in parameters if it.kind <= it.POSITIONAL_OR_KEYWORD]
-    return sum(it.default is it.empty for it in by_position) == 2
+    if len(by_position) < 2:
+        return False
+    name, default = by_position[1].name, by_position[1].default
+    # With another default, as in `step=2`, it is more likely the size of a move.
+    is_first_step = default is None or (isinstance(default, int) and default == 0)
+    is_optional_step = has_horizon and name in ("step", *STEP_LIKE) and is_first_step
+    return default is inspect.Parameter.empty or is_optional_step
 
 
 def _terminal_values(

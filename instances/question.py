@@ -11,15 +11,17 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rlx.instances.draft import REWARD, Draft
+from rlx.instances.names import spelling
 from rlx.instances.numbering import label_text
 from rlx.instances.readers.reading import Reading
 from rlx.instances.signals import (
     STEPS,
-    spelling,
     step_counts,
+    with_objective_values,
     with_signal,
     with_start_counted,
     with_terminal_values,
+    without_objective_values,
 )
 from rlx.instances.starts import Start, named_states, state_label, with_start
 from rlx.instances.terminal_values import OF_THE_OBJECTIVE, by_signal, read_terminal_values
@@ -158,7 +160,9 @@ def base_model(
     values = by_signal(columns, signals, named_signals(question))
     of_objective = None if OF_THE_OBJECTIVE in signals else values.pop(OF_THE_OBJECTIVE, None)
     if isinstance(found, Model):
-        model = found if criterion is None else replace(found, criterion=criterion)
+        model = without_objective_values(found)
+        model = model if criterion is None else replace(model, criterion=criterion)
+        of_objective = found.timing.objective_values if of_objective is None else of_objective
     elif REWARD in signals or REWARD in values or question.keys() & SENSES.keys():
         model = _model_of(found, criterion, question)
     else:
@@ -170,9 +174,7 @@ def base_model(
         ending_states = [name for name in question.get("until", ()) if name not in model.groups]
         model, name = with_signal(model, str(question[sense]), ending_states)
         objective = Objective(name, SENSES[sense])
-    if of_objective is not None:
-        model = with_terminal_values(model, objective.name, of_objective)
-    return _with_objective(model, objective)
+    return with_objective_values(_with_objective(model, objective), of_objective)
 
 
 def named_signals(question: Mapping[str, Any]) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 A name is one of the model's own signals, `steps`, a terminal state, or a weighted sum of these.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlx.instances.names import spelling, without_unit
 from rlx.instances.numbering import common_keys, label_text
 from rlx.solvers.mdp.dynamics import EVERY_STEP, Dynamics
 from rlx.solvers.problem.constraint import LARGEST_MAGNITUDE
@@ -74,6 +76,30 @@ def with_terminal_values(model: Model, name: str, values: Floats) -> Model:
     return _with_sums_renewed(_with(model, name, signal._replace(terminal_values=values)), name)
 
 
+def with_objective_values(model: Model, values: Floats | None) -> Model:
+    """The model with terminal values that belong to its objective, whichever signal that is.
+
+    They are added to that signal's own. `without_objective_values` takes them off again.
+    """
+    if values is None:
+        return model
+    name = model.objective.name
+    total = values + model.timing.terminal_values.get(name, 0.0)
+    model = with_terminal_values(model, name, total)
+    return replace(model, timing=replace(model.timing, objective_values=values))
+
+
+def without_objective_values(model: Model) -> Model:
+    """The inverse of `with_objective_values`, for a model whose objective is about to change."""
+    timing, name = model.timing, model.objective.name
+    if timing.objective_values is None:
+        return model
+    rest = timing.terminal_values.get(name, 0.0) - timing.objective_values
+    signal = _signal(model, name)._replace(terminal_values=rest if rest.any() else None)
+    model = replace(model, timing=replace(timing, objective_values=None))
+    return _with_sums_renewed(_with(model, name, signal), name)
+
+
 def with_start_counted(model: Model) -> Model:
     """The model in which an episode that starts among a label's states has reached that label.
 
@@ -119,14 +145,6 @@ def step_counts(dynamics: Dynamics) -> Floats:
     return dynamics.pairs.spread(~dynamics.terminal).astype(float)
 
 
-def spelling(name: str, known: Collection[str]) -> str | None:
-    """The known name that is meant, which may be in another letter case."""
-    if name in known:
-        return name
-    alike = {each for each in known if each.casefold() == name.casefold()}
-    return alike.pop() if len(alike) == 1 else None
-
-
 def _is_sum(text: str) -> bool:
     return any(operator in text for operator in "+-*/−×·")
 
@@ -140,7 +158,12 @@ def _constant(model: Model, amount: float) -> _Signal:
 def _with_sum(model: Model, text: str, until: Collection[str] = ()) -> Model:
     """With a signal such as `50000*qaly - cost`, whose name is that text."""
     weights, signals = [], []
-    for name, weight in Expression(text).weights().items():
+    try:
+        terms = Expression(_with_names_quoted(text, model.all_signals)).weights()
+    except InputError as error:
+        advice = "In a sum, a name of several words goes in quotes: \"2*'lost sales' + cost\"."
+        raise InputError(f"{error} {advice}") from None
+    for name, weight in terms.items():
         model, name = with_signal(model, name, until)
         weights.append(weight)
         signals.append(_signal(model, name))
@@ -182,6 +205,20 @@ def _with_sum(model: Model, text: str, until: Collection[str] = ()) -> Model:
     return _with(model, text, summed)
 
 
+def _with_names_quoted(text: str, signals: Collection[str]) -> str:
+    """A sum with quotes around the model's names that are not one word, such as `Cost (EUR)`."""
+    names = {form for name in signals if name != text for form in (name, without_unit(name))}
+    # A name with an operator, such as that of an earlier sum, must be quoted by the user.
+    names = {
+        it for it in names if not (it.isidentifier() or it.isdigit() or _is_sum(without_unit(it)))
+    }
+    if not names:
+        return text
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = rf"""("[^"]*"|'[^']*'|`[^`]*`)|(?<!\w)(?:{choices})(?!\w)"""
+    return re.sub(pattern, lambda found: found[1] or f"`{found[0]}`", text, flags=re.IGNORECASE)
+
+
 def _at_steps(dynamics: Dynamics, signal: _Signal, where: StepAmounts) -> Floats:
     """What the signal pays at some steps, states and actions."""
     step = np.full(dynamics.pair_count, EVERY_STEP) if dynamics.step is None else dynamics.step
@@ -201,9 +238,12 @@ def _at_steps(dynamics: Dynamics, signal: _Signal, where: StepAmounts) -> Floats
 def _with_sums_renewed(model: Model, changed: str) -> Model:
     """The model whose weighted sums of a changed signal show the change."""
     for text in model.all_signals:
-        if _is_sum(text) and text != changed and spelling(changed, names_in(text)):
+        names = names_in(_with_names_quoted(text, model.all_signals)) if _is_sum(text) else ()
+        if text != changed and any(spelling(name, [changed]) for name in names):
             with suppress(InputError):  # A column's own name may look like a sum.
                 model = _with_sum(model, text)
+                if text == model.objective.name:
+                    model = with_objective_values(model, model.timing.objective_values)
     return model
 
 

@@ -12,7 +12,7 @@ from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import naming, table_name
 from rlx.instances.readers.tables.headings import folded, roles_of
 from rlx.instances.signals import STEPS
-from rlx.instances.timing import terminal_name
+from rlx.instances.timing import flow_name, terminal_name
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, listed, quoted
@@ -93,6 +93,11 @@ def by_signal(
     for heading, by_state in columns:
         name = terminal_name(heading) or heading
         name = name if name in known else by_folded.get(folded(name), name)
+        if flow_name(name) and name not in known:
+            raise InputError(
+                f"{quoted(heading)} would be paid once, and not for each unit of time. A state that "
+                "goes on paying needs a row that leads back to it with the rate 0."
+            )
         if name in values:
             raise InputError(f"The terminal values of {quoted(name)} are given twice; keep one.")
         values[name] = by_state

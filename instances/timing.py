@@ -11,6 +11,9 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError, option, quoted
 
+STEP_LIKE = ("t", "time", "stage", "period", "hour", "day", "week", "month", "year", "visit")
+"""Headings that a user may mean as the step. They are signals, since they may also be amounts."""
+
 _LAST_STEP = 10**9
 """Far beyond any horizon, and small enough that a step, a state and an action make one key."""
 
@@ -23,8 +26,14 @@ def terminal_name(heading: str) -> str | None:
 
 def flow_name(heading: str) -> str | None:
     """NAME, if the heading is `NAME_rate`, perhaps with a unit in brackets."""
-    found = re.fullmatch(r"(.+?)[_ ]+rate(?: *[(\[].*)?", heading, re.IGNORECASE | re.DOTALL)
+    found = re.fullmatch(r"(.+?)[-_ ]+rate(?: *[(\[].*)?", heading, re.IGNORECASE | re.DOTALL)
     return found[1] if found else None
+
+
+def is_per_time(heading: str) -> bool:
+    """Whether a heading says that its amount is for a unit of time, as `Cost (EUR/h)` does."""
+    units = "s|sec|second|min|minute|h|hr|hour|d|day|week|month|yr|year|time|unit.time"
+    return re.search(rf"(/|[_ (]per[_ ]) *({units})\W*\Z", heading, re.IGNORECASE) is not None
 
 
 def checked_steps(numbers: Floats, place: Callable[[int], str]) -> Ints:

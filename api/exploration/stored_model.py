@@ -142,10 +142,12 @@ def _branches(dynamics: Dynamics, sizes: Any, target: Any, chances: Any, signals
 
 def _stored_timing(it: Timing) -> list[Any]:
     by_name = (it.flows, it.step_signals, it.terminal_values)
-    return [it.kind, *(list(each.items()) for each in by_name)]
+    return [it.kind, *(list(each.items()) for each in by_name), it.objective_values]
 
 
-def _timing(dynamics: Dynamics, kind: Any, flows: Any, by_step: Any, terminal: Any) -> Timing:
+def _timing(
+    dynamics: Dynamics, kind: Any, flows: Any, by_step: Any, terminal: Any, of_objective: Any = None
+) -> Timing:
     if kind not in ("steps", "durations", "rates"):
         raise ValueError("its kind of time is unknown")
     return Timing(
@@ -161,6 +163,7 @@ def _timing(dynamics: Dynamics, kind: Any, flows: Any, by_step: Any, terminal: A
             for name, (step, state, action, amount) in by_step
         },
         {str(name): numbers(values, dynamics.state_count) for name, values in terminal},
+        None if of_objective is None else numbers(of_objective, dynamics.state_count),
     )
 
 

@@ -41,6 +41,9 @@ class Timing:
     step_signals: Mapping[str, StepAmounts] = field(default_factory=dict)
     terminal_values: Mapping[str, Floats] = field(default_factory=dict)
     """By state: what is paid once if the episode ends there."""
+    objective_values: Floats | None = None
+    """By state: the part of the objective's terminal values that was given for no particular
+    signal. It moves to any signal that becomes the objective."""
 
     @property
     def takes_time(self) -> bool:

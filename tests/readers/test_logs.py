@@ -168,6 +168,7 @@ NO_STEPS = FRAME.drop(columns="step")
         (NO_STEPS.drop(columns="done")[::-1], "If rows are missing or out of order"),
         (VISITS.sort_values("step", kind="stable").drop(columns="step"), "returns to episode '7'"),
         (VISITS.rename(columns={"step": "day"})[::-1], "give columns='step=day'"),
+        (FRAME.iloc[:, [0, 2, 3, 4]].assign(seen=DATES)[::-1], "give columns='step=seen'"),
         (VISITS.drop(index=4), "goes from step 0 to step 2"),
         (FULL.replace("8,1,ill", "8,1,NA"), "Line 6: the state is empty"),
         (FULL.replace("8,1,ill,treat", "8,1,ill,"), "Line 6: the action is empty"),

@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 
 import rlx
+from rlx.exploration.exploration import Exploration
+from rlx.exploration.saving import reopen, save
+from rlx.exploration.source import ModelSource
+from rlx.solvers.problem.model import Objective
 
 H, S, A = 4, 3, 2
 RNG = np.random.default_rng(0)
@@ -214,7 +218,7 @@ def test_a_time_span_is_not_read_in_nanoseconds(unit):
         (f"{HEADER},terminal_reward\na,go,b,.5,1,9\na,go,a,.5,1,0", {}, "not its next state"),
         (QUEUE.replace("3,0,-2,1\n1", "3,0,0,1\n1"), {}, "the reward_rate differs"),
         (QUEUE.replace(",-2,", ",two,"), {}, "the reward_rate 'two' is no number"),
-        (f"{HEADER},duration,reward_rate\na,go,a,1,1,2,3", {}, "only beside a rate column"),
+        (f"{HEADER},duration,reward_rate\na,go,a,1,1,2,3", {}, "only beside a rate"),
         (QUEUE.replace("wear_rate", "duration"), {}, "both rates and durations"),
         (QUEUE.replace("1,2,5", "1,-2,5"), {}, "the rate of going to '1' is -2"),
         (FERRY, {"terminal_values": {"iland": 1}}, "Did you mean 'island'"),
@@ -225,4 +229,61 @@ def test_a_time_span_is_not_read_in_nanoseconds(unit):
 )
 def test_mistakes_are_named(read, text, options, message):
     with pytest.raises(rlx.InputError, match=re.escape(message)):
+        read(text, **options)
+
+
+def test_terminal_values_without_a_signal_follow_the_objective(read, tmp_path):
+    text = f"{HEADER},cost,terminal_cost\na,go,a,1,1,10,7\n"
+    model = read(text, gamma=1, horizon=2, terminal_values={"a": 100})
+    for objective, value in (("cost", 127), ("2*reward - cost", 77), ("reward", 102)):
+        model = rlx.load(model, maximize=objective)
+        assert rlx.solve(model).value == value
+    assert rlx.solve(model).totals == {"reward": 102, "cost": 27, "2*reward - cost": 177}
+    (tmp_path / "ends.csv").write_text("state,value\na,100\n")
+    ends = str(tmp_path / "ends.csv")
+    source = ModelSource.open(str(tmp_path / "model.csv"), horizon=2, terminal_values=ends)
+    save(Exploration.begin(source), tmp_path / "a.rlx")
+    changed = reopen(tmp_path / "a.rlx").source.with_objective(Objective("cost", -1)).model
+    assert rlx.solve(changed).totals == {"cost": 127, "reward": 2}
+
+
+UNITS = """state,action,next_state,Rate (1/h),Cost (EUR),Cost rate (EUR/h),Lost sales
+up,run,down,1,100,2,1
+down,fix,up,4,0,50,0
+"""
+
+
+@pytest.mark.parametrize(
+    ("objective", "value"),
+    [("cost", 91.6), ("Cost (EUR) + 2*Lost sales", 93.2), ("cost - lost_sales", 90.8)],
+)
+def test_units_in_headings_do_not_split_a_signal(read, objective, value):
+    model = read(UNITS, gamma=None, average=True, minimize=objective)
+    assert rlx.solve(model).value == pytest.approx(value)
+
+
+def test_a_function_may_give_its_step_a_default():
+    def paying(state, step=0):
+        yield "go", state, 1, step
+
+    assert rlx.solve(rlx.from_function(paying, 0, horizon=4)).value == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (UNITS.replace("Cost rate", "Upkeep"), {}, "would be paid at each jump"),
+        (
+            UNITS.replace("Rate (1/h)", "p").replace("4", "1").replace("Lost sales", "duration"),
+            {},
+            "only beside a rate",
+        ),
+        ("s,a,to,rate,cost_rate\nup,run,down,1,1\ndown,,,,10\n", {}, "and the rate 0"),
+        ("s,to,rate,r,terminal_cost_rate\nup,down,1,1,\ndown,,,,10\n", {}, "would be paid once"),
+        (UNITS, {"rewards": {"state": ["up"], "cost": [1]}}, "have a column 'cost'"),
+        (FERRY, {"rewards": {"s": ["quay"] * 2, "year": [0, 1]}}, "call that column step"),
+    ],
+)
+def test_a_column_is_not_taken_for_another_kind(read, text, options, message):
+    with pytest.raises(rlx.InputError, match=message):
         read(text, **options)

@@ -5,12 +5,11 @@ import numpy as np
 from rlx.instances.numbering import MISSING, sort_order
 from rlx.instances.readers.tables.headings import folded
 from rlx.instances.readers.tables.rows import Rows
+from rlx.instances.timing import STEP_LIKE
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, option, quoted
 
-_MAY_BE_TIMES = ("time", "hour", "day", "week", "month", "year", "period", "stage", "visit", "bloc")
-"""Headings that may give the order of the rows, but may also be signals."""
 _OWN_ID = "If several episodes share that id, give each its own."
 
 
@@ -84,14 +83,13 @@ def _check_table_order(rows: Rows, episode: Ints, position: Floats) -> None:
             f"in {option('columns', 'step=HEADING')}."
         )
     for name, column in rows.others.items():
-        if folded(name) in _MAY_BE_TIMES and column.is_numeric:
+        if column.has_dates or (folded(name) in STEP_LIKE and column.is_numeric):
             times = rows.values(column, needed=np.zeros(len(episode), dtype=bool))
             for row in np.flatnonzero(goes_on & (np.diff(times) < 0))[:1]:
                 raise InputError(
                     f"{rows.place(row + 1)}: the {name} falls within episode "
                     f"{rows.cell('episode', row)}. If it gives the order of the rows, give "
-                    f"{option('columns', f'step={name}')}. If it is a signal, rename it or add a "
-                    "step column."
+                    f"{option('columns', f'step={name}')}. If not, add a step column."
                 )
 
 
@@ -108,7 +106,8 @@ def fill_next_states(
     for row in np.flatnonzero((action == MISSING) & goes_on)[:1]:
         raise InputError(
             f"{rows.place(row)}: the action is empty, but episode {rows.cell('episode', row)} goes "
-            f"on. Only an episode's last row may lack one. {_OWN_ID}"
+            f"on. Only an episode's last row may lack one. If the rows are not in the order of "
+            f"time, add a step column. {_OWN_ID}"
         )
     before_arrival = goes_on & np.roll(action == MISSING, -1)
     for row in np.flatnonzero(done & goes_on & ~before_arrival)[:1]:

@@ -19,7 +19,7 @@ from rlx.instances.readers.tables.rewards import with_rewards
 from rlx.instances.readers.tables.rows import Rows, StateOnlyRow, has_number
 from rlx.instances.readers.tables.table import Table
 from rlx.instances.readers.tables.wide import wide_edges
-from rlx.instances.timing import checked_steps
+from rlx.instances.timing import STEP_LIKE, checked_steps, flow_name
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, MissingOption, listed, option, quoted
@@ -104,9 +104,7 @@ def _other_readings(rows: Rows, edges: Edges) -> list[str]:
     hints = []
     if "action" not in rows.header.roles:
         hints.append("It has no action column, so it was read as a Markov chain.")
-    for name in (
-        name for name in edges.signals if folded(name) in ("t", "stage", "period", "year")
-    ):
+    for name in (name for name in edges.signals if folded(name) in STEP_LIKE):
         hints.append(f"If {quoted(name)} is the step, give {option('columns', f'step={name}')}.")
     return hints
 
@@ -118,10 +116,15 @@ def _declared_states(rows: Rows, states: Labels) -> list[StateOnlyRow]:
     for row in declared:
         for column in rows.signal_columns():
             if has_number(row.cells[rows.place_of(column)]):
+                advice = (
+                    "What a terminal state is worth belongs on the rows that enter it, or in a "
+                    f"column terminal_{column.name}."
+                )
+                if "rate" in rows.numbers and flow_name(column.name):
+                    advice = "Give it any action, itself as its next state, and the rate 0."
                 raise InputError(
                     f"{rows.unit} {row.line}: state {quoted(row.label)} has a {column.name} but no "
-                    "action or next state. What a terminal state is worth belongs on the rows that "
-                    f"enter it, or in a column terminal_{column.name}."
+                    f"action or next state. {advice}"
                 )
     return declared
 

@@ -72,6 +72,8 @@ class NumberColumn:
     @property
     def is_numeric(self) -> bool:
         """Whether it is meant for numbers: it has more of them than words, or failed formulas."""
+        if self.has_dates:
+            return False
         counts = self._counts
         numbers = counts[
             [CellKind.NUMBER, CellKind.AMBIGUOUS_POINT, CellKind.AMBIGUOUS_COMMA]
@@ -89,7 +91,9 @@ class NumberColumn:
     def _advice(self) -> str:
         if self._has_time_span:
             return "; give a time span as a number of hours, days or another unit"
-        return "; a date must be written as 2024-01-31" * self._takes_dates
+        return "; a date must be written as 2024-01-31" * (
+            self._takes_dates and self.name == "step"
+        )
 
     def add(self, cells: Cells, lines: Ints) -> None:
         if self._counts[CellKind.WORD] > _PLAINLY_TEXT and not self._counts[CellKind.NUMBER]:

@@ -8,12 +8,14 @@ import numpy as np
 
 from rlx.instances.assembly import Edges
 from rlx.instances.draft import REWARD
+from rlx.instances.names import spelling
 from rlx.instances.numbering import MISSING, common_keys, equal_keys, indices_among
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import naming, table_name
+from rlx.instances.readers.tables.headings import folded
 from rlx.instances.readers.tables.opening import open_table
 from rlx.instances.readers.tables.rows import Rows
-from rlx.instances.timing import checked_steps, flow_name, terminal_name
+from rlx.instances.timing import STEP_LIKE, checked_steps, flow_name, terminal_name
 from rlx.solvers.mdp.dynamics import EVERY_STEP, check_size
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.timing import DURATION, StepAmounts
@@ -33,10 +35,13 @@ def with_rewards(edges: Edges, reading: Reading, is_log: bool = False) -> Edges:
             if is_log and table.by_step.any():
                 raise InputError("The rewards of a log cannot depend on the step.")
             edges = table.joined_to(edges)
+        before = list(origins)
         for signal in table.signals:
-            if signal in origins:
+            for earlier in (
+                it for it in before if spelling(signal, [it]) or spelling(it, [signal])
+            ):
                 raise InputError(
-                    f"Both {origins[signal]} and {name} have a column {quoted(signal)}. Remove or "
+                    f"Both {origins[earlier]} and {name} have a column {quoted(signal)}. Remove or "
                     "rename one of them."
                 )
             origins[signal] = name
@@ -123,7 +128,11 @@ class _RewardTable:
         last[keys] = np.arange(len(keys))
         for row in np.flatnonzero(last[keys] != np.arange(len(keys)))[:1]:
             first, second = rows.lines[[row, last[keys[row]]]]
-            raise InputError(f"{rows.unit}s {first} and {second} are about the same transitions.")
+            steps = (name for name in rows.others if folded(name) in STEP_LIKE)
+            hints = (f" If {quoted(name)} is the step, call that column step." for name in steps)
+            raise InputError(
+                f"{rows.unit}s {first} and {second} are about the same transitions.{next(hints, '')}"
+            )
         unmatched = ~np.isin(row_keys, edge_keys)
         for column in rows.signal_columns() if unmatched.any() else ():
             amounts = rows.values(column, needed=np.zeros_like(unmatched))

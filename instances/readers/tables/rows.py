@@ -51,17 +51,18 @@ class Rows:
         """`states` are known to be states, even if one is called `Total`."""
         self.header, self.unit = header, unit = table.header, table.unit
         self.notes, self._states = table.notes, states or header.others
+        is_log = header.purpose == "log"
         self._codes: dict[int, LabelCodes] = {}
         for role in _LABEL_ROLES:
             for part, at in enumerate(header.columns(role)):
                 shared = role == "target" and self._codes[header.columns("source")[part]]
                 self._codes[at] = shared or LabelCodes()
         self.numbers = {
-            role: NumberColumn(role, unit, takes_dates=(role, header.purpose) == ("step", "log"))
+            role: NumberColumn(role, unit, takes_dates=is_log and role == "step")
             for role in header.roles
             if role not in _LABEL_ROLES
         }
-        self.others = {name: NumberColumn(name, unit) for name in header.others}
+        self.others = {name: NumberColumn(name, unit, takes_dates=is_log) for name in header.others}
         self.state_rows: list[StateOnlyRow] = []
         texts = [*_EMPTY, *(header.cells[at] for at in self._codes)]
         patterns = [*map(re.escape, texts), _RULE.pattern, f"(?i:{_TOTAL.pattern})"]
