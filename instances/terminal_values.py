@@ -95,8 +95,8 @@ def by_signal(
         name = name if name in known else by_folded.get(folded(name), name)
         if flow_name(name) and name not in known:
             raise InputError(
-                f"{quoted(heading)} would be paid once, and not for each unit of time. A state that "
-                "goes on paying needs a row that leads back to it with the rate 0."
+                f"{quoted(heading)} would be paid once, and not for each unit of time. A state "
+                "that goes on paying needs a row back to itself with the rate 0."
             )
         if name in values:
             raise InputError(f"The terminal values of {quoted(name)} are given twice; keep one.")

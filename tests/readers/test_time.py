@@ -287,3 +287,8 @@ def test_a_function_may_give_its_step_a_default():
 def test_a_column_is_not_taken_for_another_kind(read, text, options, message):
     with pytest.raises(rlx.InputError, match=message):
         read(text, **options)
+
+
+def test_terminal_values_may_stand_only_beside_terminal_states(read):
+    text = f"{HEADER},terminal_value\nquay,go,island,1,-1,\nisland,,,,,12\n"
+    assert rlx.solve(read(text, gamma=1, start="quay")).value == 11

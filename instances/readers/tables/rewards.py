@@ -131,7 +131,8 @@ class _RewardTable:
             steps = (name for name in rows.others if folded(name) in STEP_LIKE)
             hints = (f" If {quoted(name)} is the step, call that column step." for name in steps)
             raise InputError(
-                f"{rows.unit}s {first} and {second} are about the same transitions.{next(hints, '')}"
+                f"{rows.unit}s {first} and {second} are about the same transitions."
+                + next(hints, "")
             )
         unmatched = ~np.isin(row_keys, edge_keys)
         for column in rows.signal_columns() if unmatched.any() else ():

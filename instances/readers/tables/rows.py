@@ -217,7 +217,9 @@ class Rows:
         """A further column of words is ignored, unless it would add to another signal."""
         name = terminal_name(column.name) or ("rate" in self.numbers and flow_name(column.name))
         signals = (*_SIGNAL_ROLES, *self.others)
-        return column.is_numeric or bool(name and folded(name) in map(folded, signals))
+        # Terminal values may stand only in the rows that hold just a state.
+        is_empty = bool(terminal_name(column.name)) and bool(column.blanks().all())
+        return column.is_numeric or is_empty or bool(name and folded(name) in map(folded, signals))
 
     def _column(self, at: int) -> Ints:
         if len(self._coded[at]) > 1:
