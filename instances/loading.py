@@ -147,7 +147,8 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
         found, declared = _users_model(model, parameters, reading, question.get("start"))
     with naming(name if isinstance(found, Draft) else None):
         base = base_model(found, question, reading)
-    base = replace(base, name=name or base.name, encoding=reading.encoding or base.encoding)
+    encoding, columns = reading.encoding or base.encoding, reading.columns or base.columns
+    base = replace(base, name=name or base.name, encoding=encoding, columns=columns)
     question.pop("terminal_values", None)
     asked = posed(base, question)
     notes = (*(found.notes if isinstance(found, Draft) else ()), *notes_on_time(asked))

@@ -55,7 +55,7 @@ def read_draw(model: Model, given: Any) -> Parts:
     For a log, the chance of an action that was never seen in its state is left out, so that the
     state's probabilities sum to less than 1.
     """
-    return _parts_reader(given, model.encoding)(model)
+    return _parts_reader(given, model.encoding, model.columns)(model)
 
 
 def policy_reader(given: Any) -> Callable[[Model], Floats]:
@@ -72,7 +72,9 @@ def _only_part(reader: Callable[[Model], Parts], model: Model) -> Floats:
     return policy
 
 
-def _parts_reader(given: Any, encoding: str | None = None) -> Callable[[Model], Parts]:
+def _parts_reader(
+    given: Any, encoding: str | None = None, columns: Any = None
+) -> Callable[[Model], Parts]:
     if isinstance(given, str) and given == "uniform":
         return _uniform
     name = None
@@ -82,7 +84,7 @@ def _parts_reader(given: Any, encoding: str | None = None) -> Callable[[Model], 
     given = given.table() if callable(getattr(given, "table", None)) else given
     if is_policy_table(given):
         with naming(name):
-            return partial(_parts, rows_of_table(given, encoding), name)
+            return partial(_parts, rows_of_table(given, encoding, columns), name)
     if hasattr(given, "items"):
         return partial(_parts, rows_of_choices(given), name)
     try:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlx.instances.numbering import is_missing, label_column, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.readers.tables.headings import roles_of
+from rlx.instances.readers.tables.headings import Columns, named_columns, roles_of
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.dynamics import EVERY_STEP
@@ -64,13 +64,18 @@ def _has_roles(names: list[Any]) -> bool:
     return {"source", "action"} <= roles_of(list(map(str, names)), "policy").keys()
 
 
-def rows_of_table(given: Any, encoding: str | None) -> PolicyRows:
-    """From a path or a table in Python. `encoding` is for a file that is not UTF-8."""
+def rows_of_table(given: Any, encoding: str | None, columns: Columns) -> PolicyRows:
+    """From a path or a table in Python, perhaps with the `encoding` and `columns` of a model."""
     # Most runs have no such table, and need not wait for the table reader's import.
     from rlx.instances.readers.tables.opening import open_table
     from rlx.instances.readers.tables.rows import Rows
 
-    rows = Rows(open_table(given, "policy", encoding=encoding))
+    named = {
+        name: heading
+        for name, heading in named_columns(columns)
+        if roles_of([name]).keys() & {"source", "action", "step"}
+    }
+    rows = Rows(open_table(given, "policy", named, encoding))
     states, (state,) = rows.labelled("source")
     actions, action = rows.actions()
     numbers = rows.numbers

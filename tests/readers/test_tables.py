@@ -371,3 +371,12 @@ def test_a_formula_without_a_result_in_an_open_document(tmp_path, saved):
         archive.writestr("content.xml", f'<table:table table:name="m">{rows}</table:table>')
     with pytest.raises(rlx.InputError, match="the formula '=1/0' has failed"):
         rlx.load(tmp_path / "m.ods", gamma=0.9)
+
+
+def test_a_policy_may_have_the_headings_that_were_named_for_the_model(tmp_path):
+    table = FRAME.rename(columns={"state": "Wear level", "action": "Job"})
+    model = rlx.load(table, columns="state=Wear level,action=Job", gamma=0.9)
+    expected = rlx.evaluate(model, {"good": "run", "usé €": "repair"}).value
+    for header in ("Job,Wear level", "action,state"):
+        (tmp_path / "p.csv").write_text(f"{header}\nrun,good\nrepair,usé €\n", "utf-8")
+        assert rlx.evaluate(model, tmp_path / "p.csv").value == expected
