@@ -65,12 +65,13 @@ def read_file(name: str, reading: Reading) -> Draft:
 
 def read_object(given: Any, reading: Reading, start: Start | None) -> Draft | Model:
     """A Python object as a draft, or as the model that it is."""
+    if isinstance(given, Model):
+        reading.refuse_options()
+        return given
     if is_table(given) and not is_graph(given) and (reading.given_options or not is_nested(given)):
         reading.refuse_options(but=TABLE_OPTIONS)
         return replace(read_table(given, reading), name="table")
     reading.refuse_options()
-    if isinstance(given, Model):
-        return given
     if is_graph(given):
         return graph_draft(given)
     if hasattr(given, "unwrapped"):
