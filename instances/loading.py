@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Unpack
 
 from rlx.instances.builtin import FAMILIES, build, read_spec
 from rlx.instances.draft import Draft
-from rlx.instances.own import OwnFunction, split_code
 from rlx.instances.question import (
     QUESTION_OPTIONS,
     Question,
@@ -18,10 +17,8 @@ from rlx.instances.question import (
     named_signals,
     posed,
 )
-from rlx.instances.readers import gym
-from rlx.instances.readers.reading import READING_OPTIONS, Reading
+from rlx.instances.readers.reading import GYM_PREFIX, READING_OPTIONS, Columns, Reading
 from rlx.instances.readers.streams import naming
-from rlx.instances.readers.tables.headings import Columns
 from rlx.instances.starts import Start
 from rlx.instances.timing import notes_on_time
 from rlx.solvers.problem.model import Model
@@ -106,6 +103,8 @@ def model_parameters(spec: str) -> tuple[Parameter, ...]:
     50
     """
     if code := named_code(spec):
+        from rlx.instances.own import OwnFunction
+
         declared = OwnFunction.load(code[0]).parameters
         values = checked(declared, code[1])
     elif spec.partition(":")[0].strip() in FAMILIES:
@@ -118,7 +117,11 @@ def model_parameters(spec: str) -> tuple[Parameter, ...]:
 
 def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
     """`file.py:name` and its parameters' texts, if loading this would run the user's code."""
-    return split_code(spec) if isinstance(spec, str) and not _is_built_in_or_gym(spec) else None
+    if not isinstance(spec, str) or _is_built_in_or_gym(spec):
+        return None
+    from rlx.instances.own import split_code
+
+    return split_code(spec)
 
 
 def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
@@ -160,6 +163,8 @@ def _users_model(
 ) -> tuple[Draft | Model, tuple[Parameter, ...]]:
     """Any model but a built-in, and the parameters that it declares."""
     # Importing the readers takes longer than building a built-in.
+    from rlx.instances.own import OwnFunction
+    from rlx.instances.readers import gym
     from rlx.instances.readers.registry import read_file, read_object
 
     if code := named_code(model):
@@ -183,7 +188,7 @@ def _users_model(
 
 
 def _is_gym(spec: str) -> bool:
-    return spec.startswith(gym.PREFIX)
+    return spec.startswith(GYM_PREFIX)
 
 
 def _is_built_in_or_gym(spec: str) -> bool:

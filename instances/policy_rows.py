@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlx.instances.numbering import is_missing, label_column, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.readers.tables.headings import Columns, named_columns, roles_of
+from rlx.instances.readers.reading import Columns
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.dynamics import EVERY_STEP
@@ -61,12 +61,15 @@ def is_policy_table(given: Any) -> bool:
 
 
 def _has_roles(names: list[Any]) -> bool:
+    from rlx.instances.readers.tables.headings import roles_of
+
     return {"source", "action"} <= roles_of(list(map(str, names)), "policy").keys()
 
 
 def rows_of_table(given: Any, encoding: str | None, columns: Columns) -> PolicyRows:
     """From a path or a table in Python, perhaps with the `encoding` and `columns` of a model."""
     # Most runs have no such table, and need not wait for the table reader's import.
+    from rlx.instances.readers.tables.headings import named_columns, roles_of
     from rlx.instances.readers.tables.opening import open_table
     from rlx.instances.readers.tables.rows import Rows
 

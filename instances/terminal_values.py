@@ -1,16 +1,16 @@
 """Reads terminal values, which are paid once for the state in which an episode ends."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from rlx.instances.draft import REWARD
+from rlx.instances.names import spelling, without_unit
 from rlx.instances.quantities import as_numbers, numbers_by_state
 from rlx.instances.readers.reading import Reading
 from rlx.instances.readers.streams import naming, table_name
-from rlx.instances.readers.tables.headings import folded, roles_of
 from rlx.instances.signals import STEPS
 from rlx.instances.timing import flow_name, terminal_name
 from rlx.solvers.mdp.labels import Labels
@@ -38,6 +38,8 @@ def read_terminal_values(given: Any, states: Labels, reading: Reading) -> dict[s
 
 def _is_table(given: Any) -> bool:
     if isinstance(given, Mapping):
+        from rlx.instances.readers.tables.headings import roles_of
+
         return "source" in roles_of(list(map(str, given))) and all(
             map(_has_several, given.values())
         )
@@ -80,7 +82,7 @@ def _by_state(given: Any, states: Labels) -> Floats:
 
 
 def by_signal(
-    columns: Sequence[tuple[str, Floats]], signals: Iterable[str], named: Iterable[str]
+    columns: Sequence[tuple[str, Floats]], signals: Collection[str], named: Iterable[str]
 ) -> dict[str, Floats]:
     """Columns of terminal values, each under the name of its signal in place of its heading.
 
@@ -88,11 +90,13 @@ def by_signal(
     for one that the user has `named`.
     """
     known = [*signals, REWARD, STEPS, OF_THE_OBJECTIVE, *named]
-    by_folded = {folded(name): name for name in reversed(known)}
     values = {}
     for heading, by_state in columns:
         name = terminal_name(heading) or heading
-        name = name if name in known else by_folded.get(folded(name), name)
+        tries = (
+            spelling(it, names) for names in (signals, known) for it in (name, without_unit(name))
+        )
+        name = next(filter(None, tries), name)
         if flow_name(name) and name not in known:
             raise InputError(
                 f"{quoted(heading)} would be paid once, and not for each unit of time. A state "

@@ -11,14 +11,13 @@ from rlx.export.command import option
 from rlx.instances.builtin import read_spec
 from rlx.instances.builtin.family import Family
 from rlx.instances.loading import load_fully, named_code
-from rlx.instances.own import parameter_like
 from rlx.instances.question import (
     QUESTION_OPTIONS,
     SENSES,
     objective_option,
     posed,
 )
-from rlx.instances.readers import gym
+from rlx.instances.readers.reading import GYM_PREFIX
 from rlx.solvers.criteria import CRITERION_OPTIONS, criterion_of
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model, Objective
@@ -144,7 +143,7 @@ class ModelSource:
     def with_start(self, start: str) -> "ModelSource":
         source = replace(self, options={**self.options, "start": start})
         # Which of an environment's states are terminal depends on its start.
-        return source.reloaded() if self.spec.startswith(gym.PREFIX) else source
+        return source.reloaded() if self.spec.startswith(GYM_PREFIX) else source
 
     def with_constraint(self, *sides: Constraint) -> "ModelSource":
         """With each bound added, or in place of the one with its signal and sense."""
@@ -184,6 +183,10 @@ def command_words(spec: str, options: Mapping[str, Any]) -> list[str]:
 
 
 def _parameters_like(values: Mapping[str, Any]) -> list[Parameter]:
+    if not values:
+        return []
+    from rlx.instances.own import parameter_like  # Its import would slow the explorer's start.
+
     return list(filter(None, map(parameter_like, values, values.values())))
 
 

@@ -12,7 +12,6 @@ from rlx.instances.assembly import Edges
 from rlx.instances.cells import shielded
 from rlx.instances.draft import REWARD
 from rlx.instances.numbering import BATCH, equal_keys, mapped
-from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
 from rlx.instances.timing import flow_name, terminal_name
 from rlx.instances.typos import find_typos, written_alike
 from rlx.solvers.mdp.dynamics import EVERY_STEP
@@ -162,6 +161,8 @@ def _log_columns(model: Model, log: Log) -> tuple[Edges, _Columns]:
 
 def _checked_signals(model: Model, signals: dict[str, Floats], others: _Columns) -> _Columns:
     """The signals with the reward first, if each would be read back as the signal that it is."""
+    from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
+
     purpose: Any = "log" if model.log else "model"
     if REWARD in signals or REWARD in roles_of(list(signals)):
         # Without a reward column, a signal such as `r` would come back as the reward.

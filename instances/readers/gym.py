@@ -13,13 +13,14 @@ from rlx.instances.quantities import as_numbers
 from rlx.instances.question import Question, posed
 from rlx.instances.readers.gym_maps import layout_of
 from rlx.instances.readers.nested import NestedTable, nested_draft
+from rlx.instances.readers.reading import GYM_PREFIX
 from rlx.instances.starts import Start
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
 from rlx.solvers.support.parameters import Real, exact_text, parse_spec
 
-PREFIX = "gym:"
+PREFIX = GYM_PREFIX
 
 Cost = str | Callable[[int, int, int, float, bool], float]
 """A rule, or a function of the state, action, next state, reward and `terminated`."""

@@ -15,9 +15,9 @@ from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.arrays import array_draft
 from rlx.instances.readers.axes import axes_of
 from rlx.instances.readers.matrices import Sparse
-from rlx.instances.readers.reading import Reading
+from rlx.instances.readers.reading import Columns, Reading
 from rlx.instances.readers.streams import check_bytes
-from rlx.instances.readers.tables.headings import Columns, named_columns, roles_of
+from rlx.instances.readers.tables.headings import named_columns, roles_of
 from rlx.solvers.support.errors import InputError, listed, option, quoted, unknown_name
 from rlx.solvers.support.progress import report
 

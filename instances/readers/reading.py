@@ -1,10 +1,16 @@
 """The options that say how a file or a table is to be read."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rlx.instances.readers.tables.headings import Columns
 from rlx.solvers.support.errors import InputError, option
+
+GYM_PREFIX = "gym:"
+"""Begins a MODEL that is a Gymnasium environment."""
+
+Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
+"""The user's names for all columns in order, or the headings of some roles."""
 
 
 @dataclass(frozen=True)

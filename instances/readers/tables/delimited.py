@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from rlx.instances.readers.reading import Columns
 from rlx.instances.readers.spans import PADDING, Spans
 from rlx.instances.readers.streams import text_of
 from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
-    Columns,
     Purpose,
     Row,
     TableHeader,

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from rlx.instances.cells import unescaped_label
 from rlx.instances.numbering import label_text
+from rlx.instances.readers.reading import Columns
 from rlx.solvers.support.errors import (
     InputError,
     MissingOption,
@@ -66,9 +67,6 @@ USUAL_HEADINGS = {"source": "state", "target": "next_state", "start": "start_pro
 MOST_COLUMNS = 2000
 MOST_TITLE_LINES = 100
 NO_SIGNAL = re.compile(r"(Unnamed: \d+|(note|comment|remark|description)s?)?", re.IGNORECASE)
-
-Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
-"""The user's names for all columns in order, or the headings of some roles."""
 
 _WEIGHTS = ("probability", "rate", "count")
 """The roles that say how likely a transition is. The first that a table has is used."""

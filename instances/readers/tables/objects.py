@@ -8,14 +8,8 @@ import numpy as np
 
 from rlx.instances.labelled import same_rows
 from rlx.instances.numbering import BATCH
-from rlx.instances.readers.tables.headings import (
-    Columns,
-    Purpose,
-    Row,
-    TableHeader,
-    find_header,
-    roles_of,
-)
+from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.tables.headings import Purpose, Row, TableHeader, find_header, roles_of
 from rlx.instances.readers.tables.table import Batch, Cells, Table, batch_of, check_cells
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.support.errors import InputError

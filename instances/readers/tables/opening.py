@@ -4,10 +4,11 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from rlx.instances.readers.reading import Columns
 from rlx.instances.readers.streams import existing, format_suffix
 from rlx.instances.readers.tables import json_file, workbook
 from rlx.instances.readers.tables.delimited import text_table
-from rlx.instances.readers.tables.headings import Columns, NoHeader, Purpose
+from rlx.instances.readers.tables.headings import NoHeader, Purpose
 from rlx.instances.readers.tables.objects import is_table, object_table
 from rlx.instances.readers.tables.table import Table
 from rlx.solvers.support.errors import InputError, quoted

@@ -12,10 +12,10 @@ from xml.etree.ElementTree import ParseError, fromstring
 import numpy as np
 
 from rlx.instances.numbering import BATCH
+from rlx.instances.readers.reading import Columns
 from rlx.instances.readers.streams import check_bytes, readable
 from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
-    Columns,
     NoHeader,
     Purpose,
     Row,
