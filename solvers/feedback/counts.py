@@ -52,23 +52,23 @@ class Tally:
             np.zeros((*batch, size)) for size in sizes
         ]
 
-    def add(self, slot: Ints, branch: Ints, times: Floats | float = 1.0) -> None:
-        """Count transitions, each so many `times`. Slots are numbered through a batch's runs."""
+    def add(self, pair: Ints, branch: Ints, times: Floats | float = 1.0) -> None:
+        """Count transitions, each so many `times`. Pairs are numbered through a batch's runs."""
         simulator, edges = self._simulator, self._simulator.edges
         by_row, *others = (each.reshape(-1) for each in self._arrays)
-        shares_rows = edges.count < simulator.slot_count
+        shares_rows = edges.count < simulator.pair_count
         row = (
-            slot // simulator.slot_count * edges.count + simulator.row(slot)
+            pair // simulator.pair_count * edges.count + simulator.row(pair)
             if shares_rows
-            else slot
+            else pair
         )
         np.add.at(by_row, row, times)
         if others:
-            edge = simulator.edge(slot, branch)
-            run = slot // simulator.slot_count if len(by_row) > edges.count else 0
+            edge = simulator.edge(pair, branch)
+            run = pair // simulator.pair_count if len(by_row) > edges.count else 0
             np.add.at(others[0], run * edges.total + edge, times)
             for name, sums in zip(simulator.branches.signals, others[1:], strict=True):
-                paid = self._model.paid(name, slot % simulator.slot_count, branch)
+                paid = self._model.paid(name, pair % simulator.pair_count, branch)
                 np.add.at(sums, row, times * paid)
 
     def counts(self) -> Counts:

@@ -1,12 +1,14 @@
 """Draws from many discrete distributions at once, by inverting their cumulative sums.
 
-Distribution i owns the integers from i·2³² up to (i + 1)·2³², and each of its outcomes a share of
-them in proportion to its probability. A *ticket* is i·2³² plus 32 random bits, and the outcome
-drawn is the one that owns it. So chances are exact to 2⁻³², and one of 0 is never drawn.
+The distributions lie side by side on a line: number i covers [i, i + 1), and each of its outcomes
+covers a part as long as its probability. To draw from it, take a uniform u in [0, 1) and find the
+outcome that covers the *point* i + u. Points are integers in units of 2⁻³², so probabilities are
+exact to 2⁻³², and an outcome of probability 0 is never drawn.
 """
 
 from bisect import bisect_right
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,16 +16,19 @@ from rlx.solvers.feedback.draws import Bits
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.segments import Segments
 
-SHIFT, _LOW_HALF = np.array(32), np.array(2**32 - 1)
-_HALF = np.array(32, np.uint64)
-_GUARD = 28
-"""Further bits in the sums, so that their rounding never reaches a ticket."""
-_PROBES_IN_A_CALL = 120
+POINT_BITS = np.array(32)
+"""`i << POINT_BITS` is the point at which distribution i begins."""
+_LOW_HALF, _HALF = np.array(2**32 - 1), np.array(32, np.uint64)
+_EXTRA_BITS = 28
+"""Long sums are taken in finer units, so that their rounding errors do not add up."""
+_MOST_COLUMNS = 8
+"""Up to this many outcomes each, the sums are quickest when taken one outcome at a time."""
+_COMPARISONS_IN_A_CALL = 120
 """One NumPy call takes about as long as this many comparisons of `searchsorted`."""
 
 
 def halves(bits: Bits) -> tuple[Ints, Ints]:
-    """The low and the high 32 of each 64 random bits. This overwrites `bits`."""
+    """Two uniform points in [0, 1) from each 64 random bits. This overwrites `bits`."""
     high, low = (bits >> _HALF).view(np.int64), bits.view(np.int64)
     low &= _LOW_HALF
     return low, high
@@ -37,52 +42,72 @@ class Distributions:
     """
 
     def __init__(self, outcomes: Segments, weights: Floats) -> None:
-        weights = weights.reshape(-1, outcomes.total)
-        with np.errstate(all="ignore"):
-            shares = weights * outcomes.spread(2.0 ** (32 + _GUARD) / outcomes.sum(weights))
-        if not (shares.min() >= 0 and shares.max() < np.inf):
-            # A run that has blown up must not harm the others of its batch.
-            sound = ((shares >= 0) & (shares < np.inf)).all(axis=-1, keepdims=True)
-            shares = np.where(sound, shares, 2.0 ** (32 + _GUARD) / outcomes.spread(outcomes.sizes))
-        # The sums overflow, but their differences within one distribution are right.
-        sums = shares.astype(np.int64).cumsum(axis=-1)
-        before = sums.take(outcomes.starts[:-1] - 1, axis=-1)
-        before[:, 0] = 0
-        sums -= outcomes.spread(before - (1 << _GUARD - 1))
-        sums >>= _GUARD
-        sums += outcomes.spread(np.arange(before.size).reshape(before.shape) << SHIFT)
-        self._ends = sums.ravel()
-        self._outcomes = outcomes
+        self._outcomes, weights = outcomes, weights.reshape(-1, outcomes.total)
+        totals = outcomes.sum(weights)
+        if not (weights.min() >= 0 and totals.min() > 0 and totals.max() < np.inf):
+            # A run that has overflowed draws uniformly, so that it harms no other of its batch.
+            is_valid = (weights >= 0) & outcomes.spread((totals > 0) & (totals < np.inf))
+            weights = np.where(is_valid.all(axis=-1, keepdims=True), weights, 1.0)
+            totals = outcomes.sum(weights)
+        is_narrow = outcomes.even and outcomes.widest <= _MOST_COLUMNS
+        self._ends = (_ends_by_columns if is_narrow else _ends)(outcomes, weights, totals).ravel()
+        """The point at which each outcome's part of the line ends."""
         self._strides = [1 << power for power in range((outcomes.widest - 1).bit_length())][:0:-1]
-        self._few = _PROBES_IN_A_CALL * (4 + 5 * len(self._strides)) // sums.size.bit_length()
-        """Up to this many tickets `searchsorted` is quickest. More are bisected together."""
+        bisection_calls, comparisons = 4 + 5 * len(self._strides), weights.size.bit_length()
+        self._few = _COMPARISONS_IN_A_CALL * bisection_calls // comparisons
 
-    @cached_property
-    def _firsts(self) -> Ints:
-        layers = np.arange(0, len(self._ends), self._outcomes.total)
-        return (layers[:, None] + self._outcomes.starts[:-1]).ravel()
+    @property
+    def draw_one(self) -> Callable[[int], int]:
+        """`draw` for a single point, which plain Python does several times quicker than NumPy."""
+        return partial(bisect_right, self._ends.data)
 
-    def draw_one(self, ticket: int) -> int:
-        """As `draw`, in plain Python, which is several times quicker for a single ticket."""
-        return bisect_right(self._ends.data, ticket)
-
-    def draw(self, tickets: Ints) -> Ints:
-        """The outcome that owns each ticket, numbered through all the distributions."""
-        if tickets.size < self._few:
-            return self._ends.searchsorted(tickets, "right")
-        found: Ints = tickets >> SHIFT
+    def draw(self, points: Ints) -> Ints:
+        """The outcome that covers each point."""
+        if points.size < self._few:
+            return self._ends.searchsorted(points, "right")
+        # Many points are quicker to bisect all together, each within its own distribution.
+        found: Ints = points >> POINT_BITS
         if self._outcomes.even:
             found *= self._outcomes.widest
         else:
-            found = self._firsts.take(found, mode="wrap")
+            found = self._first_outcomes.take(found, mode="wrap")
         for stride in self._strides:
-            found += stride * (self._ends[stride - 1 :].take(found, mode="clip") <= tickets)
+            found += stride * (self._ends[stride - 1 :].take(found, mode="clip") <= points)
         if self._outcomes.widest > 1:
             # The last stride cannot pass the end, and "wrap" is the quickest way not to check.
-            found += self._ends.take(found, mode="wrap") <= tickets
+            found += self._ends.take(found, mode="wrap") <= points
         return found
+
+    @cached_property
+    def _first_outcomes(self) -> Ints:
+        runs = np.arange(0, len(self._ends), self._outcomes.total)
+        return (runs[:, None] + self._outcomes.starts[:-1]).ravel()
 
 
 def one_distribution(chances: Floats) -> Distributions:
-    """A single distribution. Its tickets are just 32 random bits."""
+    """A single distribution, whose points are those of `halves`."""
     return Distributions(Segments(np.array([len(chances)])), chances)
+
+
+def _ends(outcomes: Segments, weights: Floats, totals: Floats) -> Ints:
+    """i + the cumulative probability of each outcome of distribution i, to the nearest point."""
+    lengths = weights * outcomes.spread(2.0 ** (32 + _EXTRA_BITS) / totals)
+    # The sums overflow, but their differences within one distribution are right.
+    sums = lengths.astype(np.int64).cumsum(axis=-1)
+    before = sums.take(outcomes.starts[:-1] - 1, axis=-1)
+    before[:, 0] = 0
+    sums -= outcomes.spread(before - (1 << _EXTRA_BITS - 1))
+    sums >>= _EXTRA_BITS
+    sums += outcomes.spread(np.arange(before.size).reshape(before.shape) << POINT_BITS)
+    return sums
+
+
+def _ends_by_columns(outcomes: Segments, weights: Floats, totals: Floats) -> Ints:
+    """The same, where all distributions have the same few outcomes."""
+    starts, scale = np.arange(0, totals.size << 32, 1 << 32), 2.0**32 / totals.ravel()
+    ends, cumulative = np.empty((totals.size, outcomes.widest), np.int64), 0.5
+    for column, weight in enumerate(weights.reshape(ends.shape).T[:-1]):
+        cumulative = cumulative + weight * scale
+        np.add(starts, cumulative, out=ends[:, column], dtype=np.int64, casting="unsafe")
+    np.add(starts, 1 << 32, out=ends[:, -1])
+    return ends

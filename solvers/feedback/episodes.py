@@ -33,7 +33,7 @@ BONUS = Real(
     low=0,
     high=1e100,
 )
-_BATCH_SLOTS = 32_000
+_BATCH_PAIRS = 32_000
 """An episode makes one move at a time, so it takes more runs than usual to share the overheads."""
 _MOST_KEPT_MOVES = 1_000_000
 """If a step makes more moves and the method asks for them, its episodes are walked again."""
@@ -59,7 +59,7 @@ class Episodes(Sampled):
         )
 
     def least_batch(self, model: Model, given: Mapping[str, Any]) -> int:
-        return _BATCH_SLOTS // model.problem.pairs.total
+        return _BATCH_PAIRS // model.problem.pairs.total
 
     def shares_rewards(self, model: Model) -> bool:
         return False
@@ -77,8 +77,8 @@ class Episodes(Sampled):
         keys, tally = streams.next_keys(), Tally(model, policy.shape[:-1], past)
         kept, made = [], 0
         for moves in _played(model, policy, count, keys):
-            tally.add(moves.slot, moves.branch)
-            if (made := made + len(moves.slot)) <= _MOST_KEPT_MOVES:
+            tally.add(moves.pair, moves.branch)
+            if (made := made + len(moves.pair)) <= _MOST_KEPT_MOVES:
                 kept.append(moves)
         counts, bonus = tally.counts(), np.asarray(getattr(p, BONUS.name, 0.0))
         played = kept if made <= _MOST_KEPT_MOVES else None
@@ -91,18 +91,18 @@ class Episodes(Sampled):
         )
 
     def _optimistic(self, model: Model, counts: Counts, bonus: Floats) -> Problem:
-        signals, is_tried = known_signals(model), simulator_of(model).by_slot(counts.by_row) > 0
+        signals, is_tried = known_signals(model), simulator_of(model).by_pair(counts.by_row) > 0
         objectives = np.where(is_tried[..., None, :], signals.estimated(counts), signals.untried)
         if bonus.any():
             objectives += self._bonuses(model, counts, bonus)
         return with_objectives(model.problem, objectives)
 
     def _bonuses(self, model: Model, counts: Counts, bonus: Floats) -> Floats:
-        """bonus·range/√N, of shape (..., objectives, slots). A final state gets none."""
+        """bonus·range/√N, of shape (..., objectives, pairs). A final state gets none."""
         simulator, tried = simulator_of(model), counts.by_row
         earns = tried > 0 if self.replays_format_2 else simulator.live
         shares = bonus / np.sqrt(np.maximum(tried, 1)) * earns
-        return simulator.by_slot(shares[..., None, :] * known_signals(model).range)
+        return simulator.by_pair(shares[..., None, :] * known_signals(model).range)
 
 
 def _played(model: Model, policy: Floats, count: int, keys: Bits) -> Iterator[Moves]:

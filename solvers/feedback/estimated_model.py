@@ -94,11 +94,11 @@ class EstimatedModel:
         chances = self.chances.reshape(-1, moves.of_row.total)[run]
         seen, row = np.flatnonzero(chances), np.arange(moves.of_row.count)
         edges = Segments(np.bincount(moves.of_row.owner[seen]))
-        action = true.dynamics.action[simulator.pair]
+        action = true.dynamics.action[simulator.model_pair]
         dynamics, order = dynamics_by_row(
             simulator, row, action, edges, moves.target[seen], chances[seen]
         )
-        first_branch = simulator.branches.of_pair.starts[simulator.pair]
+        first_branch = simulator.branches.of_pair.starts[simulator.model_pair]
         signals = {name: true.paid(name, row, first_branch) for name in true.all_signals}
         tried = np.maximum(self.counts.by_row.reshape(-1, len(row))[run], 1)
         for name, sums in zip(simulator.branches.signals, self.counts.sums, strict=True):
@@ -131,7 +131,7 @@ def true_matrices(model: Model) -> StepMatrices | None:
     if not (moves := _seen_moves(model)).is_small:
         return None
     edges = moves.simulator.edges
-    first = model.dynamics.edges.starts[moves.simulator.pair]
+    first = model.dynamics.edges.starts[moves.simulator.model_pair]
     chances = model.dynamics.probability[ranges(first, edges.sizes)]
     return StepMatrices(moves, moves.frequencies(Counts(0, (np.ones(edges.count), chances))))
 

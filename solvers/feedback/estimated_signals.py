@@ -20,11 +20,11 @@ from rlx.solvers.support.cache import per_model
 
 
 class KnownSignals:
-    """Arrays have a row for the reward and each margin, and a column for each slot or just one."""
+    """Arrays have a row for the reward and each margin, and a column for each pair or just one."""
 
     def __init__(self, model: Model) -> None:
         self._simulator = simulator = simulator_of(model)
-        true, live, branches = model.problem.objectives, simulator.live_slots, simulator.branches
+        true, live, branches = model.problem.objectives, simulator.live_pairs, simulator.branches
         signs = [model.objective, *((each.signal, each.sign) for each in model.constraints)]
         has_horizon = model.criterion.has_steps
         terminal = model.timing.terminal_values if has_horizon else {}
@@ -40,13 +40,13 @@ class KnownSignals:
         for index, (name, sign) in enumerate(signs):
             if name not in branches.signals and name not in terminal:
                 continue
-            pair, row = simulator.pair, np.arange(len(simulator.pair))
+            pair, row = simulator.model_pair, np.arange(len(simulator.model_pair))
             sizes, firsts = branches.of_pair.sizes[pair], branches.of_pair.starts[pair]
             unit = model.process.unit_signal
             share = 0.0 if index == 0 or unit is None else model.bounds[index - 1] * float(unit)
             paid = sign * model.paid(name, row.repeat(sizes), ranges(firsts, sizes)) - share
             is_random = name in branches.signals
-            sure = simulator.by_slot(paid[sizes.cumsum() - 1])
+            sure = simulator.by_pair(paid[sizes.cumsum() - 1])
             self.known[index, live] = 0.0 - share if is_random else sure[live]
             ended = ~live
             if name in terminal:
@@ -76,7 +76,7 @@ class KnownSignals:
         return np.where(is_hidden[:, None], self.untried, self.known)
 
     def estimated(self, counts: Counts) -> Floats:
-        """The objectives, of shape (..., objectives, slots), for the pairs that have been tried."""
+        """The objectives, of shape (..., objectives, pairs), for the pairs that have been tried."""
         if self.are_exact:
             return self.known
         simulator, tried = self._simulator, np.maximum(counts.by_row, 1)
@@ -91,13 +91,13 @@ class KnownSignals:
         `mean_ahead` takes values by state, and gives each row's mean at its next state.
         """
         simulator, objectives = self._simulator, self.known
-        is_last = np.arange(simulator.slot_count) >= self._last.start
+        is_last = np.arange(simulator.pair_count) >= self._last.start
         parts = [(index, sign * means[place], True) for index, sign, place in self.random]
         at_horizon = [(index, mean_ahead(v), is_last) for index, v in self._terminal.items()]
         for index, by_row, counts_here in (*parts, *at_horizon):
             if objectives is self.known:
                 objectives = np.tile(self.known, (*by_row.shape[:-1], 1, 1))
-            objectives[..., index, :] += simulator.by_slot(by_row * simulator.live) * counts_here
+            objectives[..., index, :] += simulator.by_pair(by_row * simulator.live) * counts_here
         return objectives
 
 

@@ -33,12 +33,12 @@ class PolicyEquations(NamedTuple):
 
     visits: Callable[[], Floats]
     values: Callable[[Floats], Floats]
-    """From a signal by slot to its V by state."""
+    """From a signal by pair to its V by state."""
 
 
 class EstimatedTransitions(Protocol):
     def backup(self, signal: Floats, values: Floats) -> Floats:
-        """signal + γ·P̂·values, by slot."""
+        """signal + γ·P̂·values, by pair."""
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
         """`once` says that only one question will be asked."""
@@ -59,7 +59,7 @@ class PossibleMoves:
     @cached_property
     def is_small(self) -> bool:
         simulator, size = self.simulator, self.simulator.dynamics.state_count
-        cells = simulator.states.count * simulator.states.widest * size
+        cells = simulator.rows.count * simulator.rows.widest * size
         is_full = cells <= _CELLS_FOR_A_MOVE * self.of_row.total
         fits = size <= (LARGEST_DENSE_MODEL if is_full else SMALL_MODEL)
         fits &= cells <= MOST_CELLS
@@ -68,9 +68,9 @@ class PossibleMoves:
     @cached_property
     def cells(self) -> Ints | None:
         """Each move's place in an array of states × actions × states; None if it is its own."""
-        row = _padded(self.simulator.states)[self.of_row.owner]
+        row = _padded(self.simulator.rows)[self.of_row.owner]
         cells = row * self.simulator.dynamics.state_count + self.target
-        size = self.simulator.states.count * self.simulator.states.widest
+        size = self.simulator.rows.count * self.simulator.rows.widest
         return (
             None
             if np.array_equal(cells, np.arange(size * self.simulator.dynamics.state_count))
@@ -86,11 +86,11 @@ class PossibleMoves:
     @cached_property
     def padded_actions(self) -> Segments:
         """The places of each state in an array of states × actions."""
-        return Segments(np.full(self.simulator.dynamics.state_count, self.simulator.states.widest))
+        return Segments(np.full(self.simulator.dynamics.state_count, self.simulator.rows.widest))
 
     @cached_property
-    def slot_cells(self) -> Ints | None:
-        """Each slot's place in an array of states × actions; None if it is its own."""
+    def pair_cells(self) -> Ints | None:
+        """Each pair's place in an array of states × actions; None if it is its own."""
         pairs = self.simulator.stages.pairs
         return None if pairs.even else _padded(pairs)
 
@@ -98,7 +98,7 @@ class PossibleMoves:
     def sure_model(self) -> Model:
         """The fixed model whose actions are the moves."""
         simulator, row, count = self.simulator, self.of_row.owner, self.of_row.total
-        action = places(simulator.states.owner[row])
+        action = places(simulator.rows.owner[row])
         one_each = Segments(np.ones(count, np.intp))
         dynamics, _ = dynamics_by_row(simulator, row, action, one_each, self.target, np.ones(count))
         return Model(dynamics, np.zeros(count), simulator.criterion, simulator.start, "")
@@ -134,9 +134,9 @@ class _ByMoves:
     def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
         self._model, self._of_row, self._chances = moves.sure_model, moves.of_row, chances
 
-    def _by_move(self, by_slot: Floats) -> Floats:
+    def _by_move(self, by_pair: Floats) -> Floats:
         """Of shape (..., steps that share the rows, moves)."""
-        return self._of_row.spread(by_slot.reshape(*by_slot.shape[:-1], -1, self._of_row.count))
+        return self._of_row.spread(by_pair.reshape(*by_pair.shape[:-1], -1, self._of_row.count))
 
     def backup(self, signal: Floats, values: Floats) -> Floats:
         ahead = self._model.process.backup(np.zeros(()), values)
@@ -156,7 +156,7 @@ class _Discounted:
     """Solves (I − γP̂_π)V = f_π as a dense system."""
 
     def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
-        self._moves, self._chances, self._pairs = moves, chances, moves.simulator.states
+        self._moves, self._chances, self._pairs = moves, chances, moves.simulator.rows
         self._gamma, self._size = moves.simulator.criterion.gamma, self._pairs.count
 
     def backup(self, signal: Floats, values: Floats) -> Floats:
@@ -193,12 +193,12 @@ class StepMatrices:
 
     def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
         simulator, self._batch = moves.simulator, chances.shape[:-1]
-        self._pairs, self._slot_cells = simulator.stages.pairs, moves.slot_cells
+        self._pairs, self._pair_cells = simulator.stages.pairs, moves.pair_cells
         self._gamma, self._start = simulator.criterion.gamma, simulator.start
         self._steps, size, width = simulator.stages.count, len(self._start), self._pairs.widest
         self._actions = moves.padded_actions
         if moves.cells is not None:
-            chances = _scattered(chances, moves.cells, simulator.states.count * width * size)
+            chances = _scattered(chances, moves.cells, simulator.rows.count * width * size)
         self._stacked = chances.reshape(*self._batch, -1, size * width, size)
         matrices = list(self._stacked.swapaxes(0, -3))
         self._matrices = matrices * (self._steps // len(matrices))
@@ -207,7 +207,7 @@ class StepMatrices:
         by_step = values.reshape(*values.shape[:-1], self._steps, -1)
         following = np.zeros(by_step.shape)
         following[..., :-1, :] = self._gamma * by_step[..., 1:, :]
-        return signal + self._by_slot(np.matvec(self._stacked, following))
+        return signal + self._by_pair(np.matvec(self._stacked, following))
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
         weights = self._by_step(self._gamma * policy, 0.0)
@@ -228,7 +228,7 @@ class StepMatrices:
         return PolicyEquations(visits, values)
 
     def optimal_q(self, signal: Floats) -> Floats:
-        """Q* of a signal, by slot."""
+        """Q* of a signal, by pair."""
         signal = signal + np.zeros((*self._batch, 1))
         return self._induction(signal, -np.inf, lambda _, q: self._gamma * self._actions.max(q))
 
@@ -239,22 +239,22 @@ class StepMatrices:
         q = self._by_step(signal, padding)
         for t in reversed(range(self._steps - 1)):
             q[t] += matvec(self._matrices[t], discounted_value(t + 1, q[t + 1]))
-        return self._by_slot(np.rollaxis(q, 0, -1))
+        return self._by_pair(np.rollaxis(q, 0, -1))
 
-    def _by_step(self, by_slot: Floats, padding: float) -> Floats:
-        """From shape (..., slots) to (steps, ..., states × actions)."""
-        if self._slot_cells is not None:
-            by_slot = _scattered(
-                by_slot, self._slot_cells, self._steps * self._actions.total, padding
+    def _by_step(self, by_pair: Floats, padding: float) -> Floats:
+        """From shape (..., pairs) to (steps, ..., states × actions)."""
+        if self._pair_cells is not None:
+            by_pair = _scattered(
+                by_pair, self._pair_cells, self._steps * self._actions.total, padding
             )
         return np.ascontiguousarray(
-            np.rollaxis(by_slot.reshape(*by_slot.shape[:-1], self._steps, -1), -2)
+            np.rollaxis(by_pair.reshape(*by_pair.shape[:-1], self._steps, -1), -2)
         )
 
-    def _by_slot(self, padded: Floats) -> Floats:
-        """From shape (..., steps, states × actions) to (..., slots)."""
+    def _by_pair(self, padded: Floats) -> Floats:
+        """From shape (..., steps, states × actions) to (..., pairs)."""
         return (
-            _flat(padded) if self._slot_cells is None else _flat(padded).take(self._slot_cells, -1)
+            _flat(padded) if self._pair_cells is None else _flat(padded).take(self._pair_cells, -1)
         )
 
 

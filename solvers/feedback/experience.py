@@ -59,12 +59,12 @@ def experience_of(model: Model, moves: Iterable[Moves], episodes_in_a_run: int) 
     listed = 0
     for part in moves:
         parts.append(part)
-        check_listed(listed := listed + len(part.slot))
+        check_listed(listed := listed + len(part.pair))
     same_lengths = [np.broadcast_arrays(*x) if len(x.time) == 1 else x for x in parts]
     columns: list[Ints] = list(np.concatenate(same_lengths, axis=1))
-    episode, time, slot, branch = columns
+    episode, time, pair, branch = columns
     order = stable_order(episode)
-    run, pair = np.divmod(slot, simulator.slot_count)
+    run, pair = np.divmod(pair, simulator.pair_count)
     if not simulator.counted.all():
         order = order[simulator.counted.take(simulator.row(pair.take(order)))]
     episode, time, run, pair, branch = (x.take(order) for x in (episode, time, run, pair, branch))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlx.solvers.feedback.counts import Counts, Tally
-from rlx.solvers.feedback.distributions import SHIFT, halves
+from rlx.solvers.feedback.distributions import POINT_BITS, halves
 from rlx.solvers.feedback.draws import Bits, RandomStreams, random_bits
 from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_problem
 from rlx.solvers.feedback.experience import Experience, check_listed, experience_of
@@ -41,37 +41,37 @@ def draw_from_every_pair(
 ) -> Counts:
     """The past counts with `count` more transitions from each row, for each run's key."""
     simulator, tally = simulator_of(model), Tally(model, batch, past)
-    check_sample_count(count * simulator.states.total)
-    first_slots = np.arange(len(keys))[:, None] * simulator.slot_count
+    check_sample_count(count * simulator.rows.total)
+    first_pairs = np.arange(len(keys))[:, None] * simulator.pair_count
     if _is_quicker_by_counts(simulator, count):
         row, branch, times = _multinomials(simulator, count, keys)
-        tally.add((first_slots + row).ravel(), np.tile(branch, len(keys)), times.ravel())
+        tally.add((first_pairs + row).ravel(), np.tile(branch, len(keys)), times.ravel())
     else:
         for row, branch in _one_at_a_time(simulator, count, keys):
-            tally.add((first_slots + row).ravel(), branch.ravel())
+            tally.add((first_pairs + row).ravel(), branch.ravel())
     return tally.counts()
 
 
 def _is_quicker_by_counts(simulator: Simulator, count: int) -> bool:
-    rows, widest = simulator.states.total, simulator.branches.of_pair.widest
+    rows, widest = simulator.rows.total, simulator.branches.of_pair.widest
     return count * rows > _BINOMIAL_COST * widest * rows + _GENERATOR_COST
 
 
 def _one_at_a_time(simulator: Simulator, count: int, keys: Bits) -> Iterator[tuple[Ints, Ints]]:
     """In groups: the row of each draw, and the branches drawn, of shape (runs, draws)."""
-    total, size = count * simulator.states.total, max(1, GROUP // len(keys))
+    total, size = count * simulator.rows.total, max(1, GROUP // len(keys))
     for first in range(0, total, size):
         index = np.arange(first, min(first + size, total))
-        row, (tickets, _) = index // count, halves(random_bits(keys[:, None], index))
-        tickets += simulator.pair.take(row) << SHIFT
-        yield row, simulator.next_branch.draw(tickets)
+        row, (points, _) = index // count, halves(random_bits(keys[:, None], index))
+        points += simulator.model_pair.take(row) << POINT_BITS
+        yield row, simulator.next_branch.draw(points)
 
 
 def _multinomials(simulator: Simulator, count: int, keys: Bits) -> tuple[Ints, Ints, Floats]:
     """Each branch of each row: the row, the branch, and how often each run drew it."""
     of_pair, probability = simulator.branches.of_pair, simulator.branches.probability
-    sizes = of_pair.sizes[simulator.pair]
-    branch = ranges(of_pair.starts[simulator.pair], sizes)
+    sizes = of_pair.sizes[simulator.model_pair]
+    branch = ranges(of_pair.starts[simulator.model_pair], sizes)
     # Padding goes first, since the last outcome gets whatever the others leave.
     real = np.arange(of_pair.widest) >= of_pair.widest - sizes[:, None]
     chances = np.zeros(real.shape)
@@ -82,12 +82,12 @@ def _multinomials(simulator: Simulator, count: int, keys: Bits) -> tuple[Ints, I
 
 
 def _experience(model: Model, count: int, keys: Bits) -> Experience:
-    """The same draws again, as `count` rounds through all slots.
+    """The same draws again, as `count` rounds through all pairs.
 
     Where the steps of a horizon share their transitions, each draw is listed for every step.
     """
     simulator = simulator_of(model)
-    check_listed(len(keys) * count * simulator.slot_count)
+    check_listed(len(keys) * count * simulator.pair_count)
     if _is_quicker_by_counts(simulator, count):
         _, each_branch, times = _multinomials(simulator, count, keys)
         drawn = np.array([each_branch.repeat(each) for each in times.astype(np.intp)])
@@ -101,8 +101,8 @@ def _experience(model: Model, count: int, keys: Bits) -> Experience:
     run, row, number = np.indices(drawn.shape).reshape(3, -1)
     moves = (
         Moves(
-            run * count + number, 0 * run, run * simulator.slot_count + first + row, drawn.ravel()
+            run * count + number, 0 * run, run * simulator.pair_count + first + row, drawn.ravel()
         )
-        for first in range(0, simulator.slot_count, simulator.states.total)
+        for first in range(0, simulator.pair_count, simulator.rows.total)
     )
     return experience_of(model, moves, count)

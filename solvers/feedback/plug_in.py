@@ -60,7 +60,7 @@ class PlugIn(Observation):
 
     @property
     def counts(self) -> Floats:
-        return np.array(simulator_of(self._estimate.true).by_slot(self.drawn.by_row))
+        return np.array(simulator_of(self._estimate.true).by_pair(self.drawn.by_row))
 
     @property
     def experience(self) -> Experience:

@@ -64,7 +64,7 @@ def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) ->
 @per_model
 def _all_moves(model: Model) -> PossibleMoves:
     simulator, size = simulator_of(model), model.dynamics.state_count
-    rows = simulator.states.total
+    rows = simulator.rows.total
     if rows * size > MOST_POSTERIOR_MOVES:
         raise InputError(
             f"A posterior gives a chance to every state after every pair, which makes "

@@ -85,11 +85,11 @@ class _SharedByStep:
 
 
 class _Paths(NamedTuple):
-    """Some moves of the rollouts from the slots `origins`: the origin among them, and the slot."""
+    """Some moves of the rollouts from the pairs `origins`: the origin among them, and the pair."""
 
     origins: slice
     origin: Ints
-    slot: Ints
+    pair: Ints
 
 
 class _MonteCarlo(PlugIn):
@@ -107,14 +107,14 @@ class _MonteCarlo(PlugIn):
         self._occupancy = self._mean_occupancy(self._keys, None)
         self._totals = step.problem.totals(self._occupancy)
         estimate = EstimatedModel(step.model, step.counts, lambda: step.problem)
-        walker, keys, slots = self._walker, self._keys, policy.shape[-1]
+        walker, keys, pairs = self._walker, self._keys, policy.shape[-1]
 
         def experience() -> Experience:
             moves = (
                 each._replace(episode=each.episode + origins.start * step.count)
-                for origins, each in _rollouts(walker, keys, step.count, slots, None)
+                for origins, each in _rollouts(walker, keys, step.count, pairs, None)
             )
-            return experience_of(step.model, moves, slots * step.count)
+            return experience_of(step.model, moves, pairs * step.count)
 
         super().__init__(estimate, policy, streams, experience)
 
@@ -139,20 +139,20 @@ class _MonteCarlo(PlugIn):
     def visits(self) -> Floats:
         return self.model.pairs.sum(self.occupancy)
 
-    def _mean_occupancy(self, keys: Bits, first_slots: Ints | None) -> Floats:
-        """From new rollouts, which are counted. Those from every slot are also kept for Q."""
-        step, policy, slots = self._step, self.policy, self.policy.shape[-1]
+    def _mean_occupancy(self, keys: Bits, first_pairs: Ints | None) -> Floats:
+        """From new rollouts, which are counted. Those from every pair are also kept for Q."""
+        step, policy, pairs = self._step, self.policy, self.policy.shape[-1]
         weight = self._start * policy / step.count
-        weight = (weight if first_slots is None else weight[..., first_slots]).ravel()
+        weight = (weight if first_pairs is None else weight[..., first_pairs]).ravel()
         rows_only = not step.feedback.estimates_model or step.feedback.replays_format_2
         tally = Tally(step.model, policy.shape[:-1], step.counts, rows_only)
         uses, made = np.zeros(policy.size), 0
-        for origins, moves in _rollouts(self._walker, keys, step.count, slots, first_slots):
+        for origins, moves in _rollouts(self._walker, keys, step.count, pairs, first_pairs):
             origin = moves.episode // step.count if step.count > 1 else moves.episode
-            np.add.at(uses, moves.slot, weight[origins].take(origin))
-            tally.add(moves.slot, moves.branch)
-            if first_slots is None and (made := made + len(origin)) <= _MOST_KEPT_MOVES:
-                self._kept.append(_Paths(origins, origin, moves.slot))
+            np.add.at(uses, moves.pair, weight[origins].take(origin))
+            tally.add(moves.pair, moves.branch)
+            if first_pairs is None and (made := made + len(origin)) <= _MOST_KEPT_MOVES:
+                self._kept.append(_Paths(origins, origin, moves.pair))
         if made > _MOST_KEPT_MOVES:
             self._kept.clear()
         step.counts = tally.counts()
@@ -164,14 +164,14 @@ class _MonteCarlo(PlugIn):
     def q(self, signal: Floats) -> Floats:
         if np.ndim(signal) > self.policy.ndim:
             return np.array([self.q(each) for each in signal])
-        count, slots = self._step.count, self.policy.shape[-1]
+        count, pairs = self._step.count, self.policy.shape[-1]
         earned = np.broadcast_to(signal * self._move_weights, self.policy.shape).ravel()
         sums = np.zeros(len(earned))
         for paths in self._kept or (
-            _Paths(origins, moves.episode // count, moves.slot)
-            for origins, moves in _rollouts(self._walker, self._keys, count, slots, None)
+            _Paths(origins, moves.episode // count, moves.pair)
+            for origins, moves in _rollouts(self._walker, self._keys, count, pairs, None)
         ):
-            np.add.at(sums[paths.origins], paths.origin, earned.take(paths.slot))
+            np.add.at(sums[paths.origins], paths.origin, earned.take(paths.pair))
         return sums.reshape(self.policy.shape) / count
 
     def nearby(self, policy: Floats) -> Observation:
@@ -186,35 +186,35 @@ class _MonteCarlo(PlugIn):
 
 
 def _rollouts(
-    walker: Walker, keys: Bits, count: int, slots: int, first_slots: Ints | None
+    walker: Walker, keys: Bits, count: int, pairs: int, first_pairs: Ints | None
 ) -> Iterator[tuple[slice, Moves]]:
-    """The moves of `count` rollouts from each of `first_slots`, or from every slot, in each run.
+    """The moves of `count` rollouts from each of `first_pairs`, or from every pair, in each run.
 
     These origins are numbered through the runs. Each lot of moves comes with its slice of them.
     """
-    in_a_run = slots if first_slots is None else len(first_slots)
+    in_a_run = pairs if first_pairs is None else len(first_pairs)
     for origins in _groups(len(keys), in_a_run, count):
         rollout = np.arange(origins.start * count, origins.stop * count)
         run = rollout // (in_a_run * count)
         number = rollout - run * (in_a_run * count)
-        slot = (
-            rollout // count if first_slots is None else run * slots + first_slots[number // count]
+        pair = (
+            rollout // count if first_pairs is None else run * pairs + first_pairs[number // count]
         )
         own_keys = random_bits(keys.take(run), number)
-        moves = walker.moves(slot, own_keys, walker.discounted_lengths(own_keys))
+        moves = walker.moves(pair, own_keys, walker.discounted_lengths(own_keys))
         while turn := list(islice(moves, _TURN)):
             yield from ((origins, each) for each in turn)
 
 
 @per_model
 def _move_weights(model: Model) -> Floats:
-    """By slot. Without a horizon, the one move in a final state stands for all that would follow.
+    """By pair. Without a horizon, the one move in a final state stands for all that would follow.
 
     Under a total, a terminal state pays once, and any other final state pays nothing.
     """
     criterion, simulator = model.criterion, simulator_of(model)
     if criterion.has_steps:
-        return np.ones(simulator.slot_count)
+        return np.ones(simulator.pair_count)
     terminal = model.dynamics.terminal[simulator.state]
     final = criterion.total_weight if criterion.has_bounded_episodes else 1.0 * terminal
     return np.where(simulator.live, 1.0, final)

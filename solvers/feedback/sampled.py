@@ -94,7 +94,7 @@ def check_walks(model: Model, policy: Floats, count: int, from_every_pair: bool)
     if longest <= LONGEST_MEAN_WALK and count * origins * longest <= MOST_SAMPLES:
         return
     truth = Evaluation(model, policy)
-    live = np.broadcast_to(1.0 * simulator_of(model).live_slots, policy.shape)
+    live = np.broadcast_to(1.0 * simulator_of(model).live_pairs, policy.shape)
     lengths = truth.q(live) if from_every_pair else np.vecdot(truth.occupancy, live)[..., None]
     lengths = np.nan_to_num(lengths, posinf=np.inf)
     if lengths.max() > LONGEST_MEAN_WALK or _never_ends(model, policy):

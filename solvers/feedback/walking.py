@@ -1,7 +1,8 @@
 """Follows a policy through the true model, for many episodes at once.
 
-The policy may be a batch, of shape (runs, slots); slots are then numbered through the flattened
-array. Each episode has a random key from which all its moves follow, whatever runs beside it.
+A move draws a branch (an outcome of the action) and then the next pair from the policy. Each draw
+looks up a *point*: a distribution's number plus a uniform number, as distributions.py explains.
+An episode's random numbers depend on its key alone, whichever episodes are walked beside it.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.feedback.distributions import SHIFT, Distributions, halves
+from rlx.solvers.feedback.distributions import POINT_BITS, Distributions, halves
 from rlx.solvers.feedback.draws import Bits, exponential, random_bits
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
@@ -22,58 +23,52 @@ GROUP = 32_000
 LONGEST_WALK = 10_000_000
 """A policy that walks longer is taken never to end."""
 
-_STRETCH_MOVES, _LONGEST_STRETCH = 2000, 32
-"""When few episodes are left, they make several moves between two checks of which have ended."""
-_FEW = 5
-"""So few episodes move quicker in plain Python than with several NumPy calls for each move."""
-_POSITION_ZERO = np.zeros(1, np.intp)
+_STRETCH_MOVES, _LONGEST_STRETCH = 2400, 128
+"""Episodes make a stretch of moves between two checks of which have ended. These limit its moves in
+all, and the moves of each episode."""
+_STRETCH_WITH_ENDS = 32
+"""The second limit where a state may end an episode, since the moves after that are wasted."""
+_FEW = 10
+"""Up to this many episodes move quicker in plain Python than with NumPy."""
+_ZERO = np.zeros(1, np.intp)
 
 
 class Moves(NamedTuple):
-    """Some transitions. Those of one episode are in the order of time."""
+    """Some transitions, in the order of time. Each array has one entry for each."""
 
     episode: Ints
-    """The position of each one's episode among those that were asked for."""
+    """The position of its episode among those that were asked for."""
     time: Ints
-    """How many moves that episode made before. It has one entry if all have made as many."""
-    slot: Ints
+    """How many moves that episode made before. If all made as many, there is a single entry."""
+    pair: Ints
+    """An index into the flattened policy."""
     branch: Ints
-    """Numbered as in `Model.all_branches`."""
+    """An index into `Model.all_branches`."""
 
 
 class Walker:
+    """Draws the episodes of a policy of shape (pairs,), or of a batch of shape (runs, pairs).
+
+    An episode ends at the horizon, or after its given length, or in a final state. By default it
+    makes one move in a final state, which stands for all that would follow. With `over`, of shape
+    (runs, states), it ends instead on arriving in one of those states.
+
+    With `in_step`, each `Moves` holds exactly one move of every episode that has not ended.
+    """
+
     def __init__(
         self, model: Model, policy: Floats, over: Bools | None = None, in_step: bool = False
     ) -> None:
-        """An episode ends at the horizon, after its given length, or as follows.
-
-        With `over`, of shape (runs, states), it ends on arriving in one of those states. Otherwise
-        it ends after its first move in a final state, which stands for all that would follow.
-        With `in_step`, each lot of `Moves` holds exactly one move of every episode that goes on.
-        """
         self._simulator = simulator = simulator_of(model)
         self._actions, self._over = Distributions(simulator.stages.pairs, policy), over
-        self._ends_on_arrival = over is not None and bool(over.any())
-        self._is_batch = policy.size > simulator.slot_count
-        self._longest = 1 if in_step else _LONGEST_STRETCH
+        self._is_batch = policy.size > simulator.pair_count
         self._has_steps = model.criterion.has_steps
-
-    def episodes(
-        self, run: Ints, keys: Bits, lengths: Ints, state: Ints | None = None
-    ) -> Iterator[Moves]:
-        """The moves of episodes from `state`, or by default from the model's start.
-
-        `run` is the row of the policy that each episode follows.
-        """
-        simulator = self._simulator
-        for_state, for_action = halves(random_bits(keys, _POSITION_ZERO))
-        state = simulator.first_state.draw(for_state) if state is None else state
-        slot = self._actions.draw(
-            (run * simulator.stages.pairs.count + state << SHIFT) + for_action
-        )
-        if self._over is not None:
-            lengths = lengths * ~self._over[run, state]
-        return self.moves(slot, keys, lengths)
+        if over is None:
+            self._ends_in_states = not self._has_steps and simulator.final_branches is not None
+        else:
+            self._ends_in_states = bool(over.any())
+        longest = _STRETCH_WITH_ENDS if self._ends_in_states else _LONGEST_STRETCH
+        self._longest_stretch = 1 if in_step else longest
 
     def discounted_lengths(self, keys: Bits) -> Ints:
         """Lengths that end with chance 1 − γ after each move, so that plain sums are discounted."""
@@ -82,117 +77,138 @@ class Walker:
             return np.full(keys.shape, LONGEST_WALK if gamma else 1)
         return np.minimum(1 - exponential(keys) / math.log(gamma), LONGEST_WALK).astype(np.intp)
 
-    def moves(self, slot: Ints, keys: Bits, lengths: Ints) -> Iterator[Moves]:
-        """The moves of episodes that each begin with their `slot` and then follow the policy."""
+    def episodes(
+        self, run: Ints, keys: Bits, lengths: Ints, state: Ints | None = None
+    ) -> Iterator[Moves]:
+        """The moves of episodes from `state`, or by default from the model's start.
+
+        Each argument has one entry for each episode. `run` picks the policy from a batch.
+        """
+        simulator = self._simulator
+        for_state, for_pair = halves(random_bits(keys, _ZERO))
+        state = simulator.first_state.draw(for_state) if state is None else state
+        for_pair += (run * simulator.stages.pairs.count + state) << POINT_BITS
+        if self._over is not None:
+            lengths = lengths * ~self._over[run, state]
+        return self.moves(self._actions.draw(for_pair), keys, lengths)
+
+    def moves(self, pair: Ints, keys: Bits, lengths: Ints) -> Iterator[Moves]:
+        """The moves of episodes that each begin with their `pair` and then follow the policy."""
         simulator, stages = self._simulator, self._simulator.stages
-        run = slot // simulator.slot_count
-        layer = run * stages.count
+        run = pair // simulator.pair_count
+        stage = run * stages.count  # The step of the horizon, counted through the runs.
         if self._has_steps:
-            step = stages.pairs.owner.take(slot - run * simulator.slot_count)
-            step //= simulator.dynamics.state_count
-            layer, lengths = layer + step, np.minimum(lengths, stages.count - step)
+            state = stages.pairs.owner.take(pair - run * simulator.pair_count)
+            step = state // simulator.dynamics.state_count
+            stage, lengths = stage + step, np.minimum(lengths, stages.count - step)
         # With the longest first, those that go on are a slice, and no array need be filtered.
         minus_length = -lengths
         episode = stable_order(minus_length)
-        keys, columns = keys.take(episode), np.array([minus_length, run, layer]).take(episode, 1)
-        slot = slot.take(episode)
-        going: slice | Ints = slice(columns[0].searchsorted(0))
-        t = 0
-        while len(episode := episode[going]):
+        columns: tuple[Ints, ...] = episode, *(x.take(episode) for x in (minus_length, run, stage))
+        pair, keys, t = pair.take(episode), keys.take(episode), 0
+        going: slice | Ints = slice(columns[1].searchsorted(0))
+        while len(pair := pair[going]):
             report("Sampling")
-            slot, keys = slot[going], keys[going]
-            columns = columns[:, going] if isinstance(going, slice) else columns.take(going, 1)
-            minus_length, run, layer = columns[0], columns[1], columns[2]
-            span = max(
-                1, min(_STRETCH_MOVES // len(episode), self._longest, -int(minus_length[0]) - t)
-            )
+            keys, columns = keys[going], tuple(x[going] for x in columns)
+            episode, minus_length, run, stage = columns
+            # All move together until only a few are left, and those few move to their ends.
+            are_few = len(pair) <= _FEW
+            wanted = -int(minus_length[0 if are_few else _FEW]) - t
+            span = max(1, min(wanted, _STRETCH_MOVES // len(pair), self._longest_stretch))
             times = np.arange(t + 1, t + span + 1)[:, None]
             if self._has_steps:
                 # The moves past an episode's end are dropped, and need only stay in range.
-                layer = layer + np.minimum(times, -1 - minus_length)
-            tickets = self._tickets(random_bits(keys, times), run, layer)
-            if len(episode) > _FEW or span == 1:
-                slots, path, following = self._together(slot, run, *tickets)
+                stage = stage + np.minimum(times, -1 - minus_length)
+            offsets = self._offsets(random_bits(keys, times), run, stage)
+            if are_few and span > 1:
+                pairs, branches, pair = self._one_by_one(pair, run, *offsets, -t - minus_length)
             else:
-                slots, path, following = self._one_by_one(slot, run, *tickets, -minus_length - t)
-            is_last = self._is_last(run, path)
+                pairs, branches, pair = self._together(pair, run, *offsets)
+            has_ended = self._has_ended(run, branches) if self._ends_in_states else None
             if span == 1:
-                yield Moves(episode, times[0] - 1, slots[0], path[0])
+                yield Moves(episode, times[0] - 1, pairs[0], branches[0])
             else:
-                made = times <= -minus_length
-                if is_last is not None:
-                    is_last = np.logical_or.accumulate(is_last)
-                    made[1:] &= ~is_last[:-1]
-                time, which = made.nonzero()
-                yield Moves(episode.take(which), time + t, slots[made], path[made])
-            t, slot = t + span, following
+                is_made = times <= -minus_length
+                if has_ended is not None:
+                    is_made[1:] &= ~has_ended[:-1]
+                made = is_made.ravel().nonzero()[0]
+                time = made // len(pair)
+                own = episode.take(made - time * len(pair))
+                yield Moves(own, time + t, pairs.take(made), branches.take(made))
+            t += span
             going = slice(minus_length.searchsorted(-t))
-            if is_last is not None and is_last[-1].any():
-                going = np.flatnonzero(~is_last[-1][going])
+            if has_ended is not None and has_ended[-1].any():
+                going = np.flatnonzero(~has_ended[-1][going])
 
-    def _tickets(self, bits: Bits, run: Ints, layer: Ints) -> tuple[Ints, Ints]:
-        """By move and episode: what to add to a pair's first ticket, and to a next state's.
+    def _offsets(self, bits: Bits, run: Ints, stage: Ints) -> tuple[Ints, Ints]:
+        """The parts of the points that are known before walking, each of shape (moves, episodes).
 
-        `layer` counts, through runs and steps, where each next state lies in the policy.
+        The point for a branch is the first plus the present pair. The point for the next pair is
+        the second plus the next state, which lies in `stage`.
         """
-        for_branch, for_slot = halves(bits)
+        for_branch, for_pair = halves(bits)
         if self._is_batch or self._has_steps:
-            for_slot += layer * (self._simulator.dynamics.state_count << 32)
+            for_pair += stage * (self._simulator.dynamics.state_count << 32)
         if self._is_batch and not self._has_steps:
-            for_branch -= run * (self._simulator.slot_count << 32)
-        return for_branch, for_slot
+            for_branch -= run * (self._simulator.pair_count << 32)
+        return for_branch, for_pair
 
     def _together(
-        self, slot: Ints, run: Ints, for_branches: Ints, for_slots: Ints
+        self, pair: Ints, run: Ints, for_branches: Ints, for_pairs: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """The slots and the branches, by move and episode, and the slot after the last move."""
-        simulator, slots, branches = self._simulator, [], []
-        first_slot = run * simulator.slot_count if self._has_steps else 0
-        for for_branch, for_slot in zip(for_branches, for_slots, strict=True):
+        """The pairs and branches, each of shape (moves, episodes), and the pairs that follow."""
+        simulator, pairs, branches = self._simulator, [], []
+        draw_branch, draw_pair = simulator.next_branch.draw, self._actions.draw
+        first_pair = run * simulator.pair_count if self._has_steps else 0
+        for for_branch, for_pair in zip(for_branches, for_pairs, strict=True):
             if self._has_steps:
-                for_branch += simulator.pair_tickets.take(slot - first_slot)
+                for_branch += simulator.pair_points.take(pair - first_pair)
             else:
-                for_branch += slot << SHIFT
-            slots.append(slot)
-            branches.append(simulator.next_branch.draw(for_branch))
-            for_slot += simulator.state_tickets.take(branches[-1], None, None, "wrap")
-            slot = self._actions.draw(for_slot)
-        if len(slots) == 1:  # Then the arrays are long, and a copy would take time.
-            return slots[0][None], branches[0][None], slot
-        return np.array(slots), np.array(branches), slot
+                for_branch += pair << POINT_BITS
+            pairs.append(pair)
+            branches.append(branch := draw_branch(for_branch))
+            for_pair += simulator.target_points[branch]
+            pair = draw_pair(for_pair)
+        if len(pairs) == 1:  # Then the arrays are long, and a copy would take time.
+            return pairs[0][None], branches[0][None], pair
+        return np.array(pairs), np.array(branches), pair
 
     def _one_by_one(
-        self, slot: Ints, run: Ints, for_branches: Ints, for_slots: Ints, left: Ints
+        self, pair: Ints, run: Ints, for_branches: Ints, for_pairs: Ints, left: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """The same in plain Python, for the moves that each episode has `left`."""
-        simulator, slot = self._simulator, slot.copy()
-        slots, branches = np.zeros((2, *for_slots.shape), np.intp)
-        pair_tickets = simulator.pair_tickets.data if self._has_steps else None
-        state_tickets, draw_branch = simulator.state_tickets.data, simulator.next_branch.draw_one
-        for i, (here, count) in enumerate(zip(slot.tolist(), left.tolist(), strict=True)):
-            path, first_slot = list[int](), int(run[i]) * simulator.slot_count
-            tickets = for_branches[:count, i].tolist(), for_slots[:count, i].tolist()
-            for for_branch, for_slot in zip(*tickets, strict=True):
-                pair = pair_tickets[here - first_slot] if pair_tickets else here << 32
-                path += here, (branch := draw_branch(for_branch + pair))
-                here = self._actions.draw_one(for_slot + state_tickets[branch])
-            slots[:count, i], branches[:count, i], slot[i] = path[::2], path[1::2], here
-        return slots, branches, slot
+        """The same in plain Python. Each episode stops after the moves that it has `left`."""
+        simulator, following = self._simulator, []
+        pairs, branches = np.zeros((2, *for_pairs.shape), np.intp)
+        draw_branch, draw_pair = simulator.next_branch.draw_one, self._actions.draw_one
+        pair_points = simulator.pair_points.data if self._has_steps else None
+        target_points = simulator.target_points.data
+        episodes = zip(pair.tolist(), run.tolist(), left.tolist(), strict=True)
+        for i, (here, own_run, count) in enumerate(episodes):
+            own_pairs, own_branches, first_pair = [], [], own_run * simulator.pair_count
+            offsets = for_branches[:count, i].tolist(), for_pairs[:count, i].tolist()
+            for for_branch, for_pair in zip(*offsets, strict=True):
+                for_branch += pair_points[here - first_pair] if pair_points else here << 32
+                own_pairs.append(here)
+                own_branches.append(branch := draw_branch(for_branch))
+                here = draw_pair(for_pair + target_points[branch])
+            pairs[:count, i], branches[:count, i] = own_pairs, own_branches
+            following.append(here)
+        return pairs, branches, np.array(following)
 
-    def _is_last(self, run: Ints, branch: Ints) -> Bools | None:
-        """Whether each branch ends its episode; None if only lengths do."""
+    def _has_ended(self, run: Ints, branches: Ints) -> Bools:
+        """By move and episode, whether a final state has ended it, at that move or before."""
         simulator = self._simulator
-        if self._over is not None:
-            if not self._ends_on_arrival:
-                return None
-            state = simulator.branches.target.take(branch)
-            return self._over.take(run * self._over.shape[1] + state if self._is_batch else state)
-        if self._has_steps or simulator.final_branches is None:
-            return None
-        return simulator.final_branches.take(branch)
+        if self._over is None:
+            assert simulator.final_branches is not None
+            is_last = simulator.final_branches.take(branches)
+        else:
+            state = simulator.branches.target.take(branches)
+            is_last = self._over.take(run * self._over.shape[1] + state if self._is_batch else state)
+        return np.logical_or.accumulate(is_last) if len(is_last) > 1 else is_last
 
 
 def stable_order(numbers: Ints) -> Ints:
     """The order that sorts them. NumPy sorts 16-bit integers in linear time."""
-    are_small = max(numbers.max(), -numbers.min()) < 2**15
-    return np.argsort(numbers.astype(np.int16) if are_small else numbers, kind="stable")
+    if len(numbers) > _FEW and max(numbers.max(), -numbers.min()) < 2**15:
+        numbers = numbers.astype(np.int16)
+    return numbers.argsort(kind="stable")

@@ -72,7 +72,7 @@ def _q_error(block: Block) -> Floats:
     errors, steps = block["t"] * np.nan, np.arange(len(block.steps))[block.measured]
     if (q := _held(block, [block.steps[i].loop.state for i in steps], "q")) is not None:
         # No transition is ever drawn from a final state, so there is nothing to learn in one.
-        live = simulator_of(block.model).live_slots
+        live = simulator_of(block.model).live_pairs
         errors[steps] = np.fmax.reduce(np.abs(q - optimal_q(block.model)) * live, axis=-1)
     return errors
 

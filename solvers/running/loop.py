@@ -83,13 +83,13 @@ class Step(NamedTuple):
         """By the model's pairs, the draws before this step; None if nothing is ever drawn."""
         if (by_row := self._draws_by_row()) is None:
             return None
-        return sum_by(simulator_of(self.model).pair, by_row, self.model.dynamics.pair_count)
+        return sum_by(simulator_of(self.model).model_pair, by_row, self.model.dynamics.pair_count)
 
     @property
     def counts(self) -> Floats | None:
         """The same by the pairs of the policy, which under a horizon has them for each step."""
         by_row = self._draws_by_row()
-        return None if by_row is None else simulator_of(self.model).by_slot(by_row)
+        return None if by_row is None else simulator_of(self.model).by_pair(by_row)
 
     @property
     def samples_after(self) -> Floats | float:

@@ -167,6 +167,6 @@ def _rollout_noise(model: Model) -> float:
     best = optimum(model)
     at, signal = Evaluation(model, best.policy), model.problem.lagrangian_reward(best.multipliers)
     q = at.q(signal)
-    weight = at.occupancy * simulator_of(model).live_slots
+    weight = at.occupancy * simulator_of(model).live_pairs
     variance = (at.q(signal * (2 * q - signal)) - q**2)[weight > 0] @ weight[weight > 0]
     return math.sqrt(variance / weight.sum()) if 0 < variance < math.inf else 0.0

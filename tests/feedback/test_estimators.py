@@ -134,8 +134,8 @@ def test_paths_that_are_too_many_to_keep_are_walked_again(monkeypatch):
 @pytest.mark.parametrize("count", [10, 1000])
 def test_an_outcome_without_a_chance_is_never_drawn(count):
     chances = Distributions(Segments(np.array([4, 1, 3])), np.array([0, 1, 2, 0, 5, 0, 1e-100, 0]))
-    tickets = np.array([0, 2**32 // 3 - 1, 2**32 // 3 + 1, 2**32 - 1, 2**32, 2**33, 3 * 2**32 - 1])
-    assert chances.draw(np.tile(tickets, count))[:7].tolist() == [1, 1, 2, 2, 4, 6, 6]
+    points = np.array([0, 2**32 // 3 - 1, 2**32 // 3 + 1, 2**32 - 1, 2**32, 2**33, 3 * 2**32 - 1])
+    assert chances.draw(np.tile(points, count))[:7].tolist() == [1, 1, 2, 2, 4, 6, 6]
 
 
 def test_the_generator_is_splitmix64():
