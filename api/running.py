@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
+from inspect import signature
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from rlx.export.chart import Chart
 from rlx.export.leading import leading_metrics
 from rlx.export.metric_charts import Curve, metric_charts
-from rlx.export.policy import PolicyTable
 from rlx.export.rows import row_records, row_table
 from rlx.export.standing import standing
 from rlx.export.table import Table, Tabular
@@ -26,7 +27,7 @@ from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
 from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.method import Method
 from rlx.solvers.methods.own import OwnMethod
-from rlx.solvers.methods.parameters import ETA
+from rlx.solvers.methods.parameters import ETA, SHARED
 from rlx.solvers.metrics.error import rounding_errors
 from rlx.solvers.metrics.own import Snapshot, own_metric
 from rlx.solvers.metrics.trace import trace
@@ -43,6 +44,9 @@ from rlx.solvers.support.parameters import Values, Whole, parse_spec
 from rlx.solvers.theory.columns import BUILT_IN, OPTIONAL, columns_of, named_metrics
 from rlx.solvers.theory.verdict import Verdict, judged_steps, verdict
 from rlx.solvers.tuning.presets import prepare
+
+if TYPE_CHECKING:
+    from rlx.export.policy import PolicyTable
 
 MethodLike = str | Method | type[Method]
 MetricLike = str | Callable[[Snapshot], Any]
@@ -71,7 +75,7 @@ class Trace(Tabular, Readable):
     params: Values
     """The keywords of `run` that repeat it, with the values that a preset chose."""
     rows: Rows
-    policy_table: PolicyTable
+    policy_table: "PolicyTable"
     """The policy of the last row."""
     _measured: Rows
     """The rows, with those that only the verdict needs."""
@@ -209,7 +213,7 @@ def run(
         preset: How the parameters that are left open get their values.
         changes: Values that take over at a later step, as in `{50: {"eta": 0.1}}`.
         iterate: Whether a row describes the last policy, or the average of those so far.
-        feedback: What the method is told. Each method has its own default.
+        feedback: What the method observes. Each method has its own default.
         samples, bonus, seed: A sampled feedback's draws for each step, its optimism, and its seed.
         features: An array or a kind such as "random:d=20", in which the policy is log-linear.
         initial: The first policy: "uniform", "random", a file, a dict, an array or a Solution.
@@ -221,6 +225,7 @@ def run(
     options |= {"gamma": gamma, "horizon": horizon, "constraints": constraints}
     own = {each.name for each in found.parameters} if found else set()
     of_model = {name: options.pop(name) for name in options.keys() & set(OPTIONS) - own}
+    _check_spelling(options, own)
     given = {"eta": eta, "tau": tau, "samples": samples, "bonus": bonus, "seed": seed} | options
     config = run_config(
         found,
@@ -234,6 +239,16 @@ def run(
         **{name: value for name, value in given.items() if value is not None},
     )
     return traced(load(model, **of_model), config, steps, every)
+
+
+def _check_spelling(names: Iterable[str], of_method: set[str]) -> None:
+    """Refuse a misspelt keyword of `run` or `load`, which would pass for a method's parameter."""
+    parameters = of_method | {each.name for each in SHARED}
+    keywords = {*signature(run).parameters, *OPTIONS} - {"options"}
+    for name in sorted(set(names) - parameters - keywords):
+        nearest = get_close_matches(name, keywords | parameters, n=1)
+        if nearest and nearest[0] not in parameters:
+            raise InputError(f"run has no keyword {quoted(name)}. Did you mean {quoted(*nearest)}?")
 
 
 def remarks(model: Model, config: RunConfig) -> list[str]:
@@ -356,6 +371,8 @@ def traced(model: Model, config: RunConfig, steps: int, every: int) -> Trace:
 
 
 def trace_of(run: Run, steps: int, every: int) -> Trace:
+    from rlx.export.policy import PolicyTable  # The explorer starts sooner without it.
+
     _check_rows(steps // every)
     judged = judged_steps(run.phase_at(steps).start, steps) if every > 1 else None
     rows, last = trace(run, steps, every, judged, columns_of(run.config))

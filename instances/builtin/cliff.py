@@ -32,12 +32,14 @@ def build(width: int, height: int, slip: float, criterion: Criterion) -> Model:
     ways = [(up, left, right), (right, up, down), (down, left, right), (left, up, down)]
     target = np.array(ways).transpose(2, 0, 1).ravel()
     source, action, way = np.indices((len(cell), 4, 3)).reshape(3, -1)
+    chance = np.array([1 - slip, slip / 2, slip / 2])[way]
+    source, action, target, chance = (each[chance > 0] for each in (source, action, target, chance))
     falls = (target > start) & (target < goal)
     model = from_edges(
         source,
         action,
         np.where(falls, start, target),
-        np.array([1 - slip, slip / 2, slip / 2])[way],
+        chance,
         np.where(falls, _FALL_REWARD, _STEP_REWARD),
         signals={"falls": falls},
         states=[goal],

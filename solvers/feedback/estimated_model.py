@@ -48,6 +48,7 @@ class EstimatedModel:
         """`drawn` has moves and their chances, to use in place of the frequencies."""
         self.true, self.counts, self._find_problem = true, counts, find_problem
         self._moves = drawn[0] if drawn else _seen_moves(true)
+        self.simulator = self._moves.simulator
         self._chances = drawn[1] if drawn else None
 
     @property

@@ -10,6 +10,7 @@ from rlx.solvers.feedback.observation import ExactObservation, Observation
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
+from rlx.solvers.reference import multiplier_cap
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Parameter, Settings, Values
 
@@ -48,6 +49,10 @@ class Feedback:
     def first_problem(self, model: Model) -> Problem:
         """What a method's `init` is told, before anything has been drawn."""
         return model.problem
+
+    def multiplier_cap(self, model: Model, tau: float) -> float:
+        """The bound on every optimal multiplier that a method gets as `p.cap`."""
+        return multiplier_cap(model, tau)
 
     def observe(
         self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams

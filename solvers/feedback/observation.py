@@ -112,8 +112,9 @@ class Observation:
     def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
         """The best policy within the budgets, on the true or the estimated transitions.
 
-        `reward` and `margins` replace those of `model`, for example to add a bonus. If no policy
-        meets the budgets, this is the best of those whose largest violation is least.
+        `reward` and `margins` replace those of `model`, for example to add a bonus. Under sampled
+        feedback a terminal state keeps the model's. If no policy meets the budgets, this is the
+        best of those whose largest violation is least.
         """
         return self._inner.solve(reward, margins)
 
@@ -127,7 +128,10 @@ class Observation:
 
     @property
     def counts(self) -> Floats:
-        """By pair, the number of draws so far, those of this step included."""
+        """By pair, the number of draws so far, those of this step included.
+
+        It is infinite in a terminal state, where all is known, so a bonus such as 1/√N is 0 there.
+        """
         return self._inner.counts
 
     @property

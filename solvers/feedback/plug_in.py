@@ -12,7 +12,6 @@ from rlx.solvers.feedback.experience import Experience
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.planning import best_policy
 from rlx.solvers.feedback.posterior import PRIOR, posterior_sample
-from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
 from rlx.solvers.support.arrays import Floats
@@ -36,7 +35,7 @@ class PlugIn(Observation):
     ) -> None:
         self._estimate, self.policy, self.streams = estimate, policy, streams
         self._find_experience, self._find_bonus = find_experience, find_bonus
-        self.pairs = estimate.true.stages.pairs
+        self.pairs, self._simulator = estimate.true.stages.pairs, estimate.simulator
 
     @property
     def drawn(self) -> Counts:
@@ -60,7 +59,9 @@ class PlugIn(Observation):
 
     @property
     def counts(self) -> Floats:
-        return np.array(simulator_of(self._estimate.true).by_pair(self.drawn.by_row))
+        return np.where(
+            self._simulator.live_pairs, self._simulator.by_pair(self.drawn.by_row), np.inf
+        )
 
     @property
     def experience(self) -> Experience:
@@ -104,7 +105,10 @@ class PlugIn(Observation):
         return self._estimate.policy_iteration(signal, self.policy)[0]
 
     def solve(self, reward: Floats | None = None, margins: Floats | None = None) -> Floats:
-        problem, estimate = self.model, self._estimate
+        problem, estimate, live = self.model, self._estimate, self._simulator.live_pairs
+        # Once the episode is over, no bonus is earned.
+        reward = None if reward is None else np.where(live, reward, problem.reward)
+        margins = None if margins is None else np.where(live, margins, problem.margins)
         if problem.constraints or not (reward is None or np.isfinite(reward).all()):
             return best_policy(estimate.as_model, problem, self.policy.shape, reward, margins)
         return estimate.greedy_optimum(problem.reward if reward is None else reward, self.policy)

@@ -16,6 +16,7 @@ from rlx.solvers.mdp.dynamics import MOST_TRANSITIONS
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
+from rlx.solvers.reference import slater_margin
 from rlx.solvers.support.arrays import Floats, frozen
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError, option
@@ -61,6 +62,14 @@ class Sampled(Feedback):
         if self.replays_format_2:
             return model.problem
         return with_objectives(model.problem, known_signals(model).before_any_draw)
+
+    def multiplier_cap(self, model: Model, tau: float) -> float:
+        """Uses the range of what transitions pay, since that of the mean rewards would leak them."""
+        cap, name = super().multiplier_cap(model, tau), model.objective.name
+        if cap == np.inf or self.replays_format_2 or name not in model.all_branches().signals:
+            return cap
+        wider_by = known_signals(model).range[0, 0] - np.ptp(model.reward)
+        return cap + float(wider_by) * model.criterion.total_weight / slater_margin(model)
 
     def for_method(self, observation: Observation) -> Observation:
         return _Sealed(observation)

@@ -100,7 +100,9 @@ class Simulator:
     @cached_property
     def target(self) -> Ints:
         """The next state of each of `edges`."""
-        return self.dynamics.target[ranges(self.dynamics.edges.starts[self.model_pair], self.edges.sizes)]
+        return self.dynamics.target[
+            ranges(self.dynamics.edges.starts[self.model_pair], self.edges.sizes)
+        ]
 
     def edge(self, pair: Ints, branch: Ints) -> Ints:
         """The position among `edges` of each move. `pair` may count through a batch's runs."""

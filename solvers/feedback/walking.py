@@ -203,7 +203,9 @@ class Walker:
             is_last = simulator.final_branches.take(branches)
         else:
             state = simulator.branches.target.take(branches)
-            is_last = self._over.take(run * self._over.shape[1] + state if self._is_batch else state)
+            is_last = self._over.take(
+                run * self._over.shape[1] + state if self._is_batch else state
+            )
         return np.logical_or.accumulate(is_last) if len(is_last) > 1 else is_last
 
 

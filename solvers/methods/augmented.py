@@ -14,6 +14,7 @@ class Augmented(NpgPd):
     """As `npg-pd`, but the policy responds to max(λ − κ V_g, 0)."""
 
     name = "augmented"
+    title = "augmented Lagrangian"
     summary = "The policy pays at once for a violation, which damps the orbit."
     formula = "log π += η (Q_r + max(λ − κ·slack, 0)·Q_g)"
     parameters = (

@@ -12,6 +12,7 @@ class Crpo(Method):
     """log π += η Q_{weight·g} for the most violated constraint, or η Q_r if there is none."""
 
     name = "crpo"
+    title = "repair, then improve"
     summary = "No multiplier: it repairs the most violated constraint, or else gains reward."
     formula = "log π += η Q_g of the most violated budget, or else η Q_r"
     parameters = (ETA, WEIGHT)

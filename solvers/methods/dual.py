@@ -14,6 +14,7 @@ class Dual(Method):
     """π ← a best response to r + λ·g;  λ ← clip(λ − η_λ V_g(that response))."""
 
     name = "dual"
+    title = "dual descent"
     summary = "An exact best response, then a step on λ: it jumps between deterministic policies."
     formula = "π ← a best policy for r + λ·g"
     parameters = (

@@ -15,6 +15,8 @@ from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 _ZERO = np.zeros(())
 """NumPy takes this faster than a Python number, which it must convert."""
+_ROUNDING = 1e-13
+"""A number this small, both in itself and beside the others of its formula, is shown as 0."""
 
 
 class State(NamedTuple):
@@ -60,6 +62,8 @@ class Method:
     """
 
     name = ""
+    title = ""
+    """What an abbreviated name stands for, in at most 24 characters."""
     summary = ""
     formula = ""
     """The update in one line, which the explorer shows beside a step's numbers."""
@@ -112,6 +116,10 @@ class Method:
     def check(self, model: Model) -> None:
         """Raise an `InputError` for a model on which a built-in method has no meaning."""
 
+    def defaults(self, model: Model) -> Values:
+        """For a built-in method, the defaults that depend on the model."""
+        return {}
+
     def regularisation(self, values: Values) -> Regularisation:
         """The reference point of a run with these parameter values."""
         return Regularisation(values.get(TAU.name, 0.0), values.get(TAU_DUAL.name, 0.0))
@@ -151,5 +159,7 @@ def refuse_average(method: Method, model: Model) -> None:
 
 def filled(formula: str, i: int, *numbers: Floats | float) -> str:
     """The formula with each {} replaced by a number, or by its entry for constraint `i`."""
-    picked = (float(each[i] if isinstance(each, np.ndarray) else each) for each in numbers)
-    return formula.format(*(f"({x:.4g})" if x < 0 else f"{x + 0.0:.4g}" for x in picked))
+    picked = [float(each[i] if isinstance(each, np.ndarray) else each) for each in numbers]
+    noise = _ROUNDING * max(filter(np.isfinite, map(abs, picked)), default=0.0)
+    shown = (0.0 if abs(x) <= min(noise, _ROUNDING) else x for x in picked)
+    return formula.format(*(f"({x:.4g})" if x < 0 else f"{x:.4g}" for x in shown))

@@ -107,6 +107,7 @@ class NewtonPd(Method):
     """log π += Q_{r+λ′·g−τ log π}/τ, with the λ′ that meets the linearised budgets, as τ → 0."""
 
     name = "newton-pd"
+    title = "Newton primal-dual"
     summary = "Solves for λ at each step, and ends at the exact optimum with nothing to tune."
     formula = "log π += (Q_r + λ′·Q_g + τ·Q_H)/τ, with a τ that falls to 0"
     parameters = ()

@@ -10,6 +10,7 @@ class NpgPd(Method):
     """log π += η Q_{r+λ·g};  λ ← clip(λ − η_λ V_g)."""
 
     name = "npg-pd"
+    title = "natural primal-dual"
     summary = "The plain method: its last iterate orbits, and only its average settles."
     formula = "log π += η (Q_r + λ·Q_g)"
     batched = True

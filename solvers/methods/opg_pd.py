@@ -17,6 +17,7 @@ class OpgPd(Method):
     """
 
     name = "opg-pd"
+    title = "optimistic primal-dual"
     summary = "Looks one projected step ahead, and converges without regularisation."
     formula = "π ← the projection of π + η (Q_r + λ·Q_g), with Q from one step ahead"
     batched = True

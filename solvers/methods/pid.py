@@ -13,6 +13,7 @@ class Pid(Method):
     """I ← max(I − V_g, 0);  λ ← clip(−k_p V_g + η_λ I + k_d max(V_g,t−1 − V_g,t, 0))."""
 
     name = "pid"
+    title = "PID control of the price"
     summary = "λ reacts to the violation, to its sum and to its growth."
     formula = "log π += η (Q_r + λ·Q_g)"
     parameters = (

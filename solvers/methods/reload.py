@@ -9,7 +9,8 @@ class Reload(Method):
     """log π += η(2q_t − q_{t−1});  λ ← clip(λ − η_λ(2V_g,t − V_g,t−1))."""
 
     name = "reload"
-    summary = "Both players extrapolate their last two gradients."
+    title = "extrapolated gradients"
+    summary = "The policy and the price both extrapolate their last two gradients."
     formula = "log π += η (2q − the previous q), where q = Q_r + λ·Q_g"
     batched = True
 

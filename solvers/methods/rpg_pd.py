@@ -10,7 +10,8 @@ class RpgPd(Method):
     """log π += η Q_{r+λ·g−τ log π};  λ ← clip(λ − η_λ(V_g + τ_λ λ))."""
 
     name = "rpg-pd"
-    summary = "Regularises both players, so that the last iterate converges to a saddle."
+    title = "regularised primal-dual"
+    summary = "Steps the policy and the price together, with a weight τ that makes them settle."
     formula = "log π += η (Q_r + λ·Q_g + τ·Q_H)"
     parameters = (ETA, TAU, ETA_DUAL, TAU_DUAL)
     batched = True

@@ -9,6 +9,7 @@ from rlx.solvers.support.parameters import Parameter, Settings
 
 class Thompson(Method):
     name = "thompson"
+    title = "posterior sampling"
     summary = "Draws one model from the posterior, and follows that model's best policy."
     formula = "π ← the best policy of one model that is drawn from the posterior"
     parameters = (PRIOR,)

@@ -11,7 +11,6 @@ from rlx.solvers.feedback.draws import SEED, Seeds
 from rlx.solvers.feedback.feedback import Feedback
 from rlx.solvers.methods.method import Method, Regularisation
 from rlx.solvers.problem.model import Model
-from rlx.solvers.reference import multiplier_cap
 from rlx.solvers.reference.steppable import check_steppable
 from rlx.solvers.running.config import RunConfig
 from rlx.solvers.support.arrays import Floats
@@ -75,7 +74,7 @@ class Phase:
             self.config.method.regularisation(values_at(values, self.start)).tau
             for values in self.members
         )
-        cap = self._column([multiplier_cap(self.model, tau) for tau in taus])
+        cap = self._column([self.feedback.multiplier_cap(self.model, tau) for tau in taus])
         return Settings(**self._columns(self.values, self.start), cap=cap)
 
     @cached_property

@@ -98,6 +98,8 @@ def display(phase: Phase, step: Step) -> Display:
                 f"for each of the {pairs.count:,} states or {pairs.total:,} pairs."
             )
         is_by_pair, optimal = name != "values" and len(numbers) == pairs.total, None
+        if name == "counts":  # A terminal state's count is infinite, but nothing is drawn there.
+            numbers = np.where(np.isinf(numbers), 0.0, numbers)
         by_state = numbers
         if is_by_pair:
             combine = pairs.sum if name == "counts" else pairs.max

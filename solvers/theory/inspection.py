@@ -53,7 +53,7 @@ def inspection(phase: Phase, step: Step) -> Inspection:
         parts[2],
         told.q(signal) if sampled else None,
         fitted(phase, told).q(signal) if config.features else None,
-        told.counts if sampled else None,
+        np.nan_to_num(told.counts, posinf=0.0) if sampled else None,
         told.totals,
         list(map(formula, range(len(problem.constraints)))),
     )

@@ -96,7 +96,8 @@ def _is_zero(parameter: Parameter, given: Any) -> bool:
 
 def declared_values(model: Model, config: RunConfig, given: Mapping[str, Any]) -> Values:
     """The given value or the default of each of the run's parameters, and of τ and τ_λ."""
-    declared = {each.name: each.default for each in config.parameters}
+    defaults = config.method.defaults(model)
+    declared = {each.name: defaults.get(each.name, each.default) for each in config.parameters}
     unused = {name: 0.0 for name in Regularisation._fields if name not in declared}
     values = declared | unused | checked_values(model, config, given)
     # A user's method may have declared one of the feedback's parameters more loosely.

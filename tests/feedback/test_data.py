@@ -111,8 +111,9 @@ def test_experience_lists_what_was_counted(model, feedback, samples):
     shares_steps = model.stages.is_uniform and not model.timing.step_signals
     if shares_steps and feedback != "generative":
         listed = np.tile(listed.reshape(model.criterion.stages, -1).sum(0), model.criterion.stages)
-    for_rewards = samples * (at.counts > 0) * (feedback == "rollouts")
-    assert (listed + for_rewards).tolist() == at.counts.tolist()
+    counts = np.nan_to_num(at.counts, posinf=0)
+    for_rewards = samples * (counts > 0) * (feedback == "rollouts")
+    assert (listed + for_rewards).tolist() == counts.tolist()
     assert seen.state.tolist() == model.problem.pairs.owner[seen.pair].tolist()
     if feedback != "generative":
         goes_on = np.flatnonzero(np.diff(seen.episode) == 0)
@@ -215,3 +216,36 @@ def test_an_average_by_time_is_reached(method):
     durations = {"duration": 5 * model.signals["c"] ** 3}
     model = replace(model, signals=durations, branches=None, timing=Timing("durations"))
     assert rlx.run(model, method, steps=60)["error"][-1] < 1e-6
+
+
+def quitting(**question):
+    """Working pays 0.5 for ever, and quitting pays nothing."""
+    return rlx.from_edges([0, 0], [0, 1], [0, 1], [1, 1], [0.5, 0], start=0, **question)
+
+
+@pytest.mark.parametrize("feedback", ["generative", "episodes"])
+@pytest.mark.parametrize("question", [{"gamma": 0.9}, {"horizon": 9}])
+def test_a_bonus_of_ones_own_is_not_paid_after_the_end(feedback, question):
+    model = quitting(**question)
+    at = observe(feedback, model, some_policy(model), samples=500)
+    reward, bonus = at.model.reward, 1 / np.maximum(at.counts, 1)
+    assert at.q(bonus)[1] == pytest.approx(bonus[1])
+    assert at.best_response(reward + bonus)[0] == at.solve(reward + bonus)[0] == 1
+    assert at.solve(reward + 5)[0] == 1
+    assert at.backup(0, np.ones(at.pairs.count))[0] == pytest.approx(model.gamma)
+
+
+def test_the_cap_does_not_give_away_a_mean_reward():
+    def cap(chance):
+        edges = [0, 0, 0, 1], [0, 0, 1, 1], [0, 1, 0, 0], [1 - chance, chance, 1, 1], [0, 1, 0, 0]
+        question = {"gamma": 0.9, "start": 0, "constraints": "cost<=2"}
+        model = rlx.from_edges(*edges, signals={"cost": [1, 1, 0, 0]}, **question)
+        return rlx.run(model, "npg-pd", feedback="episodes", steps=0).run.phases[0].settings.cap
+
+    assert cap(0.3) == pytest.approx(1 / (0.1 * 2)) == cap(0.6)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("step", "steps"), ("metric", "metrics")])
+def test_a_misspelt_keyword_of_run_is_named(typed, meant):
+    with pytest.raises(rlx.InputError, match=f"Did you mean .{meant}."):
+        rlx.run("riverswim", "ucbvi", **{typed: 5})

@@ -86,6 +86,12 @@ def test_explorers_have_sublinear_regret_where_random_exploration_fails(spec):
     assert (whole[:2] < 1.25 * half[:2]).all() and whole[2] > 1.9 * half[2] > 5 * whole[:2].max()
 
 
+def test_explorers_learn_the_cliff_with_their_defaults():
+    runs = rlx.compare("cliff", ["ucbvi", "thompson"], seeds=2, steps=500, every=250)
+    _, half, whole = runs["strong_regret"][0].mean(axis=1).T
+    assert (whole < 1.25 * half).all()
+
+
 def test_ucbvi_under_a_generative_model_is_the_plug_in_planner():
     class PlugIn(rlx.Method):
         def step(self, state, at, p):
