@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rlx.exploration.exploration import Exploration
 from rlx.exploration.saving import is_saved, reopen
@@ -23,7 +23,9 @@ from rlx.tui.explorer.screen import ExplorerScreen
 from rlx.tui.hooks.terminal import in_background
 from rlx.tui.kit.failures import unexpected
 from rlx.tui.kit.shell import Shell
-from rlx.tui.tours.tour import Tour
+
+if TYPE_CHECKING:
+    from rlx.tui.tours.tour import Tour
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 _SECONDS_FOR_A_SMALL_MODEL = 0.08
@@ -41,11 +43,11 @@ class Opening:
     config: RunConfig = field(default_factory=RunConfig.open)
     steps: int = 0
     further_methods: tuple[Method, ...] = ()
-    """The code for a saved exploration that compares several of the user's own."""
-    tours: Callable[[], Sequence[Tour]] = tuple
-    """Those on offer. They are read when they are first asked for."""
-    tour: Tour | None = None
-    """The one to start at once."""
+    """The user's other methods, for a saved exploration that compares several of them."""
+    tours: Callable[[], Sequence["Tour"]] = tuple
+    """Reads the tours on offer, when they are first asked for."""
+    tour: "Tour | None" = None
+    """A tour to start at once."""
 
     @property
     def asks_for_run(self) -> bool:

@@ -20,6 +20,7 @@ from rlx.solvers.metrics.columns import SUMS
 from rlx.solvers.metrics.gaps import gaps_of
 from rlx.solvers.support.arrays import Floats
 from rlx.tui.kit.numbers import readable
+from rlx.tui.kit.styles import slot_marker
 
 BandEdges = Callable[[Panel, Floats], tuple[Floats, Floats] | None]
 """Gives the low and the high edge of a band around a chart's curve, at some steps."""
@@ -41,7 +42,7 @@ CAPTIONS = {
     "KL gap": "How far the policy is from the target, as a KL divergence. It should fall.",
     "λ gap": "The method puts a price λ on the budget. "
     "This is half its squared distance to the target.",
-    "Value": "The policy's total for the objective.",
+    "Value": "What the policy earns in total, or pays if the objective is a cost.",
     "Slack": "What the policy leaves of the budget. Below 0, the budget is broken.",
     "Phase portrait": "Each run's path: what it leaves of the budget, against its price.",
     "Error": "The larger of the value gap and the violation, as a share. It should fall.",
@@ -67,9 +68,12 @@ def run_label(run: Timeline) -> str:
     """The method with its main parameters, as in `rpg-pd η 0.11 τ 0.5`."""
     config, values = run.config, run.phase.values
     shown = {p.label: values[p.name] for p in _ALWAYS_NAMED if values.get(p.name)}
+    usual_feedback = config.feedback.name == config.method.feedback
+    if usual_feedback and values.get(SAMPLES.name) == 1:
+        del shown[SAMPLES.label]
     sizes = [f"{label} {number(v, 3) if isinstance(v, float) else v}" for label, v in shown.items()]
     kinds = ["avg"] * (config.iterate == "average")
-    kinds += [config.feedback.name] * config.feedback.is_sampled
+    kinds += [config.feedback.name] * (config.feedback.is_sampled and not usual_feedback)
     kinds += [config.features.name] if config.features else []
     return " ".join([config.method.name.rpartition(":")[2], *kinds, *sizes])
 
@@ -133,12 +137,10 @@ class Curves:
     @property
     def floor(self) -> float:
         """The level below which the chart of Φ shows only rounding."""
-        return self.gap("phi").floor or 0.0
+        return self.metric("phi").floor or 0.0
 
-    def gap(self, name: str) -> Chart:
-        return self._metric(name)
-
-    def _metric(self, name: str) -> Chart:
+    def metric(self, name: str) -> Chart:
+        """The chart of one metric, with a curve for each run or for each constraint."""
         metric = self._metrics[name]
         shown = self._shown if metric.per_constraint else [None]
         panels = [Panel(self.model, metric, i) for i in shown]
@@ -146,7 +148,10 @@ class Curves:
         # Gaps and slacks are differences, of which a tiny one is only rounding.
         scale = 0.0 if metric.log else abs(float(self.row["value"]))
         now = [float(each.of(self.row)) for each in panels if self._has(self.timeline, name)]
-        readout = "  ".join(readable(each, scale * (name != "value"), 3) for each in now)
+        texts = [readable(each, scale * (name != "value"), 3) for each in now]
+        if len(self.runs) > 1 or len(panels) > 1:
+            texts = [f"{slot_marker(slot)} {text}" for slot, text in enumerate(texts)]
+        readout = "  ".join(texts)
         options: dict[str, Any] = {"readout": readout, "y_label": metric.title, **self._x_axis}
         if name in _TITLES:
             options["title"] = _TITLES[name]
@@ -227,6 +232,7 @@ class Curves:
 
     @property
     def _shown(self) -> range:
+        """The constraints that get a curve."""
         if len(self.runs) > 1 or self._bands:
             return range(self.constraint, self.constraint + 1)
         return range(len(self.model.constraints))[:_MOST_CONSTRAINTS]
@@ -236,7 +242,7 @@ class Curves:
             of_budgets = self._metrics[name].per_constraint or name.endswith("violation")
             return bool(self.model.constraints) or not of_budgets
 
-        return [self._metric(name) for name in dict.fromkeys(names) if applies(name)]
+        return [self.metric(name) for name in dict.fromkeys(names) if applies(name)]
 
     @staticmethod
     def _has(run: Timeline, metric: str) -> bool:

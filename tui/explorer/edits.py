@@ -24,11 +24,11 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.errors import InputError
 
 Job = Callable[[], str | None]
-
+"""Work for the worker thread, which may return a message for the user."""
 
 _MOST_KEPT = 20
 _MOST_NUMBERS = 20_000_000
-"""The oldest are dropped while all together hold more numbers than this, which is 160 MB."""
+"""Undo drops its oldest entries while they hold more numbers than this, which is 160 MB."""
 
 
 class UndoEntry(NamedTuple):
@@ -48,7 +48,7 @@ class Undo:
 
     @property
     def unsaved(self) -> list[Exploration]:
-        """What would be lost with this list; the one that U brings back next is last."""
+        """The explorations that hold unsaved work, ending with the one that U brings back next."""
         return [each.exploration for each in self._kept if each.unsaved]
 
     def keep(self, earlier: UndoEntry) -> None:
@@ -56,7 +56,7 @@ class Undo:
         self._trim()
 
     def swap(self, present: UndoEntry | None) -> Exploration:
-        """The latest that was kept; `present` goes to the far end."""
+        """Take out the newest entry, and put `present` in as the oldest."""
         latest = self._kept.pop()
         if present is not None:
             self._kept.appendleft(present)
@@ -78,7 +78,7 @@ def _size(earlier: UndoEntry) -> int:
 
 
 class NothingOpen(InputError):
-    pass
+    """An action needs a model, and none is open."""
 
 
 class _Origin(Enum):
@@ -161,7 +161,7 @@ class Edits:
             self._origin = _Origin.TOUR_CONTINUED
 
     def switch_to(self, exploration: Exploration, tour: bool = False) -> str | None:
-        """Worker: turn to something else, and keep the work so far among those to resume."""
+        """Worker: open an unrelated exploration, and save the present one for `--resume`."""
         if not tour:
             self._model_replaced()
         if (earlier := self._undo_entry(keep_now=True)) is not None:

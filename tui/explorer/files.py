@@ -31,13 +31,17 @@ class FilePicker(Chooser[str]):
 
     def __init__(self, then: Callable[[str], None]) -> None:
         super().__init__("Open a model or a saved exploration", (), then)
-        self.keys_note = "enter opens · esc cancels"
+        self.verb, self.entry.placeholder = "opens", " type a path"
         self._listed: tuple[str, list[tuple[str, str]]] | None = None
 
+    @property
+    def _folder(self) -> str:
+        """What has been typed, up to and with its last separator."""
+        return self.entry.value[: self.entry.value.rfind(os.sep) + 1]
+
     def matches(self) -> Sequence[tuple[str, str, str]]:
-        typed = self.entry.value
-        start = typed.rpartition(os.sep)[2]
-        folder = typed.removesuffix(start)
+        typed, folder = self.entry.value, self._folder
+        start = typed.removeprefix(folder)
         if self._listed is None or self._listed[0] != folder:
             self._listed = folder, _entries(folder)
         found = [
@@ -53,23 +57,29 @@ class FilePicker(Chooser[str]):
         return found + as_typed * bool(start and (not found or found[0][0] != start))
 
     def draw(self, canvas: Canvas) -> None:
-        about = (
-            f"Pick a file in {Path.cwd()}, or type its path. A CSV needs the columns state, "
-            "action, next_state, probability and reward."
-        )
-        lines = wrapped(about, canvas.width, MUTED)
+        about = "A CSV needs the columns state, action, next_state, probability and reward."
+        where = f"In {self._folder or Path.cwd()}"
+        lines = [*wrapped(about, canvas.width, MUTED), "", where]
         canvas.write_lines(lines)
-        super().draw(canvas.part(0, len(lines) + 1))
+        super().draw(canvas.part(0, len(lines)))
+
+    def handle(self, key: str, text: str) -> None:
+        if key == "tab" and (matches := self.matches()):
+            self._type(matches[self.selected][2])
+        else:
+            super().handle(key, text)
 
     def pick(self, value: str) -> None:
         if value.endswith(os.sep):
             folder = os.path.normpath(value)
-            self.entry.value = "" if folder == os.curdir else folder.rstrip(os.sep) + os.sep
-            self.entry.action_end()
-            self.selected = 0
-            self.picture.redraw()
+            self._type("" if folder == os.curdir else folder.rstrip(os.sep) + os.sep)
         else:
             super().pick(os.path.expanduser(value))  # noqa: PTH111  Path would drop a leading ./
+
+    def _type(self, path: str) -> None:
+        self.entry.value, self.selected = path, 0
+        self.entry.action_end()
+        self.picture.redraw()
 
 
 def _entries(folder: str) -> list[tuple[str, str]]:
@@ -89,6 +99,8 @@ def _entries(folder: str) -> list[tuple[str, str]]:
 
 
 class Files:
+    """The actions that read or write a file."""
+
     def __init__(self, page: Page, edits: Edits) -> None:
         self._page, self._edits = page, edits
         self.browsed = False
@@ -154,7 +166,7 @@ class Files:
         self._edits.change(job)
 
     def action_resume(self) -> None:
-        options = [(_when(path), path.name, str(path)) for path in left_explorations()]
+        options = [(_modified_text(path), path.name, str(path)) for path in left_explorations()]
         if not options:
             raise InputError("There is no exploration to resume.")
         self._page.app.push_screen(Chooser("Resume", options, self._open_any))
@@ -206,7 +218,7 @@ def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]]
     if missing.option == "log":
         answers = [
             ("Yes", "Each row is one transition that was observed.", {"log": True}),
-            ("No", "Say what the table lacks.", {}),
+            ("No", "It is meant as a model. Show what is missing.", {}),
         ]
         return Chooser(f"{name} has no probabilities. Is it a log?", answers, then)
     if missing.choices:
@@ -218,11 +230,11 @@ def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]]
     else:
         asked, suggestion = CRITERION_OPTIONS["gamma"], "0.9"
         heading = f"The discount γ for {name}"
-        about = f"{asked.help} Once it is open, p also offers a horizon and the average."
+        about = f"{asked.help} For a horizon or the long-run average, open the model and press p."
     return Prompt(heading, about, lambda text: {asked.name: asked.parse(text)}, then, suggestion)
 
 
-def _when(path: Path) -> str:
+def _modified_text(path: Path) -> str:
     try:
         return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(path.stat().st_mtime))
     except OSError:

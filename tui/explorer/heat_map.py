@@ -91,7 +91,7 @@ class HeatMap(Control):
         steps = f"{math.ceil(LATE * sweep.steps):,} to {sweep.steps:,}"
         done = "" if sweep.done.all() else f"{sweep.done.sum()} of {len(sweep.done)} runs"
         key: list[Span] = [*shade_legend(percent(_FAILED), percent(_EXCELLENT), canvas.colours)]
-        key += ["   ", ("×", BAD), " worse"]
+        key += ["   ", ("×", BAD), f" over {percent(_FAILED)}"]
         if grid.limits is not None:
             key += ["   ", ("┃", STRONG), " predicted edge of stability"]
         canvas.framed(f"Error of {method} in %: the worst in steps {steps}", done, key)

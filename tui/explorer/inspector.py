@@ -164,7 +164,10 @@ def _remark(timeline: Timeline, shown: Display) -> str:
         by_pair = (each for each in shown.quantities.values() if each.by == "pair")
         return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol not in it.title)
     config, sign = timeline.config, timeline.run.model.objective.sign
-    sentences = ["π is an action's chance, which grows if its Q is higher than the others'."]
+    sentences = [
+        "Q is an action's value: Q_r for the reward, Q_g for the budgets, Q_H for the entropy.",
+        "Its chance π grows if its Q is higher than the others'.",
+    ]
     if config.feedback.is_sampled:
         estimate = _step_inspection(timeline.phase, timeline.step).totals[0]
         sentences.append(

@@ -71,9 +71,10 @@ def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
             heading="Method",
             label="",
             descriptions=summaries,
+            long_names={name: each.title for name, each in known.items()},
         ),
         *sorted(own, key=lambda each: each.minor),
-        *[preset] * bool(method.parameters),
+        *([preset] if method.parameters else []),
         Field(ITERATE, config.iterate, edits.use_iterate, minor=config.iterate == ITERATE.default),
         Field(
             FEEDBACK,

@@ -28,8 +28,9 @@ _WORDS = {
     "gamma": "discount",
     "alpha": "step",
     "epsilon": "exploration",
+    "share": "budget share",
 }
-"""What the panes call the parameters whose names only spell their symbols."""
+"""What the panes call the parameters whose own names would say little."""
 _FIRST_OPTIONS: dict[str, Values] = {
     "discounted": {"gamma": 0.9},
     "horizon": {"horizon": 20},
@@ -93,7 +94,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
             read_again("until", labels)
 
     def read_again(name: str, value: Any) -> None:
-        """With another value for an option that decides how the model's file is read."""
+        """Read the model's file again, with another value for one of its options."""
 
         def reread(source: ModelSource) -> ModelSource:
             if source.needs_consent:
@@ -135,7 +136,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
         *_criterion_fields(model.criterion, edits, minor=bool(source.parameters and budgets)),
         Field(_START, model.start_name, edits.set_start, label="starts in", minor=True),
         Field(_UNTIL, until, set_until, label="ends in", minor=True),
-        *reading * (source.family is None or bool(given)),
+        *(reading if source.family is None or given else []),
     ]
 
 

@@ -20,8 +20,6 @@ from rlx.tui.kit.page import Page
 
 _MOST_SEARCHED_STEPS = 1_000_000
 _THRESHOLD = Real("the threshold", "", low=0, ends="(]")
-
-
 _MOST_MATCHES = 200
 _SEARCH_BLOCK = 20_000
 """Labels are searched in blocks of this many, so that a common word is found at once."""
@@ -58,6 +56,8 @@ class StateFinder(Chooser[int]):
 
 
 class Navigation:
+    """The actions that move the run to another step, or choose what runs."""
+
     def __init__(self, page: Page, edits: Edits) -> None:
         self._page, self._edits = page, edits
 

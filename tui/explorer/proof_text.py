@@ -47,7 +47,7 @@ def uncovered_text(timeline: Timeline) -> _Block:
 def _unmet_assumption(timeline: Timeline) -> str:
     config = timeline.config
     if "proof" not in config.method.diagnostics:
-        return f"Here the method is {config.method.name}."
+        return f"Here the method is {config.method.name}; m chooses another."
     if config.iterate == "average":
         return "Here the average is shown; a switches back."
     if config.feedback.is_sampled:
@@ -109,8 +109,8 @@ def _identities(timeline: Timeline) -> _Block:
     residual = max(abs(primal.residual), abs(dual.residual))
     size = abs(gaps_of(timeline.phase).saddle.value) + primal.following + dual.following
     remark = (
-        "E is a step's error, and c what clipping λ gained. The two sides of each identity "
-        f"differ by {readable(residual, size, 2)}."
+        "K is the KL gap, D the λ gap, Φ their sum and L the Lagrangian. E is a step's error, and "
+        f"c what clipping λ gained. An identity's sides differ by {readable(residual, size, 2)}."
     )
 
     def lines(width: int) -> list[Line]:

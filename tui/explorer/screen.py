@@ -33,10 +33,10 @@ from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import MUTED, STRONG
 from rlx.tui.tours.card import TOUR_KEYS
 from rlx.tui.tours.guide import Guide
-from rlx.tui.tours.tour import Tour
 
 if TYPE_CHECKING:
     from rlx.tui.lab.settings import Settings
+    from rlx.tui.tours.tour import Tour
 
 _WIDE, _TALL = 120, 36
 """From these columns and rows on, views lay their panes out for a large window."""
@@ -57,13 +57,13 @@ class ExplorerScreen(Workbench):
         self,
         begin: Callable[["ExplorerScreen"], None],
         refuse: Callable[[RlxError], None],
-        tours: Callable[[], Sequence[Tour]],
+        tours: Callable[[], Sequence["Tour"]],
     ) -> None:
         """`begin` opens the first exploration; if that is bad input, `refuse` hears of it."""
         super().__init__()
         self.view = view_class("Run")(self)
         self.views = [self.view]
-        """Those that have been asked for so far."""
+        """The views that have been made so far."""
         self.guide = Guide(self, tours)
         self._begin, self._refuse = begin, refuse
         self._header, self._status = Header(), Picture(self._draw_status, "status")
@@ -113,7 +113,7 @@ class ExplorerScreen(Workbench):
         taken = {name for key in own for name in key.keys.split()}
         actions = {(key.action, key.arguments) for key in own}
         shared = [
-            self._suited(key.without(taken))
+            self._adapted_to_view(key.without(taken))
             for key in self.KEYS
             if (key.action, key.arguments) not in actions
         ]
@@ -186,8 +186,8 @@ class ExplorerScreen(Workbench):
         t, wordings = exploration.t, status_wordings(exploration.current) if view.NEEDS_RUN else ()
         progress, model = None, exploration.model
         if "Progress" in view.SIDEBAR:
-            selected = self.state_in(model), self.stage_in(model)
-            progress = progress_text(exploration.current, *selected, not view.has_class("short"))
+            state, stage = self.state_in(model), self.stage_in(model)
+            progress = progress_text(exploration.current, state, stage)
         self.drawing.prepare(exploration.model)
         try:
             update_view = view.observe(exploration)
@@ -200,7 +200,8 @@ class ExplorerScreen(Workbench):
             self.drawing.set_model(exploration.model)
             self.form.set_fields(fields)
             if progress is not None:
-                self._progress.set_lines("Progress", progress)
+                pane = self._progress
+                pane.set_lines("Progress", lambda width: progress(width, pane.size.height - 2))
             self._update_header()
             self._fit_sidebar()
             update_view()
@@ -280,7 +281,7 @@ class ExplorerScreen(Workbench):
         self._fit_sidebar()
 
     def _fit_sidebar(self) -> None:
-        """It has the view's own choice of panes, and while parameters are edited all of those."""
+        """Show the panes that the view asks for, or all parameters while they are being edited."""
         editing, titles = self.focused is self.form, self.view.SIDEBAR
         if titles != self.form.resting_panes:
             self.form.resting_panes = titles
@@ -298,7 +299,7 @@ class ExplorerScreen(Workbench):
         else:
             self.form.set_height("3fr")
 
-    def _suited(self, key: Key) -> Key:
+    def _adapted_to_view(self, key: Key) -> Key:
         """The key with the footer's word and the help's group that suit the view on show."""
         back = key.action == "step" and key.arguments[0] < 0
         if self.view.NEEDS_RUN:
@@ -310,6 +311,7 @@ class ExplorerScreen(Workbench):
         return key
 
     def _answer_instead(self, exploration: Exploration, obstacle: str) -> None:
+        """Go to Answer when there is no run to show, and say what keeps one from starting."""
         if exploration.runs or self.worker.pending or not self.view.NEEDS_RUN:
             return  # A run is being started, and will be observed.
         focused = self.focused

@@ -13,7 +13,7 @@ from rlx.solvers.support.arrays import Floats, Rows
 from rlx.tui.explorer.curves import round_end
 
 _ROWS = 200
-"""More than a terminal has columns."""
+"""A band is computed at this many steps, which is more than a chart has columns."""
 _EDGES = (0.05, 0.95)
 
 
@@ -56,7 +56,7 @@ class SeedBands:
     def of(
         self, exploration: Exploration, seeds: int
     ) -> tuple[dict[int, SeedBand], SeedBand | None]:
-        """Those that are ready, by the place of their run, and the next one to fill."""
+        """The bands that are ready, by the index of their run, and the next band to fill."""
         end = round_end(max(each.history.count for each in exploration.runs) - 1)
         ready: dict[int, SeedBand] = {}
         kept: dict[Hashable, list[SeedBand]] = {}

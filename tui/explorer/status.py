@@ -29,8 +29,8 @@ _VERDICT_STYLES = {
 }
 _MEANINGS = {
     "now": "Now is the policy at this step.",
-    "target": "The target is also called the saddle π*_τ.",
     "best": "Best is the exact optimum π*.",
+    "target": "The target is also called the saddle π*_τ.",
     "price": "The price λ is the reward that the method charges for a unit of a budget.",
 }
 
@@ -47,7 +47,7 @@ def verdict_word(timeline: Timeline, judged: Verdict) -> tuple[str, Style]:
     """A run that heads for a target other than the optimum is not shown in green."""
     if judged in ("converging", "converged") and _cost_of_friction(timeline):
         return ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
-    return judged, _VERDICT_STYLES[judged]
+    return "too early to say" if judged == "too early" else judged, _VERDICT_STYLES[judged]
 
 
 def status_wordings(timeline: Timeline) -> list[list[Span]]:
@@ -61,25 +61,26 @@ def status_wordings(timeline: Timeline) -> list[list[Span]]:
     judged, costs = verdict_of(timeline), _cost_of_friction(timeline)
     word = verdict_word(timeline, judged)
     if costs and judged in ("converging", "converged"):
-        held = [
-            f" on a target that {cause} holds {cost}"
-            for cost in (" and ".join(costs), costs[0])
-            for cause in ("friction τ", "τ")
+        fullest = f", but friction τ keeps its target {' and '.join(costs)}"
+        endings = [
+            fullest,
+            f", but friction τ keeps its target {costs[0]}",
+            f", but its target is {costs[0]}",
+            " on its target",
         ]
-        advised = [f"{held[0]}; newton-pd (m) reaches the optimum"] * (judged == "converged")
-        return [[word, ending] for ending in (*advised, *held, " on its target")]
+        if judged == "converged":
+            endings.insert(0, f"{fullest}; newton-pd (m) reaches the optimum")
+        return [[word, ending] for ending in endings]
     now = _shortfalls(model, model.objective.sign * float(row["value"]), row["slack"])
     start: list[Span] = [] if judged == "too early" else [word, ": "]
     places = (" and ".join(now), now[0]) if now else ("as good as the best",)
     return [[*start, subject + each] for each in places for subject in ("the policy is ", "")]
 
 
-def progress_text(
-    timeline: Timeline, state: int, stage: int, roomy: bool
-) -> Callable[[int], list[Line]]:
+def progress_text(timeline: Timeline, state: int, stage: int) -> Callable[[int, int], list[Line]]:
     """The totals and prices, and what a classical method keeps for the selected state.
 
-    If `roomy`, it also says what the columns mean.
+    The result lays them out for a width and a height, and explains them as far as there is room.
     """
     model, config = timeline.run.model, timeline.config
     tables, pairs = [_totals(timeline)], pairs_of(model, state, stage)
@@ -97,16 +98,27 @@ def progress_text(
         remarks.append(
             "Target is where the method settles; less friction τ brings it nearer the best."
         )
-        remarks += [f"It is {' and '.join(costs)}."] * roomy
     terms = {*tables[0], *tables[0][""]}
     meanings = [text for term, text in _MEANINGS.items() if term in terms]
-    about = config.method.summary and f"{config.method.name}: {config.method.summary}"
-    texts = [" ".join(remarks), *[" ".join(meanings), about] * roomy]
+    if "target" not in terms and not (config.method.ignores_budgets and model.constraints):
+        meanings.insert(2, "That is this method's target.")
+    extras = [
+        f"The target is {' and '.join(costs)}." if costs else "",
+        " ".join(meanings),
+        config.method.summary and f"{config.method.name}: {config.method.summary}",
+    ]
 
-    def lines(width: int) -> list[Line]:
+    def lines(width: int, height: int) -> list[Line]:
         blocks = [table_lines(table, width, least_width=width) for table in tables]
-        blocks += [wrapped(text, width, MUTED) for text in texts if text]
-        return [line for block in blocks for line in [""] * roomy + block][roomy:]
+        if remarks:
+            blocks.append(wrapped(" ".join(remarks), width, MUTED))
+        spaced = [line for block in blocks for line in ("", *block)][1:]
+        if len(spaced) > height:
+            return [line for block in blocks for line in block]
+        for extra in (wrapped(text, width, MUTED) for text in extras if text):
+            if len(spaced) + 1 + len(extra) <= height:
+                spaced += ["", *extra]
+        return spaced
 
     return lines
 

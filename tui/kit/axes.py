@@ -26,6 +26,8 @@ class Axis:
     log: bool
     step: float = 0.0
     """Ticks are at its multiples. With 0, only the two ends are labelled."""
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """A fixed range, such as 0 to 1 for a chance. No tick lies outside it."""
 
     @classmethod
     def around(cls, values: Floats, log: bool, fixed: tuple[float, float] | None) -> "Axis":
@@ -37,7 +39,7 @@ class Axis:
             margin = 0.5 if log or abs(high) < 1 / _LARGEST else abs(high) / 10
             low, high = low - margin, high + margin
         elif fixed is not None:
-            return cls(low, high, log)
+            return cls(low, high, log, limits=(low, high))
         step = 1.0 if log else next(_round_steps((high - low) / 6))
         return cls(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, log)
 
@@ -57,11 +59,12 @@ class Axis:
                     continue
                 if self.log and falling:
                     first = math.ceil(self.high / unit - 1e-6) - cells + 1
-                ticks = (first + cells - 1) // per_tick - (first - 1) // per_tick
+                low = (first - 0.5) * unit
+                axis = Axis(low, low + cells * unit, self.log, step, self.limits)
+                ticks = len(axis._tick_multiples())
                 score = span / (unit * cells) + _TICKS_WORTH.get(min(ticks, 5), 0.0) * (spacing > 1)
                 if ticks >= 2 and score > best_score:
-                    low, best_score = (first - 0.5) * unit, score
-                    best = Axis(low, low + cells * unit, self.log, step)
+                    best, best_score = axis, score
         return best
 
     def fraction(self, values: Floats) -> Floats:
@@ -86,10 +89,13 @@ class Axis:
         """The values to label, with their labels."""
         if not self.step:
             return [(end, _label(float(f"{end:.3g}"))) for end in map(self.value_at, (0, 1))]
-        indices = range(math.ceil(self.low / self.step), math.floor(self.high / self.step) + 1)
-        places = [index * self.step for index in indices]
+        places = [multiple * self.step for multiple in self._tick_multiples()]
         values = [10.0**x for x in places if abs(x) <= 300] if self.log else places
         return [(value, _label(value)) for value in values]
+
+    def _tick_multiples(self) -> range:
+        low, high = max(self.low, self.limits[0]), min(self.high, self.limits[1])
+        return range(math.ceil(low / self.step - 1e-9), math.floor(high / self.step + 1e-9) + 1)
 
 
 def _plotted(values: Floats, log: bool) -> Floats:

@@ -67,11 +67,15 @@ def tabulated(
 ) -> list[Line]:
     """Rows in columns. `align` has < or > for each column, and its last mark repeats.
 
-    The first column grows until the table is `least_width` wide.
+    A table narrower than `least_width` first parts its closest columns, from the right, and then
+    widens its first column.
     """
     widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
-    if widths:
-        widths[0] += max(0, least_width - sum(widths) - gap * (len(widths) - 1))
+    spare = max(0, least_width - sum(widths) - gap * (len(widths) - 1))
+    for column in reversed(range(len(widths))):
+        added = min(spare, int(gap < 2)) if column else spare
+        widths[column] += added
+        spare -= added
     lines: list[Line] = []
     for row in rows:
         line: list[Span] = []

@@ -1,10 +1,9 @@
 """Shows a command so that it can be selected and pasted where OSC 52 does not reach."""
 
 import re
-from functools import partial
 
 from rlx.tui.kit.canvas import Canvas, Line
-from rlx.tui.kit.dialogs import Dialog
+from rlx.tui.kit.dialogs import ESC_CLOSES, Dialog
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.styles import ACCENT, MUTED
 
@@ -13,26 +12,27 @@ _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
 
 
 class CommandSheet(Dialog):
-    """It has no frame at its sides, which a selection with the mouse would copy."""
+    """It has no frame, since a selection with the mouse would copy that too."""
 
     DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; padding: 0; }"
 
     def __init__(self, command: str) -> None:
-        super().__init__(Picture(partial(_draw, command)))
+        super().__init__(Picture(self._draw))
+        self._command = command
 
     def handle(self, key: str, text: str) -> None:
         if key in ("enter", "q"):
             self.close()
 
-
-def _draw(command: str, canvas: Canvas) -> None:
-    canvas.write(0, 0, "This run as a command", ACCENT)
-    canvas.write_right(0, [("esc", ACCENT), (" closes", MUTED)])
-    canvas.write_lines(_lines(command, canvas.width), 2)
+    def _draw(self, canvas: Canvas) -> None:
+        canvas.write(0, 0, "This run as a command", ACCENT)
+        canvas.write_right(0, ESC_CLOSES)
+        self.key_on_click(canvas.part(0, 0, None, 1), "escape")
+        canvas.write_lines(_lines(self._command, canvas.width), 2)
 
 
 def _lines(command: str, width: int) -> list[Line]:
-    """Continued with backslashes, between words where that is possible."""
+    """The command in lines that end in backslashes, broken between words where possible."""
     room, lines = max(width - 1, 1), [""]
     for word in _WORD.findall(command):
         if lines[-1] and len(lines[-1] + word) >= room:

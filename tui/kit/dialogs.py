@@ -9,7 +9,7 @@ from textual.geometry import Offset
 
 from rlx.solvers.support.errors import RlxError
 from rlx.tui.kit.base_screen import BaseScreen
-from rlx.tui.kit.canvas import Canvas, Line, line_width, wrapped
+from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, wrapped
 from rlx.tui.kit.entry import Entry
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.scrolling import moved, window
@@ -18,14 +18,18 @@ from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
 
 T = TypeVar("T")
 
+ESC_CLOSES: Line = [("esc", ACCENT), (" closes", MUTED)]
+_DESCRIPTION_ROWS = 3
+"""Under a list, for the whole of a description that is too long for its row."""
+
 
 class Dialog(BaseScreen):
     """Escape or a click outside closes it."""
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
-    Dialog > Picture { width: 100%; max-width: 82; height: 100%; max-height: 9;
-                       padding: 0 1; background: ansi_default; }
+    Dialog > Picture { width: 100%; max-width: 82; height: 100%; max-height: 10;
+                       padding: 1; background: ansi_default; }
     """
 
     def __init__(self, picture: Picture) -> None:
@@ -52,19 +56,26 @@ class Dialog(BaseScreen):
         else:
             self.close()
 
+    def key_on_click(self, part: Canvas, key: str) -> None:
+        """While drawing: have a click on `part` press that key."""
+        self.picture.clickable(part, lambda column, row: self.press(key, ""))
+
     def close(self) -> None:
         if self.app.screen is self:
             self.app.pop_screen()
 
 
 class TypingDialog(Dialog):
-    """A heading, a line to type in, and below them what `draw` shows."""
+    """A heading, a line to type in, and below them what `draw` shows.
+
+    `verb` says what Enter does, as in `picks`.
+    """
 
     DEFAULT_CSS = "TypingDialog Entry { margin: 1 2 0 4; }"
 
-    def __init__(self, heading: str, keys: str, text: str = "") -> None:
+    def __init__(self, heading: str, verb: str, text: str = "") -> None:
         super().__init__(Picture(self._draw_all))
-        self.keys_note = keys
+        self.verb = verb
         self._heading, self.entry = heading, Entry(text)
         self.entry.select_all()
 
@@ -79,7 +90,13 @@ class TypingDialog(Dialog):
         body = canvas.inside()
         body.write(0, 0, "›", ACCENT)
         self.draw(body.part(0, 1))
-        canvas.framed(self._heading, foot=self.keys_note)
+        enter: list[Span] = [("enter", ACCENT), (f" {self.verb}   ", MUTED)]
+        escape: list[Span] = [("esc", ACCENT), (" cancels", MUTED)]
+        canvas.framed(self._heading, foot=enter + escape)
+        x = canvas.width - 2 - line_width(enter + escape)
+        for key, hint in (("enter", enter), ("escape", escape)):
+            self.key_on_click(canvas.part(x, canvas.height - 1, line_width(hint)), key)
+            x += line_width(hint)
 
 
 class Prompt(TypingDialog, Generic[T]):
@@ -93,7 +110,7 @@ class Prompt(TypingDialog, Generic[T]):
         then: Callable[[T], None],
         suggestion: str = "",
     ) -> None:
-        super().__init__(heading, "enter accepts · esc cancels", suggestion)
+        super().__init__(heading, "accepts", suggestion)
         self._explanation, self._parse, self._then = explanation, parse, then
         self._problem = ""
 
@@ -117,7 +134,7 @@ class Prompt(TypingDialog, Generic[T]):
 class Chooser(TypingDialog, Generic[T]):
     """A list of (name, description, value) that narrows as the user types."""
 
-    DEFAULT_CSS = "Chooser > Picture { max-height: 22; }"
+    DEFAULT_CSS = "Chooser > Picture { max-height: 24; }"
 
     def __init__(
         self,
@@ -126,10 +143,11 @@ class Chooser(TypingDialog, Generic[T]):
         then: Callable[[T], None],
         selected: int = 0,
     ) -> None:
-        super().__init__(heading, "type to search · enter picks · esc cancels")
+        super().__init__(heading, "picks")
+        self.entry.placeholder = " type to search"
         self.options, self._then, self.selected = options, then, selected
         if options:
-            self.picture.styles.max_height = min(len(options) + 5, 22)
+            self.picture.styles.max_height = min(len(options) + 8, 24)
 
     def matches(self) -> Sequence[tuple[str, str, T]]:
         typed = self.entry.value.casefold()
@@ -148,10 +166,11 @@ class Chooser(TypingDialog, Generic[T]):
         if not matches:
             canvas.write(2, 0, "Nothing matches.", MUTED)
             return
-        room = canvas.height - 2
+        room = canvas.height - _DESCRIPTION_ROWS
         shown = window(self.selected, len(matches), room - (len(matches) > room))
         if below := len(matches) - shown.stop:
             canvas.write(2, len(shown), [("↓", ACCENT), (f" {below} more", MUTED)])
+            self.key_on_click(canvas.part(0, len(shown), None, 1), "pagedown")
         width = max(line_width(matches[index][0]) for index in shown)
         for y, index in enumerate(shown):
             name, description, value = matches[index]
@@ -163,7 +182,8 @@ class Chooser(TypingDialog, Generic[T]):
             self.picture.clickable(row, partial(self._clicked, value))
         description = matches[self.selected][1]
         if width + 4 + line_width(description) > canvas.width:
-            canvas.write_lines(wrapped(description, canvas.width), canvas.height - 2)
+            lines = wrapped(description, canvas.width)[:_DESCRIPTION_ROWS]
+            canvas.write_lines(lines, canvas.height - len(lines))
 
     def handle(self, key: str, text: str) -> None:
         matches = self.matches()
@@ -191,13 +211,19 @@ class Chooser(TypingDialog, Generic[T]):
 class TextDialog(Dialog):
     """A text to scroll through; `lines` lays it out for a width."""
 
-    DEFAULT_CSS = "TextDialog > Picture { max-width: 96; max-height: 100%; }"
+    DEFAULT_CSS = "TextDialog > Picture { max-width: 96; max-height: 100%; padding: 0 1; }"
 
     def __init__(self, heading: str, lines: Callable[[int], Sequence[Line]]) -> None:
         self._sheet = Sheet()
         super().__init__(self._sheet)
-        self._sheet.set_lines(heading, lines, [("esc", ACCENT), (" closes", MUTED)])
+        self._sheet.set_lines(heading, lines, ESC_CLOSES)
         self.focused = self._sheet
+
+    def click(self, place: Offset) -> None:
+        if place.y == self.picture.region.y:  # The row that says "esc closes".
+            self.close()
+        else:
+            super().click(place)
 
     def handle(self, key: str, text: str) -> None:
         if key == "enter" or text in ("q", "?"):

@@ -17,6 +17,7 @@ class Entry(Input, can_focus=False):
     DEFAULT_CSS = """
     Entry:ansi > .input--cursor, Entry:ansi > .input--selection {
         color: ansi_default; background: ansi_default; text-style: reverse; }
+    Entry:ansi > .input--placeholder { color: ansi_default; text-style: dim; }
     """
 
     def __init__(self, text: str = "") -> None:

@@ -39,6 +39,8 @@ class Field:
     alarming: bool = False
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     """A line on each value of a choice."""
+    long_names: Mapping[Any, str] = field(default_factory=dict)
+    """What the values that name a pane stand for. Such a value then moves to the pane's title."""
     remove: Callable[[], None] | None = None
 
 
@@ -56,6 +58,7 @@ class Form(Control):
         self._entry: Entry | None = None
         self._problem = ""
         self._pending: dict[Field, Any] = {}
+        """Values that the user has entered and that are not yet in force."""
 
     def set_fields(self, fields: Sequence[Field]) -> None:
         """Show the values that are in force, keeping the selection on its parameter."""
@@ -149,16 +152,24 @@ class Form(Control):
         foot: Line = ""
         if left_out := len(rows) - len(shown):
             foot = [(f"{left_out} more ", MUTED), ("↕" if edited else "›", ACCENT)]
-        canvas.framed(self.fields[rows[0]].heading, foot=foot)
+        first = self.fields[rows[0]]
+        title = first.heading
+        if self._long_name(first):
+            title += f": {self._value(first)}"
+        canvas.framed(title, foot=foot)
         if not edited:
             self.clickable(canvas, partial(self._clicked, rows[0], False))
+        elif left_out:
+            hidden = shown[-1] + 1 if shown and shown[-1] < rows[-1] else rows[0]
+            bottom = canvas.part(0, canvas.height - 1)
+            self.clickable(bottom, lambda column, row: self._select(hidden))
         for y, index in enumerate(shown):
             self._draw_field(body.part(0, y, None, 1), index)
 
     def _draw_field(self, row: Canvas, index: int) -> None:
         each, selected = self.fields[index], self.active and index == self._selected
         label = each.parameter.label if each.label is None else each.label
-        value = _short(each, self._value(each))
+        value = self._long_name(each) or _value_text(each, self._value(each))
         self.clickable(row, partial(self._clicked, index, selected))
         if selected and self._entry is not None:
             start = row.write(0, 0, shortened(label, row.width // 2), ACCENT) + bool(label)
@@ -183,6 +194,9 @@ class Form(Control):
 
     def _value(self, each: Field) -> Any:
         return self._pending.get(each, each.value)
+
+    def _long_name(self, each: Field) -> str:
+        return each.long_names.get(self._value(each), "") if each.long_names else ""
 
     def _apply(self, each: Field, value: Any) -> None:
         if value != self._value(each):
@@ -250,10 +264,15 @@ class Form(Control):
     def _clicked(self, index: int, again: bool, column: int, row: int) -> None:
         """A click selects a field, and another edits it. A pane's name opens its list at once."""
         opens = again or (self.fields[index].label == "" and not row)
+        self._select(index)
+        if opens:
+            self.press("enter", "")
+
+    def _select(self, index: int) -> None:
         self._selected = index
         self._end_entry()
         self.screen.set_focus(self)
-        self.press("enter" if opens else "", "")
+        self.redraw()
 
 
 def _identities(fields: Sequence[Field]) -> list[tuple[str, str, int]]:
@@ -266,7 +285,7 @@ def _identities(fields: Sequence[Field]) -> list[tuple[str, str, int]]:
     return found
 
 
-def _short(each: Field, value: Any) -> str:
+def _value_text(each: Field, value: Any) -> str:
     if isinstance(value, tuple):
         return " ".join(readable(part, digits=2) for part in value)
     text = each.parameter.text(value)

@@ -18,7 +18,7 @@ _SHOWN = {
 @dataclass(frozen=True)
 class Key:
     keys: str
-    """Characters or Textual's key names, apart by spaces; empty for the palette alone."""
+    """Characters or Textual's key names, separated by spaces; empty if only the palette has it."""
     help: str
     action: str
     """The screen's method is `action_<action>`, and gets `arguments`."""

@@ -86,6 +86,7 @@ class Picture(Widget):
 
     @property
     def _fits(self) -> bool:
+        """Whether the rows that were last drawn have the pane's present size."""
         return bool(self._rows) and self.size == (len(self._rows[0][0]), len(self._rows))
 
     def _drawn(self) -> list[Row]:

@@ -27,7 +27,7 @@ FRAME_SECONDS = 0.1
 
 
 class SteppedPage(Page, Generic[Observed]):
-    """What is stepped is touched only on the worker thread. Widgets see what `observe` returns."""
+    """Only the worker thread touches the run. Widgets see only what `observe` returns."""
 
     KEYS: ClassVar[tuple[Key, ...]] = STEP_KEYS + PAGE_KEYS
 
@@ -39,8 +39,10 @@ class SteppedPage(Page, Generic[Observed]):
         self._observing = False
         """Whether a redraw is already on its way, so that another change need not ask for one."""
         self._in_frame = False
+        """Whether play's next batch of steps is scheduled or under way."""
         self._last_frame_time = 0.0
         self._interrupted = False
+        """Whether a key has come since that batch began, which then ends early."""
 
     def advance(self, steps: int, stop: Callable[[], bool]) -> bool:
         """Worker: move by `steps`, or fewer once `stop()` is true. False at the end of the run."""
@@ -96,7 +98,7 @@ class SteppedPage(Page, Generic[Observed]):
         self.work(job, self._changed)
 
     def present_early(self, seconds: float) -> None:
-        """Before the first frame: if the work so far is this quick, have that frame show it."""
+        """Wait up to `seconds` for the jobs so far, so that the first frame shows their result."""
         updates: list[Callable[[], None]] = []
         deadline = time.monotonic() + seconds
 
@@ -155,9 +157,7 @@ class SteppedPage(Page, Generic[Observed]):
         self.set_focus(None if self.focused is self.form else self.form)
 
     def action_zoom(self) -> None:
-        grid = self.chart_grid()
-        if grid is None or not grid.charts:
-            raise InputError("There is no chart here.")
+        grid = self._required_charts()
         following = 0 if grid.zoom is None else grid.zoom + 1
         self.set_zoom(following if following < len(grid.charts) else None)
 
@@ -185,12 +185,16 @@ class SteppedPage(Page, Generic[Observed]):
     def action_save_figure(self) -> None:
         from rlx.export.figure import save_figure
 
-        grid = self.chart_grid()
-        if grid is None or not grid.charts:
-            raise InputError("There is no chart here.")
+        grid = self._required_charts()
         charts = [grid.zoomed] if grid.zoomed else list(grid.charts)
         what = charts[0].title if grid.zoomed else "all charts (zoom in to save one)"
         self.save_as(what, "rlx.pdf", lambda path, force: save_figure(charts, path, force))
+
+    def _required_charts(self) -> ChartGrid:
+        grid = self.chart_grid()
+        if grid is None or not grid.charts:
+            raise InputError("There is no chart here.")
+        return grid
 
     def _changed(self, message: str | None) -> None:
         if message:

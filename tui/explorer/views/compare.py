@@ -46,12 +46,13 @@ class _Entry(NamedTuple):
     """Infinite until the run has held the accuracy for a while."""
     seconds: float
     since: float
+    """The step since which the error has been within the accuracy; infinite if it is not."""
     slot: int
     label: str
     verdict: tuple[str, Style]
     error: float
     samples: float | None
-    """Drawn by `steps`, for a run that draws any."""
+    """How many the run had drawn after `steps`; None for a run that draws none."""
 
 
 class CompareView(View):
@@ -94,10 +95,8 @@ class CompareView(View):
         return _charts(Curves(exploration))
 
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
-        names, configs = (
-            tuple(constraint_names(exploration.model)),
-            [x.config for x in exploration.runs],
-        )
+        names = tuple(constraint_names(exploration.model))
+        configs = [run.config for run in exploration.runs]
         offered: list[Parameter] = [ACCURACY]
         if len(names) > 1:
             offered.append(
@@ -123,7 +122,7 @@ class CompareView(View):
         charts = _charts(curves)
         note = f"running {settings['seeds']} seeds…" if missing else ""
 
-        title = f"Runs: the steps to an error of {percent(accuracy)}"
+        title = f"Runs: ranked by the steps to an error of {percent(accuracy)}"
         foot = "c pins this run; then m changes the method" if len(entries) == 1 else ""
 
         def update() -> None:
@@ -165,11 +164,7 @@ class CompareView(View):
         self.page.files.export("all the runs", "comparison.csv", compared)
 
     def _settings(self, exploration: Exploration) -> Values:
-        """Of the parameters that are offered just now."""
-        offered = {
-            p.name: self.settings.get(p.name, p.default) for p in self.parameters(exploration)
-        }
-        return {_SEEDS.name: _SEEDS.default} | offered
+        return {_SEEDS.name: _SEEDS.default} | self.offered_settings(exploration)
 
 
 def _charts(curves: Curves) -> list[Chart]:

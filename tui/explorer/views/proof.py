@@ -77,7 +77,7 @@ class ProofView(View):
     def charts_of(cls, exploration: Exploration) -> list[Chart]:
         curves = Curves(Exploration(exploration.source, [exploration.current]))
         if not is_covered(exploration.current.phase):
-            return [curves.gap("phi")]
+            return [curves.metric("phi")]
         return [_potential(curves), *(_bounds(curves) if has_value_bounds(curves.model) else [])]
 
     def observe(self, exploration: Exploration) -> Update:
@@ -106,7 +106,7 @@ class ProofView(View):
 
 
 def _potential(curves: Curves) -> Chart:
-    chart = replace(curves.gap("phi"), title="Φ and its envelope", y_label="Φ")
+    chart = replace(curves.metric("phi"), title="Φ and its envelope", y_label="Φ")
     t, bound = curves.summaries[0].curve("envelope")
     above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
     labelled = replace(chart.series[0], label="Φ"), above

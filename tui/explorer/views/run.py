@@ -57,10 +57,8 @@ class RunView(View):
         target = None if aimless else gaps_of(timeline.phase).reference.policy
         quantities = step_display(timeline.phase, timeline.step).quantities.values()
         shades = tuple(_shade(timeline, each) for each in quantities)
-        charts, captions = (
-            self.charts_of(exploration),
-            {} if exploration.furthest_step else CAPTIONS,
-        )
+        charts = self.charts_of(exploration)
+        captions = {} if exploration.furthest_step else CAPTIONS
 
         def update() -> None:
             self.set_class(bool(shades), "shaded")
@@ -144,11 +142,5 @@ def _shade(timeline: Timeline, quantity: Quantity) -> StateValues:
         both = np.concatenate([best, quantity.by_state])
         if len(both := both[np.isfinite(both)]):
             ends = float(both.min()), float(both.max())
-    name = (
-        "best Q"
-        if quantity.name == "q"
-        else "tries"
-        if quantity.name == "counts"
-        else quantity.symbol
-    )
+    name = {"q": "best Q", "counts": "tries"}.get(quantity.name, quantity.symbol)
     return StateValues(name, quantity.title, quantity.by_state, quantity.name == "counts", ends)

@@ -53,8 +53,9 @@ class SweepView(View):
         super().__init__(page)
         self.map = HeatMap(self._open_run)
         self._started: tuple[Any, ...] = ()
+        """The model, the configuration and the settings of the sweep on show."""
         self._ranges: dict[tuple[str, float], tuple[float, float]] = {}
-        """By a parameter's name and the spread of the rewards: the range that was last offered."""
+        """The range last offered for each parameter's name and spread of the rewards."""
 
     def compose(self) -> ComposeResult:
         yield self.map
@@ -84,10 +85,8 @@ class SweepView(View):
     def observe(self, exploration: Exploration) -> Update:
         config = exploration.current.config
         require_code(exploration.current)
-        settings = {
-            p.name: self.settings.get(p.name, p.default) for p in self.parameters(exploration)
-        }
-        config = replace(config, given=_held(config), preset="textbook", changes={})
+        settings = self.offered_settings(exploration)
+        config = replace(config, given=_unswept_values(config), preset="textbook", changes={})
         model, current = exploration.model, exploration.current.phase.values
         wanted = model, config, settings | {"jobs": 0}
 
@@ -145,17 +144,17 @@ def _axes(model: Model, config: RunConfig) -> list[Parameter]:
 
 
 def _first_number(value: Any) -> float:
-    """Of a parameter that may decay over the steps, or have a number for each budget."""
+    """A parameter's value at step 0, and for the first budget if it has one for each."""
     return float(np.ravel(values_at({"value": value}, 0)["value"])[0])
 
 
-def _held(config: RunConfig) -> Values:
+def _unswept_values(config: RunConfig) -> Values:
     """What the user gave beyond the step sizes and weights, which every run keeps."""
     return {k: v for k, v in config.given.items() if all(k != each.name for each in SHARED)}
 
 
-def _edge(model: Model, settings: Settings) -> float:
-    """Where a saddle cannot be certified there is none to draw, and the other rows go on."""
+def _stability_limit(model: Model, settings: Settings) -> float:
+    """The largest stable η. It is infinite, and so not drawn, if the saddle is uncertified."""
     try:
         return step_limit(model, settings)
     except Uncertified:
@@ -177,7 +176,7 @@ def _plan(model: Model, config: RunConfig, settings: Values, current: Values) ->
     limits = None
     if has_step_limit(config):
         tied = (Settings(eta=1.0, eta_dual=1.0, tau=tau, tau_dual=tau) for tau in up.tolist())
-        limits = np.array([_edge(model, values) for values in tied])
+        limits = np.array([_stability_limit(model, values) for values in tied])
     symbol = declared[1].label if declared[1:] else ""
     sweep = Sweep.of(model, [NamedMethod("", config, each) for each in givens], settings["steps"])
     column, row, *_ = (

@@ -25,8 +25,11 @@ T = TypeVar("T")
 
 
 class View(Widget):
-    """It has the class `wide` or `short` in such a window, and `narrow` beside the parameters in
-    a window that is not wide."""
+    """One screenful of panes.
+
+    Its CSS classes describe its room: `wide` in a wide window, `short` in a low one, and `narrow`
+    beside the parameters in a window that is not wide.
+    """
 
     DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
     TITLE: ClassVar[str]
@@ -56,7 +59,7 @@ class View(Widget):
 
     @classmethod
     def charts_of(cls, exploration: Exploration) -> list[Chart]:
-        """Those that a tour may name, in the order in which z shows them."""
+        """The charts that a tour may name, in the order in which z shows them."""
         return []
 
     def command(self, exploration: Exploration) -> str:
@@ -64,7 +67,13 @@ class View(Widget):
         return exploration.command()
 
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
+        """The view's settings that apply to this exploration."""
         return self.PARAMETERS
+
+    def offered_settings(self, exploration: Exploration) -> Values:
+        """The value of each of `parameters`: what the user has set, or else its default."""
+        offered = self.parameters(exploration)
+        return {each.name: self.settings.get(each.name, each.default) for each in offered}
 
     def fields(self, exploration: Exploration) -> list[Field]:
         return [
