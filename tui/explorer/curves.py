@@ -147,8 +147,9 @@ class Curves:
         slots = [slot for slot in self._slots if self._has(self.runs[slot], name)]
         # Gaps and slacks are differences, of which a tiny one is only rounding.
         scale = 0.0 if metric.log else abs(float(self.row["value"]))
+        scale = {"value": 0.0, "error": 1.0}.get(name, scale)
         now = [float(each.of(self.row)) for each in panels if self._has(self.timeline, name)]
-        texts = [readable(each, scale * (name != "value"), 3) for each in now]
+        texts = [readable(each, scale, 3) for each in now]
         if len(self.runs) > 1 or len(panels) > 1:
             texts = [f"{slot_marker(slot)} {text}" for slot, text in enumerate(texts)]
         readout = "  ".join(texts)

@@ -82,12 +82,15 @@ def theorem_note(timeline: Timeline, theorem: guarantees.Theorem | None) -> str:
 def _identities(timeline: Timeline) -> _Block:
     """The two identities, each with this step's numbers under its symbols."""
     primal, dual = identities(timeline.phase, timeline.step)
+    # Terms (i) and (ii) are differences of Lagrangians of this size, and have their rounding.
+    size = abs(gaps_of(timeline.phase).saddle.value) + primal.following + dual.following
 
     def equation(each: Identity, symbols: tuple[str, ...]) -> list[list[Span]]:
         terms = (each.following, each.contracted, each.scaled_term, each.error, each.clipped)
-        scale = max(map(abs, terms))
+        scale = max(size, *map(abs, terms))
         signs = ("", "= ", "− ", "+ ", "− ")
-        texts = [f"({readable(x, scale)})" if x < 0 else readable(x, scale) for x in terms]
+        numbers = (readable(x, scale) for x in terms)
+        texts = [f"({text})" if text.startswith("-") else text for text in numbers]
         rows = [
             [sign + text for sign, text in zip(signs, row, strict=False)]
             for row in (symbols, texts[: len(symbols)])
@@ -101,22 +104,22 @@ def _identities(timeline: Timeline) -> _Block:
         *equation(primal, ("K_t+1", "(1 − ητ)·K_t", "η·(i)", "E_π")),
         *equation(dual, ("D_t+1", "(1 − η_λτ_λ)·D_t", "η_λ·(ii)", "E_λ", "c")),
     ]
+    gap = primal.term + dual.term
     terms: list[list[Span]] = [
-        ["(i)", "= L(π*_τ, λ_t) − L(π_t, λ_t)", f"= {readable(primal.term)}"],
-        ["(ii)", "= L(π_t, λ_t) − L(π_t, λ*_τ)", f"= {readable(dual.term)}"],
-        ["sum", "= the duality gap, never below 0", f"= {readable(primal.term + dual.term)}"],
+        ["(i)", "= L(π*_τ, λ_t) − L(π_t, λ_t)", f"= {readable(primal.term, size)}"],
+        ["(ii)", "= L(π_t, λ_t) − L(π_t, λ*_τ)", f"= {readable(dual.term, size)}"],
+        ["sum", "= the duality gap, never below 0", f"= {readable(gap, size)}"],
     ]
     residual = max(abs(primal.residual), abs(dual.residual))
-    size = abs(gaps_of(timeline.phase).saddle.value) + primal.following + dual.following
     remark = (
         "K is the KL gap, D the λ gap, Φ their sum and L the Lagrangian. E is a step's error, and "
         f"c what clipping λ gained. An identity's sides differ by {readable(residual, size, 2)}."
     )
 
     def lines(width: int) -> list[Line]:
-        gap = 2 if max(map(line_width, tabulated(both, "<"))) <= width else 1
+        spacing = 2 if max(map(line_width, tabulated(both, "<"))) <= width else 1
         return [
-            *tabulated(both, "<", gap),
+            *tabulated(both, "<", spacing),
             "",
             *tabulated(terms, "<", 1),
             *wrapped(remark, width, MUTED),

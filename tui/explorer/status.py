@@ -98,14 +98,14 @@ def progress_text(timeline: Timeline, state: int, stage: int) -> Callable[[int, 
         remarks.append(
             "Target is where the method settles; less friction τ brings it nearer the best."
         )
+    elif not (remarks or config.method.charts or "target" in tables[0]):
+        remarks.append("The method's target is the best policy.")
     terms = {*tables[0], *tables[0][""]}
     meanings = [text for term, text in _MEANINGS.items() if term in terms]
-    if "target" not in terms and not (config.method.ignores_budgets and model.constraints):
-        meanings.insert(2, "That is this method's target.")
     extras = [
         f"The target is {' and '.join(costs)}." if costs else "",
-        " ".join(meanings),
         config.method.summary and f"{config.method.name}: {config.method.summary}",
+        " ".join(meanings),
     ]
 
     def lines(width: int, height: int) -> list[Line]:

@@ -13,8 +13,8 @@ _LARGEST = 1e300
 _FINEST = 1e-7
 """Values that differ by a smaller share are drawn as one level."""
 _DECADES_A_TICK = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 50, 100, 200, 300)
-_TICKS_WORTH = {2: 0.0, 3: 0.2, 4: 0.28, 5: 0.32}
-"""The share of an axis that may stay empty for the sake of having this many ticks."""
+_TICKS_WORTH = (0.0, 0.0, 0.0, 0.15, 0.2, 0.24)
+"""The share of an axis that may stay empty for the sake of 0, 1, 2, … ticks beside the values."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class Axis:
                     first = math.ceil(self.high / unit - 1e-6) - cells + 1
                 low = (first - 0.5) * unit
                 axis = Axis(low, low + cells * unit, self.log, step, self.limits)
-                ticks = len(axis._tick_multiples())
-                score = span / (unit * cells) + _TICKS_WORTH.get(min(ticks, 5), 0.0) * (spacing > 1)
-                if ticks >= 2 and score > best_score:
+                useful = len(_multiples(step, self.low, self.high))
+                score = span / (unit * cells) + _TICKS_WORTH[min(useful, 5)] * (spacing > 1)
+                if len(axis._tick_multiples()) >= 2 and score > best_score:
                     best, best_score = axis, score
         return best
 
@@ -94,8 +94,12 @@ class Axis:
         return [(value, _label(value)) for value in values]
 
     def _tick_multiples(self) -> range:
-        low, high = max(self.low, self.limits[0]), min(self.high, self.limits[1])
-        return range(math.ceil(low / self.step - 1e-9), math.floor(high / self.step + 1e-9) + 1)
+        return _multiples(self.step, max(self.low, self.limits[0]), min(self.high, self.limits[1]))
+
+
+def _multiples(step: float, low: float, high: float) -> range:
+    """The whole numbers k for which k·step lies from `low` to `high`."""
+    return range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
 
 
 def _plotted(values: Floats, log: bool) -> Floats:

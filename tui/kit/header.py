@@ -63,7 +63,11 @@ class Header(Picture):
             x = self._draw_tab(canvas, x, y, tab, [(tab.label, style)]) + 3
         chosen = [index for index, tab in enumerate(self._views) if tab.chosen]
         if chosen and (following := self._views[(chosen[0] + 1) % len(self._views)]).key:
-            hint: Line = [("press ", MUTED), (following.key, ACCENT), (f" for {following.label} ", MUTED)]
+            hint: Line = [
+                ("press ", MUTED),
+                (following.key, ACCENT),
+                (f" for {following.label} ", MUTED),
+            ]
             if x + line_width(hint) <= canvas.width:
                 self._draw_tab(canvas, canvas.width - line_width(hint), y, following, hint)
 
