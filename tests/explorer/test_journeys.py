@@ -374,7 +374,7 @@ def test_clicks_move_the_cursor_select_a_state_and_change_the_view():
         ("New here", "Guided tours"),
         ("rpg-pd", "Choose the method"),
         ("8 more", "criterion"),
-        ("again", "Step 0 → 1"),
+        ("press 1", "Step 0 → 1"),
     ],
 )
 def test_whatever_looks_clickable_is(target, shown):
@@ -385,6 +385,39 @@ def test_whatever_looks_clickable_is(target, shown):
         return screen_text(pilot.app)
 
     assert shown in drive(ExplorerApp(Opening(tours=offered_tours)), script)
+
+
+@pytest.mark.parametrize(
+    ("keys", "target", "shown"),
+    [
+        ("m", "esc cancels", "Progress"),
+        ("?", "esc closes", "Progress"),
+        ("y", "esc closes", "Progress"),
+        (":", "enter picks", "t = 1 "),
+        (":", "↓ ", "↑ "),
+        ("p", "more ↕", "first policy"),
+    ],
+)
+def test_the_hints_of_dialogs_and_panes_are_clickable(keys, target, shown):
+    async def script(pilot):
+        await press(pilot, keys)
+        assert shown not in screen_text(pilot.app)
+        await send(pilot.app, *click_on(pilot.app, target))
+        await press(pilot)
+        return screen_text(pilot.app)
+
+    assert shown in drive(ExplorerApp(), script)
+
+
+def test_tab_completes_the_path_to_open(tmp_path, monkeypatch):
+    (tmp_path / "bicycle.csv").touch()
+    monkeypatch.chdir(tmp_path)
+    assert "› bicycle.csv" in text_after(ExplorerApp(), "o", typed("bi"), "tab")
+
+
+def test_the_proof_shows_rounding_as_zero():
+    text = text_after(ExplorerApp(Opening(options={"minimize": "reward"})), "]", "1", "1")
+    assert re.search(r"never below 0 += 0 ", text), text
 
 
 def test_tours_and_other_models_do_not_lose_the_users_work():
@@ -504,7 +537,7 @@ def test_the_opening_run_says_what_friction_costs_and_its_advice_works():
         f"{1 - saddle.value / best.value:.1%} below",
     )
     text = after(*"]]]]")
-    assert f"settled on a target that friction τ holds {over}" in text
+    assert f"settled, but friction τ keeps its target {over}" in text
     assert "converged" not in text
     assert f"{below} the best; newton-pd (m) reaches the optimum" in after(*"]]]]", size=LARGE)
     text = after(*"]]]]", "m", typed("newton-pd"), "enter", "]")

@@ -10,6 +10,7 @@ from rlx.export.chart import Chart, Series
 from rlx.tui.kit.axes import Axis
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.plot import draw_chart
+from rlx.tui.kit.table import table_lines
 
 HUGE = np.finfo(float).max
 HARD = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 1e308, HUGE, -HUGE, 5e-324, 1e-300, 1e12]
@@ -79,6 +80,21 @@ def test_ticks_are_evenly_spaced_and_the_axis_holds_its_values(log):
         if axis.step:
             assert np.allclose(places % 1, 0.5) and np.allclose(np.diff(places, 2), 0, atol=1e-6)
         assert axis.step or cells < 6
+
+
+@pytest.mark.parametrize("fixed", [(0, 1), (0.4, 1), (0, 20)])
+def test_a_fixed_axis_has_no_tick_outside_its_range(fixed):
+    for cells in range(3, 60):
+        ticks = Axis.around(np.zeros(1), False, fixed).on_cells(cells, 2).ticks()
+        assert len(ticks) >= 2
+        assert all(fixed[0] - 1e-9 <= value <= fixed[1] + 1e-9 for value, _ in ticks)
+
+
+def test_a_tight_table_parts_its_numbers_before_it_widens_its_labels():
+    table = {"": ["reward"], "now": [-2.74], "target": [-3.43], "best": [-3.76]}
+    canvas = Canvas(26, 2)
+    canvas.write_lines(table_lines(table, 26, least_width=26))
+    assert canvas.text().splitlines()[1] == "reward -2.74  -3.43  -3.76"
 
 
 def test_markers_lie_on_their_curves():

@@ -168,9 +168,11 @@ class Chooser(TypingDialog, Generic[T]):
             return
         room = canvas.height - _DESCRIPTION_ROWS
         shown = window(self.selected, len(matches), room - (len(matches) > room))
-        if below := len(matches) - shown.stop:
-            canvas.write(2, len(shown), [("↓", ACCENT), (f" {below} more", MUTED)])
-            self.key_on_click(canvas.part(0, len(shown), None, 1), "pagedown")
+        x, below = 2, len(matches) - shown.stop
+        for arrow, hidden, key in (("↑", shown.start, "pageup"), ("↓", below, "pagedown")):
+            if hidden:
+                self.key_on_click(canvas.part(x, len(shown), None, 1), key)
+                x = canvas.write(x, len(shown), [(arrow, ACCENT), (f" {hidden} more   ", MUTED)])
         width = max(line_width(matches[index][0]) for index in shown)
         for y, index in enumerate(shown):
             name, description, value = matches[index]
