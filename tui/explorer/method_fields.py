@@ -71,7 +71,7 @@ def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
             heading="Method",
             label="",
             descriptions=summaries,
-            long_names={name: getattr(each, "title", "") for name, each in known.items()},
+            long_names={name: each.title for name, each in known.items()},
         ),
         *sorted(own, key=lambda each: each.minor),
         *([preset] if method.parameters else []),
