@@ -182,4 +182,4 @@ class SparseTransitions:
         return solver.prepare(matrix, warm)
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
-        return self._successors.times(gamma * values)
+        return self._successors.times(values if gamma == 1 else gamma * values)

@@ -19,7 +19,7 @@ import numpy as np
 
 from rlx.solvers.linear.chain import ACCURACY
 from rlx.solvers.linear.decimals import BEYOND_RANGE
-from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy, most_rounds
+from rlx.solvers.planning.greedy import SEARCHING, greedy, most_rounds
 from rlx.solvers.planning.policy import DeterministicPolicy, OnCycle, Planner, fingerprint
 from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.errors import Uncertified
@@ -169,21 +169,21 @@ def look_ahead(
 ) -> Policy:
     """The greedy policy after some Bellman sweeps, which cost far less than an elimination."""
     planner, pairs = policy.planner, policy.planner.pairs
-    choice = greedy(pairs, q, policy.choice, tolerance)
+    choice = greedy(pairs, q, policy.choice, tolerance, values := pairs.max(q))
     if planner.gamma < 1:  # Sweeps beyond the effective horizon change little.
         most_batches = min(most_batches, round(1 + 0.2 / (1 - planner.gamma)))
     # Where a cycle is free, an action that only ties after further sweeps might go round it.
     may_idle = planner.gamma == 1 and bool(((net == 0) & (planner.leak == 0)).any())
     for _ in range(most_batches if pairs.count >= _FEWEST_STATES_TO_SWEEP else 0):
         report(SEARCHING)
-        before = choice
+        before, margin = choice, tolerance + planner.tie * np.abs(values)
         for sweep in range(_SWEEPS_IN_A_BATCH):
-            q = planner.backup(net, values := pairs.max(q))
+            values = pairs.max(q := planner.backup(net, values))
             if may_idle or sweep == _SWEEPS_IN_A_BATCH - 1:
-                choice = greedy(pairs, q, choice, tolerance + TIE * np.abs(values))
+                choice = greedy(pairs, q, choice, margin, values)
         if choice is before:
             break
-    return policy.switched(choice, pairs.max(q))
+    return policy.switched(choice, values)
 
 
 def better_of(policy: Policy, other: Policy, signal: Floats, tolerance: Floats) -> Policy:
@@ -214,7 +214,7 @@ def _with_shortcuts(policy: Policy, before: Evaluated[Policy], signal: Floats) -
     q = before.q + is_rising * before.residual.max()
     spreading = np.where(changed, policy.choice, greedy(planner.pairs, q, policy.choice, 0.0))
     first = policy
-    for choice in heading, spreading:
+    for choice in (heading, spreading) if policy.is_eliminated else (heading,):
         if np.array_equal(choice, first.choice):
             continue
         if (bold := policy.switched(choice)).is_proper(policy):

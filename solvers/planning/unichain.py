@@ -38,6 +38,8 @@ _STEP_COST = 1e-12
 does not become a trap, and the gain is still certain to this share."""
 _LONGEST_MIXING = 1e11
 """With more steps to the anchor, the stationary distribution says too little of other policies."""
+_ROUGH_REDUCTION = 1e-3
+"""Enough for the order of magnitude of the visits."""
 _TRAP_REDUCTION = 1e-9
 """The share of the residual that a solve may leave in the search for traps, which is a guess."""
 
@@ -84,7 +86,10 @@ class UnichainPolicy(DeterministicPolicy):
         dynamics, starts = self.planner.dynamics, np.ones((2, self.chain.size))
         edges = dynamics.edges[self.choice[self.anchor]]
         starts[0] = np.bincount(dynamics.target[edges], dynamics.probability[edges], len(starts[0]))
-        return np.maximum(self.chain.solve(starts, True), 0)
+        if self.chain.is_direct:
+            return self.chain.solve(starts, True)
+        overall = self.chain.estimate(starts[1], True, None, _ROUGH_REDUCTION)
+        return np.maximum([self.chain.solve(starts[0], True), overall], 0)
 
     @cached_property
     def stationary(self) -> Floats:
@@ -102,6 +107,10 @@ class UnichainPolicy(DeterministicPolicy):
         earned = signal.take(self.choice, -1)
         rate = (earned + _STEP_COST * np.abs(earned)) @ self.stationary
         return np.asarray(signal - rate[..., None] * self.planner.durations)
+
+    def values(self, net: Floats, reduction: float | None = None) -> Floats:
+        # The anchor is reached rarely, so a residual hides a far larger error than with a discount.
+        return super().values(net, reduction and reduction / self.chain.size)
 
     def _earned(self, net: Floats) -> Floats:
         earned = net.take(self.choice, -1)
