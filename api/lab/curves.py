@@ -105,9 +105,11 @@ def lower(key: str, label: str, value: float) -> LabNumber:
     return LabNumber(key, label, value, "bound", direction="≥")
 
 
-def measured(key: str, label: str, estimate: Estimate, points: Ints, at: int) -> LabNumber:
-    """The estimate where `points` is `at`."""
-    index = points.tolist().index(at)
+def measured(
+    key: str, label: str, estimate: Estimate, points: Ints | None = None, at: int = 0
+) -> LabNumber:
+    """The estimate where `points` is `at`. An estimate of a single number needs neither."""
+    index = 0 if points is None else points.tolist().index(at)
     mean, error = float(estimate.mean[index]), float(estimate.error[index])
     return LabNumber(key, label, mean, "simulated", error, estimate.runs)
 

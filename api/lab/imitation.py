@@ -109,7 +109,7 @@ class Imitation(Study):
 
         def at(t: int, reveal: bool) -> RunStep:
             votes = [
-                [f"votes for {action}", *map(str, (labels[0, :t] == action).sum(axis=0))]
+                [f"votes for {action}:", *map(str, (labels[0, :t] == action).sum(axis=0))]
                 for action in range(actions)
             ]
             text = f"Walk {t} has the labels {''.join(map(str, labels[0, t - 1]))}. "

@@ -95,7 +95,7 @@ class Importance(Study):
             measured("best_seen", "chance that it is ever played", estimates["seen"], *at),
             measured("loss", "value lost by the chosen policy", estimates["loss"], *at),
             upper("bound", "that loss" + " (vacuous: above H)" * (limit > horizon), limit),
-            upper("N_for_eps", "episodes needed for a loss of ε", enough),
+            upper("N_for_eps", f"episodes for a loss of {eps:g}", enough),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
@@ -156,8 +156,8 @@ class Importance(Study):
         return (
             f"Only 1 episode in A^H = {self.policies:,} counts for a policy, so its estimate rests "
             f"on rare, huge scores. The best policy's score has mean {self.ring.horizon} and "
-            f"variance {self.variance:,}. This is the cost of one method; the experiment needle "
-            "bounds every method."
+            f"variance {self.variance:,}. This is the cost of one method; the experiment "
+            '"needle" bounds every method.'
         )
 
     def task(self) -> LearnerTask:
@@ -167,9 +167,6 @@ class Importance(Study):
         actions, horizon = self.ring.actions, self.ring.horizon
         seen = self._explore(self.ring, 1, self.random(1))
         policy, z = (each[0] for each in seen.scores())
-
-        def spelled(index: int) -> str:
-            return "".join(map(str, importance.offsets(np.array(index), actions, horizon)))
 
         def at(t: int, reveal: bool) -> RunStep:
             means = np.bincount(policy[:t], z[:t], self.policies) / max(t, 1)
@@ -183,11 +180,11 @@ class Importance(Study):
             rows = [
                 [name, *(str(layer[0, t - 1]) for layer in each)] for name, each in layers.items()
             ]
-            agreeing = spelled(policy[t - 1])
+            digits = "".join(map(str, importance.offsets(policy[t - 1], actions, horizon)))
             text = (
-                f"Episode {t} agrees with policy {agreeing}, which scores {self.policies} × "
-                f"{agreeing.count('0')}. Policy {spelled(leader)} leads with a mean of "
-                f"{number(means[leader], 3)}; the best policy has {number(means[0], 3)}."
+                f"Episode {t} agrees with policy {policy[t - 1]} (digits {digits}), which scores "
+                f"{self.policies} × {digits.count('0')}. Policy {leader} leads with a mean of "
+                f"{number(means[leader], 3)}. The best, policy 0, has {number(means[0], 3)}."
             )
             return RunStep(text, (TextTable(rows), bars), {"episodes N": t})
 

@@ -68,24 +68,24 @@ def layered_description(
 
     heading = _row("", [f"layer {layer}" for layer in layers])
     graph = [
-        _row("", [*(f"(si)┬─stay───{tip}" for tip in tips), "(si)───→ end"]),
-        _row("", ["    └─drop─┐"] * len(tips)),
+        _row("", [*(f"(s_i)┬─stay──{tip}" for tip in tips), "(s_i)──→ end"]),
+        _row("", ["     └drop─┐"] * len(tips)),
         _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in tips), "(x)────→ end"]),
     ]
-    rewards = [heading, _row("si", ["0"] * len(tips) + ["coin of mean r"])]
+    rewards = [heading, _row("s_i", ["0"] * len(tips) + ["coin of mean r"])]
     rewards += [in_r(name, each.rewards[:, X]) for name, each in instances.items()]
-    drop, stay = (_vector(each, " for s1") for each in first.features[0])
+    drop, stay = (_vector(each, " for s_1") for each in first.features[0])
     features = [
-        ["φ(si, drop)", "= unit vector i", drop],
-        ["φ(si, stay)", f"= unit vector {k} + i", stay],
+        ["φ(s_i, drop)", "= unit vector i", drop],
+        ["φ(s_i, stay)", f"= unit vector {k} + i", stay],
     ]
     for name, each in instances.items():
         of_x = each.features[X, 0]
-        features.append([f"φ({name})", f"= Σ φ(si, drop)/{number(1 / of_x[0])}", _vector(of_x)])
+        features.append([f"φ({name})", f"= Σ φ(s_i, drop)/{number(1 / of_x[0])}", _vector(of_x)])
     return {
         "Moves": [
             Diagram([heading, *graph]),
-            f"Each layer has a state x, and k = {k} states si, for i = 1 to {k}. The action stay "
+            f"Each layer has a state x, and k = {k} states s_i, for i = 1 to {k}. The action stay "
             "keeps i, and drop leads to x. Both pay the same.",
         ],
         "Rewards": [Diagram(rewards), "A coin pays +1 or −1."],
@@ -93,7 +93,7 @@ def layered_description(
         "Hidden": [hidden],
         "Features": [TextTable(features, "<")],
         "Data": [
-            f"n = {repeats:,} samples of each si and action (N = {2 * k * repeats:,} a layer), "
+            f"n = {repeats:,} samples of each s_i and action, N = {2 * k * repeats:,} a layer; "
             "none of x."
         ],
         "Task": [task],

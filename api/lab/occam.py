@@ -66,7 +66,7 @@ class Occam(Study):
         wrong = float(occam.p_wrong(hypotheses, [self.instance.noise], self.size)[0])
         own = estimates[_inputs(self.instance)].scaled(self.excess)
         return [
-            LabNumber("p_wrong", "chance of picking a wrong hypothesis", wrong),
+            LabNumber("p_wrong", "chance of a wrong hypothesis", wrong),
             LabNumber("mean_excess", "mean excess error", self.excess * wrong),
             measured("erm_excess", "mean excess error", own, self.sizes, self.size),
             upper(
@@ -74,7 +74,7 @@ class Occam(Study):
             ),
             upper(
                 "N_for_eps",
-                "examples needed for an error of ε",
+                f"examples for an excess of {eps:g}",
                 occam.size_for(hypotheses, delta, eps),
             ),
         ]
@@ -161,7 +161,7 @@ EXPERIMENT = Experiment(
     "√(2 ln(2K/δ)/N). The number of inputs does not matter.",
     claims=(
         Claim(
-            "Supervised learning needs about ln K / ε² examples, however many inputs.",
+            "Picking the best of K rules, to within ε, takes about ln K / ε² examples.",
             "K hypotheses",
             "examples",
             "ln K / ε²",

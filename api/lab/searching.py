@@ -20,8 +20,8 @@ from rlx.solvers.support.parameters import Values, Whole
 MOST_LEAVES = 4096
 """A thousand runs that each try every leaf still take about a second."""
 _LEARNERS = {
-    "sweep": "The learner sweep tries the leaves in order, and then guesses the next.",
-    "random": "The learner random tries leaves at random, repeats included, and never guesses.",
+    "sweep": 'The learner "sweep" tries the leaves in order, and then guesses the next.',
+    "random": 'The learner "random" tries leaves at random, repeats included, and never guesses.',
 }
 
 
@@ -105,13 +105,7 @@ class TreeSearch(Study):
             measured("random_success", "random's success", estimates["random"], *at),
             LabNumber("q_for_90", "queries for 90% success", needle.queries_for_90(leaves)),
             LabNumber("mean_queries_to_hit", "sweep's mean queries until a hit", (leaves + 1) / 2),
-            measured(
-                "queries_to_hit",
-                "sweep's mean queries until a hit",
-                estimates["to hit"],
-                np.r_[0],
-                0,
-            ),
+            measured("queries_to_hit", "sweep's mean queries until a hit", estimates["to hit"]),
         ]
 
     def success_chart(self, estimates: Estimates) -> Chart:

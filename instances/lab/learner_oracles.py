@@ -21,7 +21,7 @@ from rlx.instances.lab.leaking import Leaking
 from rlx.instances.lab.margin import node_features
 from rlx.instances.lab.noisy_bit import ExampleOracle, NoisyBit
 from rlx.instances.lab.ring import Ring
-from rlx.instances.lab.tree import Expert, NeedleTree
+from rlx.instances.lab.tree import NeedleTree
 from rlx.solvers.lab.binomial import draw_binomial
 from rlx.solvers.lab.occam import predictions
 from rlx.solvers.support.arrays import Floats
@@ -192,15 +192,14 @@ class Demonstrations(_Tree):
         self, instance: tuple[NeedleTree, float], budget: int, random: np.random.Generator
     ) -> None:
         super().__init__(instance[0], budget, random)
-        self.noise, hidden = instance[1], np.array([self._hidden])
-        expert = Expert(self._tree, hidden, max(budget, 1) * self.horizon, self.noise, random)
-        nodes, labels = (each[0] for each in expert.demonstrate(max(budget, 1)))
-        self._states = (nodes[0] - [layer[0] for layer in self._tree.layers[:-1]]).tolist()
-        self._labels = labels.tolist()
+        self._noise = self.noise = instance[1]
+        self._path = [self._hidden // self._actions**k for k in range(self._horizon, -1, -1)]
 
     def demonstrate(self) -> tuple[list[int], list[int]]:
         self._spend(1)
-        return list(self._states), self._labels.pop()
+        moves = zip(self._path[1:], self._random.random(self._horizon).tolist(), strict=True)
+        labels = [(state + (draw < self._noise)) % self._actions for state, draw in moves]
+        return self._path[:-1], labels
 
 
 class Samples(LearnerOracle):

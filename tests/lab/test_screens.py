@@ -12,6 +12,7 @@ import rlx
 from rlx.export.table import strict
 from rlx.lab.needle import Needle
 from rlx.lab.registry import EXPERIMENTS
+from rlx.lab.report import read_spec
 from rlx.tui.app import ExplorerApp
 from rlx.tui.kit.shell import Shell
 from rlx.tui.lab.front import LabScreen
@@ -185,6 +186,15 @@ def test_nothing_hidden_shows_until_it_is_revealed():
 )
 def test_certificate_help_and_cursor(keys, shown):
     assert shown in text_after(opened("offline"), *keys)
+
+
+@pytest.mark.parametrize("spec", [*EXPERIMENTS, "linear-q:setting=a", "linear-q:setting=c"])
+def test_the_checks_and_numbers_fit_in_80_columns_with_room_between_them(spec):
+    report = rlx.limits(spec, runs=10)
+    longest_source = {"how it is known": [f"simulated ({read_spec(spec, {})[1]['runs']:,} runs)"]}
+    for table in (report.checks_table(), report.figures_table() | longest_source):
+        widths = [max(map(len, [heading, *cells])) for heading, cells in table.items()]
+        assert sum(widths) + 2 * (len(widths) - 1) <= 76
 
 
 def test_steps_do_not_wait_for_the_simulation(monkeypatch):

@@ -604,7 +604,7 @@ def logs(records, truth, frequencies, honest, more, own):
         many.value,
         means[picked],
     )
-    more.says("The bound, 0.54", many.bound)
+    more.says("confident of, 0.54", many.bound)
     for phrase in ("1. rlx", "2. rlx", "3. rlx", "--gamma 0.9"):
         own.holds(phrase, True)
 

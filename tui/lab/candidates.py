@@ -103,7 +103,7 @@ def _key(item: Candidates, size: int) -> list[Line]:
     if item.current is not None and item.current != answer:
         key.append([(" ", ACCENT + SELECTED), (f" {noun} {item.current}", MUTED)])
     if item.branching and item.current is None and len(item.ruled_out) > _MOST_COLUMNS:
-        key.append([("a column is a whole subtree", MUTED)])
+        key.append([("(a column is a whole subtree)", MUTED)])
     if answer is not None:
         key.append([(f"{_ANSWER} {noun} {answer} pays", WARNING if item.found is None else GOOD)])
     return key

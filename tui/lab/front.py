@@ -13,13 +13,12 @@ from rlx.tui.kit.page import Page
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, SELECTED, STRONG
-from rlx.tui.lab.prose import prose_lines
+from rlx.tui.lab.prose import TEXT_WIDTH, prose_lines
 from rlx.tui.lab.screen import ExperimentScreen
 from rlx.tui.lab.settings import Settings
 
 _ROWS = [(experiment, claim) for experiment in EXPERIMENTS.values() for claim in experiment.claims]
 _HEADINGS = ("experiment", "what is assumed", "access", "samples", "")
-_TEXT_WIDTH = 100
 _LEAST_CLAIM_ROWS = 6
 
 _QUESTION = "How many samples does reinforcement learning need, under which assumptions?"
@@ -104,7 +103,7 @@ class LabScreen(Page):
         """The selected row's claim, and its proof if that fits."""
         experiment, claim = _ROWS[self._selected]
         body = canvas.framed(f"The claim: {experiment.name}")
-        width = min(body.width, _TEXT_WIDTH)
+        width = body.width
         lines: list[Line] = [[(line, STRONG)] for line in prose_lines(claim.headline, width)]
         sections: list[Sequence[Line]] = [
             prose_lines(experiment.claim, width),
@@ -124,4 +123,4 @@ def _table(width: int) -> list[Line]:
         cells.append([experiment.name, claim.assumption, claim.access, growth, claim.cost])
     if width < 76:
         cells = [row[:-1] for row in cells]
-    return tabulated(cells, "<", gap=5 if width >= _TEXT_WIDTH else 2 if width > 64 else 1)
+    return tabulated(cells, "<", gap=5 if width >= TEXT_WIDTH else 2 if width > 64 else 1)

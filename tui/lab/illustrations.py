@@ -21,19 +21,21 @@ from rlx.tui.lab.candidates import Offer, draw_candidates, full_height
 from rlx.tui.lab.prose import prose_lines
 
 _NAME_COLUMNS = 10
-_BARS_ROWS = 5, 14
+_BARS_ROWS = 5, 22
+"""The least and the most."""
 _LEAST_CANDIDATES_ROWS = 4
 _STROKES = re.compile("([─│┌┐└┘├┤┬┴→]+)")
 
 
-def draw_illustrations(canvas: Canvas, items: Sequence[Illustration], offer: Offer) -> None:
-    """One under another, with a blank row between them if there is room."""
+def draw_illustrations(canvas: Canvas, items: Sequence[Illustration], offer: Offer) -> int:
+    """One under another, with a blank row between them if there is room. Gives the rows used."""
     heights = _heights(items, canvas.width, canvas.height - len(items) + 1)
     gap = int(sum(heights) + len(items) - 1 <= canvas.height)
     top = 0
     for item, height in zip(items, heights, strict=True):
         _draw(canvas.part(0, top, None, height), item, offer)
         top += height + gap
+    return min(top - gap, canvas.height)
 
 
 def description_lines(

@@ -16,6 +16,8 @@ from rlx.tui.lab.session import Moment
 
 _STEP_ROWS = 2
 """A step's text gets at least these rows, so that the pictures above it do not jump."""
+_ROOMY_ROWS = 15
+"""A run's pane of this height has blank rows around its pictures."""
 
 
 class DescriptionPane(Sheet):
@@ -45,12 +47,12 @@ class RunPane(Picture):
         body = canvas.framed("One run", f"seed {moment.settings.seed}")
         about = prose_lines(moment.about, body.width)
         news = prose_lines(moment.step.text or f"Press n for the first {moment.unit}.", body.width)
-        bottom = body.height - max(len(news), _STEP_ROWS)
-        top = len(about) + (body.height > 14)
+        gap = int(body.height >= _ROOMY_ROWS)
+        top, bottom = len(about) + gap, body.height - max(len(news), _STEP_ROWS) - gap
         body.write_lines([[(line, MUTED)] for line in about])
-        pictures = body.part(0, top, None, bottom - top - (body.height > 14))
-        draw_illustrations(pictures, moment.step.pictures, self._offer)
-        body.write_lines([[(line, STRONG)] for line in news], bottom)
+        area = body.part(0, top, None, bottom - top)
+        used = draw_illustrations(area, moment.step.pictures, self._offer)
+        body.write_lines([[(line, STRONG)] for line in news], top + used + gap)
 
 
 class TextPane(Picture):

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rlx.tui.kit.canvas import Canvas, Line
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.picture import Picture
 from rlx.tui.kit.styles import ACCENT, MUTED, PLAIN, slot_marker, slot_style
-from rlx.tui.tours.tour import Stop, Tour
+
+if TYPE_CHECKING:
+    from rlx.tui.tours.tour import Stop, Tour
 
 TOUR_KEYS = (
     Key("enter", "The tour's next stop", "next_stop", (1,), "next", "Tour"),
@@ -16,19 +18,20 @@ TOUR_KEYS = (
     Key("escape", "Leave the tour", "end_tour", (), "leave", "Tour"),
 )
 
-_TEXT_WIDTH = 100
-"""Longer lines are hard to follow."""
-_MARKERS = {slot_marker(slot): slot_style(slot) for slot in range(4)}
-_STYLED = re.compile(f"([{''.join(_MARKERS)}]|^Predict:)")
+_ALONE_WIDTH = 72
+"""Of the text of a stop that shows nothing else."""
+_MARKERS = {slot_marker(slot): slot_style(slot) for slot in range(5)}
+_STYLED = re.compile(r"([●■▲◆]|(?<=\()×(?=\))|^Predict:)")
+"""× is a curve's marker only in brackets, since it also multiplies."""
 
 
 class TourPosition(NamedTuple):
-    tour: Tour
+    tour: "Tour"
     number: int
     """The index of the stop, from 0."""
 
     @property
-    def stop(self) -> Stop:
+    def stop(self) -> "Stop":
         return self.tour.stops[self.number]
 
 
@@ -63,7 +66,7 @@ class Card(Picture):
         if self._is_alone:
             self.set_height("1fr")
         elif self.position is not None:
-            width = min(self.app.size.width - 4, _TEXT_WIDTH)
+            width = self.app.size.width - 4
             stops = [stop for stop in self.position.tour.stops if stop.scene is not None]
             self.set_height(max(len(stop.lines(width)) for stop in stops) + 2)
 
@@ -75,9 +78,9 @@ class Card(Picture):
         canvas.lit = True
         where = [(f"{tour.title}, {number + 1} of {len(tour.stops)}", MUTED)]
         body = canvas.framed(stop.heading, where, [("enter", ACCENT), (f" to {action}", MUTED)])
-        lines: Sequence[str] = stop.lines(min(body.width, _TEXT_WIDTH))
+        lines: Sequence[str] = stop.lines(body.width)
         if self._is_alone:
-            width = min(body.width, 72)
+            width = min(body.width, _ALONE_WIDTH)
             lines = stop.lines(width, spaced=True)
             body = body.part((body.width - width) // 2, max(0, body.height - len(lines)) // 2)
         body.write_lines(map(_styled, lines))

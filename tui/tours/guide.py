@@ -15,17 +15,17 @@ from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.page import Page
 from rlx.tui.kit.stepping import SteppedPage
 from rlx.tui.tours.card import Card, TourPosition
-from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 
 if TYPE_CHECKING:
     from rlx.tui.tours.lab_stop import LabStop
+    from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 
 _TALL = 36
 """In a window of this many rows, a run's pane of text is lit among the others."""
 
 
 class Guide:
-    def __init__(self, page: Workbench, tours: Callable[[], Sequence[Tour]]) -> None:
+    def __init__(self, page: Workbench, tours: Callable[[], Sequence["Tour"]]) -> None:
         self._page, self._tours = page, tours
         self.card = Card(partial(self.action_next_stop, 1))
         self.place: TourPosition | None = None
@@ -35,7 +35,7 @@ class Guide:
         self._finished: set[str] = set()
         self._users_settings: dict[View, Values] = {}
 
-    def start(self, tour: Tour) -> None:
+    def start(self, tour: "Tour") -> None:
         self._last = tour
         self._visit(TourPosition(tour, 0))
 
@@ -77,7 +77,7 @@ class Guide:
     def _open_lab(self) -> "LabStop | None":
         return self._lab if self._lab in self._page.app.screen_stack else None
 
-    def _mark_finished(self, tour: Tour) -> None:
+    def _mark_finished(self, tour: "Tour") -> None:
         if tour.title not in self._finished:
             self._finished.add(tour.title)
             # Without a place to write, the mark lasts as long as the program runs.
@@ -87,7 +87,10 @@ class Guide:
                     print(tour.title, file=stream)
 
     def _visit(self, place: TourPosition) -> None:
-        def prepare() -> Scene | None:
+        # Imported only now, since most starts of the explorer show no tour.
+        from rlx.tui.tours.tour import LabScene, RunScene
+
+        def prepare() -> "Scene | None":
             if place is not self.place or place.stop.scene is None:
                 return None
             scene = place.stop.scene()
@@ -95,7 +98,7 @@ class Guide:
                 scene.exploration.seek(scene.t)
             return scene
 
-        def arrive(scene: Scene | None) -> None:
+        def arrive(scene: "Scene | None") -> None:
             if place is not self.place:
                 return
             if isinstance(scene, RunScene):
@@ -118,7 +121,7 @@ class Guide:
         (self._open_lab or self).card.set_position(place, is_alone=True)
         page.change()
 
-    def _show_run(self, place: TourPosition, scene: RunScene) -> None:
+    def _show_run(self, place: TourPosition, scene: "RunScene") -> None:
         page = self._page
         self._return_to(page)
         view = page.view_named(scene.view)
@@ -136,7 +139,7 @@ class Guide:
         page.set_zoom(scene.chart)
         self.card.set_position(place, is_alone=scene.panes == ())
 
-    def _show_lab(self, place: TourPosition, scene: LabScene) -> None:
+    def _show_lab(self, place: TourPosition, scene: "LabScene") -> None:
         from rlx.tui.tours.lab_stop import LabStop
 
         self.card.set_position(None)

@@ -47,7 +47,7 @@ class GenerativeSetting(LinearQ):
             measured("rollout_success", "success of design-rollouts", *rollouts),
             measured(
                 "premise",
-                "chance that all errors are below gap/2",
+                "chance of all errors < gap/2",
                 estimates["errors < gap/2"],
                 *rollouts[1:],
             ),
@@ -103,7 +103,7 @@ class GenerativeSetting(LinearQ):
             return RunStep(text, (bars,))
 
         about = (
-            f"From the last layer back, design-rollouts averages n returns from each of "
+            'From the last layer back, "design-rollouts" averages n returns from each of '
             f"{self.design.size} pairs whose features span all others, and fits Q to them."
         )
         return SteppedRun(about, "step", self.horizon, at)

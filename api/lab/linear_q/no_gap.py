@@ -71,8 +71,8 @@ class NoGapSetting(LinearQ):
 
     def reason(self) -> str:
         return (
-            "A learner must either try a* by luck, one of m actions in each query, or read the "
-            f"faint last coins, which takes about (4/3)^(2H) flips. {PACKING} With "
+            "A query tries one of the m actions, so hitting a* takes about m queries. Reading the "
+            f"faint last coins instead takes about (4/3)^(2H). {PACKING} With "
             f"{self.budget:,} queries, no learner's chance is above "
             f"{number(self._ceiling(self.budget), 3)}."
         )
@@ -103,12 +103,12 @@ class NoGapSetting(LinearQ):
             picture = Candidates(ruled_out, None, t - 1 if t else None, found, hidden)
             return RunStep(text, (picture,), {"queries": t})
 
-        about = "The learner sweep tries each action in layer 0, where only a* pays above 0."
+        about = 'The learner "sweep" tries each action in layer 0, where only a* pays above 0.'
         return SteppedRun(about, "query", steps, at)
 
     def _probing(self, oracle: ShrinkingOracle) -> SteppedRun:
         if self.budget < PROBE_QUERIES:
-            text = f"The learner probe needs {PROBE_QUERIES:,} queries, not {self.budget:,}."
+            text = f'The learner "probe" needs {PROBE_QUERIES:,} queries, not {self.budget:,}.'
             return SteppedRun("", "pair", 0, lambda t, reveal: RunStep(text, ()))
         targets = design.probe_tree(oracle, self.design)[0]
         weight = linear_q.LARGEST_P ** (self.horizon - 1)

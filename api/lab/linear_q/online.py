@@ -18,8 +18,8 @@ from rlx.solvers.lab.linear_q import PREFERENCES, ActionElimination, online_ceil
 from rlx.solvers.support.parameters import Values
 
 _LEARNERS = {
-    "survivor": "The learner survivor prefers the new actions with the largest p.",
-    "random": "The learner random tries new actions in a random order.",
+    "survivor": 'The learner "survivor" prefers the new actions with the largest p.',
+    "random": 'The learner "random" tries new actions in a random order.',
 }
 
 
@@ -68,8 +68,8 @@ class OnlineSetting(LinearQ):
 
     def reason(self) -> str:
         return (
-            "A learner must either try a* by luck, at most 4 of m actions in an average episode, "
-            f"or reach the last layer, which takes about (4/3)^(H−1) episodes. {PACKING} With "
+            "An average episode tries at most 4 of the m actions, so hitting a* takes about m/4 "
+            f"episodes. Reaching the last layer instead takes about (4/3)^(H−1). {PACKING} With "
             f"{self.budget:,} episodes, no learner's chance is above "
             f"{number(self._ceiling(self.budget), 3)}."
         )

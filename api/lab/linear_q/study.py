@@ -131,15 +131,9 @@ class LinearQ(Study):
         )
         return [
             *self.own_figures(estimates),
-            lower("queries_for_half", "setting a: queries for 50% success", queries),
-            lower("episodes_for_half", "setting b: episodes for 50% success", episodes),
-            measured(
-                "rollout_queries",
-                "setting c: queries of design-rollouts",
-                estimates["costs"],
-                np.r_[0],
-                0,
-            ),
+            lower("queries_for_half", "(a): queries for 50% success", queries),
+            lower("episodes_for_half", "(b): episodes for 50% success", episodes),
+            measured("rollout_queries", "(c): queries of design-rollouts", estimates["costs"]),
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
@@ -197,7 +191,8 @@ class LinearQ(Study):
             "Access": [access],
             "Vectors": [
                 "Entry x of v_(32j + k) is ±1/√32. It is negative if j & x³ and k & x have an odd "
-                "number of ones in all, with x³ in GF(32)."
+                "number of ones in all. Here & is the bitwise AND, and x³ is taken in the field "
+                "GF(32)."
             ],
             "Fading": [Bars(fading, "layer", chances)],
             "Example": self._example(),
@@ -243,5 +238,5 @@ class LinearQ(Study):
             actions = Candidates(untried, None, best, None, hidden)
             return RunStep(text, (*pictures, actions), {"queries": t * repeats})
 
-        about = "The learner probe reads v* off the last layer, one coordinate from each pair."
+        about = 'The learner "probe" reads v* off the last layer, one coordinate from each pair.'
         return SteppedRun(about, "pair", DIMENSION, at)
