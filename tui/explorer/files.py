@@ -11,8 +11,6 @@ from typing import Any
 from rlx.exploration.resuming import left_explorations
 from rlx.exploration.saving import SUFFIX, is_saved, reopen, save
 from rlx.exploration.source import ModelSource
-from rlx.export.model import write_model
-from rlx.export.policy import PolicyTable
 from rlx.export.table import Result, write_result
 from rlx.instances.question import SENSES
 from rlx.solvers.criteria import CRITERION_OPTIONS
@@ -181,6 +179,8 @@ class Files:
         self.export("the trace", "trace.csv", lambda: self._edits.exploration.trace())
 
     def action_export_policy(self) -> None:
+        from rlx.export.policy import PolicyTable
+
         def policy() -> Result:
             exploration = self._edits.exploration
             return PolicyTable(exploration.model, exploration.current.step.iterate.policy)
@@ -188,6 +188,8 @@ class Files:
         self.export("this step's policy", "policy.csv", policy)
 
     def action_export_model(self) -> None:
+        from rlx.export.model import write_model
+
         def write(path: Path, overwrite: bool) -> None:
             write_model(self._edits.exploration.model, path, overwrite=overwrite)
 
