@@ -54,10 +54,8 @@ def best_arrangement(model: Model) -> Arrangement:
         # A label such as s3 is a name, and only by chance has a number in it.
         is_name = model.dynamics.state_labels[lattice.states[0]][0].isalpha()
         return Arrangement("graph") if is_name else Arrangement("line", (0,))
-    across, up = lattice.compass_axes or (
-        1,
-        0,
-    )  # As in a matrix, the first coordinate picks the row.
+    # As in a matrix, the first coordinate picks the row.
+    across, up = lattice.compass_axes or (1, 0)
     cells = lattice.shape[across] * lattice.shape[up]
     filled = len(lattice.states) >= _LEAST_FILLED * cells
     return Arrangement("map", (across, up)) if filled else Arrangement("graph")
@@ -66,12 +64,7 @@ def best_arrangement(model: Model) -> Arrangement:
 def arrangements_of(model: Model) -> list[Arrangement]:
     """All that are possible for this model, the best one first."""
     axes = range(len(axis_names(model)))
-    arrangements = [
-        best_arrangement(model),
-        Arrangement("graph"),
-        Arrangement("neighbourhood"),
-        Arrangement("list"),
-    ]
+    arrangements = [best_arrangement(model), *map(Arrangement, ("graph", "neighbourhood", "list"))]
     arrangements += [Arrangement("map", pair) for pair in permutations(reversed(axes), 2)]
     arrangements += [Arrangement("line", (axis,)) for axis in axes]
     return list(dict.fromkeys(arrangements))
@@ -98,9 +91,7 @@ def arrangement_asked(
         if axis not in names:
             raise unknown_name("axis", axis, names)
     places = tuple(map(names.index, axes))
-    arrangements = [
-        arrangement for arrangement in arrangements_of(model) if kind in (None, arrangement.kind)
-    ]
+    arrangements = [each for each in arrangements_of(model) if kind in (None, each.kind)]
     if not arrangements:
         kinds = listed(dict.fromkeys(arrangement.kind for arrangement in arrangements_of(model)))
         raise InputError(f"This model cannot be drawn as a {kind}. Choose from: {kinds}.")

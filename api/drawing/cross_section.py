@@ -1,5 +1,6 @@
 """The states along a line or on a map, with every other coordinate held at the selection's."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -43,6 +44,12 @@ class CrossSection:
     def value(self, axis: int) -> str:
         """The selected state's coordinate, as text."""
         return self.labels[axis][self.here[axis]]
+
+    def sampled(self, axis: int, most: int) -> tuple[Ints, Labels, int]:
+        """Every k-th place along an axis, so that there are at most `most`; their labels; and k."""
+        labels = self.labels[axis]
+        stride = math.ceil(len(labels) / most)
+        return np.arange(0, len(labels), stride), Labels(labels.values[::stride]), stride
 
     def cells(self, *places: Ints) -> tuple[Ints, Ints]:
         """The states, or −1, and their steps at these places along the axes, which broadcast."""

@@ -115,10 +115,8 @@ def figure_of(picture: PolicyPicture, title: str) -> "Figure":
 
 def _checked_values(model: Model, given: ArrayLike) -> StateValues:
     values, count = np.asarray(given), model.dynamics.state_count
-    if values.dtype.kind not in "biuf" or values.shape not in (
-        (count,),
-        (model.criterion.stages, count),
-    ):
+    shapes = (count,), (model.criterion.stages, count)
+    if values.dtype.kind not in "biuf" or values.shape not in shapes:
         raise InputError(
             f"A shade is a name, or an array with a number for each of the {count:,} states."
         )

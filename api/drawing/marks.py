@@ -10,7 +10,8 @@ import numpy as np
 
 from rlx.drawing.compass import ARROWS
 from rlx.drawing.coordinates import numbers_in
-from rlx.drawing.policy import ABSENT, TERMINAL, UNDECIDED
+from rlx.drawing.policy import ABSENT, CERTAIN, TERMINAL, UNDECIDED
+from rlx.drawing.shading import whole_percent
 from rlx.export.text import number, plain
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -24,7 +25,7 @@ _LONGEST_MARK = 5
 """A longer one would make the cells of a map too wide."""
 _SAMPLED_ACTIONS = 5000
 """Of a model with more, only so many are measured for the widths."""
-_STAND_INS = {
+_NO_ACTION = {
     UNDECIDED: Move("undecided", "·"),
     TERMINAL: Move("terminal", "■"),
     ABSENT: Move("not at this step", "-"),
@@ -32,7 +33,7 @@ _STAND_INS = {
 
 
 class ActionMarks:
-    """Methods take an action's number, or one of the negative stand-ins such as `TERMINAL`."""
+    """Each method takes an action's number, or `UNDECIDED`, `TERMINAL` or `ABSENT`."""
 
     def __init__(self, labels: Labels, layout: Layout | None, arrows: bool) -> None:
         self._labels, self._arrows = labels, arrows
@@ -47,7 +48,7 @@ class ActionMarks:
 
     def name(self, action: int) -> str:
         if action < 0:
-            return _STAND_INS[action].name
+            return _NO_ACTION[action].name
         label = self._labels[action]
         return self._moves[label].name if label in self._moves else label
 
@@ -55,10 +56,24 @@ class ActionMarks:
         """The name, with the word "action" before it if it is only a number."""
         return "action " * bool(action >= 0 and self.numbers is not None) + self.name(action)
 
+    def with_chance(self, text: str, action: int, chance: float) -> str:
+        """An action's text with its chance after it, unless the action is certain."""
+        if action < 0 or not chance < CERTAIN:
+            return text
+        return f"{text}{' ' if self.numbers is None else ': '}{whole_percent(chance)}"
+
+    def explained(self, action: int) -> str:
+        """For a key: the mark and the name, or only one of them if they are the same."""
+        return " ".join(dict.fromkeys((self.mark(action), self.name(action))))
+
+    def fitting(self, action: int, width: int) -> str:
+        """The phrase if it is no longer than `width`, and else the name."""
+        return self.phrase(action) if len(self.phrase(action)) <= width else self.name(action)
+
     def mark(self, action: int) -> str:
         """An arrow, a number or a letter, for where the name has no room."""
         if action < 0:
-            return _STAND_INS[action].arrow
+            return _NO_ACTION[action].arrow
         name = self.name(action)
         if self.numbers is not None:
             return name if len(name) <= _LONGEST_MARK else number(self.numbers[action], 3)

@@ -13,7 +13,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
 
 MOST_NODES = 64
-"""A larger graph is a tangle, so only a neighbourhood of it is drawn."""
+"""A larger graph cannot be read, so only a neighbourhood of it is drawn."""
 _MOST_RANKED = 200
 """Of a state's predecessors, only the first so many are ranked by their chance."""
 _MOST_NEIGHBOURS, _MOST_MOVES, _LEAST_CHANCE = 10, 200, 0.02

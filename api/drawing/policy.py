@@ -1,4 +1,4 @@
-"""A policy as a drawing reads it: at a cost by the states asked for, not by the model's size."""
+"""A policy for a drawing. Each query reads only the states that it is asked about."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +49,8 @@ class PairChances(NamedTuple):
 
 
 class ByAction(NamedTuple):
+    """A number for each of some actions in each of some states."""
+
     actions: Ints
     table: Floats
     """Of shape (actions, states). NaN where the action is unavailable, or the state is −1."""
@@ -89,7 +91,7 @@ class DrawnPolicy:
         return PairChances(by_state, pairs, self.chances[at_step], at_step)
 
     def likeliest(self, states: Ints, steps: Ints | int) -> tuple[Ints, Floats]:
-        """Each state's likeliest action, or one of its stand-ins, and that action's chance."""
+        """Each state's likeliest action, and its chance. See `UNDECIDED` for the exceptions."""
         dynamics = self.model.dynamics
         by_state, pairs, chances, at_step = self.choices(states, steps)
         best = by_state.argmax(np.nan_to_num(chances).round(_TIE_DIGITS))

@@ -49,12 +49,8 @@ def _paid(model: Model, name: str) -> str:
         is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
         is_cost |= name == model.objective.name and model.objective.sign < 0
         verb, amounts = "costs" if is_cost else "adds", map(amount_text, pattern.amounts[paying])
-        actions = map(marks_of(model).phrase, paying.tolist())
-        each = zip((f"going {it}" if it in _MOVES else it for it in actions), amounts, strict=True)
-        return (
-            ", ".join(f"{action} {verb} {amount}" for action, amount in each)
-            + f" {'' if is_cost else 'to '}{name}"
-        )
+        each = (f"{_doing(model, a)} {verb} {x}" for a, x in zip(paying, amounts, strict=True))
+        return f"{', '.join(each)} {'' if is_cost else 'to '}{name}"
     where = "in" if pattern.depends_on == "state" else "on entering"
     if np.ptp(pattern.amounts[paying]) == 0:
         return f"{name} {amount_text(pattern.amounts[paying[0]])} {where} {_states(model, paying)}"
@@ -63,14 +59,23 @@ def _paid(model: Model, name: str) -> str:
 
 
 def _few_pairs(model: Model, name: str) -> str:
-    """Such as `1 for right in 5`, if the signal is paid in only a few pairs and at every step."""
+    """Such as `1 for right in state 5`, if only a few pairs pay, alike at every step."""
     dynamics, (pairs,) = model.dynamics, np.nonzero(model.all_signals[name])
     if len(pairs) > _MOST_NAMED or name in model.timing.step_signals or dynamics.step is not None:
         return ""
     amounts = map(amount_text, signal_at(model, name, pairs, pairs))
-    actions = map(marks_of(model).phrase, dynamics.action[pairs])
+    actions = (_doing(model, it).removeprefix("going ") for it in dynamics.action[pairs])
     states = (dynamics.state_labels[state] for state in dynamics.pairs.owner[pairs])
-    return ", ".join(map("{} for {} in {}".format, amounts, actions, states))
+    return ", ".join(map("{} for {} in state {}".format, amounts, actions, states))
+
+
+def _doing(model: Model, action: int) -> str:
+    """An action as a noun: `going right`, `action 3` or `"repair"`."""
+    marks = marks_of(model)
+    name = marks.phrase(action)
+    if marks.numbers is not None:
+        return name
+    return f"going {name}" if name in _MOVES else f'"{name}"'
 
 
 def _states(model: Model, states: Ints) -> str:

@@ -10,7 +10,7 @@ from rlx.drawing.arrangements import Arrangement, axis_names, best_arrangement
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.network import graph_of
 from rlx.drawing.picture import PolicyPicture
-from rlx.drawing.policy import ABSENT, CERTAIN, DrawnPolicy, StateValues
+from rlx.drawing.policy import ABSENT, DrawnPolicy, StateValues
 from rlx.drawing.shading import given_shading, whole_percent
 from rlx.export.text import counted
 from rlx.report.markup import LETTER, WIDTH, ColourKey, add, cut, figure, new_svg, write
@@ -64,11 +64,9 @@ def policy_figures(followed: Followed, name: str) -> Iterator[str]:
 
 def _sampled(section: CrossSection, axis: int, notes: list[str]) -> tuple[Ints, list[str]]:
     """The places along an axis that are drawn, and their labels."""
-    labels = section.labels[axis]
-    if (stride := -(-len(labels) // _MOST_CELLS)) > 1:
-        notes.append(f"One value of {section.names[axis]} in {stride:,} is drawn.")
-    places = np.arange(0, len(labels), stride)
-    return places, [labels[place] for place in places]
+    places, labels, stride = section.sampled(axis, _MOST_CELLS)
+    notes += [f"One value of {section.names[axis]} in {stride:,} is drawn."] * (stride > 1)
+    return places, list(labels)
 
 
 def _table(
@@ -164,14 +162,10 @@ def _action_colours(picture: PolicyPicture, used: Ints) -> tuple[dict[int, str],
     palette: Sequence[str] = _PALE
     if len(actions) > (len(_PALE) if marks.numbers is None else 3):
         palette = list(map(_blue, np.linspace(0, 1, len(actions))))
-    colours = dict(zip(actions, palette, strict=False)) | dict.fromkeys(
-        used[used < 0].tolist(), _GREY
-    )
-    keys = []
-    for action, colour in list(colours.items())[:: 1 + len(colours) // _MOST_ACTION_ROWS]:
-        mark, name = marks.mark(action), marks.name(action)
-        keys.append((colour, name if mark == name else f"{mark} {cut(name, 40)}"))
-    return colours, keys
+    colours = dict(zip(actions, palette, strict=False))
+    colours |= dict.fromkeys(used[used < 0].tolist(), _GREY)
+    keyed = list(colours)[:: 1 + len(colours) // _MOST_ACTION_ROWS]
+    return colours, [(colours[action], cut(marks.explained(action), 42)) for action in keyed]
 
 
 def _blue(level: float) -> str:
@@ -190,13 +184,10 @@ def _graph(picture: PolicyPicture, notes: list[str]) -> _Drawn:
     summary = picture.summary(np.array(graph.states))
     colours, _ = _action_colours(picture, np.unique(summary.actions))
     longest, scale = (22, 1.0) if len(graph.states) <= _MOST_LABELLED else (10, 0.75)
-    texts = []
-    for node, state in enumerate(graph.states):
-        action, chance = int(summary.actions[node]), summary.chances[node]
-        share = f" ({whole_percent(chance)})" * bool(action >= 0 and chance < CERTAIN)
-        texts.append(
-            [cut(picture.label(state), longest), cut(picture.marks.phrase(action), longest) + share]
-        )
+    texts, marks = [], picture.marks
+    for state, action, chance in zip(graph.states, summary.actions, summary.chances, strict=True):
+        choice = marks.with_chance(cut(marks.phrase(action), longest), action, chance)
+        texts.append([cut(picture.label(state), longest), choice])
     halves = scale * np.array([(LETTER * max(map(len, it)) / 2 + 8, 19) for it in texts])
     height = max(95 * len(texts) ** 0.5, 0 if graph.is_whole else 46 * (len(texts) - 1) / 2 + 230)
     edge, svg = halves.max(axis=0) + 4, new_svg(height)

@@ -56,7 +56,8 @@ def question(model: Model) -> str:
 def objective_total(model: Model) -> str:
     """What the value is, such as `the discounted sum of reward`."""
     per_time = " for each unit of time" * (model.criterion.is_rate and model.timing.takes_time)
-    return f"the {model.criterion.noun} of {model.objective.name}{per_time}"
+    noun, over, span = model.criterion.noun.partition(" over ")
+    return f"the {noun} of {model.objective.name}{over}{span}{per_time}"
 
 
 def _setting(model: Model) -> str:

@@ -214,7 +214,7 @@ class _BranchAndBound:
         return f"{task}: best {sign * self.value:.7g}, bound {sign * self.bound:.7g}"
 
     def _add(self, banned: Ints, basis: Basis | None) -> None:
-        """Solve a child of the current node, try the policies that it suggests, and keep it open."""
+        """Solve a child of the current node, try the policies that it suggests, and queue it."""
         self.nodes += 1
         found: _SolvedNode | None = None if basis is None else self._by_simplex(banned, basis)
         if found is None:

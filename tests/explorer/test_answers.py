@@ -179,7 +179,7 @@ def test_an_equality_is_typed_nudged_and_removed_as_one_budget():
 
 def test_the_problem_has_its_goals_and_each_actions_outcomes():
     text = after("2", "right", spec="grid", size=LARGE, minimize="hazard", until=["24"], horizon=9)
-    assert "the sum over the horizon (horizon 9). Start: 0, until 24." in text
+    assert "the sum over the horizon (horizon 9) from state 0 until 24." in text
     assert "hazard  minimise" in text and re.search(r"right +0 +0.125 +2 \(90%\), ", text)
 
 

@@ -1,7 +1,7 @@
 """A small model's whole graph, or a neighbourhood, with arrows as wide as moves are likely."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,6 @@ from matplotlib.text import Text
 from rlx.drawing.network import GraphMove, graph_of
 from rlx.drawing.paper.parts import FigurePage, add_colour_bar, ink_on, shade_colours, tick_text
 from rlx.drawing.picture import PolicyPicture
-from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
 
 _MOST_LABELLED = 24
@@ -38,24 +37,17 @@ def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:
     nodes = {}
     for node, state in enumerate(states):
         action, chance = int(summary.actions[node]), summary.chances[node]
-        choice = tick_text(picture.marks.phrase(action))
-        choice += f": {whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
+        choice = picture.marks.with_chance(tick_text(picture.marks.phrase(action)), action, chance)
         lines = [tick_text(picture.label(state)), choice]
         lines += [f"stays {whole_percent(stays[node])}"] if node in stays else []
         known = np.isfinite(summary.amounts[node])
         fill = np.array(colours.to_rgba(summary.amounts[node]) if known else (0.95, 0.95, 0.95, 1))
         box = {"boxstyle": "round", "facecolor": fill, "edgecolor": "0.3", "linewidth": 0.6}
-        look: dict[str, Any] = {
-            "ha": "center",
-            "va": "center",
-            "size": 6.5,
-            "color": ink_on(fill),
-            "bbox": box,
-        }
         (x, y), text = places[node], "\n".join(lines)
-        axes.text(x, y, text, zorder=3, **look)
+        write = partial(axes.text, x, y, text, ha="center", va="center", size=6.5, bbox=box)
+        write(color=ink_on(fill), zorder=3)
         # A box has no size until it is drawn, so arrows end at a copy that is drawn before them.
-        nodes[node] = axes.text(x, y, text, zorder=1, **look)
+        nodes[node] = write(color=ink_on(fill), zorder=1)
     _draw_arrows(axes, nodes, [move for move in moves if move[0] != move[1]])
     page.figure.set_size_inches(size[0] + 0.7 * shaded, size[1])
 

@@ -18,6 +18,9 @@ _WIDTH, _AMOUNTS_HEIGHT, _ROW_HEIGHT, _SHADE_HEIGHT, _MARGINS = 3.4, 1.7, 0.25, 
 """In inches."""
 _INK = "#0072b2"
 
+_Line = tuple[AxisTicks, Ints, Ints]
+"""The axis, and the state and the step at each of its places."""
+
 
 def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -> None:
     across = AxisTicks(page, section, section.axes[0], _MOST_STATES)
@@ -25,7 +28,7 @@ def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -
     shaded = picture.shading.name != NONE
     panels = page.figure.subplots(1 + shaded, sharex=True, squeeze=False)[:, 0]
     draw = _draw_chances if picture.marks.numbers is None else _draw_amounts
-    heights = [draw(page, panels[0], picture, across, states, steps), *[_SHADE_HEIGHT] * shaded]
+    heights = [draw(page, panels[0], picture, (across, states, steps)), *[_SHADE_HEIGHT] * shaded]
     if shaded:
         amounts = np.ma.masked_invalid(picture.summary(states, steps).amounts)
         panels[1].plot(across.centres, amounts, ".-" if len(states) <= 50 else "-", color=_INK)
@@ -39,15 +42,9 @@ def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -
     page.figure.set_size_inches(_WIDTH, sum(heights) + _MARGINS)
 
 
-def _draw_chances(
-    page: FigurePage,
-    axes: Axes,
-    picture: PolicyPicture,
-    across: AxisTicks,
-    states: Ints,
-    steps: Ints,
-) -> float:
+def _draw_chances(page: FigurePage, axes: Axes, picture: PolicyPicture, line: _Line) -> float:
     """A row for each action, as dark as it is likely. Gives the height that suits it."""
+    across, states, steps = line
     actions, chances, count = picture.policy.chances_by_action(states, steps, _MOST_ROWS)
     if len(actions) < count:
         page.notes.append(f"{len(actions)} of {count:,} actions")
@@ -60,15 +57,9 @@ def _draw_chances(
     return max(3, len(actions)) * _ROW_HEIGHT
 
 
-def _draw_amounts(
-    page: FigurePage,
-    axes: Axes,
-    picture: PolicyPicture,
-    across: AxisTicks,
-    states: Ints,
-    steps: Ints,
-) -> float:
+def _draw_amounts(page: FigurePage, axes: Axes, picture: PolicyPicture, line: _Line) -> float:
     """A dot for each action that is taken, with an area in proportion to its chance."""
+    across, states, steps = line
     dynamics, numbers = picture.model.dynamics, picture.marks.numbers
     assert numbers is not None
     going = (states >= 0) & ~dynamics.terminal[states]

@@ -116,14 +116,9 @@ def _action_colours(
             keyed.append((action, np.array(to_rgba(grey))))
     for action, colour in keyed:
         marked = max(actions.shape) <= _MOST_MARKED
-        text = _key_text(picture, action) if marked else picture.marks.name(action)
+        text = picture.marks.explained(action) if marked else picture.marks.name(action)
         page.add_key(text, Patch(facecolor=tuple(colour)))
     return image
-
-
-def _key_text(picture: PolicyPicture, action: int) -> str:
-    mark, name = picture.marks.mark(action), picture.marks.name(action)
-    return name if mark == name else f"{mark} {name}"
 
 
 def _draw_marks(
@@ -131,13 +126,13 @@ def _draw_marks(
     axes: Axes,
     picture: PolicyPicture,
     section: CrossSection,
-    rulers: tuple[AxisTicks, AxisTicks],
+    ticks: tuple[AxisTicks, AxisTicks],
     states: Ints,
     summary: StateSummary,
     image: Floats,
     cell: float,
 ) -> None:
-    (across, up), tiles, walls = rulers, section.tiles(states), section.walls(states)
+    (across, up), tiles, walls = ticks, section.tiles(states), section.walls(states)
     size = min(12.0, 72 * cell * min(0.6, 1.1 / picture.marks.width))
     tile_only = section.is_tile_only(states)
     mixed = summary.mixed & ~tile_only
@@ -159,7 +154,7 @@ def _draw_marks(
     known = {key.label for key in page.keys}
     texts = [f"{tile} {meaning}" for tile, meaning in section.legend.items() if tile in tiles]
     texts += [
-        _key_text(picture, action)
+        picture.marks.explained(action)
         for action in np.unique(summary.actions[(states >= 0) & ~tile_only]).tolist()[:_MOST_KEYS]
         if picture.marks.mark(action) != picture.marks.name(action)
     ]

@@ -1,4 +1,4 @@
-"""What the figures of all drawings share: the page, rulers and the colours of a shade."""
+"""What the figures of all drawings share: the page, the axes' ticks and the colours of a shade."""
 
 from dataclasses import dataclass, field
 
@@ -16,8 +16,7 @@ from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.shading import VISITS, ShadeScale, Shading
 from rlx.export.paper.lettering import lettered
 from rlx.export.paper.panel import LegendEntry
-from rlx.solvers.mdp.labels import Labels
-from rlx.solvers.support.arrays import Floats, Ints
+from rlx.solvers.support.arrays import Floats
 
 _MOST_NAMED_TICKS, _LONGEST_TICK = 20, 16
 _LETTERS_ACROSS = 36
@@ -39,12 +38,9 @@ class AxisTicks:
     """The places along one axis of a section: all, or every k-th if there are more than `most`."""
 
     def __init__(self, page: FigurePage, section: CrossSection, axis: int, most: int) -> None:
-        count, self._name = len(section.labels[axis]), section.names[axis]
-        stride = -(-count // most)
-        self.places: Ints = np.arange(0, count, stride)
-        if stride > 1:
-            page.notes.append(f"1 in {stride:,} along {self._name}")
-        self._labels = Labels(section.labels[axis].values[self.places])
+        self._name = section.names[axis]
+        self.places, self._labels, stride = section.sampled(axis, most)
+        page.notes += [f"1 in {stride:,} along {self._name}"] * (stride > 1)
         numbers = numbers_in(self._labels)
         gaps = np.diff(numbers) if numbers is not None else np.zeros(0)
         self._is_even = len(gaps) > 0 and gaps[0] != 0 and np.allclose(gaps, gaps[0], atol=0)

@@ -1,4 +1,4 @@
-"""The base of the views that show no run, and work out what they show beside the page's work."""
+"""The base of the views that show no run, and compute what they show in the background."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -45,7 +45,7 @@ class ExactView(View):
     def work_out(
         self, task: str, job: Callable[[], T], then: Callable[[T], None], is_extra: bool = False
     ) -> None:
-        """Run `job` beside the page's work. If it is refused, the reason takes the view, unless the
+        """Run `job` in the background. If it is refused, the reason takes the view, unless the
         job `is_extra` to what the view already shows."""
 
         def attempt() -> Callable[[], None]:

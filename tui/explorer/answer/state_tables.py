@@ -1,4 +1,4 @@
-"""Tables of a model's states and of one state's actions. They cost by the rows that are read."""
+"""Tables of a model's states and of one state's actions. Only the rows on screen are computed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ def policy_by_state(policy: DrawnPolicy, values: dict[str, Floats], step: int) -
     }
 
 
-def actions_by_worth(policy: DrawnPolicy, losses: Losses, state: int, step: int) -> Columns:
+def actions_by_loss(policy: DrawnPolicy, losses: Losses, state: int, step: int) -> Columns:
     """One state's actions from the best down, with the policy's chance of each, its Q and loss."""
     model = policy.model
     pairs, at_step = own_pairs(model, state, step)
@@ -146,7 +146,7 @@ def actions_with_outcomes(
     taken = max(len("action"), marks_of(model).name_width) + _GAP
     room = width - taken - sum(max(len(signal), _NUMBER_WIDTH) + _GAP for signal in signals)
 
-    def leads_to(row: int) -> str:
+    def next_states_text(row: int) -> str:
         targets, chances = next_states(model, pairs[row])
         ways = zip(targets[:_MOST_LISTED], chances, strict=False)
         texts = [labels[to] + f" ({percent(p)})" * (len(targets) > 1) for to, p in ways]
@@ -163,5 +163,5 @@ def actions_with_outcomes(
             len(pairs), lambda i: (name(model.dynamics.action[pairs[i]]), STRONG)
         ),
         **{signal: signal_at(model, signal, pairs, at_step) for signal in signals},
-        "leads to ": LazyColumn(len(pairs), leads_to),
+        "next state ": LazyColumn(len(pairs), next_states_text),
     }

@@ -50,7 +50,7 @@ def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
 
 
 def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
-    """Where not all fit, the rows of the costs go first, and the policy's own last."""
+    """Where not all fit, the costs are left out first, and the policy last."""
     policy, signals = picture.policy, signal_rows(picture, states)
     moving, target = [], []
     if not policy.is_hidden:
@@ -58,12 +58,9 @@ def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
         action = int(dynamics.action[dynamics.pairs[0].stop - 1])
         name = picture.marks.name(action)
         chances = _onward(picture, policy.chances, states)
-        heading = "goes right" if name == "right" else f"action {name}"
-        moving = [
-            StateRow(
-                heading, list(map(whole_percent, chances)), chances, action_style(0), priority=1
-            )
-        ]
+        heading = "goes right" if name == "right" else f'takes "{name}"'
+        texts = list(map(whole_percent, chances))
+        moving = [StateRow(heading, texts, chances, action_style(0), priority=1)]
     if policy.target is not None:
         texts = list(map(whole_percent, _onward(picture, policy.target, states)))
         target = [StateRow("target", texts)]

@@ -7,12 +7,11 @@ import numpy as np
 
 from rlx.drawing.network import places_of
 from rlx.drawing.picture import PolicyPicture, StateSummary
-from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import whole_percent
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.map_cells import MANY_COLOURS
 from rlx.tui.explorer.drawings.neighbourhood import draw_neighbourhood
 from rlx.tui.explorer.drawings.parts import (
+    MANY_COLOURS,
     draw_caption,
     label,
     mark_style,
@@ -29,7 +28,7 @@ _NODE_WIDTHS, _GAP = (24, 12), 4
 """The widths that are tried for nodes of one line, and the room for an arrow between two nodes."""
 _WIDEST_BOX = 20
 _CROWDING = 16
-"""n nodes need n + n²/16 slots: a few may fill the pane, but many would be a tangle."""
+"""n nodes need n + n²/16 slots: a few may fill the pane, but many need room for their arrows."""
 _MOST_ARROWS = 24
 """Past this, each state that is not selected keeps only its likeliest move."""
 _MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 30, 6
@@ -66,12 +65,8 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
                 )
                 slots = _slots(places, rows, columns) / np.maximum([columns - 1, rows - 1], 1)
                 _draw_whole(body, picture, viewport, nodes, slots)
-                viewport.key += [
-                    *reading,
-                    "arrows: possible moves"
-                    if picture.policy.is_hidden
-                    else "arrows: likely moves",
-                ]
+                which = "possible" if picture.policy.is_hidden else "likely"
+                viewport.key += [*reading, f"arrows: {which} moves"]
                 return
     draw_neighbourhood(canvas, picture, viewport)
 
@@ -95,14 +90,11 @@ def _box(picture: PolicyPicture, state: int, summary: StateSummary, colours: int
     level, amount = summary.levels[state], summary.amounts[state]
     name = label(picture, state, _WIDEST_BOX)[0]
     doing = shortened(picture.marks.phrase(action), _WIDEST_BOX - len(" 99%"))
-    gap = " " if picture.marks.numbers is None else ": "
-    doing += f"{gap}{whole_percent(chance)}" * bool(action >= 0 and chance < CERTAIN)
+    doing = picture.marks.with_chance(doing, action, chance)
     number = "" if np.isnan(amount) else picture.shading.text(amount)
     if picture.policy.is_hidden:
-        doing, number = (
-            (f"{picture.shading.name[:10]} {picture.amount_text(state)}" if number else "terminal"),
-            "",
-        )
+        paid = f"{picture.shading.name[:10]} {picture.amount_text(state)}"
+        doing, number = paid if number else "terminal", ""
     inner = max(line_width(name), line_width(doing), len(number)) + 2
     style = mark_style(picture, action, 1 if picture.policy.is_hidden else chance)
     foot = f" {number} " * bool(number)

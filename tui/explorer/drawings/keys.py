@@ -9,7 +9,7 @@ DRAWING_KEYS = (
     Key("ctrl+left", "Select the state to the left", "select_beside", (LEFT,)),
     Key("ctrl+right", "Select the state to the right", "select_beside", (RIGHT,)),
     Key("d", "Enlarge the drawing", "fill_screen", group="Look"),
-    Key("D", "Draw as a map, line, graph or list, and choose the axes", "choose_form"),
+    Key("D", "Draw as a map, line, graph or list, and choose the axes", "choose_arrangement"),
     Key("v", "Choose what shades the drawing", "choose_shade", group="Look"),
     Key("Z", "Switch between an overview and a close-up of a large drawing", "toggle_overview"),
     Key("}", "The next value of the coordinates that are held", "select_slice", (1,)),

@@ -1,15 +1,17 @@
 """States along a line. Above it are the actions, so that a threshold shows as a step."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from rlx.drawing.cross_section import CrossSection
-from rlx.drawing.picture import PolicyPicture, StateSummary
+from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, amount_text, signal_shades
 from rlx.drawing.signals import pattern_of
 from rlx.solvers.support.arrays import Floats, Ints
-from rlx.tui.explorer.drawings.map_cells import MANY_COLOURS
 from rlx.tui.explorer.drawings.parts import (
+    MANY_COLOURS,
     SHADE,
     action_style,
     bar,
@@ -47,11 +49,10 @@ def draw_line(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     viewport.notes += [f"{section.names[held]} {section.value(held)}" for held in section.held]
     width = min(_WIDEST_COLUMN, room // len(places))
     states, steps = section.cells(places)
-    summary = picture.summary(states, steps)
     left = (room - width * len(places)) // 2
     chart = canvas.part(left, 0, None, canvas.height - 2)
     draw = _draw_problem if picture.policy.is_hidden else _draw_policy
-    key = draw(_Columns(chart, gutter, width), picture, states, steps, summary, viewport)
+    key = draw(_StateColumns(chart, gutter, width, states, steps), picture, viewport)
     draw_caption(canvas, picture, key)
 
     canvas.part(left, chart.height, gutter - 1).write_right(0, section.names[axis], MUTED)
@@ -66,14 +67,22 @@ def draw_line(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
     viewport.aliases = {UP: LEFT, DOWN: RIGHT}
 
 
-class _Columns:
+@dataclass(frozen=True)
+class _StateColumns:
     """A canvas with a gutter for names at its left, and then a column for each state."""
 
-    def __init__(self, canvas: Canvas, gutter: int, width: int) -> None:
-        self.canvas, self.gutter, self.width, self.height = canvas, gutter, width, canvas.height
+    canvas: Canvas
+    gutter: int
+    width: int
+    states: Ints
+    steps: Ints
 
-    def band(self, top: int, height: int) -> "_Columns":
-        return _Columns(self.canvas.part(0, top, None, height), self.gutter, self.width)
+    @property
+    def height(self) -> int:
+        return self.canvas.height
+
+    def band(self, top: int, height: int) -> "_StateColumns":
+        return replace(self, canvas=self.canvas.part(0, top, None, height))
 
     def column(self, place: int) -> Canvas:
         """All but the last cell, which parts it from the next column if they are wide."""
@@ -90,22 +99,15 @@ class _Columns:
         self.name((self.height - 1) // 2 if self.height > 2 else self.height - 1, name)
 
 
-def _draw_policy(
-    chart: _Columns,
-    picture: PolicyPicture,
-    states: Ints,
-    steps: Ints,
-    summary: StateSummary,
-    viewport: Viewport,
-) -> Line:
+def _draw_policy(chart: _StateColumns, picture: PolicyPicture, viewport: Viewport) -> Line:
     """The actions, and under them the shade. Gives the key."""
     shaded = picture.shading.name != NONE and chart.height > 1
     gap = int(shaded and chart.height >= _LEAST_HEIGHT_FOR_GAPS)
     room = chart.height - gap - shaded * max(1, chart.height // 3)
-    actions, chances, count = picture.policy.chances_by_action(states, steps, room)
+    actions, chances, count = picture.policy.chances_by_action(chart.states, chart.steps, room)
     key: Line = ""
     if picture.marks.numbers is not None and count > min(room, _MOST_AMOUNT_ROWS):
-        _draw_amounts(chart.band(0, room), picture, summary)
+        _draw_amounts(chart.band(0, room), picture)
     else:
         viewport.notes += [f"{room} of {count:,} actions"] * (count > room)
         tall = max(1, min(_TALLEST_ACTION, room // max(1, len(actions))))
@@ -116,35 +118,27 @@ def _draw_policy(
         mixes = ((chances >= 1 - CERTAIN) & (chances < CERTAIN)).any()
         key = [("█ always  " + "▒ sometimes  " * bool(mixes) + "· never", MUTED)]
     if shaded:
-        _draw_shade(chart.band(room + gap, chart.height), picture, summary)
+        _draw_shade(chart.band(room + gap, chart.height), picture)
     return key
 
 
-def _draw_problem(
-    chart: _Columns,
-    picture: PolicyPicture,
-    states: Ints,
-    steps: Ints,
-    summary: StateSummary,
-    viewport: Viewport,
-) -> Line:
+def _draw_problem(chart: _StateColumns, picture: PolicyPicture, viewport: Viewport) -> Line:
     """A signal: as bars if it depends on the state alone, and else in a row for each action."""
     signal = signal_shades(picture.model)[picture.shading.name]
     viewport.signals_drawn.add(signal)
     if pattern_of(picture.model, signal).is_by_state:
-        _draw_shade(chart, picture, summary)
+        _draw_shade(chart, picture)
         return [(picture.shading.meaning, MUTED)]
-    actions, amounts, count = picture.policy.signal_by_action(signal, states, steps, chart.height)
+    actions, amounts, count = picture.policy.signal_by_action(
+        signal, chart.states, chart.steps, chart.height
+    )
     viewport.notes += [f"{len(actions)} of {count:,} actions"] * (count > len(actions))
     scale = picture.shading.scale(amounts)
     tall = max(1, min(_TALLEST_ACTION, chart.height // max(1, len(actions))))
     colours = chart.canvas.colours
     for row, (action, levels) in enumerate(zip(actions, scale.levels(amounts), strict=True)):
         band = chart.band(chart.height - (row + 1) * tall, tall)
-        named = picture.marks.phrase(action)
-        band.name(
-            (tall - 1) // 2, named if len(named) < chart.gutter else picture.marks.name(action)
-        )
+        band.name((tall - 1) // 2, picture.marks.fitting(action, chart.gutter - 1))
         for place in np.flatnonzero(np.isfinite(levels)).tolist():
             column = band.column(place)
             if colours < MANY_COLOURS:
@@ -161,23 +155,23 @@ def _draw_problem(
     return [(f"{signal} ", MUTED), *spans(shade_legend(low, high, colours))]
 
 
-def _draw_shade(band: _Columns, picture: PolicyPicture, summary: StateSummary) -> None:
+def _draw_shade(band: _StateColumns, picture: PolicyPicture) -> None:
+    summary = picture.summary(band.states, band.steps)
     low, high = (picture.shading.text(end) for end in summary.scale[:2])
     band.scale(picture.shading.label, low, high)
     for place, level in enumerate(summary.levels):
         draw_bar(band.column(place), max(level, 1 / (8 * band.height or 1)) if level >= 0 else 0)
 
 
-def _draw_chances(band: _Columns, picture: PolicyPicture, action: int, chances: Floats) -> None:
+def _draw_chances(
+    band: _StateColumns, picture: PolicyPicture, action: int, chances: Floats
+) -> None:
     """One action's row, which is solid where it is certain and blank where it is unavailable."""
     middle = (band.height - 1) // 2
-    named = picture.marks.phrase(action)
-    band.name(middle, named if len(named) < band.gutter else picture.marks.name(action))
+    band.name(middle, picture.marks.fitting(action, band.gutter - 1))
     for place, chance in enumerate(chances.tolist()):
-        glyph, column = (
-            next((it for least, it in _CHANCES if chance >= least), " "),
-            band.column(place),
-        )
+        glyph = next((it for least, it in _CHANCES if chance >= least), " ")
+        column = band.column(place)
         shown = _ASCII_CHANCES.get(glyph, glyph) if column.glyphs == "ascii" else glyph
         if glyph == "·":
             column.put((column.width - 1) // 2, middle, shown, MUTED)
@@ -186,8 +180,9 @@ def _draw_chances(band: _Columns, picture: PolicyPicture, action: int, chances: 
                 column.write(0, y, shown * column.width, action_style(action))
 
 
-def _draw_amounts(band: _Columns, picture: PolicyPicture, summary: StateSummary) -> None:
+def _draw_amounts(band: _StateColumns, picture: PolicyPicture) -> None:
     """A bar for each state, as high as its likeliest action."""
+    summary = picture.summary(band.states, band.steps)
     assert picture.marks.numbers is not None
     decided = summary.actions >= 0
     sizes = picture.marks.numbers[np.maximum(summary.actions, 0)]

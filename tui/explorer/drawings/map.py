@@ -8,15 +8,11 @@ from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.shading import NONE
 from rlx.solvers.support.arrays import Ints
-from rlx.tui.explorer.drawings.map_cells import (
-    CellPainter,
-    MapCell,
-    tile_style,
-)
+from rlx.tui.explorer.drawings.map_cells import CellPainter, MapCell, tile_style
 from rlx.tui.explorer.drawings.parts import about_selection, mark_style, shade_key
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width
+from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width, wrapped
 from rlx.tui.kit.styles import MUTED, STRONG
 
 _KEY_WIDTH, _NARROWEST_KEY, _KEY_GAP = 22, 12, 2
@@ -75,6 +71,9 @@ def draw_map(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None
         ticks = body.part(gutter, area.height, area.width + 1)
         draw_ticks(ticks, section.labels[across], columns, width)
     side = canvas.part(left + gutter + area.width + _KEY_GAP, 0, 2 * _KEY_WIDTH)
+    if section.legend and height == 1:  # The key's letters could pass for more of the map.
+        for y in range(canvas.height):
+            canvas.put(left + gutter + area.width, y, "│", MUTED)
     lines = _key(painter, section, states, summary, side, numbered)
     side.write_lines(lines, max(0, min(top, side.height - len(lines))))
 
@@ -164,17 +163,14 @@ def _key(
     scale = _scale_key(painter, summary, side.width)
     if picture.shading.name == NONE and summary.mixed.any():
         scale.append(["*", (" also others", MUTED)])
-    contents = {
-        "top: the state": painter.has_labels,
-        f"{'middle' if painter.has_labels else 'top'}: action, chance": painter.height > 1
-        and summary.mixed.any(),
-        f"{'bottom' if painter.height > 1 else 'number'}: {picture.shading.label}": numbered,
-    }
-    reading: list[Line] = [[(text, MUTED)] for text, is_there in contents.items() if is_there]
+    contents = ["state"] * painter.has_labels + ["action"] * (not picture.policy.is_hidden)
+    contents += ["its chance"] * bool(painter.height > 1 and summary.mixed[acting].any())
+    contents += [picture.shading.label] * numbered
+    reading = wrapped(f"in a cell: {', '.join(contents)}", side.width, MUTED) * (len(contents) > 1)
     roomy: list[list[Line]] = [*([it] for it in selection), axes + held, [""], tiles, marks]
     roomy += [[""], *([it] for it in (*scale, *reading))]
     tight: list[list[Line]] = [selection[:2], held, scale, tiles + axes + marks]
-    for groups in (roomy, tight):
+    for groups in (roomy, [*tight, *([it] for it in reading)], tight):
         lines = [line for group in groups for line in flowed(group, side.width)]
         if len(lines) <= side.height:
             break

@@ -9,11 +9,17 @@ from rich.style import Style
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, whole_percent
-from rlx.tui.explorer.drawings.parts import SHADE, bar, draw_bar, mark_style, write_centred
+from rlx.tui.explorer.drawings.parts import (
+    MANY_COLOURS,
+    SHADE,
+    bar,
+    draw_bar,
+    mark_style,
+    write_centred,
+)
 from rlx.tui.kit.canvas import Canvas, Span, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN, SELECTED, STRONG, shade
 
-MANY_COLOURS = 256
 _TILE_STYLES = {"hole": BAD, "cliff": BAD, "hazard": BAD, "goal": GOOD} | {
     colour: Style(color=colour) for colour in ("red", "green", "blue")
 }

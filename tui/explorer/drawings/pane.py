@@ -51,6 +51,9 @@ class _Shown(NamedTuple):
     arrangement: Arrangement
     shading: Shading
 
+    def has_shade_of(self, policy: DrawnPolicy, shade: str) -> bool:
+        return self.shading.name == shade and self.policy.chances is policy.chances
+
 
 class DrawingPane(Control):
     """Draws in the views' own panes. It is also the pane that fills the screen after `d`."""
@@ -68,7 +71,7 @@ class DrawingPane(Control):
         self._model: Model | None = None
         self._shown: _Shown | None = None
         self._chosen: dict[Arrangement, Arrangement] = {}
-        """The user's choice by the default, so that it outlives a change of parameters."""
+        """The user's choice, under the default that it replaces, so that it outlives an edit."""
         self._shades: dict[Widget, str] = {}
         """The user's choice in each view."""
         self._overview: bool | None = None
@@ -79,7 +82,7 @@ class DrawingPane(Control):
         self._next_frame = 0.0
 
     def prepare(self, model: Model) -> None:
-        """Worker: do all that costs by the model's size, so that `present` need not."""
+        """Worker: do all that is slow on a large model, so that `present` need not."""
         prepare(model, self._arrangement(model))
 
     def set_model(self, model: Model) -> None:
@@ -124,7 +127,7 @@ class DrawingPane(Control):
 
         if not needs_solve(policy, shade):
             show(shading(policy, shade))
-        elif is_same_pane and before and before.shading.name == shade and _alike(before, policy):
+        elif is_same_pane and before and before.has_shade_of(policy, shade):
             show(before.shading)
         else:
             self._page.work(solve, show)
@@ -199,7 +202,7 @@ class DrawingPane(Control):
         )
         self.follow_selection()
 
-    def action_choose_form(self) -> None:
+    def action_choose_arrangement(self) -> None:
         model = self._current().policy.model
 
         def options() -> list[tuple[str, str, Arrangement]]:
@@ -280,14 +283,7 @@ class DrawingPane(Control):
             self._selection.select(box.state, box.step)
 
 
-def _alike(shown: _Shown, policy: DrawnPolicy) -> bool:
-    return shown.policy.chances is policy.chances
-
-
 def _arrangement_name(model: Model, arrangement: Arrangement) -> str:
     names = axis_names(model)
-    ways = (
-        f"{names[axis]} {way}"
-        for axis, way in zip(arrangement.axes, ("across", "up"), strict=False)
-    )
+    ways = map("{} {}".format, (names[axis] for axis in arrangement.axes), ("across", "up"))
     return f"{arrangement.kind}: {', '.join(ways)}" if arrangement.axes else arrangement.kind

@@ -10,11 +10,13 @@ from rich.style import Style
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.policy import ABSENT, CERTAIN, TERMINAL
-from rlx.drawing.shading import NONE, whole_percent
+from rlx.drawing.shading import NONE
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, spans
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, shade_legend, slot_style
 
 SHADE = slot_style(0)
+MANY_COLOURS = 256
+"""With this many colours a shade fills its cell, and with fewer it is a bar."""
 _BARS = " ▁▂▃▄▅▆▇█"
 _NEXT_TO_NOTHING = 0.02
 """Of an eighth of a cell. A bar that is lower is left blank."""
@@ -64,22 +66,21 @@ def choices(picture: PolicyPicture, state: int, width: int) -> list[Line]:
     if likeliest in (TERMINAL, ABSENT):
         return [[(picture.marks.name(likeliest), MUTED)]]
     actions, chances = picture.policy.ranked_actions(state, picture.step)
-    count = min(max(1, int((chances >= 1 - CERTAIN).sum())), _MOST_CHOICES)
+    count = 1 if chances[0] >= CERTAIN else max(1, np.sum(chances[:_MOST_CHOICES] >= 1 - CERTAIN))
     names = [shortened(picture.marks.phrase(it), width - len(" 100%")) for it in actions[:count]]
-    if picture.policy.is_hidden or chances[0] >= CERTAIN:
+    if picture.policy.is_hidden:
         return list(names)
-    gap = " " if picture.marks.numbers is None else ": "
-    return [f"{name}{gap}{whole_percent(p)}" for name, p in zip(names, chances, strict=False)]
+    return list(map(picture.marks.with_chance, names, actions, chances))
 
 
 def about_selection(picture: PolicyPicture, width: int) -> list[Line]:
     """The selected state's label, each of its likely actions, and last its shade."""
-    is_lost = bool(picture.arrangement.axes) and not CrossSection(picture).holds_selection
+    is_off_map = bool(picture.arrangement.axes) and not CrossSection(picture).holds_selection
     name = label(picture, picture.state, width - len("state "))
     amount = picture.amount(picture.state)
     shade: Line = [(f"{picture.shading.name} ", MUTED), picture.amount_text(picture.state)]
     return [
-        [("state ", MUTED), name, (" off the map" * is_lost, MUTED)],
+        [("state ", MUTED), name, (" off the map" * is_off_map, MUTED)],
         *([] if picture.policy.is_hidden else choices(picture, picture.state, width)),
         *([] if math.isnan(amount) else [shade]),
     ]
@@ -141,9 +142,7 @@ def one_line_key(
         return []
     marks, named = picture.marks, _names_fit(picture, states, most)
     used = (it for it in np.unique(summary.actions).tolist() if it < 0 or not named)
-    meanings = [
-        f"{marks.mark(it)} {marks.name(it)}" for it in used if marks.mark(it) != marks.name(it)
-    ]
+    meanings = [marks.explained(it) for it in used if marks.mark(it) != marks.name(it)]
     return [", ".join(meanings)] * bool(meanings) + ["state: its action"]
 
 

@@ -45,9 +45,8 @@ def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
         texts, levels = list(map(amount_text, amounts)), (amounts - low) / (high - low or 1)
         colour = GOOD if name == model.objective.name and model.objective.sign > 0 else BAD
         is_whole = pattern.depends_on == "state"
-        rows.append(
-            StateRow("max " * (not is_whole) + name, texts, levels, colour, name * is_whole)
-        )
+        heading = name if is_whole else f"max {name}"
+        rows.append(StateRow(heading, texts, levels, colour, name if is_whole else ""))
     return rows
 
 

@@ -109,7 +109,7 @@ class AnswerView(ExactView):
             places = answer.result.more_data(_MOST_PLACES)
             side = {name: places[name] for name in ("state", "action", "records")}
         elif answer.drawn is not None:
-            side = tables.actions_by_worth(answer.drawn, answer.result.losses, state, step)
+            side = tables.actions_by_loss(answer.drawn, answer.result.losses, state, step)
         return partial(self._show, answer, sections, side, state, step)
 
     def action_details(self) -> None:

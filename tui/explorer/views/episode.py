@@ -160,12 +160,8 @@ class EpisodeView(ExactView):
 
     def parameters(self, exploration: Exploration) -> Sequence[Parameter]:
         model, episode = exploration.model, self._episode
-        signal = Choice(
-            "signal",
-            "The histogram's signal.",
-            self._signal_of(model),
-            choices=tuple(model.all_signals),
-        )
+        names = tuple(model.all_signals)
+        signal = Choice("signal", "The histogram's signal.", self._signal_of(model), choices=names)
         policy, episodes, limit, seed = _PLAYING
         if not exploration.runs:
             policy = replace(_POLICY, choices=("optimal", "uniform"))
@@ -262,12 +258,8 @@ class EpisodeView(ExactView):
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
         self.signals.cursor = list(model.all_signals).index(signal)
         total = float(simulation[signal][episode.number])
-        chart = replace(
-            simulation.chart(signal),
-            cursor=total,
-            readout=f"episode {episode.number}: {readable(total, digits=3)}",
-        )
-        self.grid.set_charts([chart])
+        readout = f"episode {episode.number}: {readable(total, digits=3)}"
+        self.grid.set_charts([replace(simulation.chart(signal), cursor=total, readout=readout)])
         self.steps.set_table(f"Episode {episode.number}", episode.step_table())
         self.steps.cursor = step
         visits = episode.visits(step)
@@ -294,12 +286,12 @@ def _play(model: Model, values: Values, policy: Floats | None) -> _Episode:
     else:
         raise InputError("This run's numbers have overflowed, so it has no policy to play.")
     simulation = simulated(mixed, episodes, seed, limit or None)
-    _figures(simulation)  # The exact means take a solve, which belongs beside the page's work.
+    _figures(simulation)  # The exact means take a solve, which belongs in the background.
     return _episode(simulation, 0)
 
 
 def _how_they_stopped(simulation: Simulation, width: int) -> str:
-    """The fullest wording that fits. The first sentence, on the episodes' length, goes first."""
+    """The fullest wording that fits. If need be, the episodes' length is left out."""
     wordings = [simulation.how_they_stopped(most_ends) for most_ends in (6, 3, 2, 1)]
     wordings += [each.partition(". ")[2] for each in wordings]
     return next((each for each in wordings if line_width(each) <= width), "")

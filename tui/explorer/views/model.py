@@ -98,7 +98,7 @@ class ModelView(View):
         drawn = self._drawn
         if drawn is None or drawn.model is not exploration.model:
             drawn = DrawnPolicy.model_alone(exploration.model)
-            shades_offered(drawn)  # The first time, this costs by the model's size.
+            shades_offered(drawn)  # The first time, this is slow on a large model.
         return partial(self._present, exploration.source, drawn)
 
     def action_edit_constraint(self) -> None:
@@ -167,11 +167,8 @@ class ModelView(View):
             heading: Line = [(name, ACCENT if name == drawn else STRONG)]
             lines += flowed([heading, *(goals or ["no budget"])], width)
             lines += wrapped(f"range {self._range(name)}", width, MUTED)
-        return [
-            *lines,
-            "",
-            *wrapped("A range is of the totals that policies can reach.", width, MUTED),
-        ]
+        note = wrapped("A range is of the totals that policies can reach.", width, MUTED)
+        return [*lines, "", *note]
 
     def _list_next_states(self, row: int) -> None:
         assert self._drawn is not None
@@ -211,10 +208,11 @@ def _what_counts(model: Model) -> str:
         return "These chances and amounts are only the frequencies and means in the log."
     criterion = model.criterion
     settings = f" ({criterion})" * (str(criterion) != criterion.noun)
-    until = f", until {listed(model.until, 3)}" * bool(model.until)
-    starts = int(np.count_nonzero(model.start))
-    start = model.start_name if starts == 1 else f"any of {counted(starts, 'state')}"
-    return f"Counted: the {criterion.noun}{settings}. Start: {start}{until}."
+    until = f" until {listed(model.until, 3)}" * bool(model.until)
+    starts = np.flatnonzero(model.start)
+    first = model.dynamics.state_labels[starts[0]]
+    start = f"state {first}" if len(starts) == 1 else f"any of {len(starts):,} states"
+    return f"Totals are the {criterion.noun}{settings} from {start}{until}."
 
 
 def _limits(model: Model) -> _Limits:

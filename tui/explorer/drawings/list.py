@@ -9,7 +9,7 @@ from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import MUTED
 
 
-def draw_listing(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
+def draw_list(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
     shading, count = picture.shading, picture.model.dynamics.state_count
     states = viewport.scrolled(picture.state, count, canvas.height - 1, UP + DOWN)
     viewport.follow_order(picture, UP, DOWN)
