@@ -4,6 +4,7 @@ import json
 import math
 import pickle
 from itertools import islice, product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -216,3 +217,13 @@ def test_a_minimised_cost_has_a_lower_bound():
 def test_bad_options(command, options, cause):
     status, out, err = command(f"solve chain {options}")
     assert (status, out) == (2, "") and cause in err
+
+
+def test_a_local_search_finds_a_good_policy_where_the_simplex_method_does_not_apply():
+    # The optimum mixes a policy that just breaks the budget with one that gives up, of value 1.
+    path = Path(__file__).parents[1] / "cases/faults/reliab10.csv"
+    model = rlx.load(path, average=True, start="0", minimize="d", constraints="c<=0.0015")
+    best = rlx.solve(model, deterministic=True, gap=0.9)
+    checked = rlx.evaluate(model, best.table())
+    assert best.point.nodes == 1 and checked.met.all()
+    assert checked.value == pytest.approx(best.value) and best.value < 0.51

@@ -10,6 +10,8 @@ from dense_answers import CRITERIA, solved
 from scipy import stats
 
 import rlx
+from rlx.solvers.answer.folding import numbering
+from rlx.solvers.mdp.labels import Labels
 
 
 def action_by(sentence, step, state):
@@ -104,3 +106,37 @@ def test_a_policy_file_lists_only_the_actions_that_are_taken(answer):
     answer("solve chain --policy p.csv")
     table = pd.read_csv(Path("p.csv"))
     assert len(table) == 7 and (table.probability > 0).all()
+
+
+def test_a_numbered_action_is_called_an_action_and_a_derived_budget_is_short():
+    text = " ".join(str(rlx.solve("tree")).split())
+    assert re.search(r"at random: action 0 \(.*%\) or action 1 \(", text)
+    assert re.search(r"risk <= 0\.\d{1,6} ", text)
+
+
+def test_names_are_read_as_a_prefix_and_a_number():
+    read = {
+        "x=-3": ("x=", -3), "x=": None, "x=2.5": ("x=", 2.5), "pump-3": ("pump-", 3),
+        "pump-12": ("pump-", 12), "(1, 10)": ("(1, ", 10), "(1, 9)": ("(1, ", 9), "good": None,
+        "1e-05": ("", 1e-5), "7": ("", 7), "x=1": ("x=", 1), "a1e999": ("a", np.inf), "": None,
+    }  # fmt: skip
+    series, numbers, _ = numbering(Labels.of(*read))
+    prefixes = [each[0] if each else place for place, each in enumerate(read.values())]
+    assert series.tolist() == list(map(prefixes.index, prefixes))
+    np.testing.assert_equal(numbers, [each[1] if each else np.nan for each in read.values()])
+    assert numbering(Labels.of("good", "bad")).order.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("back", "options", "is_said"),
+    [
+        ("a", {"gamma": 0.9}, True),
+        ("a", {"gamma": 0.9, "start": "a"}, False),
+        ("a", {"average": True}, False),
+        ("b", {"average": True}, True),
+    ],
+)
+def test_a_value_that_is_a_mean_over_starts_says_so(back, options, is_said):
+    model = rlx.from_edges(["a", "b"], ["go", "go"], ["a", back], [1, 1], [1, 3], **options)
+    for result in (rlx.solve(model), rlx.evaluate(model, "uniform")):
+        assert ("mean over 2 possible start states" in str(result)[:200]) == is_said

@@ -175,10 +175,10 @@ def test_a_graph_is_laid_out_alike_each_time():
     [
         ("chain", {}, "effort", "going right costs 1 effort"),
         ("chain", {}, "reward", "reward 0 to 1, most in state 5"),
-        ("riverswim", {}, "reward", "reward 0.005 for left in 0, 1 for right in 5"),
+        ("riverswim", {}, "reward", "reward 0.005 for left in state 0, 1 for right in state 5"),
         ("gym:FrozenLake-v1", {"gamma": 0.9}, "reward", "reward 1 on entering the goal"),
         ("gym:FrozenLake-v1:cost.fall=tile:H", {"gamma": 0.9}, "fall", "fall 1 on entering a hole"),
-        (f"{drawn_models.__file__}:wear", {}, "replacements", "replace adds 1 to replacements"),
+        (f"{drawn_models.__file__}:wear", {}, "replacements", '"replace" adds 1 to replacements'),
         (
             f"{drawn_models.__file__}:server",
             {},
