@@ -1,7 +1,6 @@
 """Binomial probabilities in time and memory that grow as the root of the number of trials."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -13,13 +12,7 @@ def draw_binomial(random: np.random.Generator, trials: int | Ints, p: float | Fl
 
     `Generator.binomial` has changed its draws between versions, which `RandomState` never does.
     """
-    return np.asarray(_random_state(random).binomial(trials, p))
-
-
-@lru_cache(maxsize=1)
-def _random_state(random: np.random.Generator) -> np.random.RandomState:
-    """It draws from the generator's own stream. Making one takes longer than a draw."""
-    return np.random.RandomState(random.bit_generator)
+    return np.asarray(np.random.RandomState(random.bit_generator).binomial(trials, p))
 
 
 class Binomial:
