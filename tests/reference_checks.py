@@ -72,23 +72,23 @@ def check_certificate(model, tolerance=1e-8):
 
 def check_frontier(model, signal=None, probes=4):
     curve, near = rlx.frontier(model, signal), 1e-8 / (1 - model.gamma)
-    loosening = 1 if curve.sense == "<=" else -1
-    budgets, prices = curve.budgets, curve.multipliers[::loosening]
+    direction = 1 if curve.sense == "<=" else -1
+    budgets, prices = curve.budgets, curve.multipliers[::direction]
     assert (np.diff(budgets) > 0).all() and (np.diff(prices) < 0).all() and prices[-1] == 0
     rng = np.random.default_rng(0)
     inside = rng.uniform(budgets[0], budgets[-1], probes)
-    for budget in (*rng.choice(budgets, probes), *inside, budgets[::loosening][-1] + loosening):
+    for budget in (*rng.choice(budgets, probes), *inside, budgets[::direction][-1] + direction):
         value = np.interp(budget, budgets, curve.values)
-        allowed = near * (1 + min(prices[0], curve.price_at(budget - loosening * near)))
+        allowed = near * (1 + min(prices[0], curve.price_at(budget - direction * near)))
         assert curve.at(budget).value == pytest.approx(value, abs=allowed)
         expected = highs_value(curve.model_with(curve.constraint_at(budget)))
-        if expected is not None or abs(budget - budgets[::loosening][0]) > near:
+        if expected is not None or abs(budget - budgets[::direction][0]) > near:
             assert value == pytest.approx(expected, abs=allowed)
     others = [c for c in model.constraints if (c.signal, c.sense) != (curve.signal, curve.sense)]
     held, spent = replace(model, constraints=tuple(others)), model.signals[curve.signal]
     ends = -highs_value(held, -spent), highs_value(held, spent)
     assert curve.achievable == pytest.approx(ends, abs=near)
-    assert budgets[::loosening][0] == pytest.approx(ends[::loosening][0], abs=near)
+    assert budgets[::direction][0] == pytest.approx(ends[::direction][0], abs=near)
     return curve
 
 

@@ -1,6 +1,7 @@
 """Dense systems, for small models and for the blocks of larger ones."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -91,7 +92,7 @@ def matvec(matrix: Floats, vector: Floats) -> Floats:
 
 
 def inverse(matrix: Floats) -> Floats:
-    """No row of the transpose is ever swapped, so zeros and signs come out exactly."""
+    """If every state leaks, no row of the transpose is swapped, so zeros and signs are exact."""
     return _invert(matrix.mT).mT
 
 
@@ -101,7 +102,8 @@ def accurate_inverse(matrix: Floats, most_returns: float = MOST_RETURNS) -> Floa
 
     Every entry has a small relative error, however ill-conditioned the matrix is.
     """
-    plain = _with_true_diagonal(matrix)
+    plain, scales = _with_true_diagonal(matrix), _falling_scales(matrix.shape[-1])
+    plain *= scales
     try:
         inverted = inverse(plain)
     except np.linalg.LinAlgError:
@@ -110,6 +112,7 @@ def accurate_inverse(matrix: Floats, most_returns: float = MOST_RETURNS) -> Floa
         regular = np.linalg.slogdet(plain.mT).sign != 0
         inverted[regular] = inverse(plain[regular])
     returns = diagonal(plain) * diagonal(inverted)
+    inverted *= scales[:, None]
     if not (returns.min() > 0.5 and returns.max() <= most_returns):
         poor = ~((returns > 0.5) & (returns <= most_returns)).all(axis=-1)
         if matrix.shape[-1] <= _LARGEST_UNSPLIT:
@@ -135,6 +138,13 @@ def eliminate_block(
     schur = c @ exits
     diagonal(schur)[...] = np.matvec(c, np.matvec(inverted, leak))
     return inverted, exits, np.subtract(d, schur, out=schur)
+
+
+@cache
+def _falling_scales(size: int) -> Floats:
+    """Where a state has one way out and no leak, that arc ties with the pivot. Rounding could make
+    LAPACK swap them, which would cancel. Scaling later columns down a little prevents that."""
+    return 1 - 1e-6 * np.arange(size, dtype=float)
 
 
 def _with_true_diagonal(matrix: Floats) -> Floats:

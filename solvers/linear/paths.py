@@ -59,7 +59,7 @@ def _one_on_each_cycle(target: Ints) -> Ints:
     lowest, far = np.arange(len(target)), target
     for _ in range(len(target).bit_length()):
         lowest, far = np.minimum(lowest, lowest.take(far)), far.take(far)
-    return lowest.take(far[target[far] != far])
+    return np.asarray(lowest[far[target[far] != far]])
 
 
 class Contraction:

@@ -7,11 +7,15 @@ import pytest
 from reference_points.rare_models import birth_death, exact_value, k_out_of_n, model_of
 
 import rlx
+from rlx.solvers.linear.chain import Chain
+from rlx.solvers.linear.decimals import DecimalSystem
 from rlx.solvers.linear.dense import accurate_inverse
+from rlx.solvers.linear.rows import SparseRows
 from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference import optimum, saddle
+from rlx.solvers.support.segments import Segments
 
 families = pytest.mark.parametrize("family", [birth_death, k_out_of_n])
 criteria = pytest.mark.parametrize("criterion", ["total", "average"])
@@ -19,7 +23,7 @@ criteria = pytest.mark.parametrize("criterion", ["total", "average"])
 
 @families
 @criteria
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 1000])
 def test_the_optimum_and_the_uniform_policy(family, criterion, seed):
     tables = family(seed, criterion)
     model = model_of(*tables, criterion)
@@ -148,3 +152,20 @@ def test_a_saddle_that_divides_its_time_between_two_traps():
     assert point.multipliers == pytest.approx(optimum(model).multipliers, rel=1e-4)
     assert point.slack == pytest.approx(-tau * point.multipliers, rel=1e-3)
     assert point.value == pytest.approx(optimum(model).value - 1.8 * point.slack[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(12, 1), (60, 1), (7, 7), (16, 16), (60, 5)])
+@pytest.mark.parametrize("seed", range(4))
+def test_every_solver_is_accurate_in_every_entry(shape, seed):
+    """On a lattice with rates over twelve orders of magnitude, against decimal arithmetic."""
+    rng, cells = np.random.default_rng(seed), np.indices(shape).reshape(2, -1, 1)
+    size, moves = cells.shape[1], np.array([[1, -1, 0, 0], [0, 0, 1, -1]])[:, None]
+    target = np.ravel_multi_index(tuple(cells + moves), shape, mode="clip")
+    chance = 10 ** rng.uniform(-rng.choice([1, 4, 12]), 0, target.shape)
+    leak = 1e-9 * (np.arange(size) == 0)
+    chance *= ((1 - leak) / chance.sum(axis=1))[:, None]
+    chain = Chain(SparseRows.of(Segments(np.full(size, 4)), target.ravel(), chance.ravel()), leak)
+    exact, rhs = DecimalSystem(*chain.moves.entries(), leak), np.eye(1, size, size // 2)[0]
+    for transposed in (False, True):
+        found = chain.solve(rhs, transposed)
+        assert found == pytest.approx(exact.solve(rhs, transposed), rel=1e-10, abs=0)
