@@ -49,7 +49,8 @@ def _paid(model: Model, name: str) -> str:
         is_cost = any(it.signal == name and it.sign < 0 for it in model.constraints)
         is_cost |= name == model.objective.name and model.objective.sign < 0
         verb, amounts = "costs" if is_cost else "adds", map(amount_text, pattern.amounts[paying])
-        each = (f"{_doing(model, a)} {verb} {x}" for a, x in zip(paying, amounts, strict=True))
+        actions = paying.tolist()
+        each = (f"{_doing(model, a)} {verb} {x}" for a, x in zip(actions, amounts, strict=True))
         return f"{', '.join(each)} {'' if is_cost else 'to '}{name}"
     where = "in" if pattern.depends_on == "state" else "on entering"
     if np.ptp(pattern.amounts[paying]) == 0:

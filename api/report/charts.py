@@ -54,7 +54,8 @@ def chart_figure(chart: Chart, caption: str) -> str:
     ys = [np.append(each.y, [0.0] * (each.style == "bars")) for each in chart.series]
     y = _PixelScale(np.concatenate(ys), chart.log_y, bottom, _TOP)
     left = 34 + LETTER * max(map(len, names or y.labels))
-    xs = np.concatenate([chart.marks, *(each.x for each in chart.series)])
+    edges = (each.x + side * each.width for each in chart.series for side in (-0.5, 0.5))
+    xs = np.concatenate([chart.marks, *edges])
     x = _PixelScale(xs, chart.log_x, left + _WIDEST_BAR / 2, WIDTH - _WIDEST_BAR)
     svg = new_svg(bottom + _BELOW)
 
@@ -75,10 +76,10 @@ def chart_figure(chart: Chart, caption: str) -> str:
             tops = rows[series.y.astype(int)] + (index - 1) * _TORNADO_BAR
             _draw_bars(svg, x(chart.marks[0]), across, tops, tops + _TORNADO_BAR, colour)
         elif series.style == "bars":
-            half = max(3.0, np.diff(across).min(initial=_WIDEST_BAR) - 1) / 2
-            _draw_bars(
-                svg, across - half, across + half, np.minimum(up, bottom - 1), bottom, colour
-            )
+            width = x(series.x[0] + series.width) - across[0]
+            half = max(3.0, (width or np.diff(across).min(initial=_WIDEST_BAR)) - 1) / 2
+            tops = np.minimum(up, bottom - 1)
+            _draw_bars(svg, across - half, across + half, tops, bottom, colour)
         else:
             pens = np.where(np.append(False, shown[:-1]), "L", "M")  # A gap lifts the pen.
             points = zip(pens[shown], across[shown], up[shown], strict=True)

@@ -63,6 +63,11 @@ def report_html(result: Reportable, command: str = "") -> str:
     actions = np.unique(dynamics.action[~dynamics.pairs.spread(dynamics.terminal)])
     size = counted(dynamics.state_count, "state"), counted(len(actions), "action")
     question = f"{wording.question(model)} The model has {size[0]} and {size[1]}."
+    if sensitivity:
+        question += (
+            " Several cases were solved. The answer is for the one named above, and"
+            " “How far the answer holds” has them all."
+        )
     caveats = [each.text for each in _about(sections, "Caveat")]
     chapters = {
         ("question", "The question"): _parts([Section(question)]),

@@ -133,14 +133,15 @@ def test_a_sensitivity_follows_the_answer_at_its_first_point():
     assert len(curves) == 2 and "slip: 0.1 to 0.5" in [it.text for it in tornado.iter("text")]
 
 
-def test_draws_are_reported_with_their_spread(tmp_path, capsys):
+def test_draws_are_reported_with_their_spread(tmp_path):
     slips = np.linspace(0.05, 0.45, 9)
     (tmp_path / "draws.csv").write_text("slip\n" + "\n".join(map(str, slips)))
     words = ["vary", "chain", "--draws", tmp_path / "draws.csv", "--report", tmp_path / "a.html"]
     assert main(list(map(str, words))) == 0
     page = Page((tmp_path / "a.html").read_text(encoding="utf-8")).sections
     mean = np.mean([rlx.solve(f"chain:slip={slip}").value for slip in slips])
-    assert number(mean) in " ".join(page["sensitivity"]) and "--draws" in page["repeat"][-2]
+    assert number(mean) in " ".join(page["sensitivity"])
+    assert "Several cases were solved" in page["question"][1]
     result = rlx.vary("chain", draws={"slip": slips})
     assert page["answer"][1] == result.solution_at(result.present).headline()
     assert len(pictures(result, "sensitivity")) == len(result.charts()) > 0

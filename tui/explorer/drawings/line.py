@@ -12,17 +12,16 @@ from rlx.drawing.signals import pattern_of
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.tui.explorer.drawings.parts import (
     MANY_COLOURS,
-    SHADE,
     action_style,
-    bar,
     draw_bar,
     draw_caption,
     mark_style,
+    scale_key,
 )
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
-from rlx.tui.kit.canvas import Canvas, Line, line_width, spans
-from rlx.tui.kit.styles import MUTED, SELECTED, shade, shade_legend
+from rlx.tui.kit.canvas import Canvas, Line, line_width
+from rlx.tui.kit.styles import MUTED, SELECTED, shade
 
 _WIDEST_COLUMN, _NARROWEST_GUTTER, _WIDEST_GUTTER = 12, 7, 12
 """The gutter is at the left, and holds the names of the rows."""
@@ -149,10 +148,8 @@ def _draw_problem(chart: _StateColumns, picture: PolicyPicture, viewport: Viewpo
                 shown = text * (y == (tall - 1) // 2 and len(text) < column.width)
                 column.write(0, y, shown.center(column.width), shade(levels[place], colours)[1])
     viewport.key.append(f"{signal} by state (across) and action (up)")
-    low, high = amount_text(scale.low), amount_text(scale.high)
-    if colours < MANY_COLOURS:
-        return [(f"{signal} {low} ", MUTED), (bar(0.1) + bar(0.5) + bar(1), SHADE), f" {high}"]
-    return [(f"{signal} ", MUTED), *spans(shade_legend(low, high, colours))]
+    fills = colours if colours >= MANY_COLOURS else None
+    return [(f"{signal} ", MUTED), *scale_key(picture, scale, fills)]
 
 
 def _draw_shade(band: _StateColumns, picture: PolicyPicture) -> None:

@@ -9,7 +9,7 @@ from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.shading import NONE
 from rlx.solvers.support.arrays import Ints
 from rlx.tui.explorer.drawings.map_cells import CellPainter, MapCell, tile_style
-from rlx.tui.explorer.drawings.parts import about_selection, mark_style, shade_key
+from rlx.tui.explorer.drawings.parts import about_selection, mark_style, scale_key, shade_key
 from rlx.tui.explorer.drawings.ticks import draw_ticks
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
 from rlx.tui.kit.canvas import Canvas, Line, flowed, line_width, wrapped
@@ -160,7 +160,7 @@ def _key(
     ]
     used = np.unique(summary.actions[acting])[::-1].tolist()
     marks = [] if picture.policy.is_hidden else _action_key(painter, used)
-    scale = _scale_key(painter, summary, side.width)
+    scale = _shade_lines(painter, summary, side.width)
     if picture.shading.name == NONE and summary.mixed.any():
         scale.append(["*", (" also others", MUTED)])
     contents = ["state"] * painter.has_labels + ["action"] * (not picture.policy.is_hidden)
@@ -188,11 +188,14 @@ def _action_key(painter: CellPainter, used: list[int]) -> list[Line]:
     return lines or [[("marks are actions", MUTED)]]
 
 
-def _scale_key(painter: CellPainter, summary: StateSummary, width: int) -> list[Line]:
+def _shade_lines(painter: CellPainter, summary: StateSummary, width: int) -> list[Line]:
     """The shade's name and ends, on two lines if one is too short."""
     picture = painter.picture
-    key = shade_key(picture, summary, painter.colours if painter.is_filled else None)
-    if line_width(key) <= width:
+    colours = painter.colours if painter.is_filled else None
+    if line_width(key := shade_key(picture, summary, colours)) <= width:
         return [key] * bool(key)
-    low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
-    return [[(picture.shading.label, MUTED)], [(f"{low} to {high}", MUTED)]]
+    ends = scale_key(picture, summary.scale, colours)
+    if line_width(ends) > width:
+        low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
+        ends = [(f"{low} to {high}", MUTED)]
+    return [[(picture.shading.label, MUTED)], ends]

@@ -140,7 +140,7 @@ class CellPainter:
             mark = cell.meaning if self.height > 1 and self.room >= len(cell.meaning) else cell.tile
             tile, style = "", (fill or tile_style(cell.meaning)) + STRONG
         elif picture.policy.is_hidden:
-            mark = "" if cell.amount else "·" * (cell.is_selected or fill is None)
+            mark = "" if cell.amount else "·"
         else:
             mark = self._action_text(cell.action, cell.chance, unsure)
         ink = fill or PLAIN

@@ -10,7 +10,7 @@ from rich.style import Style
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.policy import ABSENT, CERTAIN, TERMINAL
-from rlx.drawing.shading import NONE
+from rlx.drawing.shading import NONE, ShadeScale
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, spans
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, shade_legend, slot_style
 
@@ -90,13 +90,17 @@ def shade_key(picture: PolicyPicture, summary: StateSummary, colours: int | None
     """What the shade is, and its ends. Give `colours` if it fills cells, and none for bars."""
     if picture.shading.name == NONE:
         return ""
-    name = picture.shading.label
-    low, high = (picture.shading.text(end, exact=True) for end in summary.scale[:2])
+    return [(f"{picture.shading.label} ", MUTED), *scale_key(picture, summary.scale, colours)]
+
+
+def scale_key(picture: PolicyPicture, scale: ShadeScale, colours: int | None) -> list[Span]:
+    """The ends of a scale, with its colours or its bars between them."""
+    low, high = (picture.shading.text(end, exact=True) for end in (scale.low, scale.high))
     if low == high:
-        return [(f"{name} {low} throughout", MUTED)]
+        return [(f"{low} throughout", MUTED)]
     if colours is not None:
-        return [(f"{name} ", MUTED), *spans(shade_legend(low, high, colours))]
-    return [(f"{name} {low} ", MUTED), ("▁▃▅█", SHADE), (f" {high}", MUTED)]
+        return [*spans(shade_legend(low, high, colours))]
+    return [(f"{low} ", MUTED), ("▁▃▅█", SHADE), (f" {high}", MUTED)]
 
 
 def draw_caption(canvas: Canvas, picture: PolicyPicture, key: Line) -> Canvas:
