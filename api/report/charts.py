@@ -54,8 +54,10 @@ def chart_figure(chart: Chart, caption: str) -> str:
     ys = [np.append(each.y, [0.0] * (each.style == "bars")) for each in chart.series]
     y = _PixelScale(np.concatenate(ys), chart.log_y, bottom, _TOP)
     left = 34 + LETTER * max(map(len, names or y.labels))
-    edges = (each.x + side * each.width for each in chart.series for side in (-0.5, 0.5))
-    xs = np.concatenate([chart.marks, *edges])
+    # Narrow bars may reach into the margin, but the axis must cover wide ones.
+    wide = [it for it in chart.series if it.width and it.width * WIDTH > _WIDEST_BAR * np.ptp(it.x)]
+    edges = (it.x + side * it.width for it in wide for side in (-0.5, 0.5))
+    xs = np.concatenate([chart.marks, *(each.x for each in chart.series), *edges])
     x = _PixelScale(xs, chart.log_x, left + _WIDEST_BAR / 2, WIDTH - _WIDEST_BAR)
     svg = new_svg(bottom + _BELOW)
 
