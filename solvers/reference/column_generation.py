@@ -39,7 +39,7 @@ _MOST_COLUMNS = 2000
 """For each row. A few dozen are usual."""
 _SPARE_NUMBERS = 4_000_000
 """The room for policies that the mixture does not use at present."""
-_WARM_PRICE_STEPS = (1e-6, 0.02, 0.2, 0.0)
+_WARM_PRICE_STEPS = (1e-6, 3e-4, 1e-3, 4e-3, 0.02, 0.2, 0.0)
 """A warm start moves its multipliers by these shares, until policies bracket each budget."""
 
 
