@@ -132,5 +132,4 @@ def compare(
     ((1, 2, 3, 21), [3, 3])
     """
     result = Comparison(plan(models, methods, {**options, "every": every}))
-    result.fill_until_interrupted(jobs, scheduler)
-    return result
+    return result.fill_with_warnings(jobs, scheduler)

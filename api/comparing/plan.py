@@ -1,7 +1,7 @@
 """Which runs a sweep or a comparison makes."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypedDict
 
@@ -14,14 +14,17 @@ from rlx.jobs.axes import (
     check_count,
     declared_variables,
     grid,
+    refuse_unused,
     varying,
 )
 from rlx.jobs.job import Job
 from rlx.running import EVERY, MOST_ROWS, find_method, read_metrics
+from rlx.solvers.feedback import FEEDBACKS
+from rlx.solvers.methods import METHODS
 from rlx.solvers.methods.method import Method
 from rlx.solvers.problem.model import Model
 from rlx.solvers.running.config import MOST_STEPS, STEPS, RunConfig
-from rlx.solvers.support.errors import InputError, option
+from rlx.solvers.support.errors import InputError, option, unknown_name
 from rlx.solvers.support.parameters import Real, Values, Whole
 
 SEEDS = Whole("seeds", "How many seeds each method runs with.", 1, low=1, high=MAX_RUNS)
@@ -158,6 +161,8 @@ def plan(
     entries = method_entries(methods, find)
     # A parameter of the user's own method keeps its name, even if that is an option of `load`.
     own = {each.name for entry in entries if entry.method for each in entry.method.parameters}
+    _refuse_unknown(shared.keys() - own)
+    models = list(models) if isinstance(models, Iterator) else models
     listed = ModelList(models, {x: shared.pop(x) for x in OPTIONS if x in shared and x not in own})
     axes, subgrids = varying(point.place for point in outer), []
     for point, named in zip(outer, listed.at([point.values for point in outer]), strict=True):
@@ -167,7 +172,16 @@ def plan(
             raise InputError(f"{name} is a parameter of the runs. Give the variable another name.")
         subgrids.append(Subgrid(named, entered, point.values["steps"], point.values["accuracy"]))
         check_count(len(subgrids) * len(named) * len(entered) * seeds)
+    refuse_unused(let, models, [entry.options for entry in entries], options)
     return Plan(subgrids, seeds, every, absolute, listed.firsts())
+
+
+def _refuse_unknown(names: Iterable[str]) -> None:
+    """Refuse a keyword that no built-in method or feedback takes, and suggest the nearest."""
+    known = [*GridOptions.__annotations__, "jobs", "scheduler", "every", *OPTIONS]
+    known += [x.name for each in (*METHODS.values(), *FEEDBACKS.values()) for x in each.parameters]
+    for name in (each for each in names if each not in known):
+        raise unknown_name("parameter", name, dict.fromkeys(known))
 
 
 def _outer_grid(let: Any, steps: Several, accuracy: Several, absolute: bool) -> list[GridPoint]:

@@ -158,8 +158,9 @@ class Runs(Tabular, Readable):
                         self.outcomes[i], self.done[i] = result._replace(values=values), True
         report(self.TASK, 1.0)
 
-    def fill_until_interrupted(self, jobs: int, scheduler: str | None) -> None:
-        """As `fill`, but Ctrl+C or the loss of the workers only warns, and keeps what finished."""
+    def fill_with_warnings(self, jobs: int, scheduler: str | None) -> Self:
+        """As `fill`, for Python's users. It raises only if no run could be carried out. It warns
+        of failed runs, of Ctrl+C and of lost workers, and keeps what finished."""
         for _, notes in self.plan.first_models:
             for note in notes:
                 warnings.warn(note, stacklevel=3)
@@ -171,6 +172,10 @@ class Runs(Tabular, Readable):
             if not self.done.any():
                 raise
             warnings.warn(f"{error} {self!r}", stacklevel=3)
+        self.raise_if_all_failed()
+        if any(each.failure for each in self.outcomes.values()):
+            warnings.warn(self.failures(), stacklevel=3)
+        return self
 
     def finished(self) -> list[int]:
         """The runs that are done just now. Another thread may be filling in more."""

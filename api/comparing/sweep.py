@@ -1,6 +1,5 @@
 """A sweep: a grid of runs, with the last row of each."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
@@ -125,12 +124,7 @@ def sweep(
     >>> result["eta"].tolist(), result["error"].shape
     ([0.05, 0.15], (2,))
     """
-    result = Sweep(plan(model, method, options))
-    result.fill_until_interrupted(jobs, scheduler)
-    result.raise_if_all_failed()
-    if any(each.failure for each in result.outcomes.values()):
-        warnings.warn(result.failures(), stacklevel=2)
-    return result
+    return Sweep(plan(model, method, options)).fill_with_warnings(jobs, scheduler)
 
 
 def _field(rows: Rows, name: str) -> Any:

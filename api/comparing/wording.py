@@ -7,6 +7,7 @@ from typing import Any
 from rlx.comparing.group import Group
 from rlx.export.table import Table
 from rlx.export.text import ROUNDING, Numeral, Section, counted, number, percent
+from rlx.solvers.support.errors import option
 from rlx.solvers.support.parameters import Values, exact_text
 
 MAX_LINES = 25
@@ -63,12 +64,12 @@ def legend(groups: Sequence[Group]) -> Section:
     unit = "" if job.absolute else ", as a share of the optimum or of the budget"
     text = (
         "The late error is the largest value gap or violation in the last fifth of the steps"
-        f"{unit}. "
+        f"{unit}. Other errors are at the last step. "
         "The steps needed are those until the error stays within "
         f"{accuracy if len(accuracies) == 1 else 'the accuracy'}; - means that it does not."
     )
     if any(len(group.runs) > 1 for group in groups):
-        text += " They are medians, and the other numbers are means ± a 95% confidence interval."
+        text += " Steps and samples needed are medians. Errors are means ± a 95% interval."
     return Section(text, topic="Legend")
 
 
@@ -93,7 +94,8 @@ def slope_sections(slopes: Sequence[Values], reference: str | None) -> list[Sect
         text = f"{', '.join(which)}: the log-log slope against {line['x']} is {slope}"
         text += f" (95% interval {low} to {high})" if math.isfinite(line["low"]) else ""
         sections.append(Section(text + (f", beside {reference}." if reference else ".")))
-    return sections or [Section("No curve has two points above 0, so there is no slope to fit.")]
+    needs = f"two points above 0, within {option('xlim')} if that is given"
+    return sections or [Section(f"There is no slope to fit. A curve needs {needs}.")]
 
 
 def main_values(values: Values) -> Values:

@@ -11,12 +11,15 @@ from rlx.solvers.support.parameters import Choice
 
 CONFIDENCE = 0.95
 QUANTILES = (0.1, 0.9)
-"""The edges of a band of quantiles. With ten seeds, it leaves out the best run and the worst."""
+"""The edges of a band of quantiles. They are interpolated between the two nearest runs."""
+
+BAND_NAMES = {"interval": "mean, 95% interval", "quantiles": "median, 10% to 90%"}
+"""What a legend calls each kind of band."""
 
 BAND = Choice(
     "band",
     "Over seeds, draw the mean with its 95% interval, or the median with the 10% to 90% quantiles.",
-    choices=("interval", "quantiles"),
+    choices=tuple(BAND_NAMES),
 )
 
 
@@ -48,7 +51,10 @@ def band_of(draws: Floats, band: str, log: bool) -> Interval:
     """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         if band == "quantiles" and len(draws) > 1:
-            edges = np.nanquantile(draws, QUANTILES, axis=0, method="nearest")
+            edges = np.nanquantile(draws, QUANTILES, axis=0)
+            # Next to an infinite draw, such as a run that never gets there, that gives NaN.
+            nearest = np.nanquantile(draws, QUANTILES, axis=0, method="nearest")
+            edges = np.where(np.isnan(edges), nearest, edges)
             centre, low, high = np.nanmedian(draws, axis=0), edges[0], edges[1]
         else:
             centre, low, high = mean_interval(draws)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx.solvers.support.errors import InputError, quoted
+from rlx.solvers.support.errors import InputError, option, quoted
 from rlx.solvers.support.expression import FUNCTIONS, names_in
 from rlx.solvers.support.parameters import Parameter, Real, Values, Whole, with_formulas_evaluated
 
@@ -58,12 +58,36 @@ def declared_variables(let: Any, taken: Iterable[str]) -> dict[str, Parameter]:
     return {name: Real(name, "") for name in let}
 
 
+def refuse_unused(let: Mapping[str, Any], *options: Any) -> None:
+    """Refuse a variable that no text among the options names, since it would only repeat work."""
+
+    def words(given: Any) -> Iterator[str]:
+        if isinstance(given, str):
+            yield from re.findall(r"\w+", given)
+        elif isinstance(given, Mapping | list | tuple):
+            for each in given.values() if isinstance(given, Mapping) else given:
+                yield from words(each)
+
+    used = set(words([let, *options])) if let else set()
+    for name in (each for each in let if each not in used):
+        raise InputError(f"No formula uses the variable {name}. Use it, or leave it out.")
+
+
 def resolved(
     declared: Mapping[str, Parameter], place: Mapping[str, Any], variables: Mapping[str, Any] = {}
 ) -> Values:
     """The values of one place on a grid, with each formula replaced by its checked result."""
     known = {name: Real(name, "") for name in variables} | dict(declared)
-    found = with_formulas_evaluated(known, {**variables, **place})
+    given = {**variables, **place}
+    for name, value in place.items():
+        # A lone word is more likely a mistyped number, which its parameter refuses.
+        if is_formula(known[name], value) and not value.strip().isidentifier():
+            for word in (x for x in names_in(value) if x not in (*given, *FUNCTIONS, "t")):
+                raise InputError(
+                    f"The formula for {name} uses {quoted(word)}, which has no value here. Give it "
+                    f"one with {option('let')}, and use that name wherever the value is meant."
+                )
+    found = with_formulas_evaluated(known, given)
     return {
         name: known[name].parse(found[name]) if is_formula(known[name], value) else value
         for name, value in place.items()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rlx.instances.readers.tables.plain import read_columns
-from rlx.jobs.axes import Several, axis_values, declared_variables
+from rlx.jobs.axes import Several, axis_values, declared_variables, refuse_unused
 from rlx.jobs.models import ParametricModel
 from rlx.solvers.criteria import CRITERION_OPTIONS
 from rlx.solvers.support.errors import InputError, listed, option, unknown_name
@@ -63,6 +63,7 @@ def planned(
 ) -> Sensitivity | Uncertainty:
     """The analysis, with its input checked and no point solved yet."""
     declared = declared_variables(let, taken=model.declared) | model.declared
+    refuse_unused(let, model.objective, model.given)
     axes = {name: axis_values(declared[name], x) for name, x in {**let, **model.given}.items()}
     varied = [name for name, values in axes.items() if len(set(values)) > 1]
     if draws is not None and varied:

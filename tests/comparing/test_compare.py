@@ -233,3 +233,18 @@ def test_features_vary_within_a_method_and_an_array_must_fit_every_model():
     assert [each["features"] for each in params] == ["random:d=2,seed=1", "random:d=3,seed=1"]
     with pytest.raises(rlx.InputError, match="shape"):
         rlx.compare(["chain", "bandit"], "npg-pd", features=np.ones((12, 2)), steps=10**9)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"job": 2}, "Did you mean 'jobs'"),
+        ({"sedes": 2}, "Did you mean 'seeds'"),
+        ({"eta": "1-gamma"}, "formula for eta uses 'gamma'"),
+        ({"let": {"e": "0.1,0.2"}}, "No formula uses the variable e"),
+        ({"methods": "q-learning", "feedback": "exact"}, "q-learning"),
+    ],
+)
+def test_a_comparison_that_cannot_be_meant_is_refused(options, message):
+    with pytest.raises(rlx.InputError, match=message):
+        rlx.compare("riverswim", **{"methods": "rpg-pd", "steps": 2} | options)

@@ -8,7 +8,7 @@ from scipy import stats
 
 import rlx
 from rlx.export.chart import Chart, Series
-from rlx.export.intervals import mean_interval
+from rlx.export.intervals import band_of, mean_interval
 from rlx.export.metric_charts import Curve, metric_charts
 
 image = pytest.importorskip("matplotlib.image")
@@ -170,3 +170,17 @@ def test_a_pdf_with_chinese_and_korean_labels_opens_in_mupdf(tmp_path):
     )
     assert done.returncode == 0
     assert b"glyph" not in done.stderr.lower()
+
+
+def test_a_fit_within_limits_is_drawn_with_ticks_and_the_name_of_its_band():
+    result = rlx.compare("chain", "npg-pd", feedback="generative", seeds=5, steps=60)
+    options = {"xlim": (2.5, 75), "fit": True, "slope": -0.5, "band": "quantiles"}
+    figure = rlx.figure(result.charts("error"), **options)
+    (axes,) = figure.axes
+    assert (
+        sum(np.isfinite(x.get_xydata()).all() and len(x.get_xdata()) == 2 for x in axes.lines) == 2
+    )
+    assert [x for x in axes.get_xticks() if 2.5 < x < 75] == [5, 10, 20, 50]
+    assert "median, 10% to 90%" in [each.get_text() for each in figure.legends[0].get_texts()]
+    _, low, high = band_of(np.array([[0, 1, 2, 3, 4], [0, 1, 2, 3, np.inf]]).T, "quantiles", False)
+    assert (low.tolist(), high.tolist()) == ([0.4, 0.4], [3.6, np.inf])

@@ -104,7 +104,7 @@ def _texts(charts: Sequence[Chart]) -> Iterator[str]:
 def _add_legends(figure: Figure, keys: list[list[LegendEntry]], columns: int) -> float:
     """Add one legend if all panels draw each label alike, else one each. Gives the inches taken."""
     shared = list({(key.label, key.look): key for each in keys for key in each}.values())
-    shared.sort(key=lambda key: key.look[0] in ("guide", "under", "mark"))
+    shared.sort(key=lambda key: key.look[0] in ("band", "guide", "under", "mark"))
     if len(shared) == len({key.label for key in shared}) == len({key.look for key in shared}):
         return add_legend(figure, shared, figure.get_figwidth() - 0.1, loc="outside lower center")
     below = ScaledTranslation(0, -_AXIS_DEPTH, figure.dpi_scale_trans)

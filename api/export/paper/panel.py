@@ -6,9 +6,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from rlx.export.chart import Chart, Series
+from rlx.export.intervals import BAND_NAMES
 from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Floats
 
@@ -58,6 +60,9 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
             slot = guides.setdefault(series.label, len(guides))
         artist = _draw_series(axes, chart, series, slot, marked, floor)
         keys.append(LegendEntry(series.label, (series.style, slot), artist))
+    if any(each.band is not None and each.draws is not None for each in chart.series):
+        shade = Patch(color=_GREY, alpha=0.2, linewidth=0)
+        keys.append(LegendEntry(BAND_NAMES[chart.band], ("band", 0), shade))
     for label, level in chart.levels:
         if np.isfinite(_drawable(level, chart.log_y)):
             slot = guides.setdefault(label, len(guides))
@@ -79,6 +84,7 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
         axes.set_xlim(*chart.x_limits)
     if chart.y_limits:
         axes.set_ylim(*chart.y_limits)
+    _set_log_ticks(axes)
     return [key for key in keys if key.label]
 
 
@@ -152,23 +158,11 @@ def _marker_indices(x: Floats, whole: Floats, log: bool, count: int, slot: int) 
 
 
 def _scale_axes(axes: Axes, chart: Chart) -> None:
-    """Set log scales, ticks and ranges. A log axis of under 1.5 decades gets plain numbers."""
-    for axis, log, set_scale in (
-        (axes.xaxis, chart.log_x, axes.set_xscale),
-        (axes.yaxis, chart.log_y, axes.set_yscale),
-    ):
-        if log and np.isfinite(axis.get_minpos()):
-            set_scale("log")
-            axis.set_minor_formatter(NullFormatter())
-            low, high = axis.get_view_interval()
-            if high < 30 * low:
-                axis.set_major_locator(
-                    LogLocator(subs=(1, 2, 5))
-                    if high > 5 * low
-                    else MaxNLocator(5, steps=(1, 2, 5, 10))
-                )
-                axis.set_minor_locator(NullLocator())
-                axis.set_major_formatter(lambda value, _: f"{value:g}")
+    """Set the log scales, and the ranges that the data call for."""
+    if chart.log_x and np.isfinite(axes.xaxis.get_minpos()):
+        axes.set_xscale("log")
+    if chart.log_y and np.isfinite(axes.yaxis.get_minpos()):
+        axes.set_yscale("log")
     heights = np.concatenate([[], *(_drawable(each.y, True) for each in chart.series)])
     if axes.get_yscale() == "log" and np.isfinite(heights).any():
         axes.set_ylim(bottom=max(axes.get_ylim()[0], np.nanmin(heights) / _DEEPEST_BAND))
@@ -178,6 +172,21 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
         axes.grid(False, axis="y")
     if chart.y_range and np.isfinite(_drawable(np.array(chart.y_range), chart.log_y)).all():
         axes.set_ylim(chart.y_range)
+
+
+def _set_log_ticks(axes: Axes) -> None:
+    """A log axis of under two decades may hold only one power of ten, so it gets plain numbers."""
+    for axis in (each for each in (axes.xaxis, axes.yaxis) if each.get_scale() == "log"):
+        axis.set_minor_formatter(NullFormatter())
+        low, high = axis.get_view_interval()
+        if high < 100 * low:
+            axis.set_major_locator(
+                LogLocator(subs=(1, 2, 5))
+                if high > 5 * low
+                else MaxNLocator(5, steps=(1, 2, 5, 10))
+            )
+            axis.set_minor_locator(NullLocator())
+            axis.set_major_formatter(lambda value, _: f"{value:g}")
 
 
 def _guide_look(slot: int) -> dict[str, Any]:
