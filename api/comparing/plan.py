@@ -178,7 +178,8 @@ def plan(
 
 def _refuse_unknown(names: Iterable[str]) -> None:
     """Refuse a keyword that no built-in method or feedback takes, and suggest the nearest."""
-    known = [*GridOptions.__annotations__, "jobs", "scheduler", "every", *OPTIONS]
+    keywords = [name for name in GridOptions.__annotations__ if name != "let"]
+    known = [*keywords, "jobs", "scheduler", "every", *OPTIONS]
     known += [x.name for each in (*METHODS.values(), *FEEDBACKS.values()) for x in each.parameters]
     for name in (each for each in names if each not in known):
         raise unknown_name("parameter", name, dict.fromkeys(known))

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.jobs.axes import resolved
-from rlx.solvers.answer.followed import Followed, deciding_states
+from rlx.solvers.answer.followed import Followed, MixedPolicy, deciding_states
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.labels import Labels
+from rlx.solvers.planning.greedy import greedy
+from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference import Optimum, optimum
 from rlx.solvers.support.arrays import Bools, Floats, Ints
@@ -79,16 +81,14 @@ class Solved:
         """Without budgets this needs no visits, which would cost one more linear solve."""
         if self.model.constraints or not self.model.process.mixes_freely:
             return self.best.policy
-        policy = np.zeros(self.model.process.pairs.total)
-        policy[self.best.priced_choice] = 1.0
-        return policy
+        return one_hot(self.best.priced_choice, self.model.process.pairs.total)
 
     @cached_property
     def parts(self) -> Sequence[tuple[float, Followed]]:
         """The stationary policies that the optimum draws from at the start, with their chances."""
-        if not self.model.constraints or self.solution.is_stationary:
-            return [(1.0, Followed(self.model, self.policy))]
-        return self.solution.mixed.parts
+        if self.model.constraints and not self.solution.is_stationary:
+            return self.solution.mixed.parts
+        return MixedPolicy.from_solver(self.model, self.policy, self.best.visits).parts
 
     @cached_property
     def taken(self) -> Bools:
@@ -107,11 +107,19 @@ class Solved:
         return np.asarray(self.model.process.pairs.spread(self.best.visits) * self.policy)
 
     @cached_property
+    def q(self) -> Floats:
+        """Q*(s, a) for the Lagrangian reward r + λ·g."""
+        process, reward = (
+            self.model.process,
+            np.append(1.0, self.best.multipliers) @ self.model.rows,
+        )
+        return process.backup(process.per_step(reward), self.best.priced_values)
+
+    @cached_property
     def shortfall(self) -> Floats:
-        """V*(s) − Q*(s, a) for the Lagrangian reward r + λ·g, with rounding set to 0."""
-        process, best = self.model.process, self.best
+        """V*(s) − Q*(s, a), with rounding set to 0."""
+        process, best, q = self.model.process, self.best, self.q
         weights = np.append(1.0, best.multipliers)
-        q = process.backup(process.per_step(weights @ self.model.rows), best.priced_values)
         sizes = process.backup(
             process.per_step(weights @ self.model.absolute_rows), np.abs(best.priced_values)
         )
@@ -136,13 +144,14 @@ class Solved:
     def score_on(self, other: "Solved") -> Score | None:
         """How this policy does on the other model; None if it lacks an action that it needs."""
         model, totals = other.model, np.zeros((2, len(other.model.rows)))
+        # Where only amounts differ, the policy's visits are the same, and need no solve.
+        same_visits = _same_chains(self.model, model)
         try:
             for weight, own in self.parts:
-                # Where only amounts differ, the policy's visits are the same, and need no solve.
-                followed = own if _same_chains(self.model, model) else _carried_over(own, other)
-                if followed is None:
+                if (followed := own if same_visits else _carried_over(own, other)) is None:
                     return None
-                if not model.constraints and np.array_equal(followed.policy, other.policy):
+                can_skip_solve = not same_visits and not model.constraints
+                if can_skip_solve and np.array_equal(followed.policy, other.policy):
                     return Score(other.value, 0.0, True)
                 sizes = model.absolute_rows @ followed.occupancy
                 totals += weight * np.array([list(map(followed.total, model.rows)), sizes])
@@ -155,22 +164,41 @@ class Solved:
 
 
 def solved_at(
-    build: Build, declared: Mapping[str, Parameter], values: Values, near: Solved | None
+    build: Build, declared: Mapping[str, Parameter], values: Values, near: Sequence[Solved] = ()
 ) -> Solved | Unsolved:
-    """Build and solve one model, starting from the optimum `near` if there is one."""
+    """Build and solve one model. `near` has optima to start from, the nearest first."""
     try:
         with retitled("Solving", lambda: None):
             model = build(resolved(declared, values))
             # What the solver has worked out about the transitions is kept with the dynamics.
-            if near and _are_copies(near.model.dynamics, model.dynamics):
-                model = replace(model, dynamics=near.model.dynamics)
-            # One backward induction needs no first policy, and to hand one over takes as long.
-            needs_start = model.constraints or not model.criterion.has_steps
-            return Solved(
-                values, model, optimum(model, near.best if near and needs_start else None)
-            )
+            if near and _are_copies(near[0].model.dynamics, model.dynamics):
+                model = replace(model, dynamics=near[0].model.dynamics)
+            return Solved(values, model, optimum(model, _warm_start(model, values, near)))
     except RlxError as error:
         return Unsolved(values, error.with_traceback(None))
+
+
+def _warm_start(model: Model, values: Values, near: Sequence[Solved]) -> Optimum | None:
+    """The nearest optimum. If two lie on one axis, their prices and values are extended along a
+    straight line, and the policy is greedy for those. This saves most rounds of policy iteration,
+    and a wrong guess costs only time."""
+    has_steps, process = model.criterion.has_steps, model.process
+    if not near or (has_steps and not model.constraints):  # Backward induction needs no start.
+        return None
+    first, second = near[0], near[:2][-1]
+    moved = [name for name, value in first.values.items() if value != second.values[name]]
+    ends = [each[name] for each in (values, first.values, second.values) for name in moved]
+    same_states = model.dynamics is first.model.dynamics is second.model.dynamics
+    is_discounted = all(x.process.mixes_freely for x in (model, first.model, second.model))
+    if has_steps or not (same_states and is_discounted and list(map(type, ends)) == [float] * 3):
+        return first.best
+    share, a, b = (ends[0] - ends[1]) / (ends[2] - ends[1]), first.best, second.best
+    prices = np.maximum(a.multipliers + share * (b.multipliers - a.multipliers), a.multipliers / 2)
+    guess = a.priced_values + share * (b.priced_values - a.priced_values)
+    q = process.backup(np.append(1.0, prices) @ model.rows, guess)
+    choice = greedy(process.pairs, q, a.priced_choice, _Q_ROUNDING * np.abs(guess))
+    resume = a.resume and a.resume.with_guess(guess)
+    return replace(a, multipliers=prices, priced_choice=choice, resume=resume)
 
 
 def _are_copies(first: Dynamics, second: Dynamics) -> bool:

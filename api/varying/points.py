@@ -69,13 +69,14 @@ class Optimiser(ABC):
 
     @cached_property
     def present(self) -> Solved | Unsolved:
-        return solved_at(self.build, self.declared, self.present_values, None)
+        return solved_at(self.build, self.declared, self.present_values)
 
-    def solved(self, values: Values, near: Solved | Unsolved | None = None) -> Solved | Unsolved:
+    def solved(self, values: Values, *near: Solved | Unsolved) -> Solved | Unsolved:
+        """The optimum at these values, found from those in `near`, the nearest first."""
         if values == self.present_values:
             return self.present
-        starts = (each for each in (near, self.present) if isinstance(each, Solved))
-        return solved_at(self.build, self.declared, values, next(starts, None))
+        starts = [each for each in near or [self.present] if isinstance(each, Solved)]
+        return solved_at(self.build, self.declared, values, starts)
 
     def point(self, here: Solved | Unsolved) -> Point:
         if isinstance(here, Unsolved):

@@ -32,28 +32,25 @@ _OVERSPENT = Numeral("breaks a budget")
 
 @dataclass(eq=False)
 class _AlongAxes(Optimiser):
-    """Solves the points of each parameter in rising order, each starting from the `last`."""
+    """Solves the points of each parameter in rising order, each from the two before it."""
 
-    last: Solved | Unsolved | None = None
-    found: Counter[str] = field(default_factory=Counter)
+    latest: Sequence[Solved | Unsolved] = ()
+    """The last two points, the newer first."""
+    switch_counts: Counter[str] = field(default_factory=Counter)
 
     def do(self, task: Values) -> tuple[Point, list[Switch]]:
         """The point at `values`, and the switches between it and the value `below` of `name`."""
-        values, name, last = task["values"], task["name"], self.last
-        self.last = here = self.solved(values, last)
-        if "below" not in task or self.found[name] > MAX_SWITCHES:
+        values, name = task["values"], task["name"]
+        here = self.solved(values, *self.latest)
+        self.latest = [here, *self.latest[:1]]
+        room = MAX_SWITCHES + 1 - self.switch_counts[name]
+        if "below" not in task or room <= 0:
             return self.point(here), []
-        if last is None or last.values != values | {name: task["below"]}:
-            last = self.solved(values | {name: task["below"]}, here)
-        search = switches_between(
-            last,
-            here,
-            name,
-            task["tolerance"],
-            lambda x, near: self.solved(values | {name: x}, near),
-        )
-        switches = list(islice(search, MAX_SWITCHES + 1 - self.found[name]))
-        self.found[name] += len(switches)
+        if (below := self.latest[-1]).values != values | {name: task["below"]}:
+            below = self.solved(values | {name: task["below"]}, here)
+        search = switches_between(below, here, name, task["tolerance"], self.solved)
+        switches = list(islice(search, room))
+        self.switch_counts[name] += len(switches)
         return self.point(here), switches
 
 

@@ -3,7 +3,8 @@
 Between two values with different optimal policies, each policy loses something at the other's
 end. Taking both losses as linear gives the point where the policies are equally good, and the model
 is solved there. That point either has a third policy, and both halves are searched, or it narrows
-the bracket (Eisner and Severance, 1976). Where this is slow to narrow it, the bracket is halved.
+the bracket (Eisner and Severance, 1976). If both policies are optimal there, as they are when the
+losses are linear, it is the switch. Where the bracket is slow to narrow, it is halved.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -67,17 +68,19 @@ def switches_between(
     high: Solved | Unsolved,
     name: str,
     tolerance: float,
-    solve: Callable[[float, Solved | Unsolved], Solved | Unsolved],
+    solve: Callable[..., Solved | Unsolved],
 ) -> Iterator[Switch]:
     """The switches between two values of the parameter `name`, in rising order.
 
-    `solve(x, near)` solves the model at x, starting from a neighbour's optimum.
+    `solve(values, *near)` solves the model, starting from its neighbours' optima.
     """
     is_whole = isinstance(low.values[name], int)
+    given = low.values[name], high.values[name]
     brackets = [(low, high, 0, np.zeros(0, bool))]
     while brackets:
         low, high, slow_steps, known = brackets.pop()
         x, width, share = low.values[name], high.values[name] - low.values[name], 0.5
+        is_found = False
         if isinstance(low, Solved) and isinstance(high, Solved):
             differs = differing_pairs(low, high)
             # Two policies that a wider bracket has told apart need not be told apart again.
@@ -85,15 +88,24 @@ def switches_between(
             if not len(states):
                 continue
             known = differs
+            # At a given value such as a price of 0, many policies may tie that are not neighbours.
+            end, other = (low, high) if share == 0 else (high, low)
+            if share in (0, 1) and end.values[name] not in given and not is_whole:
+                is_found = _ties_with(other, end, tolerance / width)
         elif isinstance(low, Unsolved) and isinstance(high, Unsolved):
             continue
-        if width > (1 if is_whole else tolerance) and x < x + width / 2 < x + width:
+        if (
+            not is_found
+            and width > (1 if is_whole else tolerance)
+            and x < x + width / 2 < x + width
+        ):
             # A probe keeps clear of the ends, so that an exact estimate is bracketed by the next.
             margin = min(1 if is_whole else 0.9 * tolerance, width / 2)
             offset = width * (share if slow_steps < _MAX_SLOW_STEPS else 0.5)
             offset = min(max(offset, margin), width - margin)
             offset = round(offset) if is_whole else offset
-            middle = solve(x + offset, low if 2 * offset <= width else high)
+            near = (low, high) if 2 * offset <= width else (high, low)
+            middle = solve(low.values | {name: x + offset}, *near)
             for ends, part in (((middle, high), width - offset), ((low, middle), offset)):
                 brackets.append((*ends, slow_steps + 1 if part > 0.51 * width else 0, known))
             continue
@@ -175,6 +187,23 @@ def _crossing(low: Solved, high: Solved, differs: Bools, is_known: bool) -> tupl
     # At equal prices, a policy that takes fewer actions than its neighbour lies on the switch.
     more_actions = 2 * np.count_nonzero(differs & low.taken) - np.count_nonzero(differs)
     return np.unique(owner[differs]), 0.5 + 0.5 * float(np.sign(more_actions))
+
+
+def _ties_with(other: Solved, here: Solved, precision: float) -> bool:
+    """Whether the other's policy is optimal here too, so that the switch lies here.
+
+    Before rounding, what each action that it takes instead loses in Q here must be under the share
+    `precision` of what it gains at the other's end.
+    """
+    models = here.model, other.model
+    if here.model.constraints or here.model.dynamics is not other.model.dynamics:
+        return False
+    if not all(each.process.mixes_freely and each.allowed is None for each in models):
+        return False
+    ours, theirs = here.best.priced_choice, other.best.priced_choice
+    states = np.flatnonzero((ours != theirs) & (here.visited | other.visited))
+    loss, gain = (each.q[ours[states]] - each.q[theirs[states]] for each in (here, other))
+    return bool((np.abs(loss) < precision * -gain).all())
 
 
 def _visited_by(other: Solved, here: Solved, matching: Ints) -> Bools:
