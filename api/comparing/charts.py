@@ -51,9 +51,9 @@ _AXIS_LABELS = SYMBOLS | {
 
 
 def charts_along_steps(
-    groups: Sequence[Group], metrics: Sequence[str], against: str, known: Mapping[str, Metric]
+    groups: Sequence[Group], metric: str, against: str, known: Mapping[str, Metric]
 ) -> list[Chart]:
-    """Each metric on each group of models, with a curve for each method."""
+    """The metric on each group of models, with a curve for each method."""
     by_model: dict[str, list[Group]] = defaultdict(list)
     for group in groups:
         by_model[group.first.model.group].append(group)
@@ -65,7 +65,7 @@ def charts_along_steps(
             continue
         curves = [Curve(_curve_label(group), group.curves()) for group in members]
         model, *others = models
-        for chart in metric_charts(model, curves, metrics, against, known, name):
+        for chart in metric_charts(model, curves, [metric], against, known, name):
             # Each of several models has an optimum of its own.
             levels = tuple(x for x in chart.levels if not others or x[0] != "optimum")
             charts.append(replace(chart, levels=levels))
@@ -80,9 +80,9 @@ def numeric_axes(places: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def charts_along_axis(
-    groups: Sequence[Group], metrics: Sequence[str], against: str, known: Mapping[str, Metric]
+    groups: Sequence[Group], metric: str, against: str, known: Mapping[str, Metric]
 ) -> list[Chart]:
-    """Each metric at the last step, along the axis `against` or else the longest numeric one.
+    """The metric at the last step, along the axis `against` or else the longest numeric one.
 
     Seeds give bands, and the other axes give curves.
     """
@@ -105,7 +105,7 @@ def charts_along_axis(
     x_label = X_LABELS[against] if by_samples else _AXIS_LABELS.get(across, across)
     note = f" ({len(keys)} of {len(curves)} curves)" * (len(keys) < len(curves))
     charts = []
-    for panel in panels(first.job.model, metrics, known):
+    for panel in panels(first.job.model, [metric], known):
         band = "quantiles" if panel.metric.name in TO_ACCURACY else "interval"
         series = [
             with_band(_series(panel, key, curves[key], slot, by_samples), band, panel.metric.log)

@@ -112,7 +112,7 @@ class Runs(Tabular, Readable):
         for name in dict.fromkeys(metrics) if groups else ():
             has_curve = self.KEEPS_CURVES and name not in SCORES and against in ("steps", "samples")
             draw = charts_along_steps if has_curve else charts_along_axis
-            charts.append(draw(groups, [name], against, self.metrics | SCORES))
+            charts.append(draw(groups, name, against, self.metrics | SCORES))
         # The panels of one model stand together.
         if len({len(each) for each in charts}) == 1:
             return [chart for together in zip(*charts, strict=True) for chart in together]

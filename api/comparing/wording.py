@@ -64,12 +64,12 @@ def legend(groups: Sequence[Group]) -> Section:
     unit = "" if job.absolute else ", as a share of the optimum or of the budget"
     text = (
         "The late error is the largest value gap or violation in the last fifth of the steps"
-        f"{unit}. Other errors are at the last step. "
+        f"{unit}. Other metrics are at the last step. "
         "The steps needed are those until the error stays within "
         f"{accuracy if len(accuracies) == 1 else 'the accuracy'}; - means that it does not."
     )
     if any(len(group.runs) > 1 for group in groups):
-        text += " Steps and samples needed are medians. Errors are means ± a 95% interval."
+        text += " Steps and samples needed are medians; the rest are means ± a 95% interval."
     return Section(text, topic="Legend")
 
 

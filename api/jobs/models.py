@@ -107,14 +107,12 @@ class ParametricModel:
             objective = Expression(self.objective).substituted(variables)
             options |= {sense: objective for sense in SENSES if sense in options}
         # A built-in's budgets follow from its criterion, so it is built again for another one.
-        # Terminal values may belong to the objective, so they are read again for another one.
-        fixed = own, variables if "terminal_values" in options else None
-        key = fixed, criterion if self._last and self._last[1].base.is_built_in else None
+        key = own, criterion if self._last and self._last[1].base.is_built_in else None
         if self._last and self._last[0] == key:
             question = {name: options[name] for name in options if name in QUESTION_OPTIONS}
             return posed(self._last[1].base, question)
         loaded = self._load(own, options)
-        self._last = (fixed, criterion if loaded.base.is_built_in else None), loaded
+        self._last = (own, criterion if loaded.base.is_built_in else None), loaded
         return loaded.model
 
     def _load(self, own: Values, options: Values) -> Loaded:

@@ -29,6 +29,8 @@ ROUNDING = 1e-9
 """A difference below this share of the terms that it comes from is taken for a tie."""
 _Q_ROUNDING = 1e-11
 """The same for two actions' Q, which one solve gives together."""
+_FARTHEST_PREDICTION = 2.0
+"""The line through two optima is followed for at most this many times their distance."""
 _LEAST_PROBABILITY = 1e-9
 """An action with a smaller probability is only the solver's loosening of a budget."""
 
@@ -107,22 +109,23 @@ class Solved:
         return np.asarray(self.model.process.pairs.spread(self.best.visits) * self.policy)
 
     @cached_property
-    def q(self) -> Floats:
-        """Q*(s, a) for the Lagrangian reward r + λ·g."""
-        process, reward = (
-            self.model.process,
-            np.append(1.0, self.best.multipliers) @ self.model.rows,
-        )
-        return process.backup(process.per_step(reward), self.best.priced_values)
+    def q(self) -> tuple[Floats, Floats]:
+        """Q*(s, a) for the Lagrangian reward r + λ·g, and the sizes of its terms."""
+        model, process, best = self.model, self.model.process, self.best
+        weights, values = np.append(1.0, best.multipliers), best.priced_values
+        reward = process.per_step(weights @ model.rows)
+        if not process.mixes_freely:  # Under an average, Q looks ahead to the bias, not the gain.
+            system = process.exact_system(one_hot(best.priced_choice, process.pairs.total))
+            earned = reward[best.priced_choice]
+            values = system.solve(earned, False)
+            reward = reward - process.gain_for(system, earned, process.durations)
+        sizes = process.backup(process.per_step(weights @ model.absolute_rows), np.abs(values))
+        return process.backup(reward, values), sizes
 
     @cached_property
     def shortfall(self) -> Floats:
         """V*(s) − Q*(s, a), with rounding set to 0."""
-        process, best, q = self.model.process, self.best, self.q
-        weights = np.append(1.0, best.multipliers)
-        sizes = process.backup(
-            process.per_step(weights @ self.model.absolute_rows), np.abs(best.priced_values)
-        )
+        process, best, (q, sizes) = self.model.process, self.best, self.q
         chosen = process.pairs.spread(best.priced_choice)
         with np.errstate(invalid="ignore"):
             gap = q[chosen] - q
@@ -146,13 +149,20 @@ class Solved:
         model, totals = other.model, np.zeros((2, len(other.model.rows)))
         # Where only amounts differ, the policy's visits are the same, and need no solve.
         same_visits = _same_chains(self.model, model)
+        no_budgets = not (self.model.constraints or model.constraints)
+        no_loss = Score(other.value, 0.0, True)
+        if (
+            same_visits
+            and no_budgets
+            and (self.best.priced_choice == other.best.priced_choice).all()
+        ):
+            return no_loss
         try:
             for weight, own in self.parts:
                 if (followed := own if same_visits else _carried_over(own, other)) is None:
                     return None
-                can_skip_solve = not same_visits and not model.constraints
-                if can_skip_solve and np.array_equal(followed.policy, other.policy):
-                    return Score(other.value, 0.0, True)
+                if no_budgets and not same_visits and np.array_equal(followed.policy, other.policy):
+                    return no_loss
                 sizes = model.absolute_rows @ followed.occupancy
                 totals += weight * np.array([list(map(followed.total, model.rows)), sizes])
         except Uncertified:
@@ -179,25 +189,34 @@ def solved_at(
 
 
 def _warm_start(model: Model, values: Values, near: Sequence[Solved]) -> Optimum | None:
-    """The nearest optimum. If two lie on one axis, their prices and values are extended along a
-    straight line, and the policy is greedy for those. This saves most rounds of policy iteration,
-    and a wrong guess costs only time."""
-    has_steps, process = model.criterion.has_steps, model.process
-    if not near or (has_steps and not model.constraints):  # Backward induction needs no start.
-        return None
+    """The nearest optimum or, under a discount, a prediction from the nearest two.
+
+    The prediction continues their prices and values along a straight line, and takes the greedy
+    policy for those. That saves most rounds of policy iteration, and a wrong one costs only time.
+    """
+    if not near or (model.criterion.has_steps and not model.constraints):
+        return None  # One backward induction needs no first policy.
     first, second = near[0], near[:2][-1]
     moved = [name for name, value in first.values.items() if value != second.values[name]]
-    ends = [each[name] for each in (values, first.values, second.values) for name in moved]
-    same_states = model.dynamics is first.model.dynamics is second.model.dynamics
-    is_discounted = all(x.process.mixes_freely for x in (model, first.model, second.model))
-    if has_steps or not (same_states and is_discounted and list(map(type, ends)) == [float] * 3):
+    x = [each[name] for each in (values, first.values, second.values) for name in moved]
+    are_alike = all(
+        each.dynamics is model.dynamics
+        and len(each.constraints) == len(model.constraints)
+        and each.process.mixes_freely
+        and not each.criterion.has_steps
+        for each in (model, first.model, second.model)
+    )
+    if not are_alike or list(map(type, x)) != [float] * 3:
         return first.best
-    share, a, b = (ends[0] - ends[1]) / (ends[2] - ends[1]), first.best, second.best
+    share = float(np.clip((x[0] - x[1]) / (x[2] - x[1]), -_FARTHEST_PREDICTION, 1))
+    a, b, process = first.best, second.best, model.process
     prices = np.maximum(a.multipliers + share * (b.multipliers - a.multipliers), a.multipliers / 2)
     guess = a.priced_values + share * (b.priced_values - a.priced_values)
     q = process.backup(np.append(1.0, prices) @ model.rows, guess)
     choice = greedy(process.pairs, q, a.priced_choice, _Q_ROUNDING * np.abs(guess))
-    resume = a.resume and a.resume.with_guess(guess)
+    # A policy that either neighbour has comes with its factors.
+    resume = b.resume if np.array_equal(choice, b.priced_choice) else a.resume
+    resume = resume and resume.with_guess(guess)
     return replace(a, multipliers=prices, priced_choice=choice, resume=resume)
 
 

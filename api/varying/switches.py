@@ -202,7 +202,7 @@ def _ties_with(other: Solved, here: Solved, precision: float) -> bool:
         return False
     ours, theirs = here.best.priced_choice, other.best.priced_choice
     states = np.flatnonzero((ours != theirs) & (here.visited | other.visited))
-    loss, gain = (each.q[ours[states]] - each.q[theirs[states]] for each in (here, other))
+    loss, gain = (q[ours[states]] - q[theirs[states]] for q, _ in (here.q, other.q))
     return bool((np.abs(loss) < precision * -gain).all())
 
 

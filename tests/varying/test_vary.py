@@ -8,6 +8,7 @@ import rlx
 from rlx.cli.main import main
 from rlx.exploration.source import ModelSource
 from rlx.jobs.models import ParametricModel
+from rlx.solvers.planning import policy_iteration
 from rlx.solvers.support.progress import listening
 from rlx.varying import sensitivity
 from rlx.varying.source import default_range, variable_parameters, vary_source
@@ -275,6 +276,28 @@ def test_a_switch_costs_few_solves_and_their_number_is_limited(monkeypatch):
     result = rlx.vary("garnet:states=60", **options)
     assert result.switches == switches[:3] and not result.record()["all_switches_located"]
     assert "where the search stopped" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(("criterion", "probes"), [({"gamma": 0.95}, 1), ({"average": True}, 2)])
+def test_a_switch_between_linear_losses_needs_no_search(criterion, probes):
+    built = []
+
+    def model(fee=0.0):
+        built.append(fee)
+        edges = ["good", "good", "worn", "worn"], [0, 0, 0, 1], ["good", "worn", "worn", "good"]
+        return rlx.from_edges(*edges, [0.9, 0.1, 1, 1], [10, 10, 4, -fee], **criterion)
+
+    (switch,) = rlx.vary(model, parameters={"fee": [5, 90]}).switches
+    assert switch.at == pytest.approx(35.310345 if "gamma" in criterion else 56, abs=1e-5)
+    assert len(set(built)) == 2 + probes
+
+
+def test_each_points_policy_is_predicted_from_the_two_before_it(monkeypatch):
+    rounds, evaluate = [], policy_iteration.evaluate
+    monkeypatch.setattr(policy_iteration, "evaluate", lambda *x: rounds.append(1) or evaluate(*x))
+    model = rlx.load("garnet:states=100,actions=8", drop_constraint="all")
+    result = rlx.vary(model, gamma="0.3..0.9:40", switches=False)
+    assert len(set(result["regret"])) > 30 and len(rounds) <= 48
 
 
 def test_an_interruption_keeps_the_finished_points():
