@@ -118,17 +118,22 @@ class Uncertainty(PointResults):
         table: Values = {
             "policy": list(range(1, len(policies) + 1)),
             "mean": [each["mean"] for each in policies],
-            "best in": [Numeral(percent(each["best"])) for each in policies],
         }
+        best = [Numeral(percent(each["best"])) for each in policies]
+        text = "Of the most frequent optimal policies, policy 1 has the best mean. "
         if self.model.constraints:
-            table["within budget in"] = [Numeral(percent(each["feasible"])) for each in policies]
+            feasible = [Numeral(percent(each["feasible"])) for each in policies]
+            table |= {"best actions in": best, "within budget in": feasible}
+            text += (
+                f"It meets the budgets in {feasible[0]} of the draws. Its actions are the best in "
+                f"{best[0]}, but the probabilities with which to take them may differ by draw."
+            )
+        else:
+            table["best in"] = best
+            text += f"It is the best in {best[0]} of the draws."
         table["from draw"] = [each["point"] + 1 for each in policies]
         table["unlike policy 1"] = [each["differs"] for each in policies]
-        yield Section(
-            f"Of the most frequent optimal policies, policy 1 has the best mean. It is the best in "
-            f"{table['best in'][0]} of the draws.",
-            table,
-        )
+        yield Section(text, table)
 
 
 def _difference(first: Solved, second: Solved) -> str:

@@ -4,7 +4,6 @@ the values at which the optimal policy switches, and says what the first value's
 Several parameters vary one at a time, from their first values."""
 
 import shlex
-import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from rlx.cli.answers import print_sections
@@ -69,7 +68,7 @@ def execute(arguments: Namespace) -> None:
         if result.points:
             _deliver(result, arguments)
     if arguments.report and result.present is not None:
-        command = shlex.join(["rlx", *sys.argv[1:]])
+        command = shlex.join(["rlx", *arguments.words])
         write_report(result, arguments.report, command=command, overwrite=arguments.force)
     _raise_for_failures(result)
 

@@ -94,7 +94,8 @@ def test_random_models_are_summarised_together_and_other_ones_apart():
 
 def test_failures_are_counted_and_harm_no_other_run():
     models = {"fine": "chain", "infeasible": rlx.load("chain", constraints=["effort<=-1"])}
-    result = rlx.compare(models, [Fragile, "rpg-pd:eta=1e12,tau=1"], seeds=10, steps=40)
+    with pytest.warns(match="34 of 40 runs failed"):
+        result = rlx.compare(models, [Fragile, "rpg-pd:eta=1e12,tau=1"], seeds=10, steps=40)
     values = []
     for seed in range(10):
         try:
