@@ -82,7 +82,7 @@ def draw_scores(canvas: Canvas, scores: Scores) -> None:
         own = columns[scores.positive == action]
         key += [
             (slot_marker(action), slot_style(action)),
-            (f" action {action} is best ({len(own):,})   ", MUTED),
+            (f" action {action} best ({len(own):,})   ", MUTED),
         ]
         for column in np.unique(own).tolist():
             area.put(column, y, slot_marker(action), slot_style(action))

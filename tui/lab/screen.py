@@ -352,7 +352,8 @@ class ExperimentScreen(SteppedPage[Moment]):
         elif self._view == "Results" and report is not None:
             number, count = (self._charts.zoom or 0) + 1, len(report.charts)
             place = f"Chart {number} of {count}." if self._charts.zoomed else "z enlarges a chart."
-            line = [(f"{place} ▼ marks your parameter. Keys , and . move the cursor.  ", MUTED)]
+            mark = " ▼ marks your parameter." * bool(report.charts[number - 1].marks)
+            line = [(f"{place}{mark} Keys , and . move the cursor.  ", MUTED)]
         done = report.done if report else float(self._simulator.problem is not None)
         if done < 1:
             line.append((f"simulating {done:.0%}", WARNING))
