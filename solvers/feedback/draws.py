@@ -11,6 +11,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from rlx.solvers.feedback.lazy import lazy
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.parameters import Whole
 
@@ -63,7 +64,6 @@ class Seeds:
 class RandomStreams:
     """The random numbers of one step."""
 
-    _rng: "np.random.Generator | None" = None
     _streams = 0
 
     def __init__(self, seeds: Seeds, t: int) -> None:
@@ -79,8 +79,7 @@ class RandomStreams:
         """64 bits from which to seed the method's own generators."""
         return (int(self.seeds.keys[0]) + self.t * _GOLDEN) % 2**64
 
-    @property
+    @lazy
     def rng(self) -> "np.random.Generator":
-        if self._rng is None:
-            self._rng, self.seeds.used_by_method = np.random.default_rng(self.method_seed), True
-        return self._rng
+        self.seeds.used_by_method = True
+        return np.random.default_rng(self.method_seed)

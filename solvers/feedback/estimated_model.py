@@ -13,10 +13,11 @@ from rlx.solvers.feedback.counts import Counts
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.estimated_transitions import (
     EstimatedTransitions,
-    PossibleMoves,
     StepMatrices,
+    Support,
     dynamics_by_row,
 )
+from rlx.solvers.feedback.lazy import lazy
 from rlx.solvers.feedback.planning import greedy_policy, improved_policy
 from rlx.solvers.feedback.simulator import Simulator, simulator_of
 from rlx.solvers.planning.greedy import SEARCHING
@@ -35,39 +36,29 @@ _SPARE_ROUNDS = 100
 class EstimatedModel:
     """Transitions and objectives that a learner believes in. Each is built when first needed."""
 
-    _transitions: EstimatedTransitions | None = None
-    _problem: Problem | None = None
-
     def __init__(
         self,
         true: Model,
         counts: Counts,
         find_problem: Callable[[], Problem],
-        drawn: tuple[PossibleMoves, Floats] | None = None,
+        drawn: tuple[Support, Floats] | None = None,
     ) -> None:
-        """`drawn` has moves and their chances, to use in place of the frequencies."""
-        self.true, self.counts, self._find_problem = true, counts, find_problem
-        self._moves = drawn[0] if drawn else _seen_moves(true)
-        self.simulator = self._moves.simulator
-        self._chances = drawn[1] if drawn else None
+        """`drawn` has a support and its chances, to use in place of the frequencies."""
+        self.true, self.counts, self._find_problem, self._drawn = true, counts, find_problem, drawn
+        self._support = drawn[0] if drawn else _true_support(true)
+        self.simulator = self._support.simulator
 
-    @property
+    @lazy
     def problem(self) -> Problem:
-        if self._problem is None:
-            self._problem = self._find_problem()
-        return self._problem
+        return self._find_problem()
 
-    @property
+    @lazy
     def chances(self) -> Floats:
-        if self._chances is None:
-            self._chances = _seen_moves(self.true).frequencies(self.counts)
-        return self._chances
+        return self._drawn[1] if self._drawn else _true_support(self.true).frequencies(self.counts)
 
-    @property
+    @lazy
     def transitions(self) -> EstimatedTransitions:
-        if self._transitions is None:
-            self._transitions = self._moves.transitions(self.chances)
-        return self._transitions
+        return self._support.transitions(self.chances)
 
     def policy_iteration(self, signal: Floats, policy: Floats) -> tuple[Floats, Floats]:
         """A best deterministic policy, and Q*. Where actions tie it keeps `policy`'s likeliest."""
@@ -91,13 +82,13 @@ class EstimatedModel:
 
     def as_model(self, run: int = 0) -> Model:
         """One run's estimate, with the mean amounts and no bonus. It lists no unseen transition."""
-        true, moves, simulator = self.true, self._moves, self._moves.simulator
-        chances = self.chances.reshape(-1, moves.of_row.total)[run]
-        seen, row = np.flatnonzero(chances), np.arange(moves.of_row.count)
-        edges = Segments(np.bincount(moves.of_row.owner[seen]))
+        true, support, simulator = self.true, self._support, self.simulator
+        chances = self.chances.reshape(-1, support.of_row.total)[run]
+        seen, row = np.flatnonzero(chances), np.arange(support.of_row.count)
+        edges = Segments(np.bincount(support.of_row.owner[seen]))
         action = true.dynamics.action[simulator.model_pair]
         dynamics, order = dynamics_by_row(
-            simulator, row, action, edges, moves.target[seen], chances[seen]
+            simulator, row, action, edges, support.target[seen], chances[seen]
         )
         first_branch = simulator.branches.of_pair.starts[simulator.model_pair]
         signals = {name: true.paid(name, row, first_branch) for name in true.all_signals}
@@ -129,16 +120,16 @@ def estimated_problem(model: Model, counts: Counts) -> Problem:
 @per_model
 def true_matrices(model: Model) -> StepMatrices | None:
     """The true transitions under a horizon, as matrices; None unless the model is small."""
-    if not (moves := _seen_moves(model)).is_small:
+    if not (support := _true_support(model)).is_small:
         return None
-    edges = moves.simulator.edges
-    first = model.dynamics.edges.starts[moves.simulator.model_pair]
+    edges = support.simulator.edges
+    first = model.dynamics.edges.starts[support.simulator.model_pair]
     chances = model.dynamics.probability[ranges(first, edges.sizes)]
-    return StepMatrices(moves, moves.frequencies(Counts(0, (np.ones(edges.count), chances))))
+    return StepMatrices(support, support.frequencies(Counts(0, (np.ones(edges.count), chances))))
 
 
-class _SeenMoves(PossibleMoves):
-    """Each row's true edges, and a spare move to where the row leads before any draw."""
+class _TrueSupport(Support):
+    """Each row's true edges, and a spare entry for where the row leads before any draw."""
 
     def __init__(self, simulator: Simulator) -> None:
         edges, fallback = simulator.edges, _fallback(simulator)[simulator.state]
@@ -150,22 +141,24 @@ class _SeenMoves(PossibleMoves):
         self._spare[edges.owner[present]] = of_edge[present]
         target[of_edge] = simulator.target
         self._edge = np.full(of_row.total, -1)
-        """Each move's edge, or −1."""
+        """Each entry's edge, or −1."""
         self._edge[of_edge] = np.arange(edges.total)
         super().__init__(simulator, of_row, target)
 
     def frequencies(self, counts: Counts) -> Floats:
-        """P̂, of shape (..., moves)."""
+        """P̂, of shape (..., entries)."""
         tried, edges = counts.by_row, self.simulator.edges
         bounded = self.simulator.criterion.has_bounded_episodes
         spare = 1.0 * (tried == 0) if bounded else 1 / (tried + 1) ** 2
-        share, by_move = (1 - spare) / np.maximum(tried, 1), counts.by_edge
+        share, by_entry = (1 - spare) / np.maximum(tried, 1), counts.by_edge
         if self.of_row.total > edges.total:
-            by_move = by_move.take(self._edge, -1, mode="wrap") * (self._edge >= 0)
+            by_entry = by_entry.take(self._edge, -1, mode="wrap") * (self._edge >= 0)
         if self.of_row.even:
-            chances = (by_move.reshape(*share.shape, -1) * share[..., None]).reshape(by_move.shape)
+            chances = (by_entry.reshape(*share.shape, -1) * share[..., None]).reshape(
+                by_entry.shape
+            )
         else:
-            chances = by_move * self.of_row.spread(share)
+            chances = by_entry * self.of_row.spread(share)
         if spare.any():
             chances[..., self._spare] += spare
         return chances
@@ -182,5 +175,5 @@ def _fallback(simulator: Simulator) -> Ints:
 
 
 @per_model
-def _seen_moves(model: Model) -> _SeenMoves:
-    return _SeenMoves(simulator_of(model))
+def _true_support(model: Model) -> _TrueSupport:
+    return _TrueSupport(simulator_of(model))

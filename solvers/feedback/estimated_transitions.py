@@ -1,9 +1,9 @@
 """Evaluates policies on estimated transitions, which change with each step and each seed.
 
-The estimate is a chance for each possible *move* (s, a, s′). It needs no solver of its own. Let
-each move be an action that is sure to lead to s′: then the chain of π under P̂ is that of the policy
-π(a|s)·P̂(s′|s, a) on one fixed model, whose solver is planned once. A small model with a discount or
-a horizon is several times quicker with plain matrices.
+P̂ is stored as one chance for each *entry* (row, s′) of a fixed `Support`. A small model with a
+discount or a horizon is evaluated with dense matrices. Any other needs no solver of its own. Let
+each entry be an action that is sure to lead to s′: then the chain of π under P̂ is that of the
+policy π(a|s)·P̂(s′|s, a) on one fixed model, whose solver is planned once.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,8 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.segments import Segments, sum_by
 
-_CELLS_FOR_A_MOVE = 8
-"""A dense array is the quicker while it has no more cells than this for each move."""
+_CELLS_FOR_AN_ENTRY = 8
+"""A dense array is the quicker while it has no more cells than this for each entry."""
 
 
 class PolicyEquations(NamedTuple):
@@ -44,30 +44,30 @@ class EstimatedTransitions(Protocol):
         """`once` says that only one question will be asked."""
 
 
-class PossibleMoves:
+class Support:
     """The next states to which an estimate may give a chance, for each row of a simulator."""
 
     def __init__(self, simulator: Simulator, of_row: Segments, target: Ints) -> None:
         self.simulator, self.of_row, self.target = simulator, of_row, target
 
     def transitions(self, chances: Floats) -> EstimatedTransitions:
-        """`chances` has shape (..., moves)."""
+        """`chances` has shape (..., entries)."""
         if not self.is_small:
-            return _ByMoves(self, chances)
+            return _Sparse(self, chances)
         return (StepMatrices if self.simulator.criterion.has_steps else _Discounted)(self, chances)
 
     @cached_property
     def is_small(self) -> bool:
         simulator, size = self.simulator, self.simulator.dynamics.state_count
         cells = simulator.rows.count * simulator.rows.widest * size
-        is_full = cells <= _CELLS_FOR_A_MOVE * self.of_row.total
+        is_full = cells <= _CELLS_FOR_AN_ENTRY * self.of_row.total
         fits = size <= (LARGEST_DENSE_MODEL if is_full else SMALL_MODEL)
         fits &= cells <= MOST_CELLS
         return fits and simulator.criterion.has_bounded_episodes
 
     @cached_property
     def cells(self) -> Ints | None:
-        """Each move's place in an array of states × actions × states; None if it is its own."""
+        """Each entry's place in an array of states × actions × states; None if it is its own."""
         row = _padded(self.simulator.rows)[self.of_row.owner]
         cells = row * self.simulator.dynamics.state_count + self.target
         size = self.simulator.rows.count * self.simulator.rows.widest
@@ -79,7 +79,7 @@ class PossibleMoves:
 
     @cached_property
     def chain_cells(self) -> Ints:
-        """Each move's place in an array of states × states."""
+        """Each entry's place in an array of states × states."""
         size = self.simulator.dynamics.state_count
         return self.simulator.state[self.of_row.owner] * size + self.target
 
@@ -96,7 +96,7 @@ class PossibleMoves:
 
     @cached_property
     def sure_model(self) -> Model:
-        """The fixed model whose actions are the moves."""
+        """The fixed model whose actions are the entries."""
         simulator, row, count = self.simulator, self.of_row.owner, self.of_row.total
         action = places(simulator.rows.owner[row])
         one_each = Segments(np.ones(count, np.intp))
@@ -130,22 +130,22 @@ def dynamics_by_row(
     return dynamics, order
 
 
-class _ByMoves:
-    def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
-        self._model, self._of_row, self._chances = moves.sure_model, moves.of_row, chances
+class _Sparse:
+    def __init__(self, support: Support, chances: Floats) -> None:
+        self._model, self._of_row, self._chances = support.sure_model, support.of_row, chances
 
-    def _by_move(self, by_pair: Floats) -> Floats:
-        """Of shape (..., steps that share the rows, moves)."""
+    def _by_entry(self, by_pair: Floats) -> Floats:
+        """Of shape (..., steps that share the rows, entries)."""
         return self._of_row.spread(by_pair.reshape(*by_pair.shape[:-1], -1, self._of_row.count))
 
     def backup(self, signal: Floats, values: Floats) -> Floats:
         ahead = self._model.process.backup(np.zeros(()), values)
-        by_move = ahead.reshape(*ahead.shape[:-1], -1, self._of_row.total)
-        return signal + _flat(self._of_row.sum(by_move * self._chances[..., None, :]))
+        by_entry = ahead.reshape(*ahead.shape[:-1], -1, self._of_row.total)
+        return signal + _flat(self._of_row.sum(by_entry * self._chances[..., None, :]))
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
-        at = Evaluation(self._model, _flat(self._by_move(policy) * self._chances[..., None, :]))
-        return PolicyEquations(lambda: at.visits, lambda f: at.values(_flat(self._by_move(f))))
+        at = Evaluation(self._model, _flat(self._by_entry(policy) * self._chances[..., None, :]))
+        return PolicyEquations(lambda: at.visits, lambda f: at.values(_flat(self._by_entry(f))))
 
 
 def _flat(by_step: Floats) -> Floats:
@@ -155,32 +155,32 @@ def _flat(by_step: Floats) -> Floats:
 class _Discounted:
     """Solves (I − γP̂_π)V = f_π as a dense system."""
 
-    def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
-        self._moves, self._chances, self._pairs = moves, chances, moves.simulator.rows
-        self._gamma, self._size = moves.simulator.criterion.gamma, self._pairs.count
+    def __init__(self, support: Support, chances: Floats) -> None:
+        self._support, self._chances, self._pairs = support, chances, support.simulator.rows
+        self._gamma, self._size = support.simulator.criterion.gamma, self._pairs.count
 
     def backup(self, signal: Floats, values: Floats) -> Floats:
-        moves, chances, ahead = self._moves, self._chances, self._gamma * values
-        if moves.cells is None:
+        support, chances, ahead = self._support, self._chances, self._gamma * values
+        if support.cells is None:
             return signal + matvec(chances.reshape(*chances.shape[:-1], -1, self._size), ahead)
-        return signal + moves.of_row.sum(chances * ahead.take(moves.target, -1))
+        return signal + support.of_row.sum(chances * ahead.take(support.target, -1))
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
-        moves, size, weights = self._moves, self._size, -self._gamma * policy
+        support, size, weights = self._support, self._size, -self._gamma * policy
         batch = policy.shape[:-1]
-        if moves.cells is None:
+        if support.cells is None:
             by_state = weights.reshape(*batch, size, -1)
             matrix = np.vecmat(by_state, self._chances.reshape(*by_state.shape, size))
         else:
             matrix = sum_by(
-                moves.chain_cells, moves.of_row.spread(weights) * self._chances, size**2
+                support.chain_cells, support.of_row.spread(weights) * self._chances, size**2
             )
         matrix = matrix.reshape(*batch, -1)
         matrix[..., :: size + 1] += 1
         system: System = dense_system(matrix.reshape(*batch, size, size))
         system = for_one_solve(system) if once else system
         return PolicyEquations(
-            lambda: system.solve(moves.simulator.start, True),
+            lambda: system.solve(support.simulator.start, True),
             lambda signal: system.solve(self._pairs.sum(policy * signal), False),
         )
 
@@ -191,14 +191,14 @@ class StepMatrices:
     A state with fewer actions than others is padded.
     """
 
-    def __init__(self, moves: PossibleMoves, chances: Floats) -> None:
-        simulator, self._batch = moves.simulator, chances.shape[:-1]
-        self._pairs, self._pair_cells = simulator.stages.pairs, moves.pair_cells
+    def __init__(self, support: Support, chances: Floats) -> None:
+        simulator, self._batch = support.simulator, chances.shape[:-1]
+        self._pairs, self._pair_cells = simulator.stages.pairs, support.pair_cells
         self._gamma, self._start = simulator.criterion.gamma, simulator.start
         self._steps, size, width = simulator.stages.count, len(self._start), self._pairs.widest
-        self._actions = moves.padded_actions
-        if moves.cells is not None:
-            chances = _scattered(chances, moves.cells, simulator.rows.count * width * size)
+        self._actions = support.padded_actions
+        if support.cells is not None:
+            chances = _scattered(chances, support.cells, simulator.rows.count * width * size)
         self._stacked = chances.reshape(*self._batch, -1, size * width, size)
         matrices = list(self._stacked.swapaxes(0, -3))
         self._matrices = matrices * (self._steps // len(matrices))

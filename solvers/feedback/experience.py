@@ -64,7 +64,8 @@ def experience_of(model: Model, moves: Iterable[Moves], episodes_in_a_run: int) 
     columns: list[Ints] = list(np.concatenate(same_lengths, axis=1))
     episode, time, pair, branch = columns
     order = stable_order(episode)
-    run, pair = np.divmod(pair, simulator.pair_count)
+    run = pair // simulator.pair_count
+    pair = pair - run * simulator.pair_count
     if not simulator.counted.all():
         order = order[simulator.counted.take(simulator.row(pair.take(order)))]
     episode, time, run, pair, branch = (x.take(order) for x in (episode, time, run, pair, branch))

@@ -26,24 +26,29 @@ class Fitted(Observation):
     """An observation whose Q is the fit. Its other answers are those of the feedback."""
 
     def __init__(
-        self, told: Observation, pairs: Segments, features: Floats, first: Observation | None = None
+        self,
+        unfitted: Observation,
+        pairs: Segments,
+        features: Floats,
+        first: Observation | None = None,
     ) -> None:
         """`features` has shape (features, pairs), for the `pairs` of one step.
 
         `first` is the step's own observation, which records the misfit of any later fit.
         """
-        self._told, self._step_pairs, self._features, self._first = told, pairs, features, first
-        self.policy, self.pairs, self.streams = told.policy, told.pairs, told.streams
+        self._unfitted, self._first = unfitted, first
+        self._step_pairs, self._features = pairs, features
+        self.policy, self.pairs, self.streams = unfitted.policy, unfitted.pairs, unfitted.streams
 
     @property
     def _inner(self) -> Observation:
-        return self._told
+        return self._unfitted
 
     def _wrapped(self, inner: Observation) -> Observation:
         return Fitted(inner, self._step_pairs, self._features, self._first or self)
 
     def q(self, signal: Floats) -> Floats:
-        q, pairs = self._told.q(signal), self.pairs
+        q, pairs = self._unfitted.q(signal), self.pairs
         level = pairs.spread(pairs.sum(self.policy * q))
         advantage, weight = q - level, np.maximum(self.occupancy, 0.0)
         # One fit for each step of each run, which serves all signals of a stack.

@@ -9,6 +9,7 @@ from rlx.solvers.feedback.draws import RandomStreams
 from rlx.solvers.feedback.estimated_model import EstimatedModel
 from rlx.solvers.feedback.estimated_transitions import PolicyEquations
 from rlx.solvers.feedback.experience import Experience
+from rlx.solvers.feedback.lazy import lazy
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.planning import best_policy
 from rlx.solvers.feedback.posterior import PRIOR, posterior_sample
@@ -20,10 +21,6 @@ from rlx.solvers.support.errors import InputError
 
 class PlugIn(Observation):
     """Each answer is computed when it is first asked for, since many methods need only a few."""
-
-    _equations: PolicyEquations | None = None
-    _visited: tuple[Floats, Floats, Floats] | None = None
-    _experience: Experience | None = None
 
     def __init__(
         self,
@@ -45,17 +42,17 @@ class PlugIn(Observation):
     def model(self) -> Problem:
         return self._estimate.problem
 
-    @property
+    @lazy
     def visits(self) -> Floats:
-        return (self._visited or self._visit())[0]
+        return self._equations.visits()
 
-    @property
+    @lazy
     def occupancy(self) -> Floats:
-        return (self._visited or self._visit())[1]
+        return self.pairs.spread(self.visits) * self.policy
 
-    @property
+    @lazy
     def totals(self) -> Floats:
-        return (self._visited or self._visit())[2]
+        return self.model.totals(self.occupancy)
 
     @property
     def counts(self) -> Floats:
@@ -63,11 +60,9 @@ class PlugIn(Observation):
             self._simulator.live_pairs, self._simulator.by_pair(self.drawn.by_row), np.inf
         )
 
-    @property
+    @lazy
     def experience(self) -> Experience:
-        if self._experience is None:
-            self._experience = self._find_experience()
-        return self._experience
+        return self._find_experience()
 
     @property
     def bonus(self) -> Floats:
@@ -79,18 +74,12 @@ class PlugIn(Observation):
             raise InputError("A method that reads estimated_model cannot be batched.")
         return self._estimate.as_model()
 
-    def _solved(self) -> PolicyEquations:
-        self._equations = self._equations or self._estimate.transitions.equations(self.policy)
-        return self._equations
-
-    def _visit(self) -> tuple[Floats, Floats, Floats]:
-        visits = self._solved().visits()
-        occupancy = self.pairs.spread(visits) * self.policy
-        self._visited = visits, occupancy, self.model.totals(occupancy)
-        return self._visited
+    @lazy
+    def _equations(self) -> PolicyEquations:
+        return self._estimate.transitions.equations(self.policy)
 
     def values(self, signal: Floats) -> Floats:
-        return self._solved().values(signal)
+        return self._equations.values(signal)
 
     def q(self, signal: Floats) -> Floats:
         return self.backup(signal, self.values(signal))

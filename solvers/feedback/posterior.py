@@ -11,7 +11,7 @@ from rlx.solvers.feedback.draws import Bits
 from rlx.solvers.feedback.estimated_model import EstimatedModel
 from rlx.solvers.feedback.estimated_signals import known_signals, with_objectives
 from rlx.solvers.feedback.estimated_transitions import (
-    PossibleMoves,
+    Support,
 )
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.problem.model import Model
@@ -28,15 +28,15 @@ PRIOR = Real(
     low=0.1,
     high=1e9,
 )
-MOST_POSTERIOR_MOVES = 5_000_000
+MOST_ENTRIES = 5_000_000
 """Drawing this many chances takes about half a second for each step."""
 
 
 def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) -> EstimatedModel:
     """One model for each run, drawn with that run's key and weight of the prior."""
-    simulator, signals, moves = simulator_of(model), known_signals(model), _all_moves(model)
+    simulator, signals, support = simulator_of(model), known_signals(model), _full_support(model)
     size, batch, live = model.dynamics.state_count, counts.by_row.shape[:-1], simulator.live
-    seen = np.zeros((len(keys), moves.of_row.count, size))
+    seen = np.zeros((len(keys), support.of_row.count, size))
     seen[:, simulator.edges.owner, simulator.target] = counts.by_edge
     seen += np.reshape(prior, (-1, 1, 1)) / size
     generators = [np.random.default_rng(key) for key in keys.tolist()]
@@ -57,17 +57,17 @@ def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) ->
     means = [each.reshape(*batch, -1) for each in means]
     by_row = chances.reshape(*batch, -1, size)
     objectives = signals.with_means(means, lambda values: by_row @ values)
-    drawn = moves, chances.reshape(*batch, -1)
+    drawn = support, chances.reshape(*batch, -1)
     return EstimatedModel(model, counts, lambda: with_objectives(model.problem, objectives), drawn)
 
 
 @per_model
-def _all_moves(model: Model) -> PossibleMoves:
+def _full_support(model: Model) -> Support:
     simulator, size = simulator_of(model), model.dynamics.state_count
     rows = simulator.rows.total
-    if rows * size > MOST_POSTERIOR_MOVES:
+    if rows * size > MOST_ENTRIES:
         raise InputError(
             f"A posterior gives a chance to every state after every pair, which makes "
-            f"{rows * size:,} here; the limit is {MOST_POSTERIOR_MOVES:,}. ucbvi has no such limit."
+            f"{rows * size:,} here; the limit is {MOST_ENTRIES:,}. ucbvi has no such limit."
         )
-    return PossibleMoves(simulator, Segments(np.full(rows, size)), np.tile(np.arange(size), rows))
+    return Support(simulator, Segments(np.full(rows, size)), np.tile(np.arange(size), rows))

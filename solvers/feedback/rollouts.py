@@ -20,6 +20,7 @@ from rlx.solvers.feedback.estimated_model import EstimatedModel, estimated_probl
 from rlx.solvers.feedback.estimated_signals import known_signals
 from rlx.solvers.feedback.experience import Experience, experience_of
 from rlx.solvers.feedback.generative import draw_from_every_pair
+from rlx.solvers.feedback.lazy import lazy
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.plug_in import PlugIn
 from rlx.solvers.feedback.sampled import SAMPLES, Sampled, check_walks, sample_count
@@ -95,8 +96,6 @@ class _Paths(NamedTuple):
 class _MonteCarlo(PlugIn):
     """Values and visits are means over rollouts. The other answers are the estimated model's."""
 
-    _separate_occupancy: Floats | None = None
-
     def __init__(self, step: _SharedByStep, policy: Floats, streams: RandomStreams) -> None:
         check_walks(step.model, policy, step.count, from_every_pair=True)
         self._step, self.policy = step, policy
@@ -105,7 +104,7 @@ class _MonteCarlo(PlugIn):
         self._move_weights = _move_weights(step.model)
         self._kept: list[_Paths] = []
         self._occupancy = self._mean_occupancy(self._keys, None)
-        self._totals = step.problem.totals(self._occupancy)
+        self.totals = step.problem.totals(self._occupancy)
         estimate = EstimatedModel(step.model, step.counts, lambda: step.problem)
         walker, keys, pairs = self._walker, self._keys, policy.shape[-1]
 
@@ -122,20 +121,13 @@ class _MonteCarlo(PlugIn):
     def drawn(self) -> Counts:
         return self._step.counts
 
-    @property
-    def totals(self) -> Floats:
-        return self._totals
-
-    @property
+    @lazy
     def occupancy(self) -> Floats:
         if self._step.feedback.replays_format_2:
             return self._occupancy
-        if self._separate_occupancy is None:
-            keys = self.streams.next_keys()
-            self._separate_occupancy = self._mean_occupancy(keys, np.flatnonzero(self._start))
-        return self._separate_occupancy
+        return self._mean_occupancy(self.streams.next_keys(), np.flatnonzero(self._start))
 
-    @property
+    @lazy
     def visits(self) -> Floats:
         return self.model.pairs.sum(self.occupancy)
 

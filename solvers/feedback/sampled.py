@@ -64,7 +64,7 @@ class Sampled(Feedback):
         return with_objectives(model.problem, known_signals(model).before_any_draw)
 
     def multiplier_cap(self, model: Model, tau: float) -> float:
-        """Uses the range of what transitions pay, since that of the mean rewards would leak them."""
+        """Uses the range of what transitions pay, since the true mean rewards are hidden."""
         cap, name = super().multiplier_cap(model, tau), model.objective.name
         if cap == np.inf or self.replays_format_2 or name not in model.all_branches().signals:
             return cap

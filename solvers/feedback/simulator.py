@@ -1,8 +1,8 @@
 """The true model, laid out for drawing transitions and for counting them.
 
-A *pair* is a position in a policy: a state and an action, and under a horizon also a step. Draws are
-counted by *row*. If the model is the same at every step, a row is a state and an action, and the
-steps share it. Otherwise each pair has a row of its own.
+A *pair* is a position in a policy: a state and an action, and under a horizon also a step. Draws
+are counted by *row*. If the model is the same at every step, a row is a state and an action, and
+the steps share it. Otherwise each pair has a row of its own.
 """
 
 from functools import cached_property

@@ -28,7 +28,7 @@ _STRETCH_MOVES, _LONGEST_STRETCH = 2400, 128
 all, and the moves of each episode."""
 _STRETCH_WITH_ENDS = 32
 """The second limit where a state may end an episode, since the moves after that are wasted."""
-_FEW = 10
+_FEW = 8
 """Up to this many episodes move quicker in plain Python than with NumPy."""
 _ZERO = np.zeros(1, np.intp)
 

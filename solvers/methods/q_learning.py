@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from rlx.solvers.feedback.experience import Experience
 from rlx.solvers.feedback.observation import Observation
 from rlx.solvers.feedback.planning import greedy_policy
+from rlx.solvers.feedback.walking import stable_order
 from rlx.solvers.methods.method import Method, State, refuse_average
 from rlx.solvers.problem.model import Model
 from rlx.solvers.problem.problem import Problem
-from rlx.solvers.support.arrays import Floats
+from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.parameters import Parameter, Real, Settings
 from rlx.solvers.support.segments import Segments
 
@@ -23,6 +25,8 @@ ALPHA = Real(
 EPSILON = Real(
     "epsilon", "Exploration: the chance of acting at random.", 0.1, symbol="ε", low=0, high=1
 )
+_LEAST_ROUND, _ENTRIES_FOR_AN_UPDATE = 16, 300
+"""A round takes as long as this many single updates, and one more for so many entries of Q."""
 
 
 class QLearning(Method):
@@ -48,28 +52,58 @@ class QLearning(Method):
         return _epsilon_greedy(state, model.pairs, np.zeros(state.log_policy.shape), p)
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
-        seen, pairs, q = at.experience, at.pairs, state.memory[0].copy()
-        table, offset = q.reshape(-1), seen.run * pairs.total
-        entry, alpha = offset + seen.pair, np.ravel(p.alpha).take(seen.run, mode="clip")
-        first, end = (offset + pairs.starts.take(seen.next_state + x) for x in (0, 1))
-        if (np.diff(entry) > 0).all() and ((first > entry) | (seen.discount == 0)).all():
-            # No update reads what an earlier one wrote, as in one episode under a horizon.
-            best = pairs.max(q).reshape(-1).take(seen.run * pairs.count + seen.next_state)
-            table[entry] += alpha * (seen.reward + seen.discount * best - table[entry])
-        else:
-            # Python reads a list faster than an array, if there are enough updates to pay for it.
-            cells = table.tolist() if len(seen) > len(table) else table.data
-            columns = entry, alpha, seen.reward, seen.discount, first, end
-            for i, rate, r, gamma, low, high in zip(*(x.tolist() for x in columns), strict=True):
-                cells[i] += rate * (r + gamma * max(cells[low:high]) - cells[i])
-            table[:] = cells
-        return _epsilon_greedy(state, pairs, q, p)
+        q = _updated(state.memory[0], at.experience, at.pairs, np.ravel(p.alpha))
+        return _epsilon_greedy(state, at.pairs, q, p)
 
     def estimates(self, state: State) -> dict[str, Floats]:
         return {"q": state.memory[0]}
 
     def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
         return self.estimates(state) | {"counts": at.counts}
+
+
+def _updated(q: Floats, seen: Experience, pairs: Segments, alpha_by_run: Floats) -> Floats:
+    """A copy of Q, of shape (..., pairs), after the update for each transition in turn."""
+    order, round_ends = _independent_rounds(seen, pairs, q.size)
+    run, pair, next_state = seen.run[order], seen.pair[order], seen.next_state[order]
+    reward, discount = seen.reward[order], seen.discount[order]
+    alpha, table = alpha_by_run.take(run, mode="clip"), q.flatten()
+    # These indices count through the runs of a batch, as `table` does.
+    entry, following = run * pairs.total + pair, run * pairs.count + next_state
+
+    done = 0
+    for end in round_ends:
+        now, done = slice(done, end), end
+        best = pairs.max(table.reshape(q.shape)).take(following[now])
+        table[entry[now]] += alpha[now] * (reward[now] + discount[now] * best - table[entry[now]])
+
+    # The rest go one at a time. Python reads a list faster than an array, if it is worth making.
+    offset, ahead = run[done:] * pairs.total, next_state[done:]
+    actions_from, actions_to = offset + pairs.starts[ahead], offset + pairs.starts[ahead + 1]
+    rest = entry[done:], alpha[done:], reward[done:], discount[done:], actions_from, actions_to
+    cells = table.tolist() if len(ahead) > len(table) else table.data
+    for i, rate, r, gamma, low, high in zip(*(x.tolist() for x in rest), strict=True):
+        cells[i] += rate * (r + gamma * max(cells[low:high]) - cells[i])
+    return np.asarray(cells).reshape(q.shape)
+
+
+def _independent_rounds(
+    seen: Experience, pairs: Segments, size: int
+) -> tuple[Ints | slice, list[int]]:
+    """An order of the updates, and the end of each round of them that can be made all at once.
+
+    No update of a round reads what another writes. Rounds too short to gain anything are left out.
+    """
+    leads_on = (pairs.starts.take(seen.next_state) > seen.pair) | (seen.discount == 0)
+    if leads_on.all() and (np.diff(seen.run * pairs.total + seen.pair) > 0).all():
+        return slice(None), [len(seen)]  # As in one episode under a horizon.
+    least, lengths = _LEAST_ROUND + size // _ENTRIES_FOR_AN_UPDATE, np.bincount(seen.run)
+    if len(lengths) < least:
+        return slice(None), []
+    # Round k holds the k-th update of every run.
+    k = np.arange(len(seen)) - (lengths.cumsum() - lengths).take(seen.run)
+    sizes = np.bincount(k)
+    return stable_order(k), sizes[sizes >= least].cumsum().tolist()
 
 
 def _epsilon_greedy(state: State, pairs: Segments, q: Floats, p: Settings) -> State:

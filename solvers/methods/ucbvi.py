@@ -27,7 +27,7 @@ class Ucbvi(Method):
     takes_features = False
 
     def defaults(self, model: Model) -> Values:
-        """Where a few penalties make up most of the range, a bonus that lifts the median to the best.
+        """If penalties make up most of the range: a bonus from the median reward to the best.
 
         A known penalty, as on a cliff, is no reason to explore more. A random one keeps the full
         bonus, since an unlucky draw of it could hide a good action.

@@ -171,23 +171,23 @@ def take_steps(phase: Phase, loop: LoopState, count: int) -> list[Step]:
             policy, streams = np.exp(state.log_policy), RandomStreams(phase.seeds, t)
             if feedback.is_sampled:
                 true = _measured(model, policy, warm)
-                told = feedback.observe(model, policy, counts, p, streams)
+                observation = feedback.observe(model, policy, counts, p, streams)
             else:
                 true = evaluation = Evaluation(model, policy, warm)
-                told = ExactObservation(evaluation, streams)
+                observation = ExactObservation(evaluation, streams)
             truth = Iterate(
                 state.log_policy, policy, state.multipliers, true.occupancy, true.totals
             )
             if average:
                 average = average[0] + truth.occupancy, average[1] + state.multipliers
-            at = told if is_exact else fitted(phase, feedback.for_method(told))
+            at = observation if is_exact else fitted(phase, feedback.for_method(observation))
             if own:
                 for array in (policy, true.visits, true.occupancy, true.totals):
                     frozen(array)  # A user's `+=` must not rewrite what the rows are made from.
                 state = call_seeded(streams, method.step, state, at, p)
             else:
                 state = method.step(state, at, p)
-            following = LoopState(t + 1, state, told.drawn, average, true.warm)
+            following = LoopState(t + 1, state, observation.drawn, average, true.warm)
             steps.append(Step(model, loop, truth, following, at.misfit))
             loop = following
     return steps
@@ -214,11 +214,11 @@ def _as_arrays(p: Settings) -> Settings:
     return Settings(**{k: np.array(v) if isinstance(v, float) else v for k, v in vars(p).items()})
 
 
-def fitted(phase: Phase, told: Observation) -> Observation:
+def fitted(phase: Phase, observation: Observation) -> Observation:
     """The observation with its Q replaced by the fit, if the run has features."""
     if phase.features is None:
-        return told
-    return Fitted(told, phase.model.dynamics.pairs, phase.features)
+        return observation
+    return Fitted(observation, phase.model.dynamics.pairs, phase.features)
 
 
 def observed(phase: Phase, step: Step) -> Observation:

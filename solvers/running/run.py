@@ -19,6 +19,8 @@ from rlx.solvers.support.progress import portion
 
 _BLOCK_SAMPLES = 2_000_000
 """About a twentieth of a second of drawing."""
+_BLOCK_PAIRS = 150_000
+"""Each step of a block keeps several arrays by pair, and fresh memory for them is slow to get."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,5 +93,7 @@ class Run:
         length = block_length(self.model, len(self.phases[0].members))
         if not self.config.feedback.is_sampled:
             return length
+        pairs = len(self.phases[0].members) * self.model.stages.pairs.total
+        length = min(length, _BLOCK_PAIRS // pairs)
         drawn = float(np.sum(loop.counts.samples))
         return max(1, min(length, int(_BLOCK_SAMPLES * loop.t / (drawn + 1))))

@@ -39,8 +39,8 @@ def inspection(phase: Phase, step: Step) -> Inspection:
     parts = step.fresh().q(
         np.stack([problem.reward, state.multipliers @ problem.margins, surprise])
     )
-    told, sampled = observed(phase, step), config.feedback.is_sampled
-    signal = told.model.lagrangian_reward(state.multipliers) + surprise
+    observation, sampled = observed(phase, step), config.feedback.is_sampled
+    signal = observation.model.lagrangian_reward(state.multipliers) + surprise
 
     def formula(i: int) -> str:
         # Asking about another policy draws on, so each gets an observation of its own.
@@ -51,10 +51,10 @@ def inspection(phase: Phase, step: Step) -> Inspection:
         parts[0],
         parts[1],
         parts[2],
-        told.q(signal) if sampled else None,
-        fitted(phase, told).q(signal) if config.features else None,
-        np.nan_to_num(told.counts, posinf=0.0) if sampled else None,
-        told.totals,
+        observation.q(signal) if sampled else None,
+        fitted(phase, observation).q(signal) if config.features else None,
+        np.nan_to_num(observation.counts, posinf=0.0) if sampled else None,
+        observation.totals,
         list(map(formula, range(len(problem.constraints)))),
     )
 

@@ -1,12 +1,13 @@
 """Makes tests/reference/cmdp-values.json from dense textbook code and SciPy.
 
 Only the models come from rlx. `python tests/methods/dense_reference.py` prints the file.
+`undiscounted_rows` makes the numbers of tests/cases/textbook/rpg-pd-rows.json.
 """
 
 import json
 
 import numpy as np
-from scipy.optimize import fsolve, linprog
+from scipy.optimize import brentq, fsolve, linprog
 from scipy.special import softmax
 
 import rlx
@@ -149,6 +150,47 @@ def rows_of(name):
         for t, point in zip(range(101), iterates(m, method, ETA, 0, cap(0)), strict=False):
             if t in (2, 10, 100):
                 yield given | {"t": t, **measured(*point)}
+
+
+def undiscounted_rows(model, eta, tau, steps):
+    """RPG-PD with one budget, under a horizon, a total or an average."""
+    dynamics, horizon = model.dynamics, model.criterion.options.get("horizon")
+    is_average = "average" in model.criterion.options
+    p = np.zeros((dynamics.pair_count, dynamics.state_count))
+    p[dynamics.edges.owner, dynamics.target] = dynamics.probability
+    member = np.eye(dynamics.state_count)[dynamics.pairs.owner]  # Pairs × states.
+    start, (r, g), budget = model.start, model.rows, model.bounds[0]
+    if horizon:
+        p, member = np.kron(np.eye(horizon, k=1), p), np.kron(np.eye(horizon), member)
+        start, r, g = np.kron(np.eye(horizon)[0], start), np.tile(r, horizon), np.tile(g, horizon)
+    elif not is_average:
+        p[dynamics.terminal[dynamics.pairs.owner]] = 0
+    uniform = -np.log(member @ member.sum(axis=0))
+    baseline = 0 if horizon or is_average else uniform
+
+    def step(log_policy, price, size):
+        """The occupancy, and the next log policy. Adding `start` gives the average's equations."""
+        choice = member.T * np.exp(log_policy)
+        inverse = np.linalg.inv(np.eye(len(start)) - choice @ p + is_average * start)
+        signal = r + price * g + tau * (baseline - log_policy)
+        logits = log_policy + size * (signal + p @ inverse @ choice @ signal)
+        logits -= member @ np.where(member, logits[:, None], -np.inf).max(axis=0)
+        return start @ inverse @ choice, logits - np.log(member @ (np.exp(logits) @ member))
+
+    def soft_optimum(price):
+        log_policy = uniform
+        for _ in range(40):
+            uses, log_policy = step(log_policy, price, 1 / tau)
+        return uses, log_policy
+
+    best_price = brentq(lambda x: soft_optimum(x)[0] @ g - budget + tau * x, 0, 5, xtol=1e-13)
+    (best_uses, best), log_policy, price = soft_optimum(best_price), uniform, 0.0
+    for t in range(steps + 1):
+        uses, following = step(log_policy, price, eta)
+        value, slack = model.objective.sign * uses @ r, uses @ g - budget
+        gaps = {"kl": best_uses @ (best - log_policy), "lambda_gap": (price - best_price) ** 2 / 2}
+        yield {"t": t, "value": value, "slack": [slack], "lambda": [price], **gaps}
+        log_policy, price = following, max(price - eta * (slack + tau * price), 0)
 
 
 def rows():

@@ -86,6 +86,17 @@ def test_explorers_have_sublinear_regret_where_random_exploration_fails(spec):
     assert (whole[:2] < 1.25 * half[:2]).all() and whole[2] > 1.9 * half[2] > 5 * whole[:2].max()
 
 
+@pytest.mark.parametrize("spec", ["riverswim", "cliff:slip=0.2", "riverswim:horizon=6"])
+@pytest.mark.parametrize("samples", [1, 3])
+def test_q_learning_gives_a_seed_the_same_numbers_in_a_large_batch(spec, samples):
+    options = {"steps": 12, "samples": samples, "alpha": 0.7}
+    together = rlx.compare(spec, "q-learning", seeds=60, metrics=["q_error"], **options)
+    for seed in (0, 31, 59):
+        alone = rlx.run(spec, "q-learning", seed=seed, **options)
+        for field in ("value", "q_error"):
+            assert together[field][0, 0, seed].tolist() == alone[field].tolist()
+
+
 def test_explorers_learn_the_cliff_with_their_defaults():
     runs = rlx.compare("cliff", ["ucbvi", "thompson"], seeds=2, steps=500, every=250)
     _, half, whole = runs["strong_regret"][0].mean(axis=1).T

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from methods import dense_reference
 from random_models import random_model
 
 import rlx
@@ -101,6 +102,16 @@ def test_rows_under_each_criterion_match_a_dense_implementation(case, capsys):
     for expected in case["rows"]:
         for field, value in expected.items():
             assert rows[expected["t"]][field] == pytest.approx(value, abs=1e-8), field
+
+
+@pytest.mark.parametrize("case", ROWS, ids=lambda case: case["file"])
+def test_the_stored_rows_are_what_a_dense_loop_makes(case):
+    model = rlx.load(TEXTBOOK / case["file"], **CRITERIA[case["file"]])
+    eta, tau = (float(case["options"][case["options"].index(x) + 1]) for x in ("--eta", "--tau"))
+    made = list(dense_reference.undiscounted_rows(model, eta, tau, steps=100))
+    for stored in case["rows"]:
+        for field, value in stored.items():
+            assert made[stored["t"]][field] == pytest.approx(value, abs=1e-8), field
 
 
 @pytest.mark.parametrize("file", CRITERIA)
