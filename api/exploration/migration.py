@@ -1,11 +1,15 @@
 """Brings the document of an older format version up to the present one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rlx.exploration.source import ModelSource
 from rlx.exploration.stored_run import run_of
+from rlx.instances.question import checked_question
+from rlx.instances.starts import with_start
 from rlx.solvers.methods.absent import Absent
 from rlx.solvers.methods.method import Method
 from rlx.solvers.metrics.block import Block
@@ -44,6 +48,22 @@ def current_model(fields: dict[str, Any], version: int) -> dict[str, Any]:
     for migrate in (model_from_1, model_from_2)[version - 1 :]:
         fields = migrate(fields)
     return fields
+
+
+def source_from_2(source: ModelSource) -> ModelSource:
+    """Version 2 did not count a start inside a label as having reached that label.
+
+    To keep its numbers, each such label becomes a plain signal, and `until` names its states.
+    """
+    base, options = source.base, dict(source.options)
+    start = with_start(base, options.get("start")).start
+    at_start = {label: states for label, states in base.groups.items() if start[states].any()}
+    if until := checked_question({"until": options.get("until")}).get("until"):
+        labels = base.dynamics.state_labels
+        states = {label: [labels[each] for each in at_start[label]] for label in at_start}
+        options["until"] = [state for name in until for state in states.get(name, [name])]
+    groups = {label: states for label, states in base.groups.items() if label not in at_start}
+    return replace(source, options=options, base=replace(base, groups=groups))
 
 
 def run_from_1(fields: dict[str, Any], model: Model, code: Mapping[str, Method]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rlx.exploration.archive import read_archive, write_archive
 from rlx.exploration.exploration import MOST_RUNS, Exploration
-from rlx.exploration.migration import current_model, run_from_1
+from rlx.exploration.migration import current_model, run_from_1, source_from_2
 from rlx.exploration.source import ModelSource
 from rlx.exploration.stored_model import restored, stored
 from rlx.exploration.stored_run import restored_run, run_of, stored_run
@@ -67,6 +67,8 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
         source = ModelSource(spec, dict(document["options"]), base)
         if source.options.keys() - set(OPTIONS):
             raise ValueError("it has an unknown option")
+        if version == 2 and base.groups:
+            source = source_from_2(source)
         if base.is_built_in:
             read_spec(spec)
         if len(runs) > MOST_RUNS:

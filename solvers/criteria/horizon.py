@@ -84,7 +84,7 @@ class HorizonProcess(Process):
     def unit_signal(self) -> Floats | float:
         if self.time.discounts is None:
             return 1 / float((self.gamma ** np.arange(self.steps)).sum())
-        return (self.stages.step == 0).astype(float)
+        return np.where(self.stages.step == 0, 1.0, 0.0)
 
     @cached_property
     def defined(self) -> Bools:
@@ -181,7 +181,7 @@ class HorizonProcess(Process):
 
     def _visits(self, choice: Ints, settled: int) -> Floats:
         """The visits of a choice of shape (steps, states), which is the same up to `settled`."""
-        visits, t = np.zeros(choice.shape), 0
+        visits, t = np.zeros((self.steps, self.dynamics.state_count)), 0
         visits[0] = self.start[: visits.shape[1]]
         while t < self.steps - 1:
             here = self.stages.at(t)

@@ -284,3 +284,8 @@ def test_reloading_reads_the_model_beside_the_saved_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = reopen("project/a.rlx").source
     assert (source.spec, source.is_stale()) == ("project/model.csv", False)
+
+
+@pytest.mark.parametrize("name", ["version-2-label.rlx", "version-2-until-label.rlx"])
+def test_version_2_keeps_its_rule_for_a_start_inside_a_label(name):
+    check_shows_what_was_recorded(Path(__file__).with_name("saved") / name)
