@@ -45,7 +45,7 @@ _TRANSIENT_WEIGHT = 1e-30
 """The weight of a state that a policy visits, but that the criterion does not count."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
-_LOCAL_SWITCHES, _LOCAL_ROUNDS = 16, 8
+_LOCAL_SWITCHES, _LOCAL_ROUNDS = 32, 8
 """The switches of one action that each round of the local search evaluates, and its most rounds."""
 
 
