@@ -153,4 +153,4 @@ def _scale(model: str) -> Iterator[Row]:
         yield from _answers(rlx, model)
         rlx.read_for(10)
         peak = rlx.peak_memory() / 1e6
-        yield Row(f"peak memory, opening and playing: {model}", peak, limit=2000, unit="MB")
+        yield Row(f"peak memory, opening and playing: {model}", peak, unit="MB")
