@@ -86,7 +86,9 @@ def seasons():
 def server():
     """A queue in continuous time, in which each waiting job costs 1 for each unit of time."""
     rows = [(n, speed, n + 1, 1.0) for n in range(5) for speed in ("slow", "fast")]
-    rows += [(n, speed, n - 1, rate) for n in range(1, 6) for speed, rate in (("slow", 1), ("fast", 3))]
+    rows += [
+        (n, speed, n - 1, rate) for n in range(1, 6) for speed, rate in (("slow", 1), ("fast", 3))
+    ]
     table = pd.DataFrame(rows, columns=["state", "action", "next_state", "rate"])
     table["cost_rate"] = table.state + 2 * (table.action == "fast")
     return rlx.load(table, average=True, minimize="cost")
