@@ -128,9 +128,10 @@ class Plan:
             every = _row_spacing(longest, count, self.every)
         runs = []
         for models, methods, steps, accuracy in self.subgrids:
+            seeded = [method.seeded(self.seeds) for method in methods]
             for model in models:
                 jobs: dict[int, Job] = {}
-                for method in methods:
+                for method, values in zip(methods, seeded, strict=True):
                     if (key := id(method.config)) not in jobs:
                         jobs[key] = Job(
                             model.model,
@@ -141,8 +142,7 @@ class Plan:
                             absolute=self.absolute,
                             against_optimum=keeps_curves,
                         )
-                    seeded = method.seeded(self.seeds)
-                    runs += [PlannedRun(jobs[key], given, model, method) for given in seeded]
+                    runs += [PlannedRun(jobs[key], given, model, method) for given in values]
         return runs
 
 

@@ -147,7 +147,10 @@ class Job:
         key = repr({name: value for name, value in given.items() if name != SEED.name})
         if key not in self._chosen:
             self._chosen.clear()
-            self._chosen[key] = resolve(self.model, replace(self.config, given=given))
+            config = replace(self.config, given=given)
+            # The declarations do not depend on the values, and take a tenth of a tiny run to make.
+            vars(config)["parameters"] = self.config.parameters
+            self._chosen[key] = resolve(self.model, config)
         return self._chosen[key] | given
 
     def _run(self, members: list[Values]) -> Run:
