@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -312,4 +313,10 @@ def _label(entry: MethodEntry, method_name: str, varied: Values) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{','.join(map(_text, value))}]"
-    return number(value, _LABEL_DIGITS).replace(",", "") if isinstance(value, float) else str(value)
+    return _number_text(value) if isinstance(value, float) else str(value)
+
+
+@lru_cache(maxsize=4096)
+def _number_text(value: float) -> str:
+    """Cached, since a grid repeats each value many times."""
+    return number(value, _LABEL_DIGITS).replace(",", "")

@@ -180,7 +180,8 @@ def _refuse_unknown(names: Iterable[str]) -> None:
     """Refuse a keyword that no built-in method or feedback takes, and suggest the nearest."""
     keywords = [name for name in GridOptions.__annotations__ if name != "let"]
     known = [*keywords, "jobs", "scheduler", "every", *OPTIONS]
-    known += [x.name for each in (*METHODS.values(), *FEEDBACKS.values()) for x in each.parameters]
+    known += [each.name for method in METHODS.values() for each in method.parameters]
+    known += [each.name for feedback in FEEDBACKS.values() for each in feedback.parameters]
     for name in (each for each in names if each not in known):
         raise unknown_name("parameter", name, dict.fromkeys(known))
 

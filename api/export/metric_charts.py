@@ -77,7 +77,8 @@ def metric_charts(
         series = []
         for label, x, rows, slot in shown:
             if panel.metric.name in (fields := rows.dtype.names or ()):
-                series.append(panel.series(label, x, panel.of(rows), slot))
+                curve = Series(label, x, x, slot=slot, draws=panel.of(rows))
+                series.append(with_band(curve, "interval", panel.metric.log))
             if (beside := panel.metric.beside) in fields and np.isfinite(rows[beside]).any():
                 guide = known[beside].title + f" for {label}" * (len(shown) > 1)
                 series.append(Series(guide, x, rows[beside].mean(axis=0), "guide"))
@@ -118,10 +119,6 @@ class Panel(NamedTuple):
         """The panel's column of these rows."""
         column: Floats = rows[self.metric.name]
         return column if self.constraint is None else column[..., self.constraint]
-
-    def series(self, label: str, x: Floats, draws: Floats, slot: int) -> Series:
-        """The mean of `draws`, of shape (runs, points), with its confidence interval."""
-        return with_band(Series(label, x, x, slot=slot, draws=draws), "interval", self.metric.log)
 
     @property
     def axis_label(self) -> str:

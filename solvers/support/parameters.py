@@ -246,8 +246,10 @@ def with_formulas_evaluated(declared: Mapping[str, Parameter], given: Mapping[st
 
     The result is rounded for a whole number, and is a schedule if it depends on the step t.
     """
-    numbers = [name for name in given if isinstance(declared.get(name), Real | Whole)]
     values = dict(given)
+    if not any(isinstance(value, str) for value in values.values()):  # The usual case in a sweep.
+        return values
+    numbers = [name for name in given if isinstance(declared.get(name), Real | Whole)]
     waiting = {name: needs for name in numbers if (needs := {*names_in(given[name])} & {*numbers})}
     while waiting:
         name = next((name for name, needs in waiting.items() if not needs & waiting.keys()), None)
