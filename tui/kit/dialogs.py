@@ -148,6 +148,8 @@ class Chooser(TypingDialog, Generic[T]):
         self.options, self._then, self.selected = options, then, selected
         if options:
             self.picture.styles.max_height = min(len(options) + 8, 24)
+            columns = (max(line_width(option[i]) for option in options) for i in (0, 1))
+            self.picture.styles.max_width = max(sum(columns) + 10, 82)
 
     def matches(self) -> Sequence[tuple[str, str, T]]:
         typed = self.entry.value.casefold()

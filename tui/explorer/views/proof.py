@@ -25,6 +25,7 @@ from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
 from rlx.tui.kit.sheet import Sheet
+from rlx.tui.kit.styles import slot_marker
 
 EPSILON = Real(
     "epsilon",
@@ -110,7 +111,7 @@ def _potential(curves: Curves) -> Chart:
     t, bound = curves.summaries[0].curve("envelope")
     above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
     labelled = replace(chart.series[0], label="Φ"), above
-    return replace(chart, series=labelled)
+    return replace(chart, series=labelled, readout=f"{slot_marker(0)} {chart.readout}")
 
 
 def _bounds(curves: Curves) -> list[Chart]:
@@ -127,7 +128,7 @@ def _bounds(curves: Curves) -> list[Chart]:
         curves.chart(
             title,
             [_measured(t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
-            readable(now[i]),
+            f"{slot_marker(0)} {readable(now[i])}",
             log_y=True,
             levels=(("from friction", floors[i]),),
         )
