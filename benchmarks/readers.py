@@ -111,7 +111,7 @@ def _edge_lists(edges: Edges, folder: Path) -> Iterator[Row]:
             lambda file=file: _by_hand(
                 *np.loadtxt(file, ROW, delimiter=",", skiprows=1, unpack=True)
             ),
-            target=1 if len(table) >= 10**6 else None,
+            target=1 if len(table) >= 10**6 and file is path else None,
         )
     names = Labels.of(*(f"room {state}" for state in range(edges.states)))
     named = replace(model, dynamics=replace(model.dynamics, state_labels=names))

@@ -90,7 +90,7 @@ def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
 
 
 def joined(words: list[str]) -> list[str]:
-    """Tie a value such as -1e-3 or -cost to its flag, since argparse would take it for a flag itself."""
+    """Tie a value such as -1e-3 or -cost to its flag, or argparse would take it for a flag."""
     tied: list[str] = []
     for word in words:
         if tied and re.fullmatch(r"--[\w-]+", tied[-1]) and re.match(r"-(?!-|h$).", word):

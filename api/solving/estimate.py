@@ -178,6 +178,7 @@ class Estimate(PolicyResult, Readable):
         """The estimate in words and short tables, whose lists have at most `top` lines."""
         digits = wording.digits_for(details)
         sections = [Section(self.headline(digits), topic="Answer")]
+        sections += [Section(text, topic="Answer") for text in wording.mean_over_starts(self)]
         sections += [Section(self._comparison(digits), topic="Answer")]
         sections += self._policy_sections(top, details) if self.caution is not None else ()
         sections += [self._budgets()] if self.model.constraints else []

@@ -24,7 +24,7 @@ STANDARD_ERRORS, BUDGET_STANDARD_ERRORS = 0.8, 0.3
 """The charges to the objective and to a bounded signal. On random models, larger ones gave up more
 of the gain than the luck that they avoided; a budget's charges add up over all of its visits."""
 PRIOR_COUNTS = 2.0, 50.0
-"""The range of α. Even where most actions seem alike, one seen 50 times keeps half its advantage."""
+"""The range of α. So an action that was seen 50 times keeps at least half of its advantage."""
 
 
 def cautious_policy(fit: Fit, caution: float) -> Floats:
