@@ -148,8 +148,9 @@ class Chooser(TypingDialog, Generic[T]):
         self.options, self._then, self.selected = options, then, selected
         if options:
             self.picture.styles.max_height = min(len(options) + 8, 24)
-            columns = (max(line_width(option[i]) for option in options) for i in (0, 1))
-            self.picture.styles.max_width = max(sum(columns) + 10, 82)
+            names = max(line_width(name) for name, _, _ in options)
+            descriptions = max(line_width(text) for _, text, _ in options)
+            self.picture.styles.max_width = max(names + descriptions + 10, 82)
 
     def matches(self) -> Sequence[tuple[str, str, T]]:
         typed = self.entry.value.casefold()
