@@ -146,7 +146,7 @@ def test_limits_bound_the_axes_and_the_fit():
         ("--let eps", "--let looks like"),
         ("--let t=1,2", "cannot name a variable"),
         ("--let tau=1,2", "tau is a parameter"),
-        ("--let eps=1,2 --tau esp^2", "tau must be"),
+        ("--let eps=1,2 --tau esp^2", "tau uses 'esp'"),
         ("--let eps=1,2 --tau=-eps", "tau must be"),
         ("--tau eta --eta tau", "depend on each other"),
         ("--accuracy 3", "accuracy must be"),
