@@ -1,7 +1,7 @@
 """Dense systems, for small models and for the blocks of larger ones."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import cast
 
 import numpy as np
@@ -68,10 +68,12 @@ class DenseSolver:
         self.slot_count = graph.size**2
         self._size = graph.size
 
-    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> Factors:
         if self._size > LARGEST_INVERSE and matrix.ndim > 1:
-            return one_by_one(self.prepare, matrix, ())
+            return one_by_one(partial(self.prepare, plain=plain), matrix, ())
         matrix = matrix.reshape(*matrix.shape[:-1], self._size, self._size)
+        if plain:
+            return dense_system(matrix)
         if self._size > LARGEST_INVERSE and diagonal(matrix).min() * MOST_RETURNS >= 1:
             return DenseSystem(_with_true_diagonal(matrix), None)
         return DenseSystem(matrix, accurate_inverse)
@@ -123,15 +125,19 @@ def accurate_inverse(matrix: Floats, most_returns: float = MOST_RETURNS) -> Floa
 
 
 def eliminate_block(
-    matrix: Floats, count: int, most_returns: float = MOST_RETURNS
+    matrix: Floats, count: int, most_returns: float = MOST_RETURNS, plain: bool = False
 ) -> tuple[Floats, Floats, Floats]:
     """Eliminates the first `count` states of matrices [[A, B], [C, D]] with leaks on the diagonal.
 
     Returns A⁻¹, A⁻¹B and the Schur complement D − CA⁻¹B, which again has leaks on its diagonal.
+    If the matrices are `plain`, they and the complement have their true diagonals.
     """
-    a, b = matrix[..., :count, :count].copy(), matrix[..., :count, count:]
+    a, b = matrix[..., :count, :count], matrix[..., :count, count:]
     c, d = matrix[..., count:, :count], matrix[..., count:, count:]
-    leak = diagonal(a).copy()
+    if plain:
+        schur = c @ (exits := (inverted := inverse(a)) @ b)
+        return inverted, exits, np.subtract(d, schur, out=schur)
+    a, leak = a.copy(), diagonal(a).copy()
     diagonal(a)[...] -= np.einsum("...ij->...i", b)
     inverted = accurate_inverse(a, most_returns)
     exits = inverted @ b

@@ -2,7 +2,8 @@
 
 The matrix is diagonally dominant, so any order of pivots is stable and one plan serves every
 policy. A round is a handful of NumPy calls, however many states it removes. Each pivot is the sum
-of what leaves its state, so nothing cancels (Grassmann, Taksar and Heyman, 1985).
+of what leaves its state, so nothing cancels (Grassmann, Taksar and Heyman, 1985), unless the matrix
+is given as `plain`.
 """
 
 from dataclasses import dataclass
@@ -30,8 +31,9 @@ class Round:
     entering: Ints
     leaving: Ints
     bypasses: Ints
-    """For each way through a pivot to another state: its two indices into `arcs`, and the cell
-    of the arc that replaces it."""
+    """For each way through a pivot: its two indices into `arcs`, and the cell that it adds to."""
+    return_count: int
+    """The ways that return to their own state come first."""
 
 
 class Reduction:
@@ -72,8 +74,10 @@ class Reduction:
         leaving = ranges(len(ins) + offsets(exits)[entered], counts)
         number = np.cumsum(~chosen) - 1
         ends = number[neighbour]
-        onward = np.flatnonzero(ends[entering] != ends[leaving])
-        entering, leaving = entering[onward], leaving[onward]
+        is_return = ends[entering] == ends[leaving]
+        returns, onward = np.flatnonzero(is_return), np.flatnonzero(~is_return)
+        ways = np.concatenate((returns, onward))
+        entering, leaving = entering[ways], leaving[ways]
         smaller, entry = Graph.merging(
             int(number[-1]) + 1,
             np.concatenate((number[graph.tail[kept]], ends[entering])),
@@ -90,6 +94,7 @@ class Reduction:
                 entering,
                 leaving,
                 self.cells[entry[len(kept) :]],
+                len(returns),
             )
         )
 
@@ -114,9 +119,14 @@ class _PlacedRound:
         """The arcs into pivots and those out of them, each with their two ends."""
         self.pivot = pivot - first
         # An arc into a pivot also passes the pivot's leak on to its own tail.
-        self.entering = np.concatenate([plan.entering, np.arange(plan.in_count)])
-        self.leaving = np.concatenate([plan.leaving + first_slot, pivot[ins]])
-        self.bypasses = slot[np.concatenate([plan.bypasses, plan.neighbour[ins]])]
+        ways = (
+            np.concatenate([plan.entering, np.arange(plan.in_count)]),
+            np.concatenate([plan.leaving + first_slot, pivot[ins]]),
+            slot[np.concatenate([plan.bypasses, plan.neighbour[ins]])],
+        )
+        self.ways = [each[plan.return_count :] for each in ways]
+        self.plain_ways = [each[: len(plan.entering)] for each in ways]
+        """A leak takes no part in returns, and a true diagonal none in what is passed on."""
 
 
 class Elimination:
@@ -145,28 +155,32 @@ class Elimination:
             first_slot = self.rounds[-1].arcs.stop if self.rounds else self.removed
             self.rounds.append(_PlacedRound(each, self.position, slot, first_slot))
 
-    def prepare(self, matrix: Floats, warm: Warm) -> "EliminationFactors":
-        return EliminationFactors(self, matrix, warm)
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> "EliminationFactors":
+        return EliminationFactors(self, matrix, warm, plain)
 
 
 class EliminationFactors:
     # Indices never wrap, but asking for that is cheaper than a check of the bounds.
 
     @np.errstate(all="ignore")
-    def __init__(self, plan: Elimination, matrix: Floats, warm: Warm) -> None:
+    def __init__(self, plan: Elimination, matrix: Floats, warm: Warm, plain: bool) -> None:
         self._plan = plan
         self._ratios: list[tuple[_PlacedRound, Floats]] = []
         for step in plan.rounds:
-            arcs, leaks, outs = matrix[..., step.arcs], matrix[..., step.pivots], step.sides[1][0]
-            inverses = 1 / (leaks - sum_by(step.pivot[outs], arcs[..., outs], leaks.shape[-1]))
+            arcs, given, outs = matrix[..., step.arcs], matrix[..., step.pivots], step.sides[1][0]
+            entering, leaving, bypasses = step.plain_ways if plain else step.ways
+            if plain:
+                inverses = 1 / given
+            else:
+                inverses = 1 / (given - sum_by(step.pivot[outs], arcs[..., outs], given.shape[-1]))
             ratios = arcs * inverses.take(step.pivot, -1, None, "wrap")
-            through = ratios.take(step.entering, -1, None, "wrap")
-            through *= matrix.take(step.leaving, -1, None, "wrap")
-            subtract_at(matrix, step.bypasses, through)
-            leaks[...] = inverses
+            through = ratios.take(entering, -1, None, "wrap")
+            through *= matrix.take(leaving, -1, None, "wrap")
+            subtract_at(matrix, bypasses, through)
+            given[...] = inverses
             self._ratios.append((step, ratios))
         self._inverse_pivots = matrix[..., : plan.removed]
-        self._core = plan.core.prepare(matrix[..., plan.core_slots], warm)
+        self._core = plan.core.prepare(matrix[..., plan.core_slots], warm, plain)
 
     @property
     def warm(self) -> Warm:

@@ -16,9 +16,8 @@ _ACCURACY = 1e-12
 class Operator:
     """A matrix as its diagonal and its arcs. `arcs` and `row_sums` come plain and transposed."""
 
-    def __init__(self, leak: Floats, arcs: tuple[Matrix, Matrix]) -> None:
-        self.diagonal = leak - arcs[0].row_sums()
-        self.arcs = arcs
+    def __init__(self, leak: Floats, diagonal: Floats, arcs: tuple[Matrix, Matrix]) -> None:
+        self.diagonal, self.arcs = diagonal, arcs
         self.row_sums = leak, self.diagonal + arcs[1].row_sums()
 
 

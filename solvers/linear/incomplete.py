@@ -40,7 +40,8 @@ class IncompleteSolver:
         self._fineness = fineness
         self.slots, self.slot_count = np.arange(graph.entry_count), graph.entry_count
 
-    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> Factors:
+        assert not plain
         size = self._graph.size
         if size <= (DENSE_IF_FULL if len(matrix) > size**2 / 50 else ALWAYS_DENSE):
             return system_of(FrontalSolver(self._graph, blocks(size)), matrix)

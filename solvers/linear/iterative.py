@@ -65,20 +65,21 @@ class IterativeSolver:
         self.slot_count = graph.size + self.patterns[0].slot_count + 1
         self.transposition = self.patterns[1].laid_out(arcs, padding=self.slot_count - 1)
 
-    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> Factors:
         if matrix.ndim > 1:
-            return one_by_one(self.prepare, matrix, warm)
-        return IterativeSystem(self, matrix, warm)
+            return one_by_one(partial(self.prepare, plain=plain), matrix, warm)
+        return IterativeSystem(self, matrix, warm, plain)
 
 
 class IterativeSystem:
-    def __init__(self, plan: IterativeSolver, matrix: Floats, warm: Warm) -> None:
-        self._plan = plan
-        self._matrix = matrix
+    def __init__(self, plan: IterativeSolver, matrix: Floats, warm: Warm, plain: bool) -> None:
+        self._plan, self._matrix, self._plain = plan, matrix, plain
         size = plan.graph.size
         self.warm = warm or (extrapolation.empty(size),) * 2 + (np.zeros((1, size)),)
         """The histories of the values and of the visits, and the moves until the chain stops."""
-        self._leak = matrix[: plan.graph.size]
+        self._arcs = Matrix(plan.patterns[0], matrix[size:-1])
+        sums, given = self._arcs.row_sums(), matrix[:size]
+        self._leak, self._diagonal = (given + sums, given) if plain else (given, given - sums)
         self._factors: System | None = None
         self._preconditioner: System | None = None
         self._digits = math.inf
@@ -99,7 +100,7 @@ class IterativeSystem:
         most = MOST_STEPS if self._plan.direct else _MOST_STEPS_WITHOUT_DIRECT
         if self._leak.min() * most >= 0.5:
             return True
-        diagonal = self._operator.diagonal
+        diagonal = self._diagonal
         equations = ValueEquations(self._operator, diagonal)
         if bounds_steps(last := self.warm[2][0], equations.times(last) / diagonal, most):
             return True
@@ -138,12 +139,8 @@ class IterativeSystem:
     @cached_property
     def _operator(self) -> Operator:
         plan, matrix = self._plan, self._matrix
-        arcs = Matrix(plan.patterns[0], matrix[plan.graph.size : -1])
         reversed_arcs = Matrix(plan.patterns[1], matrix.take(plan.transposition, mode="wrap"))
-        return Operator(self._leak, (arcs, reversed_arcs))
-
-    def _entries(self) -> Floats:
-        return self._matrix.take(self._plan.slots)
+        return Operator(self._leak, self._diagonal, (self._arcs, reversed_arcs))
 
     def _factorised(self) -> System:
         if self._plan.direct is None:
@@ -152,7 +149,9 @@ class IterativeSystem:
                 " graph would fill the memory, and the chain mixes too slowly for iteration. Use"
                 " fewer states or a smaller γ."
             )
-        self._factors = self._factors or system_of(self._plan.direct.solver, self._entries())
+        if self._factors is None:
+            entries = self._matrix.take(self._plan.slots)
+            self._factors = system_of(self._plan.direct.solver, entries, self._plain)
         return self._factors
 
     def _iterate(self, equations: Equations, past: Floats) -> Floats | None:
@@ -195,7 +194,8 @@ class IterativeSystem:
 
     @cached_property
     def _approximations(self) -> Iterator[System]:
-        return approximations(self._plan.graph, self._entries())
+        arcs = self._matrix.take(self._plan.slots[len(self._leak) :])
+        return approximations(self._plan.graph, np.concatenate((self._leak, arcs)))
 
     def _correction(
         self, equations: Equations, residual: Floats, reduction: float, products: int

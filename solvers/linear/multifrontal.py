@@ -5,6 +5,7 @@ padded and stacked, so that a few batched BLAS calls do the arithmetic of all of
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -170,12 +171,10 @@ class FrontalSolver:
             stacks.append(Stack((count, width, width), tall, cells, pivots, *table))
         return stacks
 
-    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
-        return (
-            one_by_one(self.prepare, matrix, ())
-            if matrix.ndim > 1
-            else FrontalFactors(self, matrix)
-        )
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> Factors:
+        if matrix.ndim > 1:
+            return one_by_one(partial(self.prepare, plain=plain), matrix, ())
+        return FrontalFactors(self, matrix, plain)
 
 
 class FrontalFactors:
@@ -183,8 +182,8 @@ class FrontalFactors:
     is_direct = True
 
     @np.errstate(all="ignore")
-    def __init__(self, plan: FrontalSolver, matrix: Floats) -> None:
-        self._plan = plan
+    def __init__(self, plan: FrontalSolver, matrix: Floats, plain: bool) -> None:
+        self._plan, self._plain = plan, plain
         self._factors: list[tuple[Stack, Floats, Floats, Floats]] = []
         updates: list[tuple[Stack, Floats]] = []
         for level in plan.levels:
@@ -200,7 +199,7 @@ class FrontalFactors:
     def _eliminate(self, stack: Stack, workspace: Floats) -> Floats:
         """Keeps the factors of a stack, and returns the Schur complements on its borders."""
         fronts, count = workspace[stack.cells].reshape(stack.shape), stack.pivot_count
-        inverse, outs, schur = eliminate_block(fronts, count)
+        inverse, outs, schur = eliminate_block(fronts, count, plain=self._plain)
         self._factors.append((stack, inverse, fronts[:, count:, :count].copy(), outs))
         return schur
 

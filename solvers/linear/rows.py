@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlx.solvers.support.arrays import Floats, Ints, ranges
-from rlx.solvers.support.segments import Segments, subtract_at, sum_by
+from rlx.solvers.support.segments import Segments, subtract_at
 
 OVERFLOW_COST = 3
 """An entry outside the table costs as much as this many inside it."""
@@ -83,11 +83,12 @@ class SparseRows:
             subtract_at(product, self.overflow_rows, terms)
         return product
 
-    def transposed_times(self, vectors: Floats, size: int) -> Floats:
-        terms = (self.weights * vectors[..., None, :]).reshape(*vectors.shape[:-1], -1)
-        product = sum_by(self.columns.ravel(), terms, size)
+    def transposed_times(self, vectors: Floats, size: int, plus: Floats | float = 0.0) -> Floats:
+        """The product of the transpose with each vector along the last axis, added to `plus`."""
+        product, negated = np.full((*vectors.shape[:-1], size), plus), -vectors
+        subtract_at(product, self.columns.ravel(), (self.weights * negated[..., None, :]).ravel())
         if len(self.overflow_rows):
-            terms = vectors.take(self.overflow_rows, -1) * -self.overflow_weights
+            terms = negated.take(self.overflow_rows, -1) * self.overflow_weights
             subtract_at(product, self.overflow_columns, terms)
         return product
 

@@ -43,13 +43,17 @@ class Solver(Protocol):
     """The slot of each of the graph's entries."""
     slot_count: int
 
-    def prepare(self, matrix: Floats, warm: Warm) -> Factors:
-        """The system of this matrix, which it may overwrite."""
+    def prepare(self, matrix: Floats, warm: Warm, plain: bool) -> Factors:
+        """The system of this matrix, which it may overwrite.
+
+        The diagonal's slots hold the leaks, so that elimination need not subtract. A `plain` matrix
+        has its true diagonal there instead, which is quicker, and safe only if no leak is tiny.
+        """
 
 
-def system_of(solver: Solver, entries: Floats) -> Factors:
+def system_of(solver: Solver, entries: Floats, plain: bool = False) -> Factors:
     """The system of a matrix that is given by the entries of the solver's graph."""
-    return solver.prepare(sum_by(solver.slots, entries, solver.slot_count), ())
+    return solver.prepare(sum_by(solver.slots, entries, solver.slot_count), (), plain)
 
 
 class SystemBatch:

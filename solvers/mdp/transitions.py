@@ -74,15 +74,20 @@ def shared_elimination(
 
 
 class _Leaks:
-    """Gives each state's discount and leak under a policy, with nothing that could cancel."""
+    """Gives each state's leak under a policy, with nothing that could cancel."""
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._pairs, self._own = dynamics.pairs, dynamics.leak
 
-    def of(self, policy: Floats, gamma: float, cut: Bools | None) -> tuple[Any, Any]:
+    def of(self, policy: Floats, gamma: float, cut: Bools | None) -> Any:
         discount = gamma if cut is None else gamma * ~cut
         own = 0.0 if self._own is None else self._pairs.sum(policy * self._own)
-        return discount, 1 - discount + discount * own
+        return 1 - discount + discount * own
+
+
+def _leaks_enough(gamma: float) -> bool:
+    """Whether 1 less the chance of staying keeps enough digits to serve as a pivot."""
+    return (1 - gamma) * MOST_STEPS >= 1
 
 
 def _is_dense(dynamics: Dynamics) -> bool:
@@ -116,10 +121,10 @@ class DenseTransitions:
         moves = np.vecmat(choices, self._discounted(gamma)[0])
         if cut is not None:
             moves *= ~cut[..., None]
-        if (1 - gamma) * MOST_STEPS >= 1:
+        if _leaks_enough(gamma):
             return dense_system(np.subtract(self._identity, moves, moves))
         np.negative(moves, out=moves)
-        diagonal(moves)[...] = self._leaks.of(policy, gamma, cut)[1]
+        diagonal(moves)[...] = self._leaks.of(policy, gamma, cut)
         return DenseSystem(moves, accurate_inverse)
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
@@ -145,8 +150,12 @@ class SparseTransitions:
         source = self._source()
         graph, entry = Graph.merging(self._pairs.count, source, self._target)
         solver = choose_solver(graph)
-        flows = np.where(source == self._target, 0.0, -self._probability)
-        return solver, SparseRows.of(self._edges, solver.slots[entry], flows)
+        return solver, SparseRows.of(self._edges, solver.slots[entry], -self._probability)
+
+    @cached_property
+    def _identity(self) -> Floats:
+        solver, size = self._plan[0], self._pairs.count
+        return sum_by(solver.slots[:size], np.ones(size), solver.slot_count)
 
     @cached_property
     def has_shared_plan(self) -> bool:
@@ -167,19 +176,20 @@ class SparseTransitions:
         return not isinstance(core, IterativeSolver) or core.separable
 
     def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
-        discount, leak = self._leaks.of(policy, gamma, cut)
-        weights = policy * (gamma if cut is None else self._pairs.spread(discount))
+        weights = policy * (gamma if cut is None else self._pairs.spread(gamma * ~cut))
+        leak = None if _leaks_enough(gamma) else self._leaks.of(policy, gamma, cut)
         return self.factors(weights, leak, warm)
 
     def factors(
-        self, weights: Floats, leak: Floats, warm: Warm, pairs: Ints | None = None
+        self, weights: Floats, leak: Floats | None, warm: Warm, pairs: Ints | None = None
     ) -> Factors:
-        """The arguments are those of `shared_elimination`."""
+        """The arguments are those of `shared_elimination`. Without `leak`, the matrix is plain."""
         solver, to_slots = self._plan
         to_slots = to_slots if pairs is None else to_slots.taken(pairs)
-        matrix = to_slots.transposed_times(weights, solver.slot_count)
-        matrix[..., solver.slots[: self._pairs.count]] = leak
-        return solver.prepare(matrix, warm)
+        matrix = to_slots.transposed_times(weights, solver.slot_count, self._identity)
+        if leak is not None:
+            matrix[..., solver.slots[: self._pairs.count]] = leak
+        return solver.prepare(matrix, warm, plain=leak is None)
 
     def successor_mean(self, values: Floats, gamma: float) -> Floats:
         return self._successors.times(values if gamma == 1 else gamma * values)
