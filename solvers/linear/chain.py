@@ -48,6 +48,8 @@ _SWEEPS_AT_ONCE = 4
 """Between two looks at the residual, which costs as much as a sweep."""
 _SLOWEST_SWEEP = 0.92
 """Plain sweeps give way to BiCGSTAB once each leaves more than this share of the residual."""
+_FEWEST_TO_LEAVE_OUT, _LARGEST_NEARBY_SHARE = 20_000, 0.5
+"""With fewer states, or more of them near the start, finding those costs more than it saves."""
 _PRODUCTS_FOR_A_DIGIT = 20
 """If BiCGSTAB needs more, elimination is usually cheaper."""
 _PATIENCE = 6
@@ -144,7 +146,7 @@ class Chain:
         self, x: Floats, rhs: Floats, transposed: bool, negligible: Callable[[Floats], float] | None
     ) -> Floats:
         """Corrects x until each entry's residual is tiny beside that entry's own terms, so that a
-        huge number in one state does not uncertainty the others."""
+        huge number in one state does not hide errors in the others."""
         moves, given = self.moves, np.abs(rhs)
         outflow: Floats | float = 1.0
         if self._least_leak * MOST_STEPS < 1:  # 1 less the chance of staying put would cancel.
@@ -192,7 +194,8 @@ class Chain:
         if not rhs.any() or (reduction >= 1 and self._stops_soon):
             return np.zeros(self.size)
         if self.algorithm is Algorithm.SWEEPS:
-            if self._stops_soon and (x := self._swept(rhs, transposed, reduction)) is not None:
+            sweep = self._swept_nearby if transposed else self._swept
+            if self._stops_soon and (x := sweep(rhs, transposed, reduction)) is not None:
                 return x
             self.algorithm = Algorithm.KRYLOV
         if self.algorithm is Algorithm.KRYLOV:
@@ -220,6 +223,18 @@ class Chain:
     def _expands(self) -> bool:
         tail, head, _ = self.moves.entries()
         return not self.follows_paths and expands(Graph.merging(self.size, tail, head)[0])
+
+    def _swept_nearby(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
+        """A sweep carries visits one step further, so states far from the start are left out."""
+        most, near = int(_LARGEST_NEARBY_SHARE * self.size), None
+        if self.size >= _FEWEST_TO_LEAVE_OUT and np.count_nonzero(rhs) < most:
+            rate = min(max(1 - self._least_leak, EPSILON), _SLOWEST_SWEEP)
+            sweeps = int(np.log(reduction * (1 - rate) / 2) / np.log(rate)) + 2 * _SWEEPS_AT_ONCE
+            near = self.moves.within_steps(np.flatnonzero(rhs), sweeps, most)
+        if near is None:
+            return self._swept(rhs, transposed, reduction)
+        x = Chain(self.moves.among(near), self.leak[near])._swept(rhs[near], transposed, reduction)
+        return None if x is None else sum_by(near, x, self.size)
 
     def _swept(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
         """Every row leaks 1 − γ here, so the slowest mode is known and need not be waited for.

@@ -72,6 +72,30 @@ class SparseRows:
         overflow = self.overflow_weights * (self.overflow_columns != self.overflow_rows)
         return replace(self, weights=weights, overflow_weights=overflow)
 
+    def within_steps(self, sources: Ints, steps: int, most: int) -> Ints | None:
+        """Rows of a square matrix that include all within `steps` of the sources, in order.
+
+        It gives None if there are more than `most`.
+        """
+        reached, count = np.zeros(len(self), dtype=bool), 0
+        frontier = np.union1d(sources, self.overflow_columns)
+        for _ in range(steps + 1):
+            reached[frontier] = True
+            if (count := count + len(frontier)) > most:
+                return None
+            following = self.columns.take(frontier, 1)
+            if not len(frontier := np.unique(following[~reached[following]])):
+                break
+        return np.flatnonzero(reached)
+
+    def among(self, rows: Ints) -> "SparseRows":
+        """A square matrix on only some of its rows and the same columns."""
+        part, place = self.taken(rows), np.full(len(self), -1)
+        place[rows] = np.arange(len(rows))
+        table, rest = place[part.columns], place[part.overflow_columns]
+        overflow = part.overflow_rows, rest.clip(0), part.overflow_weights * (rest >= 0)
+        return SparseRows(table.clip(0), part.weights * (table >= 0), *overflow)
+
     def times(self, vectors: Floats) -> Floats:
         """The product with each vector along the last axis."""
         # Indices never wrap, but asking for that is cheaper than a check of the bounds.

@@ -26,6 +26,8 @@ SMALL_MODEL = 80
 LARGEST_DENSE_MODEL = 700
 MOST_CELLS = 3_000_000
 """Beyond these two, a dense product loses to a sparse one even on a full model."""
+_LARGEST_PLAIN_DISCOUNT = 0.9999
+"""Up to here, a pivot that is found by subtraction loses at most four digits."""
 
 
 class Transitions(Protocol):
@@ -85,11 +87,6 @@ class _Leaks:
         return 1 - discount + discount * own
 
 
-def _leaks_enough(gamma: float) -> bool:
-    """Whether 1 less the chance of staying keeps enough digits to serve as a pivot."""
-    return (1 - gamma) * MOST_STEPS >= 1
-
-
 def _is_dense(dynamics: Dynamics) -> bool:
     size = dynamics.state_count
     cells = size**2 * dynamics.pairs.widest
@@ -121,7 +118,7 @@ class DenseTransitions:
         moves = np.vecmat(choices, self._discounted(gamma)[0])
         if cut is not None:
             moves *= ~cut[..., None]
-        if _leaks_enough(gamma):
+        if (1 - gamma) * MOST_STEPS >= 1:
             return dense_system(np.subtract(self._identity, moves, moves))
         np.negative(moves, out=moves)
         diagonal(moves)[...] = self._leaks.of(policy, gamma, cut)
@@ -177,7 +174,7 @@ class SparseTransitions:
 
     def system(self, policy: Floats, gamma: float, warm: Warm, cut: Bools | None = None) -> System:
         weights = policy * (gamma if cut is None else self._pairs.spread(gamma * ~cut))
-        leak = None if _leaks_enough(gamma) else self._leaks.of(policy, gamma, cut)
+        leak = None if gamma <= _LARGEST_PLAIN_DISCOUNT else self._leaks.of(policy, gamma, cut)
         return self.factors(weights, leak, warm)
 
     def factors(

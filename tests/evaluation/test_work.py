@@ -4,16 +4,20 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 import rlx
 from rlx.solvers.criteria.process import Process
 from rlx.solvers.graphs.reach import Arcs
+from rlx.solvers.linear import dense
 from rlx.solvers.linear.chain import Chain
 from rlx.solvers.linear.elimination import Reduction
 from rlx.solvers.linear.rows import SparseRows
 from rlx.solvers.problem.evaluation import Evaluation
 from rlx.solvers.reference import optimum
 from rlx.solvers.reference.master import Master
+from rlx.solvers.support.segments import Segments
 
 
 @pytest.fixture
@@ -33,6 +37,8 @@ def work(monkeypatch):
     count("factorised states", Chain._factors, "func", lambda chain: chain.size)
     count("backups", Process, "backup")
     count("products", SparseRows, "times")
+    count("swept states", SparseRows, "transposed_times", lambda rows, *_: len(rows))
+    count("summed pivots", dense, "accurate_inverse")
     count("plans", Reduction, "__init__")
     count("searches", Arcs, "distances")
     count("columns", Master, "add")
@@ -127,6 +133,29 @@ def test_a_warm_start_reuses_its_neighbours_factors(work):
     work.clear()
     optimum(model.with_start("0"), warm_start=neighbour)
     assert work["factorisations"] == 0
+
+
+@pytest.mark.parametrize("jumps", [0, 5])
+def test_visits_are_swept_only_near_the_start(work, jumps):
+    """A walk from the middle of a line. A few states also jump far, which makes their rows long."""
+    size, here = 40_000, np.arange(40_000)
+    jumping = size // 2 + np.arange(jumps)
+    tail = np.r_[here, here, jumping]
+    head = np.r_[(here - 1) % size, (here + 1) % size, 1000 * np.arange(jumps)]
+    order, flow = np.argsort(tail, kind="stable"), 0.9 / np.bincount(tail)[tail]
+    moves = SparseRows.of(Segments(np.bincount(tail)), head[order], flow[order])
+    start = 1.0 * (here == size // 2)
+    visits = Chain(moves, np.full(size, 1 - 0.9)).solve(start, True)
+    exact = spsolve(sparse.eye(size, format="csc") - sparse.csc_array((flow, (head, tail))), start)
+    assert visits == pytest.approx(exact, rel=1e-9, abs=1e-39)
+    assert work["swept states"] <= 300 * size
+
+
+@pytest.mark.parametrize(("gamma", "is_summed"), [(0.999, False), (1 - 1e-7, True)])
+def test_pivots_are_sums_only_where_a_leak_may_be_tiny(work, gamma, is_summed):
+    model = model_of(steps(1000, [-1, 1], [1, -1]), [0.7, 0.3], 1.0, gamma=gamma)
+    assert Evaluation.uniform(model).value == pytest.approx(1 / (1 - gamma), rel=1e-12)
+    assert bool(work["summed pivots"]) == is_summed
 
 
 def test_earlier_solutions_predict_those_of_a_run(work):
