@@ -20,8 +20,9 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.exact import optimum
 from rlx.solvers.reference.soft_columns import mixed_saddle
 from rlx.solvers.reference.soft_policy_iteration import SoftRound
+from rlx.solvers.reference.truncation import near_start
 from rlx.solvers.support.arrays import EPSILON, Floats, typical_sizes
-from rlx.solvers.support.errors import Uncertified
+from rlx.solvers.support.errors import RlxError, Uncertified
 
 _FIRST_RADIUS = 30.0
 """The first step changes log probabilities by about this much at most."""
@@ -69,7 +70,7 @@ _FAILURES = (_OutOfRounds, Uncertified, np.linalg.LinAlgError)
 
 def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound, Floats]:
     """The policy and the multipliers of the saddle, which meet its conditions to rounding."""
-    for attempt, schedule in enumerate(_schedules(model)):
+    for attempt, schedule in enumerate(_schedules(model, tau, tau_dual)):
         with suppress(*_FAILURES), np.errstate(all="ignore"):
             return _NewtonSearch(model, tau_dual, max(tau, schedule.first_tau), schedule).down_to(
                 tau
@@ -83,12 +84,15 @@ def minimise_dual(model: Model, tau: float, tau_dual: float) -> tuple[SoftRound,
     )
 
 
-def _schedules(model: Model) -> Iterator[_Schedule]:
+def _schedules(model: Model, tau: float, tau_dual: float) -> Iterator[_Schedule]:
     """The attempts to make, the quickest first.
 
     The dual is usually smooth at a τ near the size of a reward. Where one action decides the whole
     future, that takes the size of a value, and τ has to fall more slowly.
     """
+    if near := near_start(model):
+        with suppress(RlxError):
+            yield _Schedule(minimise_dual(near, tau, tau_dual)[1], 0.0)
     best, free = optimum(model), np.zeros(len(model.constraints))
     sizes, is_discounted = model.absolute_rows[0], model.process.mixes_freely
     if not is_discounted and best.mixture.has_cycles:

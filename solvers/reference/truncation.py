@@ -1,7 +1,8 @@
-"""A first guess at a large model's optimum under an average, from a small part of the model.
+"""A first guess at a large model's multipliers, from a small part of the model.
 
-A good policy keeps a queue or a stock among a few of its states. The multipliers are then nearly
-those of the model truncated to these states, on which the search for them is far cheaper.
+Under an average, a good policy keeps a queue or a stock among a few of its states. Under a
+discount, only the states near the start count. The multipliers are then nearly those of the model
+truncated to these states, on which the search for them is far cheaper.
 """
 
 from contextlib import suppress
@@ -15,6 +16,7 @@ from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
 from rlx.solvers.support.arrays import Bools, Floats, Ints, typical_sizes
+from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import RlxError
 from rlx.solvers.support.segments import Segments
 
@@ -26,11 +28,38 @@ _MOST_BORDER = 0.25
 """If a larger share of its pairs can leave a part, as in a random graph, no policy stays there."""
 _MOST_ESCAPE = 1e-5
 """A guess is used if its policy would leave the part at most this often in a step."""
+_LEAST_DISCOUNT = 1e-8
+"""A state is far from the start if the discount falls below this on the shortest way there."""
+_FEWEST_STATES = 20_000
+"""Under a discount, a smaller model is solved too quickly to gain from a guess."""
+
+
+@per_model
+def near_start(model: Model) -> Model | None:
+    """A discounted model with budgets, truncated to the states near its start if they are few."""
+    dynamics, starts = model.dynamics, np.flatnonzero(model.start)
+    most = _LARGEST_SHARE * dynamics.state_count
+    is_plain = model.criterion.is_plain_discount and model.process.durations is None
+    is_large = dynamics.state_count >= _FEWEST_STATES and len(starts) < most
+    if not (model.constraints and is_plain and is_large):
+        return None
+    arcs = Arcs(dynamics.state_count, dynamics.source, dynamics.target)
+    distance = arcs.distances(starts, most=most)
+    kept = distance != UNREACHED
+    kept[kept] = model.criterion.gamma ** distance[kept] >= _LEAST_DISCOUNT
+    if np.count_nonzero(kept) >= most:
+        return None
+    return replace(_truncated(model, kept, starts[:1])[0], start=model.start[kept])
 
 
 def truncated_guess(model: Model) -> WarmStart | None:
     """A warm start for a model with budgets, or None if no small part holds its optimum."""
-    dynamics = model.dynamics
+    dynamics, reward = model.dynamics, np.eye(len(model.rows))[0]
+    # With several budgets, multipliers alone are a poorer start than the linearised guess.
+    if len(model.constraints) == 1 and (near := near_start(model)):
+        with suppress(RlxError):
+            if (search := ColumnGeneration(near)).find_feasible(reward):
+                return WarmStart(None, search.maximise(reward).prices)
     sizes = [size for size in _SIZES if size <= _LARGEST_SHARE * dynamics.state_count]
     if not (sizes and model.criterion.is_rate and model.process.durations is None):
         return None
@@ -43,7 +72,7 @@ def truncated_guess(model: Model) -> WarmStart | None:
         part, escapes = _truncated(model, kept, centre)
         if np.mean(escapes > 0) > _MOST_BORDER:
             break
-        search, reward = ColumnGeneration(part), np.eye(len(part.rows))[0]
+        search = ColumnGeneration(part)
         with suppress(RlxError):
             if not search.find_feasible(reward):
                 continue

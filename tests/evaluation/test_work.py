@@ -15,8 +15,9 @@ from rlx.solvers.linear.chain import Chain
 from rlx.solvers.linear.elimination import Reduction
 from rlx.solvers.linear.rows import SparseRows
 from rlx.solvers.problem.evaluation import Evaluation
-from rlx.solvers.reference import optimum
+from rlx.solvers.reference import optimum, saddle, truncation
 from rlx.solvers.reference.master import Master
+from rlx.solvers.reference.soft_policy_iteration import SoftRound
 from rlx.solvers.support.segments import Segments
 
 
@@ -39,6 +40,7 @@ def work(monkeypatch):
     count("products", SparseRows, "times")
     count("swept states", SparseRows, "transposed_times", lambda rows, *_: len(rows))
     count("summed pivots", dense, "accurate_inverse")
+    count("soft states", SoftRound, "__init__", lambda _, model, *__: len(model.start))
     count("plans", Reduction, "__init__")
     count("searches", Arcs, "distances")
     count("columns", Master, "add")
@@ -125,6 +127,23 @@ def admission(size, budget=30):
 def test_a_truncation_finds_the_multipliers_of_a_long_queue(work):
     optimum(admission(10_000))
     assert work["factorised states"] <= 200_000
+
+
+def test_the_states_near_the_start_find_the_multipliers_of_a_discounted_model(work, monkeypatch):
+    def solved(fewest_states):
+        monkeypatch.setattr(truncation, "_FEWEST_STATES", fewest_states)
+        signals = random_signal(5000), random_signal(5000, seed=1)
+        options = {"gamma": 0.9, "constraints": "cost<=4"}
+        model = model_of(steps(5000, [-1, 1], [1, -1]), [0.7, 0.3], *signals, **options)
+        model = model.with_start("2500")
+        work.clear()
+        best, soft = optimum(model), saddle(model, 0.003, 0.0)
+        return np.r_[best.value, best.multipliers, soft.multipliers, soft.policy], work.copy()
+
+    (found, spent), (expected, spent_without) = solved(0), solved(np.inf)
+    assert found[1] > 0
+    assert found == pytest.approx(expected, abs=1e-9)
+    assert spent["soft states"] <= 0.7 * spent_without["soft states"]
 
 
 def test_a_warm_start_reuses_its_neighbours_factors(work):
