@@ -29,7 +29,7 @@ def add_output_options(parser: ArgumentParser) -> None:
 
 
 def check_destinations(arguments: Namespace) -> None:
-    """Refuse the files to be written before the work starts, so that no result is lost."""
+    """Check the output paths before the work starts, so that a bad path loses no result."""
     checks = {"output": check_result_path, "policy": check_result_path, "figure": check_figure}
     paths = {option: path for option in checks if (path := getattr(arguments, option, None))}
     for option, path in paths.items():
@@ -66,7 +66,7 @@ def emit(
 
 
 def prints_aside() -> AbstractContextManager[object]:
-    """Keeps what a user's own method prints out of the result."""
+    """Redirect standard output to standard error, to keep users' prints out of the result."""
     return redirect_stdout(sys.stderr)
 
 
@@ -94,7 +94,7 @@ def print_table(table: Table) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Show what takes long: in place on a terminal, and as an occasional line in a log."""
+    """Show progress reports: in place on a terminal, and otherwise as an occasional line."""
     live = sys.stderr.isatty()
     due = time.monotonic() + (0.5 if live else 2.0)
 
@@ -124,6 +124,6 @@ def _cell(value: Any) -> str:
         return "-"
     if isinstance(value, float):
         return number(value)
-    # As it will be shown, since a letter that is spelled out widens its column.
+    # Encode now, because a letter that the terminal lacks is spelled out and widens its column.
     encoding = sys.stdout.encoding or "utf-8"
     return plain(str(value)).encode(encoding, sys.stdout.errors or "strict").decode(encoding)

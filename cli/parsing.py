@@ -77,7 +77,7 @@ def parser_for(name: str | None) -> ArgumentParser:
 
 
 def parse(words: list[str]) -> tuple[ModuleType, Namespace]:
-    """The command's module, and its arguments, among which `words` are as they were typed."""
+    """The named command's module and parsed arguments. `arguments.words` keeps the typed words."""
     first = words[0] if words else ""
     name = first if first in COMMANDS else None
     mistyped = first.isalpha() and get_close_matches(first, COMMANDS, cutoff=0.65)

@@ -10,7 +10,7 @@ _SIGNS = {
 
 
 def spelled_out(error: UnicodeError) -> tuple[str, int]:
-    """An error handler for `codecs`."""
+    """A `codecs` error handler that replaces unencodable characters with ASCII spellings."""
     assert isinstance(error, UnicodeEncodeError)
     return "".join(map(_spelled, error.object[error.start : error.end])), error.end
 

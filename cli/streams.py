@@ -1,4 +1,4 @@
-"""Standard output and error, made so that nothing about their reader stops the work."""
+"""Sets up standard output and error so that a closed pipe or a narrow encoding is no error."""
 
 import codecs
 import io
@@ -9,8 +9,8 @@ from typing import Any, TextIO
 from rlx.cli.spelling import spelled_out
 
 
-class _Outlet(io.FileIO):
-    """Drops what nobody is left to read, as after `| head`, and messages that find no room."""
+class _TolerantStream(io.FileIO):
+    """A stream that ignores a broken pipe, as after `| head`, and any failure on standard error."""
 
     def write(self, data: Any) -> int:
         try:
@@ -22,7 +22,8 @@ class _Outlet(io.FileIO):
 
 
 def prepare_streams() -> None:
-    # A closed one would be taken by the next file to be opened, and get what is printed.
+    # Point any closed descriptor from 0 to 2 at the null device. Otherwise the next file to be
+    # opened would take its number, and receive what is printed.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
@@ -34,9 +35,9 @@ def _prepared(stream: TextIO | None, descriptor: int) -> TextIO:
     if isinstance(stream, io.TextIOWrapper) and stream.isatty():
         stream.reconfigure(errors="spell")
         return stream
-    outlet = io.BufferedWriter(_Outlet(descriptor, "w", closefd=False))
+    outlet = io.BufferedWriter(_TolerantStream(descriptor, "w", closefd=False))
     if descriptor == 1:
-        # A result in a file or a pipe has its labels as they are, whatever the locale.
+        # Results in a file or a pipe are UTF-8 whatever the locale, so that labels stay intact.
         return io.TextIOWrapper(outlet, "utf-8", "spell")
     encoding = stream.encoding if stream else None
     return io.TextIOWrapper(outlet, encoding, "spell", line_buffering=True)

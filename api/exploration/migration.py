@@ -28,17 +28,20 @@ Columns = dict[str, Floats]
 _COLUMNS_1 = ("t", "value", "slack", "lambda", "kl", "lambda_gap", "phi", "envelope")
 _SUMMED = ("value_gap", "slack")
 _MOST_REPLAYED_BLOCKS = 400
-"""About two seconds of steps."""
+"""A run is replayed only up to this many blocks of steps, which take about two seconds."""
 
 
 def model_from_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 knew only a discounted reward."""
+    """A version 1 model in the form of version 2. Version 1 had only a discounted reward."""
     question = {"criterion": {"gamma": fields["gamma"]}, "objective": ["reward", 1.0], "until": []}
     return {"groups": [], "branches": None} | fields | question
 
 
 def model_from_2(fields: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 knew no time and no logs, and only a built-in suggested a τ."""
+    """A version 2 model in the form of version 3.
+
+    Version 2 had no timing and no logs, and only its built-in models had a `suggested_tau`.
+    """
     timeless = {"step": None, "timing": ["steps", [], [], []], "log": None}
     return fields | timeless | {"is_built_in": fields["suggested_tau"] is not None}
 
@@ -51,9 +54,10 @@ def current_model(fields: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def source_from_2(source: ModelSource) -> ModelSource:
-    """Version 2 did not count a start inside a label as having reached that label.
+    """A version 2 source, changed so that it still gives the numbers that were saved.
 
-    To keep its numbers, each such label becomes a plain signal, and `until` names its states.
+    Version 2 did not count a start inside a label (a named set of states) as reaching that label.
+    So each such label becomes a plain signal, and `until` names the label's states instead.
     """
     base, options = source.base, dict(source.options)
     start = with_start(base, options.get("start")).start
@@ -67,7 +71,10 @@ def source_from_2(source: ModelSource) -> ModelSource:
 
 
 def run_from_1(fields: dict[str, Any], model: Model, code: Mapping[str, Method]) -> dict[str, Any]:
-    """Version 1 knew only exact feedback, and had fewer columns, with no names."""
+    """A version 1 run, as the present version stores it.
+
+    Version 1 had only exact feedback, and its history had fewer columns, with no names.
+    """
     fields = fields | {
         "feedback": "exact",
         "features": None,
@@ -98,9 +105,11 @@ def run_from_1(fields: dict[str, Any], model: Model, code: Mapping[str, Method])
 
 
 def _distances(run: Run, columns: Columns) -> Columns:
-    """A bucket's greatest distance lies at an end of its ranges, and so does its least value gap.
+    """The history columns `value_gap`, `violation` and `error`, which version 1 did not store.
 
-    The least violation or error may lie within them, so the first row's stands for it.
+    A bucket of rows keeps each column's first, least and greatest entry. The greatest of each
+    distance, and the least value gap, follow from those extremes. The least violation or error does
+    not, so the first row's is used instead.
     """
     block = Block(run.phases[0], (), {})
     block.columns |= columns
@@ -113,7 +122,10 @@ def _distances(run: Run, columns: Columns) -> Columns:
 
 
 def _every_row(run: Run, columns: Columns, count: int, stride: int) -> Columns | None:
-    """What the sums need of each row: as saved, or else by a replay that is cheap and agrees."""
+    """The `_SUMMED` columns at every step, as saved or else from a replay of the run.
+
+    None if a replay is too costly, lacks the method's code, or disagrees with the saved rows.
+    """
     saved = {name: columns[name][0] for name in _SUMMED}
     if stride == 1:
         return saved
@@ -128,7 +140,7 @@ def _every_row(run: Run, columns: Columns, count: int, stride: int) -> Columns |
 def _checkpoint_from_1(fields: dict[str, Any], model: Model, averaged: bool) -> dict[str, Any]:
     state, average = fields["state"], []
     if averaged:
-        # The average led the state, and its sums already held the step's own terms.
+        # Version 1 put the running sums first in the state, and included the current step in them.
         _, _, _, occupancy, multipliers, *state = state
         own = Evaluation(model, np.exp(state[0])).occupancy
         average = [occupancy - own, multipliers - state[1]]

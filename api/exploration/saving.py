@@ -25,6 +25,7 @@ SUFFIX = ".rlx"
 FORMAT, VERSION = "rlx exploration", 3
 
 _LARGEST_STORED_BUILT_IN = 1_000_000
+"""A built-in model with more transitions than this is not stored, but rebuilt on opening."""
 
 
 def is_saved(path: str | Path) -> bool:
@@ -50,7 +51,7 @@ def save(exploration: Exploration, path: str | Path, overwrite: bool = False) ->
 
 
 def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
-    """`own` supplies the code of users' methods that the file names."""
+    """Read a saved exploration. `own` supplies the code of any users' methods that it names."""
     try:
         document = read_archive(Path(path).expanduser())
         if document["format"] != FORMAT:
@@ -63,7 +64,7 @@ def reopen(path: str | Path, own: Collection[Method] = ()) -> Exploration:
         spec, t = str(document["spec"]), STEPS.parse(document["t"])
         fields, runs = document["model"], document["runs"]
         base = restored(current_model(fields, version)) if fields else build(spec)
-        spec = spec if base.is_built_in else _beside(path, spec)
+        spec = spec if base.is_built_in else _model_path(path, spec)
         source = ModelSource(spec, dict(document["options"]), base)
         if source.options.keys() - set(OPTIONS):
             raise ValueError("it has an unknown option")
@@ -103,7 +104,10 @@ def _matched(names: set[str], own: Collection[Method]) -> dict[str, Method]:
     return code
 
 
-def _beside(saved: str | Path, spec: str) -> str:
-    """A model file that travelled with the saved one, and not its namesake in this folder."""
+def _model_path(saved: str | Path, spec: str) -> str:
+    """The path of the model file `spec` beside the saved file, if it is there; else `spec`.
+
+    The two files may have been moved together, so that copy wins over one in the working folder.
+    """
     moved = Path(saved).expanduser().parent / spec
     return str(moved) if moved != Path(spec) and os.path.isfile(moved) else spec  # noqa: PTH113  It never raises.

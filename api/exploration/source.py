@@ -68,7 +68,7 @@ class ModelSource:
 
     @property
     def parameters(self) -> list[tuple[Parameter, Any]]:
-        """Those of a built-in or of `file.py:name`, each with its value."""
+        """The parameters of a built-in or of `file.py:name`, each with its value."""
         if self.base.is_built_in:
             family, values, _ = read_spec(self.spec)
             return [(each, values[each.name]) for each in family.own_parameters]
@@ -106,7 +106,7 @@ class ModelSource:
         return not all(map(np.array_equal, *arrays))
 
     def with_parameter(self, name: str, value: Any) -> "ModelSource":
-        """With another value for an option of its criterion, or for a parameter of its own."""
+        """A copy with a new value for an option of the criterion or a parameter of the model."""
         if name in CRITERION_OPTIONS:
             return self.with_criterion(self.model.criterion.options | {name: value})
         return self.with_own_parameter(name, value)
@@ -146,7 +146,7 @@ class ModelSource:
         return source.reloaded() if self.spec.startswith(GYM_PREFIX) else source
 
     def with_constraint(self, *sides: Constraint) -> "ModelSource":
-        """With each bound added, or in place of the one with its signal and sense."""
+        """A copy with these constraints added. Each replaces any with the same signal and sense."""
         bounds = {(each.signal, each.sense): each for each in (*self.model.constraints, *sides)}
         return self._with_constraints(list(bounds.values()))
 
@@ -158,7 +158,7 @@ class ModelSource:
         return command_words(self.spec, self.options)
 
     def _with_constraints(self, constraints: list[Constraint]) -> "ModelSource":
-        """With exactly these budgets, written as changes to the model's own."""
+        """A copy with exactly these constraints, stored as changes to those of the base model."""
         own, bounded = self.base.constraints, {each.signal for each in constraints}
         changed = {each.signal for each in set(own) ^ set(constraints)}
         changes = {
@@ -170,7 +170,7 @@ class ModelSource:
 
 
 def command_words(spec: str, options: Mapping[str, Any]) -> list[str]:
-    """MODEL and these keywords of `load` on a command line."""
+    """The command-line words for the MODEL text `spec` and these keywords of `load`."""
     values = options.get("parameters", {})
     spec = format_spec(spec, [replace(it, default=None) for it in _parameters_like(values)], values)
     words = [f"./{spec}" if spec.startswith("-") else spec]

@@ -1,4 +1,4 @@
-"""A model inside a saved exploration, bit for bit."""
+"""Converts a model to and from the form in which a saved exploration holds it, without loss."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -104,6 +104,7 @@ def restored(fields: Mapping[str, Any]) -> Model:
 
 
 def numbers(values: Any, count: int) -> Floats:
+    """`values` as finite floats of shape (count,), or a ValueError."""
     array = np.asarray(values, dtype=float).reshape(count)
     if not np.isfinite(array).all():
         raise ValueError("a number is not finite")
@@ -111,6 +112,7 @@ def numbers(values: Any, count: int) -> Floats:
 
 
 def _indices(values: Any, count: int, low: int, end: int) -> Ints:
+    """`values` as integers of shape (count,) with low ≤ value < end, or a ValueError."""
     array = np.asarray(values, dtype=np.intp).reshape(count)
     if count and (array.min() < low or array.max() >= end):
         raise ValueError("an index is out of range")

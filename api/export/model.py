@@ -38,7 +38,7 @@ def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None
     """Write a model's transitions, signals, terminal values and start as a CSV table.
 
     The criterion, the choice of objective and the budgets are left out. A model that was counted
-    from a log is written as that log, so that its frequencies are not taken for the truth.
+    from a log is written as that log, so that its estimated probabilities do not pass as exact.
 
     >>> import rlx, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +53,10 @@ def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None
 
 
 def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
-    """Rows of finished cells: quoting each label once halves the time of a `csv.writer`."""
+    """The table's rows in batches, with every cell already formatted and quoted.
+
+    Quoting each label only once takes half the time of a `csv.writer`.
+    """
     dynamics = model.dynamics
     edges, columns = _log_columns(model, model.log) if model.log else _model_columns(model)
     by_state = {f"terminal_{name}": it for name, it in model.timing.terminal_values.items()}
@@ -94,7 +97,7 @@ def _model_columns(model: Model) -> tuple[Edges, _Columns]:
         columns = {"rate": _rounded(edges.probability / duration)}
         for name in timing.flows:
             flow = flows[f"{name}_rate"] = signals.pop(f"{name}_rate")
-            # What is left of the amount without the flow is the lump, to within rounding.
+            # The lump sum paid at a jump is the amount minus flow × duration, up to rounding.
             is_flow = np.isclose(signals[name], flow * duration, rtol=1e-14, atol=0)
             signals[name] = np.where(is_flow, 0.0, _rounded(signals[name] - flow * duration))
     if edges.step is not None:
@@ -147,7 +150,7 @@ def _log_columns(model: Model, log: Log) -> tuple[Edges, _Columns]:
         "count": np.ones(len(log.state), np.intp) if log.count is None else log.count
     }
     if log.episode is not None:
-        # Where records are missing from an episode, so is a step.
+        # Skip a step number where a record does not start in the previous record's next state.
         steps = np.append(0, np.cumsum(1 + (log.target[:-1] != log.state[1:])))
         columns = {
             "episode": log.episode,
@@ -160,7 +163,7 @@ def _log_columns(model: Model, log: Log) -> tuple[Edges, _Columns]:
 
 
 def _checked_signals(model: Model, signals: dict[str, Floats], others: _Columns) -> _Columns:
-    """The signals with the reward first, if each would be read back as the signal that it is."""
+    """The signals with the reward first. Refuses a name that would not read back as a signal."""
     from rlx.instances.readers.tables.headings import NO_SIGNAL, roles_of
 
     purpose: Any = "log" if model.log else "model"
@@ -168,7 +171,7 @@ def _checked_signals(model: Model, signals: dict[str, Floats], others: _Columns)
         # Without a reward column, a signal such as `r` would come back as the reward.
         signals = {REWARD: np.zeros(len(next(iter(others.values())))), **signals}
     own = [*_LABEL_HEADINGS, *others, REWARD, *[DURATION] * model.timing.takes_time]
-    # Beside a probability, these are signals.
+    # These headings read as plain signals when a probability or rate column is present.
     harmless = (
         {"rate", "count"} if "probability" in others else {"count"} if "rate" in others else set()
     )
@@ -183,7 +186,7 @@ def _checked_signals(model: Model, signals: dict[str, Floats], others: _Columns)
 
 
 def _rounded(numbers: Floats) -> Floats:
-    """To 15 digits, which removes the noise of dividing by a sum and multiplying by it again."""
+    """Round to 15 digits, to remove the error of dividing by a sum and multiplying by it again."""
     distinct, place = np.unique(numbers, return_inverse=True)
     return np.array([float(f"{number:.15g}") for number in distinct.tolist()])[place]
 
@@ -199,7 +202,7 @@ def _cells(labels: Labels) -> NDArray[np.object_]:
 
 
 def _texts(numbers: NDArray[Any]) -> NDArray[np.object_]:
-    """Formatting is the slow part and most numbers repeat, so each is formatted once."""
+    """Each number as text, and NaN as an empty cell. For speed, repeats are formatted once."""
     distinct, place = np.unique(numbers, return_inverse=True)
     texts = [repr(it).removesuffix(".0") if it == it else "" for it in distinct.tolist()]
     return np.array(texts, object)[place]

@@ -13,7 +13,7 @@ from rlx.solvers.support.parameters import checked
 __all__ = ["CRITERIA", "CRITERION_OPTIONS", "Criterion", "criterion_of"]
 
 CRITERIA: tuple[type[Criterion], ...] = (Average, Horizon, Total, Discounted)
-"""The first that the options ask for is taken."""
+"""In order of precedence: `criterion_of` returns the first that matches the options."""
 
 CRITERION_OPTIONS = {each.name: each for kind in CRITERIA for each in kind.parameters}
 

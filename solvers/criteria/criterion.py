@@ -14,40 +14,43 @@ from rlx.solvers.support.parameters import Parameter, Values
 
 @dataclass(frozen=True)
 class Criterion(ABC):
-    """V_f(π) = Σ w(s) π(a|s) f(s, a), for weights w that each criterion defines."""
+    """Defines the value of a signal f under a policy π: V_f(π) = Σ w(s) π(a|s) f(s, a).
+
+    The weight w(s) measures the visits to state s under π, in a way that each criterion defines.
+    """
 
     gamma: float
     stages: int = 1
-    """How many steps a policy tells apart. Only under a horizon is it more than one."""
+    """The number of decision rules in a policy: the horizon if there is one, and otherwise 1."""
     parameters: ClassVar[tuple[Parameter, ...]]
-    """The options that ask for it."""
+    """The options that select this criterion."""
     name: ClassVar[str]
     noun: ClassVar[str]
     """What V_f is called, as in "the discounted sum of risk"."""
     meaning: ClassVar[str]
     """A sentence on what a value is, for help."""
     visits_meaning: ClassVar[str] = "share of time spent there"
-    """What a state's share of the weights w tells."""
+    """How to describe a state's share of the weights w to the user."""
     value_note: ClassVar[str] = ""
     """A sentence that a table of values and Q needs, if any."""
 
     has_steps: ClassVar[bool] = False
     """Whether policies and values depend on the step, and episodes stop after `stages` moves."""
     is_rate: ClassVar[bool] = False
-    """Whether V_f is an amount for each unit of time. Episodes then never end, and Q looks ahead
-    to a bias."""
+    """Whether V_f is an amount for each unit of time. Episodes then never end, and Q is defined
+    by the bias (the differential value) of the next state."""
     ends_in_closed_classes: ClassVar[bool] = False
-    """Whether an episode lasts until it can leave its states no more, with no bound on its
-    length. The weights of those states would be infinite, and are left out."""
+    """Whether an episode lasts until it enters a closed class of states, with no bound on its
+    length. The weights of that class would be infinite, and are left out."""
 
     @classmethod
     @abstractmethod
     def asked_by(cls, options: Values) -> "Criterion | None":
-        """The criterion of this kind that checked options describe, if they do."""
+        """The criterion of this class that the validated options select, or None."""
 
     @property
     def options(self) -> Values:
-        """The options that describe this one."""
+        """The options that select this criterion; the inverse of `asked_by`."""
         return {"gamma": self.gamma}
 
     @property
@@ -59,7 +62,8 @@ class Criterion(ABC):
     def has_bounded_episodes(self) -> bool:
         """Whether the mean length of a sampled episode is at most `total_weight` for any policy.
 
-        A sampled episode goes on with chance γ after each move, so plain sums are discounted.
+        A sampled episode continues with probability γ after each move, so the expectation of its
+        undiscounted sum is the discounted value.
         """
         return not (self.is_rate or self.ends_in_closed_classes)
 
@@ -71,7 +75,7 @@ class Criterion(ABC):
     def terminal_share(self) -> float:
         """The share of its terminal value that a terminal state pays at each visit.
 
-        The state stays put, so under a discount these shares add up to the whole value.
+        The state is absorbing, so under a discount these shares add up to the whole value.
         """
         return 1 - self.gamma
 
@@ -79,7 +83,10 @@ class Criterion(ABC):
     def process(
         self, dynamics: Dynamics, start: Floats, signals: Floats, time: TimeSteps
     ) -> Process:
-        """The means to evaluate and to plan. `signals` are the objective and the bounded ones."""
+        """The `Process` that evaluates policies and plans under this criterion.
+
+        `signals` has a row for the objective and one for each constrained signal.
+        """
 
     def check_time_passes(self, dynamics: Dynamics, time: TimeSteps) -> None:
         """Refuse a model in which a policy can make endless moves in no time."""

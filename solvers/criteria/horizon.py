@@ -2,8 +2,11 @@
 
 A policy depends on the step, so the states of the process are (t, s), step by step. Values follow
 by backward induction, V_t = f_π,t + γP_π,t V_t+1 from V_H = 0, and visits by a pass forward.
-Terminal values are part of the last step's signal. Far from the horizon, a model that does not
-depend on the step often has one best policy and one distribution, and those steps are filled in.
+Terminal values are part of the last step's signal. Here f_π,t and P_π,t are the expected signal and
+the transition matrix under policy π at step t.
+
+Far from the horizon, the optimal decision rule and the state distribution of a stationary model
+often converge. The remaining steps are then extrapolated instead of computed one by one.
 """
 
 from functools import cached_property, partial
@@ -25,7 +28,7 @@ from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments, sum_by
 
 _BLOCK_PAIRS, _MOST_BLOCK_STEPS = 100_000, 100
-"""Steps are taken in blocks whose Q fits the cache, with a look for convergence after each."""
+"""Steps are taken in blocks whose Q fits the cache, with a convergence test after each."""
 _ROUNDING = 4 * EPSILON
 """The relative error of one step. Repeating it over all steps stays within the process's noise."""
 
@@ -88,7 +91,7 @@ class HorizonProcess(Process):
 
     @cached_property
     def defined(self) -> Bools:
-        """The states of the process from which no policy comes to a state that has no rows."""
+        """The states (t, s) from which no policy reaches a state with no transitions."""
         undefined = ~self.pairs.any(self.stages.has_rows).reshape(self.steps, -1)
         for t in reversed(range(self.steps - 1) if undefined.any() else ()):
             leading_there = self.step_transitions.times(1.0 * undefined[t + 1], 1.0, t) > 0
@@ -96,6 +99,7 @@ class HorizonProcess(Process):
         return ~undefined.ravel()
 
     def _check_rows(self) -> None:
+        """Refuse a model in which a state is reachable at a step where it has no transitions."""
         lacking = ~self.pairs.any(self.stages.has_rows).reshape(self.steps, -1)
         reached = self.by_step(self.start)[0] > 0
         for t in range(self.steps if lacking.any() else 0):
@@ -134,6 +138,7 @@ class HorizonProcess(Process):
         return self.system(policy, ())
 
     def endings(self, policy: Floats) -> Floats:
+        """For each state, the probability of having terminated there by the horizon."""
         undiscounted = StepTransitions(self.stages, self.dynamics)
         chances = self.by_step(self.start)[0]
         for t in range(self.steps):
@@ -142,6 +147,7 @@ class HorizonProcess(Process):
         return np.where(self.dynamics.terminal, chances, 0.0)
 
     def respond(self, signal: Floats, near: Near | None = None) -> Response:
+        """An optimal deterministic policy for `signal`, by backward induction."""
         states = self.dynamics.state_count
         values = np.zeros((self.steps + 1, states))
         choice = np.array(near.choice if near else self.pairs.starts[:-1]).reshape(-1, states)
@@ -180,7 +186,11 @@ class HorizonProcess(Process):
         choice[first:end] = offset + chosen.reshape(-1, states)
 
     def _visits(self, choice: Ints, settled: int) -> Floats:
-        """The visits of a choice of shape (steps, states), which is the same up to `settled`."""
+        """The discounted state distribution at each step, flattened from shape (steps, states).
+
+        `choice` holds the chosen pair for each step and state. Its actions are the same at all
+        steps up to `settled`.
+        """
         visits, t = np.zeros((self.steps, self.dynamics.state_count)), 0
         visits[0] = self.start[: visits.shape[1]]
         while t < self.steps - 1:

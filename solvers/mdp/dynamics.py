@@ -17,7 +17,8 @@ MOST_TRANSITIONS = 20_000_000
 """Both lie above real use, and stop a mistyped size before it fills the memory."""
 
 EVERY_STEP = -1
-"""The step of a pair that holds at every step for which its state and action have no other."""
+"""Marks a pair that applies at every step, except where its state and action have a pair that is
+given for that particular step."""
 
 
 def check_size(states: float, transitions: float) -> None:
@@ -31,11 +32,11 @@ def check_size(states: float, transitions: float) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """What a model keeps when its rewards, budgets, start or discount change.
+    """The states, actions and transition probabilities of an MDP.
 
     Available state-action *pairs* are numbered state by state. An *edge* is a pair with one of its
     next states; edges are numbered pair by pair, and have positive probability. A terminal state
-    has one pair, which stays put.
+    has one pair, a self-loop.
     """
 
     state_labels: Labels
@@ -53,7 +54,7 @@ class Dynamics:
     """Where transitions depend on the step: the step at which each pair holds, or `EVERY_STEP`.
     One state and action may then have several pairs."""
     leak: Floats | None = None
-    """Where a pair's probabilities sum to less than 1: the rest, with which the chain stops."""
+    """For each pair, the probability of stopping, if its probabilities sum to less than 1."""
 
     @property
     def state_count(self) -> int:
@@ -65,7 +66,7 @@ class Dynamics:
 
     @cached_property
     def transition_count(self) -> int:
-        """Without the loops that terminal states are given."""
+        """The number of edges, not counting the self-loops of terminal states."""
         return self.edges.total - int(self.terminal.sum())
 
     @cached_property

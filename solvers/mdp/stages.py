@@ -18,13 +18,14 @@ MOST_PAIR_STEPS = 50_000_000
 class Stages:
     """Numbers the states and pairs of a process: step by step, and in a step state by state.
 
-    State s at step t is number t·S + s. Without a horizon there is one step, with the model's own
-    states and pairs. A state that has no rows at some step gets one placeholder pair there, which
-    pays nothing and leads nowhere.
+    The *process* is the model unrolled over the horizon. With S states in the model, state s at
+    step t is number t·S + s. Without a horizon there is one step, with the model's own states and
+    pairs. A state that has no rows (no given transitions) at some step gets one placeholder pair
+    there, which pays nothing and leads nowhere.
     """
 
     def __init__(self, dynamics: Dynamics, count: int, allowed: Bools | None = None) -> None:
-        """`allowed` keeps only some of the pairs that there would be without it."""
+        """`count` is the number of steps. `allowed` masks the pairs of the unrestricted process."""
         self.dynamics, self.count = dynamics, count
         self.is_uniform = dynamics.step is None and allowed is None
         """Whether every step has exactly the model's pairs."""
@@ -130,7 +131,8 @@ class StepTransitions:
         for pairs in own:
             row[pairs] = 1 + len(repeated) + np.arange(len(pairs))
         self._row = row[stages.model_pair] * stages.has_rows
-        """Each pair's row in a stack of an empty row, the repeated pairs and its step's own."""
+        """For each pair of the process, its row in its step's stacked matrix: first an empty row
+        for placeholders, then the pairs that hold at every step, then the pairs of that step."""
 
     def times(self, values: Floats, gamma: float, step: int) -> Floats:
         """γP_t·V: from values of shape (..., states) to an array of shape (..., step's pairs)."""

@@ -1,8 +1,9 @@
-"""A policy that leaves the logged practice only where the records support it.
+"""A pessimistic policy, which departs from the behaviour policy only where the log supports it.
 
-It is the exact optimum of the fitted model, changed in two ways. Each state gets one more action,
-"do as the log does". And each other action is charged for what may be luck in its advantage A over
-that one: the share α/(n + α) of A, for an action seen n times, and part of A's standard error.
+It is the exact optimum of the estimated model, changed in two ways. Each state gets one more
+action, which follows the estimated behaviour policy (`Fit.practice`). Every other action is
+penalised for the sampling error in its advantage A over that policy. For an action seen n times,
+the penalty is A·α/(n + α) plus a multiple of A's standard error, where α is a prior count.
 """
 
 from dataclasses import replace
@@ -21,22 +22,24 @@ from rlx.solvers.support.segments import Segments, sum_by
 FEWEST_RECORDS = 2.5
 """An action that was seen only once or twice is never chosen."""
 STANDARD_ERRORS, BUDGET_STANDARD_ERRORS = 0.8, 0.3
-"""The charges to the objective and to a bounded signal. On random models, larger ones gave up more
-of the gain than the luck that they avoided; a budget's charges add up over all of its visits."""
+"""The penalty in standard errors, for the objective and for a constrained signal. On random models,
+larger penalties lost more value than they saved. The second is smaller because the penalties on a
+constrained signal add up over all visits."""
 PRIOR_COUNTS = 2.0, 50.0
 """The range of α. So an action that was seen 50 times keeps at least half of its advantage."""
 
 
 def cautious_policy(fit: Fit, caution: float) -> Floats:
-    """By the pairs of the process. `caution` scales the charges; with 0 there are none.
+    """The pessimistic policy, as a probability for each pair of the process.
 
-    Where no such policy meets the budgets, this is the one that comes nearest.
+    `caution` scales the penalties; with 0 there are none. If no such policy meets the budgets, the
+    nearest feasible budgets are used.
     """
     if not caution:
         return _nearest_optimum(fit.model)
     model, pairs = fit.model, fit.model.dynamics.pairs
     candidates = np.flatnonzero((fit.seen > FEWEST_RECORDS) & (fit.practice < 1))
-    # In each state, the logged practice comes first and so wins a tie.
+    # In each state, the action that follows the behaviour policy comes first and so wins a tie.
     places = candidates.searchsorted(pairs.starts[:-1])
     own = np.insert(candidates, places, pairs.starts[:-1])
     shares = np.insert(_practice_shares(fit, candidates), places, 1.0)
@@ -47,7 +50,7 @@ def cautious_policy(fit: Fit, caution: float) -> Floats:
     for name, amounts in model.all_signals.items():
         # A signal that is bounded on both sides has no unfavourable direction.
         sign = sum(sign for each, sign in senses if each == name)
-        charged = amounts - _luck(fit, name, sign, caution) if sign else amounts
+        charged = amounts - _penalty(fit, name, sign, caution) if sign else amounts
         signals[name] = shares * fit.practice_mean(amounts)[own] + (1 - shares) * charged[own]
     cautious = replace(
         model,
@@ -61,8 +64,8 @@ def cautious_policy(fit: Fit, caution: float) -> Floats:
     return policy.ravel()
 
 
-def _luck(fit: Fit, name: str, sign: float, caution: float) -> Floats:
-    """By pair, how much of a signal's advantage to take off, if more is better for the sign 1."""
+def _penalty(fit: Fit, name: str, sign: float, caution: float) -> Floats:
+    """For each pair, the penalty to subtract from a signal. `sign` is 1 if more is better."""
     values = fit.logged.of(name)
     advantage = values.raw_q.mean(axis=0)
     advantage -= fit.practice_mean(advantage)
@@ -70,9 +73,9 @@ def _luck(fit: Fit, name: str, sign: float, caution: float) -> Floats:
     trust = fit.seen / (fit.seen + prior)
     error = np.sqrt(values.variance * (1 - fit.practice) / (fit.seen + prior))
     errors = STANDARD_ERRORS if name == fit.model.objective.name else BUDGET_STANDARD_ERRORS
-    # An action is never credited, since that could make a cycle pay for ever.
-    luck: Floats = sign * (1 - trust) * advantage + caution * errors * error
-    return sign * np.maximum(luck, 0)
+    # A penalty never becomes a bonus, which could give a cycle an infinite total.
+    penalty: Floats = sign * (1 - trust) * advantage + caution * errors * error
+    return sign * np.maximum(penalty, 0)
 
 
 def _prior_count(fit: Fit, advantage: Floats, variance: Floats) -> float:
@@ -88,10 +91,10 @@ def _prior_count(fit: Fit, advantage: Floats, variance: Floats) -> float:
 
 
 def _practice_shares(fit: Fit, candidates: Ints) -> Floats:
-    """For each candidate, the chance that it acts as the logged practice instead of as itself.
+    """For each candidate pair, the probability that it follows the behaviour policy instead.
 
-    Under a total, a cycle whose way out was never seen would pay for ever. So the candidates that
-    can stay for ever keep a way out.
+    Under the total criterion, a cycle whose exit was never observed could have an infinite total.
+    So a candidate that can stay in a cycle for ever gets the probability 1/(n + 1); others get 0.
     """
     if not fit.model.criterion.ends_in_closed_classes:
         return np.zeros(len(candidates))
@@ -101,8 +104,8 @@ def _practice_shares(fit: Fit, candidates: Ints) -> Floats:
 
 
 def _mixed_dynamics(fit: Fit, own: Ints, shares: Floats) -> Dynamics:
-    """Dynamics whose pair i acts as the logged practice of its state with the chance `shares[i]`,
-    and otherwise as the fit's pair `own[i]`."""
+    """Dynamics whose pair i follows the behaviour policy with probability `shares[i]`, and
+    otherwise acts as the fit's pair `own[i]`."""
     dynamics = fit.model.dynamics
     size, edges, state = dynamics.state_count, dynamics.edges, dynamics.pairs.owner[own]
     moves, move = np.unique(dynamics.source * size + dynamics.target, return_inverse=True)
@@ -130,6 +133,7 @@ def _mixed_dynamics(fit: Fit, own: Ints, shares: Floats) -> Dynamics:
 
 
 def _nearest_optimum(model: Model) -> Floats:
+    """An optimal policy, under the nearest feasible budgets if the model's own are infeasible."""
     try:
         return optimum(model).policy
     except Infeasible as infeasible:

@@ -1,7 +1,7 @@
 """The doubly robust estimate of a policy's totals, with cross-fitting (Kallus and Uehara, 2020).
 
 For each fold, the other folds give a fit and a policy, with its values V̂, Q̂ and its occupancy x̂.
-The fold's own records, which had no say in these, then correct the fit's prediction:
+The fold's own records, which were held out of that fit, then correct the fit's prediction:
 
     estimate = mean V̂(start) + Σ over records of ω(s, a) · (r + γV̂(s′) − Q̂(s, a))
 
@@ -28,7 +28,7 @@ STANDARD_ERRORS = 1.96
 
 
 class EstimatedTotal(NamedTuple):
-    """With the user's sign."""
+    """The estimate of a signal's total and its uncertainty. A cost is not negated."""
 
     value: float
     standard_error: float
@@ -38,10 +38,10 @@ class EstimatedTotal(NamedTuple):
     shifts: tuple[float, ...] = ()
     """Further amounts by which the total may differ. A bound allows for the unfavourable ones."""
     limits: tuple[float, float] = (-math.inf, math.inf)
-    """What the total cannot pass: a signal that is never negative has no negative total."""
+    """The total's possible range: a signal that is never negative has no negative total."""
 
     def bound(self, sign: float) -> float:
-        """With 95% confidence the total is at least this for the sign 1, and at most this for −1.
+        """A one-sided 95% confidence bound on the total: lower for `sign` 1, and upper for −1.
 
         Fewer rare failures in the log make both the estimate better and its standard error
         smaller. So, as in Wilson's interval, the variance is taken at the bound itself.
@@ -91,7 +91,7 @@ def _estimate(
     squared_ratios = (ratios**2).mean(axis=0)
     # A rare outcome may be missing from a pair's records, so each pair counts once more.
     variance += squared_ratios @ noise
-    # A record also sways the other folds' policies, which the spread of corrections does not show.
+    # A record also affects the other folds' policies, which the corrections' variance omits.
     variance += (FOLDS - 1) * (ratios.var(axis=0) * seen) @ noise
 
     squares = residuals**2 if records.count is None else residuals**2 * records.count
@@ -103,8 +103,8 @@ def _estimate(
 def _residuals(model: Model, records: Records, predictions: list[Prediction], name: str) -> Floats:
     """r + γV̂(s′) − Q̂(s, a) of each record, by the fit that left it out.
 
-    Under a horizon a record tells of every step, so V̂ and Q̂ are means over the steps at which the
-    policy takes its pair.
+    Under a horizon a record is evidence for every step, so V̂ and Q̂ are averaged over the steps at
+    which the policy takes the record's pair.
     """
     dynamics, edges = model.dynamics, model.dynamics.edges
     following, predicted = np.zeros((2, FOLDS, edges.total))
@@ -127,9 +127,10 @@ def _residuals(model: Model, records: Records, predictions: list[Prediction], na
 def _sum_with_variance(
     model: Model, records: Records, corrections: Floats, starts: Floats
 ) -> tuple[float, float]:
-    """The estimate, from each record's correction and each fold's values of shape (folds, states).
+    """The doubly robust estimate and its variance.
 
-    Its variance is from the spread between episodes, or else between records.
+    `corrections` has an entry for each record, and `starts` holds V̂ with shape (folds, states).
+    The variance is taken between episodes if whole episodes form the folds, else between records.
     """
     weighted = corrections if records.count is None else corrections * records.count
     predicted, first = float((starts @ model.start).mean()), records.first_states

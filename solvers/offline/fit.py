@@ -1,4 +1,4 @@
-"""The model of some records' frequencies, and what it says of a policy."""
+"""The maximum-likelihood model of a log's records, and a policy's values on that model."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -13,14 +13,17 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError, option
 
 PRIOR_COUNT = 5.0
-"""α: a pair seen n times acts as itself with chance n/(n + α), and otherwise as the logged practice
-of its state. Without this, a pair that was seen once to stay put would stay for ever."""
+"""α: a pair seen n times follows its own estimate with probability n/(n + α), and otherwise the
+behaviour policy. Without this shrinkage, a pair seen once, as a self-loop, would be absorbing."""
 FEW_RECORDS = 5
 """The log hardly covers a pair that was seen fewer times than this."""
 
 
 class Fit:
-    """Arrays are by the model's pairs, which are all those of the whole log."""
+    """The model and the behaviour policy that are estimated from weighted records.
+
+    Arrays by pair cover all the pairs of `whole`, the model of the whole log.
+    """
 
     def __init__(self, whole: Model, moments: Moments) -> None:
         """`moments` must give every edge outside the terminal states some weight."""
@@ -32,7 +35,7 @@ class Fit:
         """The same by edge, with 1 for the loop of a terminal state."""
         pair_weights = edges.sum(self.weights)
         self.practice = pair_weights / pairs.spread(pairs.sum(pair_weights))
-        """The logged practice: each action's share of the records of its state."""
+        """The estimated behaviour policy: each action's share of the records of its state."""
         means = {name: edges.sum(each) / pair_weights for name, each in moments.amounts.items()}
         self.model = replace(
             whole,
@@ -45,10 +48,11 @@ class Fit:
 
     @cached_property
     def logged(self) -> "Prediction":
+        """The prediction for the behaviour policy."""
         return Prediction(self, np.tile(self.practice, self.model.criterion.stages))
 
     def practice_mean(self, by_pair: Floats) -> Floats:
-        """For each pair, the mean over its state's actions under the logged practice."""
+        """For each pair, the mean over its state's actions under the behaviour policy."""
         pairs = self.model.dynamics.pairs
         return pairs.spread(pairs.sum(self.practice * by_pair))
 
@@ -57,8 +61,8 @@ class Prediction:
     """A policy's visits and values on a fit. Arrays have a leading axis of steps, often of one."""
 
     def __init__(self, fit: Fit, policy: Floats) -> None:
-        """`policy` is by the pairs of the process. What a state's chances lack of 1 belongs to
-        actions that the log never shows there, for which the logged practice stands in."""
+        """`policy` has a probability for each pair of the process. Where a state's sum is below 1,
+        the rest belongs to actions never logged there, and the behaviour policy replaces them."""
         self.fit, model = fit, fit.model
         pairs = model.dynamics.pairs
         given = policy.reshape(-1, pairs.total)
@@ -81,15 +85,15 @@ class Prediction:
 
     @cached_property
     def uncovered_share(self) -> float:
-        """The share of its decisions that take a pair which the log hardly covers."""
+        """The share of the policy's decisions whose pair has fewer than `FEW_RECORDS` records."""
         dynamics = self.fit.model.dynamics
         rare = dynamics.pairs.sum(self.policy * (self.fit.seen < FEW_RECORDS))
         visits = self.visits * ~dynamics.terminal
         return float((visits * np.minimum(rare + self._unseen, 1)).sum() / (visits.sum() or 1.0))
 
     def unseen_range(self, name: str) -> tuple[float, float]:
-        """How much a signal's total would fall and rise, if each action that was never seen turned
-        out as the lowest or as the highest of all the transitions that were."""
+        """How much a signal's total would fall and rise, if the Q of every unobserved action
+        were the lowest, or the highest, r + γV(s′) of any observed transition."""
         values, pairs = self.of(name), self.fit.model.dynamics.pairs
         weights, expected = self.visits * self._unseen, pairs.sum(self.policy * values.q)
         low, high = (float((weights * (end - expected)).sum()) for end in values.outcome_range)
@@ -97,7 +101,7 @@ class Prediction:
 
     @cached_property
     def value_at_stake(self) -> Floats:
-        """By pair, how much of the objective's total hangs on the error of its Q.
+        """By pair, how much of the objective's total depends on the error of its Q.
 
         It is visits × that standard error, weighted by the chance that the policy takes the
         action, or by how plausible it is that the action beats the policy.
@@ -118,7 +122,7 @@ class Prediction:
 
 
 class SignalPrediction:
-    """The values of one signal, with the user's sign."""
+    """One signal's values and Q under a policy on a fit. A cost is not negated."""
 
     def __init__(self, fit: Fit, outcome: Outcome, trust: Floats, name: str) -> None:
         model, process = fit.model, fit.model.process
@@ -133,12 +137,12 @@ class SignalPrediction:
         self.gain = self.total if model.criterion.is_rate else 0.0
         """Under an average, what a unit of time earns; Q and `following` are relative to it."""
         self.following = ahead.reshape(steps, -1)
-        """For each step, the values that its Q looks ahead to."""
+        """For each step, the values of the next states, from which that step's Q is computed."""
         if model.criterion.has_steps:
             last = model.timing.terminal_values.get(name, np.zeros(model.dynamics.state_count))
             self.following = np.vstack([self.following[1:], last])
         self.raw_q = process.backup(process.per_step(signal), ahead).reshape(steps, -1)
-        """Q on the bare frequencies."""
+        """Q before shrinkage towards the behaviour policy; `q` is Q after it."""
         self.raw_q -= self.gain * self._durations
         self.q = trust * self.raw_q + (1 - trust) * fit.practice_mean(self.raw_q)
 
@@ -149,7 +153,7 @@ class SignalPrediction:
 
     @cached_property
     def _ahead(self) -> Floats:
-        """By edge, what follows its amount in Q, as a mean over the steps."""
+        """For each edge, the term γV(s′) of Q, less any gain, averaged over the steps."""
         dynamics, durations = self._fit.model.dynamics, self._durations
         durations = dynamics.edges.spread(np.broadcast_to(durations, dynamics.pair_count))
         following = self.following.mean(axis=0)[dynamics.target]
@@ -166,7 +170,8 @@ class SignalPrediction:
     def variance(self) -> Floats:
         """By pair, the variance of one record's amount plus the discounted value that follows.
 
-        A pair's few records may happen to agree, so its state's variance counts α times too.
+        A pair's few records may happen to agree, so the variance is shrunk towards that of the
+        pair's state, which has the weight of α records.
         """
         fit, dynamics = self._fit, self._fit.model.dynamics
         edges, count = dynamics.edges, fit.moments.counts

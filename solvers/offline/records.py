@@ -23,7 +23,10 @@ _MIXING = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Moments(NamedTuple):
-    """Sums over the records of each edge, of shape (..., edges)."""
+    """For each edge, the number of records and each signal's sum and sum of squares.
+
+    Every array has shape (..., edges).
+    """
 
     counts: Floats
     amounts: Mapping[str, Floats]
@@ -75,7 +78,7 @@ class Records:
 
     @cached_property
     def by_fold(self) -> Moments:
-        """Of shape (folds, edges)."""
+        """The moments of each fold, of shape (folds, edges)."""
         cells = FOLDS * self.edge_count
 
         def sums(values: Floats) -> Floats:

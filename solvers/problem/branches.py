@@ -16,7 +16,10 @@ from rlx.solvers.support.segments import Segments
 
 @dataclass(frozen=True, eq=False)
 class Branches:
-    """The ways in which each pair can turn out. Unlike edges, several may share a target."""
+    """The outcomes of each pair. A *branch* is a next state with its probability and amounts.
+
+    Unlike edges, several branches of one pair may have the same next state.
+    """
 
     state: Ints
     """The state of each pair that is listed, in the order of the model's pairs."""

@@ -40,7 +40,7 @@ class Constraint:
 
     @property
     def sign(self) -> float:
-        """Slack is sign · (use − budget)."""
+        """1 for a lower bound and −1 for an upper one: slack = sign · (signal's total − budget)."""
         return -1.0 if self.sense == "<=" else 1.0
 
     def use(self, slack: float) -> float:

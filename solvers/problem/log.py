@@ -14,7 +14,7 @@ class Log:
     action: Ints
     target: Ints
     signals: Mapping[str, Floats]
-    """With the user's sign."""
+    """Each signal's observed amounts, as the user gave them: a cost is not negated."""
     episode: Ints | None = None
     """Numbered from 0. An episode's records are consecutive, and in the order of time."""
     count: Ints | None = None

@@ -61,9 +61,9 @@ class Model:
     name: str = "model"
     layout: Layout | None = None
     suggested_tau: float | None = None
-    """Set by built-ins: the τ at which their `textbook` run is most instructive."""
+    """Set by built-ins: the regularisation weight τ that best shows their `textbook` run."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """For each of a file's columns, or a graph's attributes, that is no signal, why not."""
+    """The file's columns or graph's attributes that were not read as signals, each with why."""
     groups: Mapping[str, Ints] = field(default_factory=dict)
     """Named sets of states, such as the labels of a model checker's file."""
     until: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class Model:
             )
 
     def __getstate__(self) -> dict[str, object]:
-        """For a worker, which works out again what is cached here."""
+        """Pickle only the fields. A worker process recomputes the cached properties."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def refuse_log(self, answer: str) -> None:
@@ -152,7 +152,7 @@ class Model:
 
     @cached_property
     def all_signals(self) -> Mapping[str, Floats]:
-        """The objective with the user's sign, then the other signals, as they were given."""
+        """The objective, then the other signals, with the user's sign: a cost is not negated."""
         return {self.objective.name: self.objective.sign * self.reward + 0.0, **self.signals}
 
     @cached_property
@@ -167,10 +167,11 @@ class Model:
         )
 
     def counted(self, name: str) -> Floats:
-        """A signal as the criterion counts it, with the user's sign: its total is occupancy·this.
+        """A signal's amounts, adjusted so that their dot product with an occupancy is its total.
 
-        It includes amounts by step, terminal values, and the discount until a jump at some rate.
-        It is by the model's pairs or, if anything depends on the step, by those of the process.
+        They have the user's sign, and include amounts by step, terminal values and, in continuous
+        time, the discount until the jump. There is one for each of the model's pairs or, if
+        anything depends on the step, for each pair of the process.
         """
         return self._timed_signals.counted(name)
 
@@ -198,11 +199,11 @@ class Model:
 
     @cached_property
     def process(self) -> Process:
-        """The means to evaluate policies and to plan under the criterion."""
+        """The `Process` that evaluates policies and plans under the criterion."""
         return self.process_for(self.rows)
 
     def process_for(self, signals: Floats) -> Process:
-        """The model's process, with these rows of counted signals as the ones in use."""
+        """The model's process, with `signals` in place of `rows`."""
         time = self._timed_signals.time_steps
         return self.criterion.process(self.dynamics, self.start, signals, time)
 

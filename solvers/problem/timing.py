@@ -20,7 +20,7 @@ DURATION = "duration"
 
 
 class StepAmounts(NamedTuple):
-    """Equally long arrays: at each step, state and action, the amount that replaces the usual."""
+    """Equally long arrays: amounts that override a signal at a given step, state and action."""
 
     step: Ints
     state: Ints
@@ -30,7 +30,7 @@ class StepAmounts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """Signals are named here as in `Model.all_signals`, and have the user's sign."""
+    """The parts of a model that depend on time. Signals are as in `Model.all_signals`."""
 
     kind: Literal["steps", "durations", "rates"] = "steps"
     """Whether every transition takes one unit of time, takes its `DURATION`, or comes after an
@@ -94,6 +94,7 @@ class TimedSignals:
         if (replacement := self._replacements.get(name)) is not None:
             amounts = np.where(np.isnan(replacement), amounts, replacement)
         if discounts and self._timing.kind == "rates":
+            # With the discount rate β = −ln γ and the pair's total jump rate Λ, the amount
             # (flow + Σ rate·lump)/(β + Λ) is the undiscounted amount times Λ/(β + Λ).
             amounts = amounts * dynamics.edges.sum(discounts[0])[pair]
         if (terminal := self._timing.terminal_values.get(name)) is None:
@@ -135,7 +136,8 @@ class TimedSignals:
     def _discounts(self, mean_durations: Floats) -> tuple[Floats, Floats]:
         """p·E γ^d for each edge, and 1 − Σ p·E γ^d for each pair.
 
-        The second is computed without subtraction, so that it keeps its digits when γ^d is near 1.
+        Here p is a transition's probability and d its duration. The second array is computed
+        without subtraction, so that it keeps its precision when γ^d is near 1.
         """
         dynamics, branches, gamma = self._dynamics, self.branches, self._criterion.gamma
         durations = branches.of_pair.spread(mean_durations)

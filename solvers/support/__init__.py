@@ -1,1 +1,1 @@
-"""What every other folder leans on: arrays, errors, parameters, progress and caching."""
+"""Shared utilities: arrays, errors, parameters, progress and caching."""

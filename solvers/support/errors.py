@@ -24,7 +24,7 @@ class InputError(RlxError, ValueError):
 
 
 class MissingOption(InputError):
-    """The input leaves open what only the user can settle, so the explorer asks for it."""
+    """An option is needed that only the user can choose. The explorer asks for it."""
 
     def __init__(self, message: str, option: str = "", choices: Iterable[str] = ()) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Long work reports here, and whoever listens may show it or cancel it."""
+"""Progress reports from long computations, which a listener may show or use to cancel them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -31,13 +31,13 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 def retitled(task: str, fraction: Callable[[], float | None]) -> AbstractContextManager[None]:
-    """Have the reports of the parts of a task speak of the whole."""
+    """Within this block, replace each report's title by `task` and its progress by `fraction()`."""
     outer = _listener.get()
     return listening(outer and (lambda part, done: outer(task, fraction())))
 
 
 def portion(task: str, start: float, end: float) -> AbstractContextManager[None]:
-    """Have the reports of one part speak of the whole, which it takes from `start` to `end`."""
+    """Within this block, report as `task`, with progress rescaled to run from `start` to `end`."""
     outer, reached = _listener.get(), start
 
     def listener(part: str, done: float | None) -> None:
