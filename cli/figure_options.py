@@ -18,7 +18,8 @@ class Charted(Protocol):
 def add_figure_options(parser: ArgumentParser, of_runs: bool = True, of_many: bool = False) -> None:
     """Add --figure and the options that shape it.
 
-    Only runs have metrics and slopes, and only many runs have bands and axes of their own.
+    `of_runs` adds the options for metrics and slopes. `of_many`, for sweeps and comparisons, adds
+    --band and lets --against name a parameter.
     """
     group = parser.add_argument_group("figure")
     group.add_argument("--figure", metavar="FILE", help="draw charts to a .pdf, .png or .svg")

@@ -10,6 +10,7 @@ from rlx.cli.streams import prepare_streams
 from rlx.solvers.support.errors import RlxError, options_as_flags
 
 INTERRUPTED = 130
+"""The shell's exit status for Ctrl+C: 128 + SIGINT."""
 
 
 @options_as_flags()
@@ -17,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         prepare_streams()
         _interrupt_on_signals()
-        # rlx makes many short products, for which threads wait on each other if a core is busy.
+        # rlx's matrix products are small, so BLAS threads only wait on each other on a busy core.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.disable()  # Imports make next to no garbage.
     from rlx.cli.output import print_message, showing_progress
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except OSError as error:
-        # The interpreter flushes once more on its way out.
+        # Python flushes stdout again at exit, which would repeat an error such as a broken pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         print_message(f"rlx: {error}")
         return RlxError.exit_status
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _interrupt_on_signals() -> None:
-    """Being told to end is an interruption, so that a sweep still gives what it has."""
+    """Treat SIGTERM and SIGHUP as Ctrl+C, so that a sweep still gives the runs that finished."""
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)

@@ -28,7 +28,7 @@ Result = TypeVar("Result", bound=Runs)
 
 
 def add_run_options(parser: ArgumentParser, title: str) -> Any:
-    """Add all shared options, and give the group called `title` for further ones."""
+    """Add the shared options, and return the argument group `title`, for a command to extend."""
     parser.conflict_handler = "resolve"  # --method and --against mean more here than in `run`.
     add_model_options(parser)
     parser.add_argument("more", metavar="MODEL", nargs="*", help="further models")
@@ -113,7 +113,7 @@ def carry_out(result: Runs, arguments: Namespace) -> None:
 
 
 def _deliver(result: Runs, arguments: Namespace) -> None:
-    """The result is printed even if a chart or the summary's file fails."""
+    """Write the summary and the charts, and print the result even if either of those fails."""
     charts, first = [], []
     try:
         if arguments.summary:

@@ -36,10 +36,11 @@ SCORES = {
         ("samples_to_accuracy", "Transitions to the accuracy"),
     )
 }
-"""The numbers of a whole run. `Job` computes them, and these declarations only serve charts."""
+"""The metrics that have one value for a whole run. `Job` computes them; these declarations only
+give charts their titles and scales."""
 
 _MAX_CURVES = 10
-"""More cannot be told apart, so a chart shows this many, evenly chosen."""
+"""More curves cannot be told apart, so a chart shows this many, evenly chosen."""
 _AXIS_LABELS = SYMBOLS | {
     "given_samples": "Samples N",
     "steps": "Steps",
@@ -53,7 +54,7 @@ _AXIS_LABELS = SYMBOLS | {
 def charts_along_steps(
     groups: Sequence[Group], metric: str, against: str, known: Mapping[str, Metric]
 ) -> list[Chart]:
-    """The metric on each group of models, with a curve for each method."""
+    """Charts of the metric over the run, for each group of models, with a curve for each method."""
     by_model: dict[str, list[Group]] = defaultdict(list)
     for group in groups:
         by_model[group.first.model.group].append(group)
@@ -73,7 +74,7 @@ def charts_along_steps(
 
 
 def numeric_axes(places: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The axes that can run across a chart, the one with the most values first."""
+    """The grid's axes that can be a chart's x axis, the one with the most values first."""
     values = {x: {place[x] for place in places if x in place} for x in varying(places)}
     numeric = [x for x in values if all(isinstance(each, int | float) for each in values[x])]
     return sorted(numeric, key=lambda x: -len(values[x]))
@@ -82,9 +83,10 @@ def numeric_axes(places: Sequence[Mapping[str, Any]]) -> list[str]:
 def charts_along_axis(
     groups: Sequence[Group], metric: str, against: str, known: Mapping[str, Metric]
 ) -> list[Chart]:
-    """The metric at the last step, along the axis `against` or else the longest numeric one.
+    """Charts of the metric at the last step, along one axis of the grid.
 
-    Seeds give bands, and the other axes give curves.
+    That axis is `against`, or else the numeric axis with the most values. Seeds give the bands, and
+    each combination of the other axes gives a curve.
     """
     places, first = [group.place for group in groups], groups[0].first
     axes = numeric_axes(places)
@@ -94,7 +96,7 @@ def charts_along_axis(
     curves: dict[tuple[Any, ...], dict[float, Group]] = defaultdict(dict)
     for group in groups:
         key = tuple((name, group.place[name]) for name in others if name in group.place)
-        # A run without that axis, as an exact one is without samples, is level along it.
+        # A run that lacks the x axis's parameter, as an exact run lacks samples, is drawn flat.
         for x in [group.place[across]] if across in group.place else all_x:
             while x in curves[key]:  # Another method of the same name has this point.
                 key += (("copy", len(key)),)
@@ -151,7 +153,7 @@ def _series(
     slot: int,
     by_samples: bool,
 ) -> Series:
-    """A curve with its draws, whose centre and band are still to be worked out."""
+    """A curve that holds each run's last values. `with_band` computes its centre and band."""
     places = sorted(curve)
     x = np.array(places, float)
     if by_samples:
@@ -164,6 +166,7 @@ def _series(
 
 
 def _last_values(panel: Panel, group: Group) -> Floats:
+    """The panel's metric at the end of each independent run, or one NaN if the runs lack it."""
     name = panel.metric.name
     if name in TO_ACCURACY:
         return group.all_of(name)

@@ -20,7 +20,7 @@ from rlx.solvers.support.errors import unknown_name
 
 
 class Comparison(Runs):
-    """`comparison["error"]` is an array of shape (models, methods, seeds, rows)."""
+    """The result of `compare`. `comparison["error"]` has shape (models, methods, seeds, rows)."""
 
     TASK, KEEPS_CURVES = "Comparing", True
 
@@ -33,7 +33,10 @@ class Comparison(Runs):
         return list(dict.fromkeys(run.method.label for run in self.runs))
 
     def __getitem__(self, field: str) -> Floats:
-        """It is NaN where a run is missing, is shorter, or has fewer constraints than another."""
+        """One metric of every run, as (models, methods, seeds, rows) and perhaps constraints.
+
+        It is NaN where a run is missing, is shorter, or has fewer constraints than another.
+        """
         if field not in self.metrics:
             raise unknown_name("field", field, self.metrics)
         models, methods = (

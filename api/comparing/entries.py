@@ -1,4 +1,8 @@
-"""The models and the methods of a sweep or a comparison, each with its name."""
+"""The models and the methods of a sweep or a comparison, each with its name.
+
+A *MODEL* is one model as the user gave it, such as `chain:slip=0.1,0.2`, which may stand for
+several. The *variables* are the numbers that the user defines with `let`, for use in formulas.
+"""
 
 import re
 from collections import Counter
@@ -26,7 +30,7 @@ from rlx.solvers.support.progress import report
 from rlx.solvers.tuning.presets import checked_values
 
 _CHOICES = {each.name: each for each in (FEEDBACK, PRESET, ITERATE)}
-"""The options that make another `RunConfig`, and not just other values in it."""
+"""The options for which each value needs a separate `RunConfig`."""
 _LABEL_DIGITS = 6
 """Enough to tell apart the values of a fine grid."""
 _NO_VARIABLES = GridPoint({}, {})
@@ -35,7 +39,7 @@ _NO_VARIABLES = GridPoint({}, {})
 class NamedModel(NamedTuple):
     name: str
     group: str
-    """Shared by the models that are summarised together, because only their seeds differ."""
+    """A name shared by the models that differ only in their seeds, and are summarised together."""
     model: Model
     place: Mapping[str, Any] = {}
     """Its value on each axis of the grid."""
@@ -55,7 +59,7 @@ class NamedMethod(NamedTuple):
 
     @property
     def own_config(self) -> RunConfig:
-        """Its configuration with its own values in it."""
+        """`config`, with the values in `given` if there are any."""
         return self.config if self.given is None else replace(self.config, given=self.given)
 
     def seeded(self, count: int) -> list[Values]:
@@ -74,7 +78,7 @@ class MethodEntry(NamedTuple):
     """None leaves the choice to the model, as in `run`."""
     options: Values
     shown: Values
-    """The options that its name shows."""
+    """The options that appear in its label, if the user gave no label."""
 
 
 class ModelList:
@@ -120,7 +124,7 @@ class ModelList:
     def _named(
         self, entry: int, label: str, member: ParametricModel, point: GridPoint, varied: list[str]
     ) -> NamedModel:
-        """Build one model. Its name shows the values that vary, and its group all but the seed."""
+        """Build one model. Its name shows the values that vary; its group's name omits the seed."""
         model = member.at(point.values)
         family, own = (label, {}) if label else split_spec(model.name)
         shown = (
@@ -141,7 +145,7 @@ class ModelList:
 
 
 def method_entries(methods: Any, find: Callable[[Any], Method] = find_method) -> list[MethodEntry]:
-    """From one method, a list, or a dict by label. `find` turns a name into a method."""
+    """The entries for a method, a list or a dict by label. `find` turns a name into a method."""
     return [_entry(label, each, find) for label, each in _labelled(methods, "method")]
 
 
@@ -214,24 +218,26 @@ class _UniqueNames(Counter[str]):
 
 
 def _labelled(entries: Any, what: str) -> list[tuple[str, Any]]:
-    """(label, entry) for one entry, a list or a dict. Only a dict gives labels."""
+    """(label, entry) pairs for one entry, a list or a dict. Only a dict gives labels."""
     if isinstance(entries, Mapping):
         pairs = [(key if isinstance(key, str) else str(key), x) for key, x in entries.items()]
     else:
-        several = isinstance(entries, list | tuple | Iterator) and not _is_pair(entries)
+        several = isinstance(entries, list | tuple | Iterator) and not _is_method_with_options(
+            entries
+        )
         pairs = [("", each) for each in (entries if several else [entries])]
     if not pairs:
         raise InputError(f"Give at least one {what}.")
     return pairs
 
 
-def _is_pair(entry: Any) -> bool:
+def _is_method_with_options(entry: Any) -> bool:
     return isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
 
 def _entry(label: str, entry: Any, find: Callable[[Any], Method]) -> MethodEntry:
-    """From a method, a text such as `rpg-pd:eta=0.1,tau@50=0`, or a pair with further options."""
-    method, further = entry if _is_pair(entry) else (entry, {})
+    """The entry for a method, a text such as `rpg-pd:eta=0.1,tau@50=0`, or (method, options)."""
+    method, further = entry if _is_method_with_options(entry) else (entry, {})
     name, typed = split_spec(method) if isinstance(method, str) else (method, {})
     options: Values = {}
     for key, value in typed.items():
@@ -252,7 +258,7 @@ def _without_none(options: Mapping[str, Any]) -> Values:
 def _configs(
     method: Method | None, options: Values, model: Model
 ) -> Iterator[tuple[RunConfig, Values]]:
-    """A configuration for each feedback, preset, iterate and features, with those choices."""
+    """(configuration, choices) for each combination of feedback, preset, iterate and features."""
     if "method" in options:
         raise InputError("Unknown parameter 'method'. The method's name comes before the colon.")
     axes = {x: axis_values(_CHOICES[x], options[x]) for x in options if x in _CHOICES}
@@ -296,7 +302,7 @@ def _feature_axis(given: Any) -> list[Any]:
 
 
 def _feature_numbers(place: Values) -> Values:
-    """The parameters of features that vary are axes of their own, such as `features_d`."""
+    """A grid axis for each parameter of the features, such as `features_d`, if features vary."""
     if "features" not in place:
         return {}
     kind, numbers = split_spec(place["features"])
@@ -318,5 +324,5 @@ def _text(value: Any) -> str:
 
 @lru_cache(maxsize=4096)
 def _number_text(value: float) -> str:
-    """Cached, since a grid repeats each value many times."""
+    """A number as a label shows it. It is cached, since a grid repeats each value many times."""
     return number(value, _LABEL_DIGITS).replace(",", "")

@@ -1,4 +1,4 @@
-"""Runs that differ only by chance, and their summary."""
+"""Runs that differ only in their seeds, and their summary."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +18,8 @@ from rlx.solvers.support.arrays import Floats, Rows
 from rlx.solvers.support.parameters import Values
 
 TO_ACCURACY = ("steps_to_accuracy", "samples_to_accuracy")
-"""These are infinite for a run that never gets there, so they have a median but no mean."""
+"""The steps and samples that a run needs to reach the accuracy. They are infinite for a run that
+never reaches it, so they are summarised by a median and not a mean."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +39,11 @@ class Group:
         return [cause for _, result in self.runs if (cause := result.cause_of_failure)]
 
     def draws(self, read: Callable[[RunResult], Any], with_failed: bool = False) -> Floats:
-        """What `read` gives for each independent run, along the first axis.
+        """What `read` gives for each independent run, stacked along the first axis.
 
-        These are the seeds of one model, or else the mean of each model's seeds. Copies of a run
-        that draws nothing count once.
+        With one model, there is an entry for each seed. With several, there is an entry for each
+        model: the mean over its seeds. A run that uses no random numbers counts once, however many
+        seeds it has. Failed runs are left out unless `with_failed`.
         """
         by_model: dict[Model, dict[Any, Any]] = defaultdict(dict)
         for run, result in self.runs:
@@ -51,17 +53,21 @@ class Group:
         if not stacks:
             return np.full((1, *np.shape(read(self.runs[0][1]))), np.nan)
         with np.errstate(all="ignore"):
-            return np.array([x.mean(axis=0) for x in stacks]) if self._has_models else stacks[0]
+            return (
+                np.array([x.mean(axis=0) for x in stacks])
+                if self._has_several_models
+                else stacks[0]
+            )
 
     def curves(self) -> Rows:
-        """The rows of each independent run. If all failed, they are shown while they lasted."""
+        """The rows of each independent run. Failed runs are included only if all runs failed."""
         all_failed = len(self.failures) == len(self.runs)
         draws = self.draws(lambda result: structured_to_unstructured(result.rows), all_failed)
         rows: Rows = unstructured_to_structured(draws, self.first.job.row_type)
         return rows
 
     def all_of(self, name: str) -> Floats:
-        """One of `TO_ACCURACY` for every run. A run that failed counts as the slowest."""
+        """The field `name` of `TO_ACCURACY` for every run. It is infinite for a failed run."""
         return np.array([getattr(result, name) for _, result in self.runs])
 
     @cached_property
@@ -82,12 +88,12 @@ class Group:
         names = [each.name for each in job.metrics if not each.per_constraint and each.name != "t"]
         draws = self.draws(lambda result: [result.late_error, *result.rows[-1][names].tolist()])
         means, lows, highs = (each.tolist() for each in mean_interval(draws))
-        if not self._has_models and not job.config.uses_seed:
+        if not self._has_several_models and not job.config.uses_seed:
             lows = highs = means
         for name, mean, low, high in zip(["late_error", *names], means, lows, highs, strict=True):
             summary |= {name: mean, f"{name}_low": low, f"{name}_high": high}
         return summary
 
     @cached_property
-    def _has_models(self) -> bool:
+    def _has_several_models(self) -> bool:
         return any(run.job.model is not self.first.job.model for run, _ in self.runs)

@@ -38,8 +38,8 @@ ACCURACY = Real(
 )
 
 _ROWS_IN_ALL, _ROWS_OF_A_RUN = 200_000, (20, 5000)
-"""Unless `every` is given, a comparison's runs share about this many rows, which is 30 MB. Each
-run keeps at least enough for a curve, and no more than a figure can show."""
+"""Unless `every` is given, a comparison keeps about `_ROWS_IN_ALL` rows, which is 30 MB.
+`_ROWS_OF_A_RUN` bounds each run's share: enough for a curve, and no more than a figure can show."""
 
 SeveralNames = str | Iterable[str] | None
 
@@ -116,10 +116,14 @@ class Plan:
     every: int | None = None
     absolute: bool = False
     first_models: Sequence[tuple[Model, tuple[str, ...]]] = field(default=())
-    """The first model of each MODEL, with its reader's notes, for a message."""
+    """The first model built from each one that the user listed, with its reader's notes."""
 
     def runs(self, keeps_curves: bool) -> list[PlannedRun]:
-        """With `keeps_curves`, as in a comparison, even the KL and λ gaps are to the optimum."""
+        """Every run of the plan, one for each model, method and seed.
+
+        With `keeps_curves`, as in a comparison, runs keep intermediate rows, and their KL and λ
+        gaps are measured to the optimum and not to each method's regularised saddle point.
+        """
         count = self.seeds * sum(len(x.models) * len(x.methods) for x in self.subgrids)
         check_count(count)
         longest = max(each.steps for each in self.subgrids)
@@ -198,7 +202,7 @@ def _outer_grid(let: Any, steps: Several, accuracy: Several, absolute: bool) -> 
 
 
 def _row_spacing(steps: int, runs: int, every: int | None) -> int:
-    """The given spacing, checked, or else a round number that keeps the rows within bounds."""
+    """The steps between kept rows: `every`, or else a round number that bounds the row count."""
     if every is None:
         least, most = _ROWS_OF_A_RUN
         wanted = steps / min(max(_ROWS_IN_ALL // runs, least), most)

@@ -55,6 +55,7 @@ class Runs(Tabular, Readable):
     TASK: ClassVar[str]
     """What the progress report calls the work."""
     KEEPS_CURVES: ClassVar[bool]
+    """Whether each run keeps rows along the way, and not only its last."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.runs = plan, plan.runs(self.KEEPS_CURVES)
@@ -62,14 +63,14 @@ class Runs(Tabular, Readable):
         self.steps, self.seeds = max(job.steps for job in self.jobs), plan.seeds
         for job in self.jobs:
             for given in (job.config.features, job.config.initial):
-                # An array must fit every model, since each run's params hold it.
+                # Check now that an array fits every model, since each run's params will hold it.
                 if isinstance(given, ByPair) and not given.name:
                     given.on(job.model)
         self.outcomes: dict[int, RunResult] = {}
         """The result of each finished run, by its index in `runs`."""
         self.done = np.zeros(len(self.runs), dtype=bool)
         self.fitted: Sequence[Values] = ()
-        """The lines of `slopes` that a command has asked for, which its JSON holds too."""
+        """The rows of `slopes()`, which a command stores here so that the JSON includes them."""
 
     @classmethod
     def of(
@@ -145,7 +146,7 @@ class Runs(Tabular, Readable):
     ) -> None:
         """Do the runs that are not done, in batches of at most `most`.
 
-        With `apart`, even one job is done in another process.
+        With `apart`, the work is done in another process even if `jobs` is 1.
         """
         jobs, copies = JOBS.parse(jobs), self._distinct_runs()
         indices = list(self._batches(list(copies), _CLUSTER_SHARES if scheduler else jobs, most))
@@ -159,8 +160,11 @@ class Runs(Tabular, Readable):
         report(self.TASK, 1.0)
 
     def fill_with_warnings(self, jobs: int, scheduler: str | None) -> Self:
-        """As `fill`, for Python's users. It raises only if no run could be carried out. It warns
-        of failed runs, of Ctrl+C and of lost workers, and keeps what finished."""
+        """Call `fill` on behalf of the Python API, and return self with the runs that finished.
+
+        It warns of failed runs, of Ctrl+C and of lost workers. It raises only if no run could be
+        carried out.
+        """
         for _, notes in self.plan.first_models:
             for note in notes:
                 warnings.warn(note, stacklevel=3)
@@ -178,7 +182,7 @@ class Runs(Tabular, Readable):
         return self
 
     def finished(self) -> list[int]:
-        """The runs that are done just now. Another thread may be filling in more."""
+        """The indices of the runs that are done so far. Another thread may be finishing more."""
         return list(np.flatnonzero(self.done).tolist())
 
     def finished_by_job(self) -> list[tuple[Job, list[int]]]:
@@ -214,7 +218,11 @@ class Runs(Tabular, Readable):
         return {name: values[name] for name in self.axes if name in values}
 
     def column_name(self, parameter: str) -> str:
-        """A parameter gives way to a field of its name: `samples` counts all that were drawn."""
+        """The name of a parameter's column, with `given_` before it if a metric has that name.
+
+        For example, the metric `samples` counts all transitions drawn, so the parameter `samples`
+        becomes `given_samples`.
+        """
         return "given_" * (parameter in self.metrics) + parameter
 
     def check_charts(self, metrics: Sequence[str], against: str) -> None:
@@ -258,7 +266,7 @@ class Runs(Tabular, Readable):
         return self.outcomes[index].cause_of_failure
 
     def failures(self) -> str:
-        """How many runs failed and why the first did, or nothing."""
+        """A message on how many runs failed and why the first did. It is empty if none failed."""
         causes = list(filter(None, map(self.failure_of, self.finished())))
         count = f"{len(causes):,} of {len(self.runs):,} runs failed."
         return f"{count} The first: {causes[0]}" if causes else ""
@@ -273,7 +281,10 @@ class Runs(Tabular, Readable):
         return {*self.metrics, *(each.name for job in self.jobs for each in job.config.parameters)}
 
     def _all_values(self, run: PlannedRun) -> Values:
-        """A model's parameter gives way to a run's of the same name, as `model_seed` does."""
+        """The run's grid values, of both its model and its method, by column name.
+
+        A model's parameter gets the prefix `model_` if a run has that name too, as in `model_seed`.
+        """
         values = {self.column_name(name): value for name, value in run.method.place.items()}
         taken = self._run_names | values.keys()
         return {"model_" * (x in taken) + x: value for x, value in run.model.place.items()} | values
@@ -282,7 +293,10 @@ class Runs(Tabular, Readable):
         return {name: value for name, value in self.place(run).items() if name not in _SEED_AXES}
 
     def _distinct_runs(self) -> dict[int, list[int]]:
-        """The runs to do, each with its copies: those with other seeds, if it draws nothing."""
+        """Map the index of each run to carry out to the indices of all runs that share its result.
+
+        Runs that use no random numbers share a result if they differ only in their seeds.
+        """
         alike: dict[Hashable, list[int]] = defaultdict(list)
         for i in np.flatnonzero(~self.done).tolist():
             job, given, *_ = self.runs[i]
@@ -291,7 +305,10 @@ class Runs(Tabular, Readable):
         return {each[0]: each for each in alike.values()}
 
     def _batches(self, waiting: list[int], shares: int, most: int) -> Iterator[list[int]]:
-        """Runs of one job that differ only in real numbers and the seed go side by side."""
+        """Split the waiting runs into batches of at most `most`, enough for `shares` workers.
+
+        A batch holds runs of one job that differ only in real-valued parameters and the seed.
+        """
         kinds: dict[Hashable, list[int]] = defaultdict(list)
         for i in waiting:
             job, given, *_ = self.runs[i]

@@ -23,7 +23,10 @@ from rlx.solvers.support.parameters import Values
 
 
 class Sweep(Runs):
-    """`sweep["error"]` is a field of each finished run's last row, `sweep["eta"]` a parameter."""
+    """The result of `sweep`. Indexing gives an array with an entry for each finished run.
+
+    `sweep["error"]` is a field of the last rows, and `sweep["eta"]` is a parameter.
+    """
 
     TASK, KEEPS_CURVES = "Sweeping", False
 
@@ -77,7 +80,7 @@ class Sweep(Runs):
             text += f" These are the best {len(shown)} of {len(groups):,} lines; CSV has all."
         else:
             shown = groups
-        # After the axes stand the values that differ because of a formula or the preset.
+        # The axes' columns come first, then the values that a formula or the preset made differ.
         values = [wording.main_values(group.runs[0][1].values) for group in shown]
         differing = set(varying(values)) - {SEED.name}
         keys = as_columns(
@@ -128,12 +131,12 @@ def sweep(
 
 
 def _field(rows: Rows, name: str) -> Any:
-    """NaN where these runs lack a metric that others have."""
+    """One metric's column of the rows, or NaN if these runs lack that metric."""
     return rows[name] if name in (rows.dtype.names or ()) else np.full(len(rows), np.nan)
 
 
 def _padded(columns: list[Any]) -> Any:
-    """End to end, with NaN where a model has fewer constraints than another."""
+    """The columns concatenated, with NaN where a model has fewer constraints than another."""
     if columns[0].ndim > 1:
         most = max(each.shape[1] for each in columns)
         columns = [

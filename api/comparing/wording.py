@@ -17,7 +17,7 @@ _DEFAULT_METRICS = ("value_gap", "violation")
 
 
 def summary_table(groups: Sequence[Group], keys: Table, metrics: Sequence[str]) -> Values:
-    """A line for each group: the columns `keys`, its errors, and its work to the accuracy."""
+    """A line for each group: the columns `keys`, its errors, and the steps and samples needed."""
     lines = [group.summary for group in groups]
     table: Values = {name: list(map(as_cell, column)) for name, column in keys.items()}
     if any(line["failed"] for line in lines):
@@ -74,7 +74,7 @@ def legend(groups: Sequence[Group]) -> Section:
 
 
 def remarks(group: Group) -> list[str]:
-    """The values that the preset chose, so that they can be given back, and why runs failed."""
+    """Sentences on the values that the preset chose, and on why the first failed run failed."""
     label, chosen = group.first.method.label, set()
     for run, result in (each for each in group.runs if not each[1].failure):
         values, declared = main_values(result.values), run.job.config.method.parameters
@@ -99,13 +99,13 @@ def slope_sections(slopes: Sequence[Values], reference: str | None) -> list[Sect
 
 
 def main_values(values: Values) -> Values:
-    """Without an η_λ or τ_λ that only follows η or τ."""
+    """The values, without `eta_dual` or `tau_dual` where it equals `eta` or `tau`."""
     followers = {f"{name}_dual" for name, x in values.items() if values.get(f"{name}_dual") == x}
     return {name: value for name, value in values.items() if name not in followers}
 
 
 def as_cell(value: Any) -> Any:
-    """A value for each constraint becomes a text such as `[0.1,0.2]`."""
+    """The value for a table. A tuple, one for each constraint, becomes a text like `[0.1,0.2]`."""
     return f"[{','.join(map(exact_text, value))}]" if isinstance(value, tuple) else value
 
 
@@ -115,7 +115,8 @@ def _with_interval(line: Values, name: str, is_relative: bool) -> Numeral:
     if is_relative and name in ("late_error", "error"):
         spread = f" ± {number(100 * half, 2)}%" if half > ROUNDING else ""
         return Numeral(_share(mean) + spread)
-    # A gap or a violation is a difference of totals, so its rounding shows as 0.
+    # A gap or a violation is a difference of totals, so it is shown as 0 if it is within their
+    # rounding error.
     scale = abs(line["value"]) if name in _DEFAULT_METRICS else 0.0
     spread = number(half, 2, scale=max(scale, abs(mean)))
     return Numeral(number(mean, 3, scale=scale) + f" ± {spread}" * (spread not in ("-", "0")))

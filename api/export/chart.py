@@ -1,4 +1,4 @@
-"""What a chart shows, apart from whether a terminal or a figure draws it."""
+"""The description of a chart, which either the terminal or a figure can draw."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,8 +17,8 @@ class Series:
     x: Floats
     y: Floats
     style: Literal["line", "marked", "points", "bars", "guide", "fit", "tornado"] = "line"
-    """A marked line shows each of its points. A guide is a muted line to measure against, such as
-    an optimum. A fit is a pale line in its curve's colour. A tornado has horizontal bars from the
+    """`marked` is a line with a marker at each point. `guide` is a muted reference line, such as an
+    optimum. `fit` is a pale line in its curve's colour. `tornado` is horizontal bars from the
     chart's first mark to x."""
     error: Floats | None = None
     """Half the height of each point's error bar or, around a line, of a band."""
@@ -27,7 +27,7 @@ class Series:
     band: tuple[Floats, Floats] | None = None
     """The low and high edge at each point, in place of `error`, where they are not symmetric."""
     width: float = 0.0
-    """Of the bars of a histogram, between which the screen then leaves no false gaps."""
+    """The width of a histogram's bars, so that the screen draws no gaps between adjacent bins."""
     draws: Floats | None = None
     """The independent runs behind `y` and `band`, as (runs, points), with NaN for missing ones."""
 
@@ -48,7 +48,7 @@ class Chart:
     log_x: bool = False
     log_y: bool = False
     x_range: tuple[float, float] | None = None
-    """For the screen, where it leaves room for curves to grow. A figure fits its curves."""
+    """The x axis on the screen, with space for curves to grow. Figures ignore it."""
     y_range: tuple[float, float] | None = None
     levels: tuple[tuple[str, float], ...] = ()
     """Labelled horizontal guides."""
@@ -57,12 +57,12 @@ class Chart:
     mark_label: str = ""
     """What the marks mean, for a figure's legend."""
     keyed: bool = False
-    """Whether the screen names even a lone curve."""
+    """Whether the screen shows a legend even for a single curve."""
     cursor: float | None = None
     readout: str = ""
     """The exact numbers under the cursor."""
     floor: float | None = None
-    """With `log_y`, points below it, 0 included, are marked as lying under it."""
+    """With `log_y`, points below this value, 0 included, are marked as lying under the axis."""
     x_limits: Limits | None = None
     """For a figure: the ends of the axis that the user has asked for."""
     y_limits: Limits | None = None

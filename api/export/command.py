@@ -29,5 +29,5 @@ def method_words(config: RunConfig, params: Mapping[str, Any]) -> list[str]:
 
 
 def option(flag: str, value: str) -> list[str]:
-    """One word if the value could be taken for a flag."""
+    """The words for a flag and its value, joined by `=` if the value looks like a flag."""
     return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

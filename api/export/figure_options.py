@@ -21,6 +21,8 @@ SLOPE = Real(
 
 _MAX_FITTED_POINTS = 20
 """A curve is thinned to this many, evenly spaced in log x, so that every decade counts alike."""
+_MAX_JACKKNIFE_GROUPS = 20
+"""The jackknife leaves out groups of draws, so that its cost is bounded for many seeds."""
 _REFERENCE_OFFSET = 2.0
 """The reference line lies this factor above the middle of the curve, so that it hides nothing."""
 
@@ -50,7 +52,7 @@ class PowerLaw(NamedTuple):
     x: Floats
     """The least and the greatest x that was fitted."""
     y: Floats
-    """The fitted y there."""
+    """The fitted y at those two x."""
 
     def __str__(self) -> str:
         interval = f" (95%: {number(self.low, 3)} to {number(self.high, 3)})"
@@ -119,10 +121,10 @@ def power_laws(chart: Chart) -> list[tuple[Series, PowerLaw]]:
 
 @np.errstate(all="ignore")
 def _power_law(series: Series, chart: Chart) -> PowerLaw | None:
-    """Least squares of log y on log x.
+    """The least-squares fit of log y on log x, or None if there are under two usable points.
 
-    The interval is the wider of two. One comes from the points' scatter about the line. The other
-    is a jackknife over the draws, which still holds if one seed moves all points together.
+    The slope's interval is the wider of two. One comes from the points' scatter about the line. The
+    other is a jackknife over the draws, which stays valid if a seed moves all points together.
     """
     low, high = chart.x_limits or (None, None)
     inside = (series.x >= (low or 0)) & (series.x <= (high or np.inf))
@@ -153,8 +155,11 @@ def _power_law(series: Series, chart: Chart) -> PowerLaw | None:
 
 
 def _jackknife(draws: Floats, weights: Floats, band: str) -> float:
-    """Half the slope's 95% interval, from leaving out each of up to 20 groups of draws in turn."""
-    groups = np.array_split(np.arange(len(draws)), min(len(draws), 20))
+    """Half the width of the slope's 95% interval, from leaving out each group of draws in turn.
+
+    `draws` has shape (runs, points), and the least-squares slope is `weights @ log(y)`.
+    """
+    groups = np.array_split(np.arange(len(draws)), min(len(draws), _MAX_JACKKNIFE_GROUPS))
     rests = (np.delete(draws, each, axis=0) for each in groups)
     slopes = [weights @ np.log(band_of(rest, band, log=False).centre) for rest in rests]
     freedom = len(groups) - 1
@@ -162,7 +167,7 @@ def _jackknife(draws: Floats, weights: Floats, band: str) -> float:
 
 
 def _limits(name: str, given: Limits | str | None, log: bool) -> Limits | None:
-    """From a pair, or from a text such as `1,100` or `1e-6,`."""
+    """An axis's checked limits, from a pair or from a text such as `1,100` or `1e-6,`."""
     if given is None:
         return None
     ends = given.split(",") if isinstance(given, str) else given

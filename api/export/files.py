@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and never over one unasked."""
+"""Writes files atomically, and replaces an existing file only when asked to."""
 
 import os
 import stat
@@ -11,33 +11,36 @@ from rlx.solvers.support.errors import InputError, option, quoted
 
 
 class FileExists(InputError):
-    """The caller may ask the user, and try again with `overwrite`."""
+    """The destination exists. The caller may ask the user, and try again with `overwrite`."""
 
 
 def check_writable(path: str | Path, overwrite: bool) -> None:
     """Refuse a destination now, before the work whose result would be lost."""
     with _temporary_beside(path) as (_, _, target):
-        _check_free(path, target, overwrite)
+        _refuse_existing(path, target, overwrite)
 
 
 @contextmanager
 def atomic_file(path: str | Path, overwrite: bool = False) -> Iterator[BinaryIO]:
     """A stream whose content appears at `path` only if the block finishes."""
     with _temporary_beside(path) as (stream, temporary, target):
-        _check_free(path, target, overwrite)
+        _refuse_existing(path, target, overwrite)
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         yield stream
         stream.flush()
         os.fsync(stream.fileno())
         stream.close()
-        _check_free(path, target, overwrite)
+        _refuse_existing(path, target, overwrite)
         temporary.replace(target)
 
 
 @contextmanager
 def _temporary_beside(path: str | Path) -> Iterator[tuple[BinaryIO, Path, Path]]:
-    """A new file's stream and path, and the target's path. Making it tests the folder too."""
+    """Create a temporary file in the folder of `path`, which also tests that it is writable.
+
+    Yields the file's stream, its path, and the resolved `path`. The file is removed on exit.
+    """
     try:
         target = Path(path).expanduser().resolve()
     except (OSError, RuntimeError, ValueError) as error:
@@ -60,7 +63,7 @@ def _temporary_beside(path: str | Path) -> Iterator[tuple[BinaryIO, Path, Path]]
         raise InputError(f"Cannot write {quoted(path)}: {error.strerror or error}.") from error
 
 
-def _check_free(path: str | Path, target: Path, overwrite: bool) -> None:
+def _refuse_existing(path: str | Path, target: Path, overwrite: bool) -> None:
     if target.exists() and not overwrite:
         force = "--force" if option("force").startswith("-") else "overwrite=True"
         raise FileExists(f"{path} exists. Choose another name, or replace it with {force}.")

@@ -47,12 +47,12 @@ def mean_interval(draws: Floats) -> Interval:
 def band_of(draws: Floats, band: str, log: bool) -> Interval:
     """A curve and its band from `draws` of shape (runs, points), as `BAND` describes.
 
-    On a log scale the band ends no lower than the least positive draw, since 0 is infinitely far.
+    A log axis cannot show 0, so with `log` the band ends no lower than the least positive draw.
     """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         if band == "quantiles" and len(draws) > 1:
             edges = np.nanquantile(draws, QUANTILES, axis=0)
-            # Next to an infinite draw, such as a run that never gets there, that gives NaN.
+            # Interpolation gives NaN next to an infinite draw, so the nearest draw is used there.
             nearest = np.nanquantile(draws, QUANTILES, axis=0, method="nearest")
             edges = np.where(np.isnan(edges), nearest, edges)
             centre, low, high = np.nanmedian(draws, axis=0), edges[0], edges[1]
@@ -66,7 +66,10 @@ def band_of(draws: Floats, band: str, log: bool) -> Interval:
 
 @cache
 def student_quantile(freedom: int) -> float:
-    """The t with P(|T| ≤ t) = 95%. For T = √ν tan θ, the density of θ is ∝ cos^(ν−1) θ."""
+    """The t with P(|T| ≤ t) = 95%, where T is Student's t with ν = `freedom` degrees of freedom.
+
+    It integrates numerically over θ, where T = √ν tan θ, whose density is ∝ cos^(ν−1) θ.
+    """
     # Past 12/√ν that density is under e^−70.
     angles = np.linspace(0, min(np.pi / 2, 12 / np.sqrt(freedom)), 20_001)
     mass = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1))

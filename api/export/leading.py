@@ -1,4 +1,4 @@
-"""Which metrics the charts of a run lead with."""
+"""Which metrics the charts of a run show by default."""
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from rlx.solvers.support.arrays import Rows
 from rlx.solvers.support.cache import per_model
 
 _TIED = 1e-9
-"""Actions tie if their Q differ by less than this share of the values on the optimum's way."""
+"""Two actions tie if their Q-values differ by less than this share of the largest Q-value, computed
+with absolute rewards, among the pairs that the optimal policy takes."""
 
 
 def leading_metrics(phase: Phase, rows: Rows) -> tuple[str, ...]:
-    """The method's own choice of charts, or else the gaps to the reference point.
+    """The metrics to chart: the method's own choice, or else the gaps to the reference point.
 
-    The value gap and the violation replace those gaps where they mean nothing. They mean nothing
-    if other policies are as good as the reference, since a run may end at one of those, or
-    if the method drops actions outright, which makes the KL gap infinite.
+    The reference point is the optimum, or the saddle point of a regularised run. The value gap and
+    the violation replace the KL and λ gaps in two cases. If other policies are as good as the
+    reference, a run may converge to one of those. If the method gives some actions probability 0,
+    the KL gap is infinite.
     """
     model, regularised = phase.model, phase.regularisation.tau > 0
     if charts := tuple(phase.config.method.charts):
@@ -32,7 +34,11 @@ def leading_metrics(phase: Phase, rows: Rows) -> tuple[str, ...]:
 
 @per_model
 def optimum_is_tied(model: Model) -> bool:
-    """Whether the best actions for r + λ*·g leave more freedom than the priced budgets take."""
+    """Whether there appear to be several optimal policies.
+
+    It counts the actions that are greedy for the Lagrangian reward r + λ*·g, beyond one in each
+    visited state. Each constraint with a positive multiplier accounts for one such action.
+    """
     best, problem = optimum(model), model.problem
     evaluation, pairs = Evaluation(model, best.policy), problem.pairs
     priced, visited = problem.lagrangian_reward(best.multipliers), pairs.spread(best.visits) > 0

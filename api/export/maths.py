@@ -1,4 +1,4 @@
-"""Marks the labels in which a figure sets maths."""
+"""A type for the labels that a figure typesets as maths."""
 
 import re
 
@@ -12,6 +12,7 @@ class Maths(str):
     """
 
     def check(self) -> None:
+        """Raise `InputError` if matplotlib cannot typeset this label."""
         from matplotlib.mathtext import MathTextParser
 
         try:

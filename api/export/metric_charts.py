@@ -32,17 +32,17 @@ SYMBOLS = {each.name: each.label for each in SHARED} | {"gamma": "Î³", "eps": "Î
 """How a figure writes the names of parameters."""
 
 FLOOR = 1e-16
-"""A log chart ends at this share of its first value, since below it there is only rounding."""
+"""A log axis ends at this share of the curves' first value. Below that is only rounding error."""
 
 
 class Curve(NamedTuple):
     label: str
     rows: Rows
-    """One run's rows, or with a leading axis those of several, which give a mean and a band."""
+    """One run's rows, or several runs' as (runs, rows), which are drawn as a mean with a band."""
 
 
 def check_against(against: str, sampled: bool) -> str:
-    """The field of the rows that lies on the x axis: `t` or `samples`."""
+    """Check `against`, and return the field of the rows for the x axis: `t` or `samples`."""
     if AGAINST.parse(against) == "steps":
         return "t"
     if not sampled:
@@ -60,9 +60,10 @@ def metric_charts(
     known: Mapping[str, Metric] = CHARTED,
     name: str = "",
 ) -> list[Chart]:
-    """A chart for each metric of runs on one model, and for each constraint where it has one.
+    """A chart for each metric of runs on one model, with a curve for each of `curves`.
 
-    `known` holds the metrics that the rows have, by name. `name` replaces the model's in titles.
+    A metric with a column for each constraint gets a chart for each. `known` holds the metrics
+    that the rows have, by name. `name` replaces the model's name in titles.
     """
     runs = [np.atleast_2d(curve.rows) for curve in curves]
     field = check_against(against, any(rows["samples"].any() for rows in runs))
@@ -156,7 +157,7 @@ class Panel(NamedTuple):
 def panels(
     model: Model, metrics: Sequence[str], known: Mapping[str, Metric] = CHARTED
 ) -> Iterator[Panel]:
-    """One for each metric, or for each constraint of a metric such as the slack."""
+    """A panel for each metric, or for each constraint of a metric such as the slack."""
     for name in metrics:
         if not isinstance(name, str) or name not in known:
             raise unknown_name("metric", str(name), known)

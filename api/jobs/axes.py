@@ -1,4 +1,7 @@
-"""Several values for a parameter, and the grid of all combinations of several parameters."""
+"""Several values for a parameter, and the grid of all combinations of several parameters.
+
+An *axis* is one parameter's list of values. A *place* on the grid has one value from each axis.
+"""
 
 import math
 import re
@@ -13,7 +16,7 @@ from rlx.solvers.support.expression import FUNCTIONS, names_in
 from rlx.solvers.support.parameters import Parameter, Real, Values, Whole, with_formulas_evaluated
 
 MAX_RUNS = 1_000_000
-"""Of one sweep or comparison. Their plan and their last rows then take about a gigabyte."""
+"""The most runs in one sweep or comparison. Their plan and last rows then take about a gigabyte."""
 
 Several = float | str | Iterable[float | str] | None
 """One number, a list, or a text with values, ranges and formulas, such as `"0.01:1:32"`."""
@@ -49,7 +52,7 @@ def grid(
 
 
 def declared_variables(let: Any, taken: Iterable[str]) -> dict[str, Parameter]:
-    """The user's own variables for formulas, none of which may have a name that is `taken`."""
+    """A declaration for each variable in `let`. A name that is in `taken` is refused."""
     if not isinstance(let, Mapping):
         raise InputError('let looks like {"eps": [0.1, 0.2]}.')
     for name in let:
@@ -101,7 +104,7 @@ def axis_values(parameter: Parameter, given: Any) -> list[Any]:
     and `0.01:1:32` is 32 values on a log scale.
     """
     if isinstance(given, str):
-        items = [each for text in _listed(given) for each in _expanded(parameter, text)]
+        items = [each for text in _split_at_commas(given) for each in _expanded(parameter, text)]
     else:
         items = list(given) if isinstance(given, Iterable) else [given]
     if not items:
@@ -137,7 +140,7 @@ def check_count(runs: int) -> None:
         raise InputError(f"That makes {runs:,} runs or more; the limit is {MAX_RUNS:,}.")
 
 
-def _listed(text: str) -> Iterator[str]:
+def _split_at_commas(text: str) -> Iterator[str]:
     """The parts between commas, leaving alone those in brackets, as in `[1,2]` or `max(1,t)`."""
     start = depth = 0
     for mark in re.finditer(r"[,()\[\]]", text):
@@ -149,6 +152,7 @@ def _listed(text: str) -> Iterator[str]:
 
 
 def _expanded(parameter: Parameter, text: str) -> Iterable[Any]:
+    """The values of a range such as `0..1:11`, or the text alone if it is not a range."""
     if ends := _WHOLE_RANGE.fullmatch(text):
         first, last = map(int, ends.groups())
         if last < first:

@@ -75,7 +75,7 @@ def cluster(address: str) -> Iterator[Pool]:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks of the failures that it also raises."""
+    """Silence Dask's client, which logs tracebacks of the failures that it also raises."""
     logger = logging.getLogger("distributed.client")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)
@@ -90,7 +90,10 @@ def _identity(parcel: Parcel) -> Parcel:
 
 
 def _run(parcel: Parcel, batch: Sequence[Values]) -> list[Any]:
-    """On a worker. Dask cannot stop a task that has begun, so this looks whether it is wanted."""
+    """Run a batch on a worker.
+
+    Dask cannot stop a task that has begun, so each progress report checks for cancellation.
+    """
     worker = import_module("distributed").get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 

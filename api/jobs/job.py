@@ -28,25 +28,27 @@ from rlx.solvers.theory.columns import BUILT_IN, columns_of
 from rlx.solvers.tuning.presets import prepare, resolve
 
 _BATCH_PAIRS = 16_000
-"""The pairs of all runs of a batch together, so that its arrays stay in the processor's cache."""
+"""The most state-action pairs, summed over a batch's runs, that stay in the processor's cache."""
 _LARGEST_BATCH = 256
 """Beyond this many runs, NumPy's overhead for each call is already negligible."""
 _STEPS_HELD, _NUMBERS_HELD = 24, 8_000_000
-"""Bounds on the steps that wait to be measured. One step holds at most pairs × states numbers."""
+"""Steps are gathered until there are this many, or they hold this many numbers, and are then
+measured together. One step of one run holds at most pairs × states numbers."""
 
 LATE = 0.8
-"""Steps are late from this share of a run on."""
+"""The *late* steps of a run are those from this share of its length on."""
 
 
 class RunResult(NamedTuple):
     """What came of one run."""
 
     values: Values
-    """As the preset completed them."""
+    """The parameters' values, including those that the preset chose."""
     rows: Rows
-    """After a failure they hold NaN, apart from t."""
+    """The metrics at each kept step. After a failure they hold NaN, apart from t."""
     late_error: float = math.inf
-    """The largest error of the late steps, which no lucky moment of an orbit makes small."""
+    """The largest error over the late steps. Unlike the last error, it is not small by luck when
+    the iterates oscillate."""
     steps_to_accuracy: float = math.inf
     """The step from which the error stayed within the accuracy, if that held for all late steps."""
     samples_to_accuracy: float = math.inf
@@ -84,7 +86,7 @@ class Job:
     absolute: bool = False
     """Whether the error is in the units of the signals, and not a share of optimum or budget."""
     against_optimum: bool = False
-    """Whether the KL and λ gaps are to the optimum even for a method that aims at a saddle."""
+    """Whether the KL and λ gaps are to the optimum, and not to a regularised saddle point."""
     _chosen: dict[str, Values] = field(default_factory=dict, init=False)
 
     @property
@@ -95,7 +97,7 @@ class Job:
 
     @property
     def batch_size(self) -> int:
-        """As many runs as share NumPy's overheads without leaving the cache."""
+        """How many runs to batch: enough to share NumPy's overhead, few enough to fit the cache."""
         model, config = self.model, self.config
         fitting = _BATCH_PAIRS // model.problem.pairs.total
         wanted = max(1, fitting, config.feedback.least_batch(model, config.given))
@@ -117,7 +119,7 @@ class Job:
         return row_type(self.metrics, len(self.model.constraints))
 
     def __call__(self, batch: Sequence[Values]) -> list[RunResult]:
-        """A run with each of these as the given values. One that fails harms no other."""
+        """A run's result for each set of given values. One failure does not affect the rest."""
         try:
             with retitled("Solving", lambda: None):
                 optimum(self.model)
@@ -143,12 +145,12 @@ class Job:
         return [] if scores is None else list(map(RunResult, members, rows, *scores.T.tolist()))
 
     def _resolved(self, given: Values) -> Values:
-        """Runs that differ only in their seed share what the preset chose."""
+        """`given`, completed by the preset, whose choice is reused if only the seed differs."""
         key = repr({name: value for name, value in given.items() if name != SEED.name})
         if key not in self._chosen:
             self._chosen.clear()
             config = replace(self.config, given=given)
-            # The declarations do not depend on the values, and take a tenth of a tiny run to make.
+            # Reuse the cached declarations, which take a tenth of a tiny run's time to make.
             vars(config)["parameters"] = self.config.parameters
             self._chosen[key] = resolve(self.model, config)
         return self._chosen[key] | given
@@ -166,7 +168,7 @@ class Job:
         """Take all steps, and fill in `rows`, of shape (runs, kept steps).
 
         Gives each run's late error, and its steps and samples to the accuracy, as (runs, 3). Gives
-        None if a batch has done something that would make its runs differ from single ones.
+        None if the batched runs would differ from the same runs done singly (see `Run.is_sound`).
         """
         settled, sums, filled = np.full((len(rows), 2), np.inf), Sums(), 0
         late_error = np.zeros(len(rows))
@@ -187,12 +189,12 @@ class Job:
         return np.column_stack([late_error, settled])
 
     def _blocks(self, run: Run) -> Iterator[tuple[Phase, list[Step]]]:
-        """The steps in blocks. A large batch yields single steps, which are slow to measure."""
+        """The steps in blocks, each within one phase, since single steps are slow to measure."""
         gathered: list[Step] = []
         pairs = self.model.problem.pairs
         size = len(run.phases[0].members) * pairs.total * len(pairs.sizes)
         least = min(_STEPS_HELD, _NUMBERS_HELD // size)
-        # Only a further metric may need the counts of what was drawn, and they fill the cache.
+        # The counts of sampled transitions fill the cache, and only extra metrics may need them.
         drops_counts = self.config.feedback.is_sampled and not self.config.metrics
         for phase, steps in run.walk(run.start(), self.steps):
             report("Running", steps[0].loop.t / (self.steps + 1))
@@ -214,7 +216,11 @@ class Job:
 
 
 def _update_settling(settled: Floats, block: Block, accuracy: float) -> None:
-    """Update (runs, 2): the step and the samples since which the error has been within accuracy."""
+    """Update `settled` in place with a further block of steps.
+
+    `settled` has shape (runs, 2): the step and the sample count since which the error has stayed
+    within `accuracy`. Both are infinite if the latest error is not within it.
+    """
     error, t, samples = (block[x].reshape(len(block.steps), -1) for x in ("error", "t", "samples"))
     stays = np.logical_and.accumulate(error[::-1] <= accuracy)[::-1]
     first, runs = stays.argmax(axis=0), np.arange(len(settled))

@@ -1,4 +1,7 @@
-"""A MODEL whose parameters, discount, horizon or budgets take several values."""
+"""A MODEL whose parameters, discount, horizon or budgets take several values.
+
+A *MODEL* is what the user gives to name a model, such as `chain:slip=0.1,0.2` or a file's path.
+"""
 
 import inspect
 import re
@@ -28,7 +31,7 @@ from rlx.solvers.support.parameters import (
 )
 
 MAX_MODELS = 10_000
-"""The most that one MODEL may stand for. A sweep holds them all in memory."""
+"""The most models that one MODEL may stand for. A sweep holds them all in memory."""
 
 CRITERION_NUMBERS = {
     name: each for name, each in CRITERION_OPTIONS.items() if isinstance(each, Real | Whole)
@@ -70,12 +73,12 @@ class ParametricModel:
         for each in [constraints] if isinstance(constraints, str | Constraint) else constraints:
             self._declare_budget(str(each))
         self.objective = str(next((options[x] for x in SENSES if options.get(x)), ""))
-        """As the user typed it. Its weights may be variables, as in `cost + price*failures`."""
+        """The objective as typed. Its weights may be variables, as in `cost + price*failures`."""
         self._last: tuple[Any, Loaded] | None = None
         """The last model that was read or built, with the values that it depends on."""
 
     def __getstate__(self) -> Values:
-        """A worker builds its own models."""
+        """Leave the cached model out of a pickle, since a worker builds its own."""
         return vars(self) | {"_last": None}
 
     @property
@@ -97,7 +100,10 @@ class ParametricModel:
         return name in self._own
 
     def at(self, values: Mapping[str, Any]) -> Model:
-        """The model with these checked values. A file is read once for all of its questions."""
+        """The model with these checked values.
+
+        A file is not read again if only the criterion, the objective or the budgets change.
+        """
         own = {name: value for name, value in values.items() if name in self._own}
         criterion = {x: values[x] for x in CRITERION_NUMBERS if x in values and x not in own}
         budgets = [text + BUDGET.text(values[name]) for name, text in self._budgets.items()]
@@ -130,7 +136,7 @@ class ParametricModel:
 
     def _declare_budget(self, text: str) -> None:
         if not (parts := _BOUND.fullmatch(text)):
-            Constraint.parse(text)  # This says what a constraint looks like.
+            Constraint.parse(text)  # Its error says what a constraint looks like.
             return
         signal, sense, values = (part.strip() for part in parts.groups())
         name = f"budget_{signal}"

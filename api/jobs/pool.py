@@ -36,7 +36,7 @@ class Parcel:
     """Pickled work, with the text of the user's files that it needs."""
 
     key: str
-    """New each time, so that no worker answers with what it opened for an earlier sweep."""
+    """Random, so that a worker never reuses work that it cached in an earlier sweep."""
     imports: bytes = field(compare=False, repr=False)
     work: bytes = field(compare=False, repr=False)
 
@@ -62,7 +62,7 @@ class Parcel:
 
 @lru_cache(maxsize=1)
 def _opened(parcel: Parcel) -> tuple[Imports, Work]:
-    """Cached, so that a worker finds the optimum of a model once for all of its batches."""
+    """Unpickle a parcel. It is cached, so that a worker solves a model once for all its batches."""
     imports: Imports = pickle.loads(parcel.imports)
     with imports.in_force():
         return imports, pickle.loads(parcel.work)
@@ -73,10 +73,10 @@ class Pool(Protocol):
         """How many batches can run at once just now."""
 
     def send(self, parcel: Parcel) -> Any:
-        """What stands for the parcel in `submit`."""
+        """Make the parcel available to the workers, and return a handle to it for `submit`."""
 
     def submit(self, sent: Any, batch: Sequence[Values]) -> Any:
         """A future of the batch's results."""
 
     def finished(self, futures: Collection[Any]) -> Iterable[Any]:
-        """Those that have ended. If none has, it first waits for a moment."""
+        """The futures that have ended. If none has, this first waits for a moment."""

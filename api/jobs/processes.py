@@ -55,7 +55,7 @@ def processes(count: int) -> Iterator[Pool]:
 
 
 def _start_worker(parent: int) -> None:
-    """Leave Ctrl+C to the parent, and never outlive it."""
+    """Set up a worker to ignore Ctrl+C, which the parent handles, and to exit with the parent."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -19,9 +19,9 @@ Finished = tuple[int, list[Any]]
 JOBS = Whole("jobs", "How many processes share the work.", 1, low=1, high=1024)
 
 _QUEUED = 256
-"""Batches handed out beyond those that run: no worker waits, and an adaptive cluster grows."""
+"""Batches queued beyond those running, so that no worker waits and an adaptive cluster grows."""
 _MAX_LOSSES = 3
-"""After this many lost workers with no batch finished in between, the work itself is the cause."""
+"""Give up after this many workers die with no batch finished in between: the work is the cause."""
 
 
 def outcomes(
@@ -52,7 +52,10 @@ def outcomes(
 def _in_processes(
     jobs: int, waiting: dict[int, Batch], total: int, task: str
 ) -> Iterator[Finished]:
-    """A lost worker breaks the whole pool, so a new pool takes over the unfinished batches."""
+    """Run the waiting batches in worker processes, and yield each as it finishes.
+
+    A worker that dies breaks the whole pool, so a new pool takes over the unfinished batches.
+    """
     from rlx.jobs.processes import processes
 
     losses = 0
@@ -72,7 +75,10 @@ def _in_processes(
 
 
 def _on_pool(pool: Pool, batches: Mapping[int, Batch], total: int, task: str) -> Iterator[Finished]:
-    """`total` counts the sets of values of all batches, including those that are already done."""
+    """Submit the batches to the pool, and yield each as it finishes.
+
+    `total` is for progress reports. It counts all sets of values, including those already done.
+    """
     send = lru_cache(maxsize=1)(lambda work: pool.send(Parcel.of(work)))
     unsent, pending = iter(batches.items()), dict[Any, int]()
     done = total - sum(len(values) for _, values in batches.values())

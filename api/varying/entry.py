@@ -1,4 +1,4 @@
-"""`vary`: from a MODEL whose parameters have several values to its exact optima."""
+"""The function `vary`, which solves a model exactly for several values of its parameters."""
 
 import inspect
 import warnings
@@ -35,7 +35,8 @@ def vary(
     returns a model. Values are lists, or texts as in `"chain:slip=0..0.4:5"` and
     `constraints="risk<=0.1,0.2"`. `let` names further numbers, for formulas and for the weights
     in an objective such as `"cost + price*failures"`. Parameters vary one at a time, from their
-    first values. `switches=False` saves the solves that locate the switches.
+    first values. A *switch* is a value at which the optimal policy changes, and `switches=False`
+    saves the solves that locate them.
 
     `draws` is a table or a file with a column for each uncertain parameter, and a row for each
     draw. The result is then an `Uncertainty`. After Ctrl+C, it warns and returns what finished.

@@ -1,4 +1,8 @@
-"""The optimum of a model at some parameter values, and how its policy does at other values."""
+"""The optimum of a model at some parameter values, and how its policy does at other values.
+
+The Lagrangian reward is r + λ·g, for the objective r, the constraints' signals g and their
+multipliers λ. An `Optimum`'s `priced_choice` and `priced_values` are optimal for that reward.
+"""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -28,11 +32,11 @@ Build = Callable[[Mapping[str, Any]], Model]
 ROUNDING = 1e-9
 """A difference below this share of the terms that it comes from is taken for a tie."""
 _Q_ROUNDING = 1e-11
-"""The same for two actions' Q, which one solve gives together."""
+"""The tolerance for a tie between two Q-values. It is smaller, since one solve gives both."""
 _FARTHEST_PREDICTION = 2.0
-"""The line through two optima is followed for at most this many times their distance."""
+"""A warm start extrapolates from two optima by at most this many times their distance apart."""
 _LEAST_PROBABILITY = 1e-9
-"""An action with a smaller probability is only the solver's loosening of a budget."""
+"""A smaller probability counts as 0, since it arises only from the solver's relaxing a budget."""
 
 
 class Score(NamedTuple):
@@ -40,7 +44,7 @@ class Score(NamedTuple):
 
     value: float
     regret: float
-    """By how much it falls short of that model's optimum. Rounding counts as 0."""
+    """That model's optimal value minus the policy's, as a loss. Rounding error counts as 0."""
     is_feasible: bool
 
 
@@ -71,7 +75,7 @@ class Solved:
 
     @property
     def value(self) -> float:
-        """With the user's sign."""
+        """The optimal value, with the sign of the user's objective."""
         return self.model.objective.sign * self.best.value + 0.0
 
     @property
@@ -80,14 +84,14 @@ class Solved:
 
     @cached_property
     def policy(self) -> Floats:
-        """Without budgets this needs no visits, which would cost one more linear solve."""
+        """The optimal π(a|s) by pair. If possible it is the greedy one, which saves a solve."""
         if self.model.constraints or not self.model.process.mixes_freely:
             return self.best.policy
         return one_hot(self.best.priced_choice, self.model.process.pairs.total)
 
     @cached_property
     def parts(self) -> Sequence[tuple[float, Followed]]:
-        """The stationary policies that the optimum draws from at the start, with their chances."""
+        """(probability, stationary policy) pairs, of which the optimum draws one at the start."""
         if self.model.constraints and not self.solution.is_stationary:
             return self.solution.mixed.parts
         return MixedPolicy.from_solver(self.model, self.policy, self.best.visits).parts
@@ -99,7 +103,7 @@ class Solved:
 
     @cached_property
     def visited(self) -> Bools:
-        """The states to which the policy may come, and in which it has something to decide."""
+        """A mask of the states that the policy can reach, and that have a decision to make."""
         visits = self.best.visits if self.model.criterion.has_steps else None
         reached = Followed(self.model, self.policy * self.taken, visits).reached
         return np.asarray(reached & deciding_states(self.model))
@@ -110,11 +114,14 @@ class Solved:
 
     @cached_property
     def q(self) -> tuple[Floats, Floats]:
-        """Q*(s, a) for the Lagrangian reward r + λ·g, and the sizes of its terms."""
+        """Q*(s, a) for the Lagrangian reward, and the same backup of absolute values.
+
+        The second array gives the scale of the rounding error in the first.
+        """
         model, process, best = self.model, self.model.process, self.best
         weights, values = np.append(1.0, best.multipliers), best.priced_values
         reward = process.per_step(weights @ model.rows)
-        if not process.mixes_freely:  # Under an average, Q looks ahead to the bias, not the gain.
+        if not process.mixes_freely:  # For average reward, Q backs up the bias, not the gain.
             system = process.exact_system(one_hot(best.priced_choice, process.pairs.total))
             earned = reward[best.priced_choice]
             values = system.solve(earned, False)
@@ -133,7 +140,7 @@ class Solved:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two optima that take the same actions in the same visited states."""
+        """A hash that is equal for optima that take the same actions in the same visited states."""
         model = self.model
         pairs = np.flatnonzero(self.taken & model.process.pairs.spread(self.visited))
         steps, states, actions = _step_state_action(model, pairs)
@@ -145,9 +152,9 @@ class Solved:
         return hashlib.sha256(repr(lines).encode()).hexdigest()
 
     def score_on(self, other: "Solved") -> Score | None:
-        """How this policy does on the other model; None if it lacks an action that it needs."""
+        """This policy's score on the other model, or None if it cannot be evaluated there."""
         model, totals = other.model, np.zeros((2, len(other.model.rows)))
-        # Where only amounts differ, the policy's visits are the same, and need no solve.
+        # If only rewards or budgets differ, the occupancy is the same, and needs no solve.
         same_visits = _same_chains(self.model, model)
         no_budgets = not (self.model.constraints or model.constraints)
         no_loss = Score(other.value, 0.0, True)
@@ -189,10 +196,11 @@ def solved_at(
 
 
 def _warm_start(model: Model, values: Values, near: Sequence[Solved]) -> Optimum | None:
-    """The nearest optimum or, under a discount, a prediction from the nearest two.
+    """A start for the solver: the nearest optimum or, under a discount, a prediction from two.
 
-    The prediction continues their prices and values along a straight line, and takes the greedy
-    policy for those. That saves most rounds of policy iteration, and a wrong one costs only time.
+    The prediction extrapolates the multipliers and values of the two nearest optima linearly, and
+    takes the greedy policy for the result. That saves most rounds of policy iteration, and a wrong
+    prediction costs only time.
     """
     if not near or (model.criterion.has_steps and not model.constraints):
         return None  # One backward induction needs no first policy.
@@ -214,7 +222,7 @@ def _warm_start(model: Model, values: Values, near: Sequence[Solved]) -> Optimum
     guess = a.priced_values + share * (b.priced_values - a.priced_values)
     q = process.backup(np.append(1.0, prices) @ model.rows, guess)
     choice = greedy(process.pairs, q, a.priced_choice, _Q_ROUNDING * np.abs(guess))
-    # A policy that either neighbour has comes with its factors.
+    # If a neighbour has the predicted policy, reuse the factorisation of its linear system.
     resume = b.resume if np.array_equal(choice, b.priced_choice) else a.resume
     resume = resume and resume.with_guess(guess)
     return replace(a, multipliers=prices, priced_choice=choice, resume=resume)
@@ -231,7 +239,7 @@ def _are_copies(first: Dynamics, second: Dynamics) -> bool:
 
 
 def _same_chains(first: Model, second: Model) -> bool:
-    """Whether each policy visits the states of both models alike."""
+    """Whether every policy has the same occupancy measure in both models."""
     return (
         first.dynamics is second.dynamics
         and first.criterion.options == second.criterion.options
@@ -242,7 +250,7 @@ def _same_chains(first: Model, second: Model) -> bool:
 
 
 def _carried_over(own: Followed, other: Solved) -> Followed | None:
-    """The policy on the other model, or None if it may come to a state where it has no action."""
+    """The policy `own` on the other model, or None if it is undefined in a state it reaches."""
     model, matching = other.model, matching_pairs(other.model, own.model)
     policy, pairs = np.where(matching >= 0, own.policy[matching], 0.0), model.process.pairs
     undecided = pairs.sum(policy) < 1 - _LEAST_PROBABILITY
@@ -252,7 +260,7 @@ def _carried_over(own: Followed, other: Solved) -> Followed | None:
 
 
 def matching_pairs(model: Model, other: Model) -> Ints:
-    """For each of the model's pairs, the other's with the same step and labels, or −1."""
+    """For each pair of `model`, the pair of `other` with the same step and labels, or −1."""
     ours, theirs = model.dynamics, other.dynamics
     states = _matching_labels(ours.state_labels, theirs.state_labels)
     actions = _matching_labels(ours.action_labels, theirs.action_labels)

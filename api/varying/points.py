@@ -1,4 +1,8 @@
-"""What every result of `vary` has: the optimum at each of some parameter values."""
+"""What every result of `vary` has: the optimum at each of some parameter values.
+
+A *point* is one set of parameter values. The *present policy* is the optimal policy at the first
+point that has one, and is evaluated at the other points.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -38,12 +42,13 @@ class Point(NamedTuple):
     value: float = math.nan
     multipliers: Floats = np.zeros(0)
     regret: float = math.nan
-    """What the present policy loses here. It may be negative if that policy breaks a budget."""
+    """The present policy's loss against this optimum. It may be negative if it breaks a budget."""
     present_is_feasible: bool | None = None
     """Whether the present policy meets the budgets here. None if it cannot be followed here."""
     error: RlxError | None = None
 
     def price(self, budget: int) -> float:
+        """The Lagrange multiplier of the constraint with this index, or NaN if there is none."""
         return float(self.multipliers[budget]) if budget < len(self.multipliers) else math.nan
 
 
@@ -60,7 +65,7 @@ class Optimiser(ABC):
         return list(map(self.do, batch))
 
     def __getstate__(self) -> Values:
-        """A worker solves its own models."""
+        """Leave the cached optimum out of a pickle, since a worker solves its own models."""
         return {name: value for name, value in vars(self).items() if name != "present"}
 
     @abstractmethod
@@ -72,7 +77,7 @@ class Optimiser(ABC):
         return solved_at(self.build, self.declared, self.present_values)
 
     def solved(self, values: Values, *near: Solved | Unsolved) -> Solved | Unsolved:
-        """The optimum at these values, found from those in `near`, the nearest first."""
+        """The optimum at these values, warm-started from the optima in `near`, nearest first."""
         if values == self.present_values:
             return self.present
         starts = [each for each in near or [self.present] if isinstance(each, Solved)]
@@ -115,7 +120,7 @@ class PointResults(Tabular, Readable):
     def __init__(
         self, build: Build, declared: Mapping[str, Parameter], places: Sequence[Values]
     ) -> None:
-        """This builds the first model, so that bad input is refused at once."""
+        """`places` has each point's values. The first model is built now, to refuse bad input."""
         if len(places) > MAX_MODELS:
             raise InputError(f"That makes {len(places):,} models; the limit is {MAX_MODELS:,}.")
         self.build, self.declared, self.places = build, declared, places
@@ -144,7 +149,7 @@ class PointResults(Tabular, Readable):
 
     @abstractmethod
     def charts(self) -> list[Chart]:
-        """For `rlx.figure` or `rlx.save_figure`."""
+        """The charts of the result, for `rlx.figure` or `rlx.save_figure`."""
 
     @abstractmethod
     def _sections(self, present: Point) -> Iterator[Section]: ...
@@ -197,7 +202,7 @@ class PointResults(Tabular, Readable):
         return about | {"present": self.present, "points": points}
 
     def _with_present_policy(self, kind: type[Work]) -> Work:
-        """Work whose present policy is the optimum of the first point that has one."""
+        """Solve points in order until one has an optimum, and return an `Optimiser` based on it."""
         for index, place in enumerate(self.places):
             work = kind(self.build, self.declared, place, self.user_code)
             self._points[index] = work.point(work.present)

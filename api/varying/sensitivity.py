@@ -1,4 +1,7 @@
-"""The optimum as parameters vary, one at a time."""
+"""The optimum as parameters vary, one at a time.
+
+A *switch* is a value of a parameter at which the optimal policy changes.
+"""
 
 import math
 import re
@@ -21,35 +24,40 @@ from rlx.varying.points import Optimiser, Point, PointResults, fill, shown
 from rlx.varying.switches import PRECISION, Switch, merged, switches_between
 
 MAX_SWITCHES = 500
-"""For one parameter. Each costs about three solves, and a large model may have a million."""
+"""The most switches that are located for one parameter. Each costs about three solves, and a large
+model may have a million."""
 
 _MAX_LINES = 12
 """A longer table is shortened for people, since files hold all of it."""
 _SWITCH_DIGITS = 10
-"""Enough for a narrow range. A switch is already rounded to the digits that are known."""
+"""Enough digits for a switch in a narrow range. It is already rounded to its accuracy."""
 _OVERSPENT = Numeral("breaks a budget")
 
 
 @dataclass(eq=False)
 class _AlongAxes(Optimiser):
-    """Solves the points of each parameter in rising order, each from the two before it."""
+    """Solves each parameter's points in rising order, each warm-started from the two before it."""
 
     latest: Sequence[Solved | Unsolved] = ()
     """The last two points, the newer first."""
     switch_counts: Counter[str] = field(default_factory=Counter)
 
     def do(self, task: Values) -> tuple[Point, list[Switch]]:
-        """The point at `values`, and the switches between it and the value `below` of `name`."""
+        """Solve the point `task["values"]`, and find the switches since the previous point.
+
+        The parameter `task["name"]` varies, and `task["below"]` is its previous value. Without that
+        key, no switches are searched for.
+        """
         values, name = task["values"], task["name"]
         here = self.solved(values, *self.latest)
         self.latest = [here, *self.latest[:1]]
-        room = MAX_SWITCHES + 1 - self.switch_counts[name]
-        if "below" not in task or room <= 0:
+        switches_left = MAX_SWITCHES + 1 - self.switch_counts[name]
+        if "below" not in task or switches_left <= 0:
             return self.point(here), []
         if (below := self.latest[-1]).values != values | {name: task["below"]}:
             below = self.solved(values | {name: task["below"]}, here)
         search = switches_between(below, here, name, task["tolerance"], self.solved)
-        switches = list(islice(search, room))
+        switches = list(islice(search, switches_left))
         self.switch_counts[name] += len(switches)
         return self.point(here), switches
 
@@ -120,7 +128,7 @@ class Sensitivity(PointResults):
         return [self._points[index] for index in indices if index in self._points]
 
     def ranking(self) -> list[Values]:
-        """Each parameter's ends, and how far the optimum moves. The largest swing is first."""
+        """Each parameter's extremes and the optimum's range (`swing`), the largest range first."""
         lines = [
             {
                 "parameter": name,
@@ -176,7 +184,7 @@ class Sensitivity(PointResults):
         return "the best policy for " + ", ".join(f"{x} = {shown(params[x])}" for x in self.axes)
 
     def _switches(self, name: str, up_to: float = math.inf) -> list[Switch]:
-        """Those of one parameter, as far as the point `up_to`."""
+        """One parameter's switches and boundaries, up to the point whose value is `up_to`."""
         found = [
             switch
             for k in sorted(self._found)
@@ -204,7 +212,7 @@ class Sensitivity(PointResults):
         span = f"only at {ends[0]}" if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
         if ends[0] != ends[1] and any(each.multipliers.any() for each in points):
             return f"The optimum uses the same actions {span}, though their chances may change."
-        # It may still lose in a state that it did not visit at the present value.
+        # The policy may still be suboptimal in a state that it does not visit at the present value.
         loses = any(each.regret != 0 for each in points if low < each.params[name] <= high)
         policy = f"The best policy for {name} = {shown(present.params[name])}"
         return "" if loses else f"{policy} is optimal {span}."

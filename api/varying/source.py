@@ -32,7 +32,10 @@ def variable_parameters(source: ModelSource) -> list[Real | Whole]:
 
 
 def default_range(parameter: Real | Whole) -> tuple[float, float]:
-    """Half the present value each way, stopping half way to a limit."""
+    """The range to vary over: the present value ± 50%, within the parameter's limits.
+
+    A real parameter goes at most half way to a limit.
+    """
     value = parameter.default
     reach = abs(value) / 2 or 1.0
     if isinstance(parameter, Whole):

@@ -1,10 +1,11 @@
-"""Finds the values of one parameter at which the optimal policy changes.
+"""Finds the *switches*: the values of one parameter at which the optimal policy changes.
 
-Between two values with different optimal policies, each policy loses something at the other's
-end. Taking both losses as linear gives the point where the policies are equally good, and the model
-is solved there. That point either has a third policy, and both halves are searched, or it narrows
-the bracket (Eisner and Severance, 1976). If both policies are optimal there, as they are when the
-losses are linear, it is the switch. Where the bracket is slow to narrow, it is halved.
+A *bracket* is an interval whose ends have different optimal policies. Each policy has a loss at the
+opposite end. Taking both losses as linear in the parameter gives the point where the policies are
+equally good, and the model is solved there (Eisner and Severance, 1976). If a third policy is
+optimal at that point, both halves are searched. If both policies are, as when the losses really are
+linear, it is the switch. Otherwise it narrows the bracket. A bracket that is slow to narrow is
+bisected.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -42,8 +43,11 @@ class Change(NamedTuple):
 
 
 class Switch(NamedTuple):
-    """Where a model begins or ceases to have an optimum, it has no states, and its one change
-    gives the status on each side."""
+    """A value of a parameter at which the optimal policy changes.
+
+    It may instead be a value where the model begins or ceases to have an optimum. Then `states` is
+    empty, and `changes` has one entry, with the status on each side.
+    """
 
     parameter: str
     at: float
@@ -54,7 +58,7 @@ class Switch(NamedTuple):
     """The visited states in which the policy changes."""
     changes: list[Change]
     value: float
-    """The optimum there."""
+    """The optimal value at the switch."""
 
     @property
     def rounded(self) -> float:
@@ -88,7 +92,8 @@ def switches_between(
             if not len(states):
                 continue
             known = differs
-            # At a given value such as a price of 0, many policies may tie that are not neighbours.
+            # A tie at one end puts the switch there, unless the user gave that value: at one such
+            # as a weight of 0, policies may tie although other switches lie between them.
             end, other = (low, high) if share == 0 else (high, low)
             if share in (0, 1) and end.values[name] not in given and not is_whole:
                 is_found = _ties_with(other, end, tolerance / width)
@@ -99,7 +104,8 @@ def switches_between(
             and width > (1 if is_whole else tolerance)
             and x < x + width / 2 < x + width
         ):
-            # A probe keeps clear of the ends, so that an exact estimate is bracketed by the next.
+            # Stay a margin from the ends, so that after an exact estimate the next solve gives a
+            # bracket narrower than the tolerance.
             margin = min(1 if is_whole else 0.9 * tolerance, width / 2)
             offset = width * (share if slow_steps < _MAX_SLOW_STEPS else 0.5)
             offset = min(max(offset, margin), width - margin)
@@ -119,7 +125,7 @@ def switches_between(
 
 
 def merged(switches: Iterable[Switch]) -> list[Switch]:
-    """With switches at one value made one, since a solve that falls on a switch finds two."""
+    """The switches, with those at the same value merged: a solve exactly on a switch finds two."""
     kept: list[Switch] = []
     for each in switches:
         if kept and kept[-1].states and each.states and each.at - kept[-1].at < 2 * each.within:
@@ -135,7 +141,7 @@ def merged(switches: Iterable[Switch]) -> list[Switch]:
 
 
 def differing_pairs(first: Solved, second: Solved) -> Bools:
-    """The first's pairs that only one of the policies takes, in the states that both visit."""
+    """A mask of `first`'s pairs that only one of the policies takes, in states that both visit."""
     matching = matching_pairs(first.model, second.model)
     differs = first.taken != ((matching >= 0) & second.taken[matching])
     if not differs.any():
@@ -164,36 +170,40 @@ def changes_in(low: Solved, high: Solved, states: Ints) -> list[Change]:
 
 
 def _crossing(low: Solved, high: Solved, differs: Bools, is_known: bool) -> tuple[Ints, float]:
-    """The states of `low` in which the policy switches, and the share of the way to that switch.
+    """The states of `low` in which the policy switches, and an estimate of where it does.
 
-    There are no states if the policies differ only between actions that are equally good.
+    The estimate is a share of the way from `low` to `high`. There are no states if the policies
+    differ only between equally good actions. `differs` is from `differing_pairs`, and `is_known`
+    says that a wider bracket has already shown those differences to matter.
     """
     matching, owner = matching_pairs(low.model, high.model), low.model.process.pairs.owner
     if not differs.any():
         return owner[:0], 0.5
-    # By the performance difference lemma, a policy loses its occupancy times its shortfall.
+    # By the performance difference lemma, a policy's loss is its occupancy times V* − Q*.
     at_low = np.where(matching >= 0, high.occupancy[matching] * low.shortfall, 0.0)
     at_high = np.where(matching >= 0, low.occupancy * high.shortfall[matching], 0.0)
     if (matters := differs & (at_low + at_high > 0)).any():
         share = float(at_low.sum() / (at_low + at_high).sum())
-        # As a budget moves, the policies stay and their weights move, so the losses trade places.
+        # If only a budget moves, the optimum mixes the same deterministic policies with changing
+        # weights, so the two losses swap roles.
         budget_moves = not np.array_equal(low.model.bounds, high.model.bounds)
         if budget_moves and np.array_equal(low.model.rows, high.model.rows):
             share = 1 - share
         return np.unique(owner[matters]), share
-    # Q does not show a better long-run average, a missing action, or what a budget needs.
+    # Q-values tie, but they do not reveal a higher gain, an action that one model lacks, or an
+    # action that a budget requires. So test each policy's actions on the other model.
     if not is_known and _actions_suffice(low, high) and _actions_suffice(high, low):
         return owner[:0], 0.5
-    # At equal prices, a policy that takes fewer actions than its neighbour lies on the switch.
+    # With equal multipliers, the switch is at the end whose policy takes fewer actions.
     more_actions = 2 * np.count_nonzero(differs & low.taken) - np.count_nonzero(differs)
     return np.unique(owner[differs]), 0.5 + 0.5 * float(np.sign(more_actions))
 
 
 def _ties_with(other: Solved, here: Solved, precision: float) -> bool:
-    """Whether the other's policy is optimal here too, so that the switch lies here.
+    """Whether `other`'s policy is also optimal at `here`, so that the switch lies at `here`.
 
-    Before rounding, what each action that it takes instead loses in Q here must be under the share
-    `precision` of what it gains at the other's end.
+    In each visited state where the policies differ, the unrounded gap between the two actions'
+    Q-values at `here` must be less than `precision` times the gap at `other`.
     """
     models = here.model, other.model
     if here.model.constraints or here.model.dynamics is not other.model.dynamics:
@@ -214,7 +224,10 @@ def _visited_by(other: Solved, here: Solved, matching: Ints) -> Bools:
 
 
 def _actions_suffice(other: Solved, here: Solved) -> bool:
-    """Whether the optimum here can be had with the actions that the other takes where it visits."""
+    """Whether `here` keeps its optimal value if restricted to the actions that `other` takes.
+
+    States that `other` does not visit keep all of their actions.
+    """
     model, matching = here.model, matching_pairs(here.model, other.model)
     allowed = ((matching >= 0) & other.taken[matching]) | ~_visited_by(other, here, matching)
     if not model.process.pairs.sum(allowed.astype(float)).all():

@@ -17,13 +17,15 @@ from rlx.varying.points import Optimiser, Point, PointResults, fill
 from rlx.varying.switches import changes_in, differing_pairs
 
 MAX_POLICIES = 10
-"""The most frequent optima that are evaluated on every draw. Each costs a linear solve a draw."""
+"""How many of the most frequent optimal policies are evaluated, at a linear solve for each draw."""
 
 _QUANTILES = {"least": 0.0, "low": 0.025, "median": 0.5, "high": 0.975, "greatest": 1.0}
 
 
 @dataclass(eq=False)
 class _OnDraws(Optimiser):
+    """Solves the model for each draw, and evaluates the policies of `rivals` on it."""
+
     rivals: Sequence[Values] = ()
     """The draws whose optimal policies are to be evaluated on every draw."""
 
@@ -32,8 +34,12 @@ class _OnDraws(Optimiser):
         return [each for each in map(self.solved, self.rivals) if isinstance(each, Solved)]
 
     def do(self, task: Values) -> Any:
-        """Without rivals, the point and its policy's fingerprint. With them, a row for each: its
-        value here, whether it meets the budgets, and whether it is the best."""
+        """Solve the model for one draw.
+
+        Without `rivals`, return the point and its policy's fingerprint. With them, return for each
+        rival policy its value on this draw, whether it meets the budgets, and whether it is
+        optimal.
+        """
         here = self.solved(task)
         if not self.rivals or not isinstance(here, Solved):
             return self.point(here), here.fingerprint if isinstance(here, Solved) else ""
@@ -49,8 +55,9 @@ class Uncertainty(PointResults):
     """The exact optimum for each row of a table of parameter values."""
 
     policies: Sequence[Values] = ()
-    """The most frequent optimal policies, by their `mean` over all rows, the best first. Each has
-    the shares of rows in which it is `best` and `feasible`, and the `point` that it comes from."""
+    """The most frequent optimal policies, in order of their `mean` value over all draws, best
+    first. `best` and `feasible` are the shares of draws in which a policy is optimal and meets the
+    budgets. `point` is the index of the first draw for which it is the optimum."""
 
     def fill(self, jobs: int = 1) -> None:
         work = self._with_present_policy(_OnDraws)
@@ -137,7 +144,7 @@ class Uncertainty(PointResults):
 
 
 def _difference(first: Solved, second: Solved) -> str:
-    """What the second policy does otherwise, as in `run in worn and 2 more`."""
+    """How the second policy differs from the first, as in `run in worn and 2 more`."""
     states = np.unique(first.model.process.pairs.owner[differing_pairs(first, second)])
     changes = changes_in(first, second, states[:1])
     return f"{changes[0].above} in {changes[0].place(len(states) - 1)}" if changes else ""

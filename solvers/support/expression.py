@@ -17,9 +17,9 @@ import numpy as np
 from rlx.solvers.support.errors import InputError, quoted, unknown_name
 
 MAX_LENGTH = 1000
-"""In characters: room for a weighted sum of 40 signals, and quick to evaluate at every step."""
+"""The most characters in a formula: enough for a sum of 40 signals, and quick to evaluate."""
 MAX_DEPTH = 50
-"""Of operations inside each other, which is far below Python's limit on recursion."""
+"""The deepest nesting of operations. It is far below Python's limit on recursion."""
 
 FUNCTIONS: dict[str, Any] = {
     "sqrt": np.sqrt,

@@ -1,4 +1,8 @@
-"""A parameter is declared once; its form field, flag, validation and help all come from here."""
+"""Declarations of parameters, from which their form fields, flags, validation and help come.
+
+To *nudge* a value is to move it one step up or down, as a key in the explorer does. A *spec* is a
+text of the form `name:key=value,key=value`.
+"""
 
 import math
 import re
@@ -20,6 +24,8 @@ batch of runs, each has a leading axis with one entry for each run."""
 
 _ROUND_NUMBERS = (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
 """The values in each power of ten through which a nudge moves."""
+_LARGEST_NUDGED_BY_ONE = 20
+"""Above this, a whole number is nudged through the round numbers, to save key presses."""
 _KEY = r"\s*[^\W\d][^=,:()]*="
 """The start of `key=value` in a spec."""
 
@@ -84,7 +90,7 @@ class Real(Parameter):
     ends: Literal["[]", "(]", "[)", "()"] = "[]"
     step: float | None = None
     decays: bool = False
-    """Whether it also takes a `Schedule`. A run's parameters do."""
+    """Whether it also accepts a `Schedule`, a formula in the step t, as a run's parameters do."""
 
     @property
     def limits(self) -> str:
@@ -181,7 +187,7 @@ class Whole(Parameter):
 
     def nudge(self, value: Any, direction: int) -> int:
         moved = value + direction * self.stride
-        if moved > 20 and self.stride == 1:
+        if moved > _LARGEST_NUDGED_BY_ONE and self.stride == 1:
             moved = round(_next_round_number(value, direction))
         return int(min(max(moved, self.low), self.high))
 
@@ -242,7 +248,7 @@ def checked(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> Values
 
 
 def with_formulas_evaluated(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> Values:
-    """The given values, with each formula in other given numbers replaced by its checked result.
+    """The given values, with each formula that names other parameters replaced by its result.
 
     The result is rounded for a whole number, and is a schedule if it depends on the step t.
     """

@@ -16,16 +16,17 @@ _SMALLEST_SHARE = 1e-150
 
 
 class Schedule(str):
-    """A formula in t. It is its own text, so that it is printed, compared and saved as typed."""
+    """A formula in t. It is a `str`, so that it is printed, compared and saved as typed."""
 
     factor: float | tuple[float, ...]
-    """The number that the text starts with, or one for each constraint. A nudge changes it."""
+    """The leading number, or one for each constraint. `Parameter.nudge` changes only this."""
     rest: str
     """The text after that number, such as `*0.99^t`."""
     formula: Expression
-    """In `factor` and `t`."""
+    """The whole formula, in the names `factor` and `t`."""
     limits: tuple[float, float]
     floor: float = 0.0
+    """The value at which decay stops; see `_SMALLEST_SHARE`."""
 
     def at(self, t: int) -> Any:
         """The value at step t, kept within the parameter's limits."""
@@ -34,7 +35,7 @@ class Schedule(str):
         return self._clipped(self.factor, t)
 
     def unclipped(self, factor: float, t: int) -> float:
-        """Where the formula has no value at step 0, as 1/t has none, that of step 1 is taken."""
+        """The value at step t, ignoring limits. If step 0 has none, as in 1/t, step 1 is used."""
         value = self.formula.value({"factor": factor, "t": t})
         if t == 0 and not math.isfinite(value):
             return self.unclipped(factor, 1)
@@ -71,7 +72,7 @@ def read_schedule(text: str, parse: Callable[[Any], Any], limits: tuple[float, f
     factors = schedule.factor if isinstance(schedule.factor, tuple) else (schedule.factor,)
     firsts = [schedule.unclipped(each, 0) for each in factors]
     for first in firsts:
-        if first <= 0 or math.isinf(first):  # A value that is only too large waits at the limit.
+        if first <= 0 or math.isinf(first):  # A finite excess is clipped, and not refused.
             parse(first)
     schedule.floor = _SMALLEST_SHARE * min(map(abs, firsts), default=0.0)
     return schedule

@@ -1,4 +1,4 @@
-"""Users' text in a figure: it stays text, and is set in fonts that have its characters."""
+"""Prepares users' text for a figure: escapes it, and finds fonts that have its characters."""
 
 import logging
 import textwrap
@@ -12,11 +12,11 @@ from rlx.export.text import plain
 from rlx.solvers.support.errors import listed
 
 _FAMILY = "DejaVu Sans"
-"""It comes with matplotlib, and has Latin, Greek, Cyrillic, Hebrew and Arabic letters."""
+"""The usual font. It comes with matplotlib, and has Latin, Greek, Cyrillic, Hebrew and Arabic."""
 
 
 def lettered(text: str, width: int) -> str:
-    """The text as matplotlib must be given it, in lines of at most `width` characters."""
+    """The text escaped for matplotlib and wrapped at `width` characters. `Maths` is left as is."""
     if isinstance(text, Maths):
         text.check()
         return str(text)
@@ -24,7 +24,7 @@ def lettered(text: str, width: int) -> str:
 
 
 def families_for(texts: Iterable[str]) -> list[str]:
-    """The usual font, then others of this machine for the characters that it lacks."""
+    """The font families for these texts: the usual one, then others for characters it lacks."""
     missing = {character for text in texts for character in plain(text)}
     families = []
     for path in _font_files():

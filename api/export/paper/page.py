@@ -24,7 +24,7 @@ _AXIS_DEPTH, _AXIS_WIDTH = 0.42, 0.7
 _MOST_PANELS = 200
 """Laying out more takes minutes, and nobody reads such a page."""
 _MOST_UNMARKED = 3
-"""Dashes alone tell this many curves apart."""
+"""Dashes alone tell this many curves apart. With more, the curves get markers too."""
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -102,7 +102,10 @@ def _texts(charts: Sequence[Chart]) -> Iterator[str]:
 
 
 def _add_legends(figure: Figure, keys: list[list[LegendEntry]], columns: int) -> float:
-    """Add one legend if all panels draw each label alike, else one each. Gives the inches taken."""
+    """Add the legends, and return the height that they take, in inches.
+
+    The figure gets one legend if all panels draw each label alike. Otherwise each panel gets one.
+    """
     shared = list({(key.label, key.look): key for each in keys for key in each}.values())
     shared.sort(key=lambda key: key.look[0] in ("band", "guide", "under", "mark"))
     if len(shared) == len({key.label for key in shared}) == len({key.look for key in shared}):

@@ -15,7 +15,7 @@ from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Floats
 
 # Okabe and Ito's colours, then three of Paul Tol's. Dashes and markers tell curves apart in grey,
-# and since the three lists differ in length, no look returns before 110 curves.
+# and since the three lists differ in length, no combination repeats within 110 curves.
 _COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
     "#56b4e9", "#000000", "#882255", "#999933", "#332288",
@@ -26,7 +26,7 @@ _GUIDE_DASHES = ("--", ":", "-.", (0, (9, 2)), (0, (5, 1.5, 1, 1.5, 1, 1.5)))
 _GREY = "0.4"
 _UNDER: dict[str, Any] = {"marker": "v", "linestyle": "", "markersize": 3.5}
 _MARKERS_ALONG, _MARKERS_UNDER = 5, 16
-"""How many markers fit the width of a panel: along a line, and on the floor."""
+"""How many markers fit across a panel: along a line, and for points under a log axis's floor."""
 _MOST_VECTOR_POINTS = 5000
 """Bands and points beyond this many are drawn as pixels, to keep a PDF small and quick."""
 _DEEPEST_BAND = 30.0
@@ -48,7 +48,8 @@ class LegendEntry(NamedTuple):
 def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -> list[LegendEntry]:
     """Draw the chart, with markers along its lines if `marked`, and give its legend's entries.
 
-    `guides` numbers the guides of all panels by their labels.
+    `guides` maps each reference line's label to the index of its dash pattern. It is shared by all
+    panels and extended here, so that a label looks the same in each.
     """
     axes.set_title(lettered(chart.title, 42))
     axes.set(xlabel=lettered(chart.x_label, 52), ylabel=lettered(chart.y_label, 38))
@@ -91,11 +92,11 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
 def _draw_series(
     axes: Axes, chart: Chart, series: Series, slot: int, marked: bool, floor: float
 ) -> Artist:
-    """Draw one series in its slot's colour, and give the artist that its legend shows."""
+    """Draw one series, and return the artist for its legend. `slot` is the index of its style."""
     # A line that goes under the floor leaves the panel there.
     x, y = _drawable(series.x, chart.log_x), _drawable(np.maximum(series.y, floor / 2), chart.log_y)
-    shown, whole = np.isfinite(x) & np.isfinite(y), x
-    if chart.x_limits and series.style != "tornado":  # What is left out must not set the y axis.
+    shown, all_x = np.isfinite(x) & np.isfinite(y), x
+    if chart.x_limits and series.style != "tornado":  # Hidden points must not set the y range.
         low, high = chart.x_limits
         shown &= (x >= (-np.inf if low is None else low)) & (
             x <= (np.inf if high is None else high)
@@ -106,7 +107,7 @@ def _draw_series(
     if series.spread is not None and shown.any():
         _draw_spread(axes, x, y, _drawable(np.array(series.spread), False), colour, joined)
     if (under := y < floor).any():
-        places = x[under][_marker_indices(x[under], whole, chart.log_x, _MARKERS_UNDER, slot)]
+        places = x[under][_marker_indices(x[under], all_x, chart.log_x, _MARKERS_UNDER, slot)]
         axes.plot(places, np.full(len(places), floor), color=colour, clip_on=False, **_UNDER)
     if series.style == "guide":
         return axes.plot(x, y, **_guide_look(slot))[0]
@@ -129,7 +130,7 @@ def _draw_series(
         line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
     elif marked and joined:
         line.set(linestyle=_DASHES[slot % len(_DASHES)], markerfacecolor="white")
-        line.set_markevery(_marker_indices(x, whole, chart.log_x, _MARKERS_ALONG, slot))
+        line.set_markevery(_marker_indices(x, all_x, chart.log_x, _MARKERS_ALONG, slot))
     else:
         line.set(linestyle=_DASHES[slot % len(_DASHES)], marker="")
     return line
@@ -145,12 +146,13 @@ def _draw_spread(axes: Axes, x: Floats, y: Floats, edges: Floats, colour: str, b
         axes.errorbar(x, y, lengths, fmt="none", ecolor=colour, elinewidth=0.7, capsize=1.5)
 
 
-def _marker_indices(x: Floats, whole: Floats, log: bool, count: int, slot: int) -> list[int]:
-    """Which points of `x` get markers: the first in each of `count` equal parts of the axis.
+def _marker_indices(x: Floats, all_x: Floats, log: bool, count: int, slot: int) -> list[int]:
+    """The indices of `x` that get markers: the first in each of `count` equal parts of the axis.
 
-    `whole` spans the axis. Each slot shifts the parts, so that curves' markers do not coincide.
+    `all_x` gives the range of the axis. The parts are shifted by an amount that depends on `slot`,
+    so that the markers of different curves do not coincide.
     """
-    place, ends = (np.log(each) if log else each for each in (x, whole))
+    place, ends = (np.log(each) if log else each for each in (x, all_x))
     share = (place - np.nanmin(ends)) / (np.nanmax(ends) - np.nanmin(ends) or 1.0)
     stretch = np.floor(share * count - (0.3 * slot + 0.05) % 1)
     stretches, firsts = np.unique(stretch, return_index=True)
@@ -175,7 +177,7 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
 
 
 def _set_log_ticks(axes: Axes) -> None:
-    """A log axis of under two decades may hold only one power of ten, so it gets plain numbers."""
+    """Tick log axes of under two decades with plain numbers, as they hold few powers of ten."""
     for axis in (each for each in (axes.xaxis, axes.yaxis) if each.get_scale() == "log"):
         axis.set_minor_formatter(NullFormatter())
         low, high = axis.get_view_interval()
