@@ -20,7 +20,7 @@ def with_real_output(page, folder):
 
     def output(command, text=""):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        environment = os.environ | {"PATH": path}
+        environment = os.environ | {"PATH": path, "COLUMNS": "100"}
         done = subprocess.run(
             command, input=text, cwd=folder, env=environment, capture_output=True, text=True
         )

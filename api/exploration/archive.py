@@ -32,7 +32,10 @@ def read_archive(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         unread = {each.filename: each.file_size for each in archive.infolist()}
         if sum(unread.values()) > MOST_BYTES or unread[_DOCUMENT] > _MOST_DOCUMENT_BYTES:
-            raise InputError(f"{path} unpacks to more than the limit of {MOST_BYTES >> 30} GiB.")
+            raise InputError(
+                f"{path} unpacks to more than the limit of {MOST_BYTES >> 30} GiB, of which "
+                f"{_MOST_DOCUMENT_BYTES >> 20} MiB may be text."
+            )
 
         def resolve(node: dict[str, Any]) -> Any:
             if "$array" not in node:

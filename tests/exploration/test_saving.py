@@ -289,3 +289,7 @@ def test_reloading_reads_the_model_beside_the_saved_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["version-2-label.rlx", "version-2-until-label.rlx"])
 def test_version_2_keeps_its_rule_for_a_start_inside_a_label(name):
     check_shows_what_was_recorded(Path(__file__).with_name("saved") / name)
+
+
+def test_a_saved_model_keeps_its_steps_durations_and_terminal_values():
+    check_shows_what_was_recorded(Path(__file__).with_name("saved") / "version-3-timed.rlx")
