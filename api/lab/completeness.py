@@ -1,4 +1,8 @@
-"""A way out: when Bellman backups stay linear, least squares does not amplify its errors."""
+"""The experiment `completeness`: with linear Bellman backups, least squares amplifies no error.
+
+It runs least-squares value iteration on the hard instance of `offline` and on a Bellman-complete
+twin. `rlx.instances.lab.layered` defines both, and the symbols k, r and x.
+"""
 
 import math
 
@@ -34,15 +38,16 @@ class Completeness(Study):
         self.horizon: int = values["H"]
         self.n: int = values["n"]
         self.depths = np.arange(2, deepest(values["d"]) + 1)
-        self.instances = self._pair(self.horizon)
+        self.instances = self._hard_and_twin(self.horizon)
 
-    def _pair(self, horizon: int) -> dict[str, Layered]:
+    def _hard_and_twin(self, horizon: int) -> dict[str, Layered]:
         return {
             "hard": layered.hard(self.k, horizon, layered.coin_mean(self.k, horizon)),
             "twin": layered.twin(self.k, horizon, self.values["r"]),
         }
 
     def _rmse(self, name: str, horizon: int) -> float:
+        """The exact root mean square error of the estimate of the start's value."""
         if name == "twin":
             return math.sqrt(variance(self.k * self.n, self.values["r"]))
         return math.sqrt(
@@ -66,7 +71,7 @@ class Completeness(Study):
             ]
         hard, twin = self.instances.values()
         thetas = hard.test_thetas(random)
-        bare = layered.hard(self.k, self.horizon, 0).backup_residual(thetas[:1])
+        residual_without_rewards = layered.hard(self.k, self.horizon, 0).backup_residual(thetas[:1])
         return [
             *checks,
             equal(
@@ -83,7 +88,7 @@ class Completeness(Study):
             equal(
                 "hard_residual",
                 "hard: that error at θ = φ(x) and r = 0",
-                bare,
+                residual_without_rewards,
                 math.sqrt(self.k) - 1,
             ),
         ]
@@ -94,7 +99,7 @@ class Completeness(Study):
     def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
         squares = {name: np.zeros((runs, len(self.depths))) for name in self.instances}
         for point, depth in enumerate(self.depths.tolist()):
-            for name, instance in self._pair(depth).items():
+            for name, instance in self._hard_and_twin(depth).items():
                 fit = lsvi(layered.dataset(instance, runs, self.n, random))
                 # Rounded, so that an exact fit does not show as an error of 1e-16.
                 squares[name][:, point] = (fit.values[:, 0] - instance.start_value).round(13) ** 2

@@ -1,6 +1,7 @@
-"""Curves and single numbers that say how they are known: exactly, as a bound, or by simulation.
+"""Builds the lab's curves, numbers and charts.
 
-A chart lists its curves by importance, since a small one shows only the first few.
+Each curve and number records whether it is exact, a proved bound, or simulated. A chart lists its
+curves by importance, since a chart with little space draws only the first few.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 
 Kind = Literal["exact", "bound", "simulated"]
 Direction = Literal["≤", "≥"]
-"""How the quantity that is named stands to its bound."""
+""""≤" marks an upper bound and "≥" a lower bound."""
 
 
 WORDS = {
@@ -36,10 +37,10 @@ WORDS = {
     "probe in a": "probe in setting (a)",
     "probe in c": "probe in setting (c)",
 }
-"""What people are shown for those curves whose names in JSON and CSV do not explain themselves."""
+"""The label to show for a curve, by its name in JSON and CSV. Other names are shown as they are."""
 _BOUNDS = {"≤": "upper bound", "≥": "lower bound"}
-_READABLE_POINTS = 60
-"""A curve with more points than this is known at every budget, and is only read off at others'."""
+_MOST_SAMPLE_POINTS = 60
+"""A curve with more points than this adds no cursor stops or table rows, to keep those few."""
 
 
 def provenance(kind: Kind, direction: Direction | None, runs: int | None) -> str:
@@ -50,7 +51,7 @@ def provenance(kind: Kind, direction: Direction | None, runs: int | None) -> str
 
 
 def estimate_text(value: float, error: float | None, direction: Direction | None) -> str:
-    """A number for people, with its standard error or the direction of its bound."""
+    """A number as text, with its standard error (`0.4 ± 0.02`) or as a bound (`≤ 0.5`)."""
     if error is not None:
         return f"{number(value, 3 if abs(value) < 1000 else 4)} ± {number(error, 2)}"
     return f"{direction or ''} {number(value)}".lstrip()
@@ -73,7 +74,7 @@ class LabCurve(Series):
         return f"{self.words}, {provenance(self.kind, self.direction, None)}"
 
     def text_at(self, x: float) -> str:
-        """The curve's own point at `x`, or nothing if it has none there."""
+        """The curve's value at `x` as text, or "" if it has no point at exactly `x`."""
         for index in np.flatnonzero(self.x == x):
             error = None if self.error is None else self.error[index]
             return estimate_text(self.y[index], error, self.direction)
@@ -82,7 +83,7 @@ class LabCurve(Series):
 
 @dataclass(frozen=True)
 class LabNumber:
-    """One number at the given parameters. A report lists these as its figures."""
+    """One number that an experiment reports, such as a success rate. `Report.figures` has them."""
 
     key: str
     label: str
@@ -108,7 +109,10 @@ def lower(key: str, label: str, value: float) -> LabNumber:
 def measured(
     key: str, label: str, estimate: Estimate, points: Ints | None = None, at: int = 0
 ) -> LabNumber:
-    """The estimate where `points` is `at`. An estimate of a single number needs neither."""
+    """A simulated number: the entry of `estimate` at the x value `at`.
+
+    `points` are the x values of the entries. Omit both if the estimate has only one entry.
+    """
     index = 0 if points is None else points.tolist().index(at)
     mean, error = float(estimate.mean[index]), float(estimate.error[index])
     return LabNumber(key, label, mean, "simulated", error, estimate.runs)
@@ -116,28 +120,32 @@ def measured(
 
 def exact(name: str, x: ArrayLike, y: ArrayLike) -> LabCurve:
     style: Literal["line", "points"] = "line" if np.size(x) > 1 else "points"
-    return _labelled(LabCurve("", _floats(x), _floats(y), style, name=name, kind="exact"))
+    return _with_label(LabCurve("", _floats(x), _floats(y), style, name=name, kind="exact"))
 
 
 def bound(
     name: str, x: ArrayLike, y: ArrayLike, direction: Direction = "≤", muted: bool = True
 ) -> LabCurve:
-    """Muted curves all look alike, so a chart should have only one."""
+    """The curve of a proved bound.
+
+    A `muted` one is drawn as a faint guide. All guides look alike, so a chart should have only one.
+    """
     style: Literal["guide", "line"] = "guide" if muted else "line"
     xs, ys = _floats(x), _floats(y)
-    return _labelled(LabCurve("", xs, ys, style, name=name, kind="bound", direction=direction))
+    return _with_label(LabCurve("", xs, ys, style, name=name, kind="bound", direction=direction))
 
 
 def simulated(name: str, x: ArrayLike, estimate: Estimate) -> LabCurve:
+    """The curve of simulated means, drawn as points with bars of one standard error."""
     points = LabCurve("", _floats(x), estimate.mean, "points", name=name, kind="simulated")
-    return _labelled(replace(points, error=estimate.error, runs=estimate.runs))
+    return _with_label(replace(points, error=estimate.error, runs=estimate.runs))
 
 
 def _floats(values: ArrayLike) -> Floats:
     return np.asarray(values, dtype=float)
 
 
-def _labelled(curve: LabCurve) -> LabCurve:
+def _with_label(curve: LabCurve) -> LabCurve:
     known = provenance(curve.kind, curve.direction, curve.runs)
     return replace(curve, label=f"{curve.words}, {known}")
 
@@ -147,25 +155,28 @@ def curves_of(chart: Chart) -> list[LabCurve]:
 
 
 def sample_points(chart: Chart) -> Floats:
-    """The places on the x axis at which the cursor stops, and a table has rows."""
+    """The sorted x values at which the chart's cursor stops and its table has rows."""
     return np.unique(
-        np.concatenate([each.x for each in chart.series if len(each.x) <= _READABLE_POINTS])
+        np.concatenate([each.x for each in chart.series if len(each.x) <= _MOST_SAMPLE_POINTS])
     )
 
 
 def chance_chart(
     title: str, curves: tuple[LabCurve, ...], x_label: str, mark: int, log_x: bool = False
 ) -> Chart:
-    """Success against a budget, with a mark at the given one."""
+    """A chart of the probability of success, with a mark on the x axis at `mark`."""
     return Chart(title, curves, x_label, "chance of success", log_x, y_range=(0, 1), marks=(mark,))
 
 
 def growth_chart(title: str, curves: tuple[LabCurve, ...], y_label: str, horizon: int) -> Chart:
-    """On its log axis, what is exponential in the horizon is a straight line."""
+    """A chart against the horizon, with a log y axis so that exponential growth is straight."""
     return Chart(title, curves, "horizon H", y_label, log_y=True, marks=(horizon,))
 
 
 def spaced(low: int, high: int, count: int, also: int, log: bool = False) -> Ints:
-    """About `count` rising whole numbers from `low` to `high`, and `also`."""
+    """About `count` sorted integers from `low` to `high`, with the value `also` added.
+
+    They are evenly spaced, on a log scale if `log` is set.
+    """
     points = (np.geomspace if log else np.linspace)(low, high, count)
     return np.union1d(points.round().astype(np.intp), [also])

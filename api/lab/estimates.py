@@ -13,14 +13,15 @@ Outcomes = Mapping[str, NDArray[Any]]
 """Arrays (runs, points) by name. A Boolean one estimates a probability."""
 
 Trial = Callable[[int, np.random.Generator], Outcomes]
-"""Plays a number of runs."""
+"""Simulates the given number of independent runs, and returns their outcomes."""
 
 
 @dataclass(frozen=True)
 class Trials:
-    """A trial to play `runs` times, in batches.
+    """A trial to simulate `runs` times, in batches of `batch` runs.
 
-    Each batch has its own random stream, so `batch` may depend on nothing but the parameters.
+    Each batch has its own random stream, so the batch size affects the results. To keep them
+    reproducible, it may depend only on the experiment's parameters.
     """
 
     trial: Trial
@@ -69,5 +70,5 @@ class RunningMean:
             # Laplace's rule, so that a few runs that all agree do not look certain.
             chance = (self._sums + 1) / (runs + 2)
             return Estimate(mean, np.sqrt(chance * (1 - chance) / runs), runs)
-        spread = np.maximum(self._squares / runs - mean**2, 0)
-        return Estimate(mean, np.sqrt(spread / max(runs - 1, 1)), runs)
+        variance = np.maximum(self._squares / runs - mean**2, 0)
+        return Estimate(mean, np.sqrt(variance / max(runs - 1, 1)), runs)

@@ -46,16 +46,16 @@ def largest_exponent(base: int, most: int) -> int:
 
 @dataclass(frozen=True)
 class LearnerTask:
-    """The task of a user's own learner: to name, within a budget, what an oracle hides."""
+    """The task of a user's own learner: to find an oracle's hidden answer within a budget."""
 
     oracle: type[LearnerOracle]
     instance: Any
     """The oracle's first argument."""
     ceiling: Callable[[int], float] | None
-    """The most that any learner succeeds with a budget."""
+    """Maps a budget to an upper bound on any learner's probability of success, if one is known."""
     budget: int
     most: int
-    """The chart runs from `least` to here, and further if `budget` is larger."""
+    """The chart's budgets run from `least` to `most`, or to `budget` if that is larger."""
     least: int = 0
     log: bool = False
     """Whether the chart's budgets are on a log axis."""
@@ -72,7 +72,7 @@ class Study(ABC):
         return random_stream(self.seed, *stream)
 
     def hidden(self, choices: int) -> int:
-        """The hidden answer that the certificate and the stepped run share."""
+        """The hidden answer, an index below `choices`, for the certificate and the stepped run."""
         return hidden_answer(self.seed, choices)
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Study(ABC):
 
     @abstractmethod
     def reason(self) -> str:
-        """Why the claim holds, with these parameters' numbers, in at most four lines of 76."""
+        """Why the claim holds, with these parameters' numbers, in at most 4 lines of 76 columns."""
 
     @abstractmethod
     def certificate(self) -> Sequence[Check]:
@@ -93,7 +93,7 @@ class Study(ABC):
 
     @abstractmethod
     def figures(self, estimates: Estimates) -> Sequence[LabNumber]:
-        """The numbers at these parameters."""
+        """The single numbers to report for these parameters."""
 
     @abstractmethod
     def charts(self, estimates: Estimates) -> Sequence[Chart]:
@@ -110,13 +110,13 @@ class Study(ABC):
 
 @dataclass(frozen=True)
 class JointLimit:
-    """Narrows the parameter `name`, given the values of the others."""
+    """Narrows the range of the parameter `name`, given the values of the other parameters."""
 
     name: str
     fields: Callable[[Values], Mapping[str, Any]]
-    """New fields for its declaration, such as `high`."""
+    """Maps all the values to the fields to replace in the parameter, such as `high`."""
     reason: str
-    """It may name values in braces."""
+    """Ends the error message. A parameter's name in braces, as in `{A}`, becomes its value."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Claim:
     cost: str
     exponential: bool
     given: tuple[tuple[str, Any], ...] = ()
-    """The parameters with which it opens."""
+    """The parameter values with which this row opens the experiment."""
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,10 @@ class Experiment:
     limits: tuple[JointLimit, ...] = ()
 
     def resolve(self, given: Mapping[str, Any], firm: Collection[str] | None = None) -> Values:
-        """A value for every parameter.
+        """A value for every parameter: the given one or the default, within the joint limits.
 
-        A value that breaks a joint limit is refused if its name is in `firm`, as all the given
-        ones are by default. Any other value moves to the limit.
+        A value that breaks a joint limit raises `InputError` if its name is in `firm`, and is
+        otherwise replaced by the nearest allowed value. By default all the given names are firm.
         """
         values = with_defaults(self.parameters, given)
         if firm is None:
@@ -162,7 +162,7 @@ class Experiment:
         for limit in self.limits:
             narrow = self.narrowed(limit.name, values)
             value = values[limit.name]
-            values[limit.name] = _nearest(narrow, value)
+            values[limit.name] = _nearest_allowed(narrow, value)
             if values[limit.name] != value and limit.name in firm:
                 raise InputError(
                     f"{limit.name} must be {narrow.limits}, not {narrow.text(value)}: "
@@ -175,12 +175,12 @@ class Experiment:
         return f"rlx limits {spec} --seed {seed}"
 
     def headline(self, values: Values) -> str:
-        """The headline of the last claim that is about these values."""
+        """The headline of the last claim whose `given` parameters agree with `values`."""
         fitting = [row for row in self.claims if all(values[k] == v for k, v in row.given)]
         return fitting[-1].headline
 
     def narrowed(self, name: str, values: Values) -> Parameter:
-        """The parameter, within the limits that the values of the others leave it."""
+        """The declaration of the parameter `name`, with its joint limits applied at `values`."""
         parameter = next(each for each in self.parameters if each.name == name)
         for limit in self.limits:
             if limit.name == name:
@@ -188,7 +188,7 @@ class Experiment:
         return parameter
 
 
-def _nearest(parameter: Parameter, value: Any) -> Any:
+def _nearest_allowed(parameter: Parameter, value: Any) -> Any:
     if isinstance(parameter, Learner):
         admitted = isinstance(value, OwnLearner) or value in parameter.choices
         return value if admitted else parameter.choices[0]

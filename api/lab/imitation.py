@@ -1,4 +1,4 @@
-"""A way out: an expert's labels remove the search."""
+"""The experiment `imitation`: behaviour cloning finds the rewarding leaf without a search."""
 
 from functools import partial
 
@@ -21,7 +21,7 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.parameters import Real, Values, Whole
 
 _MOST_NOISE = 0.45
-"""At 1/2 a label would tell nothing."""
+"""The largest probability of a flipped label. At 1/2 a label would carry no information."""
 
 
 class Imitation(Study):
@@ -37,7 +37,9 @@ class Imitation(Study):
         expert = Expert(self.tree, np.array([self.leaf]), self.tree.horizon, 0, self.random(2))
         return expert_certificate(self.tree, self.leaf, expert)
 
-    def _watch(self, hidden: Ints, count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+    def _demonstrations(
+        self, hidden: Ints, count: int, random: np.random.Generator
+    ) -> tuple[Ints, Ints]:
         expert = Expert(self.tree, hidden, count * self.tree.horizon, self.noise, random)
         return expert.demonstrate(count)
 
@@ -46,7 +48,7 @@ class Imitation(Study):
 
     def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
         hidden = random.integers(self.tree.leaves, size=runs)
-        states, labels = self._watch(hidden, self.counts[-1], random)
+        states, labels = self._demonstrations(hidden, self.counts[-1], random)
         return {"cloning": clone(states, labels, self.tree.actions, self.counts) == hidden[:, None]}
 
     def figures(self, estimates: Estimates) -> list[LabNumber]:
@@ -104,7 +106,7 @@ class Imitation(Study):
 
     def stepped_run(self) -> SteppedRun:
         actions, horizon = self.tree.actions, self.tree.horizon
-        states, labels = self._watch(np.array([self.leaf]), self.count, self.random(1))
+        states, labels = self._demonstrations(np.array([self.leaf]), self.count, self.random(1))
         reached = clone(states, labels, actions, np.arange(self.count + 1))[0].tolist()
 
         def at(t: int, reveal: bool) -> RunStep:

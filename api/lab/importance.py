@@ -1,4 +1,8 @@
-"""Occam's razor for policies: importance sampling frees the cost of |S|, but not of A^H."""
+"""The experiment `importance`: importance sampling has a cost free of S, but of order A^H.
+
+There are S states, A actions and H steps. A policy's score Z on one episode is its
+importance-weighted return. Policy 0 is the best.
+"""
 
 from dataclasses import replace
 
@@ -35,13 +39,13 @@ class Importance(Study):
     def __init__(self, values: Values, seed: int) -> None:
         super().__init__(values, seed)
         self.ring = Ring(values["S"], values["A"], values["H"])
-        self.other = replace(self.ring, states=10**6 if values["S"] <= 1000 else 8)
+        self.other_ring = replace(self.ring, states=10**6 if values["S"] <= 1000 else 8)
         self.size: int = values["N"]
         self.sizes = spaced(1, self.size, 16, self.size, log=True)
         self.policies: int = values["A"] ** values["H"]
         # With far fewer than A^H trajectories, the error bars would hide the estimates.
-        settling = max(1, min(self.policies // 2, self.size // 20))
-        self.late_sizes = spaced(settling, self.size, 12, self.size, log=True)
+        first_late_size = max(1, min(self.policies // 2, self.size // 20))
+        self.late_sizes = spaced(first_late_size, self.size, 12, self.size, log=True)
         self.variance = importance.variance(values["H"], values["A"], values["H"])
 
     def certificate(self) -> list[Check]:
@@ -60,13 +64,20 @@ class Importance(Study):
         return importance.choose(*seen.scores(), self.policies, sizes)
 
     def _trial(self, runs: int, random: np.random.Generator) -> Outcomes:
-        chosen, first = self._choose(self._explore(self.ring, runs, random), self.sizes)
+        chosen, best_policy_mean = self._choose(self._explore(self.ring, runs, random), self.sizes)
         values = importance.value(chosen, self.ring.actions, self.ring.horizon)
-        return {"loss": self.ring.horizon - values, "estimate": first, "seen": first > 0}
+        return {
+            "loss": self.ring.horizon - values,
+            "estimate": best_policy_mean,
+            "seen": best_policy_mean > 0,
+        }
 
     def _running_means(self, runs: int, random: np.random.Generator) -> Outcomes:
-        """The best policy's mean score in one run on each ring. The first is the stepped run."""
-        streams = ((self.ring, self.random(1)), (self.other, random))
+        """The best policy's running mean score, in one run on each of the two rings.
+
+        The run on `self.ring` uses the stepped run's random stream, so that the two agree.
+        """
+        streams = ((self.ring, self.random(1)), (self.other_ring, random))
         return {
             f"S = {ring.states:,}": self._choose(
                 self._explore(ring, runs, stream), self.late_sizes
@@ -84,7 +95,7 @@ class Importance(Study):
         enough = occam.size_for(self.policies, delta, eps, horizon * self.policies)
         seen = importance.p_best_seen(self.ring.actions, horizon, self.size)
         limit = self._bound(self.size)
-        # Runs that never play the best policy all say 0, and their spread would claim certainty.
+        # Use the exact variance: if no run plays the best policy, the sample variance is 0.
         errors = np.sqrt(self.variance / self.sizes / estimates["estimate"].runs)
         estimate = replace(estimates["estimate"], error=errors)
         return [
@@ -104,9 +115,9 @@ class Importance(Study):
         errors = np.sqrt(self.variance / late)
         running = [
             simulated(name, late, Estimate(estimates[name].mean, errors, 1))
-            for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other))
+            for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other_ring))
         ]
-        truth = exact("value", late, np.full(len(late), horizon))
+        exact_value = exact("value", late, np.full(len(late), horizon))
         depths = range(1, deepest(actions) + 1)
         variances = exact("Var Z", depths, [importance.variance(h, actions, h) for h in depths])
         limits = [self._bound(size) for size in sizes.tolist()]
@@ -118,7 +129,7 @@ class Importance(Study):
             replace(
                 against_size,
                 title="Best policy's estimate",
-                series=(truth, *running),
+                series=(exact_value, *running),
                 y_label="mean score",
             ),
             replace(

@@ -1,4 +1,7 @@
-"""What the experiments on the layered offline instance share."""
+"""What `offline` and `completeness` share: parameters, descriptions and tables.
+
+`rlx.instances.lab.layered` defines their instance, and the symbols k, r and x.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +17,7 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Whole
 
 _LAYERS_DRAWN = 4
-_COLUMN = 14
+_COLUMN_WIDTH = 14
 """Four layers of this width fit beside the rows' names in a window of 80 columns."""
 
 
@@ -53,27 +56,28 @@ HORIZON_LIMIT = JointLimit(
 def layered_description(
     instances: Mapping[str, Layered], hidden: str, repeats: int, task: str
 ) -> Description:
-    """The parts that describe layered instances with the same moves.
+    """The description of one or more layered instances that have the same transitions.
 
-    `instances` are built with r = 1, so that their rewards are multiples of r. Each goes by the
-    name that its x gets in the tables. `hidden` says what r is.
+    `instances` must be built with r = 1, so that rewards can be shown as multiples of r. Each key
+    is the name of that instance's state x in the tables. `hidden` is a sentence that says what r
+    is.
     """
     first = next(iter(instances.values()))
     k, last = len(first.features) - 1, len(first.rewards) - 1
     layers = [*range(min(last, _LAYERS_DRAWN - 1)), last]
-    tips = ["→" if layer + 1 in layers else "…" for layer in layers[:-1]]
+    arrowheads = ["→" if layer + 1 in layers else "…" for layer in layers[:-1]]
 
-    def in_r(name: str, multiples: Floats) -> str:
+    def row_in_units_of_r(name: str, multiples: Floats) -> str:
         return _row(name, [{0: "0", 1: "r"}.get(x, f"{number(x, 3)} r") for x in multiples[layers]])
 
     heading = _row("", [f"layer {layer}" for layer in layers])
     graph = [
-        _row("", [*(f"(s_i)┬─stay──{tip}" for tip in tips), "(s_i)──→ end"]),
-        _row("", ["     └drop─┐"] * len(tips)),
-        _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in tips), "(x)────→ end"]),
+        _row("", [*(f"(s_i)┬─stay──{tip}" for tip in arrowheads), "(s_i)──→ end"]),
+        _row("", ["     └drop─┐"] * len(arrowheads)),
+        _row("start──→", [*(f"(x)─either─┴─{tip}" for tip in arrowheads), "(x)────→ end"]),
     ]
-    rewards = [heading, _row("s_i", ["0"] * len(tips) + ["coin of mean r"])]
-    rewards += [in_r(name, each.rewards[:, X]) for name, each in instances.items()]
+    rewards = [heading, _row("s_i", ["0"] * len(arrowheads) + ["coin of mean r"])]
+    rewards += [row_in_units_of_r(name, each.rewards[:, X]) for name, each in instances.items()]
     drop, stay = (_vector(each, " for s_1") for each in first.features[0])
     features = [
         ["φ(s_i, drop)", "= unit vector i", drop],
@@ -89,7 +93,9 @@ def layered_description(
             "keeps i, and drop leads to x. Both pay the same.",
         ],
         "Rewards": [Diagram(rewards), "A coin pays +1 or −1."],
-        "Values": [Diagram([in_r(name, each.x_values()) for name, each in instances.items()])],
+        "Values": [
+            Diagram([row_in_units_of_r(name, each.x_values()) for name, each in instances.items()])
+        ],
         "Hidden": [hidden],
         "Features": [TextTable(features, "<")],
         "Data": [
@@ -101,7 +107,7 @@ def layered_description(
 
 
 def _row(name: str, cells: Sequence[str]) -> str:
-    return f"{name:<8}" + "".join(cell.ljust(_COLUMN) for cell in cells).rstrip()
+    return f"{name:<8}" + "".join(cell.ljust(_COLUMN_WIDTH) for cell in cells).rstrip()
 
 
 def _vector(vector: Floats, remark: str = "") -> str:
@@ -111,25 +117,32 @@ def _vector(vector: Floats, remark: str = "") -> str:
 
 
 def fit_table(reached: int, fits: Mapping[str, tuple[Floats, Floats]]) -> TextTable:
-    """For a few layers from `reached` on, the true and the estimated values of x, by name."""
+    """A table of the exact and estimated V(x), for a few layers around layer `reached`.
+
+    `fits` maps a prefix for the rows' names to the exact and estimated values (layers). The fit
+    runs backwards, so the estimates of the layers before `reached` are shown as "?".
+    """
     horizon = len(next(iter(fits.values()))[0])
     first = max(0, min(reached, horizon - _LAYERS_DRAWN))
     layers = range(first, min(horizon, first + _LAYERS_DRAWN))
     rows = [["layer", *map(str, layers)]]
-    for name, (truth, estimates) in fits.items():
+    for name, (exact, estimates) in fits.items():
         fitted = [number(estimates[h], 3, scale=1) if h >= reached else "?" for h in layers]
-        rows += [[f"{name}true V(x)", *(number(truth[h], 3) for h in layers)]]
+        rows += [[f"{name}true V(x)", *(number(exact[h], 3) for h in layers)]]
         rows += [[f"{name}estimate", *fitted]]
     return TextTable([[name, *(cell.rjust(6) for cell in cells)] for name, *cells in rows])
 
 
-def fit_errors(truth: Floats, estimates: Floats) -> Floats:
-    """The size of each layer's error, with rounding shown as 0."""
-    return np.asarray(np.abs(estimates - truth).round(12))
+def fit_errors(exact: Floats, estimates: Floats) -> Floats:
+    """The absolute error in each layer, rounded so that floating-point noise becomes 0."""
+    return np.asarray(np.abs(estimates - exact).round(12))
 
 
 def telling_apart(null: Layered, real: Layered, repeats: int, most: int) -> LearnerTask:
-    """The task of two worlds whose data differ only in the last coins, which are fair in `null`."""
+    """The task of deciding whether a dataset comes from the instance `null` or from `real`.
+
+    Their data differ only in the mean of the last layer's ±1 rewards, which is 0 in `null`.
+    """
     pairs, bias = len(real.covered), float(real.rewards[-1, 0])
 
     def ceiling(count: int) -> float:

@@ -9,7 +9,7 @@ from rlx.solvers.support.parameters import Parameter
 
 @dataclass(frozen=True)
 class OwnLearner:
-    """`file.py:Name`, which is not yet run, or a Python object and its name."""
+    """A user's learner: a name `file.py:Name` to load later, or an object `code` and its name."""
 
     name: str
     code: Any = None
@@ -49,7 +49,7 @@ class Learner(Parameter):
 
 
 def learner_parameter(*choices: str) -> Learner:
-    """The first is the default."""
+    """The parameter `learner` with these built-in choices, of which the first is the default."""
     about = "The learner whose run you step through. Type file.py:Name for your own."
     return Learner(
         "learner", about, choices[0], symbol="learner" * (len(choices) > 1), choices=choices

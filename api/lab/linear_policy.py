@@ -1,4 +1,9 @@
-"""An optimal policy that is linear with a margin is easy to copy and hard to find."""
+"""The experiment `linear-policy`: a linear optimal policy is easy to imitate and hard to find.
+
+The instance is a binary tree of depth H with one rewarding leaf. In each layer the optimal action
+maximises θ·φ(s, a), for known features φ and hidden weights θ. Searching by reward takes about 2^H
+queries, while a perceptron that is given the optimal actions makes O(H) mistakes.
+"""
 
 from collections.abc import Sequence
 
@@ -21,14 +26,18 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.parameters import Values, Whole
 
 _DEEPEST = 11
-"""The last layer then has 1,024 states, one for each vector of the Gold code."""
+"""The largest H. Each of a layer's 2^(H−1) states needs its own vector, of 1,024 available."""
 _DEPTHS = np.arange(2, _DEEPEST + 1)
 
 
-def _train(
+def _train_perceptrons(
     tree: NeedleTree, hidden: Ints, random: np.random.Generator
 ) -> list[tuple[Ints, list[PerceptronUpdate]]]:
-    """Each layer's labels, and the perceptron's updates on them."""
+    """Train one perceptron for each layer on an expert's labels.
+
+    `hidden` (runs) is each run's rewarding leaf. Returns, for each layer, the optimal actions
+    (runs, states) and the list of the perceptron's updates.
+    """
     expert = Expert(tree, hidden, len(tree.children), 0, random)
     labels = map(expert.label, range(tree.horizon))
     return [(each, perceptron(node_inputs(layer), each)) for layer, each in enumerate(labels)]
@@ -48,9 +57,14 @@ class LinearPolicyStudy(TreeSearch):
         return [*super().simulations(), Trials(self._mistakes, self.runs)]
 
     def _mistakes(self, runs: int, random: np.random.Generator) -> Outcomes:
-        """The first H layers of the deepest tree have the labels of a tree of depth H."""
+        """The perceptrons' total mistakes on a tree of each depth in `_DEPTHS`, (runs, depths).
+
+        It trains only on the deepest tree. The labels of that tree's first H layers are distributed
+        like those of a tree of depth H, so a cumulative sum over the layers gives every depth.
+        """
         tree = margin_tree(_DEEPEST)
-        layers = _train(tree, random.integers(tree.leaves, size=runs), random)
+        layers = _train_perceptrons(tree, random.integers(tree.leaves, size=runs), random)
+        # A run that has already converged has the state −1 in the remaining updates.
         counts = [np.sum([each.states >= 0 for each in updates], axis=0) for _, updates in layers]
         return {"mistakes": np.cumsum(counts, axis=0).T[:, _DEPTHS - 1]}
 
@@ -64,11 +78,11 @@ class LinearPolicyStudy(TreeSearch):
         ]
 
     def charts(self, estimates: Estimates) -> list[Chart]:
-        most = mistake_bound(MARGIN)
+        most_per_layer = mistake_bound(MARGIN)
         curves = (
             exact("queries for 90%", _DEPTHS, [queries_for_90(2 ** int(h)) for h in _DEPTHS]),
             simulated("total mistakes", _DEPTHS, estimates["mistakes"]),
-            bound("total mistakes", _DEPTHS, most * _DEPTHS),
+            bound("total mistakes", _DEPTHS, most_per_layer * _DEPTHS),
         )
         growth = growth_chart("Searching and being told", curves, "count", self.tree.horizon)
         return [self.success_chart(estimates), growth]
@@ -102,28 +116,33 @@ class LinearPolicyStudy(TreeSearch):
         )
 
     def stepped_run(self) -> SteppedRun:
+        """The perceptron's run, or a search that also shows the hidden θ's scores when revealed."""
         if self.values["learner"] == "perceptron":
             return self._perceptron_run()
-        search, last = super().stepped_run(), self.tree.horizon - 1
-        scores = node_inputs(last) @ self.instance.theta(last)
-        optimal = self.tree.optimal_q(np.array([self.leaf]))[last][0].argmax(axis=1) == 1
-        answer = Scores("θ·φ(s, 1) in the last layer, for the hidden θ", scores, optimal)
+        search, last_layer = super().stepped_run(), self.tree.horizon - 1
+        scores = node_inputs(last_layer) @ self.instance.theta(last_layer)
+        last_q = self.tree.optimal_q(np.array([self.leaf]))[last_layer][0]
+        action_1_is_best = last_q.argmax(axis=1) == 1
+        hidden_scores = Scores(
+            "θ·φ(s, 1) in the last layer, for the hidden θ", scores, action_1_is_best
+        )
 
         def at(t: int, reveal: bool) -> RunStep:
             step = search.at(t, reveal)
-            return RunStep(step.text, step.pictures + (answer,) * reveal, step.cursors)
+            return RunStep(step.text, step.pictures + (hidden_scores,) * reveal, step.cursors)
 
         return SteppedRun(search.about, search.unit, search.steps, at)
 
     def _perceptron_run(self) -> SteppedRun:
-        layers = _train(self.tree, np.array([self.leaf]), self.random(1))
+        """A run with one step for each of the perceptron's mistakes, layer by layer."""
+        layers = _train_perceptrons(self.tree, np.array([self.leaf]), self.random(1))
         steps = [
-            (layer, labels[0] == 1, count, update)
+            (layer, labels[0] == 1, mistake_number, update)
             for layer, (labels, updates) in enumerate(layers)
-            for count, update in enumerate(updates, 1)
+            for mistake_number, update in enumerate(updates, 1)
         ]
 
-        def mistakes(t: int) -> Bars:
+        def mistake_bars(t: int) -> Bars:
             so_far = np.array([step[0] for step in steps[:t]], dtype=np.intp)
             counts = np.bincount(so_far, minlength=len(layers)).astype(float)
             marked = steps[t - 1][0] if t else None
@@ -131,17 +150,18 @@ class LinearPolicyStudy(TreeSearch):
 
         def at(t: int, reveal: bool) -> RunStep:
             if t == 0:
-                return RunStep("", (mistakes(0),))
-            layer, positive, count, update = steps[t - 1]
+                return RunStep("", (mistake_bars(0),))
+            layer, action_1_is_best, mistake_number, update = steps[t - 1]
             scores = node_inputs(layer) @ update.weights[0]
-            finished = count == len(layers[layer][1])
+            finished = mistake_number == len(layers[layer][1])
             text = (
-                f"Layer {layer}, mistake {count} of at most {mistake_bound(MARGIN)}: "
+                f"Layer {layer}, mistake {mistake_number} of at most {mistake_bound(MARGIN)}: "
                 f"state {update.states[0]} moves the weights. "
                 + ("Now every state is on its side." if finished else "Some are still wrong.")
             )
             return RunStep(
-                text, (Scores(f"θ·φ(s, 1) in layer {layer}", scores, positive), mistakes(t))
+                text,
+                (Scores(f"θ·φ(s, 1) in layer {layer}", scores, action_1_is_best), mistake_bars(t)),
             )
 
         about = "The perceptron is told each state's best action."

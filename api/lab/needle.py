@@ -1,4 +1,4 @@
-"""A needle in a haystack: few policies, and still exponentially many queries."""
+"""The experiment `needle`: finding a tree's one rewarding leaf takes exponentially many queries."""
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class NeedleGame:
         self._oracle = TreeOracle(study.tree, np.array([self._leaf]), study.budget)
         self._ruled_out = np.zeros(study.leaves, dtype=np.bool_)
         self._found: int | None = None
-        self._news = f"One of {study.leaves:,} leaves pays. Queries left: {study.budget:,}."
+        self._message = f"One of {study.leaves:,} leaves pays. Queries left: {study.budget:,}."
         self.selected = 0
         self.over = False
 
@@ -88,7 +88,7 @@ class NeedleGame:
             self._ruled_out[leaf] = True
             left = budget - self.queries
             rest = f"Queries left: {left:,}." if left else "No queries are left: pick your guess."
-            self._news = f"Leaf {leaf} misses. {rest}"
+            self._message = f"Leaf {leaf} misses. {rest}"
             untried = np.flatnonzero(~self._ruled_out)
             self.selected = int(untried[np.searchsorted(untried, leaf) % len(untried)])
 
@@ -97,13 +97,13 @@ class NeedleGame:
             self._end(f"The needle was leaf {self._leaf}.")
 
     def _end(self, news: str) -> None:
-        self._news, self.over = news, True
+        self._message, self.over = news, True
 
     def shown(self) -> RunStep:
         study = self._study
         used = counted(self.queries, "query", "queries")
         odds = f"{min(self.queries + 1, study.leaves):,} in {study.leaves:,}"
-        text = f"{self._news} After {used}, no strategy's chance is above {odds}."
+        text = f"{self._message} After {used}, no strategy's chance is above {odds}."
         hidden = self._leaf if self.over else None
         ruled_out = self._ruled_out.copy()
         picture = Candidates(ruled_out, study.tree.actions, self.selected, self._found, hidden)

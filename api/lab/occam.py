@@ -1,4 +1,4 @@
-"""Supervised learning: the cost depends on the number of hypotheses, not of inputs."""
+"""The experiment `occam`: supervised learning's cost depends on the hypotheses, not the inputs."""
 
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,12 +28,12 @@ from rlx.solvers.lab import occam
 from rlx.solvers.support.parameters import Real, Values, Whole
 
 _NOISES = np.arange(100) * 0.005
-"""The noise rates among which the worst is sought."""
+"""The label noise rates over which the curve "worst noise" takes its maximum."""
 _FLOOR = 1e-4
 """The bottom of the log axis: a thousand runs cannot measure a smaller mean."""
 
 
-def _inputs(instance: NoisyBit) -> str:
+def _curve_name(instance: NoisyBit) -> str:
     return f"2^{instance.bits} inputs"
 
 
@@ -58,13 +58,13 @@ class Occam(Study):
         for copy in self.copies:
             oracle = ExampleOracle(copy, runs, self.sizes[-1], random)
             errors = occam.error_counts(oracle, copy.hypotheses, self.sizes)
-            outcomes[_inputs(copy)] = occam.last_best(-errors) != 0
+            outcomes[_curve_name(copy)] = occam.last_best(-errors) != 0
         return outcomes
 
     def figures(self, estimates: Estimates) -> list[LabNumber]:
         hypotheses, delta, eps = (self.values[name] for name in ("K", "delta", "eps"))
         wrong = float(occam.p_wrong(hypotheses, [self.instance.noise], self.size)[0])
-        own = estimates[_inputs(self.instance)].scaled(self.excess)
+        own = estimates[_curve_name(self.instance)].scaled(self.excess)
         return [
             LabNumber("p_wrong", "chance of a wrong hypothesis", wrong),
             LabNumber("mean_excess", "mean excess error", self.excess * wrong),
@@ -80,7 +80,7 @@ class Occam(Study):
         ]
 
     @cached_property
-    def _known_curves(self) -> tuple[LabCurve, ...]:
+    def _exact_and_bound_curves(self) -> tuple[LabCurve, ...]:
         hypotheses, sizes = self.instance.hypotheses, self.sizes.tolist()
         noises = np.append(_NOISES, self.instance.noise)
         means = np.array([(0.5 - noises) * occam.p_wrong(hypotheses, noises, n) for n in sizes])
@@ -93,9 +93,9 @@ class Occam(Study):
         )
 
     def charts(self, estimates: Estimates) -> list[Chart]:
-        names = map(_inputs, self.copies)
+        names = map(_curve_name, self.copies)
         runs = [simulated(name, self.sizes, estimates[name].scaled(self.excess)) for name in names]
-        mean, worst, limit = self._known_curves
+        mean, worst, limit = self._exact_and_bound_curves
         curves = (limit, *runs, mean, worst)
         chart = Chart("Excess error", curves, "examples N", "excess error", log_x=True, log_y=True)
         return [replace(chart, y_range=(_FLOOR, 10), marks=(self.size,), floor=_FLOOR)]

@@ -1,4 +1,9 @@
-"""Offline evaluation with linear values and the best coverage, and its reduction to control."""
+"""The experiment `offline`: evaluation is exponential despite linear values and ideal coverage.
+
+The learner must tell world 0, whose start is worth 0, from world 1, whose start is worth 1. With
+`control` it must instead choose between a reward of 0.5 and entering the instance.
+`rlx.instances.lab.layered` defines the worlds, and the symbols k, r and x.
+"""
 
 from functools import cached_property
 
@@ -41,7 +46,7 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Choice, Values
 
 _LEARNERS = ("optimal-test", "lspe")
-_SIZE = "samples a layer N"
+_SIZE_LABEL = "samples a layer N"
 
 
 class Offline(Study):
@@ -84,6 +89,7 @@ class Offline(Study):
             said[:, world, :, point] = two_worlds.optimal_test(data, random), enters(lspe(data))
         hidden = random.integers(2, size=runs)
         wrong = said[:, hidden, np.arange(runs)] != hidden[:, None]
+        # "alarm" and "power" are the optimal test's false and true positives.
         outcomes = {"alarm": said[0, 0], "power": said[0, 1], "lspe right": ~wrong[1]}
         return outcomes | dict(zip(_LEARNERS, wrong, strict=True))
 
@@ -98,7 +104,7 @@ class Offline(Study):
 
     @cached_property
     def _lspe_success(self) -> Floats:
-        """At each size, the chance that least squares names a uniformly drawn world."""
+        """At each dataset size, the probability that least squares identifies a random world."""
         null, real = (
             np.array([least_squares.p_enters(self.k * n, bias, self.r) for n in self.repeats])
             for bias in self.biases
@@ -107,7 +113,7 @@ class Offline(Study):
 
     @cached_property
     def _losses(self) -> tuple[LabCurve, LabCurve]:
-        """The mean loss of the first choice, in a uniformly drawn world."""
+        """Each learner's expected loss from choosing to stop or enter, in a random world."""
         return (
             exact(
                 "optimal-test", self.sizes, STOP_REWARD * (two_worlds.ERROR + 1 - self._power.y) / 2
@@ -116,7 +122,7 @@ class Offline(Study):
         )
 
     @cached_property
-    def _needs(self) -> tuple[LabCurve, ...]:
+    def _samples_needed(self) -> tuple[LabCurve, ...]:
         depths = range(2, deepest(self.d) + 1)
         means = [layered.coin_mean(self.k, depth) for depth in depths]
         return (
@@ -165,25 +171,25 @@ class Offline(Study):
             simulated("lspe", self.sizes, estimates["lspe right"]),
         )
         charts = [
-            chance_chart("Success", successes, _SIZE, self.size, log_x=True),
+            chance_chart("Success", successes, _SIZE_LABEL, self.size, log_x=True),
             Chart("Error by layer", errors, "layer", "RMS error", log_y=True),
             Chart(
                 "Power",
                 powers,
-                _SIZE,
+                _SIZE_LABEL,
                 "success in world 1",
                 True,
                 y_range=(0, 1),
                 levels=levels,
                 marks=marks,
             ),
-            growth_chart("Samples needed", self._needs, _SIZE, self.horizon),
+            growth_chart("Samples needed", self._samples_needed, _SIZE_LABEL, self.horizon),
         ]
         if self.values["control"]:
             runs = [simulated(n, self.sizes, estimates[n].scaled(STOP_REWARD)) for n in _LEARNERS]
             losses = (*self._losses, *runs)
             charts.insert(
-                1, Chart("Loss in control", losses, _SIZE, "mean loss", True, marks=marks)
+                1, Chart("Loss in control", losses, _SIZE_LABEL, "mean loss", True, marks=marks)
             )
         return charts
 
@@ -213,13 +219,13 @@ class Offline(Study):
     def stepped_run(self) -> SteppedRun:
         random = self.random(1)
         data = layered.dataset(self.instance, 1, self.n, random)
-        fit, truth = lspe(data), self.instance.x_values()
-        errors = fit_errors(truth, fit.values[0])
+        fit, exact_values = lspe(data), self.instance.x_values()
+        errors = fit_errors(exact_values, fit.values[0])
         verdicts = bool(two_worlds.optimal_test(data, random)[0]), bool(enters(fit)[0])
 
         def at(t: int, reveal: bool) -> RunStep:
             layer = max(self.horizon - t, 0)
-            table = fit_table(layer, {"": (truth, fit.values[0])})
+            table = fit_table(layer, {"": (exact_values, fit.values[0])})
             so_far, marked = errors * (self.layers >= layer), layer if t else None
             pictures = (
                 table,
@@ -240,11 +246,11 @@ class Offline(Study):
 
     def _choices(self, verdicts: tuple[bool, bool]) -> str:
         losses = [STOP_REWARD * (entered != self.values["world"]) for entered in verdicts]
-        told = [
+        sentences = [
             f"{WORDS[name].capitalize()} {'enters' if entered else 'stops'} and loses {loss:g}."
             for name, entered, loss in zip(_LEARNERS, verdicts, losses, strict=True)
         ]
-        return f"Take 0.5 and stop, or enter? {' '.join(told)}"
+        return f"Take 0.5 and stop, or enter? {' '.join(sentences)}"
 
 
 EXPERIMENT = Experiment(

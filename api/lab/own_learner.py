@@ -1,4 +1,4 @@
-"""Runs a user's own learner in any experiment, and charts it against the ceiling."""
+"""Runs a user's own learner in any experiment, and charts its success against the upper bound."""
 
 import reprlib
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ from rlx.solvers.support.user_code import blamed
 _BUDGETS = 7
 """How many budgets the learner is run at, beside the given one."""
 _BATCH = 10
-"""Few runs, so that the first curve comes soon even from a slow learner."""
+"""The runs in a batch: few, so that the first curve comes soon even from a slow learner."""
 _MOST_CALLS_SHOWN = 10_000
 """The stepped run keeps no more calls than this, to bound its memory."""
 _CALLS_AT_ONCE = 10
@@ -46,7 +46,10 @@ def build_study(experiment: Experiment, values: Values, seed: int) -> Study:
 
 
 class WithOwnLearner(Study):
-    """An experiment with one more chart and figure, whose stepped run is the learner's calls."""
+    """Wraps a study to add the success of the user's learner to its charts and numbers.
+
+    The stepped run shows the learner's calls to the oracle, one in each step.
+    """
 
     def __init__(self, study: Study) -> None:
         super().__init__(study.values, study.seed)
@@ -61,7 +64,7 @@ class WithOwnLearner(Study):
         return load_object(self._own.name) if self._own.code is None else self._own.code
 
     def _answer(self, oracle: Any) -> Any:
-        """A class is made anew for each run."""
+        """Run the learner on `oracle` and return its answer. A class is instantiated each time."""
         name, code = self._own.name, self._code
         with blamed(name):
             learner = code() if isinstance(code, type) else code
@@ -146,23 +149,23 @@ class WithOwnLearner(Study):
 
 
 class _RecordingOracle:
-    """Stands in for an oracle, and notes each call with the budget that is used after it."""
+    """Wraps an oracle, and appends to `calls` each call's text and the budget used so far."""
 
     def __init__(self, oracle: LearnerOracle, calls: list[tuple[str, int]]) -> None:
         self._oracle, self._calls = oracle, calls
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._oracle, name)
-        return self._noting(name, found) if callable(found) else found
+        return self._recorded(name, found) if callable(found) else found
 
-    def _noting(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    def _recorded(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **named: Any) -> Any:
-            told = method(*arguments, **named)
+            result = method(*arguments, **named)
             if len(self._calls) < _MOST_CALLS_SHOWN:
                 asked = [*map(_brief, arguments), *(f"{k}={_brief(v)}" for k, v in named.items())]
                 used = self._oracle.budget - self._oracle.left
-                self._calls.append((f"{name}({', '.join(asked)}) → {_brief(told)}", used))
-            return told
+                self._calls.append((f"{name}({', '.join(asked)}) → {_brief(result)}", used))
+            return result
 
         return call
 

@@ -1,4 +1,4 @@
-"""What the lab shows of an instance and of one run, apart from how a screen draws it."""
+"""Plain data for the lab's pictures of an instance and of one run. `rlx.tui.lab` draws them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Bars:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """What the hidden answer could be: a tree's leaves or, without `branching`, actions."""
+    """The possible hidden answers: a tree's leaves or, if `branching` is None, actions."""
 
     ruled_out: Bools
     branching: int | None = None
@@ -49,7 +49,7 @@ class Scores:
     scores: Floats
     positive: Bools
     margin: float | None = None
-    """It is drawn as the empty stretch around zero."""
+    """If given, it labels the interval around zero in which no score lies."""
 
 
 @dataclass(frozen=True)

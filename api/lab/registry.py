@@ -1,4 +1,4 @@
-"""Every experiment, in the order of the lab's map."""
+"""Every experiment, in the order of the lab's front page."""
 
 from rlx.lab import (
     completeness,

@@ -1,4 +1,4 @@
-"""Runs an experiment, and holds what came out."""
+"""Runs an experiment, and holds its results as a `Report`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -18,13 +18,13 @@ from rlx.solvers.support.parameters import Values, parse_spec
 from rlx.solvers.support.progress import report
 
 _SIMULATION_STREAM = 100
-"""The first random stream of the simulations. Lower ones are each study's own."""
+"""The index of the simulations' first random stream. Lower ones serve a study's other draws."""
 _COLUMNS = ("section", "name", "kind", "runs", "x", "value", "error", "passed", "direction")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Tabular, Readable):
-    """The result of an experiment. `certificate` and `figures` are by their keys in JSON."""
+    """The result of an experiment. `certificate` and `figures` have the same keys as in JSON."""
 
     experiment: Experiment
     params: Values
@@ -35,7 +35,7 @@ class Report(Tabular, Readable):
     figures: dict[str, LabNumber]
     charts: tuple[Chart, ...]
     done: float
-    """The share of the simulations that it holds so far."""
+    """The fraction of the simulations that this report includes, from 0 to 1."""
 
     def __repr__(self) -> str:
         return f"<Report of {self.command}>"
@@ -150,7 +150,7 @@ def stream(experiment: Experiment, study: Study) -> Iterator[Report]:
 
 
 def _measured(check: Check) -> str:
-    """Where 0 is required, rounding is shown as 0."""
+    """The check's value as text. If it should be 0, floating-point noise is shown as 0."""
     return number(check.value, scale=float(check.requirement == "= 0"))
 
 

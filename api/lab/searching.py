@@ -1,4 +1,4 @@
-"""What the experiments on the needle tree share."""
+"""What the experiments on a tree with one rewarding leaf share: parameters, and the search."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -68,7 +68,7 @@ def tree_parts(tree: NeedleTree, rewards: str, hidden: int | None = None) -> Des
 
 
 class TreeSearch(Study):
-    """`sweep` and `random` on a tree, under the ceiling."""
+    """A study of the learners `sweep` and `random` on a tree, and of the bound on any learner."""
 
     OWN_ORACLE: ClassVar[type[TreeQueries]] = TreeQueries
 
@@ -119,14 +119,14 @@ class TreeSearch(Study):
         return LearnerTask(self.OWN_ORACLE, self.tree, ceiling, self.budget, self.leaves)
 
     def search_task(self) -> Description:
-        """The last parts of the description."""
+        """The parts "Access" and "Task" of the description."""
         return {
             "Access": ["A simulator: one query gives the reward of any state and action."],
             "Task": [f"Name the leaf that pays, after q = {self.budget:,} queries."],
         }
 
     def counting(self) -> str:
-        """The last sentence of the reason."""
+        """The counting argument for the bound on success, as a sentence for `reason`."""
         return (
             f"With q = {self.budget:,} queries and one last guess, a learner covers at most "
             f"{min(self.budget + 1, self.leaves):,} of the {self.leaves:,} leaves, so its chance "

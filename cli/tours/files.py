@@ -18,7 +18,7 @@ from rlx.tui.tours.tour import Scene, Stop, Tour
 MOST_BYTES, MOST_STOPS = 1_000_000, 200
 """Far more than a lecture needs, and little enough that every stop can be tried at the start."""
 COLUMNS, MOST_LINES = 80, 10
-"""More text would leave no room for the picture in a window of 80×24."""
+"""The most text that a stop may have. More would crowd out the picture in an 80×24 window."""
 
 _HEADING = re.compile(r"(?:#\s|#{2,6}(?!#))\s*(\S.*)")
 _FENCE = re.compile(r"(```|~~~)[^`]*")
@@ -40,7 +40,7 @@ class _HeadedLines(NamedTuple):
 
 
 def built_in_files() -> dict[str, Path]:
-    """The files of the built-in tours, by name. A file's name begins with its place in the list."""
+    """The files of the built-in tours, by name. Each file is called `<position>-<name>.md`."""
     folder = Path(str(files("rlx.tui.tours"))) / "lessons"
     return {path.stem.partition("-")[2]: path for path in sorted(folder.glob("*.md"))}
 
@@ -51,7 +51,10 @@ def built_in_tours() -> dict[str, Tour]:
 
 
 def open_tour(name: str) -> Tour:
-    """The built-in tour of this name, or a file, every stop of which is tried first."""
+    """The built-in tour of this name, or else the tour in this file.
+
+    Every scene of a file is built once here, so that its errors appear before the tour starts.
+    """
     if name in built_in_files():
         return built_in_tours()[name]
     if re.fullmatch(r"[\w-]+", name) and not Path(name).exists():
@@ -101,7 +104,7 @@ def _sections(path: Path, text: str) -> list[_HeadedLines]:
 
 
 def _stops(path: Path, section: _HeadedLines, scenes: Scenes) -> list[Stop]:
-    """The stop under one heading or, if it asks for a prediction, the question and the answer."""
+    """The stops under one heading: one, or a question and its answer if it has `Predict:`."""
     heading, (command, prose) = section.heading, _split_command(path, section.body)
     title, text = plain(heading.text), _prose(prose)
     scene = None if command is None else partial(_scene, scenes, command, path)

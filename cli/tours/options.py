@@ -1,7 +1,7 @@
-"""The options of a stop's command.
+"""Parses the command of a tour's stop.
 
-They are those of the real command that say what is run, and a few that say what is shown. None of
-them writes a file or reaches a cluster, and parsing them runs no code.
+A stop takes the real command's options that choose what is run, and a few more that choose what is
+shown. None of them writes a file or reaches a cluster, and parsing them runs no user code.
 """
 
 import re
@@ -19,7 +19,7 @@ from rlx.solvers.support.errors import InputError, quoted, unknown_name
 
 COMPARE_SETTINGS = (SEEDS, ACCURACY, AGAINST)
 
-_SHOWN = ("run", "compare", "limits")
+_ALLOWED_COMMANDS = ("run", "compare", "limits")
 _AUTOCORRECTED = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "\u00a0": " "})
 _LONG_DASH = re.compile(r"(?<=\s)[–—](?=[a-z])")
 _PYTHON_FILE = re.compile(r"\.py(:|$)", re.IGNORECASE)
@@ -36,12 +36,12 @@ def names_code(what: object) -> InputError:
 
 
 def parse_stop(text: str) -> Namespace:
-    """`text` follows `rlx`. The result's `command` is None for the explorer's own options."""
+    """Parse the text after `rlx`. The result's `command` is None if it names no subcommand."""
     words = _words(text)
     for word in filter(_PYTHON_FILE.search, words):
         raise names_code(word)
     command = words.pop(0) if words and words[0] in COMMANDS else None
-    if command not in (None, *_SHOWN):
+    if command not in (None, *_ALLOWED_COMMANDS):
         raise InputError(
             f"A stop shows rlx run, rlx compare or rlx limits, and not rlx {command}. For a sweep "
             "or a frontier, add --view Sweep or --view Frontier to rlx run."

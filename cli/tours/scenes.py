@@ -38,30 +38,30 @@ PANES = {
 """The panes that a stop may name, for the views that have several."""
 _LOGGED_EPISODES = Whole("logged-episodes", "", low=1, high=100_000)
 _DRAWING = "Drawing"
-"""A name for the view Run with its policy alone."""
+"""An alias for the view Run with only its policy pane shown."""
 _VIEWS = {
     name.casefold(): entry.title
     for place, entries in PLACES.items()
     for entry in entries[::-1]
     for name in (place, entry.tab, entry.title)
 } | {_DRAWING.casefold(): "Run"}
-"""A view's title, by that title, by the name on its tab, and by the name of its place."""
+"""Maps each lower-case name of a view (its title, tab, or group in `PLACES`) to its title."""
 _GYMS_OWN_TABLES = re.compile(rf"{gym.PREFIX}(FrozenLake|CliffWalking|Taxi)\w*-v\d+(:|$)")
-"""Making any other environment imports whichever module is registered for it."""
+"""The Gymnasium environments that a tour may open. Any other could import an arbitrary module."""
 
 
 class Scenes:
-    """Builds the scenes of one tour. Its paths start from `folder`, and its stops share models."""
+    """Builds one tour's scenes. Paths are relative to `folder`, and each model is loaded once."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._sources: dict[str, ModelSource] = {}
 
     def of(self, command: str, at_start: bool = False) -> Scene:
-        """The scene of the words after `rlx`.
+        """The scene that `command`, the text after `rlx`, sets up.
 
-        With `at_start` it is the scene before a prediction: a run is at step 0, and a scene that
-        has no steps to hold back shows no pane.
+        With `at_start` the result is withheld, so that the user can predict it: a run is put at
+        step 0, and where that is not possible all the panes are hidden.
         """
         arguments = parse_stop(command)
         scene = _lab_scene(arguments) if arguments.command == "limits" else self._run(arguments)
@@ -107,7 +107,7 @@ class Scenes:
         elif (name := spec.partition(":")[0].strip()) not in FAMILIES:
             if re.fullmatch(r"[\w-]+", name) and not (self._folder / spec).exists():
                 raise unknown_name("model", name, FAMILIES)
-            spec = self._beside(spec)
+            spec = self._in_folder(spec)
         if named_code(spec):
             raise names_code(spec)
         if is_saved(spec):
@@ -132,7 +132,7 @@ class Scenes:
         return configs
 
     def _with_paths(self, options: Values) -> Values:
-        """With each file that these options name found from the tour's folder."""
+        """The options, with each file name among them resolved against the tour's folder."""
 
         def is_file(option: str, text: str) -> bool:
             return (
@@ -141,14 +141,14 @@ class Scenes:
                 or (option == "initial" and text not in ("uniform", "random"))
             )
 
-        return {k: self._beside(v) if v and is_file(k, v) else v for k, v in options.items()}
+        return {k: self._in_folder(v) if v and is_file(k, v) else v for k, v in options.items()}
 
-    def _beside(self, name: str) -> str:
+    def _in_folder(self, name: str) -> str:
         return name if name.startswith("~") else str(self._folder / name)
 
 
 def _simulated_log(source: ModelSource, arguments: Namespace) -> ModelSource:
-    """What a log of uniformly random episodes on this model tells, as `--log` would read it."""
+    """The model that `--log` would estimate from uniformly random episodes on `source`."""
     from rlx.solving.simulation import simulate
 
     model, episodes = source.model, _LOGGED_EPISODES.parse(arguments.logged_episodes)
@@ -172,7 +172,7 @@ def _view_and_panes(arguments: Namespace) -> tuple[str, tuple[str, ...] | None]:
 
 
 def _named(kind: str, text: str | None, known: Collection[str]) -> tuple[str, ...]:
-    """Those of `known` that `text` lists, in any case and with commas between them."""
+    """The members of `known` that the comma-separated `text` names, ignoring case."""
     by_folded = {name.casefold(): name for name in known}
     names = [name.strip().casefold() for name in text.split(",")] if text else []
     for name in names:

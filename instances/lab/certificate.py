@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 TOLERANCE = 1e-9
-"""Far above the rounding of these small instances, and far below any of their gaps."""
+"""Far above the rounding errors of these small instances, and far below their action gaps."""
 
 
 @dataclass(frozen=True)

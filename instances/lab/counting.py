@@ -19,7 +19,7 @@ class BudgetSpent(RlxError):
 
 
 def within(name: str, given: ArrayLike, low: int, high: int) -> Ints:
-    """Whole numbers from `low` to `high`."""
+    """`given` as an integer array. Raises `InputError` unless all of it is in [low, high]."""
     values = np.asarray(given)
     if values.dtype.kind not in "iu" or (
         values.size and not low <= values.min() <= values.max() <= high
@@ -35,7 +35,7 @@ def one_within(name: str, given: ArrayLike, low: int, high: int) -> int:
 
 
 def aligned(dimensions: int, *arrays: ArrayLike) -> tuple[Ints, ...]:
-    """The arrays, broadcast so that each has one entry for each answer."""
+    """The arrays, broadcast to one shape. Raises `InputError` unless it has `dimensions` axes."""
     try:
         together = np.broadcast_arrays(*arrays)
     except ValueError:
@@ -54,7 +54,7 @@ class RequestCounter:
         self.used: Ints = np.zeros(runs, dtype=np.intp)
 
     def spend(self, amount: int | Ints, runs: Ints | None = None) -> None:
-        """Charge every run, or each entry of `runs`, in which a run may repeat."""
+        """Add `amount` to the count of every run, or once for each entry of `runs`."""
         used = self.used.copy()
         np.add.at(used, slice(None) if runs is None else runs, amount)  # type: ignore[arg-type]
         if self.budget is not None and used.max() > self.budget:

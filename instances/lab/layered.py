@@ -1,6 +1,8 @@
 """The offline instance of Wang, Foster and Kakade (2020), and its Bellman-complete twin.
 
-Each layer has the states 0 … k−1, which the data cover, and a last state x, which they do not.
+Each of the H layers has the states 0 … k−1, which the data cover, and a last state x, which they do
+not. The start is x in layer 0, and the features φ have d = 2k dimensions. In the last layer a
+covered state pays a "coin": +1 or −1, with mean r. World 0 has r = 0, and world 1 has r = k^(−H/2).
 """
 
 import math
@@ -32,7 +34,7 @@ class Layered:
     moves: Ints
     """The next layer's state, (states, actions)."""
     rewards: Floats
-    """The means, (layers, states). A covered state's last reward is a ±1 coin."""
+    """The mean rewards, (layers, states), which do not depend on the action."""
 
     @property
     def covered(self) -> Floats:
@@ -59,7 +61,7 @@ class Layered:
         return float(self.x_values()[0])
 
     def public_features(self) -> tuple[Floats, Floats, Floats]:
-        """What a learner is told: the three arrays of features in a `Dataset`, as copies."""
+        """Copies of what a learner may see: a `Dataset`'s features, next and start features."""
         return self.covered.copy(), self.features[self.moves[:X].ravel()], self.features[X].copy()
 
     def residual(self, targets: Floats) -> float:
@@ -72,13 +74,17 @@ class Layered:
         return float(np.abs(np.inner(theta.T, self.features) - tables).max())
 
     def realizability(self, random: np.random.Generator) -> float:
-        """The residual of Q^π, for both constant policies and some random ones."""
+        """The largest `residual` of Q^π, over both constant policies π and some random p_stay."""
         shape = self.rewards.shape
-        ones = [np.zeros(shape), np.ones(shape), *random.random((_RANDOM_TRIES, *shape))]
-        return self.residual(np.array([self.q_values(np.stack((1 - p, p), -1)) for p in ones]))
+        p_stay = [
+            np.zeros(shape),
+            np.p_stay(shape),
+            *random.random((_RANDOM_TRIES, *shape)),
+        ]
+        return self.residual(np.array([self.q_values(np.stack((1 - p, p), -1)) for p in p_stay]))
 
     def coverage(self) -> float:
-        """How far the data's covariance is from I/d."""
+        """The largest entry of |Σ − I/d|, where Σ is the covariance of the data's features."""
         pairs, d = self.covered.shape
         return float(np.abs(self.covered.T @ self.covered / pairs - np.eye(d) / d).max())
 
@@ -88,7 +94,7 @@ class Layered:
         return self.residual(self.rewards[:-1, None, :, None] + next_values)
 
     def test_thetas(self, random: np.random.Generator) -> Floats:
-        """The direction of φ(x), and some random ones."""
+        """Unit vectors θ (count, d) for `backup_residual`: one along φ(x), the rest random."""
         d = self.features.shape[-1]
         thetas = np.vstack((self.features[X, 0], random.normal(size=(_RANDOM_TRIES, d))))
         return np.asarray(thetas / np.linalg.norm(thetas, axis=1, keepdims=True))
@@ -121,7 +127,7 @@ def twin(k: int, horizon: int, r: float) -> Layered:
 
 @cache
 def _moves(k: int) -> Ints:
-    """Action 0 leads to x, and action 1 stays."""
+    """The next state, (states, actions): action 0 leads to x, and action 1 to the same state."""
     import networkx as nx
 
     graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
@@ -135,6 +141,7 @@ def _moves(k: int) -> Ints:
 
 
 def worlds_certificate(null: Layered, real: Layered, random: np.random.Generator) -> list[Check]:
+    """Check the lower bound's assumptions on world 0 (`null`) and world 1 (`real`)."""
     worlds = (null, real)
     early = max(
         np.abs(null.rewards - real.rewards)[:-1, :X].max(),

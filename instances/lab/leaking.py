@@ -1,7 +1,13 @@
 """The leaking graph of Wang, Wang and Kakade (2021), in which only Q* is linear.
 
-The shrinking tree shares its tables: where the graph goes on with probability p, the tree goes on
-for sure and multiplies every later reward by p.
+There are m states and m actions, and state i offers every action a ≠ i. Action a has a unit vector
+v_a in d dimensions. With p = ⟨v_i, v_a⟩ + 1/2, the features are φ(i, a) = p·v_a. The hidden best
+action a* (`star`) pays p and ends the episode. Any other action a pays −p/2, and leads to state a
+with probability p; otherwise the episode ends, or "leaks". In the last layer every action pays
+p·⟨v_a, v_star⟩. Then Q* = ⟨φ, v_star⟩.
+
+The shrinking tree uses the same tables: where the graph continues with probability p, the tree
+always continues, and multiplies every later reward by p.
 """
 
 from dataclasses import dataclass
@@ -19,14 +25,14 @@ from rlx.solvers.support.progress import report
 
 @cache
 def gold_geometry(actions: int) -> Geometry:
-    """The first `actions` vectors of the Gold code, with p = overlap + 1/2."""
+    """The geometry of the first `actions` vectors of the Gold code in `vectors`."""
     overlaps = vectors.overlaps(actions)
     return Geometry(*map(frozen, (vectors.unit_vectors(actions), overlaps, overlaps + 0.5)))
 
 
 @dataclass(frozen=True, eq=False)
 class LinearValues:
-    """What backward induction finds out about Q*."""
+    """The properties of Q* that the certificate checks, computed by backward induction."""
 
     residual: float
     """The largest |Q* − ⟨φ, v_star⟩|."""
@@ -42,7 +48,7 @@ class Leaking:
     geometry: Geometry
     horizon: int
     penalty: float = 0.5
-    """A wrong action costs this share of p, which cancels the 1/2 in the next state's value."""
+    """An action other than a* pays −penalty·p. At 1/2 this makes Q* linear."""
 
     def outcome(
         self, star: int | Ints, layer: int | Ints, states: Ints, actions: Ints
@@ -53,7 +59,10 @@ class Leaking:
         return p * share, p * goes_on
 
     def effect(self, star: int | Ints, layer: int | Ints, actions: Ints) -> tuple[Floats, Bools]:
-        """In any state: the share of p that an action pays, and whether the episode can go on."""
+        """Each action's reward divided by p, and whether the episode can continue after it.
+
+        Neither depends on the state.
+        """
         last, found = layer == self.horizon - 1, actions == star
         early = np.where(found, 1.0, -self.penalty)
         return np.where(last, self.geometry.overlaps[actions, star], early), np.logical_not(
@@ -82,7 +91,10 @@ class Leaking:
         return LinearValues(residual, gaps, float(next_values.mean()))
 
     def shrunken_gap(self, star: int, solution: LinearValues) -> float:
-        """The tree's least gap: each state's, times the least weight with which it is reached."""
+        """The shrinking tree's least gap.
+
+        A state's gap in the tree is its gap in the graph times the product of p along its path.
+        """
         steps = self.geometry.p.copy()
         np.fill_diagonal(steps, np.inf)
         steps[:, star] = np.inf
@@ -111,7 +123,10 @@ class Leaking:
 
 
 def design_certificate(design: Design) -> list[Check]:
-    """The largest leverage φᵀΣ⁻¹φ. By Kiefer and Wolfowitz no design has one below d."""
+    """Check that the design is G-optimal: the largest φᵀΣ⁻¹φ over all pairs equals d.
+
+    Σ is the covariance of the design's features. By Kiefer and Wolfowitz, d is the least possible.
+    """
     geometry = design.geometry
     covariance = design.features.T @ design.features / design.size
     own = (geometry.vectors * np.linalg.solve(covariance, geometry.vectors.T).T).sum(axis=1)
@@ -127,10 +142,10 @@ def largest_q_error(geometry: Geometry, stars: Ints, thetas: Floats) -> Floats:
 
 @cache
 def _largest_p(geometry: Geometry) -> Floats:
-    """For each action, over the states that offer it."""
+    """Each action's largest p over the states that offer it, (actions)."""
     return np.asarray(_off_diagonal(geometry.p.T).max(axis=1))
 
 
 def _off_diagonal(table: Floats) -> Floats:
-    """Each state's row without the action that it does not offer."""
+    """The table (m, m) without its diagonal, (m, m − 1), as state i does not offer action i."""
     return np.asarray(table[~np.eye(len(table), dtype=np.bool_)].reshape(len(table), -1))

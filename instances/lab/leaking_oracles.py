@@ -35,10 +35,11 @@ def _check_offered(states: Ints, actions: Ints) -> None:
 
 
 class ShrinkingOracle(_Oracle):
-    """A generative model of the tree; every run is asked the same queries.
+    """A generative model of the shrinking tree; every run is asked the same queries.
 
-    A sequence through `star` is unreachable but still a state. Refusing it would let one query
-    test a whole sequence of actions, and break the ceiling.
+    A state is a sequence: the start state, then the actions so far. A sequence that contains `star`
+    is unreachable, but is answered all the same. A refusal would reveal that `star` is in it, so
+    one query could test many actions and beat the lower bound.
     """
 
     def query(self, sequences: Ints, actions: Ints, repeats: int = 1) -> tuple[Floats, Bools]:
@@ -129,7 +130,7 @@ class OnlineOracle(_Oracle):
         return rewards, next_states
 
     def _distinct(self, runs: Ints) -> Ints:
-        """A run that was named twice would try two actions in one step."""
+        """`runs`, checked for repeats: a run listed twice could try two actions in one step."""
         runs = self._runs(runs)
         if runs.ndim != 1 or np.bincount(runs, minlength=1).max() > 1:
             raise InputError("Give a list of runs that names each at most once.")

@@ -1,11 +1,11 @@
-"""The oracles that a user's own learner gets: one run each, asked in plain numbers.
+"""The oracles for a user's own learner. Each serves one run, and takes plain Python numbers.
 
-Each draws its hidden answer uniformly when it is made. Its public attributes are the same whatever
-that answer is, and so are its refusals, which cost nothing. The screen's help shows each class's
-docstring.
+Each draws its hidden answer uniformly when it is made. Neither its public attributes nor its
+refusals depend on that answer, and a refused call costs no budget. The screen's help shows each
+class's docstring.
 
-A call that draws many samples goes to the batched oracle beside the instance. A single step would
-take about thirty times as long that way, so it looks its answer up in the instance's own tables.
+Calls that draw many samples use the instance's batched oracle. Single steps read the instance's
+tables directly, which is about thirty times faster.
 """
 
 import math
@@ -31,7 +31,10 @@ _RESET_FIRST = "no episode is under way: call reset() first."
 
 
 class Refused(Exception):
-    """A learner's mistake. It is no `RlxError`, so that its message gets the learner's line."""
+    """An invalid call or answer by a learner.
+
+    It is not an `RlxError`, so it is reported with the line of the learner's code that caused it.
+    """
 
 
 def _whole(name: str, given: Any, low: int, high: float) -> int:
@@ -53,7 +56,7 @@ class LearnerOracle:
     def __init__(self, instance: Any, budget: int, random: np.random.Generator) -> None:
         self._budget = self._left = budget
         self._random = random
-        # A generator of its own, since a shared one could be wound back to the hidden draw.
+        # The learner gets a separate generator: it could rewind ours to find the hidden answer.
         self.rng = np.random.default_rng(random.integers(2**63))
 
     @property
@@ -73,7 +76,7 @@ class LearnerOracle:
         self._left -= amount
 
     def _read(self, answer: Any) -> Any:
-        """The hidden value that an answer stands for."""
+        """Validate the learner's answer, and convert it to the form of `_hidden`."""
         raise NotImplementedError
 
 
@@ -248,7 +251,7 @@ class _LinearQ(LearnerOracle):
         return checked
 
     def _outcome(self, layer: int, state: int, action: int) -> tuple[float, float]:
-        """As `Leaking.outcome`."""
+        """The mean reward and the probability of continuing, as `Leaking.outcome` for one pair."""
         shares, goes_on = self._effects[layer == self._last]
         p = self._p.item(state, action)
         return p * shares.item(action), p * goes_on.item(action)

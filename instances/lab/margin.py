@@ -1,4 +1,8 @@
-"""The binary needle tree with features in which its optimal policy is linear with a margin."""
+"""The binary needle tree, with features in which its optimal policy is linear with a margin.
+
+In each layer the optimal action at node j maximises the score θ·φ(j, a). The features φ are known,
+and the weights θ depend on the hidden leaf.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,16 +16,19 @@ from rlx.instances.lab.vectors import DIMENSION, unit_vectors
 from rlx.solvers.support.arrays import Floats, frozen
 
 MARGIN = 6 / math.sqrt(178)
-"""The least lead of the best action's score, for the θ of `LinearPolicy`."""
+"""The least amount by which the best action's score exceeds the other's, under `LinearPolicy`."""
 
 
 def margin_tree(horizon: int) -> NeedleTree:
-    """The bonus leaves each state one optimal action, and adds at most 1/2 along a path."""
+    """The binary needle tree in which action 0 also pays a bonus of 1/(2H).
+
+    The bonus makes each state's optimal action unique, and adds at most 1/2 along a path.
+    """
     return needle_tree(2, horizon, bonus=1 / (2 * horizon))
 
 
 def node_inputs(layer: int) -> Floats:
-    """u_j for each node of a layer; φ(j, 1) = u_j and φ(j, 0) = −u_j."""
+    """φ(j, 1) for each node j of a layer, (nodes, 33). φ(j, 0) is its negative."""
     return np.column_stack((unit_vectors(2**layer), np.ones(2**layer))) / math.sqrt(2)
 
 
@@ -38,7 +45,7 @@ class LinearPolicy:
     tree: NeedleTree
     hidden: int
     threshold: float = 5 / 8
-    """Halfway between a vector's overlap with itself and its largest with another."""
+    """Halfway between ⟨v, v⟩ = 1 and 1/4, the largest inner product of two different vectors."""
 
     def inputs(self, layer: int) -> Floats:
         return node_inputs(layer)

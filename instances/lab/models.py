@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rlx.instances.lab.tree import NeedleTree
 
 MOST_LEAVES = 4096
-"""The lab's own limit. Under a horizon a policy holds a choice for every state at every step."""
+"""The same limit as in the lab. A finite-horizon policy takes memory for each state and step."""
 
 
 def _tree_model(tree: "NeedleTree", seed: int, criterion: Criterion) -> Model:
@@ -50,7 +50,10 @@ def _linear_policy(H: int, seed: int, criterion: Criterion) -> Model:
 
 
 def _offline(d: int, H: int, world: int, criterion: Criterion) -> Model:
-    """A state is labelled (layer, name). A last coin is a move to the state `heads` or `tails`."""
+    """The layered instance, with states labelled (layer, name).
+
+    A random reward of ±1 in the last layer becomes a transition to the state `heads` or `tails`.
+    """
     from rlx.instances.lab import layered
 
     k = d // 2

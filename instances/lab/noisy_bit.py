@@ -12,6 +12,11 @@ from rlx.solvers.support.arrays import Bools, Floats
 
 @dataclass(frozen=True)
 class NoisyBit:
+    """Inputs are `bits` fair bits. The label is bit 0, flipped with probability `noise`.
+
+    Hypothesis j predicts bit j. Inputs are packed into bytes.
+    """
+
     hypotheses: int
     bits: int
     noise: float

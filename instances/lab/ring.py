@@ -1,4 +1,7 @@
-"""A ring of states, never tabulated, where the paying action is the state modulo A."""
+"""The instance of `importance`: a ring of states in which action s mod A pays 1 in state s.
+
+Transitions are computed when needed, so that the ring can have millions of states.
+"""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -21,12 +24,15 @@ class Ring:
     horizon: int
 
     def move(self, states: Each, actions: Each, coins: Each) -> tuple[Each, Each]:
-        """The rewards and the next states."""
+        """The rewards and the next states. `coins` are fair bits that add to the distance moved."""
         rewards = 1 * (actions == states % self.actions)
         return rewards, (states + actions + coins) % self.states
 
     def moments(self) -> tuple[Floats, Floats]:
-        """Every policy's mean and variance of Z, over all the equally likely trajectories."""
+        """The exact mean and variance of each policy's importance-weighted return, (policies).
+
+        It enumerates all trajectories of uniform play, which are equally likely.
+        """
         shape = (self.states, *[self.actions, 2] * self.horizon)
         states, *choices = np.indices(shape).reshape(len(shape), -1)
         seen = importance.Trajectories(self.actions, [], choices[::2], [])

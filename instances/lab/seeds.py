@@ -8,7 +8,7 @@ SEED = Whole("seed", "Fixes the hidden answer and every random draw.", 0, low=0,
 
 
 def random_stream(seed: int, *stream: int) -> "np.random.Generator":
-    """Streams are independent of each other, and of the order in which they are used."""
+    """The generator for this seed and stream index, independent of every other stream's."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
 
 

@@ -14,7 +14,7 @@ from rlx.solvers.support.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class NeedleTree:
-    """The tree without its hidden leaf.
+    """The structure of the tree, which is the same whichever leaf pays.
 
     Its methods take `hidden` (runs), the paying leaf of each run, counted from the left.
     """
@@ -24,7 +24,7 @@ class NeedleTree:
     layers: tuple[Ints, ...]
     """The nodes at each depth; the last are the leaves."""
     bonus: float = 0.0
-    """What action 0 pays besides, everywhere."""
+    """An extra reward for action 0, in every state."""
 
     @property
     def actions(self) -> int:
@@ -152,7 +152,7 @@ class Expert(TreeOracle):
 
 
 def expert_certificate(tree: NeedleTree, hidden: int, expert: Expert) -> list[Check]:
-    """Clone one demonstration of an expert that should be noiseless."""
+    """Check that cloning one demonstration of a noiseless `expert` reaches the paying leaf."""
     leaf = clone(*expert.demonstrate(1), tree.actions, np.array([1]))[0, 0]
     return [
         equal(

@@ -25,7 +25,10 @@ def cubes() -> list[int]:
 
 @cache
 def signs() -> Floats:
-    """Row 32a + b holds (−1)^(a·x³ + b·x) for each x."""
+    """The vectors' signs, (1024, 32): entry x of row 32a + b is (−1)^(a·x³ + b·x).
+
+    x³ is taken in GF(32), and · is the inner product of two numbers' bits.
+    """
     a, b = np.divmod(np.arange(DIMENSION**2)[:, None], DIMENSION)
     parity = np.bitwise_count(a & np.array(cubes())) + np.bitwise_count(b & np.arange(DIMENSION))
     return np.asarray(1.0 - 2.0 * (parity % 2))

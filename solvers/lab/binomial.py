@@ -16,7 +16,10 @@ def draw_binomial(random: np.random.Generator, trials: int | Ints, p: float | Fl
 
 
 class Binomial:
-    """The distribution within 10√n + 10 of its mean. The rest weighs less than e^-200."""
+    """The binomial distribution of n trials, on the counts within 10√n + 10 of its mean.
+
+    The other counts have a total probability below e^-200.
+    """
 
     def __init__(self, trials: int, p: float) -> None:
         if p in (0, 1):
@@ -43,9 +46,10 @@ class Binomial:
 
 
 def best_guess(trials: int, low: float, high: float) -> float:
-    """The best chance of telling which of two equally likely p is true: (1 + TV)/2.
+    """The best probability of deciding from one binomial count whether p is `low` or `high`.
 
-    The likelihood ratio rises with the count, so the total variation is reached at a threshold.
+    With equal priors this is (1 + TV)/2, where TV is the total variation distance. The likelihood
+    ratio rises with the count, so TV is the largest difference of the two distribution functions.
     """
     first, second = Binomial(trials, low), Binomial(trials, high)
     return float(1 + (first.at_most(first.counts) - second.at_most(first.counts)).max()) / 2

@@ -1,4 +1,8 @@
-"""Learners that fit θ on a G-optimal design, with a generative model."""
+"""Learners that fit the weights θ of Q = φ·θ on a G-optimal design, with a generative model.
+
+A design is a set of state-action pairs to sample. `rlx.instances.lab.leaking` defines the instance
+and its symbols.
+"""
 
 import math
 from typing import Protocol
@@ -10,7 +14,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
 PROBE_REPEATS = 200
-"""How often `probe_tree` flips the coin of each pair: enough for a horizon of about 4."""
+"""How many ±1 rewards `probe_tree` samples at each pair: enough for a horizon of about 4."""
 
 
 class GraphAccess(LinearQAccess, Protocol):
@@ -21,7 +25,11 @@ class GraphAccess(LinearQAccess, Protocol):
 
 
 class Design:
-    """Each of the d orthonormal actions, at the first later state where its p is largest."""
+    """A G-optimal design of d state-action pairs.
+
+    The actions are the first d, whose vectors are orthonormal. Each is paired with the first of the
+    states d … 2d − 1 at which its p is largest.
+    """
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
@@ -36,7 +44,7 @@ class Design:
 
 
 def name_star(geometry: Geometry, theta: Floats) -> Ints:
-    """The guess at a*: for each θ (..., d), the action whose vector is most like it."""
+    """The guess at a*: for each θ (..., d), the action a with the largest ⟨θ, v_a⟩."""
     return np.asarray(action_scores(geometry, theta).argmax(axis=-1))
 
 
@@ -46,9 +54,10 @@ def action_scores(geometry: Geometry, theta: Floats) -> Floats:
 
 
 def probe_tree(oracle: ShrinkingAccess, design: Design) -> Floats:
-    """Estimates of φ·θ at the design's pairs (runs, d), from the last layer's coins.
+    """Estimates of Q* at the design's pairs (runs, d), from the last layer's ±1 rewards.
 
-    Each pair (i, a) is reached by alternating i and a, which keeps the weight largest.
+    Each pair (i, a) is reached by alternating i and a. That maximises the product of p along the
+    path, which scales the mean reward.
     """
     at_state = np.arange(oracle.horizon)[::-1] % 2 == 0
     sequences = np.where(at_state, design.states[:, None], design.actions[:, None])
@@ -62,7 +71,11 @@ def probe_graph(oracle: GraphAccess, design: Design) -> Floats:
 
 
 def design_rollouts(oracle: GraphAccess, design: Design, rollouts: int) -> Floats:
-    """θ for every layer (runs, layers, d), each fitted to rollouts greedy in the later ones."""
+    """Fit θ (runs, layers, d), from the last layer back to the first.
+
+    Each layer is fitted to the mean returns of rollouts that start at the design's pairs, and then
+    act greedily under the θ already fitted to the later layers.
+    """
     theta = np.zeros((oracle.runs, oracle.horizon, design.size))
     scores = np.zeros((oracle.horizon, oracle.runs, oracle.geometry.size))
     for layer in reversed(range(oracle.horizon)):
@@ -73,10 +86,12 @@ def design_rollouts(oracle: GraphAccess, design: Design, rollouts: int) -> Float
 
 
 def samples_enough(dimension: int, horizon: int) -> float:
-    """How many samples let `design_rollouts` succeed half the time, on any leaking graph.
+    """A number of samples with which `design_rollouts` succeeds with probability 1/2 or more.
 
-    Some d pairs give every feature with coefficients in [−1, 1], so it is enough that each of the
-    dH mean returns, of range H, errs by less than gap/(2d). A rollout takes at most H samples.
+    On any leaking graph there are d pairs of whose features every feature is a combination with
+    coefficients in [−1, 1]. So it suffices that each of the dH mean returns errs by less than
+    gap/(2d). Hoeffding's inequality, for returns of range H, gives the number of rollouts, and each
+    takes at most H samples.
     """
     means = dimension * horizon
     rollouts = math.ceil(2 * (means / LEAST_GAP) ** 2 * math.log(4 * means))

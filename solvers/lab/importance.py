@@ -1,6 +1,8 @@
 """Importance sampling of the policies "play (s + k[h]) mod A" from uniform trajectories.
 
-A policy's index has the offsets k as its digits in base A, layer 0 first.
+Here s is the state, h the layer, and A the number of actions. A policy is a list k of H offsets,
+and its index has these as its digits in base A, layer 0 first. Policy 0 is the best. A policy's
+score Z on a trajectory is A^H times the return if it agrees with every action, and 0 otherwise.
 """
 
 from dataclasses import dataclass
@@ -54,7 +56,11 @@ def explore(oracle: EpisodeAccess, count: int, random: np.random.Generator) -> T
 
 
 def choose(policy: Ints, z: Floats, policies: int, sizes: Ints) -> tuple[Ints, Floats]:
-    """After each of `sizes` trajectories: the policy of best mean Z, and policy 0's mean Z."""
+    """The policy with the best mean Z, and policy 0's mean Z, both (runs, sizes).
+
+    `policy` and `z` (runs, trajectories) come from `Trajectories.scores`. The means are over the
+    first N trajectories, for each N in `sizes`.
+    """
     runs = len(policy)
     cells = policy + policies * np.arange(runs)[:, None]
     totals = np.zeros((runs, policies))

@@ -9,7 +9,7 @@ from rlx.solvers.lab.binomial import Binomial
 from rlx.solvers.support.arrays import Bools, Floats
 
 STOP_REWARD = 0.5
-"""What the control problem pays for staying out: halfway between the two worlds' values."""
+"""The reward for stopping instead of entering the instance, whose start is worth 0 or 1."""
 _ROUNDING = 1e-9
 """An estimate this close to the reward for stopping is a tie, and stops."""
 
@@ -59,12 +59,15 @@ def _fit_backward(data: Dataset, actions: slice) -> BackwardFit:
 
 
 def enters(fit: BackwardFit) -> Bools:
-    """Whether the estimate beats stopping, by more than rounding."""
+    """Whether each run's estimate of the start's value exceeds `STOP_REWARD`, beyond rounding."""
     return fit.values[:, 0] > STOP_REWARD + _ROUNDING
 
 
 def p_enters(coins: int, bias: float, r: float) -> float:
-    """The chance of `enters` when the estimate is the mean of ±1 coins divided by r."""
+    """The probability that `enters` is true for the estimate of least squares.
+
+    That estimate is the average of `coins` rewards of ±1, each of mean `bias`, divided by r.
+    """
     most = math.floor(coins * (1 + r * (STOP_REWARD + _ROUNDING)) / 2)
     return Binomial(coins, (1 + bias) / 2).above(most)
 

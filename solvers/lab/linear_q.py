@@ -1,6 +1,7 @@
-"""When only Q* is linear: the ceilings, and the learners that search for the best action.
+"""When only Q* is linear: bounds on any learner's success, and learners that search for a*.
 
-That hidden action is a* on screen, and `star` in the code.
+a* is the hidden best action, `star` in the code. `rlx.instances.lab.leaking` defines the instance
+and its symbols.
 """
 
 import math
@@ -18,7 +19,7 @@ from rlx.solvers.support.progress import report
 END = -1
 """The absorbing state."""
 LARGEST_P = 0.75
-"""p is 1/2 plus an overlap, and two vectors overlap by 1/4 at most."""
+"""p is 1/2 plus the inner product of two different vectors, which is at most 1/4."""
 LEAST_GAP = 1 / 16
 """a* is worth at least 1/4, and every other action at most 3/16."""
 
@@ -29,6 +30,7 @@ class Geometry:
 
     vectors: Floats
     overlaps: Floats
+    """The inner products of the vectors, (actions, actions)."""
     p: Floats
 
     @property
@@ -59,23 +61,31 @@ class OnlineAccess(LinearQAccess, Protocol):
 
 
 Ceiling = Callable[[int, int, int], float]
-"""The most that any learner succeeds, given the actions, the horizon and the budget."""
+"""An upper bound on any learner's probability of success, given the actions, horizon and budget."""
 
 
 def generative_ceiling(actions: int, horizon: int, queries: int) -> float:
-    """Setting a: the chance to play or guess a*, plus Pinsker's bound on what the coins tell."""
+    """The ceiling with a generative model of the shrinking tree (setting a).
+
+    It adds the probability of playing or guessing a* to Pinsker's bound on what the last layer's ±1
+    rewards reveal.
+    """
     divergence = -queries * math.log1p(-(LARGEST_P ** (2 * horizon)))
     return min(1.0, (queries + 1) / actions + 0.5 * math.sqrt(divergence))
 
 
 def online_ceiling(actions: int, horizon: int, episodes: int) -> float:
-    """Setting b: the chance to play a* (4 tries an episode), guess it, or reach the last layer."""
+    """The ceiling with online episodes on the leaking graph (setting b).
+
+    It adds the probabilities of playing a* (an episode tries at most 4 actions on average), of
+    guessing it, and of reaching the last layer.
+    """
     return min(1.0, (4 * episodes + 1) / actions + episodes * LARGEST_P ** (horizon - 1))
 
 
 def budget_for_half(ceiling: Ceiling, actions: int, horizon: int) -> int:
-    """Below this budget no learner succeeds half the time."""
-    low, high = 0, actions  # Too large for the module bisect.
+    """The least budget at which `ceiling` reaches 1/2."""
+    low, high = 0, actions  # `actions` can exceed the index range of the module bisect.
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if ceiling(actions, horizon, middle) < 0.5 else (low, middle)
@@ -83,10 +93,10 @@ def budget_for_half(ceiling: Ceiling, actions: int, horizon: int) -> int:
 
 
 def packed_actions(dimension: int) -> int:
-    """How many unit vectors with overlaps of at most 1/4 are sure to exist in this dimension.
+    """A lower bound on how many unit vectors can have all inner products within ±1/4.
 
-    By Hoeffding a sign vector is too near to at most a share 2·exp(−d/32) of all others, so they
-    can be picked one by one until those shares add up to 1.
+    By Hoeffding's inequality, each vector of signs in d dimensions rules out at most a fraction
+    2·exp(−d/32) of all such vectors. They can be picked greedily until these fractions add up to 1.
     """
     return math.ceil(math.exp(dimension / 32) / 2)
 
@@ -161,7 +171,7 @@ class ActionElimination:
         self._layers[runs] += 1
         self.candidates[runs[~last], actions[~last]] = rewards[~last] > 0
         self._left[runs] -= 1
-        # A last-layer reward is p·g(a, star); an earlier positive one is p, as g(star, star) = 1.
+        # A last-layer reward is p·⟨v_a, v_star⟩. So is an earlier positive one, as a is then star.
         informative = last | (rewards > 0)
         if informative.any():
             informed, played = runs[informative], actions[informative]

@@ -34,7 +34,7 @@ class Search:
 
     @property
     def first_hit(self) -> Ints:
-        """How many queries came before the first hit; all of them where there was none."""
+        """The number of misses before each run's first hit, or of all its queries if none hit."""
         return np.asarray(np.pad(self.hits, ((0, 0), (0, 1)), constant_values=True).argmax(axis=1))
 
     def answers(self, budgets: Ints) -> Ints:
@@ -53,13 +53,13 @@ def query_leaves(oracle: TreeAccess, leaves: Ints) -> Bools:
 
 
 def sweep(oracle: TreeAccess, budget: int, random: np.random.Generator) -> Search:
-    """Left to right, never repeating; without a hit it guesses the next leaf."""
+    """Query the leaves from left to right. Without a hit, guess the next leaf."""
     tried = np.broadcast_to(np.arange(budget), (oracle.runs, budget))
     return Search(tried, query_leaves(oracle, tried), guesses=True)
 
 
 def at_random(oracle: TreeAccess, budget: int, random: np.random.Generator) -> Search:
-    """With replacement; it answers only on a hit."""
+    """Query leaves uniformly with replacement. Without a hit, give no answer."""
     tried = random.integers(oracle.actions**oracle.horizon, size=(oracle.runs, budget))
     return Search(tried, query_leaves(oracle, tried), guesses=False)
 

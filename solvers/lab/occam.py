@@ -24,7 +24,10 @@ def predictions(inputs: Bytes, hypotheses: int) -> Bools:
 
 
 def error_counts(oracle: ExampleAccess, hypotheses: int, sizes: Ints) -> Ints:
-    """Each hypothesis' mistakes on the first N examples, (runs, N in rising `sizes`, K)."""
+    """Each hypothesis' mistakes on the first N examples, (runs, sizes, hypotheses).
+
+    N takes each value in `sizes`, which must be increasing.
+    """
     inputs, labels = oracle.draw(int(sizes[-1]))
     wrong = predictions(inputs, hypotheses) != labels[..., None]
     starts = np.concatenate(([0], sizes[:-1]))
@@ -46,10 +49,12 @@ def p_wrong(hypotheses: int, noises: Iterable[float], size: int) -> Floats:
 
 
 def ceiling(hypotheses: int, noise: float, size: int) -> float:
-    """The best chance of naming a uniformly hidden bit: the fewest mistakes, with fair ties.
+    """The best probability with which any learner finds the bit that the label copies.
 
-    If a rival makes more mistakes with chance G and at least as many with chance F, the true bit
-    is picked with chance (F^K − G^K)/(K(F − G)), which is the mean of F^j G^(K−1−j).
+    The best learner picks, of the K hypotheses, the one with the fewest mistakes, and breaks ties
+    uniformly. Fix the true hypothesis' count of mistakes. Let a rival make more with probability G,
+    and at least as many with probability F. The true one is then picked with probability (F^K −
+    G^K)/(K(F − G)), which is the mean of F^j G^(K−1−j) over j < K.
     """
     law, rival, j = Binomial(size, noise), Binomial(size, 0.5), np.arange(hypotheses)
     f, g = (1 - rival.at_most(law.counts - back)[:, None] for back in (1, 0))
@@ -57,7 +62,10 @@ def ceiling(hypotheses: int, noise: float, size: int) -> float:
 
 
 def bound(hypotheses: int, delta: float, size: int, spread: float = 1.0) -> float:
-    """With probability 1 − δ, the most that is lost by trusting means of range `spread`."""
+    """Occam's bound on the loss from picking the hypothesis with the best sample mean.
+
+    It holds with probability 1 − δ, for `size` samples that lie in an interval of length `spread`.
+    """
     return spread * math.sqrt(2 * (math.log(2 * hypotheses) - math.log(delta)) / size)
 
 

@@ -1,4 +1,4 @@
-"""Learners that are told what to do: behaviour cloning and the perceptron."""
+"""Learners that are given an expert's actions as labels: behaviour cloning and the perceptron."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 def clone(states: Ints, labels: Ints, actions: int, counts: Ints) -> Ints:
     """The leaf that majority votes reach after each of `counts` demonstrations, (runs, counts).
 
-    A state without votes gets action 0.
+    `states` and `labels` are (runs, demonstrations, layers). A state without votes gets action 0.
     """
     runs, demonstrations, horizon = labels.shape
     known = np.arange(demonstrations) < counts[:, None]
@@ -31,20 +31,26 @@ def cloning_success(horizon: int, noise: float, demonstrations: int) -> float:
 
 
 def best_success(noise: float, demonstrations: int) -> float:
-    """The success of the best learner. The states show it every action but the last."""
+    """The best probability of success of any learner that sees the expert's states and labels.
+
+    The states reveal every action but the last, so only the last layer's labels matter.
+    """
     return best_guess(demonstrations, noise, 1 - noise)
 
 
 @dataclass(frozen=True, eq=False)
 class PerceptronUpdate:
     states: Ints
-    """Each run's first misjudged state, or −1 where none is left."""
+    """Each run's first misclassified state, or −1 if the run has converged, (runs)."""
     weights: Floats
-    """After the update."""
+    """The weights after the update, (runs, d)."""
 
 
 def perceptron(inputs: Floats, labels: Ints) -> list[PerceptronUpdate]:
-    """Train from zero weights until each score has its label's sign; a zero is a mistake."""
+    """The updates of a perceptron trained from zero weights until it classifies every input.
+
+    `inputs` are (states, d), and `labels` (runs, states) are 0 or 1. A score of zero is a mistake.
+    """
     signs = 2.0 * labels - 1
     weights = np.zeros((len(labels), inputs.shape[1]))
     updates: list[PerceptronUpdate] = []
@@ -58,5 +64,5 @@ def perceptron(inputs: Floats, labels: Ints) -> list[PerceptronUpdate]:
 
 
 def mistake_bound(margin: float) -> int:
-    """Novikoff's bound for unit inputs, whose scores are half the margin from zero."""
+    """Novikoff's bound on the mistakes, for unit inputs with scores margin/2 or more from 0."""
     return int(4 / margin**2 + 1e-9)

@@ -1,4 +1,7 @@
-"""How many ±1 coins tell a mean of 0 from a mean of r, nine times in ten in both worlds."""
+"""Tests whether coins, which are samples of ±1, have mean 0 (world 0) or r (world 1).
+
+It also counts the coins needed to be right nine times in ten in both worlds. `bias` is r.
+"""
 
 import math
 from bisect import bisect_left
@@ -16,7 +19,10 @@ ERROR = 0.1
 
 @cache
 def neyman_pearson(coins: int) -> tuple[int, float]:
-    """The count t to exceed, and the chance of saying "world 1" at t, that err 0.1 in world 0."""
+    """The threshold t and tie probability w of the test whose error in world 0 is `ERROR`.
+
+    The test says "world 1" if more than t coins are +1, and with probability w if exactly t are.
+    """
     fair = Binomial(coins, 0.5)
     at_least = np.cumsum(fair.mass[::-1])[::-1]
     at = int(np.flatnonzero(at_least > ERROR)[-1])
@@ -41,12 +47,15 @@ def power(coins: int, bias: float) -> float:
 
 
 def ceiling(coins: int, bias: float) -> float:
-    """The best chance of naming a uniformly drawn world."""
+    """The best probability with which any test identifies a uniformly drawn world."""
     return best_guess(coins, 0.5, (1 + bias) / 2)
 
 
 def necessary(bias: float) -> int:
-    """A lower bound on the coins: their KL divergence must reach that between 0.1 and 0.9."""
+    """A lower bound on the number of coins needed.
+
+    The KL divergence between the worlds must reach KL(Bernoulli(0.1), Bernoulli(0.9)) = 0.8 ln 9.
+    """
     return math.ceil(0.8 * math.log(9) / (-0.5 * math.log1p(-(bias**2))))
 
 
@@ -57,6 +66,6 @@ def sufficient(bias: float) -> int:
 
 @cache
 def least_coins(bias: float) -> int:
-    """The exact number of coins, by bisection: the power never falls as coins are added."""
+    """The least number of coins with power 0.9, by bisection, as more coins never lower it."""
     sizes = range(necessary(bias), sufficient(bias) + 1)
     return sizes[bisect_left(sizes, 1 - ERROR, key=lambda coins: power(coins, bias))]

@@ -19,12 +19,12 @@ _WIDEST_BAR = 12
 def draw_bars(canvas: Canvas, bars: Bars) -> None:
     """The title, the bars and their x axis. Bars that share a column show their highest."""
     area = canvas.part(_TICK_COLUMNS + 1, 1, None, canvas.height - 2)
-    room = area.width - len(bars.x_label) - 2
-    if area.height < 1 or room < 1:
+    bar_columns = area.width - len(bars.x_label) - 2
+    if area.height < 1 or bar_columns < 1:
         return
-    group = -(-len(bars.heights) // room)
-    heights = np.maximum.reduceat(bars.heights, range(0, len(bars.heights), group))
-    pitch = min(_WIDEST_BAR, room // len(heights))
+    bars_per_column = -(-len(bars.heights) // bar_columns)
+    heights = np.maximum.reduceat(bars.heights, range(0, len(bars.heights), bars_per_column))
+    pitch = min(_WIDEST_BAR, bar_columns // len(heights))
     name, level = bars.level or ("", 0.0)
     top = Axis.around(
         np.array([0, max(heights.max(), bars.top, 1.1 * level) or 1]), False, None
@@ -39,7 +39,7 @@ def draw_bars(canvas: Canvas, bars: Bars) -> None:
     for row in range(area.height):
         tick = f"{number(top)} ┤" if row == 0 else "│"
         canvas.write(0, row + 1, tick.rjust(_TICK_COLUMNS + 1), MUTED)
-    marked = None if bars.marked is None else bars.marked // group
+    marked = None if bars.marked is None else bars.marked // bars_per_column
     for index, height in enumerate(heights.tolist()):
         style = slot_style(1) if index == marked else slot_style(0)
         _fill(area.part(index * pitch, 0, max(1, pitch - 1)), height / top, style)
@@ -49,15 +49,17 @@ def draw_bars(canvas: Canvas, bars: Bars) -> None:
     ruler.write(0, 0, f"{axis} {bars.x_label}", MUTED)
     label_width = len(str(len(bars.heights))) + 2
     round_steps = (digit * 10**power for power in range(5) for digit in (1, 2, 5))
-    step = next(each for each in round_steps if each * pitch >= label_width * group)
-    for index in range(0, len(bars.heights) - (step * pitch // group < label_width), step):
-        x = _TICK_COLUMNS + 1 + index // group * pitch + max(0, pitch - 2) // 2
+    step = next(each for each in round_steps if each * pitch >= label_width * bars_per_column)
+    for index in range(
+        0, len(bars.heights) - (step * pitch // bars_per_column < label_width), step
+    ):
+        x = _TICK_COLUMNS + 1 + index // bars_per_column * pitch + max(0, pitch - 2) // 2
         if x + len(str(index)) <= len(axis):
             ruler.write(x, 0, str(index), ACCENT if index == bars.marked else MUTED)
 
 
 def _fill(canvas: Canvas, share: float, style: Style) -> None:
-    """Fill this share of the canvas from below. Anything above 0 shows."""
+    """Fill this fraction of the canvas from below. Any positive fraction is visible."""
     eighths = max(round(8 * canvas.height * share), share > 0)
     for row in range(canvas.height):
         if (filled := min(8, eighths - 8 * row)) > 0:
@@ -65,7 +67,7 @@ def _fill(canvas: Canvas, share: float, style: Style) -> None:
 
 
 def draw_scores(canvas: Canvas, scores: Scores) -> None:
-    """The states whose best action is 1 stand above the line, and the others below it."""
+    """Draw a number line, with states whose best action is 1 above it and the others below."""
     canvas.write(0, 0, scores.title, MUTED)
     area = canvas.part(0, 1)
     middle, reach = (area.width - 1) // 2, float(np.abs(scores.scores).max()) or 1.0

@@ -10,10 +10,10 @@ from rlx.tui.kit.canvas import Canvas, Line, flowed
 from rlx.tui.kit.styles import ACCENT, GOOD, MUTED, PLAIN, SELECTED, STRONG, WARNING
 
 Offer = Callable[[Canvas, range], None]
-"""Makes the cell of some candidates clickable."""
+"""Makes a cell clickable, given the cell and the range of candidates that it stands for."""
 
 _MOST_COLUMNS, _MOST_ROWS, _WIDEST_COLUMN = 64, 16, 8
-_KEY_ROWS = 2
+_LEGEND_ROWS = 2
 _ANSWER = "◆"
 
 
@@ -24,23 +24,23 @@ def column_count(candidates: int, branching: int, width: int) -> int:
 
 
 def full_height(item: Candidates, width: int) -> int:
-    """The rows that it takes to draw the whole tree over the columns, the cells, and the key."""
+    """The rows that it takes to draw the whole tree over the columns, the cells, and the legend."""
     count, branching = len(item.ruled_out), item.branching or 2
     columns = column_count(count, branching, width)
     levels = largest_exponent(branching, columns) if item.branching else 0
-    return levels + min(count // columns, _MOST_ROWS) + _key_rows(width)
+    return levels + min(count // columns, _MOST_ROWS) + _legend_rows(width)
 
 
 def draw_candidates(canvas: Canvas, item: Candidates, offer: Offer) -> None:
-    height = canvas.height - _key_rows(canvas.width)
+    height = canvas.height - _legend_rows(canvas.width)
     if height < 1 or canvas.width < 1:
         return
     count, branching = len(item.ruled_out), item.branching or 2
     columns = column_count(count, branching, canvas.width)
     pitch = min(_WIDEST_COLUMN, canvas.width // columns)
     levels = largest_exponent(branching, columns) if item.branching else 0
-    room = max(1, height - min(levels, 3))
-    rows = max(n for n in range(1, room + 1) if count // columns % n == 0)
+    most_rows = max(1, height - min(levels, 3))
+    rows = max(n for n in range(1, most_rows + 1) if count // columns % n == 0)
     levels = min(levels, height - rows)
     for level in range(levels):
         _draw_level(canvas, item, level, columns * pitch, branching)
@@ -50,17 +50,17 @@ def draw_candidates(canvas: Canvas, item: Candidates, offer: Offer) -> None:
         column, row = divmod(cell, rows)
         part = canvas.part(column * pitch + pitch // 2, levels + row, 1, 1)
         held = range(cell * size, (cell + 1) * size)
-        part.put(0, 0, *_look(item, held, untried))
+        part.put(0, 0, *_glyph_and_style(item, held, untried))
         offer(part, held)
-    canvas.write_lines(flowed(_key(item, size), canvas.width), levels + rows)
+    canvas.write_lines(flowed(_legend(item, size), canvas.width), levels + rows)
 
 
-def _key_rows(width: int) -> int:
-    return 1 if width >= _MOST_COLUMNS else _KEY_ROWS
+def _legend_rows(width: int) -> int:
+    return 1 if width >= _MOST_COLUMNS else _LEGEND_ROWS
 
 
 def _draw_level(canvas: Canvas, item: Candidates, level: int, width: int, branching: int) -> None:
-    """Each node's edges. The way to the current leaf is bright, and searched subtrees are dim."""
+    """Draw one level's edges. The path to the current leaf is bright; searched nodes are dim."""
     children = branching ** (level + 1)
     span, searched = width // children, item.ruled_out.reshape(children // branching, -1)
     taken = -1 if item.current is None else item.current * children // len(item.ruled_out)
@@ -76,7 +76,7 @@ def _draw_level(canvas: Canvas, item: Candidates, level: int, width: int, branch
             canvas.put(x, level, glyphs.get(x, "─"), ACCENT if on_way else style)
 
 
-def _look(item: Candidates, held: range, untried: int) -> tuple[str, Style]:
+def _glyph_and_style(item: Candidates, held: range, untried: int) -> tuple[str, Style]:
     """The glyph and style of a cell that holds these candidates."""
     glyph, style = "·", MUTED
     if untried:
@@ -90,7 +90,7 @@ def _look(item: Candidates, held: range, untried: int) -> tuple[str, Style]:
     return glyph, style
 
 
-def _key(item: Candidates, size: int) -> list[Line]:
+def _legend(item: Candidates, size: int) -> list[Line]:
     """What the glyphs mean, when each stands for `size` candidates."""
     noun, nouns = ("leaf", "leaves") if item.branching else ("action", "actions")
     each = f"{size} {nouns}" if size > 1 else "a leaf" if item.branching else "an action"

@@ -1,4 +1,8 @@
-"""Suits the lab's charts to the screen: the cursor, the curves that fit, and their readout."""
+"""Adapts the lab's charts to the terminal.
+
+It places the cursor, drops the curves that do not fit, and writes the readout: the line of text
+that gives each curve's value at the cursor.
+"""
 
 from dataclasses import replace
 
@@ -10,11 +14,18 @@ from rlx.lab.curves import LabCurve, curves_of, sample_points
 from rlx.tui.kit.styles import slot_marker
 
 _ROWS_FOR_THREE_CURVES, _ROWS_FOR_ALL_CURVES = 15, 19
-"""A shorter chart shows two curves, which are usually a bound and a learner."""
+"""The least heights at which a chart shows three curves, and all. Below both it shows two."""
+_LEGEND_ENTRY_PADDING = 4
+"""The columns that a curve's marker and spacing add to its label in the legend."""
+_TITLE_PADDING = 8
+"""The columns of the top border that neither the title nor the readout can use."""
 
 
 def with_cursor(chart: Chart, place: float | None) -> Chart:
-    """With a cursor on the point nearest to `place` or, without one, to the parameter's mark."""
+    """The chart with a cursor at the data point whose x is nearest to `place`.
+
+    If `place` is None, the chart's first mark is used, or else its first point.
+    """
     points = np.concatenate([curve.x for curve in curves_of(chart)])
     wanted = next(iter(chart.marks), points[0]) if place is None else place
     x = float(points[np.abs(points - wanted).argmin()])
@@ -22,49 +33,58 @@ def with_cursor(chart: Chart, place: float | None) -> Chart:
 
 
 def beside_cursor(chart: Chart, direction: int) -> float:
-    """The next point to the left (−1) or right (+1), or the cursor's own at the end."""
+    """The x of the cursor's next stop to the left (−1) or right (+1). At the end it stays put."""
     assert chart.cursor is not None
     points = sample_points(chart)[::direction]
     return float(next(iter(points[(points - chart.cursor) * direction > 0]), chart.cursor))
 
 
 def fitted(chart: Chart, width: int, height: int, learner: str) -> Chart:
-    """The chart with as many curves as can be told apart at this size.
+    """The chart with as many curves as can be told apart at this size, and with its readout.
 
-    Of the simulated curves, that of the `learner` who is being stepped is the last to go.
+    The first curves are kept, since a chart lists them by importance. Among the simulated curves,
+    the one named `learner` takes precedence.
     """
-    every = _slotted(curves_of(chart))
-    runs = iter(
-        sorted((c for c in every if c.kind == "simulated"), key=lambda c: c.name != learner)
+    all_curves = _with_slots(curves_of(chart))
+    learner_first = iter(
+        sorted((c for c in all_curves if c.kind == "simulated"), key=lambda c: c.name != learner)
     )
-    ranked = [next(runs) if curve.kind == "simulated" else curve for curve in every]
+    by_priority = [
+        next(learner_first) if curve.kind == "simulated" else curve for curve in all_curves
+    ]
     kept = (
-        every
+        all_curves
         if height >= _ROWS_FOR_ALL_CURVES
-        else ranked[: 2 + (height >= _ROWS_FOR_THREE_CURVES)]
+        else by_priority[: 2 + (height >= _ROWS_FOR_THREE_CURVES)]
     )
-    curves = [curve for curve in every if curve in kept]
-    if sum(len(curve.label) + 4 for curve in curves) > width:
+    curves = [curve for curve in all_curves if curve in kept]
+    if sum(len(curve.label) + _LEGEND_ENTRY_PADDING for curve in curves) > width:
         curves = [replace(curve, label=curve.short_label) for curve in curves]
-    readout = _readout(chart, curves, room=width - len(chart.title) - 8)
+    readout = _readout(chart, curves, most_columns=width - len(chart.title) - _TITLE_PADDING)
     return replace(chart, series=tuple(curves), readout=readout)
 
 
-def _slotted(curves: list[LabCurve]) -> list[LabCurve]:
-    """The first slots are drawn on top, and points must show on the lines that they follow."""
+def _with_slots(curves: list[LabCurve]) -> list[LabCurve]:
+    """The curves, each with a slot: the index that sets its colour, marker and drawing order.
+
+    Low slots are drawn on top, so points get them, and stay visible where they lie on a line.
+    """
     ranked = sorted(curves, key=lambda curve: ("points", "line", "guide").index(curve.style))
     return [replace(curve, slot=ranked.index(curve)) for curve in curves]
 
 
-def _readout(chart: Chart, curves: list[LabCurve], room: int) -> str:
-    """The values under the cursor. To fit, it drops their errors, and then the last curves."""
+def _readout(chart: Chart, curves: list[LabCurve], most_columns: int) -> str:
+    """The curves' values at the cursor, as text of at most `most_columns` characters.
+
+    To fit, it first drops the standard errors, and then curves from the end of the list.
+    """
     x = chart.cursor
     assert x is not None
     full = [f"{_marker(curve)} {curve.text_at(x)}" for curve in curves if x in curve.x]
     brief = [text.partition(" ±")[0] for text in full]
     shorter = (brief[:count] for count in range(len(brief), -1, -1))
     choices = ("  ".join([f"at {number(x)}:", *values]) for values in (full, *shorter))
-    return next((text for text in choices if len(text) <= room), "")
+    return next((text for text in choices if len(text) <= most_columns), "")
 
 
 def _marker(curve: LabCurve) -> str:

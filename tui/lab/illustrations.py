@@ -22,13 +22,13 @@ from rlx.tui.lab.prose import prose_lines
 
 _NAME_COLUMNS = 10
 _BARS_ROWS = 5, 22
-"""The least and the most."""
+"""The least and the most rows of a bar chart."""
 _LEAST_CANDIDATES_ROWS = 4
 _STROKES = re.compile("([─│┌┐└┘├┤┬┴→]+)")
 
 
 def draw_illustrations(canvas: Canvas, items: Sequence[Illustration], offer: Offer) -> int:
-    """One under another, with a blank row between them if there is room. Gives the rows used."""
+    """Draw the items one under another, spaced if they fit, and return the rows used."""
     heights = _heights(items, canvas.width, canvas.height - len(items) + 1)
     gap = int(sum(heights) + len(items) - 1 <= canvas.height)
     top = 0
@@ -41,16 +41,17 @@ def draw_illustrations(canvas: Canvas, items: Sequence[Illustration], offer: Off
 def description_lines(
     description: Description, width: int, height: int, lit: Collection[str] = ()
 ) -> list[Line]:
-    """Each part beside its name. The lines may be more than `height`, and then need scrolling.
+    """The description as lines, with each part beside its name. They may exceed `height`.
 
-    If some parts are `lit`, the others are dimmed, and shown only as far as they fit.
+    `lit` names the parts to highlight. If there are any, the other parts are dimmed, and shown only
+    as far as they fit.
     """
-    room = width - _NAME_COLUMNS
+    item_width = width - _NAME_COLUMNS
     if lit:
-        description = _around(description, lit, room, height)
+        description = _parts_around_lit(description, lit, item_width, height)
     items = [item for part in description.values() for item in part]
-    gap = int(sum(_heights(items, room, 0)) + len(description) - 1 <= height)
-    heights = _heights(items, room, height - gap * (len(description) - 1))
+    gap = int(sum(_heights(items, item_width, 0)) + len(description) - 1 <= height)
+    heights = _heights(items, item_width, height - gap * (len(description) - 1))
     rows, lines = iter(heights), list[Line]()
     for name, part in description.items():
         sizes = [next(rows) for _ in part]
@@ -67,31 +68,33 @@ def description_lines(
     return lines
 
 
-def _around(description: Description, lit: Collection[str], width: int, height: int) -> Description:
-    """The lit parts at their full size, and as many of the nearest others as then fit."""
+def _parts_around_lit(
+    description: Description, lit: Collection[str], width: int, height: int
+) -> Description:
+    """The parts in `lit`, and as many of the nearest others as fit beside their full height."""
     names = list(description)
     places = [index for index, name in enumerate(names) if name in lit]
     nearest = sorted(names, key=lambda name: min(abs(names.index(name) - at) for at in places))
     kept = set()
     for name in nearest:
-        height -= sum(_limits(item, width)[name in lit] for item in description[name])
+        height -= sum(_height_range(item, width)[name in lit] for item in description[name])
         if height >= 0 or name in lit:
             kept.add(name)
     return {name: part for name, part in description.items() if name in kept}
 
 
-def _heights(items: Sequence[Illustration], width: int, room: int) -> list[int]:
-    """Each gets its least height, and then, in order, as much of the rest as it can use."""
-    limits = [_limits(item, width) for item in items]
-    spare, heights = max(0, room - sum(least for least, _ in limits)), []
+def _heights(items: Sequence[Illustration], width: int, total_rows: int) -> list[int]:
+    """Each item's height: its minimum, plus as many spare rows as it can use, in order."""
+    limits = [_height_range(item, width) for item in items]
+    spare, heights = max(0, total_rows - sum(least for least, _ in limits)), []
     for least, most in limits:
         heights.append(min(most, least + spare))
         spare -= heights[-1] - least
     return heights
 
 
-def _limits(item: Illustration, width: int) -> tuple[int, int]:
-    """The least and the most rows that it takes."""
+def _height_range(item: Illustration, width: int) -> tuple[int, int]:
+    """The least and the most rows that the item can use at this width."""
     match item:
         case Bars():
             return _BARS_ROWS
@@ -130,13 +133,13 @@ def _text_lines(item: str | TextTable | Diagram | EpisodePath, width: int) -> Se
 
 
 def _with_strokes(line: str) -> Line:
-    """Lines and arrows get a colour of their own, so that the labels stand out."""
+    """The line with its box-drawing characters and arrows coloured, so that labels stand out."""
     pieces = enumerate(_STROKES.split(line))
     return [(piece, slot_style(0) if index % 2 else PLAIN) for index, piece in pieces]
 
 
 def _path_line(path: EpisodePath, width: int) -> Line:
-    """A path that is too long loses its start."""
+    """The path as one line. If it is too long, its start is replaced by an ellipsis."""
     *states, end = path.states
     line: list[Span] = [(end, STRONG)]
     for state, move in zip(reversed(states), reversed(path.moves), strict=True):

@@ -15,9 +15,9 @@ from rlx.tui.lab.prose import prose_lines
 from rlx.tui.lab.session import Moment
 
 _STEP_ROWS = 2
-"""A step's text gets at least these rows, so that the pictures above it do not jump."""
+"""The least rows kept for a step's text, so that the pictures above it do not jump."""
 _ROOMY_ROWS = 15
-"""A run's pane of this height has blank rows around its pictures."""
+"""From this height on, a run's pane has blank rows around its pictures."""
 
 
 class DescriptionPane(Sheet):
@@ -79,7 +79,7 @@ class TextPane(Picture):
 
 
 def checks_lines(report: Report) -> Callable[[int], list[Line]]:
-    """For a width: the table of checks, and then that of the numbers at these parameters."""
+    """A function from a width to the lines of the table of checks and the table of numbers."""
     checks = dict(report.checks_table())
     checks["result"] = [(word, GOOD if word == "pass" else BAD) for word in checks["result"]]
     figures = report.figures_table()

@@ -1,4 +1,4 @@
-"""Wraps the lab's and the tours' sentences, which hold formulas, without breaking those."""
+"""Wraps the text of the lab and the tours without breaking a line inside a formula."""
 
 import re
 

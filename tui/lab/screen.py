@@ -36,9 +36,9 @@ from rlx.tui.lab.settings import Settings
 from rlx.tui.lab.simulator import Simulator
 
 _WIDE, _TALL = 130, 36
-"""From these columns and rows on, the charts fit beside the problem, and under the run."""
+"""The least columns for charts beside the problem, and the least rows for charts under the run."""
 _RUN_ACTIONS = ("step", "play", "go", "reset", "reveal", "take_over")
-"""These show the run."""
+"""The actions that switch to the view Run."""
 _PANES = {
     "Problem": ("problem",),
     "Run": ("parameters", "run"),
@@ -63,7 +63,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         offer_tours: Callable[[], None],
         keep: Callable[[Settings], None] = lambda _: None,
     ) -> None:
-        """`keep` is told of each change to the settings."""
+        """`keep` is called with the new settings after each change."""
         super().__init__(speed=10)
         self._session, self._keep, self.action_tours = Session(settings), keep, offer_tours
         self._simulator = Simulator(self._redraw, partial(self.call_later, self.failed))
@@ -83,7 +83,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         return self._session.settings.experiment
 
     def show(self, settings: Settings, step: int = 0, lit_parts: Collection[str] = ()) -> None:
-        """Go to a step of any experiment, paused, with these parts of its description lit."""
+        """Pause at a step of any experiment, and highlight `lit_parts` of its description."""
         self.playing = self._picking = False
         self._lit_parts = lit_parts
         self.change(partial(self._session.set_picking, False))
@@ -97,7 +97,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         yield self._status
 
     def above_status(self) -> Sequence[Picture]:
-        """Where a tour puts its card."""
+        """The widgets to put above the status line: none here, and the card in a tour."""
         return ()
 
     def on_mount(self) -> None:
@@ -155,7 +155,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         return [self._with_hint(key) for key in (*WATCHING[:3], *offers, *WATCHING[3:])]
 
     def _with_hint(self, key: Key) -> Key:
-        """The key with the word for the footer, if any, that suits the view."""
+        """The key, with its hint in the footer changed or removed to match the current view."""
         if self._view == "Run" or key.action not in (*_RUN_ACTIONS, "zoom"):
             return key
         hints = {"n": "run a learner", "u": key.hint, "z": "next chart" * (self._view == "Results")}

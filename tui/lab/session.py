@@ -1,4 +1,4 @@
-"""One experiment as the user has it: where its run stands, and what is revealed."""
+"""The state of an open experiment: its settings, its run's step, and what is revealed."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from rlx.tui.lab.settings import Settings
 
 @dataclass(frozen=True)
 class Moment:
-    """What the screen shows of a session."""
+    """A snapshot of a session at step `t`, with all that the screen needs to draw it."""
 
     settings: Settings
     study: Study
@@ -37,7 +37,10 @@ class _Built(NamedTuple):
 
 
 class Session:
-    """It is used on the page's worker thread, and builds a study only for the newest settings."""
+    """Holds the stepped run, or the game in which the user picks the leaves to query.
+
+    It is used on the page's worker thread, and builds a study only for the newest settings.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -48,7 +51,11 @@ class Session:
         self._picking, self._round = False, 0
 
     def _current(self) -> _Built:
-        """A new run stays at the same step, so that a parameter's effect on that step shows."""
+        """The study and run for the current settings, rebuilt if those have changed.
+
+        A rebuilt run stays at the same step, so that the user sees a parameter's effect on that
+        step.
+        """
         settings = self.settings
         if self._built is None or self._built.settings is not settings:
             study = build_study(settings.experiment, settings.values, settings.seed)

@@ -11,7 +11,10 @@ from rlx.tui.kit.form import Field
 
 
 class Settings:
-    """It keeps what the user asked for, so a value that a joint limit changed can come back."""
+    """An experiment with its seed and parameter values, which are kept within the joint limits.
+
+    It also remembers the values that were asked for, and restores each once the limits allow it.
+    """
 
     def __init__(self, experiment: Experiment, asked: Values, seed: int = SEED.default) -> None:
         self.experiment, self._asked, self.seed = experiment, asked, seed
@@ -23,7 +26,7 @@ class Settings:
         return Settings(self.experiment, self._asked | {name: value}, self.seed)
 
     def fields(self, change: Callable[[str, Any], None]) -> list[Field]:
-        """Each parameter, within the limits that the others leave it, and then the seed."""
+        """The form's fields: each parameter with its joint limits applied, and then the seed."""
         own = [(self.experiment.narrowed(k, self.values), v) for k, v in self.values.items()]
         return [
             Field(

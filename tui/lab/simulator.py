@@ -34,10 +34,10 @@ class Simulator:
     def start(self, reports: Iterator[Report]) -> None:
         self.stop()
         self._reports = reports
-        self._fetch(_first, reports)
+        self._fetch(_first_report, reports)
 
     def stop(self) -> None:
-        """The last report stays on show, as unfinished, until the next one comes."""
+        """Cancel the runs. The last report is kept, marked as unfinished, until the next comes."""
         self._worker.cancel()
         self.problem = None
         self._reports, self.report = None, self.report and replace(self.report, done=0)
@@ -63,10 +63,10 @@ class Simulator:
             self._changed()
             return
         self.report = report
-        # Drawing comes first: beside a busy thread, each call into plotext waits for its turn.
+        # Draw before fetching more: plotext is slow while it competes with a busy thread.
         self._changed()
         if report.done < 1:
-            self._fetch(_later, reports)
+            self._fetch(_report_when_due, reports)
         else:
             self._reports = None
 
@@ -76,11 +76,11 @@ class Simulator:
             self._failed(error)
 
 
-def _first(reports: Iterator[Report]) -> Report:
+def _first_report(reports: Iterator[Report]) -> Report:
     load_plotext()
     return next(reports)
 
 
-def _later(reports: Iterator[Report]) -> Report:
+def _report_when_due(reports: Iterator[Report]) -> Report:
     due = time.monotonic() + _REDRAW_SECONDS
     return next(each for each in reports if each.done == 1 or time.monotonic() >= due)

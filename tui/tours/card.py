@@ -19,7 +19,7 @@ TOUR_KEYS = (
 )
 
 _ALONE_WIDTH = 72
-"""Of the text of a stop that shows nothing else."""
+"""The width of the text at a stop that shows nothing else."""
 _MARKERS = {slot_marker(slot): slot_style(slot) for slot in range(5)}
 _STYLED = re.compile(r"([●■▲◆]|(?<=\()×(?=\))|^Predict:)")
 """× is a curve's marker only in brackets, since it also multiplies."""
@@ -36,9 +36,10 @@ class TourPosition(NamedTuple):
 
 
 class Card(Picture):
-    """It is as tall as the tour's longest text, so that it stays put from stop to stop.
+    """Shows the current stop's text.
 
-    Where a stop shows nothing else, the card takes the room of the panes too.
+    It is as tall as the tour's longest text, so that the layout stays put from stop to stop. At a
+    stop that shows nothing else, it fills the space of the panes too.
     """
 
     SCOPED_CSS = False

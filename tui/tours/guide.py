@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rlx.tui.tours.tour import LabScene, RunScene, Scene, Tour
 
 _TALL = 36
-"""In a window of this many rows, a run's pane of text is lit among the others."""
+"""From this height on, a stop highlights its text panes instead of hiding the other panes."""
 
 
 class Guide:
@@ -31,20 +31,20 @@ class Guide:
         self.place: TourPosition | None = None
         """Where the user wants to be. The card follows once that stop's scene is ready."""
         self._lab: LabStop | None = None
-        self._last: Tour | None = None
+        self._last_started: Tour | None = None
         self._finished: set[str] = set()
         self._users_settings: dict[View, Values] = {}
 
     def start(self, tour: "Tour") -> None:
-        self._last = tour
+        self._last_started = tour
         self._visit(TourPosition(tour, 0))
 
     def action_tours(self) -> None:
-        """The list opens on the first unfinished tour, from the last one that was started."""
+        """List the tours, with the first unfinished one from the last one started selected."""
         tours = self._tours()
         with suppress(OSError):
             self._finished.update(_finished_file().read_text("utf-8", "replace").splitlines())
-        first = tours.index(self._last) if self._last in tours else 0
+        first = tours.index(self._last_started) if self._last_started in tours else 0
         unfinished = (i for i in range(first, len(tours)) if tours[i].title not in self._finished)
         options = [
             (f"{tour.title}{' ✓' * (tour.title in self._finished)}", tour.summary, tour)
@@ -64,13 +64,13 @@ class Guide:
             self._end("That was the last stop. t offers the next tour")
 
     def action_end_tour(self) -> None:
-        if self._front.worker.activity is not None:
-            self._front.worker.cancel()
+        if self._top_page.worker.activity is not None:
+            self._top_page.worker.cancel()
         else:
             self._end("You have left the tour. t offers more")
 
     @property
-    def _front(self) -> Page:
+    def _top_page(self) -> Page:
         return next(each for each in self._page.app.screen_stack[::-1] if isinstance(each, Page))
 
     @property
@@ -109,7 +109,7 @@ class Guide:
                 self._show_text(place)
 
         self.place, self._page.playing = place, False
-        self._front.work(prepare, arrive)
+        self._top_page.work(prepare, arrive)
 
     def _show_text(self, place: TourPosition) -> None:
         page = self._open_lab or self._page

@@ -14,7 +14,7 @@ class LabStop(ExperimentScreen):
     def __init__(
         self, scene: LabScene, card: Card, guide: object, offer_tours: Callable[[], None]
     ) -> None:
-        """`guide` has the actions of the tour's keys."""
+        """`guide` is the object whose `action_` methods handle the tour's keys."""
         super().__init__(scene.settings, offer_tours)
         self.card, self._guide, self._first = card, guide, scene
 
@@ -31,7 +31,7 @@ class LabStop(ExperimentScreen):
         return [self.card]
 
     def update_header(self, sentence: str) -> None:
-        """The tour states the claim in its own time."""
+        """Leave the claim out of the header during a tour, so as not to give away an answer."""
         super().update_header("" if self.card.position else sentence)
 
     def ways_out(self) -> list[Tab]:

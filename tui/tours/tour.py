@@ -1,4 +1,7 @@
-"""A tour is a row of stops. Each sets up a whole live scene, so the user may take over at any."""
+"""The types of a tour: a sequence of stops, each with a text and usually a scene.
+
+A scene is a complete, working state of the screen, so the user can take over at any stop.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Only Q* is linear: exponential without a gap or without a generative model, easy with both."""
+"""The experiment `linear-q`, in which only Q* is linear in the features.
+
+Learning takes exponentially many samples (a) without a gap between the best action's value and the
+others', or (b) without a generative model, and polynomially many (c) with both.
+"""
 
 from rlx.lab.experiment import Claim, Experiment, JointLimit, Study, runs_parameter
 from rlx.lab.learner_parameter import learner_parameter

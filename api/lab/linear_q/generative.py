@@ -18,7 +18,7 @@ from rlx.solvers.lab.linear_q import LEAST_GAP
 from rlx.solvers.support.parameters import Values
 
 _HALF_GAP = LEAST_GAP / 2
-"""The premise of the proof is that every layer's Q error is below it."""
+"""The proof assumes that the largest error in Q is below this in every layer."""
 
 
 class GenerativeSetting(LinearQ):
@@ -61,7 +61,7 @@ class GenerativeSetting(LinearQ):
         return chance_chart("Success", curves, "rollouts n", self.n, log_x=True)
 
     def charts(self, estimates: Estimates) -> list[Chart]:
-        """Here the cost is the claim."""
+        """The charts with that of the cost first, since this setting's claim is about the cost."""
         success, cost, *others = super().charts(estimates)
         return [cost, success, *others]
 

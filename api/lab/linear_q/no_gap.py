@@ -84,9 +84,13 @@ class NoGapSetting(LinearQ):
 
     def stepped_run(self) -> SteppedRun:
         oracle = ShrinkingOracle(self.instance, np.array([self.star]), self.budget, self.random(1))
-        return self._sweep(oracle) if self.values["learner"] == "sweep" else self._probing(oracle)
+        return (
+            self._sweep_steps(oracle)
+            if self.values["learner"] == "sweep"
+            else self._probe_steps(oracle)
+        )
 
-    def _sweep(self, oracle: ShrinkingOracle) -> SteppedRun:
+    def _sweep_steps(self, oracle: ShrinkingOracle) -> SteppedRun:
         misses = int(linear_q.sweep(oracle, self.budget).first_hit[0])
         steps = min(self.budget, misses + 1)
 
@@ -106,7 +110,7 @@ class NoGapSetting(LinearQ):
         about = 'The learner "sweep" tries each action in layer 0, where only a* pays above 0.'
         return SteppedRun(about, "query", steps, at)
 
-    def _probing(self, oracle: ShrinkingOracle) -> SteppedRun:
+    def _probe_steps(self, oracle: ShrinkingOracle) -> SteppedRun:
         if self.budget < PROBE_QUERIES:
             text = f'The learner "probe" needs {PROBE_QUERIES:,} queries, not {self.budget:,}.'
             return SteppedRun("", "pair", 0, lambda t, reveal: RunStep(text, ()))

@@ -104,7 +104,7 @@ class OnlineSetting(LinearQ):
         return SteppedRun(_LEARNERS[self.values["learner"]], "episode", len(episodes), at)
 
     def _episode(self, moves: list[OnlineStep]) -> tuple[str, EpisodePath]:
-        """How it ended, and its path, in which a wrong action a leads to state a."""
+        """A phrase that says how the episode ended, and a picture of its path."""
         states = [f"state {move.states[0]}" for move in moves]
         chances = [self.geometry.p[move.states[0], move.actions[0]] for move in moves]
         arrows = [f"{chance:.0%}" for chance in chances]

@@ -1,4 +1,8 @@
-"""What the three settings of `linear-q` share: the instance, and the charts that compare them."""
+"""What the three settings of `linear-q` share: the instance, and the charts that compare them.
+
+`rlx.instances.lab.leaking` defines the instance and its symbols. The settings are (a) a generative
+model without a gap, (b) online episodes with a gap, and (c) a generative model with a gap.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -41,7 +45,10 @@ _EXAMPLE_STATE, _EXAMPLE_STAR, _EXAMPLE_ACTIONS = 32, 34, (0, 2, 14, 34)
 def roll_out(
     instance: Leaking, rollouts: int, runs: int, random: np.random.Generator
 ) -> tuple[Bools, Floats, Ints]:
-    """Whether `design-rollouts` names a*, its largest Q error, and the queries that it takes."""
+    """Simulate the learner `design-rollouts`, with a new hidden action a* in each run.
+
+    Returns three arrays (runs): whether it finds a*, its largest error in Q, and its query count.
+    """
     geometry = instance.geometry
     stars = random.integers(geometry.size, size=runs)
     oracle = GraphOracle(instance, stars, None, random)
@@ -52,10 +59,11 @@ def roll_out(
 
 @cache
 def cost_chart() -> Chart:
-    """Proved bounds on the samples for 50% success, as d and H grow together from the lab's d.
+    """A chart of proved bounds on the samples for 50% success, as d = H grows from 32.
 
-    One curve serves a and b, whose own would lie too close to be told apart. An episode takes at
-    least one sample.
+    Settings (a) and (b) share one curve, the smaller of their lower bounds, since the two would
+    overlap. The bound of (b) counts episodes, and holds for samples as each episode takes one or
+    more.
     """
     sizes = [DIMENSION, *range(256, 3073, 256)]
     needed = [
@@ -90,7 +98,7 @@ class LinearQ(Study):
 
     @abstractmethod
     def own_simulation(self) -> Trials:
-        """The runs of this setting's learners. Those that compare the settings are added."""
+        """The runs of this setting's learners. `simulations` adds runs that compare settings."""
 
     @abstractmethod
     def own_figures(self, estimates: Estimates) -> Sequence[LabNumber]:
@@ -109,6 +117,7 @@ class LinearQ(Study):
         return [self.own_simulation(), probes, self.rollout_simulation(self._costs)]
 
     def _probes(self, runs: int, random: np.random.Generator) -> Outcomes:
+        """Whether `probe` finds a* at each horizon, (runs, depths), in settings (a) and (c)."""
         stars = random.integers(self.m, size=runs)
         targets = np.zeros((2, len(self.depths), runs, DIMENSION))
         for point, depth in enumerate(self.depths.tolist()):
@@ -148,7 +157,10 @@ class LinearQ(Study):
         ]
 
     def described(self, access: str, shrinking: bool = False) -> Description:
-        """The leaking graph or, if `shrinking`, the shrinking tree, with this kind of access."""
+        """The description of the leaking graph or, if `shrinking`, of the shrinking tree.
+
+        `access` is a sentence that says how the learner may sample it.
+        """
         last = self.horizon - 1
         if shrinking:
             weight, state, gap = "w·", "(i, w)", "The lead of a* shrinks with w."
@@ -224,7 +236,11 @@ class LinearQ(Study):
         repeats: int,
         introduce: Callable[[int], tuple[str, tuple[Illustration, ...]]],
     ) -> SteppedRun:
-        """One pair of the design in each step. `introduce(t)` says what its queries gave."""
+        """The stepped run of `probe`, which queries one state-action pair of the design per step.
+
+        `targets` (d) are the estimates of Q* at the pairs, each from `repeats` queries.
+        `introduce(t)` returns the text and pictures for the result of step t.
+        """
 
         def at(t: int, reveal: bool) -> RunStep:
             hidden, untried = self.star if reveal else None, np.zeros(self.m, dtype=np.bool_)
