@@ -78,7 +78,7 @@ class Trace(Tabular, Readable):
     policy_table: "PolicyTable"
     """The policy of the last row."""
     _measured: Rows
-    """The rows, with those that only the verdict needs."""
+    """The kept rows, together with extra rows that were measured only for the verdict."""
 
     @property
     def model(self) -> Model:
@@ -112,9 +112,9 @@ class Trace(Tabular, Readable):
         return row_table(self.model, self.rows)
 
     def _leading_table(self, rows: Rows, also: Iterable[str]) -> Table:
-        """The fields of these rows that tell most about this run, and fit in a terminal.
+        """A table of the rows with only this run's most useful fields, to fit in a terminal.
 
-        Rounding in the gaps is set to 0, in the given rows themselves.
+        Value gaps and slacks that are only rounding error are set to 0, which modifies `rows`.
         """
         config = self.run.config
         gaps = _SHOWN_IF_SAMPLED if config.feedback.is_sampled else _SHOWN_IF_EXACT

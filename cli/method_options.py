@@ -19,7 +19,7 @@ from rlx.solvers.support.schedule import EXAMPLES
 _PREFIX = "method_"
 _NAMED = ("preset", "iterate", "feedback", "features", "initial")
 _DECLARED = {each.name: each for method in METHODS.values() for each in method.parameters}
-_OF_FEEDBACK = {each.name: each for told in FEEDBACKS.values() for each in (*told.parameters, SEED)}
+_OF_FEEDBACK = {each.name: each for kind in FEEDBACKS.values() for each in (*kind.parameters, SEED)}
 
 
 def add_parameter(parser: Any, parameter: Parameter, **options: Any) -> None:
@@ -67,9 +67,9 @@ def add_method_options(parser: ArgumentParser) -> None:
 def _help(parameter: Parameter) -> str:
     """A parameter's help, with the default of each feedback that takes it."""
     defaults = [
-        f"{each.text(each.default)} for {told.name}"
-        for told in FEEDBACKS.values()
-        for each in told.parameters
+        f"{each.text(each.default)} for {kind.name}"
+        for kind in FEEDBACKS.values()
+        for each in kind.parameters
         if each.name == parameter.name
     ]
     return f"{parameter.help} (default {', '.join(defaults) or parameter.default})"
@@ -93,7 +93,7 @@ def run_options(arguments: Namespace) -> Values:
 
 
 def read_config(arguments: Namespace, for_saved_file: bool = False) -> RunConfig:
-    """The run that the options describe. Only a saved file takes several methods, for its runs."""
+    """The run that the options describe. Only a saved file takes several `--method`s."""
     if arguments.earlier_methods and not for_saved_file:
         raise InputError("Give one --method. To run several, use `rlx compare` or `rlx sweep`.")
     changes = _changes(getattr(arguments, "change", ()))

@@ -55,7 +55,7 @@ def split_code(spec: str) -> tuple[str, dict[str, str]] | None:
 
 
 def parameter_like(name: str, default: Any) -> Parameter | None:
-    """The declaration that a default value implies, if it is of a kind that can be typed."""
+    """The parameter that a default value implies; None unless it is a bool, number or string."""
     if isinstance(default, bool):
         return OnOff(name, _HELP, default, choices=(False, True))
     if isinstance(default, Integral):
@@ -78,7 +78,7 @@ class OwnFunction:
 
     @classmethod
     def of(cls, name: str, function: Callable[..., Any]) -> "OwnFunction":
-        """Its parameters are the keywords whose defaults are numbers, texts or switches."""
+        """Wrap a function. Its keywords with a number, string or bool default become parameters."""
         with blamed(name):
             declared = inspect.signature(function).parameters.values()
         parameters = []

@@ -1,8 +1,8 @@
-"""The user's own files that their code imports.
+"""Imports the user's own modules afresh each time that their code is loaded.
 
 Python keeps a module for as long as its process lives, under its name alone. So code that is loaded
-again would go on with a file as it once was, or with another folder's file of the same name. Here
-each load has its own `Imports`, which reads each file once, and takes its text along to workers.
+again would get a stale version of a file, or another folder's file of the same name. Here each load
+has its own `Imports`, which reads each file once, and carries the text to worker processes.
 """
 
 import builtins
@@ -49,7 +49,7 @@ class Imports(Loader):
             sys.modules.pop(name, None)  # Whatever a worker has by that name is another file.
 
     def include(self, text: bytes) -> None:
-        """Take in the files that the user imported before, if the text or its files name them."""
+        """Record the user's already imported modules that `text` or a recorded file mentions."""
         imported = {name: getattr(m, "__spec__", None) for name, m in sys.modules.copy().items()}
         known = {name: spec for name, spec in imported.items() if spec and _is_users(spec)}
         texts = [text, *(each.text for each in self._files.values())]
@@ -62,7 +62,7 @@ class Imports(Loader):
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
-        """Within it, `import` gives these modules and none of another load's."""
+        """A context in which `import` gives this load's modules, and none of another load's."""
         if _FINDER not in sys.meta_path:
             sys.meta_path.insert(0, _FINDER)
         for name, module in _installed_modules.copy().items():
@@ -78,7 +78,7 @@ class Imports(Loader):
             _in_force.reset(token)
 
     def run(self, text: str | bytes, path: str, module: ModuleType) -> None:
-        """Run a file's text, so that even the imports inside its functions come here."""
+        """Run a file's text, routing its imports here, even those inside its functions."""
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
 
@@ -88,7 +88,7 @@ class Imports(Loader):
         self._modules[name] = _installed_modules[name] = sys.modules[name]
 
     def spec_of(self, name: str, folders: Sequence[str] | None) -> ModuleSpec | None:
-        """None leaves the name to Python."""
+        """The spec of one of the user's modules; None for any other, which Python then imports."""
         if name not in self._files:
             found = (f.find_spec(name, folders) for f in sys.meta_path if f is not _FINDER)
             usual = next(filter(None, found), None)
@@ -119,7 +119,7 @@ _FINDER = _Finder()
 
 
 def _is_users(spec: ModuleSpec) -> bool:
-    """Whether it is Python text that neither came with Python nor was installed."""
+    """Whether the module is Python source that neither came with Python nor was installed."""
     if spec.name.partition(".")[0] in ("rlx", "__main__"):
         return False
     if spec.origin is not None and not spec.origin.endswith(".py"):

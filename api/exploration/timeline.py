@@ -25,7 +25,8 @@ from rlx.solvers.theory.proof import ENVELOPE
 
 _CHECKPOINT_BYTES = 96 * 2**20
 _MOST_CHECKPOINTS, _MOST_RECENT = 2048, 256
-"""Evenly spaced checkpoints, and those of the latest steps, which make one step back instant."""
+"""Limits on the evenly spaced checkpoints, and on those of the latest steps. The second kind makes
+a step back instant."""
 
 Test = Callable[[Rows], Bools]
 """Says of each row whether to stop there."""
@@ -86,7 +87,7 @@ class Timeline:
     def redirect(self, run: Run) -> None:
         """Follow a run that differs from the present one from the current step on."""
         here, phase = self.here, run.phase_at(self.t)
-        # Whatever can fail happens before anything is forgotten.
+        # Try one step and the reference point first, so that a failure leaves the history intact.
         start = Checkpoint(run.start(), {}) if self.t == 0 else here
         next(run.walk(start.loop, self.t)), gaps_of(phase)
         self.run = run
@@ -104,7 +105,7 @@ class Timeline:
         return twin
 
     def has_shown(self, replayed: Rows) -> bool:
-        """Whether these are the first rows of the history's buckets, but for rounding."""
+        """Whether `replayed` matches the first rows of the earliest buckets, up to rounding."""
         shown = self.history.buckets[0, : len(replayed)]
         return all(
             np.allclose(replayed[field], shown[field], rtol=1e-6, atol=1e-12, equal_nan=True)
@@ -118,18 +119,19 @@ class Timeline:
         return max(near, key=lambda each: each.loop.t, default=kept)
 
     def _record(self, block: Block, rows: Rows) -> None:
+        """Add the steps of `rows` to the history and checkpoints, and move the cursor."""
         steps = block.steps[: len(rows)]
         self.history.extend(rows[self.history.count - steps[0].loop.t :])
         self.step, self.row = steps[-1], rows[-1]
-        room = max(4, min(_MOST_CHECKPOINTS, _CHECKPOINT_BYTES // self.step.following.nbytes))
+        limit = max(4, min(_MOST_CHECKPOINTS, _CHECKPOINT_BYTES // self.step.following.nbytes))
         passed = [Checkpoint(step.loop, block.sums_at(i)) for i, step in enumerate(steps)]
         self.here = passed[-1]
         self.checkpoints |= {c.loop.t: c for c in passed if c.loop.t % self._spacing == 0}
-        while len(self.checkpoints) > room:
+        while len(self.checkpoints) > limit:
             self._spacing *= 2
             self.checkpoints = {t: c for t, c in self.checkpoints.items() if t % self._spacing == 0}
         if self._recent and self._recent[-1].loop.t == steps[0].loop.t:
             self._recent.pop()
         self._recent.extend([*passed, Checkpoint(self.step.following, block.sums_at(len(rows)))])
-        while len(self._recent) > min(_MOST_RECENT, max(3, room // 2)):
+        while len(self._recent) > min(_MOST_RECENT, max(3, limit // 2)):
             self._recent.popleft()

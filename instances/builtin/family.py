@@ -34,7 +34,7 @@ class Family:
     name: str
     summary: str
     parameters: tuple[Parameter, ...]
-    """The one named `gamma` gives the discount that holds unless a criterion is asked for."""
+    """The default of the parameter `gamma` is the discount, unless the user gives a criterion."""
     build: Callable[..., Model]
     """Takes the `criterion` and each of its own parameters by keyword."""
     tau: float = 0.1
@@ -61,17 +61,17 @@ class Family:
 
 
 class Share(NamedTuple):
-    """A budget that allows a signal this mean in each counted step."""
+    """A budget given per step: `signal` may average `mean` in each counted step."""
 
     signal: str
     mean: float
     period: int = 1
-    """The last step of every so many counts."""
+    """Only the last of every `period` steps is counted."""
     counted: ArrayLike = 1.0
     """By state and action, 1 where a step counts."""
 
     def budget(self, criterion: Criterion) -> float:
-        """The mean, times the weight of the steps that count."""
+        """The bound on the signal's total: `mean` times the discounted number of counted steps."""
         gamma, first = criterion.gamma, self.period - 1
         if "horizon" in criterion.options:
             weight = np.sum(gamma ** np.arange(first, criterion.options["horizon"], self.period))

@@ -24,6 +24,7 @@ def tree_children(branching: int, depth: int) -> Ints:
         edges = np.array(nx.balanced_tree(branching, levels).edges, dtype=np.intp)
         return edges.reshape(-1, 2)[:, 1].reshape(-1, branching)
 
+    # The crown is the tree's upper half, and a copy of the limb hangs from each of its leaves.
     crown, limb = children(depth - depth // 2), children(depth // 2)
     tips = np.arange(len(crown), crown.size + 1)[:, None, None]
     rows, first = [crown], 0

@@ -1,4 +1,4 @@
-"""All that is kept of the transitions drawn so far. Its size does not grow with their number."""
+"""Counts of the transitions drawn so far, in memory that does not grow with their number."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from rlx.solvers.support.arrays import Floats, Ints
 
 
 class Counts(NamedTuple):
-    """In a batch, each field has a leading axis of runs. Before any draw there are no arrays."""
+    """N(s, a), N(s, a, s′) and the sums of sampled amounts.
+
+    In a batch, each field has a leading axis of runs. Before any draw there are no arrays.
+    """
 
     samples: Floats | float = 0.0
     """The number of transitions."""

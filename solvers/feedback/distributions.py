@@ -103,7 +103,7 @@ def _ends(outcomes: Segments, weights: Floats, totals: Floats) -> Ints:
 
 
 def _ends_by_columns(outcomes: Segments, weights: Floats, totals: Floats) -> Ints:
-    """The same, where all distributions have the same few outcomes."""
+    """As `_ends`, but quicker where all distributions have the same small number of outcomes."""
     starts, scale = np.arange(0, totals.size << 32, 1 << 32), 2.0**32 / totals.ravel()
     ends, cumulative = np.empty((totals.size, outcomes.widest), np.int64), 0.5
     for column, weight in enumerate(weights.reshape(ends.shape).T[:-1]):

@@ -54,7 +54,7 @@ class Seeds:
     """The key of each run of a batch."""
 
     def __init__(self, seeds: Iterable[object]) -> None:
-        # A user's method may declare a `seed` of any type, so it is the text that counts.
+        # A user's method may declare a `seed` of any type, so its text is what is hashed.
         digests = (blake2b(str(seed).encode(), digest_size=8).digest() for seed in seeds)
         self.keys: Bits = np.array([int.from_bytes(digest) for digest in digests], np.uint64)
         self.used_by_method = False

@@ -1,8 +1,9 @@
 """Learning online: episodes from the start, and optimism about what they have seldom tried.
 
-A pair that was tried N times is believed to pay its estimate plus bonus·range/√N, of the reward and
-of each margin. A pair that was never tried stays put, and pays the most that any transition does
-plus the bonus for N = 1. So it looks at least as good as any pair that was tried.
+A pair that was tried N times gets its estimate plus bonus·range/√N, in the reward and in each
+constraint's signal g. A pair that was never tried is modelled as a self-loop, and pays the most
+that any transition does plus the bonus for N = 1. So it looks at least as good as any pair that was
+tried.
 """
 
 from collections.abc import Iterator, Mapping
@@ -34,7 +35,8 @@ BONUS = Real(
     high=1e100,
 )
 _BATCH_PAIRS = 32_000
-"""An episode makes one move at a time, so it takes more runs than usual to share the overheads."""
+"""The least runs × pairs in a batch. Episodes move one step at a time, so NumPy's overheads are
+shared only in a large batch."""
 _MOST_KEPT_MOVES = 1_000_000
 """If a step makes more moves and the method asks for them, its episodes are walked again."""
 

@@ -1,8 +1,9 @@
-"""The model that the draws so far suggest.
+"""The model that is estimated from the transitions drawn so far.
 
-The estimate is P̂(s′|s, a) = N(s, a, s′)/N(s, a), and a pair that was never tried stays put. Under a
-total or an average, a few draws can suggest a cycle that has no way out. There each pair keeps a
-chance of 1/(N + 1)² to end or to return to the start, which fades far faster than the noise.
+The estimate is P̂(s′|s, a) = N(s, a, s′)/N(s, a), and a pair that was never tried is a self-loop.
+Under the total- and average-reward criteria, a few draws can suggest a closed class that is not
+real. So there each pair keeps a probability of 1/(N + 1)² of terminating or returning to the start.
+That falls far faster than the sampling error.
 """
 
 from collections.abc import Callable
@@ -34,7 +35,7 @@ _SPARE_ROUNDS = 100
 
 
 class EstimatedModel:
-    """Transitions and objectives that a learner believes in. Each is built when first needed."""
+    """A learner's estimated transitions and objectives. Each is built when first needed."""
 
     def __init__(
         self,
@@ -43,7 +44,7 @@ class EstimatedModel:
         find_problem: Callable[[], Problem],
         drawn: tuple[Support, Floats] | None = None,
     ) -> None:
-        """`drawn` has a support and its chances, to use in place of the frequencies."""
+        """`drawn` is a posterior sample (support, probabilities) that replaces the frequencies."""
         self.true, self.counts, self._find_problem, self._drawn = true, counts, find_problem, drawn
         self._support = drawn[0] if drawn else _true_support(true)
         self.simulator = self._support.simulator
@@ -110,7 +111,7 @@ class EstimatedModel:
 
 
 def estimated_problem(model: Model, counts: Counts) -> Problem:
-    """With the mean of the draws for what is not known. Every pair must have been tried."""
+    """The problem with sample means for its unknown amounts. Every pair must have been tried."""
     signals = known_signals(model)
     if signals.are_exact:
         return model.problem

@@ -1,8 +1,8 @@
 """The reward and the budgets' signals as a learner may know them.
 
-What a transition pays is known, but how likely it is, is not. So an amount that depends on the next
-state is known only as the mean of its draws, and so is the terminal value that follows the last
-step of a horizon.
+The learner knows what each transition pays, but not its probability. So an amount that depends on
+the next state is known only as the mean of its draws, and so is the terminal value that follows the
+last step of a horizon.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,10 @@ from rlx.solvers.support.cache import per_model
 
 
 class KnownSignals:
-    """Arrays have a row for the reward and each margin, and a column for each pair or just one."""
+    """What a learner knows of the objectives (the reward, then each constraint's signal g).
+
+    Arrays have a row for each objective, and either a column for each pair or a single column.
+    """
 
     def __init__(self, model: Model) -> None:
         self._simulator = simulator = simulator_of(model)
@@ -43,11 +46,15 @@ class KnownSignals:
             pair, row = simulator.model_pair, np.arange(len(simulator.model_pair))
             sizes, firsts = branches.of_pair.sizes[pair], branches.of_pair.starts[pair]
             unit = model.process.unit_signal
-            share = 0.0 if index == 0 or unit is None else model.bounds[index - 1] * float(unit)
-            paid = sign * model.paid(name, row.repeat(sizes), ranges(firsts, sizes)) - share
+            budget_per_step = (
+                0.0 if index == 0 or unit is None else model.bounds[index - 1] * float(unit)
+            )
+            paid = (
+                sign * model.paid(name, row.repeat(sizes), ranges(firsts, sizes)) - budget_per_step
+            )
             is_random = name in branches.signals
-            sure = simulator.by_pair(paid[sizes.cumsum() - 1])
-            self.known[index, live] = 0.0 - share if is_random else sure[live]
+            deterministic = simulator.by_pair(paid[sizes.cumsum() - 1])
+            self.known[index, live] = 0.0 - budget_per_step if is_random else deterministic[live]
             ended = ~live
             if name in terminal:
                 self._terminal[index] = model.gamma * sign * terminal[name]

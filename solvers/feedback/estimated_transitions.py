@@ -1,9 +1,10 @@
 """Evaluates policies on estimated transitions, which change with each step and each seed.
 
-P̂ is stored as one chance for each *entry* (row, s′) of a fixed `Support`. A small model with a
-discount or a horizon is evaluated with dense matrices. Any other needs no solver of its own. Let
-each entry be an action that is sure to lead to s′: then the chain of π under P̂ is that of the
-policy π(a|s)·P̂(s′|s, a) on one fixed model, whose solver is planned once.
+P̂ is stored as one probability for each *entry* (row, s′) of a fixed `Support`. A small model with
+a discount or a horizon is evaluated with dense matrices. Any other model reuses the exact solver,
+through a fixed deterministic model in which each entry is an action that leads to s′. The Markov
+chain of π under P̂ is that of the policy π(a|s)·P̂(s′|s, a) on the fixed model, so the solver is
+set up only once.
 """
 
 from collections.abc import Callable
@@ -41,11 +42,11 @@ class EstimatedTransitions(Protocol):
         """signal + γ·P̂·values, by pair."""
 
     def equations(self, policy: Floats, once: bool = False) -> PolicyEquations:
-        """`once` says that only one question will be asked."""
+        """The policy's evaluation equations. `once` says that they will be solved only once."""
 
 
 class Support:
-    """The next states to which an estimate may give a chance, for each row of a simulator."""
+    """The next states to which an estimate may give a probability, for each row of a simulator."""
 
     def __init__(self, simulator: Simulator, of_row: Segments, target: Ints) -> None:
         self.simulator, self.of_row, self.target = simulator, of_row, target
@@ -58,6 +59,7 @@ class Support:
 
     @cached_property
     def is_small(self) -> bool:
+        """Whether the model is evaluated with dense matrices."""
         simulator, size = self.simulator, self.simulator.dynamics.state_count
         cells = simulator.rows.count * simulator.rows.widest * size
         is_full = cells <= _CELLS_FOR_AN_ENTRY * self.of_row.total
@@ -67,7 +69,7 @@ class Support:
 
     @cached_property
     def cells(self) -> Ints | None:
-        """Each entry's place in an array of states × actions × states; None if it is its own."""
+        """Each entry's place in a states × actions × states array; None if none would move."""
         row = _padded(self.simulator.rows)[self.of_row.owner]
         cells = row * self.simulator.dynamics.state_count + self.target
         size = self.simulator.rows.count * self.simulator.rows.widest
@@ -90,13 +92,13 @@ class Support:
 
     @cached_property
     def pair_cells(self) -> Ints | None:
-        """Each pair's place in an array of states × actions; None if it is its own."""
+        """Each pair's place in an array of states × actions; None if no pair would move."""
         pairs = self.simulator.stages.pairs
         return None if pairs.even else _padded(pairs)
 
     @cached_property
     def sure_model(self) -> Model:
-        """The fixed model whose actions are the entries."""
+        """The fixed deterministic model whose actions are the entries."""
         simulator, row, count = self.simulator, self.of_row.owner, self.of_row.total
         action = places(simulator.rows.owner[row])
         one_each = Segments(np.ones(count, np.intp))
@@ -131,6 +133,8 @@ def dynamics_by_row(
 
 
 class _Sparse:
+    """Evaluates a policy on P̂ with the exact solver, through `Support.sure_model`."""
+
     def __init__(self, support: Support, chances: Floats) -> None:
         self._model, self._of_row, self._chances = support.sure_model, support.of_row, chances
 

@@ -1,9 +1,9 @@
 """Log-linear policies: the method's Q is replaced by its compatible fit with features φ.
 
-θ minimises Σ w(s) π(a|s) [(φ(s,a) − φ̄(s))·θ − (Q(s,a) − Q̄(s))]², with bars for means under π(·|s).
-The method is told Q̄ + (φ − φ̄)·θ. That differs from φ·θ by a constant in each state, so adding it to
-log π keeps the policy log-linear, and is the natural gradient in that class. Under a horizon each
-step has a θ of its own.
+θ minimises Σ w(s) π(a|s) [(φ(s,a) − φ̄(s))·θ − (Q(s,a) − Q̄(s))]², with bars for means under
+π(·|s). The method receives Q̄ + (φ − φ̄)·θ. That differs from φ·θ by a constant in each state, so
+adding it to log π keeps the policy log-linear, and is the natural gradient in that class. Under a
+horizon each step has a θ of its own.
 """
 
 from contextlib import suppress
@@ -17,7 +17,8 @@ from rlx.solvers.support.progress import report
 from rlx.solvers.support.segments import Segments
 
 _LEAST_PIVOT = 1e-3
-"""The normal equations square this, and so keep about ten digits."""
+"""The least relative Cholesky pivot at which the normal equations are used. Their condition is
+about its inverse square, so they keep about ten digits."""
 _ROUNDING = 1e-24
 """A squared advantage below this share of the squared Q is no more than rounding."""
 

@@ -17,7 +17,7 @@ from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 @dataclass(frozen=True)
 class Feedback:
-    """The base class is exact feedback, which tells the truth and draws nothing."""
+    """The base class is exact feedback, which evaluates the policy on the true model."""
 
     name: ClassVar[str] = "exact"
     summary: ClassVar[str] = "The true values of the current policy."
@@ -27,7 +27,7 @@ class Feedback:
     """Whether its error stays as large however long the run, so that presets need small steps."""
 
     estimates_model: bool = True
-    """Off if the method reads no estimated model. Rollouts then save the time to count for one."""
+    """Off if the method reads no estimated model. Rollouts then skip counting next states."""
     replays_format_2: bool = False
     """Set for a run from a saved file of format 2, whose numbers came from other estimates."""
 
@@ -39,7 +39,7 @@ class Feedback:
         return True
 
     def shares_rewards(self, model: Model) -> bool:
-        """Whether all runs of a batch are told the same rewards, as a user's method expects."""
+        """Whether all runs of a batch receive the same rewards, as a user's method expects."""
         return True
 
     def least_batch(self, model: Model, given: Mapping[str, Any]) -> int:
@@ -47,7 +47,7 @@ class Feedback:
         return 1
 
     def first_problem(self, model: Model) -> Problem:
-        """What a method's `init` is told, before anything has been drawn."""
+        """The problem that a method's `init` receives, before anything has been drawn."""
         return model.problem
 
     def multiplier_cap(self, model: Model, tau: float) -> float:
@@ -57,7 +57,7 @@ class Feedback:
     def observe(
         self, model: Model, policy: Floats, past: Counts, p: Settings, streams: RandomStreams
     ) -> Observation:
-        """What the method is told at one step. Like a method's step, this is a pure function."""
+        """The method's observation at one step. Like a method's step, this is a pure function."""
         return ExactObservation(Evaluation(model, policy), streams)
 
     def for_method(self, observation: Observation) -> Observation:

@@ -1,4 +1,4 @@
-"""What a method is told about its policy: the argument `at` of its `step`."""
+"""What a method observes about its policy: the argument `at` of its `step`."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _NO_COUNTS = Counts()
 class Observation:
     """What a method knows at one step: the evaluation of its policy, and the data behind that.
 
-    Under exact feedback every answer is true. Under sampled feedback every answer is an estimate,
+    Under exact feedback every answer is exact. Under sampled feedback every answer is an estimate,
     and nothing here holds the true transitions.
 
     An array *by pair* has one entry for each state-action pair, state by state, and an array *by
@@ -46,7 +46,7 @@ class Observation:
 
     @property
     def drawn(self) -> Counts:
-        """For the runner: all that has been drawn. What a method is given leaves this empty."""
+        """The counts of all draws so far, for the run's loop. A method sees empty counts."""
         return _NO_COUNTS
 
     @property
@@ -153,7 +153,7 @@ class Observation:
 
     @property
     def _inner(self) -> "Observation":
-        """Answers whatever a subclass does not. Only an observation that wraps another has one."""
+        """The wrapped observation, which answers whatever a subclass does not override."""
         raise needs_samples()
 
     def _wrapped(self, inner: "Observation") -> "Observation":

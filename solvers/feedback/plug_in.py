@@ -20,7 +20,7 @@ from rlx.solvers.support.errors import InputError
 
 
 class PlugIn(Observation):
-    """Each answer is computed when it is first asked for, since many methods need only a few."""
+    """Evaluates a policy on an `EstimatedModel`, lazily, since many methods need few answers."""
 
     def __init__(
         self,

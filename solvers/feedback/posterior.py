@@ -29,7 +29,7 @@ PRIOR = Real(
     high=1e9,
 )
 MOST_ENTRIES = 5_000_000
-"""Drawing this many chances takes about half a second for each step."""
+"""Drawing this many probabilities takes about half a second for each step."""
 
 
 def posterior_sample(model: Model, counts: Counts, keys: Bits, prior: Floats) -> EstimatedModel:

@@ -1,7 +1,7 @@
 """Monte Carlo estimates: Q̂_f(s, a) is the mean, over n rollouts that begin with (s, a), of Σ f.
 
-A rollout ends with chance 1 − γ after each move, so its plain sum is unbiased for the discounted
-one. The paths are kept, so that they give Q̂ of whichever signal the method asks about.
+A rollout ends with probability 1 − γ after each move, so its plain sum is unbiased for the
+discounted one. The paths are kept, so that they give Q̂ of whichever signal the method asks about.
 
 A product of two estimates is unbiased only if they are independent. So the visits come from
 separate rollouts, and a reward that depends on the next state from separate draws.
@@ -34,10 +34,11 @@ from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Settings
 
 _GROUP, _GROUP_MOVES = 100_000, 1_000_000
-"""Rollouts to walk at once, and the moves that are enough to hide the cost of the few longest."""
+"""How many rollouts are walked at once, and how many moves in a group make the time spent on its
+few longest rollouts negligible."""
 _DEFAULT_COUNT = 10
 _TURN = 64
-"""Walking and counting each fill the cache, so this many lots of moves are walked at a time."""
+"""How many `Moves` are walked before any is counted, since each of the two fills the CPU cache."""
 _MOST_KEPT_MOVES = 10_000_000
 """Past 160 MB of paths, it is better to walk them again for each question."""
 
@@ -86,7 +87,10 @@ class _SharedByStep:
 
 
 class _Paths(NamedTuple):
-    """Some moves of the rollouts from the pairs `origins`: the origin among them, and the pair."""
+    """Some moves of the rollouts that begin at the pairs `origins`.
+
+    For each move, `origin` is its rollout's index within `origins`, and `pair` is the pair taken.
+    """
 
     origins: slice
     origin: Ints
@@ -132,7 +136,10 @@ class _MonteCarlo(PlugIn):
         return self.model.pairs.sum(self.occupancy)
 
     def _mean_occupancy(self, keys: Bits, first_pairs: Ints | None) -> Floats:
-        """From new rollouts, which are counted. Those from every pair are also kept for Q."""
+        """The occupancy, estimated from new rollouts that begin at `first_pairs`.
+
+        Their moves are added to the counts. With None they begin at every pair, and are kept for Q.
+        """
         step, policy, pairs = self._step, self.policy, self.policy.shape[-1]
         weight = self._start * policy / step.count
         weight = (weight if first_pairs is None else weight[..., first_pairs]).ravel()
@@ -200,9 +207,12 @@ def _rollouts(
 
 @per_model
 def _move_weights(model: Model) -> Floats:
-    """By pair. Without a horizon, the one move in a final state stands for all that would follow.
+    """By pair, how many steps one move counts for: 1, except in a final state.
 
-    Under a total, a terminal state pays once, and any other final state pays nothing.
+    Without a horizon, the one move in a final state stands for all that would follow.
+
+    Under the total-reward criterion, a terminal state pays once, and any other final state pays
+    nothing.
     """
     criterion, simulator = model.criterion, simulator_of(model)
     if criterion.has_steps:
@@ -213,7 +223,11 @@ def _move_weights(model: Model) -> Floats:
 
 
 def _groups(runs: int, origins: int, count: int) -> Iterator[slice]:
-    """Whole runs, or the same parts of each run, so that sums round as they would alone."""
+    """Split the rollouts' first pairs, numbered through the runs, into slices to walk at once.
+
+    A slice holds whole runs, or a part of a run that is cut in the same place in every run. So a
+    run's sums are rounded just as they would be if it ran alone.
+    """
     size = max(1, _GROUP // count)
     stride = max(1, size // origins) * origins
     for first in range(0, runs * origins, stride):

@@ -25,7 +25,7 @@ from rlx.solvers.support.parameters import Settings, Values, Whole
 MOST_SAMPLES = 50_000_000
 """The transitions that one step of one run may be expected to draw: a few seconds' work."""
 LONGEST_MEAN_WALK = 100_000
-"""An episode's moves come one after the other, so this too takes a few seconds."""
+"""The limit on an episode's mean length. Moves are sequential, so this takes a few seconds."""
 
 SAMPLES = Whole(
     "samples",
@@ -64,7 +64,7 @@ class Sampled(Feedback):
         return with_objectives(model.problem, known_signals(model).before_any_draw)
 
     def multiplier_cap(self, model: Model, tau: float) -> float:
-        """Uses the range of what transitions pay, since the true mean rewards are hidden."""
+        """The cap on λ, from the range of what transitions pay, since mean rewards are hidden."""
         cap, name = super().multiplier_cap(model, tau), model.objective.name
         if cap == np.inf or self.replays_format_2 or name not in model.all_branches().signals:
             return cap
@@ -102,9 +102,9 @@ def check_walks(model: Model, policy: Floats, count: int, from_every_pair: bool)
     longest, origins = model.criterion.total_weight, policy.shape[-1] if from_every_pair else 1
     if longest <= LONGEST_MEAN_WALK and count * origins * longest <= MOST_SAMPLES:
         return
-    truth = Evaluation(model, policy)
+    exact = Evaluation(model, policy)
     live = np.broadcast_to(1.0 * simulator_of(model).live_pairs, policy.shape)
-    lengths = truth.q(live) if from_every_pair else np.vecdot(truth.occupancy, live)[..., None]
+    lengths = exact.q(live) if from_every_pair else np.vecdot(exact.occupancy, live)[..., None]
     lengths = np.nan_to_num(lengths, posinf=np.inf)
     if lengths.max() > LONGEST_MEAN_WALK or _never_ends(model, policy):
         raise InputError(
@@ -115,7 +115,10 @@ def check_walks(model: Model, policy: Floats, count: int, from_every_pair: bool)
 
 
 def _never_ends(model: Model, policy: Floats) -> bool:
-    """Whether the policy has a closed class of its own, which the mean lengths count as an end."""
+    """Whether the policy's chain has a closed class of non-final states.
+
+    The expected episode lengths do not reveal one, since they count reaching it as an end.
+    """
     if not model.criterion.ends_in_closed_classes or policy.all():
         return False
     dynamics, live = model.dynamics, ~simulator_of(model).final_states

@@ -2,7 +2,8 @@
 
 A *pair* is a position in a policy: a state and an action, and under a horizon also a step. Draws
 are counted by *row*. If the model is the same at every step, a row is a state and an action, and
-the steps share it. Otherwise each pair has a row of its own.
+the steps share it. Otherwise each pair has a row of its own. A *branch* is one outcome of an
+action, and a *point* is a position on the line of distributions.py.
 """
 
 from functools import cached_property

@@ -24,10 +24,10 @@ LONGEST_WALK = 10_000_000
 """A policy that walks longer is taken never to end."""
 
 _STRETCH_MOVES, _LONGEST_STRETCH = 2400, 128
-"""Episodes make a stretch of moves between two checks of which have ended. These limit its moves in
-all, and the moves of each episode."""
+"""Episodes make a stretch of moves between two checks of which have ended. These limit a stretch's
+moves over all episodes, and its moves in one episode."""
 _STRETCH_WITH_ENDS = 32
-"""The second limit where a state may end an episode, since the moves after that are wasted."""
+"""Replaces `_LONGEST_STRETCH` where a state may end an episode, since later moves are wasted."""
 _FEW = 8
 """Up to this many episodes move quicker in plain Python than with NumPy."""
 _ZERO = np.zeros(1, np.intp)
@@ -71,7 +71,7 @@ class Walker:
         self._longest_stretch = 1 if in_step else longest
 
     def discounted_lengths(self, keys: Bits) -> Ints:
-        """Lengths that end with chance 1 − γ after each move, so that plain sums are discounted."""
+        """Geometric episode lengths with mean 1/(1 − γ), so plain sums estimate discounted ones."""
         gamma = self._simulator.criterion.gamma
         if gamma in (0, 1):
             return np.full(keys.shape, LONGEST_WALK if gamma else 1)
@@ -143,8 +143,8 @@ class Walker:
     def _offsets(self, bits: Bits, run: Ints, stage: Ints) -> tuple[Ints, Ints]:
         """The parts of the points that are known before walking, each of shape (moves, episodes).
 
-        The point for a branch is the first plus the present pair. The point for the next pair is
-        the second plus the next state, which lies in `stage`.
+        Adding the present pair to `for_branch` gives the point that draws the branch. Adding the
+        next state to `for_pair` gives the point that draws the next pair, at the step `stage`.
         """
         for_branch, for_pair = halves(bits)
         if self._is_batch or self._has_steps:
@@ -156,7 +156,11 @@ class Walker:
     def _together(
         self, pair: Ints, run: Ints, for_branches: Ints, for_pairs: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """The pairs and branches, each of shape (moves, episodes), and the pairs that follow."""
+        """Walk a stretch for all episodes at once, with NumPy.
+
+        Returns the pairs and branches, each of shape (moves, episodes), and each episode's next
+        pair.
+        """
         simulator, pairs, branches = self._simulator, [], []
         draw_branch, draw_pair = simulator.next_branch.draw, self._actions.draw
         first_pair = run * simulator.pair_count if self._has_steps else 0
@@ -176,7 +180,7 @@ class Walker:
     def _one_by_one(
         self, pair: Ints, run: Ints, for_branches: Ints, for_pairs: Ints, left: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """The same in plain Python. Each episode stops after the moves that it has `left`."""
+        """As `_together`, in plain Python. Each episode stops after its `left` moves."""
         simulator, following = self._simulator, []
         pairs, branches = np.zeros((2, *for_pairs.shape), np.intp)
         draw_branch, draw_pair = simulator.next_branch.draw_one, self._actions.draw_one
@@ -210,7 +214,7 @@ class Walker:
 
 
 def stable_order(numbers: Ints) -> Ints:
-    """The order that sorts them. NumPy sorts 16-bit integers in linear time."""
+    """A stable argsort. NumPy sorts 16-bit integers in linear time."""
     if len(numbers) > _FEW and max(numbers.max(), -numbers.min()) < 2**15:
         numbers = numbers.astype(np.int16)
     return numbers.argsort(kind="stable")

@@ -14,9 +14,9 @@ from rlx.solvers.support.errors import InputError
 from rlx.solvers.support.parameters import Parameter, Settings, Values
 
 _ZERO = np.zeros(())
-"""NumPy takes this faster than a Python number, which it must convert."""
+"""A 0-d array is faster in NumPy than a Python number, which must be converted at each use."""
 _ROUNDING = 1e-13
-"""A number this small, both in itself and beside the others of its formula, is shown as 0."""
+"""A number this small, both absolutely and relative to its formula's others, is shown as 0."""
 
 
 class State(NamedTuple):
@@ -41,7 +41,7 @@ class State(NamedTuple):
 
 
 class Regularisation(NamedTuple):
-    """Picks the point that a run is measured against: its saddle, or with τ = 0 the optimum."""
+    """The τ and τ_λ of the saddle that a run is measured against. With τ = 0 it is the optimum."""
 
     tau: float = 0.0
     tau_dual: float = 0.0
@@ -96,7 +96,7 @@ class Method:
         raise NotImplementedError
 
     def estimates(self, state: State) -> dict[str, Floats]:
-        """What the state holds of V* as "values", by state, and of Q* as "q", by pair.
+        """The state's estimates, if any: of V* as "values", by state, and of Q* as "q", by pair.
 
         The metrics `residual` and `q_error` measure these.
         """
@@ -105,7 +105,8 @@ class Method:
     def shows(self, state: State, at: Observation, p: Settings) -> dict[str, Floats]:
         """Named arrays, by state or by pair, that the explorer draws for one step.
 
-        It knows "values", "q", "counts", "bonus" and "gradient", and shows any other by its name.
+        The explorer has titles for "values", "q", "counts", "bonus" and "gradient". It shows any
+        other array under its name.
         """
         return self.estimates(state)
 
@@ -149,7 +150,7 @@ def clip(multipliers: Floats, p: Settings) -> Floats:
 
 
 def refuse_average(method: Method, model: Model) -> None:
-    """For a method that iterates the Bellman operator, which has no fixed point there."""
+    """Refuse the average-reward criterion, where the Bellman operator has no fixed point."""
     if model.criterion.is_rate:
         raise InputError(
             f"Under a long-run average the values of {method.name} grow without bound. Give a "

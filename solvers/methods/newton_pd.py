@@ -1,16 +1,20 @@
 """Newton's method on the saddle equations, with a regularisation τ that falls to 0.
 
 For each τ, the saddle of V_r + λ·V_g + τH is a policy that is soft-greedy for r + λ·g, with
-prices at which it meets every budget. A step makes the policy soft-greedy for the present Q,
+multipliers λ at which it meets every budget. A step makes it soft-greedy for the present Q,
 
     log π += Q_{r+λ′·g−τ log π} / τ,
 
 with the λ′ at which the new policy would meet the budgets if the visits w stayed as they are
-(`pricing.py`). Then τ falls, and the faster the better that prediction was. The saddles lead to
-the optimum, where the method stops. It is related to CPO (Achiam, Held, Tamar and Abbeel, 2017).
+(`pricing.py`). Then τ falls, by more if that prediction was accurate. The saddles lead to the
+optimum, where the method stops. It is related to CPO (Achiam, Held, Tamar and Abbeel, 2017).
 
 A policy depends on Q and τ alone, and not on its past. So an action that a penalty had ruled out
 returns in one step, and no floor on log π has to be weighed against the size of the penalties.
+
+Here V_g is the slack, H the entropy, Σw the sum of the state visits (the effective horizon), and A
+the number of actions. A *price* is a multiplier divided by τ. A *penalty* is a huge amount by which
+a model forbids an action.
 """
 
 from dataclasses import replace
@@ -30,33 +34,35 @@ LEAST_LOG = -300.0
 """The floor on log π. e⁻³⁰⁰ times any amount in a model is negligible, and is not denormal."""
 
 FINAL_TAU, LEAST_TOLERANCE = 1e-7, 1e-11
-"""It stops once τ·Σw is this share of the value, and each violation this share of its budget."""
+"""The method stops once τ·Σw is this share of the value, and each violation this share of its
+budget."""
 ROUNDING = 1e-15
 """What each unit of Σw adds to the relative error of a total."""
 NOISE = 1e-13
 """The rounding error of an advantage, as a share of its Q."""
 
 FIRST_TOLERANCE, MOST_TOLERANCE = 1e-3, 0.1
-"""Budgets start looser by the first share, and tighten as τ falls. So even an equality has a
-strictly feasible policy. They are never looser than by the second."""
+"""The first and the largest share by which budgets are relaxed. The share shrinks as τ falls. With
+it, even an equality constraint has a strictly feasible policy."""
 LEAST_PRICE = 1e-10
-"""A whole budget always costs at least this share of the value. An action that uses 1e30 of it is
-then never taken, where its exact multiplier of 1e-30 would leave it tied with the others."""
+"""Using a whole budget is charged at least this share of the value. So an action that costs 1e30 is
+never taken, whereas the exact multiplier of 1e-30 would leave it tied with the other actions."""
 
 LARGEST_TAU_RATIO = 8.0
 """τ falls by at most this factor in one step."""
 USUAL_MODEL_ERROR = 0.1
-"""As in a trust region, τ falls faster the better the linearisation was. Its error is the share of
-the visits that moved, or the error of λ·slack over τ·Σw. At this error τ halves; at a quarter of it
-τ falls by 4; at four times as much τ stays."""
+"""As in a trust region, τ falls faster when the linearisation was accurate. The linearisation's
+error is the larger of the share of the visits that moved, and the error in λ·slack divided by τ·Σw.
+At this error τ halves; at a quarter of it τ falls by 4; at four times as much τ stays."""
 LARGEST_USEFUL_TAU = 10.0
-"""In mean rewards. Above this, τ skips straight down to the next size of reward in the model."""
+"""As a multiple of the mean |reward|. Above this, τ skips down to the model's next |reward|."""
 
 PRICE_GROWTH = 2.0
 """In one step, no price λ_i·budget_i grows past this many times the highest before it."""
 STALLED_STEPS = 3
-"""A step is stalled if it neither meets the budgets nor moves. For so many, prices may grow ever
-faster. After that only an action with a large penalty can meet the budgets, so τ rises instead."""
+"""A step is stalled if it neither meets the budgets nor moves. For this many such steps, prices may
+grow ever faster. After that only an action with a large penalty can meet the budgets, so τ rises
+instead."""
 LOOKAHEADS, LOOKAHEAD_WEIGHT = 3, 0.3
 """If the new policy visits states that had little weight, the prices are found again, up to so
 many times, with those states weighted by this share of their new visits."""
@@ -134,7 +140,7 @@ class NewtonPd(Method):
             return here.step(
                 here.next_memory(past)._replace(tau=past.tau), [prices], only_repair=True
             )
-        # λ stays as τ falls if it offsets reward, and falls with τ if it offsets entropy.
+        # Two guesses: λ stays constant (it offsets reward), or falls with τ (it offsets entropy).
         now = here.next_memory(past)
         return here.step(now, [prices * np.clip(past.tau / now.tau, 1, LARGEST_TAU_RATIO), prices])
 
@@ -161,12 +167,12 @@ class _Linearisation:
         self.final_tau = max(FINAL_TAU, NOISE * self.length) * self.mean_reward
 
     def has_final_tau(self, past: NewtonMemory) -> bool:
-        """Whether rounding, or λ times the least tolerance, now matters more than τ does."""
+        """Whether τ is so small that rounding, or the least relaxation of budgets, outweighs it."""
         worth = self.least_tolerance * float(self.state.multipliers @ self.size) / self.length
         return past.tau <= 2 * max(self.final_tau, worth)
 
     def meets_budgets(self, tau: float, relaxation: float) -> bool:
-        """Whether none is broken, and what is left of them is worth at most τ·Σw."""
+        """Whether no budget is violated, and complementary slackness holds: λ·slack ≤ τ·Σw."""
         slack = self.at.slack / relaxation
         broken = (slack < -10 * self.least_tolerance * self.size).any()
         return not broken and self.state.multipliers @ slack.clip(0) <= tau * self.length
@@ -183,7 +189,7 @@ class _Linearisation:
         return bool((ignored | (gains <= relaxation + NOISE * terms)).all())
 
     def first_memory(self) -> NewtonMemory:
-        """τ starts at the largest reward, so that each size of reward takes effect in turn."""
+        """The first memory. τ starts at max |r|, so that each scale of reward acts in turn."""
         tau = float(self.scales.rewards.max()) or 1.0
         return NewtonMemory(tau, FIRST_TOLERANCE, self.visits, self.visits, self.at.slack)
 
@@ -256,7 +262,7 @@ class _Linearisation:
             log_policy = np.maximum(log_policy, LEAST_LOG)
             if not (lookaheads_left and len(prices)):
                 break
-            # The Lagrangian gains Σ w′·gains, where the pricing expected Σ w·gains.
+            # The Lagrangian improves by Σ w′·gains at the new visits w′; the pricing assumed w.
             visits, gains = at.nearby(np.exp(log_policy)).visits, pricing.gains(prices).clip(0)
             if visits @ gains <= 2 * pricing.weights @ gains + USUAL_MODEL_ERROR**2 * self.length:
                 break

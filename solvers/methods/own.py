@@ -27,7 +27,8 @@ _DECLARATIONS: dict[str, Any] = {
     "charts": tuple | list,
     "ignores_budgets": bool,
 }
-"""With their types. An attribute of another type, such as a function `bonus`, is the user's."""
+"""The attributes that are copied from a user's method, if they have these types. One of another
+type, such as a function called `bonus`, has the user's own meaning and is ignored."""
 
 
 class OwnMethod(Method):

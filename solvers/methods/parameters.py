@@ -76,7 +76,7 @@ def changed(before: Values, given: Values) -> Values:
 
 
 def difference(before: Values, after: Values) -> Values:
-    """The least that `changed` must be given to turn `before` into `after`."""
+    """The fewest values that `changed` needs to turn `before` into `after`."""
     differing = {name: value for name, value in after.items() if value != before[name]}
     primal = {name: value for name, value in differing.items() if not name.endswith("_dual")}
     implied = changed(before, primal)

@@ -1,7 +1,7 @@
-"""The prices at which a softmax policy meets linearised budgets.
+"""Finds the prices y (multipliers over τ) at which a softmax policy meets linearised budgets.
 
-With weights w, logits z, the constraints' advantages A and their slack c, let π_y be the softmax
-of z + y·A in each state. This module minimises, over 0 ≤ y ≤ highest, the convex function
+With state weights w, logits z, the constraints' advantages A and their slack c, let π_y be the
+softmax of z + y·A in each state. This module minimises, over 0 ≤ y ≤ highest, the convex function
 
     F(y)  = Σ_s w(s) log Σ_a exp(z + y·A) + y·c
     ∇F    = c + Σ_s w(s) Σ_a π_y A            the slack of π_y, if the visits stay w
@@ -29,12 +29,12 @@ DAMPING = 1e-2
 RIDGE = 4e-15
 """Just above the rounding of the Hessian, which redundant constraints make singular."""
 CURVATURE_MEMORY = 0.5
-"""After a short step, this share of its Hessian's weights is kept for the next. Without that,
-steps zigzag between two kinks of F."""
+"""After a shortened step, this share of the Hessian's weights is carried into the next Hessian.
+Without that, steps zigzag between two kinks of F."""
 LARGEST_LOG_SHARE = 5.0
-"""A line search begins with a step after which no pair's log share of the occupancy is higher."""
+"""A line search's first trial raises no pair's unnormalised log share of occupancy above this."""
 FALLING, RISING = 0.7, 0.3
-"""A line search ends where F's slope lies between these shares of its first, down and up."""
+"""A line search ends where F's slope is between −FALLING and +RISING times |its first slope|."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +116,12 @@ class Pricing:
         pairs, occupancy, first = self.pairs, self._occupancy(log_policy), float(gradient @ step)
         move = step @ self.advantages
         move -= pairs.spread(pairs.sum(move * np.exp(log_policy)))
-        room = LARGEST_LOG_SHARE - log_policy - np.log(self._pair_weights / self.weights.sum())
-        short, long, following = 0.0, 1.0, float((room / move).min(initial=1, where=move > 0))
+        headroom = LARGEST_LOG_SHARE - log_policy - np.log(self._pair_weights / self.weights.sum())
+        short, long, following = 0.0, 1.0, float((headroom / move).min(initial=1, where=move > 0))
         for _ in range(MOST_BISECTIONS):
             length, trial = following, prices + following * step
             # Adding to the log policy keeps the digits of a small move beside large logits.
-            # After a large move it is the sum from scratch that has more.
+            # After a large move, computing the log policy from scratch is more accurate.
             moved = (
                 self.log_policy(trial)
                 if _is_far(trial, last_exact)
@@ -138,8 +138,11 @@ class Pricing:
         return length, moved
 
     def _bisected(self, prices: Floats, i: int, highest: float) -> Floats:
-        """The prices with the least i-th one that meets its budget. Floats are ordered as their
-        bits are, so bisecting those finds a price of any size in 63 trials."""
+        """The prices, with the i-th replaced by the least at which budget i is met.
+
+        Positive floats are ordered as their bit patterns are, so bisecting on the bits finds a
+        price of any size in 63 trials.
+        """
         prices = np.where(np.arange(len(prices)) == i, 0.0, prices)
         rest, advantage = self.logits + prices @ self.advantages, self.advantages[i]
         low, high = -1, int(np.float64(highest).view(np.int64))

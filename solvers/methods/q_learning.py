@@ -26,7 +26,8 @@ EPSILON = Real(
     "epsilon", "Exploration: the chance of acting at random.", 0.1, symbol="ε", low=0, high=1
 )
 _LEAST_ROUND, _ENTRIES_FOR_AN_UPDATE = 16, 300
-"""A round takes as long as this many single updates, and one more for so many entries of Q."""
+"""A vectorised round of updates costs as much as `_LEAST_ROUND` single updates, plus one for every
+`_ENTRIES_FOR_AN_UPDATE` entries of Q."""
 
 
 class QLearning(Method):

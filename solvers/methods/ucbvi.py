@@ -27,7 +27,9 @@ class Ucbvi(Method):
     takes_features = False
 
     def defaults(self, model: Model) -> Values:
-        """If penalties make up most of the range: a bonus from the median reward to the best.
+        """A smaller default bonus, if large penalties make up most of the reward's range.
+
+        The bonus then spans only from the median reward to the best.
 
         A known penalty, as on a cliff, is no reason to explore more. A random one keeps the full
         bonus, since an unlucky draw of it could hide a good action.

@@ -16,7 +16,10 @@ Sums = dict[str, Floats]
 
 
 class Block:
-    """Steps of one phase. Its columns have shape (steps,), or in a batch (steps, runs)."""
+    """Consecutive steps of one phase, with their metrics.
+
+    The columns have shape (steps,), or in a batch (steps, runs).
+    """
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class Block:
         self.references = [Regularisation()] if against_optimum else phase.references
         self.columns: dict[str, Floats] = {}
         self.sums: dict[str, Floats] = {}
-        """Each sum before each step, and after the last."""
+        """For each running total, its value before each step and after the last."""
 
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name]

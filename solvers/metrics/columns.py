@@ -29,12 +29,18 @@ def _played(block: Block) -> tuple[Floats, Floats]:
 
 
 def _regret(block: Block, name: str, least: float) -> Floats:
-    """With `least` at 0, a step above the optimum makes up for none below it."""
+    """The running sum of value gaps, each raised to at least `least`.
+
+    With `least` = 0 (strong regret), a step above the optimum does not cancel one below it.
+    """
     return block.running_sum(name, np.maximum(_played(block)[0], least))
 
 
 def _summed_violation(block: Block, name: str, least: float) -> Floats:
-    """Of the worst constraint. With `least` at 0, a safe step makes up for no unsafe one."""
+    """The running sum of violations, each raised to at least `least`, for the worst constraint.
+
+    With `least` = 0 (strong violation), a feasible step does not cancel an infeasible one.
+    """
     sums = block.running_sum(name, np.maximum(0.0 - _played(block)[1], least))
     return sums.max(axis=-1) if block.model.constraints else np.zeros(sums.shape[:-1])
 
@@ -49,7 +55,7 @@ SUMS = (
     _summed("weak_violation", _summed_violation, -np.inf),
     _summed("strong_violation", _summed_violation, 0.0),
 )
-"""Over all the steps before a row, whichever rows are kept."""
+"""Sums over all the steps before a row, including steps whose rows are not kept."""
 
 METRICS = (
     Metric("t", "Step", lambda b: b.per_step([step.loop.t for step in b.steps])),

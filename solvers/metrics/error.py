@@ -13,7 +13,7 @@ from rlx.solvers.support.cache import per_model
 ROUNDING = 1e-9
 """A total below this share of the total of its absolute terms counts as 0."""
 ROUNDING_PER_STEP = 1e-14
-"""Where γ is very near 1, that share is instead this much times the sum of the visits."""
+"""Where γ is very near 1, `ROUNDING` gives way to this number times the sum of the visits."""
 _SHARE_OF_TERMS = 1e-3
 """Where terms cancel to 0, the unit of error is at least this share of their size."""
 
@@ -70,8 +70,9 @@ def _absolute_totals(model: Model) -> Floats:
 def _unit_of_zero(sizes: Floats, terms: float) -> float:
     """The unit of error for a total whose target is 0. It is 1 for amounts of a usual size.
 
-    It is smaller if the median amount, among `sizes`, is small. It is larger if large `terms`
-    cancel at the optimum. A large median does not raise it, since that may be only a penalty.
+    `sizes` holds the signal's absolute amounts, and `terms` their total at the optimum. The unit is
+    smaller if the median of `sizes` is small, and larger if `terms` is large. A large median does
+    not raise the unit, since it may come from penalties.
     """
     median = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
     return max(min(1.0, 10.0 ** math.ceil(math.log10(median))), terms * _SHARE_OF_TERMS)

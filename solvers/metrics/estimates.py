@@ -17,7 +17,8 @@ from rlx.solvers.support.errors import InputError
 def optimal_values(model: Model) -> Floats:
     """V* by state, of the objective alone, with the sign that makes more of it better.
 
-    It is NaN where there is none: under an average, without a bound, or in a state with no rows.
+    It is NaN under the average-reward criterion, where it is unbounded, and in a state for which
+    the model lists no transitions.
     """
     process, nothing = model.process, np.full(model.stages.pairs.count, np.nan)
     try:
@@ -29,7 +30,7 @@ def optimal_values(model: Model) -> Floats:
 
 @per_model
 def optimal_q(model: Model) -> Floats:
-    """Q* by pair, in the same way."""
+    """Q* by pair, with the sign of `optimal_values`. It is NaN where it depends on a NaN of V*."""
     values = optimal_values(model)
     q = model.process.backup(model.problem.reward, np.nan_to_num(values))
     leads_nowhere = model.process.backup(np.zeros(()), 1.0 * np.isnan(values)) > 0
@@ -37,7 +38,7 @@ def optimal_q(model: Model) -> Floats:
 
 
 def _held(block: Block, states: list[State], name: str) -> Floats | None:
-    """The estimate of that name in each state, or None unless each holds one."""
+    """The method's estimate `name` ("values" or "q") at each of `states`; None if one lacks it."""
     method, pairs = block.phase.config.method, block.model.stages.pairs
     arrays = [held[name] for state in states if name in (held := method.estimates(state))]
     if not arrays or len(arrays) < len(states):
@@ -49,6 +50,7 @@ def _held(block: Block, states: list[State], name: str) -> Floats | None:
 
 
 def _residual(block: Block) -> Floats:
+    """The Bellman residual max |V_{t+1} − V_t| at each step."""
     states = [step.loop.state for step in block.steps] + [block.steps[-1].following.state]
     if (values := _held(block, states, "values")) is None:
         return block["t"] * np.nan
@@ -56,7 +58,7 @@ def _residual(block: Block) -> Floats:
 
 
 def _residual_bound(block: Block) -> Floats:
-    """The Bellman operator is a γ-contraction, so the residual is at most γ^t times the first."""
+    """γ^t times the first residual: a bound, since the Bellman operator is a γ-contraction."""
     first = block.before.get("first_residual")
     if block.steps[0].loop.t == 0:
         first = _residual(block)[0]

@@ -1,4 +1,7 @@
-"""How far an iterate is from its reference point."""
+"""How far an iterate (π, λ) is from its reference point (π*, λ*).
+
+The reference is the regularised saddle, or the optimum if τ = 0. w* is the state visits of π*.
+"""
 
 from collections.abc import Callable
 
@@ -17,7 +20,7 @@ _NEGLIGIBLE = 1e-150
 
 
 class Gaps:
-    """K = Σ_s w*(s) KL(π*‖π) and D = |λ − λ*|²/2, for any leading axes."""
+    """The KL gap K = Σ_s w*(s) KL(π*‖π) and the λ gap D = |λ − λ*|²/2, for any leading axes."""
 
     def __init__(self, model: Model, reference: Saddle | Optimum) -> None:
         self.reference = reference
@@ -52,7 +55,7 @@ class Gaps:
         )
 
     def _small_kl(self, log_policy: Floats, excess: Floats) -> Floats:
-        # Every term of Σ π*(e^x − 1 − x) is positive, so nothing cancels near convergence.
+        # With x = log π − log π*, KL = Σ π*(e^x − 1 − x). No term is negative, so none cancel.
         terms = np.expm1(excess)
         terms -= excess
         total: Floats = np.vecdot(terms, self._weight)

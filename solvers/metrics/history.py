@@ -53,11 +53,11 @@ class History:
 
     @property
     def buckets(self) -> Rows:
-        """First, low and high for each bucket in use."""
+        """Shape (3, buckets in use): each bucket's first row, least values and greatest values."""
         return self._buckets[:, : -(-self.count // self.stride)]
 
     def restore(self, columns: Mapping[str, Floats], count: int, stride: int) -> None:
-        """`columns` has the fields of `buckets`. Any that it lacks becomes NaN."""
+        """Refill `buckets` from saved `columns`, by field. A field that is missing becomes NaN."""
         self.count, self.stride = count, stride
         for name in self.buckets.dtype.names or ():
             self.buckets[name] = columns.get(name, np.nan)
@@ -67,12 +67,12 @@ class History:
         matrix = _numbers(rows)
         while self.count + len(matrix) > BUCKETS * self.stride:
             self._merge()
-        room = -self.count % self.stride
-        if room and len(matrix):
+        free_in_last = -self.count % self.stride
+        if free_in_last and len(matrix):
             _, low, high = _numbers(self.buckets)[:, -1]
-            np.minimum(low, matrix[:room].min(axis=0), out=low)
-            np.maximum(high, matrix[:room].max(axis=0), out=high)
-        fresh, used = matrix[room:], self.buckets.shape[1]
+            np.minimum(low, matrix[:free_in_last].min(axis=0), out=low)
+            np.maximum(high, matrix[:free_in_last].max(axis=0), out=high)
+        fresh, used = matrix[free_in_last:], self.buckets.shape[1]
         self.count += len(matrix)
         _numbers(self.buckets)[:, used:] = bucketed(fresh, fresh, fresh, self.stride)
 

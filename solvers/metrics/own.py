@@ -23,7 +23,7 @@ from rlx.solvers.support.user_code import blamed
 
 
 class Snapshot:
-    """One step of a run, as a user's metric sees it: the truth, and the method's state.
+    """One step of a run, as a user's metric sees it: exact values, and the method's state.
 
     `now["value_gap"]` is a field of the step's row, which may be a metric named before this one.
 
@@ -65,7 +65,7 @@ class Snapshot:
 
     @cached_property
     def truth(self) -> Observation:
-        """The exact evaluation of the policy that was played, whatever the method was told."""
+        """The exact evaluation of the policy that was played, under any feedback."""
         self._step.truth.policy.flags.writeable = False
         return ExactObservation(self._step.fresh(), RandomStreams(self._block.phase.seeds, self.t))
 

@@ -41,7 +41,7 @@ def trace(
 def _one_by_one(
     batch: Run, last: int, every: int, metrics: tuple[Metric, ...]
 ) -> tuple[Rows, Step]:
-    """The step is that of the last member."""
+    """`trace` for a batch whose runs must each run alone. The `Step` is that of the last run."""
     rows = []
     for run in batch.alone():
         own, step = trace(run, last, every, None, metrics)

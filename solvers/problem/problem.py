@@ -1,4 +1,8 @@
-"""A model's rewards and budgets as a method sees them. It holds no transition."""
+"""A model's rewards and budgets as a method sees them, without the transition probabilities.
+
+A pair is a state and an action. A signal is an amount for each pair, such as a reward or a cost,
+and V_f is the policy's expected total of the signal f from the start distribution.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +17,7 @@ from rlx.solvers.support.segments import Segments
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Maximise V_r subject to V_g ≥ 0, over a distribution on the pairs of each state."""
+    """Maximise V_r subject to V_g ≥ 0, over stochastic policies."""
 
     pairs: Segments
     objectives: Floats
@@ -23,8 +27,9 @@ class Problem:
     constraints: tuple[Constraint, ...]
     criterion: Criterion
     offsets: Floats | None = None
-    """Under a total, the budgets cannot be spread over the steps. They are then left out of g, and
-    this is added to the totals instead."""
+    """Constants that are added to the totals; set only under the total-reward criterion. There the
+    number of steps depends on the policy, so the budgets cannot be spread over the steps within g.
+    """
 
     @property
     def gamma(self) -> float:
@@ -56,9 +61,10 @@ class Problem:
         return totals if self.offsets is None else totals + self.offsets
 
     def surprise(self, log_policy: Floats) -> Floats:
-        """The signal whose value is the entropy: −log π, or under a total −log π − log A(s).
+        """The signal, by pair, whose expected total is the policy's entropy: −log π.
 
-        With plain entropy, a total would pay a policy for never ending.
+        Under the total-reward criterion it is −log π − log A(s), with A(s) the number of actions in
+        s. That is never positive in the mean, whereas plain entropy would reward never terminating.
         """
         return -log_policy if self.offsets is None else self.uniform_log_policy() - log_policy
 

@@ -66,9 +66,10 @@ class RunConfig:
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        """All that the run takes: the method's, the feedback's and the seed.
+        """All the run's parameters: the method's, the feedback's and the seed.
 
-        If a user's method declares one of the others' names, its declaration and value serve both.
+        If a user's method declares a parameter with the name of the seed or of a feedback's
+        parameter, the method's declaration and its value serve for both.
         """
         own = {each.name for each in self.method.parameters}
         own |= {BONUS.name} if self.method.bonus is None else set()
@@ -84,7 +85,7 @@ class RunConfig:
 
     @property
     def is_exact(self) -> bool:
-        """Whether the method is told the true Q."""
+        """Whether the method receives the exact Q, neither sampled nor fitted."""
         return not self.feedback.is_sampled and self.features is None
 
     @property
@@ -93,8 +94,11 @@ class RunConfig:
         return self.method.batched and all(each.batched for each in self.metrics)
 
     def with_method(self, method: Method) -> "RunConfig":
-        """With another method. A feedback that was the old method's default gives way to the new
-        one's, and so does exact feedback for a method that needs samples."""
+        """This configuration with another method.
+
+        The feedback becomes the new method's default if it was the old method's default, or if it
+        was exact and the new method needs samples.
+        """
         name = self.feedback.name
         is_open = name == self.method.feedback or (method.needs_samples and name == "exact")
         feedback = FEEDBACKS[method.feedback] if is_open else self.feedback
@@ -110,10 +114,10 @@ class RunConfig:
         return drawing or isinstance(self.method, OwnMethod)
 
     def settled_for(self, model: Model) -> "RunConfig":
-        """With the default method for this model, if the user named none.
+        """This configuration with the default method for the model, if the user named no method.
 
-        It is newton-pd, but rpg-pd for a built-in model, a preset, a given parameter, or feedback
-        that is not exact.
+        The default is rpg-pd if the model is built in, a preset or a parameter is given, or Q is
+        not exact. Otherwise it is newton-pd.
         """
         if not self.method_is_open:
             return self
@@ -123,6 +127,9 @@ class RunConfig:
         return replace(self, method=METHODS["rpg-pd" if wants_rpg_pd else "newton-pd"])
 
     def preset_for(self, model: Model) -> str:
-        """The given preset, or else textbook for a built-in model or a given η or τ, or tuned."""
+        """The given preset, or else the default.
+
+        The default is textbook if the model is built in or η or τ is given, and otherwise tuned.
+        """
         plain = model.is_built_in or self.given.keys() & {ETA.name, TAU.name}
         return str(PRESET.parse(self.preset or ("textbook" if plain else "tuned")))

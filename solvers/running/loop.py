@@ -29,7 +29,7 @@ _BLOCK_EDGES = 400_000
 _DENSE_STATES = 130
 """Up to about this many states, a step also fills a dense matrix."""
 _LEAST_LOG_PROBABILITY = -30.0
-"""The floor on a given first policy. Methods multiply probabilities, so 0 would stay 0."""
+"""The floor on a given first policy. Updates are multiplicative, so 0 would stay 0."""
 
 
 class LoopState(NamedTuple):
@@ -68,12 +68,12 @@ class Iterate(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One step of a run: its state before (`loop`) and after (`following`), and its true values."""
+    """One step of a run: the state before (`loop`) and after (`following`), and exact values."""
 
     model: Model
     loop: LoopState
     truth: Iterate
-    """The policy that was played, even if rows describe the average iterate."""
+    """The exact evaluation of the policy played, even if rows describe the average iterate."""
     following: LoopState
     misfit: Floats | float
     """With features, the share of the advantage that the fit missed."""
@@ -87,7 +87,7 @@ class Step(NamedTuple):
 
     @property
     def counts(self) -> Floats | None:
-        """The same by the pairs of the policy, which under a horizon has them for each step."""
+        """As `tried`, but by the policy's pairs, which under a horizon repeat for each step."""
         by_row = self._draws_by_row()
         return None if by_row is None else simulator_of(self.model).by_pair(by_row)
 
@@ -101,7 +101,7 @@ class Step(NamedTuple):
         return before.by_row if before.arrays else 0 * after.by_row if after.arrays else None
 
     def without_counts(self) -> "Step":
-        """Without the counts by pair, which no built-in metric reads and which fill the cache."""
+        """A smaller copy without the counts by pair, which no built-in metric reads."""
         loop, following = (
             each._replace(counts=Counts(each.counts.samples))
             for each in (self.loop, self.following)
@@ -116,7 +116,8 @@ class Step(NamedTuple):
     def iterate(self) -> Iterate:
         """What a row describes: the policy played, or the policy of the mean occupancy so far.
 
-        Its totals are the running means. Averaging action probabilities gives another policy.
+        The totals of the second are the running means of the totals. That would not hold for the
+        mean of the action probabilities.
         """
         if not self.following.average:
             return self.truth
@@ -210,7 +211,7 @@ def _measured(model: Model, policy: Floats, warm: Warm) -> Evaluation | _Measure
 
 
 def _as_arrays(p: Settings) -> Settings:
-    """NumPy takes these faster than Python's numbers, which it must convert at every use."""
+    """The settings with floats as 0-d arrays, which NumPy need not convert at every use."""
     return Settings(**{k: np.array(v) if isinstance(v, float) else v for k, v in vars(p).items()})
 
 

@@ -12,7 +12,7 @@ class Metric:
     name: str
     title: str
     measure: Callable[[Any], Floats]
-    """From a `Block`, which holds the columns before this one, to a value for each step."""
+    """Takes a `Block`, which holds the earlier columns, and returns a value for each step."""
     _: KW_ONLY
     symbol: str = ""
     per_constraint: bool = False

@@ -60,7 +60,10 @@ class Phase:
 
     @cached_property
     def features(self) -> Floats | None:
-        """Of shape (features, pairs), less those of each state's first action, which cancel."""
+        """The features, of shape (features, pairs), minus those of each state's first action.
+
+        Subtracting a constant within a state does not change a softmax policy.
+        """
         if self.config.features is None:
             return None
         given, pairs = self.config.features.on(self.model).T, self.model.dynamics.pairs
@@ -104,6 +107,6 @@ class Phase:
 
 
 def reference_of(method: Method, values: Values) -> Regularisation:
-    """The point that a run is measured against: the method's, or under a schedule the optimum."""
+    """The τ and τ_λ of a run's reference point. Under a schedule both are 0: the optimum."""
     decays = any(isinstance(value, Schedule) for value in values.values())
     return Regularisation() if decays else method.regularisation(values)

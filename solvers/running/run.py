@@ -18,14 +18,14 @@ from rlx.solvers.support.parameters import Values
 from rlx.solvers.support.progress import portion
 
 _BLOCK_SAMPLES = 2_000_000
-"""About a twentieth of a second of drawing."""
+"""The transitions to draw in one block, which take about a twentieth of a second."""
 _BLOCK_PAIRS = 150_000
-"""Each step of a block keeps several arrays by pair, and fresh memory for them is slow to get."""
+"""The limit on steps × pairs in a block. Each step keeps arrays by pair, and allocating is slow."""
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """It holds no state: `start` gives the first, and `walk` takes steps from any."""
+    """An immutable run: `start` gives its first `LoopState`, and `walk` steps on from any."""
 
     model: Model
     config: RunConfig
@@ -42,7 +42,7 @@ class Run:
 
     @property
     def is_sound(self) -> bool:
-        """False for a batch whose runs would not each get the numbers that they get alone."""
+        """Whether each run of the batch gets the same numbers as it would get alone."""
         phase, method, feedback = self.phases[0], self.config.method, self.config.feedback
         if len(phase.members) == 1:
             return True
@@ -66,7 +66,7 @@ class Run:
         return replace(self, phases=phases)
 
     def changes(self, last: int) -> dict[int, Values]:
-        """For each later phase that begins by step `last`, the values that bring it about."""
+        """For each later phase that begins by step `last`, the values that change at its start."""
         return {
             phase.start: difference(before.values, phase.values)
             for before, phase in pairwise(self.phases)
@@ -89,7 +89,7 @@ class Run:
             yield phase, steps
 
     def _block_length(self, loop: LoopState) -> int:
-        """The more that the steps so far have drawn, the fewer are taken between reports."""
+        """How many steps the next block takes: fewer if each step draws many samples."""
         length = block_length(self.model, len(self.phases[0].members))
         if not self.config.feedback.is_sampled:
             return length

@@ -12,7 +12,7 @@ from rlx.solvers.support.errors import InputError, RlxError
 
 @contextmanager
 def blamed(name: str) -> Iterator[None]:
-    """Whatever goes wrong inside becomes an `InputError` that names the user's line."""
+    """Turn an exception in the block into an `InputError` that gives `name` and the user's line."""
     try:
         yield
     except RlxError:

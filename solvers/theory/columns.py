@@ -9,12 +9,12 @@ from rlx.solvers.theory.guarantees import BOUND
 from rlx.solvers.theory.proof import ENVELOPE
 
 OPTIONAL = {each.name: each for each in (RESIDUAL, RESIDUAL_BOUND, Q_ERROR, ENVELOPE, BOUND)}
-"""A run has these if its method or the user asks. Each is NaN where it does not apply."""
+"""Columns that the method or the user must ask for. Each is NaN where it does not apply."""
 BUILT_IN = BY_NAME | OPTIONAL
 
 
 def named_metrics(name: str) -> list[Metric]:
-    """A built-in metric, with the one that is drawn beside it."""
+    """The built-in metric of this name, followed by any that is drawn on the same chart."""
     if name not in BUILT_IN:
         raise unknown_name("metric", name, BUILT_IN)
     metric = BUILT_IN[name]

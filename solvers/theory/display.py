@@ -22,7 +22,10 @@ _SYMBOLS_AND_TITLES = {
 
 
 class Quantity(NamedTuple):
-    """Numbers for the states or pairs of `model.stages`. V and Q have the user's sign."""
+    """An array to display, by state or by pair of `model.stages`.
+
+    V and Q have the user's sign: when minimising they are costs, and not negated costs.
+    """
 
     name: str
     symbol: str
@@ -30,13 +33,13 @@ class Quantity(NamedTuple):
     by: Literal["state", "pair"]
     numbers: Floats
     by_state: Floats
-    """One number to shade each state by: the best Q, the sum of counts, or the largest size."""
+    """The number that shades each state: its best Q, sum of counts, or largest magnitude."""
     optimal: Floats | None
     """V* or Q* to set beside `numbers`, where the model has them."""
 
 
 class ActionBackup(NamedTuple):
-    """q = reward + Σ weights·values. Amounts have the user's sign."""
+    """One action's backup: q = reward + discount·Σ chances·values. Amounts have the user's sign."""
 
     pair: int
     """An index into the pairs of `model.stages`."""
@@ -44,9 +47,9 @@ class ActionBackup(NamedTuple):
     next_states: Ints
     """Indices into the model's states. Under a horizon they are those of the next step."""
     chances: Floats
-    """True under exact feedback, and otherwise estimated."""
+    """The transition probabilities: the true ones under exact feedback, and otherwise estimates."""
     values: Floats
-    """Of the next states."""
+    """The method's V at each of the next states."""
     discount: float
     """γ; under a discount by time, the mean discount of this action."""
     q: float
@@ -57,7 +60,7 @@ class ActionBackup(NamedTuple):
 class Display:
     formula: str
     quantities: dict[str, Quantity]
-    """The first is the one to shade the drawing by. It is empty for a primal-dual method."""
+    """The drawing is shaded by the first quantity. A primal-dual method has none."""
     _at: Observation
     _sign: float
 
@@ -71,14 +74,14 @@ class Display:
         at, values = self._at, self.quantities["values"].numbers
         model, reward = at.estimated_model, self._sign * at.model.reward + 0.0
         dynamics, stages, q = model.dynamics, model.stages, at.backup(reward, values)
-        weights, own = at.backup(0 * reward, np.ones(len(values))), stages.pairs[state]
+        discounts, state_pairs = at.backup(0 * reward, np.ones(len(values))), stages.pairs[state]
         step = state // dynamics.state_count + model.criterion.has_steps
         following = values[step * dynamics.state_count :][: dynamics.state_count]
-        best, backups = own.start + int(np.argmax(self._sign * q[own])), []
-        for pair in range(own.start, own.stop):
+        best, backups = state_pairs.start + int(np.argmax(self._sign * q[state_pairs])), []
+        for pair in range(state_pairs.start, state_pairs.stop):
             edges = dynamics.edges[int(stages.model_pair[pair])] if len(following) else slice(0)
             target, chances = dynamics.target[edges], dynamics.probability[edges]
-            numbers = target, chances, following[target], float(weights[pair]), float(q[pair])
+            numbers = target, chances, following[target], float(discounts[pair]), float(q[pair])
             backups.append(ActionBackup(pair, float(reward[pair]), *numbers, pair == best))
         return backups
 

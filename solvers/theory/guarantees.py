@@ -1,4 +1,8 @@
-"""What the theory promises a run of RPG-PD, and which of its assumptions the run breaks."""
+"""What the theory guarantees for a run of RPG-PD, and which assumptions the run breaks.
+
+The notation (Φ, K, H, π*, λ*) is that of proof.py. ξ is the Slater margin, the largest slack that
+one policy can have in all constraints, and A is the largest number of actions in a state.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,10 +22,11 @@ from rlx.solvers.theory.proof import entropy, is_covered
 
 @dataclass(frozen=True)
 class Theorem:
-    """Φ_t ≤ e^(−ητt) Φ_0 + (η/τ) max(C², C′²), as published.
+    """The published bound Φ_t ≤ e^(−ητt) Φ_0 + (η/τ) max(C², C′²).
 
-    Its proof bounds −log π by log A, which holds only for the mean over actions. Lemma 11 of
-    arXiv:2303.02738 repairs that step.
+    C = (1 + 1/((1−γ)ξ) + τ log A)/(1−γ) bounds the policy's gradient Q, and C′ = (1 + τ/ξ)/(1−γ)
+    bounds the gradient of λ. The published proof bounds −log π by log A, which holds only for the
+    mean over actions. Lemma 11 of arXiv:2303.02738 repairs that step.
     """
 
     q_bound: float
@@ -61,14 +66,14 @@ def theorem(phase: Phase) -> Theorem | None:
 def _bound(block: Block) -> Floats:
     """The theorem's bound on Φ at each step. It starts afresh with each phase."""
     phase, first = block.phase, block.steps[0]
-    if not is_covered(phase) or (promise := theorem(phase)) is None:
+    if not is_covered(phase) or (guarantee := theorem(phase)) is None:
         return block["t"] * np.nan
     phi = block.before.get("first_phi", np.nan)
     if first.loop.t == phase.start:
         gaps = gaps_of(phase)
         phi = gaps.kl(first.truth.log_policy) + gaps.lambda_gap(first.truth.multipliers)
     block.sums["first_phi"] = np.full(len(block.steps) + 1, phi)
-    return np.array([promise.bound(t - phase.start, float(phi)) for t in block["t"].tolist()])
+    return np.array([guarantee.bound(t - phase.start, float(phi)) for t in block["t"].tolist()])
 
 
 BOUND = Metric("bound", "The theorem's bound", _bound, log=True, batched=False)
@@ -76,7 +81,7 @@ BOUND = Metric("bound", "The theorem's bound", _bound, log=True, batched=False)
 
 @np.errstate(all="ignore")
 def largest_q(phase: Phase, step: Step) -> float:
-    """max |Q| of the signal that the policy follows, which the theorem takes to be at most C."""
+    """max |Q| of r + λ·g − τ log π, which the theorem assumes to be at most C."""
     state = step.loop.state
     signal = (
         phase.model.problem.lagrangian_reward(state.multipliers)
@@ -86,19 +91,26 @@ def largest_q(phase: Phase, step: Step) -> float:
 
 
 def has_value_bounds(model: Model) -> bool:
-    """Whether the range of a signal bounds its Q. Under a total or an average it does not."""
+    """Whether the range of a signal bounds its Q. Not so for a total or average reward."""
     return model.criterion.has_bounded_episodes and not model.timing.takes_time
 
 
 def regularising_price(phase: Phase) -> Floats:
-    """Bounds on the saddle's error: its loss in value, τH(π*), then each violation, τ_λ λ*."""
+    """Bounds on the error due to τ: the saddle's loss in value, then each of its violations.
+
+    The first is τH(π*), and the others are τ_λλ*.
+    """
     saddle, p = gaps_of(phase).saddle, phase.settings
     return np.append(p.tau * saddle.entropy, p.tau_dual * saddle.multipliers)
 
 
 @np.errstate(all="ignore")
 def stopping_price(phase: Phase, kl: Floats) -> Floats:
-    """e(r) and each e(g): how far a KL gap lets values stray from the saddle's, by Pinsker."""
+    """Bounds on the error due to stopping early: |V_f(π) − V_f(π*)| for f = r and then each g.
+
+    Given the KL gap K, Pinsker's inequality yields e(f) = (max f − min f)·T·√(K·T/2), where T is
+    the effective horizon, such as 1/(1−γ).
+    """
     horizon = phase.model.criterion.total_weight
     distance = np.sqrt(np.maximum(kl, 0) * horizon / 2)
     return np.asarray(
@@ -108,15 +120,18 @@ def stopping_price(phase: Phase, kl: Floats) -> Floats:
 
 @np.errstate(all="ignore")
 def sandwich(phase: Phase, step: Step) -> tuple[float, float, float]:
-    """V_{r+λ*·g}(π) − τH(π*) ≤ V_{r+λ*·g}(π*) ≤ V_{r+λ·g}(π*) + τ_λ|λ|²/2 at this iterate.
+    """The three sides of the saddle-point inequality at this step's (π, λ).
 
-    The first side leaves out τH(π), unless that is below 0, as it is under a total.
+        V_{r+λ*·g}(π) − τH(π*) ≤ V_{r+λ*·g}(π*) ≤ V_{r+λ·g}(π*) + τ_λ|λ|²/2
+
+    The left side also gets τH(π) if that is negative, as it is under the total-reward criterion.
     """
     saddle, p, multipliers = gaps_of(phase).saddle, phase.settings, step.loop.state.multipliers
     at = step.truth
-    own = min(entropy(phase.model.problem, at.occupancy, at.log_policy), 0.0)
+    negative_entropy = min(entropy(phase.model.problem, at.occupancy, at.log_policy), 0.0)
     return (
-        float(at.value + saddle.multipliers @ at.slack) - p.tau * (saddle.entropy - own),
+        float(at.value + saddle.multipliers @ at.slack)
+        - p.tau * (saddle.entropy - negative_entropy),
         saddle.value + float(saddle.multipliers @ saddle.slack),
         saddle.value + float(multipliers @ (saddle.slack + p.tau_dual * multipliers / 2)),
     )

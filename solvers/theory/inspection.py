@@ -13,19 +13,22 @@ from rlx.solvers.support.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """The true Q of r, of λ·g and of −τ log π, by pair, and what the method was told instead."""
+    """The parts of one step's Q, by pair, and the estimates that the method received.
+
+    `reward`, `price` and `entropy` are the exact Q of r, of λ·g and of −τ log π.
+    """
 
     reward: Floats
     price: Floats
     entropy: Floats
     estimate: Floats | None
-    """Under a sampled feedback, its estimate of their sum."""
+    """Under sampled feedback, the estimate of reward + price + entropy."""
     fit: Floats | None
-    """With features, the fit of what the feedback gave."""
+    """With features, the fit to the Q that the feedback gave."""
     tried: Floats | None
     """Under a sampled feedback, how often each pair was tried, this step's draws included."""
     totals: Floats
-    """The value and the slacks that the method was told."""
+    """The value and the slacks that the method received, which may be estimates."""
     formulas: list[str]
     """Each multiplier's update, with its numbers filled in."""
 
@@ -33,17 +36,17 @@ class Inspection:
 @np.errstate(all="ignore")
 def inspection(phase: Phase, step: Step) -> Inspection:
     problem, config, state, t = phase.model.problem, phase.config, step.loop.state, step.loop.t
-    surprise = phase.tau_at(t) * np.where(
+    entropy_bonus = phase.tau_at(t) * np.where(
         step.truth.policy > 0, problem.surprise(state.log_policy), 0.0
     )
     parts = step.fresh().q(
-        np.stack([problem.reward, state.multipliers @ problem.margins, surprise])
+        np.stack([problem.reward, state.multipliers @ problem.margins, entropy_bonus])
     )
     observation, sampled = observed(phase, step), config.feedback.is_sampled
-    signal = observation.model.lagrangian_reward(state.multipliers) + surprise
+    signal = observation.model.lagrangian_reward(state.multipliers) + entropy_bonus
 
     def formula(i: int) -> str:
-        # Asking about another policy draws on, so each gets an observation of its own.
+        # `explain` may use up random numbers, so each call gets a fresh observation.
         at = fitted(phase, config.feedback.for_method(observed(phase, step)))
         return config.method.explain(state, at, phase.settings_at(t), i)
 
@@ -60,6 +63,9 @@ def inspection(phase: Phase, step: Step) -> Inspection:
 
 
 def values_between(model: Model, ends: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """V_r between two policies: mixing their action probabilities, and mixing their occupancies."""
+    """V_r along two lines between the policies `ends`, at the mixing weights `shares`.
+
+    The first line mixes their action probabilities, and the second their occupancy measures.
+    """
     values = Evaluation(model, np.outer(1 - shares, ends[0]) + np.outer(shares, ends[1])).value
     return values, (1 - shares) * values[0] + shares * values[-1]

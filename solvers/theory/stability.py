@@ -1,4 +1,8 @@
-"""Where RPG-PD is locally stable, from its linearisation at the saddle."""
+"""The step sizes at which RPG-PD is locally stable, from its linearisation at the saddle.
+
+σ² is an eigenvalue of `Saddle.covariance`, the visit-weighted covariance of the constraints'
+advantages. It measures how strongly λ and the policy act on each other.
+"""
 
 import math
 
@@ -16,10 +20,12 @@ def has_step_limit(config: RunConfig) -> bool:
 
 
 def step_limit(model: Model, p: Settings) -> float:
-    """The η below which the saddle attracts: with η_λ tied to η if they are equal, else held.
+    """The η below which RPG-PD converges from near the saddle.
 
-    Each direction of λ couples to the policy through [[1 − ητ, ησ], [−η_λσ, 1 − η_λτ_λ]].
-    With one step size its eigenvalues stay inside the unit circle for η < 2τ/(τ² + σ²).
+    If η_λ equals η, the two vary together. Otherwise η_λ is held fixed.
+
+    Each direction of λ couples to the policy through [[1 − ητ, ησ], [−η_λσ, 1 − η_λτ_λ]]. With one
+    step size and one τ, this matrix has its eigenvalues in the unit circle for η < 2τ/(τ² + σ²).
     """
     tau, tau_dual = p.tau, p.tau_dual
     point = saddle(model, tau, tau_dual)
@@ -27,7 +33,7 @@ def step_limit(model: Model, p: Settings) -> float:
         return float(2 / tau)
     if np.ndim(p.eta_dual) == 0 and p.eta_dual == p.eta:
         sigma2 = _coupling(point, np.ones(len(point.multipliers)))
-        # Real eigenvalues leave through −1, and complex ones through the circle.
+        # As η grows, real eigenvalues leave the unit circle at −1, and complex ones elsewhere.
         roots = np.roots([1, -(tau + tau_dual), tau * tau_dual + sigma2])
         return float(min(2 / tau, *(2 * (1 / roots[roots != 0]).real)))
     dual_step = np.broadcast_to(p.eta_dual, point.multipliers.shape)

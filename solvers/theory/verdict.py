@@ -1,12 +1,16 @@
-"""Judges from a run's rows where it is heading, and finds when it came close.
+"""Classifies a run as converging, oscillating and so on, and finds when it reached an accuracy.
 
-A verdict looks at the peaks of the *distance* to the reference point, so that the quiet part of a
-swing does not pass for progress. It compares three windows, each twice as long as the one before:
+The reference point is the regularised saddle, or the optimum if τ = 0. Φ is the potential of
+proof.py, which behaves as the squared distance to that point.
+
+A verdict looks at the peaks of the *distance* to the reference point, so that the trough of an
+oscillation is not taken for progress. It compares three windows, each twice as long as the one
+before:
 
     t/8 … t/4        t/4 … t/2        t/2 … t
 
-A run that will orbit for ever also begins by falling toward its orbit, so a fall proves little. It
-counts once it has lasted through whole swings, or if the saddle is known to attract.
+The distance also falls at first in a run that will oscillate for ever. So a fall counts as
+convergence only if it has lasted through whole oscillations, or if the saddle is locally stable.
 """
 
 from typing import Literal
@@ -21,9 +25,9 @@ from rlx.solvers.theory.stability import has_step_limit, step_limit
 Verdict = Literal["too early", "converging", "converged", "oscillating", "stalled", "diverging"]
 
 CONVERGED = 1e-8
-"""A run has converged once Φ is this share of its first value, or without τ the error its root."""
+"""A run has converged once Φ/Φ_0 is this small, or if τ = 0, once the squared error is."""
 _LEAST_PHI = 1e-24
-"""The square of a distance that is only rounding."""
+"""A Φ below this is rounding error."""
 _FEWEST_STEPS = 16
 """With fewer, the first window is too short to have a peak."""
 _FALLING, _RISING = 0.7, 2.0
@@ -42,18 +46,19 @@ def verdict(phase: Phase, low: Rows, high: Rows, row: Rows, first_phi: float) ->
     """Judge the steps of a phase, up to `row`.
 
     `low` and `high` hold the least and the greatest of each field over short stretches of those
-    steps. `first_phi` is that of step 0, since a change may find the run anywhere.
+    steps. `first_phi` is Φ at step 0 of the whole run, since a later phase may begin with any Φ,
+    however small.
     """
     if not (np.isfinite(row["value"]) and np.isfinite(row["lambda"]).all()):
         return "diverging"
     age, steps = high["t"] - phase.start, row["t"] - phase.start
-    lately, late = age >= steps * 3 / 4, age >= steps / 2
+    last_quarter, last_half = age >= steps * 3 / 4, age >= steps / 2
     if phase.regularisation.tau > 0:
         distance = np.sqrt(np.abs(high["phi"]) / max(first_phi, _LEAST_PHI))
         has_arrived = row["phi"] <= max(CONVERGED * first_phi, _LEAST_PHI)
     else:
         distance = high["error"]
-        has_arrived = steps > 0 and distance[lately].max() <= CONVERGED**0.5
+        has_arrived = steps > 0 and distance[last_quarter].max() <= CONVERGED**0.5
     if has_arrived:
         return "converged"
     # A greedy policy may jump about, or stand still, while the estimates behind it improve.
@@ -63,15 +68,15 @@ def verdict(phase: Phase, low: Rows, high: Rows, row: Rows, first_phi: float) ->
     if has_own_estimates or steps < _FEWEST_STEPS or len(age) < _FEWEST_STEPS:
         return "too early"
     least, most = (np.column_stack([rows["value"], rows["lambda"]]) for rows in (low, high))
-    bottom, top = least[late].min(axis=0), most[late].max(axis=0)
-    is_still = np.append(top - bottom, np.ptp(distance[late])) <= _STILL * np.append(
+    bottom, top = least[last_half].min(axis=0), most[last_half].max(axis=0)
+    is_still = np.append(top - bottom, np.ptp(distance[last_half])) <= _STILL * np.append(
         np.abs(top), distance[-1]
     )
     if is_still.all():
         return "stalled"
     windows = [(age >= steps / k) & (age <= 2 * steps / k) for k in (8, 4, 2)]
     early, middle, last = (distance[window].max() for window in windows)
-    latest = distance[lately].max()
+    latest = distance[last_quarter].max()
     if not latest <= max(_FAR, _RISING * middle):
         return "diverging"
     crossings = [_crossings(least[w], most[w], (bottom + top) / 2) for w in windows[1:]]
@@ -85,7 +90,7 @@ def verdict(phase: Phase, low: Rows, high: Rows, row: Rows, first_phi: float) ->
 
 
 def judged_steps(start: int, last: int) -> Ints:
-    """Enough steps for a verdict. They come in pairs, so that a swing at every step shows."""
+    """The steps that a verdict samples: consecutive pairs, so that a period of 2 shows."""
     spread = np.linspace(start, last, _PAIRS_JUDGED).astype(np.intp)
     return np.append(spread, np.minimum(spread + 1, last))
 
@@ -98,7 +103,7 @@ def _attracts(phase: Phase) -> bool:
 
 
 def _crossings(low: Floats, high: Floats, levels: Floats) -> Ints:
-    """How often each column crosses its level, at least."""
+    """For each column, a lower bound on how often it crosses its entry of `levels`."""
     above = np.stack([low, high], axis=1).reshape(-1, len(levels)) > levels
     return np.asarray(np.count_nonzero(np.diff(above, axis=0), axis=0))
 
@@ -113,6 +118,6 @@ def settling_step(summary: Summary, errors: Floats, accuracy: float) -> int | No
 def has_held(since: int, t: int) -> bool:
     """Whether a run has stayed within an accuracy since step `since` for too long to be luck.
 
-    An orbit also passes near its centre, so it must stay a quarter as long again, and 100 steps.
+    An oscillating run can be accurate for a while, so the run must stay for since/4 + 100 steps.
     """
     return t > 1.25 * since + 100

@@ -1,4 +1,4 @@
-"""What RPG-PD with one step size really needs to reach an error, found by running it."""
+"""Measures the τ, η and steps that RPG-PD with one step size needs to reach an error ε."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from rlx.solvers.tuning.tuned import ranges_of, rounded
 _MOST_BLOCKS = 1000
 """The search gives up after this many blocks of steps."""
 _TAU_SHRINK, _MOST_SHRINKS = 0.6, 60
-"""τ is multiplied by the first, at most so many times, which takes it down by 1e-13."""
+"""The factor by which τ is lowered, and how often at most. In all that is about 1e-13."""
 _LIMIT_SHARE = 0.7
 """The share of ε that the saddle's own error may take. The rest is for the distance to it."""
 
@@ -30,11 +30,11 @@ class Needs:
     eta: float
     steps: int
     reached: bool
-    """If not, the search gave up after `steps`."""
+    """Whether the run reached ε. If not, the search gave up after `steps`."""
 
 
 def measured_needs(model: Model, epsilon: float) -> Needs:
-    """Lower τ until the saddle is within ε of the optimum, and count the steps until a run is."""
+    """Lower τ until the saddle is within ε of the optimum, then count the steps to get within ε."""
     scale, tau = ErrorScale.absolute(model), rounded(ranges_of(model)[0])
     for _ in range(_MOST_SHRINKS):
         limit = saddle(model, tau, tau)

@@ -23,11 +23,11 @@ from rlx.solvers.support.schedule import Schedule, value_at, values_at
 from rlx.solvers.tuning.tuned import filled, reward_spread, rounded, tuned
 
 _PLAIN_STEP = 0.1
-"""Without τ no step size is stable, so this is only the one that the papers use."""
+"""The η for τ = 0. No step size is stable there, so this is simply the one that the papers use."""
 _NOISE_IN_A_STEP = 0.1
 """The noise allowed in one step of log π. In a thousand steps it adds up to about 3."""
 _FITTED_SHARE = 0.03
-"""With features, the share of the step 1/τ. At three times this, some built-ins diverge."""
+"""With features, η is at most this share of 1/τ. At three times this, some built-ins diverge."""
 
 
 def prepare(model: Model, config: RunConfig) -> Run:
@@ -122,13 +122,13 @@ def resolve(model: Model, config: RunConfig) -> Values:
     if config.preset_for(model) == "tuned" and None in values.values():
         values = tuned(model, method, values, {k for k, v in config.given.items() if v is not None})
     values = declared | _textbook(model, values)
-    # What the preset has set equal to η or τ stays so, when that is lowered or decays.
-    taking_over: Values = {n: value for n, value in declared.items() if isinstance(value, Schedule)}
+    # If the preset set η_λ = η or τ_λ = τ, they stay equal when η or τ is lowered or decays.
+    overrides: Values = {n: value for n, value in declared.items() if isinstance(value, Schedule)}
     if declared.get(ETA.name, 0.0) is None and not config.is_exact:
         largest = _largest_step(model, config, values)
-        taking_over |= {ETA.name: rounded(largest)} if values[ETA.name] > largest else {}
+        overrides |= {ETA.name: rounded(largest)} if values[ETA.name] > largest else {}
     given = {name: declared[name] for name in declared if config.given.get(name) is not None}
-    values = changed(values, taking_over) | given
+    values = changed(values, overrides) | given
     for name, value in values.items():
         if value is None:
             raise InputError(f"{method.name} needs a value for {name}.")
@@ -136,7 +136,10 @@ def resolve(model: Model, config: RunConfig) -> Values:
 
 
 def _textbook(model: Model, values: Values) -> Values:
-    """One τ, and the η at which the saddle attracts fastest."""
+    """Fill in open values with τ_λ = τ, and η_λ = η = τ/(τ² + σ²), at most 1.
+
+    That η converges fastest near the saddle. σ² is defined in theory/stability.py.
+    """
     p = Settings(**filled(values, tau=model.suggested_tau or rounded(0.1 * reward_spread(model))))
     p.tau_dual = p.tau if p.tau_dual is None else p.tau_dual
     eta = values.get(ETA.name, _PLAIN_STEP)
@@ -146,7 +149,7 @@ def _textbook(model: Model, values: Values) -> Values:
 
 
 def _largest_step(model: Model, config: RunConfig, values: Values) -> float:
-    """The largest η that a preset gives to a method that is not told the true Q.
+    """The largest η that a preset gives to a method that gets an estimated or fitted Q.
 
     Presets size their steps for exact gradients. With noise, or with a fit that is right only near
     the present policy, such a step would move the policy almost at random.
@@ -161,9 +164,9 @@ def _largest_step(model: Model, config: RunConfig, values: Values) -> float:
 
 @per_model
 def _rollout_noise(model: Model) -> float:
-    """The standard deviation of one rollout's sum of f = r + λ*·g, where the optimum goes.
+    """The standard deviation of one rollout's sum of f = r + λ*·g, over the optimum's occupancy.
 
-    The sum's square has the mean Q of the signal f·(2Q_f − f).
+    The second moment of that sum is the Q of the signal f·(2Q_f − f).
     """
     best = optimum(model)
     at, signal = Evaluation(model, best.policy), model.problem.lagrangian_reward(best.multipliers)

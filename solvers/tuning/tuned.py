@@ -1,11 +1,12 @@
 """The `tuned` preset: parameters in the model's own units, aimed at the true optimum.
 
-With τ:   τ is lowered until the saddle's value is near the optimum, and τ_λ = 0, so that budgets
-          are met. η = 1/τ makes the policy's step a round of soft policy iteration, which leaves λ
-          to descend on the dual. η_λ is a share of Newton's step there.
-Without:  no step size is known to be stable.
+For a regularised method, τ is lowered until the saddle's value is near the optimum, and τ_λ = 0, so
+that budgets are met. η = 1/τ makes the policy's step a round of soft policy iteration, so λ does
+gradient descent on the dual function. η_λ is a share of the Newton step on that function.
+For a method with τ = 0, no step size is known to be stable, so the candidates are a fixed grid.
 
-A pilot run picks among a few step sizes. Nothing here promises to converge, as `newton-pd` does.
+A short pilot run picks among the candidates. Convergence is not guaranteed; for that, `newton-pd`
+is the method to use.
 """
 
 from collections.abc import Sequence, Set
@@ -30,25 +31,28 @@ from rlx.solvers.support.progress import report
 from rlx.solvers.theory.stability import step_limit
 
 MOST_LOSS, MOST_VIOLATION = 6e-3, 3e-4
-"""As shares of the optimum and of a budget. They leave a run room to end within 1% and 0.1%."""
+"""The saddle's allowed loss and violation, as shares of the optimum and of a budget. They are small
+enough for a run near the saddle to end within 1% and 0.1%."""
 FIRST_TAU, TAU_SHRINK, MOST_SHRINKS = 0.4, 0.7, 30
 """τ starts at this share of the optimum's reward per step, and falls until it loses little."""
 NEWTON_SHARES = (0.25, 0.35, 0.5, 0.9, 0.1, 2.5, 8, 75)
-"""The policy responds to λ one step late, and a quarter of Newton's step damps that critically.
-Larger shares can be stable where the curvature at the saddle is below its mean."""
+"""The candidates for η_λ, as multiples of the Newton step. The policy responds to λ one step late,
+and a quarter of the Newton step damps that lag critically. Larger shares can be stable where the
+curvature at the saddle is below its mean."""
 STEPS, DUAL_STEPS = (0.1, 0.3, 1, 3, 10), (0.1, 0.01, 1)
-"""What the pilot tries, for signals with a range of 1. The papers use the first of each."""
+"""The candidates for η and η_λ if τ = 0, for signals with a range of 1. The papers use the first of
+each."""
 PENALTY_RATIO = 1e4
 """An amount this many times any that the optimum earns is a penalty that only forbids an action.
 It is left out when a signal's range is measured."""
 PILOT_ACCURACY, PILOT_STEPS, PILOT_STRETCH = 3e-4, 2000, 10
 """A pilot run aims at this error within this many steps, and is checked every few steps."""
 PILOT_EDGES = 30_000
-"""On a larger model the pilot would cost more than it saves."""
+"""On a model with more transitions than this, the pilot would cost more than it saves."""
 
 
 def rounded(value: float) -> float:
-    """Two digits, so that a chosen value is easy to read and to type back."""
+    """Round to two significant digits, so that a chosen value is easy to read and to type back."""
     return float(f"{min(max(value, 1e-150), 1e150):.2g}")
 
 
@@ -74,6 +78,7 @@ def tuned(model: Model, method: Method, values: Values, given: Set[str]) -> Valu
 
 
 def _regularised(model: Model, values: Values) -> list[Values]:
+    """The candidate values for a method with τ > 0. They differ only in η_λ."""
     tau_dual = _dual_weight(model) if values["tau_dual"] is None else values["tau_dual"]
     tau = values["tau"] or _largest_tau(model, tau_dual)
     # Rounding must not take ητ above 1.
@@ -88,6 +93,7 @@ def _regularised(model: Model, values: Values) -> list[Values]:
 
 
 def _unregularised(model: Model, method: Method, values: Values, given: Set[str]) -> list[Values]:
+    """The candidate values for a method with τ = 0, scaled to the ranges of the signals."""
     reward, *margins = ranges_of(model)
     margin = np.array(margins or [1.0])
     gains = {
@@ -117,7 +123,11 @@ def _largest_tau(model: Model, tau_dual: float) -> float:
 
 
 def _dual_weight(model: Model) -> float:
-    """0, unless the budgets leave no room and λ* would be infinite. They then break by τ_λλ*."""
+    """τ_λ: 0 if some policy is strictly feasible, and otherwise a small positive number.
+
+    Without strict feasibility, τ_λ = 0 would make λ* infinite. The saddle then violates each budget
+    by τ_λλ*, which is kept to about `MOST_VIOLATION`.
+    """
     if slater_margin(model) > 0:
         return 0.0
     ranges = ranges_of(model)
@@ -126,10 +136,11 @@ def _dual_weight(model: Model) -> float:
 
 
 def _newton_steps(model: Model, tau: float, tau_dual: float) -> Floats:
-    """The dual's Hessian at the saddle is M/τ + τ_λI. Each step is 1/curvature.
+    """The Newton step size of each multiplier: 1/curvature of the dual function at the saddle.
 
-    At a corner of the frontier the dual is flat, so a curvature is taken to be at least its mean
-    on the way from λ = 0. Constraints that move together share one step between them.
+    The Hessian is `Saddle.covariance`/τ + τ_λI. Where the optimum is deterministic the dual is
+    flat, so each curvature is taken to be at least its mean between λ = 0 and λ*. The steps of
+    correlated constraints are scaled down, since their effects add up.
     """
     point, ranges = saddle(model, tau, tau_dual), ranges_of(model)
     hessian = point.covariance / tau + tau_dual * np.eye(len(model.constraints))
@@ -144,12 +155,14 @@ def _newton_steps(model: Model, tau: float, tau_dual: float) -> Floats:
 def ranges_of(model: Model) -> Floats:
     """The range of the reward and then of each constraint's signal, without any penalties."""
     problem, best = model.problem, optimum(model)
-    met = problem.pairs.spread(best.visits) * best.policy > 1 / PENALTY_RATIO**2
+    is_used = problem.pairs.spread(best.visits) * best.policy > 1 / PENALTY_RATIO**2
     sizes = np.abs(problem.objectives)
-    limits = PENALTY_RATIO * sizes[:, met].max(axis=1, initial=0.0)
+    limits = PENALTY_RATIO * sizes[:, is_used].max(axis=1, initial=0.0)
     rows = zip(problem.objectives, sizes, limits, strict=True)
     usual = ((f[size <= limit], f) for f, size, limit in rows)
-    return np.array([(len(few) and np.ptp(few)) or np.ptp(f) or 1.0 for few, f in usual])
+    return np.array(
+        [(len(unpenalised) and np.ptp(unpenalised)) or np.ptp(f) or 1.0 for unpenalised, f in usual]
+    )
 
 
 def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
@@ -160,8 +173,8 @@ def _per_constraint(steps: Floats) -> float | tuple[float, ...]:
 def _first_to_settle(model: Model, method: Method, candidates: Sequence[Values]) -> Values:
     """Run the candidates side by side, as a pilot, and pick the one that settles first.
 
-    That is the first to stay near their common reference point for the last quarter of its run, or
-    else the one that ends nearest. Where a pilot cannot run, it is the first candidate.
+    A candidate has settled once it has stayed near the common reference point for the last quarter
+    of its steps. If none does, the nearest is picked. If no pilot can run, the first is picked.
     """
     edges = model.dynamics.edges.total * model.criterion.stages
     if len(candidates) == 1 or not method.batched or edges > PILOT_EDGES:
