@@ -1,4 +1,4 @@
-"""Opens the explorer, and keeps what it held when it ends."""
+"""Runs the explorer on a terminal, and saves the user's work for `--resume` when it ends."""
 
 import asyncio
 import gc
@@ -54,8 +54,8 @@ class Opening:
         """Whether any option concerns a run. Without one, a user's own model opens on Answer."""
         config = self.config
         given = any(value is not None for value in config.given.values())
-        usual = replace(config, given={}) == RunConfig.open() and config.method_is_open
-        return bool(self.steps or given or not usual)
+        is_default = replace(config, given={}) == RunConfig.open() and config.method_is_open
+        return bool(self.steps or given or not is_default)
 
 
 class ExplorerApp(Shell):
@@ -67,7 +67,7 @@ class ExplorerApp(Shell):
         self.page: ExplorerScreen | None = None
 
     def exit(self, *arguments: Any, **options: Any) -> None:
-        # Steps that were typed just before q belong to what is kept.
+        # Let steps that were requested just before quitting finish, so that they are saved too.
         if self.page is not None:
             self.page.worker.wait(1.0)
         super().exit(*arguments, **options)
@@ -122,7 +122,7 @@ def explore(opening: Opening, glyphs: str, print_message: Callable[[str], None])
     """Run the explorer on this terminal, and return its exit status."""
     app = ExplorerApp(opening, glyphs)
     _end_on_signals(app)
-    # The worker thread then hands the interpreter over to a key within a millisecond.
+    # The worker thread then releases the GIL within a millisecond, so keys are handled promptly.
     sys.setswitchinterval(0.001)
     if glyphs != "ascii" and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="replace")
@@ -141,14 +141,14 @@ def explore(opening: Opening, glyphs: str, print_message: Callable[[str], None])
 
 def _collect_garbage_again() -> None:
     if not gc.isenabled():
-        # Else each full collection walks through all that was imported, and holds up keys.
+        # Without the freeze, each full collection would scan every imported object and delay keys.
         gc.freeze()
         gc.enable()
 
 
 def _end_on_signals(app: ExplorerApp) -> None:
     def exit_at_once(status: int, *_: object) -> NoReturn:
-        """End without a word to the terminal, to which writing could block for ever."""
+        """Save and exit without restoring the terminal, since writing to it could block."""
         _ignore_signals()
         try:
             app.keep(unasked=True)
@@ -172,6 +172,6 @@ def _end_on_signals(app: ExplorerApp) -> None:
 
 
 def _ignore_signals() -> None:
-    """Nothing interrupts the saving."""
+    """Ignore the signals that end the program, so that none interrupts saving."""
     for number in (signal.SIGHUP, signal.SIGALRM, *_STOP_SIGNALS):
         signal.signal(number, signal.SIG_IGN)

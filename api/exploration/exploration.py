@@ -1,4 +1,7 @@
-"""A run and the runs pinned beside it, on one model and at one step."""
+"""An exploration: the current run on a model, and pinned runs that are kept at the same step.
+
+A pinned run is a copy of an earlier current run, kept for comparison.
+"""
 
 import shlex
 import threading
@@ -42,7 +45,7 @@ def require_code(timeline: Timeline) -> None:
         )
 
 
-def _begun(run: Run, t: int = 0) -> Timeline:
+def _timeline_at(run: Run, t: int = 0) -> Timeline:
     timeline = Timeline(run)
     require_code(timeline)
     timeline.seek(t)
@@ -58,17 +61,19 @@ def _obstacle(model: Model) -> str:
 
 
 class Exploration:
-    """Moving and tuning change it in place. What starts a run anew returns another exploration,
-    so that a failure, or an undo, finds this one whole.
+    """A model with its current run and any pinned runs.
 
-    It has no runs before they are started, or on a model where no method can step. Whatever needs
-    a run then raises the reason.
+    Seeking, pinning and setting a parameter change it in place. A method that restarts a run
+    returns a new exploration, so that this one is intact after a failure and for undo.
+
+    `runs` is empty until they are started, and on a model where no method can step. Anything that
+    needs a run then raises NotSteppable with the reason.
     """
 
     def __init__(
         self, source: ModelSource, runs: Sequence[Timeline], waiting: Sequence[RunConfig] = ()
     ) -> None:
-        """`waiting` are the runs to begin once the model lets them."""
+        """`waiting` are the configurations of the runs that `start` will begin."""
         self.source, self._waiting = source, waiting
         self.runs = list(runs)
         """The current run, then the pinned ones."""
@@ -79,7 +84,7 @@ class Exploration:
 
     @classmethod
     def begin(cls, source: ModelSource, *configs: RunConfig, start: bool = True) -> "Exploration":
-        """Without a configuration, the method and the preset are those that suit the model.
+        """A new exploration with a run for each config, or one run whose method suits the model.
 
         With `start=False` nothing is computed for the runs until `start` is called.
         """
@@ -93,7 +98,7 @@ class Exploration:
     def start(self) -> None:
         """Begin the waiting runs at step 0, if the model allows that."""
         if not self.runs and not _obstacle(self.model):
-            self.runs = [_begun(prepare(self.model, each)) for each in self._waiting]
+            self.runs = [_timeline_at(prepare(self.model, each)) for each in self._waiting]
         self.is_started = True
 
     @property
@@ -123,9 +128,12 @@ class Exploration:
     def seek(
         self, target: int, stop: Callable[[], bool] = lambda: False, until: Test | None = None
     ) -> None:
-        """Move all runs to `target`, or until `stop()` or the current run passes `until`."""
+        """Move all runs to step `target`.
+
+        They stop early once `stop()` is true, or the current run's metrics satisfy `until`.
+        """
         origin, target = self.t, min(max(target, 0), MOST_STEPS)
-        lead = self.current
+        current = self.current
 
         def share() -> float | None:
             return None if until or target <= origin else (self.t - origin) / (target - origin)
@@ -133,7 +141,7 @@ class Exploration:
         with self.lock, retitled("Stepping", share):
             try:
                 self._align(origin if until else min(target, max(self.furthest_step, origin)))
-                while self.t < target and not (until and until(lead.row)):
+                while self.t < target and not (until and until(current.row)):
                     self._align(min(target, self.t + block_length(self.model)), until)
                     if stop():
                         break
@@ -143,7 +151,8 @@ class Exploration:
                     self._align(min(run.t for run in self.runs))
 
     def seek_phi(self, threshold: float, most_steps: int) -> bool:
-        """Step until Φ is below the threshold, and say whether it came to that."""
+        """Step until the potential Φ (KL gap plus λ gap) is below `threshold`, for at most
+        `most_steps` steps. Return whether it is below."""
         self.seek(
             self.t + most_steps,
             until=lambda rows: (rows["phi"] < threshold) | np.isnan(rows["value"]),
@@ -151,7 +160,10 @@ class Exploration:
         return bool(self.current.row["phi"] < threshold)
 
     def set_parameter(self, name: str, value: Any) -> bool:
-        """Go on from this step with another value, and say whether the reference point moved."""
+        """Change a parameter from the current step on.
+
+        Return whether the regularisation changed, and so the point from which gaps are measured.
+        """
         timeline = self.current
         require_code(timeline)
         config, before = timeline.config, timeline.phase
@@ -168,17 +180,24 @@ class Exploration:
         self.runs.append(self.current.copy())
 
     def without(self, pin: int) -> "Exploration":
+        """A copy without the pinned run `runs[pin]`."""
         kept = [run.copy() for index, run in enumerate(self.runs) if index != pin]
         return Exploration(self.source, kept)
 
     def restarted(self) -> "Exploration":
-        """At step 0, the current run with the parameters that are now in force."""
+        """A copy at step 0, whose current run starts with the parameter values now in force."""
         first = Run.of(self.model, self.current.config, self.current.phase.values)
-        return Exploration(self.source, [_begun(first), *(_begun(x.run) for x in self.runs[1:])])
+        return Exploration(
+            self.source, [_timeline_at(first), *(_timeline_at(x.run) for x in self.runs[1:])]
+        )
 
     def with_source(self, source: ModelSource, start: bool = True) -> "Exploration":
-        """At step 0 on another model. What does not fit it is dropped, and presets choose again."""
-        count = len(source.model.constraints)
+        """The same runs at step 0 on another model.
+
+        Parameter values, features and initial policies that do not fit that model are dropped, and
+        the presets choose the missing values anew.
+        """
+        constraint_count = len(source.model.constraints)
 
         def fits(given: object) -> bool:
             try:
@@ -188,11 +207,11 @@ class Exploration:
 
         def fitted(config: RunConfig) -> RunConfig:
             given = checked_values(self.model, config, config.given)
-            firsts = values_at(given, 0)
+            at_step_0 = values_at(given, 0)
             kept = {
                 k: given[k]
-                for k, v in firsts.items()
-                if not isinstance(v, tuple) or len(v) == count
+                for k, v in at_step_0.items()
+                if not isinstance(v, tuple) or len(v) == constraint_count
             }
             features = config.features if fits(config.features) else None
             initial = config.initial if fits(config.initial) else "uniform"
@@ -203,22 +222,27 @@ class Exploration:
         return Exploration.begin(source, *map(fitted, kept), start=start)
 
     def with_config(self, config: RunConfig, t: int | None = None) -> "Exploration":
-        """With another current run, brought from the start to this step or to `t`."""
+        """A copy whose current run has this config, at step `t` or else at the current step."""
         return self._with_current(prepare(self.model, config), self.t if t is None else t)
 
     def with_method(self, method: Method) -> "Exploration":
-        """The method brings its own feedback, and features stay only if it can use them."""
+        """A copy with another method and its feedback. Features stay if the method uses them."""
         config = self._config.with_method(method)
         return self.with_parts(
             method=method, method_is_open=False, feedback=config.feedback, features=config.features
         )
 
     def with_parts(self, seed: int | None = None, **parts: Any) -> "Exploration":
-        """With these fields of the current run's config. Given values stay where they are taken."""
+        """A copy with these fields of the current run's config replaced.
+
+        The user's parameter values are kept if the new config has those parameters.
+        """
         config = replace(self._config, changes={}, **parts)
-        taken = {each.name for each in config.parameters}
+        accepted = {each.name for each in config.parameters}
         given = {**config.given} | ({} if seed is None else {SEED.name: seed})
-        return self.with_config(replace(config, given={n: given[n] for n in given.keys() & taken}))
+        return self.with_config(
+            replace(config, given={n: given[n] for n in given.keys() & accepted})
+        )
 
     def with_iterate(self, iterate: str) -> "Exploration":
         config = replace(self.current.config, iterate=iterate)
@@ -227,7 +251,7 @@ class Exploration:
         return self._with_current(Run(self.model, config, phases), self.t)
 
     def command(self) -> str:
-        """The command that repeats the current run up to this step; without one, `solve`."""
+        """The `rlx run` command that repeats the current run so far, or `rlx solve` if no run."""
         words = ["solve", *self.source.words()]
         if self.runs:
             method = method_words(self.current.config, run_params(self.current.run, self.t))
@@ -255,12 +279,12 @@ class Exploration:
 
     @property
     def _config(self) -> RunConfig:
-        """That of the current run, even if it could not be started."""
+        """The current run's config, or that of the first waiting run before they are started."""
         return self.current.config if self.runs or self.obstacle else self._waiting[0]
 
     def _with_current(self, run: Run, t: int) -> "Exploration":
         pins = [each.copy() for each in self.runs[1:]]
-        following = Exploration(self.source, [_begun(run, t), *pins])
+        following = Exploration(self.source, [_timeline_at(run, t), *pins])
         following._align(t)
         return following
 

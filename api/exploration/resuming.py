@@ -1,4 +1,4 @@
-"""Keeps the last few explorations that were left, for `rlx --resume`."""
+"""Saves explorations when the user leaves them, so that `rlx --resume` can reopen them."""
 
 import os
 import re
@@ -13,16 +13,16 @@ from rlx.exploration.saving import SUFFIX, save
 from rlx.solvers.support.errors import InputError
 
 KEPT = 21
-"""The most that one launch keeps: all that U could bring back, and what was on show."""
+"""The most files kept from one launch of the explorer: a full undo list, and the one on show."""
 LAUNCHES = 20
-"""Files are kept by launch, so that one busy launch does not push all earlier work out."""
+"""How many launches keep their files. Counting by launch stops a busy one evicting the rest."""
 
 _LAUNCH = os.urandom(4).hex()
 _SECONDS_FOR_A_STEP = 5
 
 
 def left_explorations() -> list[Path]:
-    """The newest first."""
+    """The paths of the explorations that can be resumed, the newest first."""
     return sorted(user_state_path("rlx").glob(f"left-*{SUFFIX}"), reverse=True)
 
 
@@ -34,7 +34,7 @@ def latest() -> Path:
 
 
 def leave(exploration: Exploration) -> None:
-    """Save under a name that no other explorer can be using, and that says what it holds."""
+    """Save the exploration for `--resume`, named by time, launch, model and step."""
     folder = user_state_path("rlx")
     model = re.sub(r"\W+", "_", Path(exploration.source.spec).name[:30], flags=re.ASCII)
     name = f"left-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{_LAUNCH}-{model}-t{exploration.t}"

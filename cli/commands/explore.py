@@ -59,14 +59,16 @@ def execute(arguments: Namespace) -> None:
     config, options = read_config(arguments, is_saved(spec)), load_options(arguments)
     config = replace(config, metrics=read_metrics(arguments.metric))
     steps = STEPS.parse(arguments.steps)
-    method = arguments.method in METHODS or config.iterate != "last" or config.preset
-    learning = arguments.feedback or arguments.features or arguments.initial or arguments.metric
-    chosen = method or learning or options or config.given or config.changes or steps
-    if is_saved(spec) and chosen:
+    method_given = arguments.method in METHODS or config.iterate != "last" or config.preset
+    learning_given = (
+        arguments.feedback or arguments.features or arguments.initial or arguments.metric
+    )
+    any_given = method_given or learning_given or options or config.given or config.changes or steps
+    if is_saved(spec) and any_given:
         raise InputError("A saved exploration brings its own model and parameters: give none.")
     tour = None
     if arguments.tour is not None:
-        if chosen or arguments.model or arguments.method or arguments.resume:
+        if any_given or arguments.model or arguments.method or arguments.resume:
             raise InputError("A tour brings its own models and parameters: give none.")
         from rlx.cli.tours.files import open_tour
 
@@ -75,7 +77,7 @@ def execute(arguments: Namespace) -> None:
         raise InputError(
             "The explorer needs a terminal (over SSH: ssh -t). Without one, use `rlx run MODEL`."
         )
-    # Starting makes next to no garbage; `explore` collects again once the screen is up.
+    # Start-up makes almost no garbage. `explore` enables collection again once the screen is up.
     gc.disable()
     from rlx.tui.app import Opening, explore
     from rlx.tui.kit.glyphs import detect_glyphs

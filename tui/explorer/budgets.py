@@ -1,4 +1,4 @@
-"""A model's budgets as the user thinks of them, in which an equality is one and not two."""
+"""A model's constraints grouped for display: the ≤ and ≥ sides of an equality form one budget."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,10 +23,10 @@ class Budget(NamedTuple):
 
 
 def budgets_of(model: Model) -> list[Budget]:
-    alike: dict[tuple[str, float], list[Constraint]] = {}
+    sides_by_bound: dict[tuple[str, float], list[Constraint]] = {}
     for each in model.constraints:
-        alike.setdefault((each.signal, each.budget), []).append(each)
+        sides_by_bound.setdefault((each.signal, each.budget), []).append(each)
     return [
         Budget(signal, "==" if sides[1:] else sides[0].sense, amount, sides)
-        for (signal, amount), sides in alike.items()
+        for (signal, amount), sides in sides_by_bound.items()
     ]

@@ -1,4 +1,9 @@
-"""The charts of an exploration's runs."""
+"""Builds the charts of an exploration's runs.
+
+A run's slot is its index among the runs, which picks its colour and marker. Its target, or
+reference, is the point that it should converge to: the regularised saddle point if the
+regularisation weight τ > 0, and otherwise the optimum. Φ is the KL gap plus the λ gap to it.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -26,10 +31,10 @@ BandEdges = Callable[[Panel, Floats], tuple[Floats, Floats] | None]
 """Gives the low and the high edge of a band around a chart's curve, at some steps."""
 
 _MOST_CONSTRAINTS = 6
-"""One chart has a curve for this many, which is the number of colours and markers."""
-_ALWAYS_NAMED = (ETA, TAU, SAMPLES)
-_TO_THE_REFERENCE = ("kl", "lambda_gap", "phi")
-_TO_THE_OPTIMUM = ("error", "value_gap", "violation")
+"""The most constraints drawn in one chart, which is the number of colours and markers."""
+_PARAMETERS_IN_LABELS = (ETA, TAU, SAMPLES)
+_GAPS_TO_REFERENCE = ("kl", "lambda_gap", "phi")
+_GAPS_TO_OPTIMUM = ("error", "value_gap", "violation")
 _TITLES = {
     "kl": "KL gap: the policy to its target",
     "lambda_gap": "λ gap: the price to its target",
@@ -53,11 +58,14 @@ CAPTIONS = {
     "Bellman residual": "The largest change that a backup makes to V. Each step shrinks it by γ.",
     "Largest error of Q": "How far the learned Q is from the optimal Q*, where it is worst.",
 }
-"""What the charts of a run that has not yet moved are going to show."""
+"""By chart title, the caption that fills the empty chart before the run's first step."""
 
 
 def round_end(last_step: int) -> int:
-    """The axis grows in jumps, so that a playing chart changes only near its cursor."""
+    """The end of the step axis: a round number that is at least `last_step`, and at least 20.
+
+    The axis thus grows in jumps, and during play a chart changes only near its cursor.
+    """
     unit = 10 ** (len(str(max(last_step, 10))) - 1)
     return int(
         next(unit * times for times in (1, 2, 3, 5, 10) if unit * times >= max(last_step, 20))
@@ -67,7 +75,7 @@ def round_end(last_step: int) -> int:
 def run_label(run: Timeline) -> str:
     """The method with its main parameters, as in `rpg-pd η 0.11 τ 0.5`."""
     config, values = run.config, run.phase.values
-    shown = {p.label: values[p.name] for p in _ALWAYS_NAMED if values.get(p.name)}
+    shown = {p.label: values[p.name] for p in _PARAMETERS_IN_LABELS if values.get(p.name)}
     usual_feedback = config.feedback.name == config.method.feedback
     if usual_feedback and values.get(SAMPLES.name) == 1:
         del shown[SAMPLES.label]
@@ -79,20 +87,24 @@ def run_label(run: Timeline) -> str:
 
 
 def _distinct_label(run: Timeline, runs: list[Timeline]) -> str:
-    """Its label, with the parameters in which it differs from the other runs of that label."""
+    """The run's label, plus the parameters that set it apart from runs with the same label."""
     label, values = run_label(run), run.phase.values
     alike = [each.phase.values for each in runs if run_label(each) == label]
     differing = [
         f"{each.label} {number(value, 3) if isinstance(value, float) else each.text(value)}"
         for each in run.config.parameters
         for value in [values[each.name]]
-        if each not in _ALWAYS_NAMED and any(other.get(each.name) != value for other in alike)
+        if each not in _PARAMETERS_IN_LABELS
+        and any(other.get(each.name) != value for other in alike)
     ]
     return " ".join([label, *differing])
 
 
 class Curves:
-    """With pins, each chart has a curve for each run, and shows one constraint."""
+    """The charts of an exploration at its current step.
+
+    With pinned runs, a chart has one curve per run and shows only the constraint `constraint`.
+    """
 
     def __init__(
         self,
@@ -101,7 +113,8 @@ class Curves:
         by_samples: bool = False,
         bands: Mapping[int, BandEdges] | None = None,
     ) -> None:
-        """`by_samples` leaves out the runs that draw none. `bands` go by the place of their run."""
+        """`by_samples` plots against samples drawn, and leaves out runs that draw none. `bands`
+        maps a run's slot to the band around its curves."""
         self.model, self.runs = exploration.model, list(exploration.runs)
         self.timeline = exploration.current
         self.row = self.timeline.row
@@ -118,7 +131,7 @@ class Curves:
 
     def all(self) -> list[Chart]:
         """The charts of the Run view, the most important first."""
-        first = *self._asked_for, *self._leading[:2]
+        first = *self._user_metrics, *self._leading[:2]
         sums = (each.name for each in SUMS)
         return self._charts(*first, "value", "slack", "lambda", *self._leading, *sums)
 
@@ -126,9 +139,9 @@ class Curves:
         """The charts of Compare. Gaps to a target come last, and only if all runs share it."""
         gaps = self._leading if self._share_reference else ()
         declared = {tuple(run.config.method.charts) for run in self.runs}
-        first = *self._asked_for, *(declared.pop()[:1] if len(declared) == 1 else ())
+        first = *self._user_metrics, *(declared.pop()[:1] if len(declared) == 1 else ())
         sums = (each.name for each in SUMS)
-        return self._charts(*first, *_TO_THE_OPTIMUM, *sums, "value", "slack", "lambda", *gaps)
+        return self._charts(*first, *_GAPS_TO_OPTIMUM, *sums, "value", "slack", "lambda", *gaps)
 
     def chart(self, title: str, series: list[Series], readout: str, **options: Any) -> Chart:
         """A chart against t, with the cursor and the marks of changed parameters."""
@@ -142,10 +155,10 @@ class Curves:
     def metric(self, name: str) -> Chart:
         """The chart of one metric, with a curve for each run or for each constraint."""
         metric = self._metrics[name]
-        shown = self._shown if metric.per_constraint else [None]
+        shown = self._shown_constraints if metric.per_constraint else [None]
         panels = [Panel(self.model, metric, i) for i in shown]
         slots = [slot for slot in self._slots if self._has(self.runs[slot], name)]
-        # Gaps and slacks are differences, of which a tiny one is only rounding.
+        # Gaps and slacks are differences of values, so one far below `scale` is shown as 0.
         scale = 0.0 if metric.log else abs(float(self.row["value"]))
         scale = {"value": 0.0, "error": 1.0}.get(name, scale)
         now = [float(each.of(self.row)) for each in panels if self._has(self.timeline, name)]
@@ -158,8 +171,8 @@ class Curves:
             options["title"] = _TITLES[name]
         if name == "lambda":
             best = gaps_of(self.timeline.phase).reference.multipliers
-            options["levels"] = tuple((self._price_name, best[i]) for i in self._shown)
-        if name in _TO_THE_REFERENCE and not self._share_reference:
+            options["levels"] = tuple((self._price_name, best[i]) for i in self._shown_constraints)
+        if name in _GAPS_TO_REFERENCE and not self._share_reference:
             options["title"] = f"{metric.title}, each to its own target"
         if len(panels) == 1:
             series = [self._series(panels[0], slot) for slot in slots]
@@ -198,18 +211,19 @@ class Curves:
         return "target λ*_τ" if self.timeline.phase.regularisation.tau else "optimum λ*"
 
     @property
-    def _asked_for(self) -> list[str]:
+    def _user_metrics(self) -> list[str]:
         """The metrics that the user has added, but for those that are drawn beside another."""
         metrics = [each for run in self.runs for each in run.config.metrics]
         return [it.name for it in metrics if all(it.name != each.beside for each in metrics)]
 
     @cached_property
     def _leading(self) -> tuple[str, ...]:
-        """The current run's first charts. Gaps give way if they mean nothing for a pinned run."""
+        """The metrics to chart first: the current run's, unless those start with a gap to the
+        target and a pinned run's do not."""
         each = [
             leading_metrics(x.phase, y.high) for x, y in zip(self.runs, self.summaries, strict=True)
         ]
-        return next((names for names in each if names[0] not in _TO_THE_REFERENCE), each[0])
+        return next((names for names in each if names[0] not in _GAPS_TO_REFERENCE), each[0])
 
     @cached_property
     def _share_reference(self) -> bool:
@@ -232,7 +246,7 @@ class Curves:
         return {"x_label": field, "x_range": (0, end), "marks": tuple(marks), "cursor": cursor}
 
     @property
-    def _shown(self) -> range:
+    def _shown_constraints(self) -> range:
         """The constraints that get a curve."""
         if len(self.runs) > 1 or self._bands:
             return range(self.constraint, self.constraint + 1)

@@ -1,6 +1,7 @@
-"""Holds the exploration, and makes the user's changes to it on the worker thread.
+"""Holds the open exploration and its undo list, and applies the user's changes to it.
 
-A change that fails leaves the exploration as it was.
+Changes run on the worker thread, and a docstring that begins "Worker:" marks a method that must be
+called there. A change that fails leaves the exploration as it was. U is the undo key.
 """
 
 from collections import deque
@@ -26,8 +27,8 @@ from rlx.solvers.support.errors import InputError
 Job = Callable[[], str | None]
 """Work for the worker thread, which may return a message for the user."""
 
-_MOST_KEPT = 20
-_MOST_NUMBERS = 20_000_000
+_MOST_UNDO_ENTRIES = 20
+_MOST_UNDO_NUMBERS = 20_000_000
 """Undo drops its oldest entries while they hold more numbers than this, which is 160 MB."""
 
 
@@ -65,12 +66,14 @@ class Undo:
 
     def _trim(self) -> None:
         kept = self._kept
-        while len(kept) > _MOST_KEPT or (len(kept) > 1 and sum(map(_size, kept)) > _MOST_NUMBERS):
+        while len(kept) > _MOST_UNDO_ENTRIES or (
+            len(kept) > 1 and sum(map(_size, kept)) > _MOST_UNDO_NUMBERS
+        ):
             kept.popleft()
 
 
 def _size(earlier: UndoEntry) -> int:
-    """About how many numbers its model, with the solver's plan, and its checkpoints hold."""
+    """Roughly how many numbers the entry holds in its model, solver's plan and checkpoints."""
     exploration = earlier.exploration
     dynamics = exploration.model.dynamics
     checkpoints = sum(len(run.checkpoints) for run in exploration.runs)
@@ -119,7 +122,7 @@ class Edits:
 
     @property
     def has_work(self) -> bool:
-        """Whether the exploration holds anything of the user's that opening it again would not."""
+        """Whether the user has stepped or changed the exploration since it was opened."""
         if self.opened is None or self._origin is _Origin.TOUR:
             return False
         stepped = (self.opened.t, self.opened.furthest_step) != self._steps_when_opened
@@ -130,9 +133,9 @@ class Edits:
         return self.has_work or bool(self._undo.unsaved)
 
     def leave_all(self, even_untouched: bool) -> None:
-        """At the end: keep all work, the present last, among the explorations to resume.
+        """On exit, save for `--resume` each exploration with unsaved work, the open one last.
 
-        One that cannot be saved does not cost the others. Its error is raised after them.
+        If one cannot be saved, the others still are, and the error is raised afterwards.
         """
         present = [self.opened] if self.opened and (even_untouched or self.has_work) else []
         errors = []
@@ -145,7 +148,7 @@ class Edits:
             raise errors[-1]
 
     def recover(self) -> None:
-        """Worker: go on with a copy, since a step that never ended holds the exploration."""
+        """Worker: replace the exploration by a copy, since an abandoned thread still holds it."""
         if self.opened is not None and self.opened.runs:
             self.opened = Exploration(self.opened.source, [run.copy() for run in self.opened.runs])
             self.opened.seek(min(run.t for run in self.opened.runs))
@@ -156,7 +159,7 @@ class Edits:
             self.opened.start()
 
     def take_over(self) -> None:
-        """Worker: steps from here on are the user's, and no longer a tour's."""
+        """Worker: count further steps as the user's own work, and no longer as the tour's."""
         if self._origin is _Origin.TOUR:
             self._origin = _Origin.TOUR_CONTINUED
 
@@ -170,7 +173,7 @@ class Edits:
         return OLD_NUMBERS if any(each.run.replays_format_2 for each in exploration.runs) else None
 
     def adopt(self, exploration: Exploration) -> None:
-        """Worker: go on with an exploration that derives from the present one."""
+        """Worker: replace the open exploration by one derived from it, and record that for undo."""
         before = self.opened
         if before is None:
             self._open(exploration, _Origin.AS_OPENED)
@@ -184,10 +187,14 @@ class Edits:
         self._open(exploration, _Origin.RESTARTED if nothing_new else _Origin.DERIVED)
 
     def derive(self, following: Callable[[Exploration], Exploration]) -> None:
+        """Queue a job that replaces the exploration by `following(exploration)`."""
         self.change(lambda: self.adopt(following(self.exploration)))
 
     def set_source(self, source: ModelSource) -> str | None:
-        """Worker: start over on another model. A user's own opens without a run."""
+        """Worker: start over on another model, and return a message for the user, if any.
+
+        A newly opened model that is not built in has no run until the user asks for one.
+        """
         before, built_in = self.opened, source.model.is_built_in
         if before is None:
             self.adopt(Exploration.begin(source, start=built_in))
@@ -269,9 +276,9 @@ class Edits:
         return self._origin in (_Origin.TOUR, _Origin.TOUR_CONTINUED)
 
     def _undo_entry(self, keep_now: bool = False) -> UndoEntry | None:
-        """The present exploration as an entry for undo; None for a tour's, which undo skips.
+        """The open exploration as an undo entry; None if it comes from a tour, which undo skips.
 
-        Work on a tour's exploration is saved for `--resume` at once, and so is any with `keep_now`.
+        Unsaved work is first saved for `--resume`, if it comes from a tour or `keep_now` is set.
         """
         unsaved = self.has_work
         if unsaved and (keep_now or self._comes_from_tour):

@@ -81,7 +81,7 @@ class FilePicker(Chooser[str]):
 
 
 def _entries(folder: str) -> list[tuple[str, str]]:
-    """Files that rlx reads, then folders."""
+    """The (name, kind) of each file in the folder that rlx can read, and then of each subfolder."""
     from rlx.instances.readers.registry import READABLE_SUFFIXES
 
     files, folders = [], [(os.pardir + os.sep, "folder")]
@@ -107,7 +107,7 @@ class Files:
     def open(
         self, spec: str, options: dict[str, Any], use: Callable[[ModelSource], str | None]
     ) -> None:
-        """Load a model for `use`, asking for whatever the file leaves open."""
+        """Load a model and pass it to `use`. If an option is missing, ask for it and retry."""
 
         def job() -> str | None:
             try:
@@ -207,7 +207,7 @@ class Files:
 
 
 def _question(name: str, missing: MissingOption, then: Callable[[dict[str, Any]], None]) -> Dialog:
-    """Asks for the option, and hands it on as a keyword of `load`."""
+    """A dialog that asks for the missing option, and passes it to `then` as keywords of `load`."""
     if missing.option in SENSES:
         aims = [(f"{to} {it}", "", {to: it}) for it in missing.choices for to in reversed(SENSES)]
         return Chooser(f"{name} has no reward. What is the objective?", aims, then)

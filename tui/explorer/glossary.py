@@ -1,4 +1,4 @@
-"""The problem in a sentence, and what help says of its terms, its symbols and the verdicts."""
+"""The header's one-sentence statement of the problem, and the glossary that help shows."""
 
 from rlx.exploration.source import ModelSource
 from rlx.export.text import counted
@@ -57,12 +57,12 @@ def problem_sentences(source: ModelSource) -> list[str]:
     start = f"{'Find' if model.log is None else 'From the log, estimate'} the policy with {aim}"
     task = f"{start} that keeps {' and '.join(budgets)}" if budgets else start
     brief = f"{start}, within {counted(len(budgets), 'budget')}" if budgets else start
-    told = [f"{source.family.summary} {task}."] if source.family else []
-    return [*told, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{brief}."]
+    with_summary = [f"{source.family.summary} {task}."] if source.family else []
+    return [*with_summary, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{brief}."]
 
 
 def sections(model: Model | None, shows_run: bool) -> list[tuple[str, str]]:
-    """Headings and texts. Those about runs are left out of a view that shows none."""
+    """Help's glossary as (heading, text) pairs. Those about runs are included if `shows_run`."""
     problem = "The problem", _PROBLEM.format(meaning=model.criterion.meaning if model else "")
     of_runs = (
         ("The target and the optimum", _TARGET),

@@ -1,4 +1,4 @@
-"""A sweep as a map of each run's error, with the predicted edge of stability on it."""
+"""Draws a parameter sweep as a heat map of the runs' errors, with the predicted stability limit."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from rlx.tui.kit.styles import BAD, MUTED, PLAIN, SELECTED, STRONG, shade, shade
 
 _MARGIN = 8
 """The columns that the labels of the rows take."""
-_FAILED, _EXCELLENT = 0.5, 0.01
+_WORST_ERROR, _BEST_ERROR = 0.5, 0.01
 """The errors at the two ends of the shades. A run with a larger error is crossed out."""
 
 
@@ -32,12 +32,12 @@ class SweepGrid:
     up_symbol: str
     """Empty if only one parameter is varied."""
     limits: Floats | None
-    """For each row, the η at which the saddle stops attracting."""
+    """For each row, the step size η above which the saddle point is unstable."""
     nearest: tuple[int, int]
     """The column and the row that are nearest to the current run."""
 
     def errors(self) -> Floats:
-        """Each run's largest late error, by column and row; NaN until it is done."""
+        """Each run's largest error in its last steps, of shape (columns, rows); NaN until done."""
         errors = np.full(len(self.sweep.runs), np.nan)
         done = self.sweep.finished()
         errors[done] = [self.sweep.outcomes[index].late_error for index in done]
@@ -90,14 +90,16 @@ class HeatMap(Control):
         method = config.method.name + ", averaged" * (config.iterate == "average")
         steps = f"{math.ceil(LATE * sweep.steps):,} to {sweep.steps:,}"
         done = "" if sweep.done.all() else f"{sweep.done.sum()} of {len(sweep.done)} runs"
-        key: list[Span] = [*shade_legend(percent(_FAILED), percent(_EXCELLENT), canvas.colours)]
-        key += ["   ", ("×", BAD), f" over {percent(_FAILED)}"]
+        legend: list[Span] = [
+            *shade_legend(percent(_WORST_ERROR), percent(_BEST_ERROR), canvas.colours)
+        ]
+        legend += ["   ", ("×", BAD), f" over {percent(_WORST_ERROR)}"]
         if grid.limits is not None:
-            key += ["   ", ("┃", STRONG), " predicted edge of stability"]
-        canvas.framed(f"Error of {method} in %: the worst in steps {steps}", done, key)
-        below = flowed(self._readout(grid, errors), body.width, "    ")
-        body.write_lines(below, body.height - len(below))
-        self._draw_cells(body.part(0, 0, None, body.height - len(below)), grid, errors)
+            legend += ["   ", ("┃", STRONG), " predicted edge of stability"]
+        canvas.framed(f"Error of {method} in %: the worst in steps {steps}", done, legend)
+        readout = flowed(self._readout(grid, errors), body.width, "    ")
+        body.write_lines(readout, body.height - len(readout))
+        self._draw_cells(body.part(0, 0, None, body.height - len(readout)), grid, errors)
 
     def _draw_cells(self, canvas: Canvas, grid: SweepGrid, errors: Floats) -> None:
         columns = window(self._column, len(grid.across), canvas.width - _MARGIN)
@@ -155,12 +157,14 @@ class HeatMap(Control):
 
 
 def _draw_cell(cell: Canvas, error: float, selected: bool) -> None:
-    """A shade with the error in whole per cent on it, where that fits."""
+    """Shade the cell by its error, and write the error in whole per cent if that fits."""
     fill, style, text = " ", MUTED, "·"
-    if error >= _FAILED:
+    if error >= _WORST_ERROR:
         style, text = BAD, "×"
     elif not math.isnan(error):
-        quality = math.log(max(error, _EXCELLENT) / _FAILED) / math.log(_EXCELLENT / _FAILED)
+        quality = math.log(max(error, _BEST_ERROR) / _WORST_ERROR) / math.log(
+            _BEST_ERROR / _WORST_ERROR
+        )
         fill, style = shade(quality, cell.colours)
         text = "<1" if error < 0.01 else f"{100 * error:.0f}"
         text = text if line_width(text) < cell.width else ""

@@ -1,4 +1,8 @@
-"""One step's arithmetic: the selected state's actions, and the update of each price."""
+"""The text of the Inspect view: one step's arithmetic in one state, and each multiplier's update.
+
+A pair is a state-action pair, a stage is a step of a finite horizon, and a price is a Lagrange
+multiplier λ.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -25,8 +29,8 @@ _MOST_ACTIONS, _MOST_SUCCESSORS = 50, 4
 T = TypeVar("T")
 
 
-def _kept_for_a_step(compute: Callable[[Phase, Step], T]) -> Callable[[Phase, Step], T]:
-    """Remembers the last result, so that selecting another state computes nothing again."""
+def _cached_per_step(compute: Callable[[Phase, Step], T]) -> Callable[[Phase, Step], T]:
+    """Cache `compute` for the latest step, so that selecting another state recomputes nothing."""
     last: list[tuple[Step, T]] = []
 
     def kept(phase: Phase, step: Step) -> T:
@@ -37,7 +41,7 @@ def _kept_for_a_step(compute: Callable[[Phase, Step], T]) -> Callable[[Phase, St
     return kept
 
 
-step_display, _step_inspection = _kept_for_a_step(display), _kept_for_a_step(inspection)
+step_display, _step_inspection = _cached_per_step(display), _cached_per_step(inspection)
 
 
 def action_names(model: Model, pairs: slice) -> list[str]:
@@ -46,13 +50,13 @@ def action_names(model: Model, pairs: slice) -> list[str]:
 
 
 def pairs_of(model: Model, state: int, stage: int) -> slice:
-    """The first pairs of a state at a step of the horizon."""
+    """The slice of `model.stages` pairs of a state at a stage, cut to `_MOST_ACTIONS`."""
     pairs = model.stages.pairs[stage * model.dynamics.state_count + state]
     return slice(pairs.start, min(pairs.stop, pairs.start + _MOST_ACTIONS))
 
 
 def quantity_columns(shown: Display, pairs: slice) -> dict[str, Floats]:
-    """What the method keeps for each of these pairs, with Q* beside its Q."""
+    """Table columns of the method's per-pair quantities, such as Q, each beside its optimum."""
     columns = {}
     for each in shown.quantities.values():
         if each.by == "pair":
@@ -65,7 +69,7 @@ def quantity_columns(shown: Display, pairs: slice) -> dict[str, Floats]:
 def arithmetic(
     timeline: Timeline, state: int, stage: int
 ) -> tuple[str, Callable[[int], list[Line]]]:
-    """A title, and the text for any width."""
+    """The title of the step's arithmetic, and a function that lays its text out for a width."""
     model, shown = timeline.run.model, step_display(timeline.phase, timeline.step)
     pairs, index = pairs_of(model, state, stage), stage * model.dynamics.state_count + state
     actions, backups = action_names(model, pairs), shown.backups(index)[:_MOST_ACTIONS]
@@ -114,6 +118,7 @@ def _backup_lines(
         ahead = f"({ahead})" if len(order) > 1 else ahead
         return f"{readable(each.reward)} + {readable(each.discount)}·{ahead}"
 
+    # Write each sum with state names and then numbers, with numbers only, or not at all.
     for ways in ((True, False), (False,), ()):
         rows: list[list[Span]] = [
             [
@@ -145,7 +150,7 @@ def _value_remark(shown: Display, backups: list[ActionBackup], state: int) -> st
 
 @np.errstate(all="ignore")
 def _q_columns(timeline: Timeline, pairs: slice) -> dict[str, Floats]:
-    """For a primal-dual method: the true Q with its parts, and what the method was told of it."""
+    """A primal-dual method's columns: the exact Q, its terms, and any estimate or fit of it."""
     phase, found = timeline.phase, _step_inspection(timeline.phase, timeline.step)
     parts = {"Q_r": found.reward[pairs]}
     if phase.model.constraints:
@@ -154,12 +159,12 @@ def _q_columns(timeline: Timeline, pairs: slice) -> dict[str, Floats]:
         parts["+ τ·Q_H"] = found.entropy[pairs]
     total = found.reward[pairs] + found.price[pairs] + found.entropy[pairs]
     columns = parts | {"= Q": total} if phase.config.is_exact and len(parts) > 1 else {"Q": total}
-    told = {"estimate": found.estimate, "fit": found.fit, "tried": found.tried}
-    return columns | {name: each[pairs] for name, each in told.items() if each is not None}
+    feedback = {"estimate": found.estimate, "fit": found.fit, "tried": found.tried}
+    return columns | {name: each[pairs] for name, each in feedback.items() if each is not None}
 
 
 def _remark(timeline: Timeline, shown: Display) -> str:
-    """What the columns are, and how far what the method is told lies from the truth."""
+    """The note under the table: what the columns mean, and the error of any estimate or fit."""
     if shown.quantities:
         by_pair = (each for each in shown.quantities.values() if each.by == "pair")
         return " ".join(f"{it.symbol}: {it.title}." for it in by_pair if it.symbol not in it.title)
@@ -180,7 +185,7 @@ def _remark(timeline: Timeline, shown: Display) -> str:
 
 
 def _price_updates(timeline: Timeline) -> list[tuple[Line, str]]:
-    """For each budget, a heading with its use, and the update of its λ with the numbers in it."""
+    """For each constraint, a heading with its value and slack, and λ's update in numbers."""
     phase, step = timeline.phase, timeline.step
     updates: list[tuple[Line, str]] = []
     for i, constraint in enumerate(phase.model.constraints):

@@ -1,4 +1,4 @@
-"""The fields of the Method pane: the method's parameters, what it is told, and where it starts."""
+"""The fields of the Method pane: the method, its parameters, feedback and initial policy."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,7 +23,7 @@ from rlx.tui.kit.form import Field
 from rlx.tui.kit.numbers import readable
 
 _MAIN_PARAMETERS = 2
-"""So many of a method's parameters are shown while the pane is not being edited."""
+"""How many of a method's parameters are shown while the pane is not being edited."""
 
 _FEATURES = FreeText(
     "features",
@@ -46,7 +46,7 @@ def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
     def use(part: str, read: Callable[[Any], Any], typed: Any) -> None:
         edits.derive(lambda exploration: exploration.with_parts(**{part: read(typed)}))
 
-    # A step size or a weight for λ alone is rarely set apart from the policy's.
+    # The dual step size and regularisation weight rarely differ from the primal ones.
     main = [x for x in method.parameters if not x.name.endswith("_dual")][:_MAIN_PARAMETERS]
     main_names = {each.name for each in main}
     numbers = [
@@ -96,7 +96,7 @@ def method_fields(exploration: Exploration, edits: Edits) -> list[Field]:
 
 
 def _with_stability(run: Timeline, field: Field) -> Field:
-    """The step size says up to where it is stable."""
+    """Add the stability limit as a note to the field of the step size η; leave others alone."""
     phase = run.phase
     if field.parameter.name != ETA.name or not (
         has_step_limit(run.config) and phase.regularisation.tau

@@ -1,4 +1,4 @@
-"""The fields of the Instance pane: the model's parameters, and the question that is asked of it."""
+"""The fields of the Instance pane: the model's parameters, objective, budgets and criterion."""
 
 import math
 import re
@@ -39,12 +39,12 @@ _FIRST_OPTIONS: dict[str, Values] = {
 }
 """The options with which each criterion begins when it is chosen."""
 _MAIN_BUDGETS = 2
-"""So many budgets are shown while the pane is not being edited."""
+"""How many budgets are shown while the pane is not being edited."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FreeText(Parameter):
-    """Free text, which is checked when it is applied. Nudges go through `words`."""
+    """A text parameter, which is checked only when applied. ← and → cycle through `words`."""
 
     words: tuple[str, ...] = ()
     limits = "any text"
@@ -109,7 +109,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
 
     until = "; ".join(source.options.get("until", ()))
     given = str(source.options.get("terminal_values") or "")
-    reading = [
+    file_fields = [
         Field(
             _TERMINAL_VALUES,
             given,
@@ -120,7 +120,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
     ]
     if model.log is not None:
         censored = bool(source.options.get("censored"))
-        reading = [Field(_CENSORED, censored, partial(read_again, "censored"), minor=True)]
+        file_fields = [Field(_CENSORED, censored, partial(read_again, "censored"), minor=True)]
     return [
         _instance_field(source, edits),
         *(
@@ -136,7 +136,7 @@ def model_fields(source: ModelSource, edits: Edits) -> list[Field]:
         *_criterion_fields(model.criterion, edits, minor=bool(source.parameters and budgets)),
         Field(_START, model.start_name, edits.set_start, label="starts in", minor=True),
         Field(_UNTIL, until, set_until, label="ends in", minor=True),
-        *(reading if source.family is None or given else []),
+        *(file_fields if source.family is None or given else []),
     ]
 
 
@@ -149,7 +149,7 @@ def _instance_field(source: ModelSource, edits: Edits) -> Field:
 
     def choose(spec: str) -> None:
         if spec == name and not source.family:
-            # Going back to it must not open it anew, which might run code that a saved file names.
+            # Reuse the loaded model: opening it again might run code that a saved file names.
             edits.edit_source(lambda _: source)
         else:
             edits.open_model(spec)
@@ -179,7 +179,7 @@ def _objective_field(model: Model, edits: Edits) -> Field:
     def choose(text: str) -> None:
         edits.edit_source(lambda source: source.with_objective(aims[text]))
 
-    # In an order that does not depend on which of them is the objective now.
+    # Sorted, so that the choices keep their order when the objective changes.
     aims = {
         f"{sense[:3]} {name}": Objective(name, sign)
         for name in sorted(model.all_signals)

@@ -40,7 +40,11 @@ class StateFinder(Chooser[int]):
         return [(self._labels[state], "", state) for state in self._found[1]]
 
     def _search(self, typed: str) -> list[int]:
-        """Numbers match from the typed one up; a label that is typed whole comes first."""
+        """The states that match the typed text.
+
+        Integer labels match if they are at least the typed number. Text labels match if they
+        contain the text, and an exact match comes first.
+        """
         values = self._labels.values
         if values.dtype.kind in "iu":
             number = int(typed) if typed.removeprefix("-").isdecimal() and len(typed) < 19 else None

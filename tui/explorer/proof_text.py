@@ -1,4 +1,10 @@
-"""The words and numbers of the proof view."""
+"""The text of the Proof view: rpg-pd's convergence proof, with the current step's numbers.
+
+η is the step size, τ the regularisation weight and L the regularised Lagrangian. K is the KL gap
+and D the λ gap to L's saddle point, and the potential Φ is K + D. Terms (i) and (ii) are the primal
+and dual parts of the duality gap. The envelope is the bound on Φ that follows from the contraction
+by 1 − ητ and each step's measured errors.
+"""
 
 from collections.abc import Callable
 
@@ -26,6 +32,7 @@ _GAP_IN_THE_PROOF = (
 
 
 def proof_text(timeline: Timeline, epsilon: float, needs: Needs | None) -> _Block:
+    """The whole text. `needs` is what a run tuned to accuracy `epsilon` took, once measured."""
     theorem = guarantees.theorem(timeline.phase)
     blocks = [
         _identities(timeline),
@@ -38,6 +45,7 @@ def proof_text(timeline: Timeline, epsilon: float, needs: Needs | None) -> _Bloc
 
 
 def uncovered_text(timeline: Timeline) -> _Block:
+    """The text for a run that the proof does not cover, which names the unmet assumption."""
     text = (
         f"The proof is about the last iterate of rpg-pd with τ > 0. {_unmet_assumption(timeline)}"
     )
@@ -80,9 +88,9 @@ def theorem_note(timeline: Timeline, theorem: guarantees.Theorem | None) -> str:
 
 
 def _identities(timeline: Timeline) -> _Block:
-    """The two identities, each with this step's numbers under its symbols."""
+    """The one-step identities for K and D, each with this step's numbers under its symbols."""
     primal, dual = identities(timeline.phase, timeline.step)
-    # Terms (i) and (ii) are differences of Lagrangians of this size, and have their rounding.
+    # Terms (i) and (ii) are differences of Lagrangians of this size, which sets their rounding.
     size = abs(gaps_of(timeline.phase).saddle.value) + primal.following + dual.following
 
     def equation(each: Identity, symbols: tuple[str, ...]) -> list[list[Span]]:
@@ -156,6 +164,7 @@ def _theorem_lines(timeline: Timeline, theorem: guarantees.Theorem | None) -> _B
 
 
 def _value_bounds(timeline: Timeline) -> _Block:
+    """The value gap and each violation, beside the two terms of their upper bounds."""
     phase, row = timeline.phase, timeline.row
     losses = np.append(row["value_gap"], -row["slack"])
     prices = guarantees.regularising_price(phase), guarantees.stopping_price(phase, row["kl"])
@@ -169,9 +178,9 @@ def _value_bounds(timeline: Timeline) -> _Block:
 
 
 def _saddle_inequalities(timeline: Timeline) -> _Block:
-    own = " + τH(π_t)" * (timeline.run.model.problem.offsets is not None)
+    entropy_term = " + τH(π_t)" * (timeline.run.model.problem.offsets is not None)
     sides = (
-        "  V_{r+λ*_τ·g}(π_t) − τH(π*_τ)" + own,
+        "  V_{r+λ*_τ·g}(π_t) − τH(π*_τ)" + entropy_term,
         "≤ V_{r+λ*_τ·g}(π*_τ)",
         "≤ V_{r+λ_t·g}(π*_τ) + τ_λ|λ_t|²/2",
     )
@@ -183,6 +192,7 @@ def _saddle_inequalities(timeline: Timeline) -> _Block:
 def _accuracy_table(
     timeline: Timeline, epsilon: float, needs: Needs | None, has_theorem: bool
 ) -> _Block:
+    """The τ, η and steps to accuracy `epsilon`: in theory, for a tuned run, and for this run."""
     phase, saddle = timeline.phase, gaps_of(timeline.phase).saddle
     absolute = ErrorScale.absolute(phase.model)
     past = timeline.history.summary().between(0, timeline.t)

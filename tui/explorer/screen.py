@@ -1,4 +1,9 @@
-"""Wires the explorer together: the header, the parameter panes, the views and the status line."""
+"""The explorer's main screen: the header, the sidebar, the current view and the status line.
+
+A place is a numbered tab of the header, such as Run or Answer, and has one or more views. The
+sidebar holds the form of parameters and the Progress pane. Most methods here override those of
+`Page` and `SteppedPage`, which say when they are called and on which thread.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -39,9 +44,14 @@ if TYPE_CHECKING:
     from rlx.tui.tours.tour import Tour
 
 _WIDE, _TALL = 120, 36
-"""From these columns and rows on, views lay their panes out for a large window."""
+"""A window is wide from this many columns on, and short below this many rows."""
+_WIDTH_FOR_INVITATION, _WIDTH_FOR_OPEN_TAB = 80, 70
+"""With fewer columns, the footer's invitation to the tours and the Open tab are left out."""
+_LEADING_KEYS = 3
+"""Step, step back and play, which come before a view's own keys in the footer."""
 _ROWS_FOR_PROGRESS = 10
-"""Its frame and three rows, with the header, the status line and the footer."""
+"""The rows needed besides the form's to show the Progress pane: its frame and three lines of
+text, the header, the status line and the footer."""
 
 
 class ExplorerScreen(Workbench):
@@ -59,22 +69,26 @@ class ExplorerScreen(Workbench):
         refuse: Callable[[RlxError], None],
         tours: Callable[[], Sequence["Tour"]],
     ) -> None:
-        """`begin` opens the first exploration; if that is bad input, `refuse` hears of it."""
+        """`begin` opens the first exploration. If that fails on bad input, `refuse` is called with
+        the error. `tours` returns the tours on offer."""
         super().__init__()
         self.view = view_class("Run")(self)
         self.views = [self.view]
         """The views that have been made so far."""
         self.guide = Guide(self, tours)
+        """Runs the guided tours. `guide.place` is set only during a tour."""
         self._begin, self._refuse = begin, refuse
         self._header, self._status = Header(), Picture(self._draw_status, "status")
         self._progress = Sheet("progress")
         self._sidebar = Vertical(self.form, self._progress, id="sidebar")
         self._body = Horizontal(self._sidebar, self.view, id="body")
-        self._mounting: list[AwaitMount] = []
+        self._pending_mounts: list[AwaitMount] = []
         self._model: Model | None = None
-        self._sentences: Sequence[str] = ("",)
+        self._problem_sentences: Sequence[str] = ("",)
+        """The header's statement of the problem, in versions from the longest to the shortest."""
         self._t = 0
-        self._wordings: Sequence[list[Span]] = ()
+        self._status_wordings: Sequence[list[Span]] = ()
+        """The run's status, in versions from the longest to the shortest."""
         self._lab_settings: dict[int, Settings] = {}
 
     def body(self) -> ComposeResult:
@@ -91,45 +105,51 @@ class ExplorerScreen(Workbench):
 
     async def until_mounted(self) -> None:
         await super().until_mounted()
-        while self._mounting:
-            await self._mounting.pop()
+        while self._pending_mounts:
+            await self._pending_mounts.pop()
 
     def load_ahead(self) -> None:
-        """On a thread of its own: import now what a key would otherwise have to wait for."""
+        """Import plotext and every view, in a background thread, so that no key waits for them."""
         load_plotext()
         for title in TITLES:
             view_class(title)
 
     def refresh_footer(self) -> None:
-        # Pausing shows at once, however long the step under way takes.
+        # The status line then says "paused" at once, even while a slow step is still running.
         self._status.redraw()
         super().refresh_footer()
 
     def keys(self) -> Sequence[Key]:
-        touring = self.guide.place and self.focused is not self.form
+        """The keys of the tour, the view and the screen, which take precedence in that order."""
+        in_tour = self.guide.place and self.focused is not self.form
         own = self.view.KEYS
-        if touring:
+        if in_tour:
             own = *TOUR_KEYS, *(key.without({it.keys for it in TOUR_KEYS}) for key in own)
-        taken = {name for key in own for name in key.keys.split()}
-        actions = {(key.action, key.arguments) for key in own}
+        own_key_names = {name for key in own for name in key.keys.split()}
+        own_actions = {(key.action, key.arguments) for key in own}
         shared = [
-            self._adapted_to_view(key.without(taken))
+            self._key_for_current_view(key.without(own_key_names))
             for key in self.KEYS
-            if (key.action, key.arguments) not in actions
+            if (key.action, key.arguments) not in own_actions
         ]
-        first = touring or not self.view.NEEDS_RUN
-        return [*own, *shared] if first else [*shared[:3], *own, *shared[3:]]
+        if in_tour or not self.view.NEEDS_RUN:
+            return [*own, *shared]
+        return [*shared[:_LEADING_KEYS], *own, *shared[_LEADING_KEYS:]]
 
     def invitation(self) -> Key | None:
-        invites = self.view.TITLE == "Run" and not self.guide.place and self.size.width >= 80
+        invites = (
+            self.view.TITLE == "Run"
+            and not self.guide.place
+            and self.size.width >= _WIDTH_FOR_INVITATION
+        )
         return INVITATION if invites else None
 
     def actors(self) -> Sequence[object]:
         return self, self.edits, self.navigation, self.files, self.guide, self.drawing, self.view
 
     def help_sections(self) -> Sequence[tuple[str, str]]:
-        meaning = glossary.sections(self._model, self.view.NEEDS_RUN)
-        return [("What this screen shows", self.view.HELP), *meaning]
+        glossary_sections = glossary.sections(self._model, self.view.NEEDS_RUN)
+        return [("What this screen shows", self.view.HELP), *glossary_sections]
 
     def chart_grid(self) -> ChartGrid | None:
         return self.view.charts
@@ -142,6 +162,7 @@ class ExplorerScreen(Workbench):
         return super().settled and not any(busy)
 
     def perform(self, key: Key) -> None:
+        """Carry out a key's action, first switching to the Run view if the action needs a run."""
         try:
             if key.action in RUN_ACTIONS and not self.view.NEEDS_RUN:
                 self.action_view("Run")
@@ -149,12 +170,13 @@ class ExplorerScreen(Workbench):
         except RlxError as error:
             if self.edits.opened is not None or isinstance(error, NothingOpen):
                 raise
-            # Else it would pass for a fault of the model being opened, which ends the program.
+            # `failed` would take any other error to mean that the first model is bad, and exit.
             raise NothingOpen("No model is open yet.") from error
 
     def failed(self, error: BaseException) -> None:
-        first = self.edits.opened is None and not isinstance(error, NothingOpen)
-        if first and isinstance(error, RlxError) and not self.files.browsed:
+        """Show the error, or exit with it if the command line's model could not be opened."""
+        while_opening = self.edits.opened is None and not isinstance(error, NothingOpen)
+        if while_opening and isinstance(error, RlxError) and not self.files.browsed:
             self._refuse(error)
         else:
             super().failed(error)
@@ -172,11 +194,12 @@ class ExplorerScreen(Workbench):
         return self.view.command(self.edits.exploration)
 
     def observe(self) -> Update:
+        """Worker: compute what the screen shows, and return a function that displays it."""
         exploration, view = self.edits.opened, self.view
         if exploration is None:
             return self._update_header
         if view.NEEDS_RUN and not exploration.runs:
-            return partial(self._answer_instead, exploration, exploration.obstacle)
+            return partial(self._fall_back_to_answer, exploration, exploration.obstacle)
         fields = [
             *view.fields(exploration),
             *model_fields(exploration.source, self.edits),
@@ -192,11 +215,12 @@ class ExplorerScreen(Workbench):
         try:
             update_view = view.observe(exploration)
         except Exception as error:
-            # The parameters stay true, since changing one may be the way out.
+            # The form is still updated, since changing a parameter may cure the error.
             update_view = partial(self.show_failure, error)
 
         def update() -> None:
-            self._model, self._sentences, self._t, self._wordings = model, sentences, t, wordings
+            self._model, self._problem_sentences = model, sentences
+            self._t, self._status_wordings = t, wordings
             self.drawing.set_model(exploration.model)
             self.form.set_fields(fields)
             if progress is not None:
@@ -213,11 +237,12 @@ class ExplorerScreen(Workbench):
         view = next((each for each in self.views if title == each.TITLE), None)
         if view is None:
             self.views.append(view := view_class(title)(self))
-            _mark_size(view, self.app.size)
-            self._mounting.append(self._body.mount(view))
+            _set_size_classes(view, self.app.size)
+            self._pending_mounts.append(self._body.mount(view))
         return view
 
     def action_view(self, title: str) -> None:
+        """Switch to the view with this title, ending any zoom or highlighting of panes."""
         self.set_zoom(None)
         self.set_focus(None)
         self.view = self.view_named(title)
@@ -237,6 +262,7 @@ class ExplorerScreen(Workbench):
             self.view.entered()
 
     def action_place(self, place: str) -> None:
+        """Go to the place's first view, or to its next view if the place is already shown."""
         titles = [entry.title for entry in PLACES[place]]
         index = titles.index(self.view.TITLE) + 1 if self.view.TITLE in titles else 0
         self.action_view(titles[index % len(titles)])
@@ -261,7 +287,7 @@ class ExplorerScreen(Workbench):
             super().action_back()
 
     def leave(self) -> None:
-        """Escape leads from a place's further views back to its first."""
+        """On Escape, go back to the first view of the current place."""
         if (first := PLACES[place_of(self.view.TITLE)][0].title) != self.view.TITLE:
             self.action_view(first)
 
@@ -274,44 +300,48 @@ class ExplorerScreen(Workbench):
         super().fit(window)
         self._sidebar.styles.width = 36 if window.width >= _WIDE else 30
         for view in self.views:
-            _mark_size(view, window)
+            _set_size_classes(view, window)
 
     def arrange_panes(self) -> None:
         super().arrange_panes()
         self._fit_sidebar()
 
     def _fit_sidebar(self) -> None:
-        """Show the panes that the view asks for, or all parameters while they are being edited."""
+        """Show the sidebar's panes that the view asks for, and the form while it is edited."""
         editing, titles = self.focused is self.form, self.view.SIDEBAR
         if titles != self.form.resting_panes:
             self.form.resting_panes = titles
             self.form.redraw()
-        only = self.enlarged_panes()
-        short = self.view.has_class("short")
-        progress = "Progress" in titles and not (editing and short)
-        progress &= self.app.size.height >= self.form.resting_height + _ROWS_FOR_PROGRESS
-        progress &= only is None or self._progress.id in only
-        parameters = editing or bool(titles and (only is None or self.form.id in only))
-        self._sidebar.display, self._progress.display = parameters or progress, progress
-        self.view.set_class(parameters and not self.view.has_class("wide"), "narrow")
-        if progress and not editing:
+        enlarged = self.enlarged_panes()
+        is_short = self.view.has_class("short")
+        show_progress = "Progress" in titles and not (editing and is_short)
+        show_progress &= self.app.size.height >= self.form.resting_height + _ROWS_FOR_PROGRESS
+        show_progress &= enlarged is None or self._progress.id in enlarged
+        show_form = editing or bool(titles and (enlarged is None or self.form.id in enlarged))
+        self._sidebar.display, self._progress.display = show_form or show_progress, show_progress
+        self.view.set_class(show_form and not self.view.has_class("wide"), "narrow")
+        if show_progress and not editing:
             self.form.set_height(self.form.resting_height)
         else:
             self.form.set_height("3fr")
 
-    def _adapted_to_view(self, key: Key) -> Key:
-        """The key with the footer's word and the help's group that suit the view on show."""
-        back = key.action == "step" and key.arguments[0] < 0
+    def _key_for_current_view(self, key: Key) -> Key:
+        """A screen-wide key, with its footer hint and its help adjusted to the current view.
+
+        Only the Run view has a hint for stepping back. A view without a run lists just one of the
+        run's keys, as "run a method", and unbinds the keys that step back.
+        """
+        steps_back = key.action == "step" and key.arguments[0] < 0
         if self.view.NEEDS_RUN:
-            return replace(key, hint="") if back and self.view.TITLE != "Run" else key
-        if key.action == "step" and key.hint and not back:
+            return replace(key, hint="") if steps_back and self.view.TITLE != "Run" else key
+        if key.action == "step" and key.hint and not steps_back:
             return replace(key, help="Start or step a method", hint="run a method", group="More")
         if key.action in RUN_ACTIONS:
-            return replace(key, keys="" if back else key.keys, hint="", group="")
+            return replace(key, keys="" if steps_back else key.keys, hint="", group="")
         return key
 
-    def _answer_instead(self, exploration: Exploration, obstacle: str) -> None:
-        """Go to Answer when there is no run to show, and say what keeps one from starting."""
+    def _fall_back_to_answer(self, exploration: Exploration, obstacle: str) -> None:
+        """Switch to the Answer view if there is no run, and say why none can start."""
         if exploration.runs or self.worker.pending or not self.view.NEEDS_RUN:
             return  # A run is being started, and will be observed.
         focused = self.focused
@@ -321,27 +351,27 @@ class ExplorerScreen(Workbench):
             self.say(obstacle)
 
     def _update_header(self) -> None:
-        here, room = place_of(self.view.TITLE), self.app.size.width - 2
-        number = str(list(PLACES).index(here) + 1)
+        current_place, width = place_of(self.view.TITLE), self.app.size.width - 2
+        place_key = str(list(PLACES).index(current_place) + 1)
         places = [
-            Tab(str(index), place, place == here, partial(self.action_view, entries[0].title))
-            for index, (place, entries) in enumerate(PLACES.items(), 1)
+            Tab(str(i), place, place == current_place, partial(self.action_view, entries[0].title))
+            for i, (place, entries) in enumerate(PLACES.items(), 1)
         ]
         others = [
-            *[Tab("o", "Open", False, self.files.action_open)] * (room >= 70),
+            *[Tab("o", "Open", False, self.files.action_open)] * (width >= _WIDTH_FOR_OPEN_TAB),
             Tab("l", "Lab", False, self.action_lab),
             Tab("t", "Tours", False, self.guide.action_tours),
         ]
         views = [
-            Tab(number, it.tab, it.title == self.view.TITLE, partial(self.action_view, it.title))
-            for it in PLACES[here]
+            Tab(place_key, it.tab, it.title == self.view.TITLE, partial(self.action_view, it.title))
+            for it in PLACES[current_place]
         ]
         self._status.redraw()
-        fitting = (each for each in self._sentences if line_width(each) <= room)
+        sentences_that_fit = (each for each in self._problem_sentences if line_width(each) <= width)
         if self.guide.place:
             self._header.set(places, others)
         else:
-            sentence = next(fitting, self._sentences[-1]) or " "
+            sentence = next(sentences_that_fit, self._problem_sentences[-1]) or " "
             self._header.set(places, others, sentence, views if len(views) > 1 else ())
 
     def _draw_status(self, canvas: Canvas) -> None:
@@ -351,17 +381,18 @@ class ExplorerScreen(Workbench):
             canvas.write(0, 0, "" if opening else "No model is open yet: o opens one.")
         elif not self.view.NEEDS_RUN:
             canvas.write(0, 0, self.view.status)
-        elif self._wordings:
-            start: list[Span] = [
+        elif self._status_wordings:
+            prefix: list[Span] = [
                 (f"t = {self._t}", STRONG),
                 "  ",
                 self.play_state(),
                 (" · ", MUTED),
             ]
-            lines = [start + each for each in self._wordings]
+            lines = [prefix + each for each in self._status_wordings]
             canvas.write(0, 0, next((x for x in lines if line_width(x) <= canvas.width), lines[-1]))
 
 
-def _mark_size(view: View, window: Size) -> None:
+def _set_size_classes(view: View, window: Size) -> None:
+    """Set the CSS classes by which a view adapts its layout to the window."""
     view.set_class(window.width >= _WIDE, "wide")
     view.set_class(window.height < _TALL, "short")

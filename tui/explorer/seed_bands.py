@@ -14,11 +14,11 @@ from rlx.tui.explorer.curves import round_end
 
 _ROWS = 200
 """A band is computed at this many steps, which is more than a chart has columns."""
-_EDGES = (0.05, 0.95)
+_QUANTILES = (0.05, 0.95)
 
 
 class SeedBand:
-    """The middle 90% of some seeds of a run, up to step `end`."""
+    """The 5% to 95% quantiles of a run's metrics over `seeds` seeds, up to step `end`."""
 
     def __init__(self, run: Run, seeds: int, end: int) -> None:
         methods = [NamedMethod("", repeating(run, end))]
@@ -42,13 +42,13 @@ class SeedBand:
             return None
         if panel not in self._edges:
             with np.errstate(all="ignore"):
-                self._edges[panel] = np.quantile(panel.of(self._rows), _EDGES, axis=0)
+                self._edges[panel] = np.quantile(panel.of(self._rows), _QUANTILES, axis=0)
         low, high = (np.interp(t, self._rows["t"][0], y, right=np.nan) for y in self._edges[panel])
         return low, high
 
 
 class SeedBands:
-    """The bands of an exploration's runs. A shorter one is shown while a longer one is made."""
+    """Caches each run's band. A shorter band is shown while a longer one is being computed."""
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, list[SeedBand]] = {}
@@ -64,7 +64,7 @@ class SeedBands:
             if seeds > 1 and run.config.uses_seed:
                 key = run.model, run.config.method, method_spec(run, run.phases[-1].start), seeds
                 bands = kept.get(key) or self._kept.get(key, [])
-                # One that is under way is finished first, or a playing run would never get any.
+                # Finish a band before starting a longer one, or a playing run would never get one.
                 if not bands or (bands[-1].is_done and bands[-1].end < end):
                     bands = [*bands[-1:], SeedBand(run, seeds, end)]
                 kept[key] = bands

@@ -1,4 +1,8 @@
-"""How a run is doing: a sentence for the status line, and the text of the Progress pane."""
+"""How a run is doing: a sentence for the status line, and the text of the Progress pane.
+
+The screen calls the regularisation weight τ friction, a Lagrange multiplier λ a price, and the
+point that a run should converge to its target. With τ > 0, that is the regularised saddle point.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +40,7 @@ _MEANINGS = {
 
 
 def verdict_of(timeline: Timeline) -> Verdict:
-    """Judges the steps since the parameters last changed."""
+    """The verdict, such as converging, on the steps since the parameters last changed."""
     phase = timeline.phase
     summary = timeline.history.summary()
     past, first_phi = summary.between(phase.start, timeline.t), float(summary.first["phi"][0])
@@ -44,14 +48,14 @@ def verdict_of(timeline: Timeline) -> Verdict:
 
 
 def verdict_word(timeline: Timeline, judged: Verdict) -> tuple[str, Style]:
-    """A run that heads for a target other than the optimum is not shown in green."""
+    """The verdict's word and style. It is green only if the run's target is the optimum."""
     if judged in ("converging", "converged") and _cost_of_friction(timeline):
         return ("settled", WARNING) if judged == "converged" else (judged, PLAIN)
     return "too early to say" if judged == "too early" else judged, _VERDICT_STYLES[judged]
 
 
 def status_wordings(timeline: Timeline) -> list[list[Span]]:
-    """What is happening, in wordings from the fullest to the shortest."""
+    """The run's status, in versions from the longest to the shortest."""
     model, row = timeline.run.model, timeline.row
     if not (np.isfinite(row["value"]) and np.isfinite(row["slack"]).all()):
         overflow: list[Span] = [("diverging", BAD + STRONG), ": the numbers overflowed"]
@@ -71,16 +75,19 @@ def status_wordings(timeline: Timeline) -> list[list[Span]]:
         if judged == "converged":
             endings.insert(0, f"{fullest}; newton-pd (m) reaches the optimum")
         return [[word, ending] for ending in endings]
-    now = _shortfalls(model, model.objective.sign * float(row["value"]), row["slack"])
+    shortfalls = _shortfalls(model, model.objective.sign * float(row["value"]), row["slack"])
     start: list[Span] = [] if judged == "too early" else [word, ": "]
-    places = (" and ".join(now), now[0]) if now else ("as good as the best",)
-    return [[*start, subject + each] for each in places for subject in ("the policy is ", "")]
+    standings = (
+        (" and ".join(shortfalls), shortfalls[0]) if shortfalls else ("as good as the best",)
+    )
+    return [[*start, subject + each] for each in standings for subject in ("the policy is ", "")]
 
 
 def progress_text(timeline: Timeline, state: int, stage: int) -> Callable[[int, int], list[Line]]:
-    """The totals and prices, and what a classical method keeps for the selected state.
+    """A function that lays out the Progress pane for a width and a height.
 
-    The result lays them out for a width and a height, and explains them as far as there is room.
+    The pane has the objective, the budgets and their prices, then a classical method's quantities
+    in the selected state, and as much explanation as fits.
     """
     model, config = timeline.run.model, timeline.config
     tables, pairs = [_totals(timeline)], pairs_of(model, state, stage)
@@ -152,14 +159,15 @@ def _totals(timeline: Timeline) -> Columns:
 
 
 def _cost_of_friction(timeline: Timeline) -> list[str]:
-    """The shortfalls of the saddle π*_τ; none for a run that heads for the optimum itself."""
+    """How the regularised saddle point falls short of the optimum, in words; empty if τ = 0."""
     target = gaps_of(timeline.phase).reference
     has_friction = timeline.phase.regularisation.tau > 0
     return _shortfalls(timeline.run.model, target.value, target.slack) if has_friction else []
 
 
 def _shortfalls(model: Model, value: float, slack: Floats) -> list[str]:
-    """Such as `0.54 over budget` and `12% below the best`. `value` is that of `model.reward`."""
+    """Phrases for a policy's worst violation and its value gap, such as `0.54 over budget` and `12%
+    below the best`. `value` is the value of `model.reward`, which is maximised."""
     scale, noise, found = ErrorScale.relative(model), rounding_errors(model), []
     if (broken := slack < -noise[1:]).any():
         worst = np.argmin(broken * slack / scale.slack_unit)
@@ -170,7 +178,7 @@ def _shortfalls(model: Model, value: float, slack: Floats) -> list[str]:
         size = readable(100 * loss / scale.value_unit if relative else loss, digits=2)
         side = "below" if model.objective.sign > 0 else "above"
         both = (readable(model.objective.sign * each, digits=3) for each in (value, scale.best))
-        # A share of more than the whole would say little.
+        # A loss of over 100% is clearer as the two values.
         huge = relative and loss > scale.value_unit
         found.append(
             "at {}, against {} at best".format(*both)

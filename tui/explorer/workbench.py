@@ -1,4 +1,4 @@
-"""The part of the explorer's screen that its views use, apart from the screen's layout."""
+"""The base class of the explorer's screen: all that the views need of it, without its layout."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,1 +1,1 @@
-"""The only code that uses Textual's private names. tests/kit/test_hooks.py lists and holds them."""
+"""The only code that uses Textual's private names. tests/kit/test_hooks.py checks those names."""

@@ -1,7 +1,7 @@
-"""Cuts a terminal's input into whole sequences, for Textual to name.
+"""Splits terminal input into whole characters and escape sequences, which Textual then parses.
 
-Left to itself, Textual dies of a byte that is not UTF-8, types out the letters of a sequence that
-it does not know, and loses an Escape that arrives together with the next key.
+On its own, Textual crashes on a byte that is not UTF-8, types out the letters of a sequence that it
+does not know, and loses an Escape that arrives together with the next key.
 """
 
 import re
@@ -43,9 +43,9 @@ class Keyboard:
         data, self._unfinished = self._unfinished + data, b""
         for piece in _PIECE.finditer(data):
             if piece.lastgroup == "unfinished":
-                # Of a huge paste keep the start, and the end that may hold part of its closing.
-                rest, room = piece[0], 4 * LONGEST_PASTE
-                self._unfinished = rest[:room] + rest[room:][-8:]
+                # Keep a huge paste's start, and its last bytes, which may begin the end marker.
+                rest, most_bytes = piece[0], 4 * LONGEST_PASTE
+                self._unfinished = rest[:most_bytes] + rest[most_bytes:][-8:]
             elif piece.lastgroup == "paste":
                 yield events.Paste(piece["paste"].decode(errors="ignore"))
             elif piece.lastgroup == "old_mouse":
@@ -72,6 +72,9 @@ def _parsed(text: str) -> list[Message]:
 
 
 def _old_mouse(button: int, x: int, y: int) -> list[Message]:
-    """X10's report, as GNU screen and older terminals send it, does not say which button rose."""
+    """Parse an X10 mouse report, which GNU screen and older terminals send.
+
+    Such a report does not say which button was released, so the left one is assumed.
+    """
     released = button & 0b1100011 == 3
     return _parsed(f"\x1b[<{0 if released else button};{x};{y}{'m' if released else 'M'}")

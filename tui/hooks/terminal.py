@@ -45,18 +45,21 @@ def in_background() -> bool:
 
 
 class TerminalDriver(LinuxDriver):
-    """Ends each frame with a query for the cursor's position. The reply shows that the frame has
-    arrived, which nothing else does, since SSH buffers megabytes of output."""
+    """A driver that tracks which frames have reached the terminal.
+
+    It ends each frame with a query for the cursor's position, whose reply confirms the frame. There
+    is no other way to tell, since SSH buffers megabytes of output.
+    """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         # Textual's handlers would restart the terminal in the middle of any other code.
         for number in (signal.SIGTSTP, signal.SIGCONT):
             signal.signal(number, signal.SIG_DFL)
-        self._holding: ExitStack | None = None
+        self._repaint_hold: ExitStack | None = None
         self._keyboard = Keyboard()
         self._input_timeout: asyncio.TimerHandle | None = None
-        self._reading = self._replies = False
+        self._reading = self._terminal_replies = False
         self._unconfirmed_frames: deque[_Frame] = deque()
         self._unconfirmed_bytes = 0
         self._next_free_time = 0.0
@@ -70,7 +73,7 @@ class TerminalDriver(LinuxDriver):
     def is_clear(self) -> bool:
         """Whether all frames have arrived, and the output is within its rate."""
         return (
-            not (self._replies and self._unconfirmed_frames)
+            not (self._terminal_replies and self._unconfirmed_frames)
             and time.monotonic() >= self._next_free_time
         )
 
@@ -87,7 +90,7 @@ class TerminalDriver(LinuxDriver):
         if (
             self._reading
             and self._unconfirmed_bytes
-            and (self._replies or not self._unconfirmed_frames)
+            and (self._terminal_replies or not self._unconfirmed_frames)
         ):
             self.write(_CURSOR_QUERY)
             self._unconfirmed_frames.append(_Frame(time.monotonic(), self._unconfirmed_bytes))
@@ -96,20 +99,20 @@ class TerminalDriver(LinuxDriver):
 
     def start_application_mode(self) -> None:
         while in_background():
-            time.sleep(0.05)  # For the handler of a signal that came meanwhile, as from `kill %1`.
+            time.sleep(0.05)  # Lets a pending signal's handler run, as after `kill %1`.
             if in_background():
                 os.killpg(0, signal.SIGTTOU)
         self._reading = True
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self._loop.add_reader(self.fileno, self._read)
         self._loop.add_signal_handler(signal.SIGTSTP, self._app.action_suspend_process)
-        # On the loop, two quick resizes cannot overtake each other, nor leave it asleep.
+        # Handled on the event loop, resizes stay in order and always wake the loop.
         if callable(resized := signal.getsignal(signal.SIGWINCH)):
             self._loop.add_signal_handler(signal.SIGWINCH, resized, signal.SIGWINCH, None)
         self.end_frame()
 
     def run_input_thread(self) -> None:
-        """The event loop reads instead, which needs no polling."""
+        """Do nothing: the event loop reads the input instead, which needs no polling."""
 
     def disable_input(self) -> None:
         """Wait for the replies that are still due, or they would appear at the shell's prompt."""
@@ -122,7 +125,7 @@ class TerminalDriver(LinuxDriver):
             while self._unconfirmed_frames:
                 # A terminal that has never answered may never do so, and gets less time.
                 left = self._unconfirmed_frames[-1].sent - time.monotonic()
-                left += _REPLY_TIMEOUT_SECONDS if self._replies else 1.0
+                left += _REPLY_TIMEOUT_SECONDS if self._terminal_replies else 1.0
                 if left <= 0 or not select.select([self.fileno], [], [], left)[0]:
                     break
                 self._read()
@@ -131,7 +134,7 @@ class TerminalDriver(LinuxDriver):
         super().disable_input()
 
     def _get_terminal_size(self) -> tuple[int, int]:
-        # Not by COLUMNS and LINES, which no resize changes.
+        # Ignore the variables COLUMNS and LINES, which a resize does not update.
         columns, lines = os.get_terminal_size(self.fileno)
         return columns or 80, lines or 24
 
@@ -153,7 +156,7 @@ class TerminalDriver(LinuxDriver):
     def _dispatch(self, messages: Iterable[Message]) -> None:
         for message in messages:
             if isinstance(message, events.CursorPosition):
-                self._replies = True
+                self._terminal_replies = True
                 if self._unconfirmed_frames:
                     self._unconfirmed_frames.popleft()
             elif self._reading:
@@ -162,20 +165,24 @@ class TerminalDriver(LinuxDriver):
         self._pace()
 
     def _pace(self) -> None:
-        """Hold repaints back while a frame would queue behind two others and a whole packet."""
+        """Suspend repaints while at least two frames, and a packet of bytes, are unconfirmed."""
         frames = self._unconfirmed_frames
         full = len(frames) > 1 and sum(frame.size for frame in frames) >= _PACKET_BYTES
-        if full and self._holding is None:
-            self._holding = ExitStack()
-            self._holding.enter_context(self._app.batch_update())
-        elif not full and self._holding is not None:
-            self._holding.close()
-            self._holding = None
+        if full and self._repaint_hold is None:
+            self._repaint_hold = ExitStack()
+            self._repaint_hold.enter_context(self._app.batch_update())
+        elif not full and self._repaint_hold is not None:
+            self._repaint_hold.close()
+            self._repaint_hold = None
             for screen in self._app.screen_stack:
                 screen.check_idle()
 
     def _forget_lost_queries(self) -> None:
-        """A key has arrived, so a reply that is long overdue will never come."""
+        """Give up on replies that are long overdue. Input has just arrived, so they were lost."""
         frames = self._unconfirmed_frames
-        if self._replies and frames and time.monotonic() > frames[-1].sent + _REPLY_TIMEOUT_SECONDS:
+        if (
+            self._terminal_replies
+            and frames
+            and time.monotonic() > frames[-1].sent + _REPLY_TIMEOUT_SECONDS
+        ):
             frames.clear()

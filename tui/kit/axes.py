@@ -14,7 +14,7 @@ _FINEST = 1e-7
 """Values that differ by a smaller share are drawn as one level."""
 _DECADES_A_TICK = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 50, 100, 200, 300)
 _TICKS_WORTH = (0.0, 0.0, 0.0, 0.15, 0.2, 0.24)
-"""The share of an axis that may stay empty for the sake of 0, 1, 2, … ticks beside the values."""
+"""Entry k is the share of an axis that may stay empty in return for k ticks in the data's range."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Axis:
 
     @classmethod
     def around(cls, values: Floats, log: bool, fixed: tuple[float, float] | None) -> "Axis":
-        """The `fixed` range, or the least round one that holds the values."""
+        """An axis over the `fixed` range, or the smallest round range that holds the values."""
         plotted = _plotted(values if fixed is None else np.array(fixed, dtype=float), log)
         plotted = plotted[np.isfinite(plotted)]
         low, high = (float(plotted.min()), float(plotted.max())) if len(plotted) else (0.0, 1.0)
@@ -44,9 +44,10 @@ class Axis:
         return cls(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, log)
 
     def on_cells(self, cells: int, spacing: int, falling: bool = False) -> "Axis":
-        """The range, widened so that ticks lie in the middles of cells, `spacing` or more apart.
+        """This axis, widened so that over `cells` cells each tick lies in the middle of a cell.
 
-        It grows at its high end, except on a log axis whose values are `falling`.
+        Ticks are at least `spacing` cells apart. The axis grows at its high end, or at its low end
+        if it is a log axis and the values are `falling`.
         """
         span, best, best_score = self.high - self.low, self, 0.0
         for step in _DECADES_A_TICK if self.log else _round_steps(span / 12):
@@ -68,7 +69,7 @@ class Axis:
         return best
 
     def fraction(self, values: Floats) -> Floats:
-        """Places from 0 to 1, clipped to the axis, and NaN for what cannot be shown."""
+        """Each value's position along the axis, clipped to [0, 1]; NaN if it cannot be shown."""
         plotted = np.clip(_plotted(values, self.log), self.low, self.high)
         return (plotted - self.low) / (self.high - self.low)
 
@@ -110,7 +111,7 @@ def _plotted(values: Floats, log: bool) -> Floats:
 
 
 def _round_steps(least: float) -> Iterator[float]:
-    """Those of 1, 2, 5, 10, 20, … times a power of ten that are from `least` to 20 times that."""
+    """The tick steps 1, 2 or 5 times a power of ten that lie between `least` and 20·`least`."""
     unit = 10.0 ** math.floor(math.log10(least))
     steps = (unit * times for times in (1, 2, 5, 10, 20, 50, 100))
     return (step for step in steps if least * (1 - 1e-9) <= step <= 20 * least)

@@ -65,10 +65,10 @@ def flowed(items: Iterable[Line], width: int, gap: str = "  ") -> list[Line]:
 def tabulated(
     rows: Sequence[Sequence[Span]], align: str, gap: int = 2, least_width: int = 0
 ) -> list[Line]:
-    """Rows in columns. `align` has < or > for each column, and its last mark repeats.
+    """Lay rows out in aligned columns. `align` has < or > for each column; its last mark repeats.
 
-    A table narrower than `least_width` first parts its closest columns, from the right, and then
-    widens its first column.
+    A table narrower than `least_width` is padded. If `gap` is under 2, each column but the first
+    gets one more cell, starting from the right. The first column takes the rest.
     """
     widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
     spare = max(0, least_width - sum(widths) - gap * (len(widths) - 1))
@@ -95,7 +95,7 @@ class Canvas:
         self.width, self.height = max(width, 0), max(height, 0)
         self.glyphs, self.colours = glyphs, colours
         self.lit = False
-        """Whether its frame shows that the pane takes the keys, or is under discussion."""
+        """Whether its frame is highlighted, as when the pane has the focus or a tour names it."""
         self.left = self.top = 0
         self._cells = [[" "] * self.width for _ in range(self.height)]
         self._styles = [[PLAIN] * self.width for _ in range(self.height)]
@@ -158,7 +158,7 @@ class Canvas:
             row[span] = [each + style for each in row[span]]
 
     def inside(self) -> "Canvas":
-        """What a frame and its margin leave."""
+        """The part of the canvas inside a frame and its margin."""
         return self.part(2, 1, self.width - 4, self.height - 2)
 
     def framed(self, title: str, note: Line = "", foot: Line = "") -> "Canvas":
@@ -175,9 +175,9 @@ class Canvas:
         for y in range(1, bottom):
             self.put(0, y, "│", style)
             self.put(self.width - 1, y, "│", style)
-        room = self.width - 4 - (line_width(note) + 2 if note else 0)
-        if _width(title) > room:
-            title = shortened(title.partition(": ")[0], max(room, (self.width - 4) // 2))
+        title_width = self.width - 4 - (line_width(note) + 2 if note else 0)
+        if _width(title) > title_width:
+            title = shortened(title.partition(": ")[0], max(title_width, (self.width - 4) // 2))
         end = self.write(1, 0, f" {title} ", ACCENT if self.lit else STRONG) if title else 1
         for line, x, y in ((note, end, 0), (foot, 1, bottom)):
             if line:

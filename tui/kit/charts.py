@@ -41,7 +41,7 @@ class ChartGrid(Picture):
     def set_charts(
         self, charts: Sequence[Chart], captions: Mapping[str, str] | None = None
     ) -> None:
-        """`captions` are written inside the charts, and go by their titles up to a colon."""
+        """`captions` are written inside the charts. Each is keyed by a title up to its colon."""
         self.charts, self._captions = charts, captions or {}
         self.redraw()
 

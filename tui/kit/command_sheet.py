@@ -1,4 +1,4 @@
-"""Shows a command so that it can be selected and pasted where OSC 52 does not reach."""
+"""Shows a command to copy by hand, for terminals that ignore the clipboard sequence OSC 52."""
 
 import re
 
@@ -12,7 +12,7 @@ _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
 
 
 class CommandSheet(Dialog):
-    """It has no frame, since a selection with the mouse would copy that too."""
+    """A dialog without a frame, since a selection with the mouse would copy the frame too."""
 
     DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; padding: 0; }"
 

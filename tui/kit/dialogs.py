@@ -20,11 +20,11 @@ T = TypeVar("T")
 
 ESC_CLOSES: Line = [("esc", ACCENT), (" closes", MUTED)]
 _DESCRIPTION_ROWS = 3
-"""Under a list, for the whole of a description that is too long for its row."""
+"""The rows kept under a list to show the selected description, if it is too long for its row."""
 
 
 class Dialog(BaseScreen):
-    """Escape or a click outside closes it."""
+    """A window over the current page, which Escape or a click outside closes."""
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
@@ -169,8 +169,8 @@ class Chooser(TypingDialog, Generic[T]):
         if not matches:
             canvas.write(2, 0, "Nothing matches.", MUTED)
             return
-        room = canvas.height - _DESCRIPTION_ROWS
-        shown = window(self.selected, len(matches), room - (len(matches) > room))
+        list_rows = canvas.height - _DESCRIPTION_ROWS
+        shown = window(self.selected, len(matches), list_rows - (len(matches) > list_rows))
         x, below = 2, len(matches) - shown.stop
         for arrow, hidden, key in (("↑", shown.start, "pageup"), ("↓", below, "pagedown")):
             if hidden:

@@ -1,4 +1,4 @@
-"""What the screen says of an error. None ends the program, since that would lose work."""
+"""Turns errors into messages for the screen. No error ends the program, which would lose work."""
 
 import traceback
 from pathlib import Path

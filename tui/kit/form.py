@@ -31,7 +31,7 @@ class Field:
     heading: str = ""
     """Starts a new pane, with this title."""
     label: str | None = None
-    """In place of the parameter's own. With an empty one, the value names the whole pane."""
+    """Replaces the parameter's label. If it is empty, the value is shown as the pane's subject."""
     minor: bool = False
     """Whether it shows only while its pane is being edited."""
     note: str = ""
@@ -40,7 +40,7 @@ class Field:
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     """A line on each value of a choice."""
     long_names: Mapping[Any, str] = field(default_factory=dict)
-    """What the values that name a pane stand for. Such a value then moves to the pane's title."""
+    """The full name of each value. The row then shows that, and the pane's title the value."""
     remove: Callable[[], None] | None = None
 
 
@@ -73,7 +73,7 @@ class Form(Control):
         self.redraw()
 
     def select_pane(self, titles: Sequence[str]) -> None:
-        """Move the selection into the first of these panes that there is, unless it is there."""
+        """Select a field in the first of these panes that exists, unless one is selected there."""
         panes = {self.fields[rows[0]].heading: rows for rows in self._panes()}
         rows = next((panes[title] for title in titles if title in panes), None)
         if rows is not None and self._selected not in rows:
@@ -82,7 +82,7 @@ class Form(Control):
     @property
     def resting_height(self) -> int:
         """The rows that it needs while no pane is being edited."""
-        return sum(map(self._resting_rows, self._resting()))
+        return sum(map(self._resting_rows, self._resting_field_ranges()))
 
     @property
     def is_typing(self) -> bool:
@@ -98,7 +98,11 @@ class Form(Control):
     def press(self, key: str, text: str) -> bool:
         if not self.fields:
             return False
-        handled = self._browse(key, text) if self._entry is None else self._edit(key, text)
+        handled = (
+            self._press_while_browsing(key, text)
+            if self._entry is None
+            else self._press_while_typing(key, text)
+        )
         self.redraw()
         return handled
 
@@ -107,9 +111,10 @@ class Form(Control):
             self._end_entry()
 
     def draw(self, canvas: Canvas) -> None:
-        panes = self._panes() if self.active else self._resting()
+        panes = self._panes() if self.active else self._resting_field_ranges()
         heights = list(map(self._resting_rows, panes))
         if self.active and panes:
+            # To make space for the edited pane, shrink the others to one field, or else drop them.
             edited = next(i for i, rows in enumerate(panes) if self._selected in rows)
             if sum(heights) + len(panes[edited]) + _HELP_ROWS - heights[edited] > canvas.height - 2:
                 heights = [1 + _FRAME_ROWS] * len(panes)
@@ -128,27 +133,27 @@ class Form(Control):
         starts = [i for i, each in enumerate(self.fields) if each.heading or not i]
         return list(map(range, starts, [*starts[1:], len(self.fields)]))
 
-    def _resting(self) -> list[range]:
+    def _resting_field_ranges(self) -> list[range]:
         titles = self.resting_panes
         return [x for x in self._panes() if titles is None or self.fields[x[0]].heading in titles]
 
-    def _main(self, rows: range) -> list[int]:
+    def _main_fields(self, rows: range) -> list[int]:
         return [index for index in rows if not self.fields[index].minor]
 
     def _resting_rows(self, rows: range) -> int:
-        return len(self._main(rows)) + _FRAME_ROWS
+        return len(self._main_fields(rows)) + _FRAME_ROWS
 
     def _draw_pane(self, canvas: Canvas, rows: range) -> None:
         edited = self.active and self._selected in rows
         canvas.lit = edited or (canvas.lit and not self.active)
         body = canvas.inside()
-        shown: Sequence[int] = self._main(rows)[: body.height]
+        shown: Sequence[int] = self._main_fields(rows)[: body.height]
         if edited:
-            about = self._help_lines(body.width)
-            help_rows = min(max(len(about), _HELP_ROWS), body.height // 2)
-            room = window(self._selected - rows[0], len(rows), body.height - help_rows)
-            shown = rows[room.start : room.stop]
-            body.write_lines(about, len(shown) + (len(shown) + len(about) < body.height))
+            help_lines = self._help_lines(body.width)
+            help_rows = min(max(len(help_lines), _HELP_ROWS), body.height // 2)
+            visible = window(self._selected - rows[0], len(rows), body.height - help_rows)
+            shown = rows[visible.start : visible.stop]
+            body.write_lines(help_lines, len(shown) + (len(shown) + len(help_lines) < body.height))
         foot: Line = ""
         if left_out := len(rows) - len(shown):
             foot = [(f"{left_out} more ", MUTED), ("↕" if edited else "›", ACCENT)]
@@ -203,7 +208,7 @@ class Form(Control):
             self._pending[each] = value
             each.change(value)
 
-    def _browse(self, key: str, text: str) -> bool:
+    def _press_while_browsing(self, key: str, text: str) -> bool:
         each = self.fields[self._selected]
         parameter, value = each.parameter, self._value(each)
         starts = [rows[0] for rows in self._panes()]
@@ -228,7 +233,7 @@ class Form(Control):
             self._begin_entry(parameter.text(value))
         elif key == "paste" or (text and text in "0123456789.-[" and not _has_words(parameter)):
             self._begin_entry("")
-            self._edit(key, text)
+            self._press_while_typing(key, text)
         else:
             return False
         return True
@@ -242,7 +247,7 @@ class Form(Control):
             self._entry.remove()
         self._entry, self._problem = None, ""
 
-    def _edit(self, key: str, text: str) -> bool:
+    def _press_while_typing(self, key: str, text: str) -> bool:
         assert self._entry is not None
         if key == "escape":
             self._end_entry()
@@ -258,7 +263,7 @@ class Form(Control):
         if key in ("enter", "up", "down", "tab"):
             self._end_entry()
             self._apply(each, value)
-            return key == "enter" or self._browse(key, "")
+            return key == "enter" or self._press_while_browsing(key, "")
         return True
 
     def _clicked(self, index: int, again: bool, column: int, row: int) -> None:
@@ -276,7 +281,10 @@ class Form(Control):
 
 
 def _identities(fields: Sequence[Field]) -> list[tuple[str, str, int]]:
-    """Each field's pane, name and count among its namesakes, since users choose names freely."""
+    """A key for each field: its pane, its name, and its number among fields of that name there.
+
+    The number is needed because users choose names freely, so names can repeat.
+    """
     found, seen, pane = [], Counter[tuple[str, str]](), ""
     for each in fields:
         pane = each.heading or pane

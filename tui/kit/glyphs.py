@@ -26,9 +26,9 @@ _ASCII = {
 
 
 def detect_glyphs() -> str:
-    """The richest tier that this terminal can be trusted with."""
+    """The richest glyph set that this terminal should support: braille, blocks or ascii."""
     # Python turns the C locale, and one that is not installed, into UTF-8 and sets LC_CTYPE to
-    # match; the terminal is as the user's own variables say.
+    # match. That says nothing about the terminal, so LC_CTYPE is then ignored.
     coerced = sys.flags.utf8_mode and os.environ.get("LC_CTYPE") == "C.UTF-8"
     names = ("LC_ALL", "LANG") if coerced else ("LC_ALL", "LC_CTYPE", "LANG")
     locale = next(filter(None, map(os.environ.get, names)), "C.UTF-8")
@@ -40,7 +40,7 @@ def detect_glyphs() -> str:
 
 
 class GlyphFilter(LineFilter):
-    """Replaces what a tier lacks, cell for cell, in everything that reaches the screen."""
+    """Replaces each character that the glyph set lacks by one of equal width, in all output."""
 
     def __init__(self, glyphs: str) -> None:
         super().__init__()

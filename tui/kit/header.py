@@ -1,4 +1,4 @@
-"""The top of a screen: the places that it leads to, a sentence, and the views of this place."""
+"""The top of a screen: a row of main tabs, a sentence, and a row of the chosen tab's views."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -74,7 +74,7 @@ class Header(Picture):
     def _sentence_lines(self, width: int) -> list[Line]:
         if not self._sentence:
             return []
-        # The slack leaves room for the words that wrapping moves to the next row.
+        # The 12 spare columns allow for a word that wrapping moves to the next row.
         longest = _MOST_SENTENCE_ROWS * (width - 2) - 12
         return wrapped(shortened(self._sentence, longest), width - 2)[:_MOST_SENTENCE_ROWS]
 

@@ -10,5 +10,5 @@ class Precision:
 
 
 def readable(value: float, scale: float = 0.0, digits: int = DIGITS) -> str:
-    """A number for the screen. One that is only the rounding of terms of size `scale` is 0."""
+    """Format a number for the screen, as 0 if it is mere rounding error relative to `scale`."""
     return number(float(value), FULL if Precision.is_full else digits, scale=scale)

@@ -49,8 +49,8 @@ class Page(BaseScreen):
         self._saving = self._quitting = False
         self.message = ""
         self._message_style = WARNING
-        self._only: Collection[str] | None = None
-        self._lit: Collection[str] | None = None
+        self._enlarged_ids: Collection[str] | None = None
+        self._lit_ids: Collection[str] | None = None
         self._footer = Picture(self._draw_footer, "footer")
 
     def body(self) -> ComposeResult:
@@ -74,22 +74,22 @@ class Page(BaseScreen):
         return None
 
     def show_only(self, panes: Collection[str] | None) -> None:
-        """Give the panes with these ids all the room, or with None show all panes again."""
-        self._only = panes
+        """Let the panes with these ids fill the page, or with None show all panes again."""
+        self._enlarged_ids = panes
         self.arrange_panes()
 
     def light(self, panes: Collection[str] | None) -> None:
         """Light the frames of the panes with these ids and dim the others; None ends that."""
-        self._lit = panes
+        self._lit_ids = panes
         self.arrange_panes()
 
     def enlarged_panes(self) -> Collection[str] | None:
-        """The ids of the panes that have the room to themselves, if any do."""
-        return self._only
+        """The ids of the panes that fill the page, or None if all panes are shown."""
+        return self._enlarged_ids
 
     def arrange_panes(self) -> None:
         """Apply `show_only` and `light` to the panes, which are the pictures inside containers."""
-        only, lit = self.enlarged_panes(), self._lit
+        only, lit = self.enlarged_panes(), self._lit_ids
 
         def arrange(widget: Widget) -> bool:
             if isinstance(widget, Picture):
@@ -141,7 +141,7 @@ class Page(BaseScreen):
 
     def click(self, place: Offset) -> None:
         widget, _ = next(iter(self.get_widgets_at(*place)), (None, None))
-        # The layout may not yet know what the input just before has hidden.
+        # The previous key or click may have hidden a pane that is still in the layout.
         if isinstance(widget, Picture) and all(each.display for each in widget.ancestors_with_self):
             widget.click(place)
         self.refresh_footer()
@@ -158,7 +158,7 @@ class Page(BaseScreen):
 
     def work(self, job: Callable[[], T], then: Callable[[T], None] = lambda _: None) -> None:
         """Run `job` in the background, after earlier ones, and then `then` with its result."""
-        # As a message, so that a closed page hears nothing.
+        # `call_later` posts a message, so `then` is not called once the page has closed.
         self.worker.submit(job, partial(self.call_later, self.guarded, then))
 
     def guarded(self, action: Callable[..., None], *arguments: Any) -> None:
@@ -295,22 +295,25 @@ class Page(BaseScreen):
         invitation = self.invitation()
         if isinstance(self.focused, Control) and (own := self.focused.hints()):
             hints, invitation = [*own, *([] if self.focused.is_typing else hints[-2:])], None
-        room = canvas.width - (len(invitation.hint) + 4 if invitation else 0)
+        hints_width = canvas.width - (len(invitation.hint) + 4 if invitation else 0)
         # Help and quit, which come last, stay when room runs out.
         while len(hints) > _MOST_HINTS or (
-            len(hints) > 3 and sum(len(name + hint) + 4 for name, hint in hints) - 3 > room
+            len(hints) > 3 and sum(len(name + hint) + 4 for name, hint in hints) - 3 > hints_width
         ):
             del hints[-3]
         x = 0
         for name, hint in hints:
             x = self._draw_hint(canvas, x, name, hint) + 3
         if invitation is not None:
-            end = canvas.part(room + 2, 0)
+            end = canvas.part(hints_width + 2, 0)
             end.write(0, 0, [(f"{invitation.hint} ", MUTED), (invitation.names[0], ACCENT)])
             self._footer.clickable(end, lambda column, row: self.perform(invitation))
 
     def _draw_hint(self, canvas: Canvas, x: int, name: str, hint: str) -> int:
-        """A key and its word, on which a click is that key. Of arrows it is the last one."""
+        """Draw a clickable key name and hint, and return the column after them.
+
+        A click presses the key, or the last key of a group of arrows.
+        """
         key = key_named(name[-1] if name[-1] in "←↑↓→" else name)
         line: Line = [(name, ACCENT), f" {hint}"]
         self._footer.clickable(

@@ -1,4 +1,4 @@
-"""The widget that all panes are: it draws on a canvas and repaints only the cells that changed."""
+"""The base widget of all panes. It draws on a canvas and repaints only the cells that changed."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,7 +20,7 @@ class Picture(Widget):
     def __init__(self, drawing: Drawing | None = None, id: str | None = None) -> None:
         super().__init__(id=id)
         self.emphasis: bool | None = None
-        """True lights its frame and False dims the whole pane, as when a tour discusses another."""
+        """True highlights the frame, False dims the whole pane, and None does neither."""
         self._height: int | str | None = None
         self._is_alone = False
         self._drawing = drawing
@@ -59,7 +59,7 @@ class Picture(Widget):
     @on(events.Focus)
     @on(events.Blur)
     def redraw(self) -> None:
-        if not (self.is_attached and self._fits):
+        if not (self.is_attached and self._drawn_at_current_size):
             self._rows = []
             self.refresh()
             return
@@ -71,13 +71,13 @@ class Picture(Widget):
                 self.refresh(Region(changed[0], y, changed[-1] - changed[0] + 1, 1))
 
     def render_line(self, y: int) -> Strip:
-        # Drawn here, a pane that is new or resized is whole in the first frame that has it.
-        if not self._fits:
+        # Drawing here makes a new or resized pane complete in the first frame that shows it.
+        if not self._drawn_at_current_size:
             self._rows = self._drawn()
         return strip_of(self._rows[y] if y < len(self._rows) else ([], []))
 
     def click(self, place: Offset) -> None:
-        """`place` is on the screen."""
+        """Call the action of the clickable part at `place`, which is in screen coordinates."""
         x, y = place - self.content_region.offset
         for region, action in reversed(self._targets):
             if region.contains(x, y):
@@ -85,7 +85,7 @@ class Picture(Widget):
                 return
 
     @property
-    def _fits(self) -> bool:
+    def _drawn_at_current_size(self) -> bool:
         """Whether the rows that were last drawn have the pane's present size."""
         return bool(self._rows) and self.size == (len(self._rows[0][0]), len(self._rows))
 
@@ -114,7 +114,7 @@ class Control(Picture, can_focus=True):
         return False
 
     def focus_on_click(self) -> bool:
-        return False  # `click` does so, after it has found what was drawn under the pointer.
+        return False  # `click` sets the focus, after it has found what is under the pointer.
 
     def click(self, place: Offset) -> None:
         super().click(place)

@@ -1,4 +1,8 @@
-"""Draws one chart on a canvas."""
+"""Draws one chart on a canvas.
+
+A series's slot picks its colour and marker. A level is a labelled horizontal line. The floor of a
+log chart is the value below which points are not plotted, but marked with ↓.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -14,9 +18,9 @@ from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, WARNING, slot_marker, slot_style
 
 _MARKER_SPACING, _X_TICK_SPACING = 14, 7
-"""In columns."""
+"""The columns between the markers on a curve, and the fewest between ticks of the x axis."""
 _ROWS_FOR_A_RULER = 9
-"""In a lower chart, the bottom of the frame serves as the x axis."""
+"""In a chart with fewer rows, the bottom of the frame serves as the x axis."""
 _MIDDLE_DOTS, _OUTER_DOTS = 0b00110110, 0b11001001
 """The bits of a braille glyph for its two middle rows, and for its top and bottom rows."""
 _UNDER = "↓"
@@ -92,9 +96,9 @@ def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None
         and len(chart.title) + line_width(notes[0]) + 10 <= canvas.width
     )
     body = canvas.framed(chart.title, notes[0] if in_frame else chart.readout)
-    keys = [] if in_frame else flowed(names, body.width)[: max(0, (body.height - 2) // 2)]
-    body.write_lines(keys)
-    body = body.part(0, len(keys))
+    legend_rows = [] if in_frame else flowed(names, body.width)[: max(0, (body.height - 2) // 2)]
+    body.write_lines(legend_rows)
+    body = body.part(0, len(legend_rows))
     if body.height < 2 or body.width < 16:
         return None
     floor = _floor(chart)
@@ -109,28 +113,28 @@ def draw_chart(canvas: Canvas, chart: Chart, legend: bool = True) -> Plot | None
     several = sum(series.style != "guide" for series in chart.series) > 1
     for slot, series in sorted(curves, key=lambda each: (each[1].style != "guide", -each[0])):
         _draw_series(plot, _above(series, floor), slot, several, has_points)
-    sunk = [(slot, series) for slot, series in curves if np.less(series.y, floor).any()]
-    _mark_under(plot, sunk, floor)
+    below_floor = [(slot, series) for slot, series in curves if np.less(series.y, floor).any()]
+    _mark_under(plot, below_floor, floor)
     for column in map(plot.column, chart.marks):
         if column is not None and plot.area.at(column, 0) == "█":
             plot.area.put(column, 0, "▼", WARNING)
     _draw_cursor(plot, chart)
     for label, level in chart.levels:
         _label_level(plot, label, level, rows_down=(0, -1, 1))
-    if sunk:
+    if below_floor:
         _label_level(plot, f"{_UNDER}: under {number(floor, 2)}", floor, rows_down=(-1, -2, 0))
     return plot
 
 
 def _floor(chart: Chart) -> float:
-    """−∞ where there is none, and never below a fixed range."""
+    """The chart's floor, raised to the bottom of any fixed y range; −∞ if it has none."""
     if not chart.log_y or chart.floor is None or not 0 < chart.floor < np.inf:
         return -np.inf
     return max(chart.floor, chart.y_range[0]) if chart.y_range else chart.floor
 
 
 def _above(series: Series, floor: float) -> Series:
-    """Without the points under the floor, though a line still runs down to it and up from it."""
+    """The series without its points below the floor. A line still runs to and from the floor."""
     under = np.less(series.y, floor)
     if not under.any():
         return series
@@ -141,7 +145,7 @@ def _above(series: Series, floor: float) -> Series:
 
 
 def _mark_under(plot: Plot, curves: list[tuple[int, Series]], floor: float) -> None:
-    """Arrows on the floor. Curves that are under it in the same columns take turns."""
+    """Draw ↓ on the floor where a curve is below it. Overlapping curves alternate by column."""
     if (row := plot.row(floor)) is None:
         return
     for turn, (slot, series) in enumerate(curves):
@@ -240,7 +244,7 @@ def _draw_guides(plot: Plot, chart: Chart, has_points: bool) -> None:
 
 
 def _label_level(plot: Plot, label: str, level: float, rows_down: tuple[int, ...]) -> None:
-    """Name a level at the last place, on or beside its line, where no curve is in the way."""
+    """Write a level's label at the rightmost free spot, trying the row offsets `rows_down`."""
     area, row = plot.area, plot.row(level)
     for y in () if row is None else (row + down for down in rows_down):
         free = "".join(" " if area.at(x, y) in _BACKGROUND else "#" for x in range(area.width))
@@ -250,7 +254,8 @@ def _label_level(plot: Plot, label: str, level: float, rows_down: tuple[int, ...
 
 
 def _draw_series(plot: Plot, series: Series, slot: int, marked: bool, has_points: bool) -> None:
-    """`marked` puts markers along a line, and `has_points` says whether the chart has any."""
+    """Draw one series. `marked` adds markers to a line; `has_points` says whether any series of the
+    chart is drawn as points."""
     style, marker = slot_style(slot), slot_marker(slot)
     x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
     if series.spread is not None and (series.style != "line" or len(x) == 1):
@@ -304,7 +309,10 @@ def _draw_stems(plot: Plot, x: Floats, low: Floats, high: Floats, style: Style) 
 
 
 def _stamp_along(plot: Plot, cells: list[tuple[int, int, str]], slot: int) -> None:
-    """Markers tell curves apart without colour. Each is where its curve crosses a cell's middle."""
+    """Put markers along a curve, so that curves can be told apart without colour.
+
+    In each stretch of columns, the marker goes where the curve is nearest the middle of a cell.
+    """
 
     def off_centre(glyph: str) -> int:
         dots = ord(glyph) - 0x2800 if "\u2800" <= glyph <= "\u28ff" else _MIDDLE_DOTS

@@ -17,7 +17,7 @@ _Dot = tuple[int, int, bool]
 
 
 def load_plotext() -> None:
-    """For a worker to call: drawing the first chart would load it on the event loop."""
+    """Import plotext in the background, so that the first chart does not block the event loop."""
     import_module("plotext")
 
 
@@ -54,7 +54,7 @@ def _column_extremes(dots: Ints) -> Ints:
 
 
 def _corners(dots: Ints) -> Ints:
-    """Drop repeats and the middle of straight runs: plotext's cost is by the point."""
+    """Drop repeated dots and those inside straight stretches, since plotext is slow per point."""
     dots = dots[np.append(True, np.diff(dots[:, :2], axis=0).any(axis=1))]
     move = np.diff(dots[:, :2], axis=0)
     straight = (move[1:] == move[:-1]).all(axis=1) & (dots[1:-1, 2] & dots[2:, 2] > 0)

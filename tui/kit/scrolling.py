@@ -8,6 +8,6 @@ def moved(key: str, index: int, count: int, page: int) -> int | None:
 
 
 def window(selected: int, count: int, room: int) -> range:
-    """The indices to show, with the selected one near the middle."""
+    """The at most `room` indices out of `count` to show, with `selected` near the middle."""
     first = max(0, min(selected - room // 2, count - room))
     return range(first, min(count, first + max(room, 0)))

@@ -42,7 +42,7 @@ class Shell(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         # Otherwise a failure in a worker's callback is only logged, and the screen goes stale.
         asyncio.get_running_loop().set_exception_handler(self._failed_on_loop)
-        # Not now, when Textual would draw its first frame only to drop it.
+        # If the page were opened now, Textual would draw its first frame and then discard it.
         self.call_later(self._open)
 
     async def _open(self) -> None:
@@ -94,7 +94,7 @@ class Shell(App[None], inherit_bindings=False):
                 self._report(error)
 
     def _report(self, error: Exception) -> None:
-        """Have the page on top show the error, which then ends nothing."""
+        """Show the error on the topmost page, so that it does not end the program."""
         pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]
         if not pages:
             raise error

@@ -27,7 +27,11 @@ FRAME_SECONDS = 0.1
 
 
 class SteppedPage(Page, Generic[Observed]):
-    """Only the worker thread touches the run. Widgets see only what `observe` returns."""
+    """A page that steps and plays a run.
+
+    Only the worker thread touches the run, in the methods marked "Worker:". Widgets see only what
+    `observe` returns.
+    """
 
     KEYS: ClassVar[tuple[Key, ...]] = STEP_KEYS + PAGE_KEYS
 
@@ -69,7 +73,7 @@ class SteppedPage(Page, Generic[Observed]):
         return next(iter(self.query(ChartGrid)), None)
 
     def enlarged_panes(self) -> Collection[str] | None:
-        """An enlarged chart has the room, and the parameters join it while they are edited."""
+        """The panes that fill the page: also a zoomed chart, and the form while it is edited."""
         panes, grid = super().enlarged_panes(), self.chart_grid()
         if grid is not None and grid.zoom is not None and grid.id not in (panes or ()):
             panes = [str(grid.id)]
@@ -207,7 +211,7 @@ class SteppedPage(Page, Generic[Observed]):
         try:
             return partial(self.present, self.observe())
         except (Exception, Cancelled) as error:
-            # Not through `failed`, which would observe again.
+            # `failed` would observe again, and so repeat the error for ever.
             return partial(self.show_failure, error)
 
     def show_failure(self, error: BaseException) -> None:

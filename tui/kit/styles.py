@@ -12,7 +12,7 @@ STRONG = Style(bold=True)
 MUTED = Style(dim=True)
 ACCENT = Style(color="cyan", bold=True)
 LIT = Style(color="cyan")
-"""The frame of the pane that takes the keys."""
+"""The frame of the pane that has the focus."""
 SELECTED = Style(reverse=True)
 GOOD = Style(color="green")
 WARNING = Style(color="magenta")

@@ -40,9 +40,10 @@ class WatchedThread(threading.Thread):
     _last_seen: tuple[int, int] | None = None
 
     def blocking_line(self) -> str | None:
-        """The user's line that it is in, such as "mine.py, line 7", or that it seems to wait for.
+        """The line of the user's code that holds this thread up, as in "mine.py, line 7", or None.
 
-        If this thread has not moved, it may be waiting for a lock that an abandoned thread holds.
+        If this thread has not moved since the last call, it may be waiting for a lock that an
+        abandoned thread holds, so the stacks of abandoned threads are searched too.
         """
         if (frame := self._frame()) is None:
             return None
@@ -54,7 +55,7 @@ class WatchedThread(threading.Thread):
         return next(filter(None, (_users_line(each._frame()) for each in (self, *abandoned))), None)
 
     def interrupt(self) -> None:
-        """Raise Cancelled in it as soon as it runs Python, which a blocked thread does not."""
+        """Raise Cancelled in this thread. If blocked, it gets that when it next runs Python."""
         self.interrupted = True
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
             ctypes.c_ulong(self.ident or 0), ctypes.py_object(Cancelled)
@@ -65,6 +66,7 @@ class WatchedThread(threading.Thread):
 
 
 def _users_line(top: FrameType | None) -> str | None:
+    """The innermost line of the stack outside rlx, the standard library and installed packages."""
     for frame, line in traceback.walk_stack(top) if top else ():
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         file = Path(frame.f_globals.get("__file__") or "")
@@ -153,9 +155,9 @@ class Worker:
                 self.stuck, self.activity = True, (f"Busy in {line}", None)
                 self._post(self._progressed)
                 continue
-            again = thread.interrupted
+            already_interrupted = thread.interrupted
             thread.interrupt()
-            if again:
+            if already_interrupted:
                 self._abandoned = True
                 break
         return partial(job.failed, Cancelled())

@@ -1,4 +1,4 @@
-"""The explorer's four places and their views, which are imported when they are first shown."""
+"""The explorer's four places (its numbered tabs) and their views, each imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple

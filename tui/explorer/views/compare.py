@@ -43,11 +43,12 @@ class _Entry(NamedTuple):
     """A run's row in the ranking, with its fields in the order by which runs are ranked."""
 
     steps: float
-    """Infinite until the run has held the accuracy for a while."""
+    """Equal to `since` once the run has converged or held the accuracy a while; else infinite."""
     seconds: float
     since: float
     """The step since which the error has been within the accuracy; infinite if it is not."""
     slot: int
+    """The run's index in the exploration; 0 is the current run."""
     label: str
     verdict: tuple[str, Style]
     error: float
@@ -118,7 +119,7 @@ class CompareView(View):
             settings.get("against") == "samples",
             {slot: band.at for slot, band in bands.items()},
         )
-        entries = sorted(_entry(curves, slot, accuracy) for slot in range(len(curves.runs)))
+        entries = sorted(_ranking_entry(curves, slot, accuracy) for slot in range(len(curves.runs)))
         charts = _charts(curves)
         note = f"running {settings['seeds']} seeds…" if missing else ""
 
@@ -168,14 +169,14 @@ class CompareView(View):
 
 
 def _charts(curves: Curves) -> list[Chart]:
-    """The phase portrait comes first, if any run has prices."""
+    """The view's charts, led by the phase portrait if any run has Lagrange multipliers."""
     priced = curves.model.constraints and not all(
         x.config.method.ignores_budgets for x in curves.runs
     )
     return [*([curves.portrait()] if priced else []), *curves.compared()]
 
 
-def _entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
+def _ranking_entry(curves: Curves, slot: int, accuracy: float) -> _Entry:
     timeline = curves.runs[slot]
     past = curves.summaries[slot].between(0, timeline.t)
     since = settling_step(past, past.high["error"], accuracy)

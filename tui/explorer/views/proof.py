@@ -1,4 +1,4 @@
-"""The convergence proof, with this step's numbers in it."""
+"""The Proof view: rpg-pd's convergence proof with the current step's numbers, and its charts."""
 
 from dataclasses import replace
 
@@ -67,8 +67,8 @@ class ProofView(View):
         super().__init__(page)
         self.sheet = Sheet("proof")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=8)
-        self._asked: tuple[Model, float] | None = None
-        self._answer: tuple[tuple[Model, float], Needs] | None = None
+        self._needs_requested: tuple[Model, float] | None = None
+        self._needs_found: tuple[tuple[Model, float], Needs] | None = None
 
     def compose(self) -> ComposeResult:
         yield self.sheet
@@ -83,7 +83,7 @@ class ProofView(View):
 
     def observe(self, exploration: Exploration) -> Update:
         timeline, charts = exploration.current, self.charts_of(exploration)
-        question, answer = (exploration.model, self.settings["epsilon"]), self._answer
+        question, answer = (exploration.model, self.settings["epsilon"]), self._needs_found
         covered = is_covered(timeline.phase)
         if covered:
             needs = answer[1] if answer and answer[0] == question else None
@@ -95,18 +95,19 @@ class ProofView(View):
         def update() -> None:
             self.sheet.set_lines(heading, text)
             self.grid.set_charts(charts)
-            if covered and question != self._asked:
-                self._asked = question
-                self.in_background(lambda: (question, measured_needs(*question)), self._measured)
+            if covered and question != self._needs_requested:
+                self._needs_requested = question
+                self.in_background(lambda: (question, measured_needs(*question)), self._store_needs)
 
         return update
 
-    def _measured(self, answer: tuple[tuple[Model, float], Needs]) -> None:
-        self._answer = answer
+    def _store_needs(self, answer: tuple[tuple[Model, float], Needs]) -> None:
+        self._needs_found = answer
         self.page.change()
 
 
 def _potential(curves: Curves) -> Chart:
+    """The chart of the potential Φ (KL gap plus λ gap) under its measured upper bound."""
     chart = replace(curves.metric("phi"), title="Φ and its envelope", y_label="Φ")
     t, bound = curves.summaries[0].curve("envelope")
     above = Series("measured envelope", t, np.maximum(bound, curves.floor), slot=1)
@@ -115,7 +116,8 @@ def _potential(curves: Curves) -> Chart:
 
 
 def _bounds(curves: Curves) -> list[Chart]:
-    """The value gap, then each violation, under its bound, since the parameters last changed."""
+    """Charts of the value gap and of each violation with their upper bounds, over the steps that
+    have the current parameter values."""
     phase, summary = curves.timeline.phase, curves.summaries[0]
     later = (each.start - 1 for each in curves.timeline.run.phases if each.start > phase.start)
     rows = summary.between(phase.start, next(later, curves.timeline.history.count)).first
@@ -127,7 +129,7 @@ def _bounds(curves: Curves) -> list[Chart]:
     return [
         curves.chart(
             title,
-            [_measured(t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
+            [_loss_series(t, losses[:, i]), Series("bound", t, floors[i] + stopping[:, i])],
             f"{slot_marker(0)} {readable(now[i])}",
             log_y=True,
             levels=(("from friction", floors[i]),),
@@ -136,5 +138,5 @@ def _bounds(curves: Curves) -> list[Chart]:
     ]
 
 
-def _measured(t: Floats, loss: Floats) -> Series:
+def _loss_series(t: Floats, loss: Floats) -> Series:
     return Series("measured" if loss[-1] > 0 else "measured, where above 0", t, loss)

@@ -1,4 +1,4 @@
-"""The opening view, and the one with the arithmetic of a single step."""
+"""The Run view, with the policy and its charts, and the Inspect view of one step's arithmetic."""
 
 import numpy as np
 from textual.app import ComposeResult
@@ -53,8 +53,8 @@ class RunView(View):
         shown, tried = timeline.step.iterate, timeline.step.tried
         policy, visits = shown.policy, model.problem.pairs.sum(shown.occupancy)
         # A method that ignores the budgets does not head for the optimum that keeps them.
-        aimless = timeline.config.method.ignores_budgets and model.constraints
-        target = None if aimless else gaps_of(timeline.phase).reference.policy
+        has_no_target = timeline.config.method.ignores_budgets and model.constraints
+        target = None if has_no_target else gaps_of(timeline.phase).reference.policy
         quantities = step_display(timeline.phase, timeline.step).quantities.values()
         shades = tuple(_shade(timeline, each) for each in quantities)
         charts = self.charts_of(exploration)
@@ -133,7 +133,10 @@ class InspectView(RunView):
 
 
 def _shade(timeline: Timeline, quantity: Quantity) -> StateValues:
-    """The scale of V and Q spans their optimal values, so that they are seen to spread."""
+    """The quantity as values by which to shade the states.
+
+    The scale of V or Q also covers the optimal values, so that it stays steady during learning.
+    """
     ends = None
     if (best := quantity.optimal) is not None:
         model = timeline.run.model

@@ -111,7 +111,8 @@ class SweepView(View):
         self.page.files.export("the sweep", "sweep.csv", lambda: grid.sweep)
 
     def _range(self, exploration: Exploration, axis: Parameter) -> tuple[float, float]:
-        """The ends that suit the rewards, moved by whole decades if they would miss the run."""
+        """An axis's default ends, scaled to the spread of the rewards, and shifted by powers of ten
+        if the current run's value would lie outside them."""
         spread = reward_spread(exploration.model)
         usual = (0.01 * spread, 2 * spread) if axis is TAU else (0.005 / spread, 5 / spread)
         low, high = self._ranges.get((axis.name, spread), usual)
@@ -149,12 +150,12 @@ def _first_number(value: Any) -> float:
 
 
 def _unswept_values(config: RunConfig) -> Values:
-    """What the user gave beyond the step sizes and weights, which every run keeps."""
+    """The user's values for parameters other than step sizes and regularisation weights."""
     return {k: v for k, v in config.given.items() if all(k != each.name for each in SHARED)}
 
 
 def _stability_limit(model: Model, settings: Settings) -> float:
-    """The largest stable η. It is infinite, and so not drawn, if the saddle is uncertified."""
+    """The largest stable step size η; infinite, and so not drawn, if the saddle is uncertified."""
     try:
         return step_limit(model, settings)
     except Uncertified:

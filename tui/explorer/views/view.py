@@ -27,14 +27,14 @@ T = TypeVar("T")
 class View(Widget):
     """One screenful of panes.
 
-    Its CSS classes describe its room: `wide` in a wide window, `short` in a low one, and `narrow`
-    beside the parameters in a window that is not wide.
+    The screen sets its CSS classes: `wide` in a wide window, `short` in a window with few rows, and
+    `narrow` when it shares a window that is not wide with the form of parameters.
     """
 
     DEFAULT_CSS = "View { width: 1fr; height: 100%; display: none; }"
     TITLE: ClassVar[str]
     HELP: ClassVar[str]
-    """What the screen means, with which help begins."""
+    """The explanation of this view, which is the first section of help."""
     NEEDS_RUN: ClassVar[bool] = True
     SIDEBAR: tuple[str, ...] = ()
     """Which of the panes Settings, Instance, Method and Progress always stand at its left."""
@@ -50,11 +50,11 @@ class View(Widget):
         self.status: Line = ""
         """The status line of a view that shows no run."""
         self.side_worker = Worker(partial(self.call_later, self._failed), self.progressed)
-        """For work that should not hold up stepping."""
+        """Runs side work: the view's slow jobs, which should not hold up stepping."""
         self._unfinished: Callable[[], None] | None = None
 
     def observe(self, exploration: Exploration) -> Update:
-        """Worker: gather what the view shows."""
+        """On the worker thread: compute what the view shows; return a function that displays it."""
         raise NotImplementedError
 
     @classmethod
@@ -92,8 +92,8 @@ class View(Widget):
         self.page.change()
 
     def set_shown(self, shown: bool) -> None:
-        """Side work stops while the view is hidden, where no key could cancel it, and is taken up
-        again when the view is asked for."""
+        """Show or hide the view. Hiding cancels its side work, since no key could cancel it then,
+        and showing starts unfinished side work again."""
         if shown != self.display or not self.side_worker.pending:
             self.display = shown
             self._restart_side_work()
@@ -110,7 +110,7 @@ class View(Widget):
         """Called as side work reports or ends."""
 
     def in_background(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
-        """Run `job` beside the page's work, in place of any earlier side work."""
+        """Run `job` as side work, cancelling any earlier one, and pass its result to `then`."""
 
         def finish(result: T) -> None:
             if self._unfinished is start:
@@ -127,7 +127,7 @@ class View(Widget):
         self.side_worker.close()
 
     def jump_to(self, chart: Chart, x: float) -> None:
-        """A click on a chart against t moves the cursor there."""
+        """Go to step `x` after a click on a chart, if that chart's x axis is the step t."""
         if chart.x_label == "t":
             self.page.playing = False
             self.page.navigation.go_to(round(x))
@@ -144,7 +144,7 @@ class View(Widget):
         tried: Floats | None = None,
         shades: tuple[StateValues, ...] = (),
     ) -> None:
-        """The arrays are those of a `DrawnPolicy`: under a horizon, they hold all steps."""
+        """Draw a policy in `picture`. The arrays are as in `DrawnPolicy`, and cover all stages."""
         drawn = DrawnPolicy(model, policy, visits, target, tried, shades)
         self.page.drawing.present(self, picture, title, drawn)
 
