@@ -78,7 +78,7 @@ class Layered:
         shape = self.rewards.shape
         p_stay = [
             np.zeros(shape),
-            np.p_stay(shape),
+            np.ones(shape),
             *random.random((_RANDOM_TRIES, *shape)),
         ]
         return self.residual(np.array([self.q_values(np.stack((1 - p, p), -1)) for p in p_stay]))
