@@ -110,17 +110,19 @@ def array_draft(axes: ArrayAxes, signals: Mapping[str, Any]) -> Draft:
 
 
 class _Oriented(NamedTuple):
-    """A reward or another signal."""
+    """A reward or another signal, with the kind that names its axes, such as `SA`."""
 
     array: Dense | Sparse
     kind: str
     note: str
-    """How it was read, if its shape leaves that open."""
+    """A note for the user on how its axes were read, if its shape is ambiguous."""
 
 
 def _shares_transitions(name: str, signal: _Oriented) -> bool:
-    """Whether a signal by step is only an amount for each pair, so that no step needs its own
-    transitions."""
+    """Whether this step-dependent signal lets all steps share one copy of the transitions.
+
+    It does unless it depends on the next state, is the duration, or forbids an action with −inf.
+    """
     is_plain = signal.kind in BY_STEP and name.casefold() != DURATION
     return is_plain and not np.isneginf(signal.array.entries()[1]).any()
 
@@ -138,6 +140,7 @@ def _step_amounts(
 
 
 def _oriented(axes: ArrayAxes, name: str, given: Any) -> _Oriented:
+    """The signal as an array, with the axes that its shape or its labels imply."""
     allowed = axes.every_kind
     if isinstance(given, Mapping):
         by_action = {label_text(action): part for action, part in given.items()}
@@ -168,7 +171,10 @@ def _oriented(axes: ArrayAxes, name: str, given: Any) -> _Oriented:
 
 
 def _note_on_axes(axes: ArrayAxes, name: str, kinds: list[str], in_parts: bool) -> str:
-    """Nothing if only one of the `kinds` is likely. A list of vectors must say which it is."""
+    """A note on how an ambiguous shape was read, or "" if only one of the `kinds` is likely.
+
+    An ambiguous list of vectors (`in_parts`) is refused instead, since it needs a layout.
+    """
     if kinds[0] == axes.table:
         return ""
     if not kinds[0].startswith("H"):
@@ -192,19 +198,19 @@ def _note_on_axes(axes: ArrayAxes, name: str, kinds: list[str], in_parts: bool) 
 def _available(
     axes: ArrayAxes, pair: Places, target: Ints, chance: Floats, reward: Floats, kind: str
 ) -> Bools:
-    """The edges to keep: those that can happen, of the actions whose reward is not −inf.
+    """Which edges to keep: those of positive probability whose action is not forbidden by −inf.
 
     `reward` is by edge, and was given in an array of this `kind`.
     """
     kept: Bools = chance != 0
     if kind.count("S") + kind.count("L") < 2:
-        # An empty row is an unavailable action, unless its pair's reward shows that it was meant.
+        # An empty row is an unavailable action, unless its pair has a reward other than 0.
         kept |= reward != 0
     if not (is_forbidden := reward == -np.inf).any():
         return kept
     (key,) = common_keys(pair)
     kept &= ~np.isin(key, key[is_forbidden])
-    # A state whose actions are all forbidden would be terminal, and so a way out for free.
+    # A state whose actions are all forbidden would be terminal, with the value 0.
     states, source = axes.labels["S"], axes.state_and_action(pair)[0]
     is_dead_end = np.bincount(source[is_forbidden], minlength=len(states)) > 0
     is_dead_end[source[kept]] = False
@@ -218,7 +224,7 @@ def _available(
 
 
 def _edges(axes: ArrayAxes) -> tuple[Places, Ints, Floats]:
-    """Each edge's pair, next state and probability, with an impossible edge for an empty row."""
+    """Each edge's pair, next state and probability. An empty row gets one edge of probability 0."""
     places, chance = axes.chances.entries()
     columns = [places[axis] for axis in axes.places_of_axes]
     empty = np.ones(axes.pair_shape, dtype=bool)

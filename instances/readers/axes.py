@@ -1,6 +1,8 @@
 """Which axis of an array is the state (S), the action (A), the step (H) or a listed pair (L).
 
-A *kind* of array spells out its axes, as `SA` does. A second S is the next state.
+A *kind* of array spells out its axes, as `SA` does. A second S is the next state. A *cube*
+is the kind of one step's transitions, such as `ASS`. A *table* is the kind of a reward with two
+axes, or with an axis of steps.
 """
 
 import math
@@ -20,11 +22,11 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.errors import InputError, MissingOption, option, unknown_name
 
 LAYOUTS = {"ASS": (1, 0, 2), "SAS": (0, 1, 2), "SSA": (0, 2, 1)}
-"""The axes of the state, the action and the next state."""
+"""For each layout, the positions of the state's, the action's and the next state's axes."""
 TABLES = {"SA": "(state, action)", "AS": "(action, state)", "SS": "(state, next state)"}
 """What the two axes of a reward can be."""
 BY_STEP = {"HSA": "(step, state, action)", "HAS": "(step, action, state)", "HS": "(step, state)"}
-"""The same, for a reward that depends on the step."""
+"""What the axes of a reward that depends on the step can be."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class ArrayAxes:
     layout: str
     """One of `LAYOUTS`, perhaps after an H; or LS where the pairs are listed."""
     labels: Mapping[str, Labels]
-    """Along each kind of axis."""
+    """The labels along each axis, by its letter."""
     table: str = ""
     """Which of `TABLES` or `BY_STEP` the user has chosen."""
     listed_pairs: tuple[Ints, Ints] | None = None
@@ -68,7 +70,7 @@ class ArrayAxes:
         return ["HSA", self.layout, *steady, "HAS", "HS"]
 
     def kinds(self, shape: tuple[int, ...]) -> list[str]:
-        """Those that a reward of this shape may have."""
+        """The kinds that a reward of this shape may have."""
         return [kind for kind in self.every_kind if self.shape_of(kind) == shape]
 
     def shape_of(self, kind: str) -> tuple[int, ...]:
@@ -91,7 +93,7 @@ class ArrayAxes:
 def axes_of(
     transitions: Any, layout: str | None, s_indices: Any, a_indices: Any, horizon: int | None
 ) -> ArrayAxes:
-    """The axes of the transitions. With a horizon, a reward may have one more of that length."""
+    """The axes of the transitions. With a horizon, a reward may also have an axis of steps."""
     if s_indices is not None or a_indices is not None:
         if layout is not None:
             raise InputError("With s_indices and a_indices there is no layout to choose.")
@@ -152,8 +154,11 @@ def _parsed_layout(layout: str | None) -> tuple[str, str]:
 
 
 def _layout(shape: tuple[int, ...], given: str, by_action: bool, prefix: str) -> str:
-    """Which of `LAYOUTS` three axes have. `by_action` says that they came as one matrix for each
-    action, and `prefix` is H if they follow an axis of steps."""
+    """The one of `LAYOUTS` that fits this shape of three axes, and is the `given` one if any.
+
+    `by_action` says that the array came as one matrix for each action. `prefix` is H if the three
+    axes follow an axis of steps.
+    """
     possible = [
         name
         for name, (state, _, target) in LAYOUTS.items()

@@ -27,9 +27,9 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, quoted
 
 MOST_NAMES = 256
-"""Of reward models, and of labels: each becomes a signal."""
+"""The limit on reward models, and on labels, since each becomes a signal."""
 MOST_SIGNAL_ENTRIES = 200_000_000
-"""Of transitions times signals, which is 1.6 GB."""
+"""The limit on transitions times signals. That many floats take 1.6 GB."""
 
 _TYPES = ("MDP", "DTMC")
 _START, _UNNAMED_ACTION = "init", "__NOLABEL__"
@@ -74,7 +74,7 @@ def _sections(head: str) -> dict[str, str]:
 
 
 def _reward_names(header: dict[str, str]) -> list[str]:
-    """Storm ends each name with a space, and one of the names may be empty."""
+    """The names of the reward models. Storm ends each with a space, and one may be empty."""
     line = header.get("reward_models", "")
     given = line.removesuffix(" ").split(" ") if line else []
     names = [name or REWARD for at, name in enumerate(given) if name or at == given.index("")]
@@ -180,7 +180,10 @@ class _Body:
         )
 
     def _add_actions(self, words: Words, lines: Ints) -> None:
-        """A name that is a whole number is its own code, and the others' codes are negative."""
+        """Records the name's code and the rewards of each of these action lines.
+
+        A name that is a whole number is its own code, and any other name has a negative code.
+        """
         first, count = words.first.take(lines), words.count.take(lines)
         self._require(count > 1, lines, "action NAME")
         has_rewards = words.follow(first + 2, b"[")
@@ -224,7 +227,8 @@ class _Body:
         self._parts["probability"].append(chance)
 
     def _rewards(self, words: Words, lines: Ints, given: Bools) -> Floats:
-        """(reward models, lines): the numbers in the brackets after the second word, if `given`."""
+        """The numbers in brackets after each line's second word, or 0 where not `given`; shape
+        (reward models, lines)."""
         count = len(self._reward_names)
         rewards: Floats = np.zeros((count, len(lines)))
         if given.any():
@@ -278,8 +282,11 @@ class _Body:
         return {name: labelled[np.isin(label_list, codes)] for name, codes in holders.items()}
 
     def _actions(self, codes: Ints, state: Ints) -> tuple[Labels, Ints]:
-        """The labels and each pair's index into them. An action without a name is labelled with
-        its place in its state, and actions of the same name there are told apart by it."""
+        """The action labels, and each pair's index into them.
+
+        An unnamed action is labelled with its position among its state's actions. That position is
+        also appended to a name that occurs twice in one state.
+        """
         distinct, (name,) = numbered(codes)
         if distinct.values[0] >= 0 and ((state[1:] > state[:-1]) | (name[1:] > name[:-1])).all():
             return distinct, name

@@ -56,7 +56,11 @@ def graph_draft(graph: Any) -> Draft:
 def arcs_draft(
     nodes: Mapping[Any, Attributes], arcs: Sequence[Arc], defaults: Attributes, settings: Attributes
 ) -> Draft:
-    """`defaults` are for the arcs that lack an attribute, and `settings` are the graph's own."""
+    """The draft of a graph's nodes and arcs.
+
+    `defaults` fill in the attributes that an arc lacks, and `settings` are the graph's own
+    attributes.
+    """
     names = list(dict.fromkeys([*defaults, *(name for _, _, data in arcs for name in data)]))
     roles = {role: names[at] for role, at in roles_of(list(map(str, names))).items()}
 
@@ -76,7 +80,7 @@ def arcs_draft(
         if data.get(reward):
             raise InputError(f"Node {quoted(node)} has a reward; put it on the node's edges.")
     signals = {str(name): column(name, 0.0) for name in others}
-    left_out = {name: why for name, values in signals.items() if (why := _why_not(values))}
+    left_out = {name: why for name, values in signals.items() if (why := _why_not_numeric(values))}
     signals = {name: values for name, values in signals.items() if name not in left_out}
     sources, targets = [arc[0] for arc in arcs], [arc[1] for arc in arcs]
     if "probability" not in roles:
@@ -111,7 +115,10 @@ def _arcs(graph: Any) -> Iterator[Arc]:
 
 
 def _check_weights(sources: Sequence[Any], signals: Mapping[str, list[Any]]) -> None:
-    """Probabilities under networkx's usual name would be a signal, and every edge a free choice."""
+    """Refuse an attribute `weight` that looks like probabilities.
+
+    It would be read as a signal, and every edge as a deterministic action.
+    """
     for name, weights in signals.items():
         if folded(name) == "weight" and all(0 <= each <= 1 for each in weights):
             sums: Counter[Any] = Counter()
@@ -126,7 +133,7 @@ def _check_weights(sources: Sequence[Any], signals: Mapping[str, list[Any]]) -> 
 
 
 def _check_spelling(names: list[Any], edges: list[Mapping[Any, Any]]) -> None:
-    """An absent attribute counts as 0, so a second spelling of one would go unnoticed."""
+    """Refuse two spellings of one attribute, which would go unnoticed since absent means 0."""
     first: dict[str, Any] = {}
     for name in names:
         role = next(iter(roles_of([str(name)])), None)
@@ -139,8 +146,8 @@ def _check_spelling(names: list[Any], edges: list[Mapping[Any, Any]]) -> None:
                 )
 
 
-def _why_not(values: list[Any]) -> str:
-    """Why these are not the numbers of a signal, or nothing."""
+def _why_not_numeric(values: list[Any]) -> str:
+    """Why these values cannot be a signal, or "" if all are numbers."""
     odd = {kind for kind in set(map(type, values)) if not issubclass(kind, Real | np.bool_)}
     found = (f"{quoted(value)} is no number" for value in values if type(value) in odd)
     return next(found) if odd else ""

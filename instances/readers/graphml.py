@@ -16,9 +16,9 @@ from rlx.solvers.support.errors import InputError, quoted
 
 MOST_GRAPHML_BYTES = 100_000_000
 
-_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _TYPES: dict[str, Callable[[str], Any]] = {
-    "boolean": lambda text: _TRUTHS[text.strip().lower()],
+    "boolean": lambda text: _BOOLEANS[text.strip().lower()],
     **dict.fromkeys(("int", "integer", "long"), int),
     **dict.fromkeys(("float", "double"), float),
 }
@@ -74,7 +74,8 @@ class _Document:
         return self.defaults("graph") | self._data(self._graph)
 
     def nodes(self) -> dict[Any, Attributes]:
-        """A node that only groups others is no state, unless an edge joins it."""
+        """Each node's attributes. A node that holds a nested graph is left out, so it becomes a
+        state only if an edge joins it."""
         nodes = self._graph.iter(self._space + "node")
         states = [node for node in nodes if node.find(self._space + "graph") is None]
         own = {
@@ -91,7 +92,7 @@ class _Document:
             for edge, data in zip(edges, mapped(self._data, edges), strict=True):
                 source, target = edge.attrib["source"], edge.attrib["target"]
                 yield source, target, data
-                if source != target and not _TRUTHS[edge.get("directed", usual)]:
+                if source != target and not _BOOLEANS[edge.get("directed", usual)]:
                     yield target, source, data
 
     def _data(self, element: Element) -> Attributes:

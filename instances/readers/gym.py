@@ -32,8 +32,8 @@ _HARMLESS_WRAPPERS = {
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
 """Gymnasium's classes whose `step` and `reset` leave rewards, moves and the start alone."""
-_TRUTHS = {"true": True, "on": True, "yes": True, "1": True}
-_TRUTHS |= {"false": False, "off": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "on": True, "yes": True, "1": True}
+_BOOLEANS |= {"false": False, "off": False, "no": False, "0": False}
 
 
 def from_gym(
@@ -85,7 +85,11 @@ def gym_draft(
 
 
 def _unwrapped(environment: Any) -> Any:
-    """The environment that holds the table, unless other code may make that table untrue."""
+    """The inner environment, which holds the table `P`.
+
+    It is refused if a wrapper or a subclass overrides `step` or `reset`, since the table may then
+    not describe its behaviour.
+    """
     core = getattr(environment, "unwrapped", environment)
     advice = "To use the table as it is, give env.unwrapped.P to rlx.load, with a start."
     while environment is not core:
@@ -106,7 +110,7 @@ def _unwrapped(environment: Any) -> Any:
 
 
 def _definers(environment: Any, method: str) -> list[str]:
-    """What defines this method, from the one that is called down to, but without, Env."""
+    """The names of the classes that define this method, in resolution order and without Env."""
     classes = [each.__name__ for each in type(environment).__mro__ if method in vars(each)]
     own = ["The environment itself"] * (method in getattr(environment, "__dict__", ()))
     return own + [name for name in classes if name != "Env"]
@@ -146,9 +150,9 @@ def _options(creator: Callable[..., Any], given: Mapping[str, str]) -> dict[str,
         if key not in known and not open_ended:
             raise unknown_name("parameter", key, [*known, _COST + "NAME"])
         if key in known and isinstance(known[key].default, bool):
-            if text.lower() not in _TRUTHS:
+            if text.lower() not in _BOOLEANS:
                 raise InputError(f"{key} must be true or false, not {quoted(text)}.")
-            options[key] = _TRUTHS[text.lower()]
+            options[key] = _BOOLEANS[text.lower()]
         elif key in known and isinstance(known[key].default, float):
             options[key] = Real(key, "").parse(text)
         else:

@@ -12,8 +12,10 @@ _STOPS = {"R": "red", "G": "green", "Y": "yellow", "B": "blue"}
 
 
 def layout_of(core: Any, state_count: int) -> Layout | None:
-    """The environment's map, if it is one of these three. The model may have one state more than
-    the environment, which is then off the map."""
+    """The map of the unwrapped environment `core`, or None if it is not one of these three.
+
+    The model may have one state more than the environment; that state is off the map.
+    """
     for kind in type(core).__mro__:
         if kind.__module__.startswith("gymnasium.") and kind.__name__ in _MAPS:
             return Layout("map", map=_MAPS[kind.__name__](core, state_count))

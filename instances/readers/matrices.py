@@ -25,7 +25,7 @@ class Dense:
         return self.array.shape
 
     def entries(self) -> tuple[Places, Floats]:
-        """Where it is not zero, and what it is there."""
+        """The indices and the values of its non-zero entries."""
         check_size(0, int(np.count_nonzero(self.array)))
         places = np.nonzero(self.array)
         return places, self.at(places)
@@ -58,7 +58,7 @@ class Sparse:
 
 
 def matrix(name: str, given: Any) -> Dense | Sparse:
-    """An array, a sparse matrix with SciPy's `tocoo`, or a list of either."""
+    """Wraps an array, a sparse matrix with SciPy's `tocoo`, or a list of either."""
     if isinstance(given, Dense | Sparse):
         return given
     if hasattr(given, "tocoo"):

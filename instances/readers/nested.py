@@ -53,10 +53,11 @@ def nested_draft(
 
     Which states are terminal depends on where episodes start.
     """
-    steps = _steps(table)
+    steps = _flattened(table)
     states = steps.states
     final = _final_states(steps, distribution(states, "uniform" if start is None else start))
-    # A state that is also passed through cannot be terminal, so ending there takes a further one.
+    # A state that episodes also pass through cannot be terminal. Transitions that end an episode
+    # there lead to an added terminal state instead.
     target = np.where(steps.terminated & ~final[steps.target], len(states), steps.target)
     kept = ~final[steps.state]
     if (target[kept] == len(states)).any():
@@ -82,7 +83,7 @@ def _items(table: Any) -> Any:
     return table.items() if isinstance(table, Mapping) else enumerate(table)
 
 
-def _steps(table: Any) -> NestedTable:
+def _flattened(table: Any) -> NestedTable:
     try:
         every = (
             (state, action, tuple(to) if isinstance(to, list) else to, chance, reward, any(ends))
@@ -125,7 +126,7 @@ def _final_states(steps: NestedTable, start: Floats) -> Bools:
             visited[layer] = True
     final, active = np.zeros((2, len(start)), dtype=bool)
     final[steps.target[possible & steps.terminated]] = True
-    # Going on from a state that only ends again, for nothing, is the same as having ended.
+    # A state is inactive if its transitions are all terminating self-loops with the reward 0.
     active[
         steps.state[possible & (going | (steps.reward != 0) | (steps.target != steps.state))]
     ] = True

@@ -32,7 +32,8 @@ NAMES = {
 MOST_ARRAYS = 1000
 
 _PARAMETER = re.compile("[ptqr]|rho0?|mu0?|p0", re.IGNORECASE)
-"""A single number of such a name is a parameter of the model, as a rate `r` or a horizon `T` is."""
+"""A scalar with such a name is a parameter, such as a rate `r` or a horizon `T`, and is not taken
+for the reward, the transitions or the start."""
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
@@ -118,7 +119,7 @@ def _read_arrays(path: Path) -> dict[str, Any]:
                 part = f"the array {quoted(name)}"
                 with archive.open(member) as stream:
                     arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
-                # Entries of no width take no room in the file, however many there are.
+                # An array of zero-byte items can be huge though its file is small.
                 check_bytes(max((arrays[name].size, *arrays[name].shape)))
     except InputError:
         raise
@@ -134,9 +135,10 @@ def _read_arrays(path: Path) -> dict[str, Any]:
 
 
 def _take(arrays: dict[str, Any], role: str) -> Any:
-    """Remove and give the array with the role's best name, in any letter case.
+    """Removes and returns the array with the role's best name, in any letter case, or None.
 
-    A table that loses its role may be a signal, but no rule tells two starts apart.
+    An array with a lesser name for the role stays, and may become a signal. But two different
+    starts are refused.
     """
     names = [name for wanted in NAMES[role] for name in arrays if name.casefold() == wanted]
     names = [name for name in names if arrays[name].shape or not _PARAMETER.fullmatch(name)]
@@ -156,7 +158,7 @@ def _take(arrays: dict[str, Any], role: str) -> Any:
 
 
 def _single(array: Any) -> Any:
-    """MATLAB saves a number as a matrix of one entry."""
+    """The number in a scalar or 1×1 array, as MATLAB saves one; any other array unchanged."""
     return array.item() if array.shape in ((), (1, 1)) and not isinstance(array, Sparse) else array
 
 
@@ -169,13 +171,17 @@ def _numeric(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_sparse_joined(arrays: dict[str, Any]) -> dict[str, Any]:
+    """The arrays, with each set of CSR parts such as `P_indptr` joined into one sparse array."""
     for name in [name.removesuffix("_indptr") for name in arrays if name.endswith("_indptr")]:
         arrays[name] = _csr(name, *(arrays.pop(f"{name}_{part}", None) for part in _CSR_PARTS))
     return arrays
 
 
 def _csr(name: str, data: Any, indices: Any, indptr: Any, shape: Any) -> Sparse:
-    """The rows run over all axes but the last, so stacked matrices can have three axes."""
+    """The sparse array with these CSR parts.
+
+    Its rows run over all axes but the last, so stacked matrices can have three axes.
+    """
     try:
         sizes = tuple(map(operator.index, shape))
         counts = np.diff(indptr.astype(np.intp, casting="same_kind"))

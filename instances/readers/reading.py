@@ -15,7 +15,7 @@ Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 
 @dataclass(frozen=True)
 class Reading:
-    """What every reader is told. `loading.Options` describes the options."""
+    """The options that every reader receives. `loading.Options` describes them."""
 
     columns: Columns = None
     rewards: Any = None
@@ -26,7 +26,7 @@ class Reading:
     outcome: str | int | None = None
     layout: str | None = None
     horizon: int | None = None
-    """That of the user's question."""
+    """The horizon of the user's question."""
     until: tuple[str, ...] = ()
     """The states in which the user's question ends episodes."""
     signals: tuple[str, ...] = ()
@@ -34,12 +34,12 @@ class Reading:
 
     @property
     def given_options(self) -> list[str]:
-        """Those about the model's own file. The encoding may be meant for a policy's file."""
+        """The names of the given options, except `encoding`, which may be for a policy's file."""
         values = {name: getattr(self, name) for name in READING_OPTIONS if name != "encoding"}
         return [name for name, value in values.items() if value is not None and value is not False]
 
     def refuse_options(self, but: tuple[str, ...] = ()) -> None:
-        """Refuse any given option that is not among these."""
+        """Refuse any given option other than those in `but`."""
         for name in (name for name in self.given_options if name not in but):
             meant = READING_OPTIONS[name].applies_to
             raise InputError(f"{option(name)} applies only to {meant}; leave it out.")

@@ -1,4 +1,4 @@
-"""Reads many pieces of a text at once, without a Python object for each piece."""
+"""Parses many substrings (*spans*) of a text at once, without a Python object for each."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 _WORD = 8
 """The bytes in a 64-bit integer."""
 _WIDEST = 4 * _WORD
-"""Any float, written in full, fits."""
+"""The widest span, in bytes, that is read at a fixed width. Any float in full fits."""
 PADDING = bytes(_WIDEST)
 """Must follow the text, so that a fixed width can be read at any place in it."""
 
@@ -38,7 +38,7 @@ class Spans(NamedTuple):
         return Spans(self.text, self.starts[chosen], self.sizes[chosen])
 
     def wholes(self) -> Ints:
-        """The number in each span, or −1 unless that is up to eight digits with no leading zero."""
+        """The integer in each span, or −1 if it is not one to eight digits with no leading zero."""
         # A little-endian word has the first character lowest, and a shift drops what follows.
         first = self._fixed("<u8") ^ (_ONES * ord("0"))
         digits = first << (8 * (_WORD - self.sizes)).view(np.uint64)
@@ -58,7 +58,8 @@ class Spans(NamedTuple):
         return values
 
     def distinct(self) -> tuple[Ints, Ints]:
-        """The first span with each distinct text, and for each span its index among those."""
+        """The index of the first span with each distinct text, and each span's index among
+        these."""
         widest = int(self.sizes.max(initial=0))
         if widest > _WIDEST:
             which = Catalogue().enter(self.texts())
@@ -80,7 +81,7 @@ class Spans(NamedTuple):
         return texts
 
     def _fixed(self, kind: str, offset: int = 0) -> NDArray[Any]:
-        """The bytes from `offset` past each start on, as one item of this type."""
+        """For each span, the bytes from its start plus `offset`, as one item of dtype `kind`."""
         count = len(self.text) - _WIDEST + 1
         return np.ndarray(count, kind, self.text, offset, strides=(1,))[self.starts]
 
@@ -98,7 +99,7 @@ def _distinct_rows(columns: list[NDArray[np.uint64]]) -> tuple[Ints, Ints]:
     first = table.take(slots)
     collided = np.flatnonzero(np.any([it.take(first) != it for it in columns], axis=0))
     if len(collided):
-        # Another multiplier sends them to other slots, and each round settles at least one.
+        # Rehash the rows that collided. Each round resolves at least one, so the recursion ends.
         firsts, which = _distinct_rows([it[collided] * _MIXER for it in columns])
         first[collided] = collided[firsts[which]]
     firsts = np.flatnonzero(first == rows)
@@ -107,7 +108,7 @@ def _distinct_rows(columns: list[NDArray[np.uint64]]) -> tuple[Ints, Ints]:
 
 
 class Words:
-    """The words of whole lines, by their number. The end of each line is numbered like a word."""
+    """Splits whole lines into words, which are numbered from 0. Each line end has a number too."""
 
     def __init__(self, text: bytes) -> None:
         self._text = text + PADDING

@@ -22,15 +22,15 @@ from rlx.solvers.support.progress import report
 MOST_BYTES = 2_000_000_000
 MOST_LINES = MOST_TRANSITIONS + 1000
 MOST_EXPANSION = 500
-"""Real models shrink less than this; files made to fill memory shrink more."""
+"""The largest compression ratio accepted. Real models stay below it; zip bombs exceed it."""
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-"""What spreadsheets save, in the order of preference. Nearly all bytes are valid in the last."""
+"""The encodings that spreadsheets save, best first. Nearly all bytes are valid in the last."""
 _BLOCK = 1 << 18
 """Bytes read at once: few enough that the arrays made from them stay in the processor's cache."""
 _LONGEST_LINE = 1 << 20
 _HARMLESS_BYTES = 64 << 20
-"""A file that unpacks to no more than this may shrink by any factor."""
+"""A file that unpacks to no more than this may have any compression ratio."""
 
 
 @contextmanager
@@ -53,7 +53,7 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".zip": _zipped,
 }
 
-_DAMAGE = (
+_READ_ERRORS = (
     *(OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeDecodeError),
     RuntimeError,
 )
@@ -61,6 +61,7 @@ _DAMAGE = (
 
 
 def existing(name: str) -> Path:
+    """The path of this regular file, or an error that suggests a similar name."""
     path = Path(name)
     try:
         path = path.expanduser()
@@ -82,7 +83,7 @@ def existing(name: str) -> Path:
 
 
 def format_suffix(path: Path) -> str:
-    """The suffix that tells the format, in lower case and past that of a compression."""
+    """The suffix of the file's format, in lower case: `.csv` for `model.CSV.gz`."""
     is_packed = path.suffix.lower() in DECOMPRESSORS
     return (Path(path.stem) if is_packed else path).suffix.lower()
 
@@ -90,7 +91,7 @@ def format_suffix(path: Path) -> str:
 @contextmanager
 def readable(*further: type[Exception]) -> Iterator[None]:
     """Turns what a damaged or forbidden file raises into a message."""
-    damage: tuple[type[Exception], ...] = (*_DAMAGE, *further)
+    damage: tuple[type[Exception], ...] = (*_READ_ERRORS, *further)
     try:
         yield
     except damage as error:
@@ -141,7 +142,7 @@ def _read_ahead(stream: IO[bytes]) -> Generator[bytes, None, None]:
     """The stream's blocks. Another thread decompresses the next while the caller works on one."""
     block = stream.read(_BLOCK)
     if len(block) == _BLOCK:
-        from concurrent.futures import ThreadPoolExecutor  # Its import outlasts a small file.
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import.
 
         with ThreadPoolExecutor(1) as thread:
             while len(block) == _BLOCK:
@@ -207,7 +208,7 @@ def _decoded(content: bytearray, name: str, encoding: str | None) -> tuple[str, 
         raise InputError(
             f"Unknown encoding {quoted(encoding)}. Give one such as utf-8, cp1250 or gbk."
         ) from None
-    # The library's own favourite is the likeliest prose, for which it reads a UTF-8 € as â‚¬.
+    # The library's own ranking may read a UTF-8 € as â‚¬, so the order of `_ENCODINGS` decides.
     readings = from_bytes(
         content, cp_isolation=candidates, threshold=1e9, preemptive_behaviour=False
     )

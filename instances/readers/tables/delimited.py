@@ -25,8 +25,8 @@ from rlx.solvers.support.progress import report
 _DELIMITERS = ",;\t| "
 _LONGEST_HEADER = 100_000
 _FIRST_PIECE, _PIECE = 2000, 400_000
-"""Characters split at once. The first piece is short, since numbers are read one by one until the
-file has shown its decimal mark."""
+"""How many characters are split at once. The first piece is short, since numbers are read one by
+one until the file's decimal mark is known."""
 
 
 def text_table(path: Path, purpose: Purpose, columns: Columns, encoding: str | None) -> Table:
@@ -47,6 +47,7 @@ class _Cursor:
         return self._at / len(self._text)
 
     def take(self, least: int = 0) -> str:
+        """The next whole lines, up to the first line feed after `least` characters."""
         start = self._at
         self._at = self._text.find("\n", start + least) + 1 or len(self._text)
         piece = self._text[start : self._at]
@@ -110,7 +111,7 @@ def _regular_batch(piece: str, header: TableHeader, done: int) -> Batch | None:
 def _rows(
     piece: str, rest: _Cursor, header: TableHeader, done: int
 ) -> tuple[list[list[str]], list[int]]:
-    """The rows that begin in the piece, and the line of each and of the one after them."""
+    """The rows that begin in the piece, and their line numbers followed by that of the next row."""
     source = chain(io.StringIO(piece), rest.lines())
     reader = csv.reader(source, delimiter=header.delimiter, skipinitialspace=True)
     rows, lines, count = [], [done + 1], piece.count("\n")
@@ -128,14 +129,14 @@ def _rows(
 
 
 def _check_quotes(row: list[str], line: int, header: TableHeader) -> None:
-    """A cell may hold line breaks, but not whole rows."""
+    """Refuse a cell of several lines that seems to hold whole rows, as after an unclosed quote."""
     for cell in row:
         if "\n" in cell and cell.count(header.delimiter) >= len(header.roles) - 1:
             raise InputError(f"Line {line}: a quote is left open at {quoted(cell)}.")
 
 
 def _has_row_names(batch: list[list[str]], header: TableHeader) -> bool:
-    """R's write.table numbers the rows, in a first column for which the header has no cell."""
+    """Whether the rows are numbered in a first column with no heading, as by R's write.table."""
     width, rows = len(header.cells), list(filter(None, batch))
     numbered = (len(r) == width + 1 and r[0] == str(i) and r[-1] for i, r in enumerate(rows, 1))
     return len(rows) > 1 and all(numbered)

@@ -55,8 +55,9 @@ def _order(episode: Ints, step: Floats) -> Ints:
 
 
 def _check_steps(rows: Rows, episode: Ints, step: Floats, was_in_order: bool) -> None:
+    """Refuse a step that repeats in an episode, or a gap that leaves a next state unknown."""
     goes_on, gap = episode[1:] == episode[:-1], np.diff(step)
-    # Two visits on one date are in the order of the table, if that can be trusted.
+    # Two rows may share a date if the table was already in order, since that order breaks the tie.
     if not (rows.numbers["step"].has_dates and was_in_order):
         for row in np.flatnonzero(goes_on & (gap == 0))[:1]:
             raise InputError(
@@ -74,7 +75,7 @@ def _check_steps(rows: Rows, episode: Ints, step: Floats, was_in_order: bool) ->
 
 
 def _check_table_order(rows: Rows, episode: Ints, position: Floats) -> None:
-    """With no step and no next state, everything rests on the order of the table's rows."""
+    """Refuse signs that the rows are out of order, in a log with no step and no next state."""
     goes_on = episode[1:] == episode[:-1]
     for row in np.flatnonzero(goes_on & (np.diff(position) > 1))[:1]:
         raise InputError(

@@ -1,4 +1,8 @@
-"""What the headings of a table's columns mean, and which row holds them."""
+"""Finds a table's header row, and the role of each column.
+
+A *role* is what a column means to rlx, such as `source` (the state), `target` (the next state) or
+`reward`. A *wide* table has a column for each next state.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -63,7 +67,7 @@ HEADINGS: dict[Purpose, dict[str, str]] = {
 """The headings of each role, best first. A column that loses its role to another is a signal."""
 
 USUAL_HEADINGS = {"source": "state", "target": "next_state", "start": "start_probability"}
-"""For the roles that users know by another name than the code does."""
+"""The heading that messages use for a role, where it is not the role's own name."""
 MOST_COLUMNS = 2000
 MOST_TITLE_LINES = 100
 NO_SIGNAL = re.compile(r"(Unnamed: \d+|(note|comment|remark|description)s?)?", re.IGNORECASE)
@@ -71,7 +75,7 @@ NO_SIGNAL = re.compile(r"(Unnamed: \d+|(note|comment|remark|description)s?)?", r
 _WEIGHTS = ("probability", "rate", "count")
 """The roles that say how likely a transition is. The first that a table has is used."""
 _SHORT = 2
-"""A heading of at most this many letters, such as `A` or `s2`, is as likely to be a state."""
+"""A heading of at most this many letters, such as `A` or `s2`, may name a state and not a role."""
 _NUMBER = re.compile(r"[\d\W]*\d[\d\WeE]*")
 _EXAMPLES: dict[Purpose, str] = {
     "model": "state,action,next_state,probability,reward",
@@ -132,7 +136,10 @@ _EXACT = {name for roles in HEADINGS.values() for names in roles.values() for na
 
 
 def roles_of(names: Sequence[str], purpose: Purpose = "model") -> dict[str, int]:
-    """The place of each role that the names fill. Of two that are alike, an exact one wins."""
+    """For each role that one of the names has, the index of that name.
+
+    Of two names that fold alike, the one spelt exactly as in `HEADINGS` wins.
+    """
     places: dict[str, int] = {}
     for place, name in enumerate(names):
         if (key := folded(name)) not in places or name.strip() in _EXACT:
@@ -153,7 +160,10 @@ def heading(cell: object) -> str:
 def find_header(
     first_rows: Iterable[Row], purpose: Purpose, columns: Columns = None, *data: Row
 ) -> TableHeader:
-    """The header among a table's first rows, past any title. Rows of `data` follow those."""
+    """The header among a table's first rows, past any title.
+
+    `data` are further rows, which cannot be the header but help to recognise a wide table.
+    """
     if purpose == "plain":
         return _plain_header([it._replace(cells=list(map(heading, it.cells))) for it in first_rows])
     named = parsed_columns(columns)
@@ -332,7 +342,10 @@ def _matrix_header(rows: Sequence[Row], data: Sequence[Row]) -> Row | None:
 
 
 def _given_header(rows: Iterable[Row], names: list[str], purpose: Purpose) -> TableHeader:
-    """The names apply from the first row on, unless that row has no number and so is a header."""
+    """The header made of the user's `names` for all columns.
+
+    The table's first row is data if it holds a number, and is otherwise skipped as a header.
+    """
     roles = _roles(names, purpose, {})
     widths: list[tuple[int, int]] = []
     if "source" not in roles:
@@ -353,6 +366,7 @@ def _given_header(rows: Iterable[Row], names: list[str], purpose: Purpose) -> Ta
 def _header(
     row: Row, roles: dict[str, list[int]], purpose: Purpose, named: Mapping[str, Any]
 ) -> TableHeader:
+    """The header of this row, given the columns of each role. It decides if the table is wide."""
     cells = list(row.cells)
     if len(cells) > MOST_COLUMNS:
         raise InputError(f"It has more than {MOST_COLUMNS:,} columns, which is the limit.")
@@ -379,13 +393,18 @@ def _header(
         row.line,
         purpose,
         roles={role: at[0] for role, at in roles.items()},
-        others={} if purpose == "policy" else _others(cells, places, "reward" in roles),
+        others={}
+        if purpose == "policy"
+        else _columns_without_role(cells, places, "reward" in roles),
         is_wide=is_wide,
         joined={role: at for role, at in roles.items() if len(at) > 1},
     )
 
 
-def _others(cells: Sequence[str], with_roles: set[int], has_reward: bool) -> dict[str, int]:
+def _columns_without_role(
+    cells: Sequence[str], with_roles: set[int], has_reward: bool
+) -> dict[str, int]:
+    """The columns without a role, by heading. Repeated and confusable headings are refused."""
     taken = {cells[place] for place in with_roles}
     contested = {folded(name) for name in taken - _EXACT - {""}}
     others: dict[str, int] = {}

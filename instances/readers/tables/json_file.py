@@ -61,6 +61,6 @@ def read_document(path: Path, encoding: str | None) -> Document:
 
 
 def _start(value: Any) -> Any:
-    """A list of whole numbers is a state, as it is in a record."""
+    """The start in a JSON value. A list without floats is one state's label, so becomes a tuple."""
     is_label = isinstance(value, list) and not any(isinstance(each, float) for each in value)
     return tuple(value) if is_label else value

@@ -59,7 +59,8 @@ class LabelCodes:
         return self._others.where(~codes, test) if codes.min() < 0 else np.zeros(len(codes), bool)
 
     def ranks(self, codes: Ints) -> Ints:
-        """The codes numbered from 0, in an order that does not depend on the order of the rows."""
+        """Each code's rank from 0, in an order of the labels that is independent of the rows'
+        order."""
         begins = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
         distinct, (index,) = numbered(codes[begins])
         coded = distinct.values[distinct.values < 0].tolist()
@@ -96,7 +97,10 @@ class LabelCodes:
 
 
 def joined_labels(parts: Sequence[tuple[Labels, list[Ints]]]) -> tuple[Labels, list[Ints]]:
-    """Labels such as `(65, ward)`, from the labels and the columns of indices of each part."""
+    """Labels such as `(65, ward)` for states or actions made of several columns, and indices.
+
+    Each of `parts` is one component's labels and columns of indices, as `labelled` returns them.
+    """
     cuts = np.cumsum(list(map(len, parts[0][1])))[:-1]
     stacks = [np.concatenate(columns) for _, columns in parts]
     whole = np.flatnonzero(np.all([stack != MISSING for stack in stacks], axis=0))
@@ -119,7 +123,7 @@ def _is_plain_whole(cell: Any) -> TypeGuard[str]:
 
 
 def _hashable(cell: Any) -> Hashable:
-    """JSON and polars give a tuple as a list."""
+    """The cell as a hashable label. Lists become tuples, since JSON and polars have no tuples."""
     if isinstance(cell, list | tuple | np.ndarray):
         return tuple(map(_hashable, cell))
     if not isinstance(cell, Hashable):

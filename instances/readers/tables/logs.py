@@ -1,4 +1,4 @@
-"""Reads a log, whose rows are observed transitions, and counts the model that it suggests."""
+"""Reads a log, whose rows are observed transitions (*moves*), and estimates a model by counts."""
 
 from dataclasses import replace
 
@@ -22,11 +22,15 @@ from rlx.solvers.support.errors import InputError, MissingOption, listed, option
 _MOST_COUNT = 2**53
 """Sums of counts are exact up to here."""
 _MOST_BY_CHANCE = 10
-"""If more last rows than this hold an amount beyond all the others, they hold outcomes."""
+"""If more last rows of episodes than this have an amount outside the range of the other rows, those
+amounts are taken for the episodes' final payoffs, and not for noise."""
 
 
 def log_draft(rows: Rows, reading: Reading) -> Draft:
-    """The observed frequencies and mean signals, with the log itself and its episodes' start."""
+    """The draft of the empirical model: observed frequencies and mean signals.
+
+    It also holds the log itself, and the distribution of the episodes' first states as its start.
+    """
     _check_columns(rows)
     is_counted = rows.header.is_wide or "count" in rows.header.roles
     episode = episodes_of(rows)
@@ -131,7 +135,7 @@ def _moves(rows: Rows, episode: Ints | None, reading: Reading) -> tuple[Edges, B
 def _only(
     is_kept: Bools, moves: Edges, is_done: Bools, episode: Ints | None
 ) -> tuple[Edges, Bools, Ints | None]:
-    """Some of the moves, with their episodes numbered anew."""
+    """The moves where `is_kept`, their `is_done`, and their episodes numbered again from 0."""
     if is_kept.all():
         return moves, is_done, episode
     kept = np.flatnonzero(is_kept)
@@ -153,8 +157,11 @@ def _done(rows: Rows) -> Bools:
 
 
 def _with_last_rows_checked(moves: Edges, is_seen: Bools, reading: Reading) -> Edges:
-    """An episode's last row may show no move, and is then left out. This refuses to lose an amount
-    that only such rows hold, and adds a note on the actions that are lost."""
+    """The moves, with a note on how many last actions of episodes have no known result.
+
+    An episode's last row may show no move (`is_seen` is false), and is then left out of the model.
+    The log is refused if that would lose an amount that only such rows hold.
+    """
     last = np.flatnonzero(~is_seen)
     has_action = moves.action[last] != MISSING
     for name, values in moves.signals.items() if len(last) else ():
@@ -180,8 +187,10 @@ def _with_last_rows_checked(moves: Edges, is_seen: Bools, reading: Reading) -> E
 
 
 def _with_end_state(moves: Edges, is_done: Bools, reading: Reading) -> Edges:
-    """A move that is done must lead to a terminal state. That is its own next state if nothing
-    ever leaves it, and otherwise the added state `END`."""
+    """The moves, with each one that is done leading to a terminal state.
+
+    That is its own next state if nothing ever leaves it, and otherwise the added state `END`.
+    """
     states, target = moves.states, moves.target
     goes_on = np.bincount(moves.source, minlength=len(states)) > 0
     goes_on &= ~np.isin(states.texts(), reading.until)
@@ -194,7 +203,7 @@ def _with_end_state(moves: Edges, is_done: Bools, reading: Reading) -> Edges:
 
 
 def _check_spelling(moves: Edges, declared: set[str]) -> None:
-    """Two spellings of one label would split its records."""
+    """Refuse two spellings of one state or action, which would split its records."""
     columns = {"state": (moves.states, moves.source), "action": (moves.actions, moves.action)}
     for kind, (labels, column) in columns.items():
         for pair in written_alike(labels):
@@ -211,8 +220,11 @@ def _check_spelling(moves: Edges, declared: set[str]) -> None:
 def _moves_before_cut_off(
     moves: Edges, is_done: Bools, reading: Reading
 ) -> tuple[Bools, tuple[str, ...]]:
-    """Which moves to keep, and a note on the others. A state that is entered, never left and no
-    ending is where records were cut off, if the user says so."""
+    """Which moves to keep, and a note on the others.
+
+    A state that is entered, never left and not known to be terminal is refused. With `censored` it
+    counts as where the records were cut off, and the moves into it are dropped.
+    """
     count = len(moves.states)
     endings = np.isin(moves.states.texts(), reading.until)
     endings[moves.target[is_done]] = True
@@ -240,7 +252,8 @@ def _moves_before_cut_off(
 
 
 def _cut_off_states(moves: Edges, stops: Ints, endings: Bools) -> Bools:
-    """The `stops`, and the states that nothing leaves once the moves into such states are gone."""
+    """By state, whether it is cut off: one of the `stops`, or a state outside `endings` whose moves
+    all lead to states that are cut off."""
     count = len(moves.states)
     arcs = numbered(moves.source * count + moves.target)[0].values
     source, target = np.divmod(arcs, count)
@@ -267,7 +280,7 @@ def _frequencies(log: Log, states: Labels, actions: Labels) -> Edges:
     (pair,) = common_keys([source, action])
     means = {}
     for name, values in log.signals.items():
-        # Summing differences keeps an amount exact that is the same each time.
+        # Averaging the differences from one sample keeps a constant amount exact.
         differences = values[example].take(edge)
         np.subtract(values, differences, out=differences)
         weighted = differences if log.count is None else differences * log.count
@@ -277,6 +290,7 @@ def _frequencies(log: Log, states: Labels, actions: Labels) -> Edges:
 
 
 def _check_repeats(frequencies: Edges, log: Log) -> None:
+    """Refuse a log in which no state-action pair occurs twice, since it is probably a model."""
     if len(frequencies.source) == len(log.state) and (frequencies.probability == 1).all():
         raise InputError(
             "No state and action occur twice, so this looks like a deterministic model and not "

@@ -100,7 +100,7 @@ def _long_edges(rows: Rows) -> Edges:
 
 
 def _other_readings(rows: Rows, edges: Edges) -> list[str]:
-    """What else the table may have been meant to be, if it is no sound model."""
+    """Hints on how the table may have been misread, to add to an error about its model."""
     hints = []
     if "action" not in rows.header.roles:
         hints.append("It has no action column, so it was read as a Markov chain.")
@@ -110,7 +110,7 @@ def _other_readings(rows: Rows, edges: Edges) -> list[str]:
 
 
 def _declared_states(rows: Rows, states: Labels) -> list[StateOnlyRow]:
-    """The rows that hold only a state of the model. Such rows about anything else are notes."""
+    """The state-only rows that name one of the model's states. Other such rows are notes."""
     known = set(states) if rows.state_rows else ()
     declared = [row for row in rows.state_rows if row.label in known]
     for row in declared:
@@ -130,6 +130,7 @@ def _declared_states(rows: Rows, states: Labels) -> list[StateOnlyRow]:
 
 
 def _choose_outcome(rows: Rows, outcome: str | None) -> None:
+    """Keeps only the rows of one model, in a table whose outcome column tells several apart."""
     if "outcome" not in rows.header.roles:
         if outcome is not None:
             raise InputError(f"It has no idoutcome column, so leave out {option('outcome')}.")
@@ -144,7 +145,7 @@ def _choose_outcome(rows: Rows, outcome: str | None) -> None:
             outcomes,
         )
     chosen = column == (0 if outcome is None else outcomes.index(outcome, "outcome"))
-    # CRAAM numbers the outcomes of each pair apart, and a pair without this one would vanish.
+    # The CRAAM library numbers outcomes within each pair, so a pair may lack the chosen outcome.
     (states, (source,)), (actions, action) = rows.labelled("source"), rows.actions()
     pair = source * len(actions) + action
     for row in np.flatnonzero(~np.isin(pair, pair[chosen]))[:1]:
@@ -157,8 +158,10 @@ def _choose_outcome(rows: Rows, outcome: str | None) -> None:
 
 
 def _check_endings(edges: Edges) -> None:
-    """In a model, a column such as `done` is only a signal. Refuse one that marks a transition
-    whose next state goes on, since the user must expect the episode to end there."""
+    """Refuse a column such as `done` that marks a transition into a non-terminal state.
+
+    In a model such a column is only a signal, but the user would expect the episode to end there.
+    """
     for name, flags in edges.signals.items():
         if folded(name) in _ENDINGS:
             active = np.zeros(len(edges.states), dtype=bool)

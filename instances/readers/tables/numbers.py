@@ -17,9 +17,9 @@ from rlx.instances.readers.tables.table import ERROR_CELL, Cells, TextCells, is_
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, quoted
 
-_TRUTHS = {"true": "1", "false": "0"}
+_BOOLEANS = {"true": "1", "false": "0"}
 _STAND_INS = {"-": 0.0, "no": 0.0, "yes": 1.0}
-"""Numbers among numbers, as a spreadsheet's dash for 0 is, but words among words."""
+"""Words that count as numbers in a numeric column, as a spreadsheet's dash for 0 does."""
 _SYMBOLS = str.maketrans("−–．\u00a0\u202f\u2009’'", "--.     ", "$€£¥")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """1.500 and 1,500 are one and a half in some countries and fifteen hundred in others."""
@@ -27,7 +27,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _OTHER_MARK = {".": ",", ",": "."}
 _PLAINLY_TEXT = 1000
-"""After this many words and no number, the rest of a column is not worth reading."""
+"""After this many words and no number, the rest of a column is not parsed."""
 
 
 class CellKind(IntEnum):
@@ -51,7 +51,10 @@ class Cell(NamedTuple):
 
 
 class NumberColumn:
-    """Takes cells in batches. What 1,500 means is left until the whole file has been seen."""
+    """A column of numbers, parsed in batches.
+
+    Whether 1,500 has decimals or thousands is decided once the whole file has been read.
+    """
 
     def __init__(self, name: str, unit: str, takes_dates: bool = False) -> None:
         """With `takes_dates`, a date or a time becomes a number that only gives its order."""
@@ -71,7 +74,8 @@ class NumberColumn:
 
     @property
     def is_numeric(self) -> bool:
-        """Whether it is meant for numbers: it has more of them than words, or failed formulas."""
+        """Whether the column is meant for numbers: it has more numbers than words, or failed
+        formulas, or only numbers and stand-ins."""
         if self.has_dates:
             return False
         counts = self._counts
@@ -186,7 +190,7 @@ class NumberColumn:
         elif text.endswith("-"):  # As accounting programs write it.
             text = "-" + text[:-1].strip()
         with suppress(ValueError, ZeroDivisionError):
-            value, kind = self._number(_TRUTHS.get(text, text), Cell(line, cell))
+            value, kind = self._number(_BOOLEANS.get(text, text), Cell(line, cell))
             if value == value:
                 return value, kind
         self._has_error |= bool(ERROR_CELL.fullmatch(cell)) or text == "nan"
@@ -195,6 +199,7 @@ class NumberColumn:
         return nan, CellKind.WORD
 
     def _number(self, text: str, cell: Cell) -> tuple[float, CellKind]:
+        """The value and kind of a cleaned text. Records what it shows about the decimal mark."""
         if ambiguous := _AMBIGUOUS.fullmatch(text):
             self.ambiguous.setdefault(ambiguous[1], cell)
             return float(text.replace(",", ".")), _AMBIGUOUS_KIND[ambiguous[1]]

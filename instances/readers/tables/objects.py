@@ -27,13 +27,13 @@ def is_table(given: object) -> bool:
 def object_table(
     given: Any, purpose: Purpose, columns: Columns = None, unit: str = "Row", first: int = 0
 ) -> Table:
-    """Its rows are called `unit`s in messages, and numbered from `first`."""
+    """The table in a Python object. Messages call its rows `unit`, numbered from `first`."""
     if hasattr(type(given), "collect"):  # polars' LazyFrame.
         given = given.collect()
     if isinstance(given, np.ndarray) and given.dtype.names:
         given = {name: given[name] for name in given.dtype.names}
     if hasattr(given, "columns") or isinstance(given, Mapping):
-        names, cells = _frame(given) if hasattr(given, "columns") else _named(given)
+        names, cells = _frame(given) if hasattr(given, "columns") else _dictionary_columns(given)
     else:
         check_size(0, len(given))
         records = [each._asdict() if hasattr(each, "_asdict") else each for each in given]
@@ -59,7 +59,7 @@ def _frame(frame: Any) -> tuple[list[Any], list[Cells]]:
     index = frame.index
     levels = [at for at, name in enumerate(index.names) if name is not None and name not in names]
     if not levels and "source" not in roles_of(list(map(str, names))) and index.nlevels == 1:
-        # The states of a matrix or of a series of rewards, if the columns turn out not to be all.
+        # An unnamed index holds the states if the frame is a matrix or a single column of rewards.
         levels = [0] if set(index) <= set(names) or len(names) == 1 else []
     own = [index.get_level_values(at) for at in levels]
     return (
@@ -75,8 +75,11 @@ def _cells_of(column: Any) -> Cells:
     return [tuple(it.values()) if isinstance(it, Mapping) else it for it in column.to_list()]
 
 
-def _named(columns: Mapping[Any, Any]) -> tuple[list[Any], list[Cells]]:
-    """pandas' `to_dict` and `to_json` give each column as {row: cell}."""
+def _dictionary_columns(columns: Mapping[Any, Any]) -> tuple[list[Any], list[Cells]]:
+    """The names and cells of a dictionary of columns.
+
+    A column may be {row: cell}, as pandas' `to_dict` and `to_json` give it.
+    """
     cells = [
         _cells_of(each) if hasattr(each, "to_numpy") else each
         for each in same_rows(columns).values()

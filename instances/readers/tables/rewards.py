@@ -71,8 +71,11 @@ def _is_whole_table(given: Any) -> bool:
 
 
 class _RewardTable:
-    """Each row gives its numbers to the transitions that have its state and, where the table has
-    such columns, its action, next state and step. The other transitions get 0."""
+    """A table of rewards or other signals, to be joined to a model's edges.
+
+    Each row gives its numbers to the transitions that have its state and, where the table has such
+    columns, its action, next state and step. The other transitions get 0.
+    """
 
     def __init__(self, rows: Rows, edges: Edges) -> None:
         self._rows, roles = rows, rows.header.roles
@@ -122,6 +125,7 @@ class _RewardTable:
         return self._with_step_signals(edges)
 
     def _check_rows(self, row_keys: Ints, edge_keys: Ints) -> None:
+        """Refuse two rows for the same transitions, and a non-zero row that matches none."""
         rows = self._rows
         (keys,) = common_keys([row_keys, self._step + 1])
         last = np.empty(keys.max() + 1, np.intp)
@@ -170,7 +174,7 @@ class _RewardTable:
         return own[row], pairs["source"][at], pairs["action"][at]
 
     def _with_step_signals(self, edges: Edges) -> Edges:
-        """The usual case, in which the steps share their transitions."""
+        """The edges with amounts by step, state and action; the steps share their transitions."""
         row, state, action = self._pairs_of_steps(edges)
         added = {
             name: StepAmounts(self._step[row], state, action, amounts)
@@ -179,7 +183,10 @@ class _RewardTable:
         return replace(edges, step_signals={**edges.step_signals, **added})
 
     def _with_own_edges_at_steps(self, edges: Edges) -> Edges:
-        """For amounts that are more than one number for each pair, the step needs its own edges."""
+        """The edges, copied for each step that this table lists, with that step's amounts.
+
+        This is needed if the amounts depend on the next state, or the model has rates or durations.
+        """
         row, state, action = self._pairs_of_steps(edges)
         edges, own = edges.with_own_edges(self._step[row], state, action)
         assert edges.step is not None

@@ -1,7 +1,7 @@
-"""Reads a table's rows into columns of labels and numbers, leaving out its decorations.
+"""Reads a table's rows into columns of labels and numbers, leaving out the rows without data.
 
-Models, logs, rewards and policies are all read here, so all may have the same titles, units, notes
-and totals.
+Models, logs, rewards and policies are all read here, so any of them may have titles, lines of
+units, notes and totals. `headings` defines the roles of columns.
 """
 
 import re
@@ -45,7 +45,7 @@ class StateOnlyRow(NamedTuple):
 
 
 class Rows:
-    """The rows of a table that hold data. Text is dropped batch by batch, so it never piles up."""
+    """The rows of a table that hold data, encoded batch by batch so that their text is not kept."""
 
     def __init__(self, table: Table, states: Iterable[str] = ()) -> None:
         """`states` are known to be states, even if one is called `Total`."""
@@ -78,7 +78,7 @@ class Rows:
         self.decimal_mark = decimal_mark([*self.numbers.values(), *numeric], header.delimiter)
 
     def keep(self, rows: Ints) -> None:
-        """From here on, give only these of the present rows, in this order."""
+        """Restricts all later results to these of the current rows, in this order."""
         self._chosen = rows if isinstance(self._chosen, slice) else self._chosen[rows]
         self.lines = self.lines[rows]
 
@@ -171,7 +171,7 @@ class Rows:
         return {it.name: self.values(it, needed=needed) for it in self.signal_columns()}
 
     def place_of(self, column: NumberColumn) -> int:
-        """Its place among a row's cells."""
+        """The column's index among a row's cells."""
         is_further = self.others.get(column.name) is column
         return (self.header.others if is_further else self.header.roles)[column.name]
 
@@ -214,7 +214,10 @@ class Rows:
         }
 
     def _is_signal(self, column: NumberColumn) -> bool:
-        """A further column of words is ignored, unless it would add to another signal."""
+        """Whether a column without a role is a signal.
+
+        A column of words is not, unless it is the `terminal_NAME` or `NAME_rate` of another signal.
+        """
         name = terminal_name(column.name) or ("rate" in self.numbers and flow_name(column.name))
         signals = (*_SIGNAL_ROLES, *self.others)
         # Terminal values may stand only in the rows that hold just a state.
@@ -248,7 +251,7 @@ class Rows:
         return lines
 
     def _unusual_rows(self, columns: Sequence[Cells], coded: dict[int, Ints]) -> Bools:
-        """The few rows that may be decorations, found without looking at each row."""
+        """Which rows may be notes, totals or the like, and so need the slower test `_is_data`."""
         header = self.header
         # The last row of each episode may well lack an action and a next state.
         roles = ("source",) if "episode" in header.roles else ("source", "action", "target")
@@ -275,7 +278,10 @@ class Rows:
         return [*header.columns(*_SIGNAL_ROLES), *header.others.values()]
 
     def _is_data(self, row: Sequence[Any], line: int) -> bool:
-        """Tell a row of data from a repeated header, a line of units, a note or a total."""
+        """Whether the row is data, and not a repeated header, a line of units, a note or a total.
+
+        A row that holds only a state is not data, and is added to `state_rows`.
+        """
         header = self.header
         texts = ["" if is_blank(cell) else str(cell).strip() for cell in row]
         filled = [text for text in texts if text not in _EMPTY]

@@ -73,7 +73,11 @@ def check_cells(rows: int, header: TableHeader) -> None:
 
 
 def batch_of(rows: Sequence[Sequence[Any]], lines: Ints, header: TableHeader, unit: str) -> Batch:
-    """The columns of rows that may be too short, too long or comments."""
+    """The rows as a batch of columns.
+
+    Short rows are padded, comment rows of another width are dropped, and a row with surplus cells
+    that are not blank is refused.
+    """
     width = len(header.cells)
     if set(map(len, rows)) != {width}:
         kept = [len(row) == width or not (row and str(row[0]).startswith("#")) for row in rows]

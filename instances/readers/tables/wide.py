@@ -33,7 +33,7 @@ def wide_edges(rows: Rows, reading: Reading) -> tuple[Edges, Ints]:
     matrix = np.column_stack(list(columns.values()))
     check_size(len(states), int(np.count_nonzero(matrix)))
     present = matrix != 0
-    # A row of zeros keeps one edge, by which it is found to be wrong.
+    # A row of zeros keeps one edge, so that the check of the sums reports it.
     present[~present.any(axis=1), 0] = True
     row, column = np.nonzero(present)
     source, target = rank[source[row]], rank[len(origins) + column]
@@ -44,8 +44,8 @@ def wide_edges(rows: Rows, reading: Reading) -> tuple[Edges, Ints]:
 def _take_next_states(rows: Rows, origins: set[str], reading: Reading) -> dict[str, Floats]:
     """Takes the columns of next states out of `rows.others`, and gives them by state.
 
-    They are those that name a state with rows, as `worn` or `p_worn`, and then as many others, for
-    terminal states, as it takes to bring the sums up to 1.
+    First come the columns that name one of the `origins` (the states that have rows), as `worn` or
+    `p_worn` does. Further columns count as terminal states until each row sums to 1.
     """
     state_of = _states_by_heading(rows, origins)
     for name in (name for name in rows.others if state_of.get(name) in origins):
@@ -104,7 +104,10 @@ def _states_by_heading(rows: Rows, origins: set[str]) -> dict[str, str]:
 
 
 def _is_counted_state(name: str, values: Floats, reading: Reading) -> bool:
-    """Counts have no known sum, so only the user can tell a terminal state from a signal."""
+    """Whether a column in a table of counts is a terminal state, and not a signal.
+
+    Counts have no known sum, so if the column could be either, the user is asked.
+    """
     if name in reading.until:
         return True
     is_named = name.casefold() in map(str.casefold, reading.signals)

@@ -113,7 +113,10 @@ def _sheets(path: Path, only: str | None) -> tuple[list[_Sheet], list[str]]:
 
 
 def _most_suitable(found: list[tuple[_Sheet, TableHeader]]) -> tuple[_Sheet, TableHeader]:
-    """One workbook may hold the transitions, the rewards, a policy and a list of the states."""
+    """The sheet whose header best suits the purpose of the table. A tie is refused.
+
+    One workbook may hold the transitions, the rewards, a policy and a list of the states.
+    """
 
     def suitability(header: TableHeader) -> tuple[bool, bool]:
         if header.purpose == "rewards":
