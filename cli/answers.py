@@ -54,7 +54,10 @@ def check_files(arguments: Namespace, *options: str) -> None:
 
 @contextmanager
 def writing(arguments: Namespace, files: Mapping[str, Callable[[], Result]]) -> Iterator[None]:
-    """Write the tables whose options name a file. The block runs even if one is not written."""
+    """Write each table whose option names a file, and then run the block.
+
+    A failure to write is raised only after the block, so that the answer is still printed.
+    """
     failure = None
     for name, table in files.items():
         try:

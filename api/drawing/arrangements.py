@@ -30,11 +30,11 @@ class Arrangement(NamedTuple):
     kind: str
     """One of `KINDS`."""
     axes: tuple[int, ...] = ()
-    """Places in `axis_names`: the axis across, and for a map the one up."""
+    """Indices into `axis_names`: the horizontal axis, and for a map the vertical one."""
 
 
 def axis_names(model: Model, own: Sequence[str] = ()) -> list[str]:
-    """The names of all that can be an axis. `own` are the user's names for the coordinates."""
+    """The names of the possible axes. `own` are the user's names for the coordinates."""
     lattice = lattice_of(model)
     if lattice is None:
         return []
@@ -62,7 +62,7 @@ def best_arrangement(model: Model) -> Arrangement:
 
 
 def arrangements_of(model: Model) -> list[Arrangement]:
-    """All that are possible for this model, the best one first."""
+    """Every arrangement that is possible for this model, the best one first."""
     axes = range(len(axis_names(model)))
     arrangements = [best_arrangement(model), *map(Arrangement, ("graph", "neighbourhood", "list"))]
     arrangements += [Arrangement("map", pair) for pair in permutations(reversed(axes), 2)]

@@ -8,10 +8,10 @@ from rlx.solvers.support.arrays import ranges
 
 _WORDS = {"↑": "up north n u", "↓": "down south s d", "←": "left west w l", "→": "right east e r"}
 ARROWS = {word: arrow for arrow, words in _WORDS.items() for word in (arrow, *words.split())}
-"""By an action's name in lower case."""
+"""The arrow for each lower-case action name that is a direction."""
 
 _MOST_ACTIONS = 64
-"""A model with more actions than this is no walk on a map."""
+"""A model with more actions than this is assumed not to describe moves on a map."""
 _SAMPLED_PAIRS = 2000
 """So many pairs are enough to tell which way an action moves."""
 
@@ -19,12 +19,13 @@ _SAMPLED_PAIRS = 2000
 def oriented(
     dynamics: Dynamics, axes: list[StateAxis]
 ) -> tuple[list[StateAxis], tuple[int, int] | None]:
-    """The axes, reversed where need be, and which of them go across and up.
+    """The axes, reversed where need be, and the indices of the horizontal and the vertical one.
 
-    The second result is None unless every such action then moves the way that its name says.
+    The indices are None unless every action named after a direction then moves in that direction.
     """
     if len(axes) < 2 or len(dynamics.action_labels) > _MOST_ACTIONS:
         return axes, None
+    # For the horizontal (False) and the vertical (True) actions: (axis, whether to reverse it).
     found: dict[bool, set[tuple[int, bool]]] = {False: set(), True: set()}
     for action, label in enumerate(dynamics.action_labels):
         if (arrow := ARROWS.get(label.lower())) and action in dynamics.action:

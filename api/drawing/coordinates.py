@@ -14,7 +14,7 @@ from rlx.solvers.support.progress import report
 MOST_AXES = 12
 """With more, the choice of two for a map would be too long a list."""
 _SAMPLED_LABELS, _LONGEST_LABEL = 100, 300
-"""The labels' usual shape is found from so many of them, of at most this length."""
+"""The labels' usual pattern is found from a sample of this size, ignoring longer labels."""
 
 _NUMBER = r"(?<![0-9])-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?"
 _ITEM = r"[^,()\[\]{}=\s][^,()\[\]{}=]*+(?!=)"
@@ -29,7 +29,7 @@ class StateAxis:
     labels: Labels
     """Its values, from left to right or from the bottom up."""
     index: Ints
-    """Each state's place among them, or −1 for a state that has no coordinates."""
+    """Each state's index into `labels`, or −1 for a state that has no coordinates."""
 
     def reversed(self) -> "StateAxis":
         index = np.where(self.index < 0, -1, len(self.labels) - 1 - self.index)
@@ -37,7 +37,10 @@ class StateAxis:
 
 
 def axes_of(labels: Labels) -> list[StateAxis]:
-    """An axis for each part of the labels' usual shape. Labels of other shapes are on none."""
+    """An axis for each coordinate in the labels' commonest pattern, such as `x…y…`.
+
+    A state whose label does not match that pattern has the index −1 on every axis.
+    """
     if labels.values.dtype.kind in "iu":
         values, index = np.unique(labels.values, return_inverse=True)
         return [StateAxis("state", Labels(values), index)]
@@ -69,14 +72,14 @@ def numbers_in(labels: Labels) -> Floats | None:
 
 
 def _shape(label: str) -> tuple[str, tuple[str, ...]]:
-    """What a coordinate looks like in this label, and the texts around the coordinates."""
+    """The regular expression for one coordinate of this label, and the texts around them all."""
     part = _ITEM if "," in label else _NUMBER
     between = re.split(part, label) if len(label) <= _LONGEST_LABEL else []
     return part, tuple(map(str.strip, between))
 
 
 def _names(before: tuple[str, ...]) -> list[str]:
-    """The words before the coordinates, if they tell them apart."""
+    """Each coordinate's name: the word before it, or x1, x2, … unless those words all differ."""
     if len(before) == 1:
         return ["state"]
     names = [found[1] if (found := _NAME.search(text)) else "" for text in before]

@@ -1,4 +1,4 @@
-"""The states along a line or on a map, with every other coordinate held at the selection's."""
+"""The states on a line or a map, with the other coordinates fixed at the selected state's."""
 
 import math
 from collections.abc import Mapping
@@ -20,8 +20,8 @@ class CrossSection:
     """The states that a map or a line shows.
 
     `names`, `labels` and `here` have an entry for each coordinate, and a last one for the step.
-    `here` is the selected state's place along each. `axes` are the coordinates that are drawn, and
-    `held` the others.
+    A *place* is an index into a coordinate's labels, and `here` holds the selected state's places.
+    `axes` are the coordinates that are drawn, and `held` are those that are fixed.
     """
 
     def __init__(self, picture: PolicyPicture) -> None:
@@ -52,13 +52,16 @@ class CrossSection:
         return np.arange(0, len(labels), stride), Labels(labels.values[::stride]), stride
 
     def cells(self, *places: Ints) -> tuple[Ints, Ints]:
-        """The states, or −1, and their steps at these places along the axes, which broadcast."""
+        """The state (−1 if none) and the step at each point, from one array of places per axis.
+
+        The arrays are broadcast together, and both results have that shape.
+        """
         chosen = dict(zip(self.axes, places, strict=True))
         *point, steps = np.broadcast_arrays(*(chosen.get(*each) for each in enumerate(self.here)))
         return self._lattice.find(point), steps
 
     def in_next_section(self, direction: int) -> int:
-        """The state that is drawn in the same place when the held coordinates move on."""
+        """The state in the selected cell at the next (+1) or previous (−1) held coordinates."""
         same = self._lattice.axes[0].index >= 0
         for at, axis in enumerate(self._lattice.axes):
             if at in self.axes:
@@ -94,7 +97,7 @@ class CrossSection:
         return [each for each in found if each[2] in self.legend]
 
     def is_tile_only(self, states: Ints) -> Bools:
-        """Whether the tile alone marks a state: nobody acts after the end, or stands on a cliff."""
+        """Whether each state shows its tile and no action, as terminal tiles and cliffs do."""
         tiles, ended = self.tiles(states), self._picture.model.dynamics.terminal[states]
         cliffs = [tile for tile, meaning in self.legend.items() if meaning == "cliff"]
         return np.asarray((tiles != "") & ended | np.isin(tiles, cliffs))

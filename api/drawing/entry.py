@@ -95,13 +95,16 @@ def picture_of(
 
 
 def title_of(model: Model, policy: Any) -> str:
-    """Only a policy that is proved optimal is called so."""
+    """The default title, which says "Optimal" only of a policy that is proved optimal."""
     is_asked = isinstance(policy, str) and policy == OPTIMAL and model.log is None
     return "Optimal policy" if is_asked or isinstance(policy, OptimalSolution) else "Policy"
 
 
 def figure_of(picture: PolicyPicture, title: str) -> "Figure":
-    """On paper a chain is a line, a tree is a graph, and a list is whatever suits the model."""
+    """The picture as a matplotlib figure.
+
+    A chain is drawn as a line, a tree as a graph, and a list in the model's best arrangement.
+    """
     check_matplotlib()
     from rlx.drawing.paper import page_of
 
@@ -124,7 +127,7 @@ def _checked_values(model: Model, given: ArrayLike) -> StateValues:
 
 
 def _words(given: str | Sequence[str]) -> tuple[str, ...]:
-    """A list of names, from a list or from one text with commas. A `Maths` name stays one."""
+    """Names from a list or from one text with commas. A `Maths` in a list keeps its type."""
     if isinstance(given, str):
         return tuple(word.strip() for word in given.split(",")) if given else ()
     if not isinstance(given, Sequence) or not all(isinstance(word, str) for word in given):

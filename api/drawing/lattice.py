@@ -1,4 +1,4 @@
-"""States that have coordinates: those of a known map, or those that their labels hold."""
+"""Places states on a grid, by coordinates from a known map or from the states' labels."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Lattice:
     ) -> None:
         self.axes = tuple(axes)
         self.compass_axes = compass_axes
-        """The axes across and up on which moves go the way that their names say."""
+        """The horizontal and vertical axes on which actions such as `left` move as named."""
         self.shape = tuple(len(axis.labels) for axis in axes)
         placed = np.flatnonzero(axes[0].index >= 0)
         keys = np.ravel_multi_index([axis.index[placed] for axis in axes], self.shape)
@@ -41,7 +41,7 @@ class Lattice:
 
 
 def lattice_of(model: Model) -> Lattice | None:
-    """None if the states have no coordinates that tell them apart."""
+    """The grid of the model's states; None if they have no coordinates that tell them apart."""
     return _lattice(model.dynamics, model.layout)
 
 

@@ -24,7 +24,7 @@ from rlx.solvers.support.cache import per_model
 _LONGEST_MARK = 5
 """A longer one would make the cells of a map too wide."""
 _SAMPLED_ACTIONS = 5000
-"""Of a model with more, only so many are measured for the widths."""
+"""The widths of marks and names are measured on at most this many actions."""
 _NO_ACTION = {
     UNDECIDED: Move("undecided", "·"),
     TERMINAL: Move("terminal", "■"),
@@ -33,18 +33,21 @@ _NO_ACTION = {
 
 
 class ActionMarks:
-    """Each method takes an action's number, or `UNDECIDED`, `TERMINAL` or `ABSENT`."""
+    """The names and marks of a model's actions.
+
+    Each method takes an action's number, or `UNDECIDED`, `TERMINAL` or `ABSENT`.
+    """
 
     def __init__(self, labels: Labels, layout: Layout | None, arrows: bool) -> None:
         self._labels, self._arrows = labels, arrows
         self._moves = layout.map.moves if layout and layout.map else {}
         self.numbers = None if self._moves else _amounts(labels)
-        """Where actions are amounts, such as how much to order, each action's; else None."""
+        """Each action's amount, if the actions are numbers such as order sizes; else None."""
         spread = np.linspace(0, len(labels) - 1, min(len(labels), _SAMPLED_ACTIONS))
         sample = [it for it in spread.round().astype(int) if labels[it] != TERMINAL_ACTION]
-        self.width = max((_cells(self.mark(action)) for action in sample), default=1)
-        """Of the longest mark, in a terminal's cells."""
-        self.name_width = max((_cells(self.name(action)) for action in sample), default=1)
+        self.width = max((_display_width(self.mark(action)) for action in sample), default=1)
+        """The width of the longest mark, in terminal cells."""
+        self.name_width = max((_display_width(self.name(action)) for action in sample), default=1)
 
     def name(self, action: int) -> str:
         if action < 0:
@@ -71,7 +74,7 @@ class ActionMarks:
         return self.phrase(action) if len(self.phrase(action)) <= width else self.name(action)
 
     def mark(self, action: int) -> str:
-        """An arrow, a number or a letter, for where the name has no room."""
+        """An arrow, a number or a letter, for cells in which the name does not fit."""
         if action < 0:
             return _NO_ACTION[action].arrow
         name = self.name(action)
@@ -102,12 +105,12 @@ class ActionMarks:
             yield name
         for letter in name:
             # A wide letter would push the cells of a map out of line.
-            if letter.isalnum() and _cells(letter.upper()) == 1:
+            if letter.isalnum() and _display_width(letter.upper()) == 1:
                 yield from (letter, letter.upper())
 
 
 def marks_of(model: Model, arrows: bool = False) -> ActionMarks:
-    """With `arrows`, actions that are named after directions become arrows."""
+    """The model's action marks. With `arrows`, actions named after directions become arrows."""
     return _marks(model.dynamics, model.layout, arrows)
 
 
@@ -124,5 +127,5 @@ def _amounts(labels: Labels) -> Floats | None:
     return numbers_in(Labels(values))
 
 
-def _cells(text: str) -> int:
+def _display_width(text: str) -> int:
     return sum(1 + (east_asian_width(letter) in "WF") for letter in plain(text))

@@ -1,4 +1,4 @@
-"""A model as a graph: places for all states of a small one, and the neighbours of one state."""
+"""Lays a model out as a graph: all states of a small model, or the neighbours of one state."""
 
 from typing import NamedTuple
 
@@ -15,17 +15,17 @@ from rlx.solvers.support.cache import per_model
 MOST_NODES = 64
 """A larger graph cannot be read, so only a neighbourhood of it is drawn."""
 _MOST_RANKED = 200
-"""Of a state's predecessors, only the first so many are ranked by their chance."""
+"""At most this many of a state's predecessors are ranked by their transition probability."""
 _MOST_NEIGHBOURS, _MOST_MOVES, _LEAST_CHANCE = 10, 200, 0.02
 """More neighbours or moves, or less likely ones, would hide the rest of a `PolicyGraph`."""
 _SPRING_ROUNDS = 300
 """Enough for the spring layout of `MOST_NODES` states to settle."""
 _LEAST_PULL = 0.05
-"""The least pull of a transition, however unlikely it is."""
+"""Added to each transition's probability to give its spring's weight, so that rare ones count."""
 
 
 class GraphMove(NamedTuple):
-    """From one node of a `PolicyGraph` to another, with the policy's chance of that move."""
+    """An arrow between two nodes of a `PolicyGraph`, with its probability under the policy."""
 
     source: int
     target: int
@@ -33,10 +33,10 @@ class GraphMove(NamedTuple):
 
 
 class PolicyGraph(NamedTuple):
-    """A graph for a page, where there is room for more than in a terminal."""
+    """A graph for a figure or a report, which can show more than a terminal can."""
 
     states: list[int]
-    """Of each node."""
+    """The state of each node."""
     places: Floats
     """Each node's x and y, from 0 to 1, with y downward."""
     moves: list[GraphMove]
@@ -47,7 +47,10 @@ class PolicyGraph(NamedTuple):
 
 
 class Neighbours(NamedTuple):
-    """The likeliest first. A chance of 0 means that only other actions lead that way."""
+    """A state's predecessors or successors, the likeliest under the policy first.
+
+    A chance of 0 means that only actions which the policy never takes make that move.
+    """
 
     states: Ints
     chances: Floats
@@ -103,7 +106,7 @@ def neighbours(policy: DrawnPolicy, state: int, step: int) -> tuple[Neighbours, 
 
 @per_model
 def links_of(dynamics: Dynamics) -> Ints:
-    """target × states + source, in order, for each two different states that a move joins."""
+    """The sorted keys target × state_count + source of all transitions but self-loops."""
     source, target = dynamics.source, dynamics.target
     return distinct((target.astype(np.int64) * dynamics.state_count + source)[source != target])
 
@@ -131,7 +134,7 @@ def _spring_places(dynamics: Dynamics) -> Floats:
     # The long side goes across, with the first state in the top left quarter.
     places = places @ np.linalg.svd(places)[2].T
     places *= np.where(places[0] > 0, -1, 1)
-    # Moved halfway to their ranks, crowded states part and outlying ones come closer.
+    # Averaging each coordinate with its rank spreads crowded states and pulls outliers in.
     return (_stretched(places) + _stretched(places.argsort(axis=0).argsort(axis=0) * 1.0)) / 2
 
 
@@ -144,5 +147,6 @@ def _tree_places(count: int, branching: int) -> Floats:
 
 
 def _stretched(places: Floats) -> Floats:
+    """The places with each coordinate rescaled to span 0 to 1, or 0.5 if it is constant."""
     span = np.ptp(places, axis=0)
     return np.where(span > 0, (places - places.min(axis=0)) / np.where(span > 0, span, 1), 0.5)

@@ -1,4 +1,4 @@
-"""All that one drawing shows, apart from whether a terminal or a figure draws it."""
+"""Describes one drawing, independently of whether a terminal or a figure shows it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,14 +16,14 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 
 class StateSummary(NamedTuple):
-    """What is drawn of some states, in arrays of their shape."""
+    """What a drawing shows for an array of states. Each array here has that array's shape."""
 
     actions: Ints
-    """The likeliest."""
+    """Each state's likeliest action."""
     chances: Floats
-    """Of those actions."""
+    """The probability of that action."""
     amounts: Floats
-    """Of the shade. NaN in terminal states, whose endless visits would dwarf the rest."""
+    """The shade's numbers. NaN in terminal states, whose endless visits would dwarf the rest."""
     scale: ShadeScale
     levels: Floats
     """The amounts on that scale, from 0 to 1."""
@@ -45,7 +45,7 @@ class PolicyPicture:
     step: int = 0
     """With `state`, this is the selection."""
     names: tuple[str, ...] = ()
-    """The user's own, for the states' coordinates."""
+    """The user's names for the states' coordinates."""
 
     @property
     def model(self) -> Model:
@@ -66,7 +66,7 @@ class PolicyPicture:
         return float(self.shading.amounts(np.array([state]), self.step)[0])
 
     def amount_text(self, state: int) -> str:
-        """The shade's number for a state or, in place of a mean over its actions, their range."""
+        """The shade's number for a state as text; for a mean over actions, the range over them."""
         if not self.shading.is_mean:
             return self.shading.text(self.amount(state), exact=True)
         _, pairs, _, at_step = self.policy.choices(np.array([state]), self.step)
@@ -74,7 +74,7 @@ class PolicyPicture:
         return " to ".join(dict.fromkeys(map(self.shading.text, (paid.min(), paid.max()))))
 
     def summary(self, states: Ints, steps: Ints | None = None) -> StateSummary:
-        """At the selected step, unless each state has its own. A state of −1 is a gap."""
+        """What to draw for these states, at `steps` or else the selected step. −1 is no state."""
         actions, chances = np.full(states.shape, -1), np.full(states.shape, np.nan)
         amounts, present = chances.copy(), states >= 0
         if present.any():

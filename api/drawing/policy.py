@@ -18,8 +18,8 @@ _TIE_DIGITS = 9
 """Chances are rounded before they are ranked, so that rounding errors break no tie."""
 
 UNDECIDED, TERMINAL, ABSENT = -1, -2, -3
-"""These stand in for a state's likeliest action: where none is ahead, after the end, and where the
-model does not have the state at that step."""
+"""Codes in place of a state's likeliest action: the policy is about uniform there; the state is
+terminal; the model does not have the state at that step."""
 
 
 class StateValues(NamedTuple):
@@ -32,7 +32,7 @@ class StateValues(NamedTuple):
     values: Floats
     """Of shape (states,), or under a horizon also (steps × states,). NaN is left unshaded."""
     logarithmic: bool = False
-    """For counts, so that one try shows beside a million."""
+    """Whether to use a log scale, so that a count of 1 is visible beside a million."""
     ends: tuple[float, float] | None = None
     """Fixes the scale, so that values can be seen to grow from one frame to the next."""
 
@@ -42,10 +42,10 @@ class PairChances(NamedTuple):
 
     states: Segments
     pairs: Ints
-    """As the model numbers them."""
+    """Each pair's index in the model."""
     chances: Floats
     at_step: Ints
-    """The same pairs as the process numbers them, which under a horizon tells the steps apart."""
+    """Each pair's index in the process, which under a horizon has a copy of it for each step."""
 
 
 class ByAction(NamedTuple):
@@ -69,19 +69,19 @@ class DrawnPolicy:
     visits: Floats
     """The weight of each state under the policy."""
     target: Floats | None = None
-    """The policy that a run should reach, in the shape of `chances`."""
+    """The policy to which a run should converge, in the shape of `chances`."""
     tried: Floats | None = None
     """Under a sampled feedback, how often each of the model's pairs has been tried."""
     shades: tuple[StateValues, ...] = ()
     """Further numbers to shade by. The first is shown until the user chooses another."""
     first_shade: str = ""
-    """The name of another shade to begin with."""
+    """The name of the shade to show at first, if it is not the first of `shades`."""
     is_hidden: bool = False
     """Whether only the model is drawn, with its rewards and costs."""
 
     @classmethod
     def model_alone(cls, model: Model) -> "DrawnPolicy":
-        """The uniform policy, hidden: it serves to find every move that some action makes."""
+        """A drawing of the model with no policy. A hidden uniform policy finds all its moves."""
         pairs = model.stages.pairs
         return cls(model, pairs.spread(1 / pairs.sizes), np.zeros(0), is_hidden=True)
 
@@ -102,11 +102,11 @@ class DrawnPolicy:
         return np.where(dynamics.terminal[states], TERMINAL, actions), chances[best]
 
     def chances_by_action(self, states: Ints, steps: Ints, most: int) -> ByAction:
-        """The policy in these states, for at most `most` actions: the likeliest."""
+        """The policy's probabilities in these states, for the `most` likeliest actions."""
         return self._by_action(states, steps, most, None)
 
     def signal_by_action(self, signal: str, states: Ints, steps: Ints, most: int) -> ByAction:
-        """A signal in these states, for at most `most` actions, spread evenly over all."""
+        """A signal's amounts in these states, for at most `most` evenly spaced actions."""
         return self._by_action(states, steps, most, signal)
 
     def _by_action(self, states: Ints, steps: Ints, most: int, signal: str | None) -> ByAction:

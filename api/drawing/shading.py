@@ -1,4 +1,8 @@
-"""The numbers by which a drawing shades its states, and the scale on which it does so."""
+"""Shades, and the scales on which they are drawn.
+
+A *shade* is a number for each state, such as its value or its visits, that a drawing shows as a
+colour or a bar.
+"""
 
 import math
 from collections.abc import Callable
@@ -17,7 +21,7 @@ from rlx.solvers.support.arrays import Floats, Ints
 
 VISITS, VALUE, BIAS, TRIED, NONE = _OWN_NAMES = "visits", "value", "bias", "tried", "none"
 SOLVED = (VALUE, BIAS)
-"""These shades take a solve of the whole model. The others are read off state by state."""
+"""These shades need a policy evaluation on the whole model. The others are read state by state."""
 
 _ROUNDING = 1e-9
 """Amounts that differ by less than this share of their size count as equal."""
@@ -49,7 +53,7 @@ class Shading:
     amounts: Amounts
     logarithmic: bool = False
     ends: tuple[float, float] | None = None
-    """Of the scale. Without them it spans the states on show."""
+    """The low and high ends of the scale. If None, the scale spans the states that are shown."""
     on_arrival: bool = False
     """Whether the amount is paid for entering a state, so that terminal states have one too."""
     is_mean: bool = False
@@ -61,7 +65,7 @@ class Shading:
 
     @property
     def width(self) -> int:
-        """Of the longest `text` that is usual."""
+        """The usual greatest length of `text`, in characters."""
         return len({VISITS: "100%", NONE: ""}.get(self.name, "-0.00123"))
 
     def text(self, amount: float, exact: bool = False) -> str:
@@ -85,7 +89,7 @@ class Shading:
 
 
 def amount_text(amount: float) -> str:
-    """With three digits, which is what a drawing has room for."""
+    """An amount to three significant digits, which is as many as fit in a drawing."""
     return number(float(amount), 3)
 
 
@@ -101,7 +105,7 @@ def shades_of(model: Model, sampled: bool = False) -> dict[str, str]:
     shades = {VISITS: criterion.visits_meaning}
     if model.timing.takes_time:
         shades[VISITS] = "share of the decisions made there, however long each lasts"
-    # The values of a log's bare frequencies would flatter a policy that was chosen from them.
+    # On a log's empirical model, the values of a policy chosen from that log are optimistic.
     if model.log is None:
         shades[VALUE] = value_meaning(model)
         if criterion.is_rate:
@@ -118,7 +122,7 @@ def value_meaning(model: Model) -> str:
 
 
 def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
-    """The same with the policy's own shades. The one to show by default comes first."""
+    """`shades_of` the model, and the policy's own shades. The default shade comes first."""
     if policy.is_hidden:
         signals = signal_shades(policy.model).items()
         return {shade: _signal_meaning(policy.model, name) for shade, name in signals}
@@ -129,7 +133,7 @@ def shades_offered(policy: DrawnPolicy) -> dict[str, str]:
 
 
 def signal_shades(model: Model) -> dict[str, str]:
-    """Each signal by the name of its shade, which differs only if another shade has its name."""
+    """Maps shade names to signals. One named like a built-in shade gets the prefix `signal`."""
     return {f"signal {it}" if it in _OWN_NAMES else it: it for it in model.all_signals}
 
 
@@ -178,7 +182,7 @@ def _signal_meaning(model: Model, name: str) -> str:
 
 
 def _shares(policy: DrawnPolicy) -> Amounts:
-    """The visits as shares of each step's sum. Under a total, ending is no part of the time."""
+    """Each state's share of its step's visits. Under a total, the sum omits terminal states."""
     model = policy.model
     visits = policy.visits.reshape(-1, model.dynamics.state_count)
     counts = ~model.dynamics.terminal if model.criterion.ends_in_closed_classes else True

@@ -10,10 +10,10 @@ from rlx.solvers.support.arrays import Ints
 from rlx.solvers.support.cache import per_model
 
 MOST_SIGNALS = 4
-"""A drawing has room for no more."""
+"""The most signals that fit in a drawing."""
 _MOVES = ("left", "right", "up", "down")
 _MOST_NAMED = 3
-"""Of the states or actions in which a signal is paid, no more are listed by name."""
+"""The most states or actions that a note lists by name."""
 
 
 def drawn_signals(model: Model) -> list[str]:
@@ -24,7 +24,7 @@ def drawn_signals(model: Model) -> list[str]:
 
 @per_model
 def signal_note(model: Model, name: str) -> str:
-    """Such as `going right costs 1 effort`, or `reward 1 on entering the goal`."""
+    """Where a signal is paid, in words such as `reward 1 on entering the goal`."""
     note = _paid(model, name) + " for each unit of time" * is_flow(model, name)
     if (terminal := model.timing.terminal_values.get(name)) is None:
         return note
@@ -80,7 +80,7 @@ def _doing(model: Model, action: int) -> str:
 
 
 def _states(model: Model, states: Ints) -> str:
-    """By their tile on a map if they share one, else by their labels or their number."""
+    """Some states in words: the map tile that they share, or else their labels or their count."""
     if model.layout and (known := model.layout.map) and (known.cell[states] >= 0).all():
         tiles = np.array(list("".join(known.tiles)))
         tile, *others = np.unique(tiles[known.cell[states]]).tolist()

@@ -22,7 +22,8 @@ class SignalPattern:
     depends_on: Literal["state", "action", "arrival", "pair"]
     """`arrival` means the state that a step enters, and `pair` both the state and the action."""
     amounts: Floats
-    """For each state or action, with NaN where it is never paid. By pair they are in no order."""
+    """The amount for each state or each action, as `depends_on` says; NaN where it is never paid.
+    For `pair`, the amounts that occur, in no particular order."""
     low: float
     high: float
 
@@ -32,8 +33,10 @@ class SignalPattern:
 
 
 def pairs_at(model: Model, states: Ints, steps: Ints | int) -> tuple[Segments, Ints, Ints]:
-    """The pairs of some states at their steps: which are whose, and the numbers that the model
-    and the process give them."""
+    """The pairs of some states, each state at its step.
+
+    Returns the pairs' grouping by state, their indices in the model, and those in the process.
+    """
     dynamics, stages = model.dynamics, model.stages
     if stages.is_uniform:
         by_state = Segments(dynamics.pairs.sizes[states])
@@ -47,7 +50,7 @@ def pairs_at(model: Model, states: Ints, steps: Ints | int) -> tuple[Segments, I
 
 
 def is_flow(model: Model, name: str) -> bool:
-    """In continuous time, a drawing gives amounts for each unit of time, as the user wrote them."""
+    """Whether a drawing gives this signal per unit of time, as it does for a model of rates."""
     return model.timing.kind == "rates" and name != DURATION
 
 
@@ -67,6 +70,7 @@ def signal_at(model: Model, name: str, pairs: Ints, at_step: Ints) -> Floats:
 
 @per_model
 def pattern_of(model: Model, name: str) -> SignalPattern:
+    """The simplest thing that determines the signal: the state, action, next state or pair."""
     dynamics, pairs = model.dynamics, np.arange(model.dynamics.pair_count)
     acting, states = ~dynamics.terminal[dynamics.pairs.owner], dynamics.state_count
     if name in model.timing.step_signals:

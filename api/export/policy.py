@@ -1,4 +1,8 @@
-"""A policy as a table, as an array, and as words for one state."""
+"""A policy as a table, as an array, and as words for one state.
+
+The *process* is the model unrolled over its steps: under a horizon it has states and pairs for each
+step, and otherwise it has the model's own.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,14 +44,14 @@ def label_column(labels: Labels, indices: Ints) -> NDArray[Any]:
 
 
 def state_columns(model: Model, states: Ints) -> dict[str, Any]:
-    """Names states of the process: under a horizon, by their step too."""
+    """Table columns that name these states of the process: `state`, and for a horizon `step`."""
     step, state = np.divmod(states, model.dynamics.state_count)
     steps = {"step": step} if model.criterion.has_steps else {}
     return steps | {"state": label_column(model.dynamics.state_labels, state)}
 
 
 def pair_columns(model: Model, pairs: Ints) -> dict[str, Any]:
-    """Names pairs of the process: by state and action, and under a horizon by step."""
+    """Table columns that name these pairs of the process: `state_columns`, and `action`."""
     state, action = states_and_actions(model, pairs)
     return state_columns(model, state) | {
         "action": label_column(model.dynamics.action_labels, action)
@@ -67,7 +71,7 @@ def actions_in(model: Model, state: int) -> Ints:
 
 
 def defined_pairs(model: Model, pairs: Ints) -> Ints:
-    """Those of these pairs of the process whose states have rows at their step."""
+    """These pairs of the process, without any whose state the model lacks at that step."""
     if model.dynamics.step is None:
         return pairs
     return pairs[model.process.defined[model.stages.pairs.owner[pairs]]]
@@ -137,7 +141,7 @@ class DrawTable(Tabular):
 
 
 def by_part(parts: Sequence[tuple[float, Table]]) -> Table:
-    """The lines of each part of a draw, after its number and its weight."""
+    """One table for a draw among policies: each policy's lines, with its number and weight."""
     tables = []
     for part, (weight, table) in enumerate(parts, 1):
         rows = len(next(iter(table.values())))

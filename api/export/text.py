@@ -15,7 +15,7 @@ DIGITS = 4
 FULL = 17
 """With this many digits, a number is shown in the shortest form that reads back as itself."""
 ROUNDING = 1e-11
-"""A result below this share of the terms that it was computed from is only their rounding."""
+"""A result below this share of the terms that it was computed from counts as rounding error."""
 LINE_WIDTH = 100
 """Sentences are wrapped at this width, since longer lines are hard to follow."""
 HINT = "Next"
@@ -48,7 +48,7 @@ def number(value: float, digits: int = DIGITS, *, scale: float = 0.0) -> str:
 
 
 def percent(share: float) -> str:
-    """A share to three digits, or to the last whole per cent. Less than all is never 100%.
+    """A share as a percentage to three digits. Just below 1 it gets more, so as not to be 100%.
 
     >>> percent(0.04412), percent(0.9999987)
     ('4.41%', '99.99987%')
@@ -156,7 +156,7 @@ def section_html(section: Section) -> str:
 
 
 class Readable(ABC):
-    """A result that words itself once, for `print`, a notebook, a command and a report."""
+    """A result whose `sections` serve `print`, a notebook, a command and a report alike."""
 
     @abstractmethod
     def sections(self) -> list[Section]:

@@ -20,7 +20,7 @@ _FINEST = 1e-9
 
 
 class _PixelScale:
-    """Takes values to pixels from `start` to `end`, with round ticks that cover the values."""
+    """Maps values to pixels from `start` to `end`, with round ticks that cover the values."""
 
     def __init__(self, values: Floats, is_log: bool, start: float, end: float) -> None:
         self._is_log, self.start, self.end = is_log, start, end
@@ -83,7 +83,7 @@ def chart_figure(chart: Chart, caption: str) -> str:
             tops = np.minimum(up, bottom - 1)
             _draw_bars(svg, across - half, across + half, tops, bottom, colour)
         else:
-            pens = np.where(np.append(False, shown[:-1]), "L", "M")  # A gap lifts the pen.
+            pens = np.where(np.append(False, shown[:-1]), "L", "M")  # M skips over a gap.
             points = zip(pens[shown], across[shown], up[shown], strict=True)
             path = "".join(f"{pen}{a:.1f} {b:.1f}h0" for pen, a, b in points)
             # Later curves are dashed, so that they show on top of another and in black and white.

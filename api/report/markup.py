@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from rlx.export.text import plain
 
 WIDTH = 680
-"""Of a picture, in the page's pixels. The page scales it down where it has less room."""
+"""A picture's width in pixels. A narrower page scales the picture down."""
 LETTER = 7.2
 """About the width of a character in a picture, in pixels."""
 
@@ -47,5 +47,5 @@ def figure(picture: Element, keys: Iterable[ColourKey], caption: str) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    """A label that is too long loses its middle, since labels often differ only at their ends."""
+    """The text cut to `most` characters. It loses its middle, as labels differ at their ends."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"

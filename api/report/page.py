@@ -24,9 +24,9 @@ from rlx.varying.points import PointResults
 Reportable = Solution | Estimate | PointResults
 
 _MOST_LINES = 25
-"""Of a list of states, so that it fits on a sheet of paper."""
+"""The most lines in a list of states, so that it fits on a sheet of paper."""
 _MOST_POLICIES = 4
-"""Of those that an optimum draws from, no more get a picture."""
+"""If the optimum is a mixture of policies, at most this many of them get a picture."""
 _SECURITY = "default-src 'none'; style-src 'unsafe-inline'"
 """Tells the browser to run no script and to load nothing."""
 
@@ -57,8 +57,10 @@ def write_report(
 def report_html(result: Reportable, command: str = "") -> str:
     best, sensitivity = _answer_and_sensitivity(result)
     model, sections = best.model, best.sections(_MOST_LINES)
-    rules = [each for each in _about(sections, "Policy") if each.table is None]
-    tables = [each for each in _about(sections, "Policy", "Mixture") if each.table is not None]
+    rules = [each for each in _with_topics(sections, "Policy") if each.table is None]
+    tables = [
+        each for each in _with_topics(sections, "Policy", "Mixture") if each.table is not None
+    ]
     dynamics = model.dynamics
     actions = np.unique(dynamics.action[~dynamics.pairs.spread(dynamics.terminal)])
     size = counted(dynamics.state_count, "state"), counted(len(actions), "action")
@@ -68,14 +70,14 @@ def report_html(result: Reportable, command: str = "") -> str:
             " Several cases were solved. The answer is for the one named above, and"
             " “How far the answer holds” has them all."
         )
-    caveats = [each.text for each in _about(sections, "Caveat")]
+    caveats = [each.text for each in _with_topics(sections, "Caveat")]
     chapters = {
-        ("question", "The question"): _parts([Section(question)]),
-        ("answer", "The answer"): _parts([*_about(sections, "Answer"), *rules]),
-        ("policy", "What to do"): [*_policy_pictures(best), *_parts(tables)],
-        ("budgets", "Budgets"): _parts(_about(sections, "Budgets")),
-        ("totals", "What else comes of it"): _parts(_about(sections, "Totals")),
-        ("data", "Where more data would help"): _parts(_about(sections, "More data")),
+        ("question", "The question"): _html_parts([Section(question)]),
+        ("answer", "The answer"): _html_parts([*_with_topics(sections, "Answer"), *rules]),
+        ("policy", "What to do"): [*_policy_pictures(best), *_html_parts(tables)],
+        ("budgets", "Budgets"): _html_parts(_with_topics(sections, "Budgets")),
+        ("totals", "What else comes of it"): _html_parts(_with_topics(sections, "Totals")),
+        ("data", "Where more data would help"): _html_parts(_with_topics(sections, "More data")),
         ("spread", "The spread of outcomes"): list(_spread(best)),
         ("sensitivity", "How far the answer holds"): sensitivity,
         ("assumptions", "Assumptions"): [_bullets([*caveats, *wording.assumptions(model)])],
@@ -99,7 +101,10 @@ def report_html(result: Reportable, command: str = "") -> str:
 
 
 def _answer_and_sensitivity(result: Reportable) -> tuple[Solution | Estimate, list[str]]:
-    """A sensitivity analysis is reported after the answer at its first point."""
+    """The answer to report, and the HTML of the sensitivity analysis if the result is one.
+
+    The answer of a sensitivity analysis is the solution at its `present` point.
+    """
     if isinstance(result, Solution | Estimate):
         return result, []
     if not isinstance(result, PointResults):
@@ -108,7 +113,7 @@ def _answer_and_sensitivity(result: Reportable) -> tuple[Solution | Estimate, li
         )
     if result.present is None:
         raise InputError("No point has an optimum, so there is no answer to report.")
-    first, *others = _parts(each for each in result.sections() if each.topic != HINT)
+    first, *others = _html_parts(each for each in result.sections() if each.topic != HINT)
     charts = [chart_figure(chart, f"{chart.title}.") for chart in result.charts()]
     return result.solution_at(result.present), [first, *charts, *others]
 
@@ -117,11 +122,11 @@ def _text(text: str) -> str:
     return html.escape(plain(text))
 
 
-def _about(sections: Iterable[Section], *topics: str) -> list[Section]:
+def _with_topics(sections: Iterable[Section], *topics: str) -> list[Section]:
     return [each for each in sections if each.topic in topics]
 
 
-def _parts(sections: Iterable[Section]) -> list[str]:
+def _html_parts(sections: Iterable[Section]) -> list[str]:
     return [f'<div class="part">{section_html(each)}</div>' for each in sections]
 
 
@@ -137,15 +142,15 @@ def _policy_pictures(best: Solution | Estimate) -> Iterator[str]:
 
 
 def _spread(best: Solution | Estimate) -> Iterator[str]:
-    # Episodes on a log's frequencies would repeat the luck that its estimate takes out.
+    # Episodes on a log's empirical model would have the optimistic bias that its estimate avoids.
     if best.status == "supremum" or isinstance(best, Estimate):
         return
     try:
         played = simulate(best.model, best)
     except RlxError as error:
-        yield from _parts([Section(f"No episodes could be played. {error}")])
+        yield from _html_parts([Section(f"No episodes could be played. {error}")])
         return
-    yield from _parts(each for each in played.sections() if each.topic != HINT)
+    yield from _html_parts(each for each in played.sections() if each.topic != HINT)
     for signal in drawn_signals(best.model):
         chart = played.chart(signal)
         if len(chart.series[0].x) > 1:
@@ -159,8 +164,8 @@ def _checks(best: Solution | Estimate, command: str) -> list[str]:
     parts = []
     if isinstance(best, Solution) and best.certificate is not None:
         meaning = "An independent bound proves the answer, up to these rounding errors. "
-        (proof,) = _about(best.sections(0, details=True), "Certificate")
-        parts += _parts([Section(meaning + proof.text)])
+        (proof,) = _with_topics(best.sections(0, details=True), "Certificate")
+        parts += _html_parts([Section(meaning + proof.text)])
     if command:
         parts += ["<p>This command repeats it:</p>", f"<pre>{_text(command)}</pre>"]
     return parts

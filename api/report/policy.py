@@ -169,7 +169,7 @@ def _action_colours(picture: PolicyPicture, used: Ints) -> tuple[dict[int, str],
 
 
 def _blue(level: float) -> str:
-    """From a pale blue at 0 to one at 1 on which black text is still readable."""
+    """A CSS blue for a level from 0 (pale) to 1 (the darkest on which black text is readable)."""
     return f"hsl(210 70% {90 - 34 * level:.0f}%)"
 
 
@@ -213,7 +213,7 @@ def _draw_arrow(svg: Element, centres: Floats, halves: Floats, chance: float) ->
     """
     way = centres[1] - centres[0]
     along = way / (np.hypot(*way) or 1)
-    aside = np.array([-along[1], along[0]])  # It keeps the ways there and back apart.
+    aside = np.array([-along[1], along[0]])  # An offset that separates opposite arrows.
     with np.errstate(divide="ignore"):
         to_edges = ((halves + 3) / np.abs(along)).min(axis=1)
     start, tip = centres + np.outer(to_edges * [1, -1], along) + 5 * aside

@@ -1,1 +1,1 @@
-"""Exact answers about a model: its optimum, its frontier, and the worth of any policy."""
+"""Exact answers about a model: its optimum, its frontier, and the evaluation of any policy."""

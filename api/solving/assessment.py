@@ -25,7 +25,7 @@ from rlx.solving.result import PolicyResult
 from rlx.solving.solution import Solution, solve
 
 _LOSSES_IN_JSON = 100
-"""The states that lose most. `loss_table` has them all."""
+"""The JSON record lists this many of the states that lose most. `loss_table` has them all."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +87,7 @@ class Assessment(PolicyResult, Readable):
         return self._by_step(self.mixed.mean(self.losses.lost_by))
 
     def losing_states(self, most: int | None = None) -> Ints:
-        """The states that lose, the worst first. State s at step t is number t·S + s."""
+        """The states that lose, the worst first, each as step × state_count + state."""
         lost = self.lost.ravel()
         states = np.flatnonzero(lost > 0)
         return states[largest(lost[states], most)]
@@ -170,7 +170,7 @@ class Assessment(PolicyResult, Readable):
 
     @property
     def _rounding(self) -> float:
-        """The share of a total that counts as rounding. The optimum is allowed as much."""
+        """The share of a total that counts as rounding error; at least what the solver allows."""
         least = 0.0 if self.model.process.mixes_freely else TOLERANCE / 100
         return max(4 * loosening(self.model), least)
 

@@ -1,4 +1,8 @@
-"""What a log of transitions supports: a cautious policy, and estimates of a policy's totals."""
+"""Offline results from a log of transitions: a cautious policy, and estimates of its totals.
+
+The *logged practice* is the behaviour policy, and the *bare frequencies* are the empirical model,
+whose probabilities and amounts are the log's frequencies and means.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -39,13 +43,15 @@ ASSUMPTION = (
     "depended on something that the log lacks, the estimate may be wrong by any amount."
 )
 _OWN_POLICY = "The estimate is too hopeful if the policy was chosen from these same records."
-_PLACES_SHOWN = 5
-_PLACES_IN_JSON = 100
+_PAIRS_SHOWN = 5
+_PAIRS_IN_JSON = 100
+_NOTABLE_SHARE = 0.0005
+"""A smaller `uncovered_share` is not worth a sentence."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(PolicyResult, Readable):
-    """A policy's totals as a log tells them, judged on records that did not choose the policy.
+    """A policy's totals, estimated from records of a log that were not used to choose it.
 
     `bound` and `budget_bounds` each hold with 95% confidence. As a table it is the policy.
     """
@@ -119,7 +125,7 @@ class Estimate(PolicyResult, Readable):
 
     @cached_property
     def fitted_value(self) -> float:
-        """What the optimum of the bare frequencies claims; NaN if they have no optimum."""
+        """The empirical model's optimal value, which is optimistic; NaN if it has no optimum."""
         try:
             return self.model.objective.sign * optimum(self.model).value + 0.0
         except RlxError:
@@ -136,11 +142,11 @@ class Estimate(PolicyResult, Readable):
 
     @property
     def at_stake(self) -> Floats:
-        """For each state, how much of the value hangs on the errors of its actions' Q."""
+        """For each state, how much of the value depends on the estimation errors in its Q."""
         return self.model.dynamics.pairs.sum(self._prediction.value_at_stake)
 
     def more_data(self, most: int | None = None) -> Columns:
-        """The states and actions of which more records would help, those that help most first."""
+        """The state-action pairs for which more records would help, the most helpful first."""
         dynamics, at_stake = self.model.dynamics, self._prediction.value_at_stake
         pairs = np.flatnonzero(at_stake > ROUNDING * (at_stake.max() + abs(self.value)))
         pairs = pairs[largest(at_stake[pairs], most)]
@@ -162,7 +168,7 @@ class Estimate(PolicyResult, Readable):
         )
         return {
             **{name: getattr(self, name) for name in names},
-            "more_data": self.more_data(_PLACES_IN_JSON).record()["rows"],
+            "more_data": self.more_data(_PAIRS_IN_JSON).record()["rows"],
             "model": described(self.model),
         }
 
@@ -183,7 +189,7 @@ class Estimate(PolicyResult, Readable):
         sections += self._policy_sections(top, details) if self.caution is not None else ()
         sections += [self._budgets()] if self.model.constraints else []
         sections += wording.other_totals(self)
-        places = self.more_data(top if details else min(top, _PLACES_SHOWN))
+        places = self.more_data(top if details else min(top, _PAIRS_SHOWN))
         if places["state"]:
             places["value at stake"] = places.pop("at_stake")
             sections += [Section("More records would help most here:", places, "More data")]
@@ -201,7 +207,7 @@ class Estimate(PolicyResult, Readable):
             lucky = ", since it picks the actions that were lucky" * (excess > self.standard_error)
             claim = number(self.fitted_value, digits)
             sentences.append(f"The optimum of the bare frequencies would claim {claim}{lucky}.")
-        if self.uncovered_share >= 0.0005:
+        if self.uncovered_share >= _NOTABLE_SHARE:
             sentences.append(
                 f"{percent(self.uncovered_share)} of this policy's decisions are ones that the log "
                 f"shows fewer than {FEW_RECORDS} times."

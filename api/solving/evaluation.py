@@ -70,7 +70,7 @@ def evaluate(
 def _evaluated(model: Model, policy: Any) -> Assessment | Estimate:
     if model.log is None:
         return Assessment(model, mixed_policy(model, policy))
-    # A policy that these records chose must be judged on records that did not choose it.
+    # A policy chosen from this log needs a cross-fitted estimate, or its value is optimistic.
     if isinstance(policy, str) and policy == "optimal":
         return estimate_best(model)
     if isinstance(policy, Estimate) and policy.model is model:
@@ -82,7 +82,7 @@ def _evaluated(model: Model, policy: Any) -> Assessment | Estimate:
 
 
 def _is_list_of_policies(given: Any) -> bool:
-    """A list may also be one policy, as an action or a row of probabilities for each state."""
+    """Whether this lists several policies, and not one policy's action or row for each state."""
 
     def is_policy(each: Any) -> bool:
         if isinstance(each, str):
@@ -94,7 +94,7 @@ def _is_list_of_policies(given: Any) -> bool:
 
 
 def _own_names(policies: Sequence[Any]) -> list[str]:
-    """A file goes by its name, with its folder if two share a name; another policy by its place."""
+    """Default names: a file's stem, its whole path if two share a stem, or else `policy N`."""
     paths = [Path(each) if isinstance(each, str | PathLike) else None for each in policies]
     stems = Counter(path.stem for path in paths if path)
     return [

@@ -51,7 +51,7 @@ def mixture_section(parts: Sequence[MixturePart], top: int) -> Section:
     """A line for each policy, with its weight and its totals."""
     model, shown = parts[0].model, parts[: max(top, 2)]
     names = [model.objective.name, *(each.signal for each in model.constraints), *model.signals]
-    # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
+    # The fixed headings end in a space, so that they cannot collide with a signal's name.
     table: dict[str, list[Any]] = {
         "policy ": list(range(1, len(shown) + 1)),
         "weight ": [part.weight for part in shown],

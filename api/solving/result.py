@@ -98,7 +98,7 @@ class PolicyResult(Tabular):
     def values(self) -> Floats:
         """The objective's total from each state under this policy; under an average, its gain.
 
-        It is NaN at a step at which the state has no rows.
+        It is NaN at a step at which the model does not have the state.
         """
         values = self.model.objective.sign * self._reward_values() + 0.0
         return self._by_step(np.where(self.model.process.defined, values, np.nan))
@@ -123,8 +123,10 @@ class PolicyResult(Tabular):
         return Columns(state_columns(self.model, states) | values)
 
     def action_table(self) -> Columns:
-        """Each action's Q when the best is done afterwards, its loss against the best action, and
-        whether it ties with another for best. Budgets count at the optimum's prices."""
+        """Each action's optimal Q, its loss against the best action, and whether it ties for best.
+
+        With budgets, Q is that of the Lagrangian at the optimal multipliers.
+        """
         self.model.refuse_log("A table of each action's Q")
         model, steps = self.model, map(self.losses.at, range(self.model.criterion.stages))
         pairs = defined_pairs(model, np.arange(model.stages.pairs.total))
@@ -163,6 +165,7 @@ class PolicyResult(Tabular):
         return self.mixed.mean(lambda part: part.outcome.values(self.model.rows[0]))
 
     def _by_step(self, flat: Floats) -> Floats:
+        """An array over the states of the process, as (steps, states) if there is a horizon."""
         criterion = self.model.criterion
         return flat.reshape(criterion.stages, -1) if criterion.has_steps else flat
 

@@ -21,10 +21,11 @@ MOST_PERIODS = 3
 """Under a horizon, the most ranges of steps with a rule of their own."""
 MOST_RANDOM_STATES = 3
 FEWEST_ORDERS = 3
-"""State plus action must be the same in this many states to be a rule, and no coincidence."""
+"""An order-up-to rule must order in at least this many states, or it may be a coincidence."""
 
 _UNVISITED, _RANDOM = -1, -2
-"""In place of an action: a range may span the first kind of state, but not the second."""
+"""Codes in place of an action. A range of states may span an unvisited state, but not one in which
+the policy randomises."""
 
 
 def rule(followed: Followed, name: str = "The policy") -> str:
@@ -87,7 +88,10 @@ def _periods(actions: Ints) -> list[tuple[int, int, Ints]]:
 
 
 def _order_up_to(model: Model, actions: Ints) -> str:
-    """The (s, S) rule, if state + action = S in each state up to s, and none above it orders."""
+    """The (s, S) inventory rule in words, or an empty text if the actions do not follow one.
+
+    They do if state + action = S in each state up to s, and no state above s orders anything.
+    """
     states = numbering(model.dynamics.state_labels)
     offered = numbering(model.dynamics.action_labels)
     decided = np.flatnonzero(actions >= 0)
@@ -110,7 +114,10 @@ def _order_up_to(model: Model, actions: Ints) -> str:
 
 
 def _by_ranges(model: Model, actions: Ints) -> str:
-    """Each action with its states. One action whose states are many may be `otherwise`."""
+    """Each action with its ranges of states, in words; empty if there are too many ranges.
+
+    To shorten the text, the action with the most ranges may be given last, as `otherwise`.
+    """
     labels = model.dynamics.state_labels
     series, _, order = numbering(labels)
     states = order[actions[order] != _UNVISITED]

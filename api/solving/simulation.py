@@ -1,4 +1,4 @@
-"""Episodes under a policy, for the spread that a budget on a mean leaves open."""
+"""`simulate`: plays episodes of a policy, to show how their totals spread around the mean."""
 
 import math
 from collections.abc import Mapping
@@ -51,9 +51,10 @@ MOST_LOG_ROWS = 20_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Tabular, Readable):
-    """`simulation["risk"]` has that signal's total in each episode, as the criterion counts it.
+    """The episodes that `simulate` played, with statistics of their totals.
 
-    As a table it has a line of figures for each signal.
+    `simulation["risk"]` has that signal's total in each episode, as the criterion counts it. As a
+    table it has a line of figures for each signal.
     """
 
     player: EpisodePlayer
@@ -206,7 +207,10 @@ class Simulation(Tabular, Readable):
         return table
 
     def _step_table(self, table: Columns, moves: EpisodeMoves, *reserved: str) -> Columns:
-        """The table with each move's states, action and amounts. No signal is named `reserved`."""
+        """The table with each move's states, action and amounts added as columns.
+
+        `reserved` are headings that the caller will add, so no signal's column may take them.
+        """
         dynamics, targets = self.model.dynamics, self.player.branches.target
         table.update(
             state=label_column(dynamics.state_labels, dynamics.pairs.owner[moves.pair]),
@@ -357,7 +361,7 @@ def _concatenated(steps: list[EpisodeMoves]) -> EpisodeMoves:
 
 
 def _with_signals(table: Columns, signals: Mapping[str, Floats], *reserved: str) -> Columns:
-    """A signal that has the name of another column, such as `steps`, goes by `signal steps`."""
+    """The table with a column for each signal. If `steps` is taken, it becomes `signal steps`."""
     taken = {*table, *reserved}
     return Columns(table | {f"signal {n}" if n in taken else n: x for n, x in signals.items()})
 

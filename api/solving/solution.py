@@ -92,8 +92,11 @@ class Solution(PolicyResult, Readable):
 
     @cached_property
     def parts(self) -> list[MixturePart]:
-        """The deterministic policies that an exact optimum mixes, heaviest first. Drawing one at
-        the start is optimal. There are none if the optimum must leave a cycle by chance."""
+        """The deterministic policies that an exact optimum mixes, heaviest first.
+
+        Drawing one at the start is optimal. The list is empty if the optimum must randomise to
+        leave a cycle.
+        """
         return []
 
     @property
@@ -133,7 +136,7 @@ class Solution(PolicyResult, Readable):
 
     @cached_property
     def randomising(self) -> Ints:
-        """The states in which the policy randomises. State s at step t is number t·S + s."""
+        """The states in which the policy randomises, each as step × state_count + state."""
         if not self.is_stationary:
             return np.zeros(0, np.intp)
         return np.flatnonzero(randomising(self.model, self.point.policy))
@@ -144,7 +147,7 @@ class Solution(PolicyResult, Readable):
         return not self.is_stationary or bool(len(self.randomising))
 
     def randomising_table(self, most: int | None = None) -> Columns:
-        """Those states with what is done in them, the most visited first."""
+        """The states that randomise, with the policy in each, the most visited first."""
         visits = self.mixed.visits
         states = self.randomising[largest(visits[self.randomising], most)]
         texts = list(map(self.policy_table.text, states.tolist()))
@@ -202,7 +205,7 @@ class Solution(PolicyResult, Readable):
 
     @property
     def _value_scale(self) -> float:
-        """The size of the value's terms, if they can cancel and leave only their rounding."""
+        """The scale of the value's rounding error: the total of |reward| if terms can cancel."""
         reward = self.model.rows[0]
         cancels = self.status != "supremum" and reward.min() < 0 < reward.max()
         return self.mixed.size(reward) if cancels else 0.0

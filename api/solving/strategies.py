@@ -59,7 +59,7 @@ class Strategies(Tabular, Readable):
 
     @cached_property
     def comparisons(self) -> dict[str, CostEffectiveness]:
-        """By rising cost. A strategy with a total that is not finite has none."""
+        """Each strategy's standing, by rising cost, unless its cost or effect is not finite."""
         if self.cost is None or self.effect is None:
             return {}
         sign = -1.0 if self.effect in _unwanted(self.model) else 1.0
@@ -109,7 +109,7 @@ class Strategies(Tabular, Readable):
         needed = [model.objective.name, *compared_by, *(c.signal for c in model.constraints)]
         signals = list(dict.fromkeys([*needed, *wording.shown_signals(model)]))
         signals = signals if details else signals[: max(len(set(needed)), wording.MOST_ACROSS)]
-        # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
+        # The fixed headings end in a space, so that they cannot collide with a signal's name.
         table: dict[str, list[Any]] = {"policy ": self._names}
         table |= {name: [each.totals[name] for each in assessed] for name in signals}
         if best:
@@ -251,7 +251,7 @@ def compared(points: Mapping[str, tuple[float, float]]) -> dict[str, CostEffecti
 def cost_and_effect(
     model: Model, cost: str | None, effect: str | None
 ) -> tuple[str, str] | tuple[None, None]:
-    """The two signals as the user names them, or else as the names and the question make plain."""
+    """The cost and effect signals: as given, or inferred from names, objective and budgets."""
     names, is_asked = list(model.all_signals), cost is not None or effect is not None
     costs = [name for name in names if name.casefold() in ("cost", "costs")] or _unwanted(model)
     cost = cost or _only([name for name in costs if name != effect])
@@ -268,7 +268,7 @@ def cost_and_effect(
 
 
 def _unwanted(model: Model) -> list[str]:
-    """The signals of which the question wants less."""
+    """The signals of which less is better: a minimised objective, and any with an upper bound."""
     minimised = [model.objective.name] * (model.objective.sign < 0)
     return list(dict.fromkeys(minimised + [c.signal for c in model.constraints if c.sense == "<="]))
 

@@ -1,6 +1,7 @@
 """The sentences and short tables that several kinds of answer share.
 
-`top` is the most lines that a list of states may have, and `digits` are those of each number.
+`top` is the most lines that a list of states may have, and `digits` is the number of significant
+digits to show.
 """
 
 from collections.abc import Iterable, Iterator
@@ -159,7 +160,10 @@ def endings(result: PolicyResult, top: int, digits: int) -> Iterator[Section]:
 
 
 def policy(result: PolicyResult, top: int, details: bool, name: str = "") -> Iterator[Section]:
-    """One policy: its rule if it has one, and otherwise, or for `details` too, its ranges."""
+    """Sections that describe one policy: its rule in words, or else a table of ranges of states.
+
+    With `details`, a policy that has a rule gets the table too.
+    """
     if not top:
         return
     if sentence := rule(result.mixed.parts[0][1], name) if name else result.rule:
@@ -195,7 +199,7 @@ def states(result: PolicyResult, top: int) -> Section:
 
 
 def best_actions(result: PolicyResult, shown: Ints) -> dict[str, list[Any]]:
-    """For states of the process: the best actions, with = between ties, and what others lose."""
+    """Columns for the `shown` states of the process: best actions, their Q, and others' losses."""
     model, dynamics = result.model, result.model.dynamics
     lines = {}
     for state in sorted(shown.tolist()):  # Losses are worked out one step at a time.

@@ -1,1 +1,1 @@
-"""What there is to say about one policy: its totals, its losses, and its episodes."""
+"""Analyses of one given policy: its totals, its losses, and its episodes."""

@@ -1,10 +1,10 @@
 """Plays whole episodes of a policy, many side by side.
 
-These are episodes as they would really happen: a discount weighs their steps, but never ends them.
-Episode i follows from the seed and i alone, so any one can be played again to be looked at.
+A discount weights an episode's steps; it is not treated as a probability of stopping.
+Episode i depends only on the seed and i, so any one episode can be replayed by itself.
 
 Under an average, an episode starts from the policy's long-run distribution. Its mean is then
-unbiased at any length, however long the chain takes to forget the model's own start.
+unbiased at any length, however slowly the chain mixes.
 """
 
 import math
@@ -30,11 +30,11 @@ MOST_TOTALS = 50_000_000
 """Episodes times signals. With and without the discount, these take 800 MB."""
 
 LONG_LIMIT = 100_000
-"""The usual time limit of episodes that are sure to end, which hardly any should meet."""
+"""The default time limit of episodes that end with probability 1. Hardly any should reach it."""
 SHORT_LIMIT = 1000
-"""The usual time limit of episodes that may go on for ever."""
+"""The default time limit of episodes that may go on for ever."""
 NEGLIGIBLE_WEIGHT = 1e-9
-"""Under a discount, endless episodes are played until their steps count less than this."""
+"""Under a discount, endless episodes are played until the discount factor falls below this."""
 
 _STEPS_BETWEEN_REPORTS = 50
 
@@ -64,7 +64,7 @@ class EpisodeTotals(NamedTuple):
     part: Ints
     """Which policy was drawn."""
     cut: Bools
-    """Whether more could have happened, had the time limit not come first."""
+    """Whether the time limit stopped the episode before it was over."""
     weights: Floats | None
     """For an average over time, each episode's length in time, by which it counts in a mean."""
     weight_left: float = 0.0
@@ -143,7 +143,7 @@ class EpisodePlayer:
         return EpisodeTotals(totals, sums, steps, state, part, cut, None, weight_left)
 
     def all_moves(self, count: int) -> Iterator[tuple[int, int, EpisodeMoves]]:
-        """The episodes in groups: the number of a group's first one, a step, and its moves."""
+        """Play `count` episodes in groups, yielding (the group's first episode, step, moves)."""
         for first in range(0, count, GROUP):
             numbers, made = np.arange(first, min(first + GROUP, count)), 0
             for t, moves in enumerate(self.moves(numbers)):
@@ -182,7 +182,7 @@ class EpisodePlayer:
             amounts = model.all_signals[name].take(moves.pair)
         if (flow := self._flow(name, moves)) is None or moves.duration is None:
             return amounts
-        # The model's amount holds the flow over the mean time, and this move took its own.
+        # The model's amount includes flow × mean duration. Use the sampled duration instead.
         lump = amounts - flow * model.paid(DURATION, moves.process_pair, moves.branch)
         return lump + flow * moves.duration
 
@@ -203,7 +203,8 @@ class EpisodePlayer:
     def _discounted(self, name: str, moves: EpisodeMoves, amounts: Floats) -> Floats:
         """The amounts, discounted to the start of their moves.
 
-        Only with rates is that less: a lump is paid at the jump, and a flow on the way there.
+        This changes them only in a model of rates, where a lump sum is paid at the end of the move
+        and a flow is paid throughout it.
         """
         gamma, time = self.model.gamma, moves.duration
         if self.model.timing.kind != "rates" or time is None:
@@ -222,7 +223,7 @@ class EpisodePlayer:
             return None
 
     def _final_states(self, followed: Followed) -> tuple[Bools, bool]:
-        """The states in which an episode is over, and whether one may never come to them."""
+        """The states in which an episode is over, and whether an episode may never reach one."""
         model, dynamics = self.model, self.model.dynamics
         if model.criterion.has_steps:
             return dynamics.terminal, False
@@ -246,11 +247,12 @@ class EpisodePlayer:
             return SHORT_LIMIT
         gamma = model.gamma
         if model.timing.takes_time:
-            # With at most N discounted steps ahead of any state, weights fall as (1 − 1/N)^k.
+            # If no state has more than N expected discounted steps ahead of it, the discount
+            # factor after k steps falls like (1 − 1/N)^k.
             ones = np.ones(model.dynamics.pair_count)
             gamma = 1 - 1 / max(part.outcome.values(ones).max() for _, part in self.mixed.parts)
         steps = math.log(NEGLIGIBLE_WEIGHT) / math.log(gamma) if gamma > 0 else 1
-        # Those that can end need time for it, however little the discount makes of that.
+        # Episodes that can end get at least SHORT_LIMIT steps to do so, whatever the discount.
         return min(max(math.ceil(steps), SHORT_LIMIT * bool(self._is_over.any())), LONG_LIMIT)
 
     def _check_moves(self, moves: float) -> None:

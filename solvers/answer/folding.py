@@ -24,11 +24,11 @@ class Numbering(NamedTuple):
     """Names read as a prefix and a number, as `age=3` is `age=` and 3. Each array is by name."""
 
     series: Ints
-    """The first name with the same prefix, or the name itself if it has no number."""
+    """The index of the first name with the same prefix; a name with no number has its own index."""
     number: Floats
     """NaN for a name without one."""
     order: Ints
-    """The names, series by series and by rising number within each."""
+    """The names' indices, sorted by series and then by number."""
 
 
 @per_model
@@ -39,7 +39,7 @@ def numbering(labels: Labels) -> Numbering:
     names = np.strings.rstrip(labels.texts(), ")]")
     stems = np.strings.rstrip(names, digits)
     numbered = np.flatnonzero(stems != names)
-    # Neighbours often differ only in their last digits, so one name stands for each such run.
+    # Neighbours often differ only in their last digits, so parse one prefix for each such run.
     begins = np.ones(len(names), dtype=bool)
     begins[1:] = (stems[1:] != stems[:-1]) | (stems[:-1] == names[:-1])
     firsts, run = numbered[begins[numbered]], begins[numbered].cumsum() - 1
@@ -121,7 +121,7 @@ def folded(model: Model, policy: Floats, visits: Floats) -> Folds:
 
 
 def largest(numbers: Floats, count: int | None = None) -> Ints:
-    """The places of the `count` largest, in falling order. Of equals, the earlier is first."""
+    """The indices of the `count` largest numbers, in falling order. Ties keep their order."""
     places = np.arange(len(numbers))
     if count and count < len(numbers):
         places = np.flatnonzero(numbers >= np.partition(numbers, -count)[-count])

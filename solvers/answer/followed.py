@@ -1,7 +1,7 @@
 """The visits and totals of one policy, or of several of which one is drawn at the start.
 
-Numbers have the user's sign. Policies, visits and values are by the pairs and states of the
-process, so under a horizon they hold every step.
+A cost keeps the sign that the user gave it. Policies, visits and values are indexed by the pairs
+and states of the process, so under a horizon they hold every step.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 
 def deciding_states(model: Model) -> Bools:
-    """The states of the process in which there is something to do: not terminal, and with rows."""
+    """Whether each state of the process exists at its step and is not terminal."""
     return ~np.tile(model.dynamics.terminal, model.criterion.stages) & model.process.defined
 
 
@@ -77,12 +77,12 @@ class Followed:
 
     @cached_property
     def lingering(self) -> Floats:
-        """Visits for a drawing. If the policy may stay somewhere for ever, only those count."""
+        """The visits to draw: the indicator of the `staying` states if any, else `visits`."""
         return self.staying.astype(float) if self.staying.any() else self.visits
 
     @cached_property
     def occupancy(self) -> Floats:
-        """How much the policy uses each pair, laid out as `Model.counted` lays out a signal."""
+        """The policy's occupancy measure, laid out as `Model.counted` lays out a signal."""
         uses = self.model.process.pairs.spread(self.visits)
         uses *= self.policy
         return np.asarray(uses.reshape(-1, self.model.rows.shape[1]).sum(axis=0))
@@ -106,8 +106,11 @@ class MixedPolicy:
 
     @classmethod
     def from_solver(cls, model: Model, policy: Floats, visits: Floats) -> "MixedPolicy":
-        """One policy, with the visits that a solver found. Under a total or an average those are
-        right only for the signals that it used, so they are found again."""
+        """A single policy, reusing the visits that a solver found where they are valid.
+
+        Under a total or an average they are right only for the signals that the solver used, so
+        they are computed again.
+        """
         known = visits if model.process.mixes_freely else None
         return cls([(1.0, Followed(model, policy, known))])
 
@@ -129,5 +132,5 @@ class MixedPolicy:
         return float(self.mean(lambda part: part.total(signal)))
 
     def size(self, signal: Floats) -> float:
-        """The sum of the sizes of a total's terms, against which its rounding is judged."""
+        """The total of the signal's absolute value: the scale of the rounding error in `total`."""
         return float(self.mean(lambda part: float(part.occupancy @ np.abs(signal))))

@@ -1,16 +1,18 @@
 """Each action's Q, its loss against the best action, and where a policy's losses fall.
 
-With budgets the signal is r + λ·g at the optimum's prices λ, since only at those prices are the
-optimum's actions the best. With V its best values,
+Let r be the objective and g the constraints' signals, all signed so that more is better, and λ the
+optimal Lagrange multipliers, or prices. Q is that of the signal r + λ·g, for which the constrained
+optimum's actions are greedy. With V the optimal values of that signal,
 
     Q(s, a) = r + λ·g + γ·E V(s′)        loss(s, a) = max Q(s, ·) − Q(s, a)
 
-and any policy's losses add up to its distance from the optimum, less the worth of its slack:
+and the losses of any policy π add up to the gap between the constrained optimum V* and π's total
+V(π) of r, less the priced slack of π's budgets:
 
     Σ visits(s) π(a|s) loss(s, a) = V* − V(π) − λ·slack(π)
 
-Under an average, Q looks ahead to the bias, and an action that takes the time d gives up d times
-the gain. An action that leads to a lower gain loses for ever.
+Under an average, the bias replaces V in Q, and an action of duration d is charged d times the gain.
+An action that leads to a lower gain has an infinite loss.
 """
 
 from functools import cached_property
@@ -122,8 +124,9 @@ class Losses:
     def _with_tied_gains(self, terms: float) -> Outcome:
         """A best policy whose bias is right where the prices make several classes' gains tie.
 
-        Rounding in the prices would separate them. Adding a constant for each unit of time changes
-        no choice, but widens what the planner takes for a tie.
+        Rounding in the prices would separate those gains. Adding a constant for each unit of time
+        changes no choice, but widens the planner's tolerance for ties. `terms` is the size of the
+        totals from which the prices were computed.
         """
         time = 1.0 if self._process.durations is None else self._process.durations
         choice = self._process.respond(self._signal + _TIE_ROUNDINGS * terms * time).choice
@@ -137,7 +140,7 @@ class Losses:
         )
 
     def _expected_next(self, values: Floats, step: int = 0) -> Floats:
-        """What the state after each pair adds to Q. Under a total, values may be infinite."""
+        """Each pair's discounted expected next value. Under a total, values may be infinite."""
         stages, process = self.model.stages, self._process
         at = step if self.model.criterion.has_steps else None
         if at is not None:

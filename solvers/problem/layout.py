@@ -8,7 +8,7 @@ from rlx.solvers.support.arrays import Ints
 
 
 class Coordinate(NamedTuple):
-    """What tells apart the states that share a cell, such as where Taxi's passenger is."""
+    """A further coordinate for states that share a cell, such as where Taxi's passenger is."""
 
     names: tuple[str, ...]
     values: Ints
@@ -16,7 +16,7 @@ class Coordinate(NamedTuple):
 
 
 class Move(NamedTuple):
-    """How an action is shown. Its label stays what files and rules use."""
+    """An action's name and arrow in a drawing. Files and rules still use the action's label."""
 
     name: str
     arrow: str

@@ -6,9 +6,11 @@ state's likeliest action, and the other bans the rest of its actions. The node w
 bound is taken next, so that bound is also the best value that is not yet ruled out.
 
 The dual simplex method of `deterministic_simplex.py` finds most bounds in a few pivots. Where it
-does not apply or does not settle, column generation solves the restricted model itself. A policy
+does not apply or does not converge, column generation solves the restricted model itself. A policy
 counts only once it has been evaluated exactly. Good policies come early from rounding the nodes'
-optima or, without the simplex method, from a local search around the optimum's own policies.
+optima or, without the simplex method, from a local search around the policies in the optimum.
+
+A `choice` is a deterministic policy, as one pair for each state. `uses` is an occupancy by pair.
 """
 
 import heapq
@@ -35,18 +37,18 @@ from rlx.solvers.support.errors import Infeasible, InputError, Uncertified, opti
 from rlx.solvers.support.progress import report, retitled
 
 TOLERANCE = 1e-8
-"""A value and a bound agree if they differ by this share of the policy's total of |r|, or of the
-optimum if that is larger."""
+"""A value and a bound agree if they differ by at most this share of the policy's total absolute
+reward, or of the optimal value if that is larger."""
 _MOST_OPEN = 1_000_000
-"""This many nodes take about 1 GB. Beyond it the search goes depth first, which opens few more."""
+"""The most open nodes in the heap, about 1 GB. Further nodes are searched depth first."""
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 """Multiplying by it spreads the bits of a hash."""
 _TRANSIENT_WEIGHT = 1e-30
-"""The weight of a state that a policy visits, but that the criterion does not count."""
+"""A tiny occupancy for reachable states that the criterion gives none, to allow branching there."""
 _NODES_BETWEEN_ROUNDINGS = 8
 """Rounding a node's optimum costs about as much as solving a few nodes."""
 _LOCAL_SWITCHES, _LOCAL_ROUNDS = 32, 8
-"""The switches of one action that each round of the local search evaluates, and its most rounds."""
+"""How many single-action switches a round of the local search evaluates, and the most rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class BestDeterministic:
 
     @property
     def multipliers(self) -> Floats:
-        """NaN, since the best value jumps as a budget moves, and has no slope."""
+        """NaN for each budget: the best value is a step function of it, so there is no price."""
         return np.full(len(self.slack), np.nan)
 
 
@@ -72,7 +74,7 @@ class _Node(NamedTuple):
     negated_bound: float
     """So that a heap gives the highest bound first."""
     negated_number: int
-    """Of equal bounds the newest comes first, which leads down to a policy."""
+    """So that among equal bounds the newest node comes first, which reaches a leaf sooner."""
     banned: Ints
     basis: Basis | None
     """None once column generation has taken over."""
@@ -238,7 +240,7 @@ class _BranchAndBound:
                 return bound, basis, None
             if (pair := self._branching_pair(uses)) is None:
                 self._try(self._tableau.likeliest(uses))
-                # Under an average, the policy may never come from the start to these states.
+                # Under an average, the policy may never reach these states from the start.
                 return (bound, basis, None) if bound <= self._cutoff else None
             if self.nodes % _NODES_BETWEEN_ROUNDINGS == 1:
                 self._try(self._tableau.rounded(uses, self.value))
@@ -268,7 +270,7 @@ class _BranchAndBound:
             pass
         if (pair := self._branching_pair(uses)) is not None:
             return bound, None, pair
-        # No state shows where to branch, so take any in which there is still a choice.
+        # No state randomises, so branch in any state that still has several allowed actions.
         is_open = allowed & self._pairs.spread(self._pairs.sum(allowed.astype(float)) > 1)
         if is_open.any():
             return bound, None, int(np.argmax(np.where(is_open, uses, -1)))
@@ -315,7 +317,8 @@ class _BranchAndBound:
 def dominated_pairs(model: Model) -> Bools:
     """Pairs for which another in their state has the same transitions, and no signal that is worse.
 
-    Models have many, such as orders that a full store turns away. Each would double the search.
+    Such pairs are common, as with orders beyond a store's capacity. Each one that was left in would
+    double the search.
     """
     process, dynamics = model.process, model.process.discounted
     # Equal rows of transitions have equal sums of their edges' hashes.
@@ -340,7 +343,7 @@ def dominated_pairs(model: Model) -> Bools:
 
 
 def _uses(model: Model, part: Column) -> Floats:
-    """How much a policy or a cycle uses each pair. A pair on its way there counts a little."""
+    """The occupancy by pair of a policy or a cycle, with a tiny weight on transient pairs."""
     if part.choice is None:
         return part.occupancy
     uses = one_hot(part.choice, model.process.pairs.total)

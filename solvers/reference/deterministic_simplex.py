@@ -1,18 +1,22 @@
 """The linear programs of the search for a deterministic policy, by the dual simplex method.
 
-All are written around one *base* policy, which is best for r + λ·g at the optimum's prices λ. Any
-occupancy x has, for any signal f, the total
+Let r be the objective, g the constraints' signals, and λ the optimal multipliers, or prices. Every
+program is written relative to one *base* policy, which is optimal for r + λ·g. By the performance
+difference lemma, any occupancy x has, for any signal f, the total
 
     x·f = (the base policy's total of f) + x·A_f
 
 where A_f is the advantage of f under the base policy, which is 0 for its own pairs. With the
 indicator of a base pair as f, this is one equation for each state; with a bounded signal, one for
-each budget. Together they are E·x = β, and the value of x falls short of the optimum's bound by
+each budget. Together they are E·x = β, where β holds the base policy's visits and slacks. Each
+equation has its *own* variable, which is basic in the base policy's solution. The value of x falls
+short of the optimum's bound by
 
     loss(x) = −x·A_{r+λ·g} + λ·slack,   in which every term is at least 0.
 
 A good policy differs from the base in few states. So a basis is kept as the few variables that have
-entered and the few equations that they serve, and a row or column of E is computed when first used.
+entered and the few *tight* equations, whose own variables have left. A row or column of E is
+computed when first used.
 """
 
 from collections.abc import Iterator
@@ -34,15 +38,15 @@ NEGLIGIBLE = 1e-10
 _LEAST_PIVOT = 1e-9
 """A smaller entry of a row may be only the error of the solves that gave it."""
 _LARGEST_VALUE = 1e6
-"""With values or times beyond this, in those units, their rounding would pass for an advantage."""
+"""Above this scaled value or expected time, rounding errors could be mistaken for advantages."""
 _MOST_PIVOTS = 300
-"""For one program. A few are usual, and far more mean that degenerate pivots are cycling."""
+"""The limit for one program. A few are usual, and far more mean that pivots are cycling."""
 _KEPT_NUMBERS = 30_000_000
-"""The room for rows of E, and again for its columns: 240 MB each."""
+"""The most numbers in the cache of E's rows, and in that of its columns: 240 MB each."""
 _SWITCHES = 96
-"""The cheapest switches of an action, of which rounding tries every two together."""
+"""Rounding considers every two of this many action switches, those with the least loss."""
 _TRIES = 4
-"""The most promising of those combinations, which are then evaluated."""
+"""How many of the most promising two-switch combinations are then evaluated."""
 
 
 class Basis(NamedTuple):
@@ -70,9 +74,11 @@ class _Policy(NamedTuple):
 
 
 class Tableau:
-    """The variables are the pairs, each budget's slack, and for each budget one that must be 0.
+    """The system E·x = β of one model, which solves each node's linear program.
 
-    Raises `Uncertified` for a model or a program that double precision cannot settle in this form.
+    The variables are the pairs' occupancies, each budget's slack, and for each budget an artificial
+    variable that must be 0. Raises `Uncertified` for a model or a program that double precision
+    cannot solve in this form.
     """
 
     def __init__(self, model: Model, best: Optimum, dominated: Bools) -> None:
@@ -112,7 +118,7 @@ class Tableau:
         self._column = lru_cache(self._most_cached)(self._computed_column)
 
     def solve(self, basis: Basis, banned: Ints, cutoff: float) -> Relaxation:
-        """The best occupancy without the banned pairs, from a basis that was best with more."""
+        """The best occupancy without the banned pairs, starting from the parent node's basis."""
         entered, tight = list(basis.entered), list(basis.tight)
         is_banned = self._always_banned.copy()
         is_banned[banned] = True
@@ -146,7 +152,7 @@ class Tableau:
                 if violation[leaving] <= slope.max():
                     break
                 return Relaxation(-np.inf, basis, None)
-            # Harris's ratio test: the largest pivot among those that are as cheap but for rounding.
+            # Harris's ratio test: the largest pivot among those whose ratio is least, to rounding.
             slope, reduced = slope[candidates], reduced[candidates]
             is_cheapest = reduced <= ((reduced + NEGLIGIBLE / 10) / slope).min() * slope
             entering = int(candidates[(slope * is_cheapest).argmax()])
@@ -199,7 +205,7 @@ class Tableau:
             yield choice
 
     def _evaluated(self, choice: Ints) -> _Policy | None:
-        """None if the equations do not settle the policy's visits."""
+        """The policy with its visits, slacks and loss; None if its basis is singular."""
         states = np.flatnonzero(choice != self.base)
         try:
             x, _ = self._basic_solution(choice[states].tolist(), states.tolist())
@@ -222,7 +228,11 @@ class Tableau:
         return x, inverse
 
     def _prepare_base(self, best: Optimum) -> None:
-        """The base policy's equations and visits. Its chain is stopped where it would never end."""
+        """Set up the base policy's linear system, and find its visits.
+
+        To make the system nonsingular, the chain is stopped in its recurrent states under a total,
+        and in one recurrent state under an average.
+        """
         process, criterion = self._process, self._model.criterion
         dynamics, policy = process.dynamics, one_hot(self.base, self._pairs)
         self._absorbing: Bools = np.zeros(process.pairs.count, dtype=bool)
@@ -291,7 +301,8 @@ class Tableau:
             state, change = self._owner[variable], -self._arrivals(variable)
             change[state] += 1
             if self._model.criterion.is_rate:
-                # The balance fixes the visits up to a multiple of the base's, and time the rest.
+                # The balance fixes the visits up to a multiple of the base policy's visits.
+                # That multiple follows from keeping the total time at 1.
                 fall = self._system.solve(change, True) * ~self._absorbing
                 spare = self._durations[variable] - fall @ self._durations[self.base]
                 fall += spare * self._visits

@@ -1,4 +1,4 @@
-"""A small model's whole graph, or a neighbourhood, with arrows as wide as moves are likely."""
+"""Draws a whole graph or a neighbourhood as a figure. Likelier moves get wider arrows."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -16,7 +16,7 @@ from rlx.drawing.shading import NONE, whole_percent
 _MOST_LABELLED = 24
 """With more arrows than this, their chances would cover each other."""
 _BEND = 0.15
-"""Arrows bend, so that the ways there and back lie apart."""
+"""Arrows bend, so that two in opposite directions do not overlap."""
 
 
 def draw_graph(page: FigurePage, picture: PolicyPicture) -> None:

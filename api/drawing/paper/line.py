@@ -1,4 +1,4 @@
-"""The actions along one coordinate, and below them the shade."""
+"""Draws a figure of the actions along one coordinate, with a plot of the shade below it."""
 
 from typing import Any
 
@@ -43,7 +43,7 @@ def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -
 
 
 def _draw_chances(page: FigurePage, axes: Axes, picture: PolicyPicture, line: _Line) -> float:
-    """A row for each action, as dark as it is likely. Gives the height that suits it."""
+    """Draw a row for each action, darker where it is likelier. Return the height in inches."""
     across, states, steps = line
     actions, chances, count = picture.policy.chances_by_action(states, steps, _MOST_ROWS)
     if len(actions) < count:
@@ -58,7 +58,7 @@ def _draw_chances(page: FigurePage, axes: Axes, picture: PolicyPicture, line: _L
 
 
 def _draw_amounts(page: FigurePage, axes: Axes, picture: PolicyPicture, line: _Line) -> float:
-    """A dot for each action that is taken, with an area in proportion to its chance."""
+    """Draw a dot for each action taken, with its chance as area. Return the height in inches."""
     across, states, steps = line
     dynamics, numbers = picture.model.dynamics, picture.marks.numbers
     assert numbers is not None

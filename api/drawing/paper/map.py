@@ -1,4 +1,4 @@
-"""A map whose cells are coloured by their action or their shade, and marked if there is room."""
+"""Draws a map as a figure. Cells are coloured by action or by shade, and marked if marks fit."""
 
 from itertools import cycle
 from typing import Any
@@ -27,7 +27,7 @@ from rlx.export.paper.lettering import lettered
 from rlx.solvers.support.arrays import Floats, Ints
 
 _MOST_CELLS, _MOST_MARKED = 1000, 32
-"""Along one side."""
+"""The most cells along one side that are drawn, and the most at which cells still get marks."""
 _SIDE, _LARGEST_CELL, _SMALLEST_CELL = 2.7, 0.45, 0.14
 """In inches. The smallest cell is for a mark of two characters."""
 _MARGIN, _BAR_WIDTH, _HEADING = 0.55, 0.75, 0.5
@@ -94,7 +94,7 @@ def _tile_colours(section: CrossSection, states: Ints) -> Floats:
 def _action_colours(
     page: FigurePage, axes: Axes, picture: PolicyPicture, actions: Ints, states: Ints
 ) -> Floats:
-    """Amounts get a colour bar, and other actions a key each."""
+    """Each cell's RGBA colour by action. Adds a colour bar for amounts, else legend keys."""
     used = np.unique(actions[actions >= 0])
     if picture.marks.numbers is not None and len(used) > 1:
         sizes = picture.marks.numbers[used]

@@ -20,7 +20,7 @@ from rlx.solvers.support.arrays import Floats
 
 _MOST_NAMED_TICKS, _LONGEST_TICK = 20, 16
 _LETTERS_ACROSS = 36
-"""Longer ticks stand on end."""
+"""The labels of the x axis are turned upright if together they have more letters than this."""
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""The parts that the views of the places Problem and Answer share."""
+"""The parts that the explorer's Problem and Answer views share."""

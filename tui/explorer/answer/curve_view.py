@@ -1,4 +1,4 @@
-"""The base of the views that walk along a curve of optima, while the drawing follows."""
+"""The base of the views that move along a curve of optima, and draw the policy at each point."""
 
 from dataclasses import replace
 
@@ -46,11 +46,11 @@ class CurveView(ExactView):
         raise NotImplementedError
 
     def pick(self, x: float) -> None:
-        """A click on the chart."""
+        """Handle a click on the chart at this x."""
         raise NotImplementedError
 
     def action_use_point(self) -> None:
-        """Make the point on show the model's own."""
+        """Edit the model so that it has the budget or the parameter of the point that is shown."""
         raise NotImplementedError
 
     def action_walk(self, direction: int) -> None:

@@ -26,7 +26,7 @@ _NOTICE_DELAY = 0.2
 
 
 class ExactView(View):
-    """While there is nothing to show, one pane says why, in place of all the others."""
+    """A view of exact results. Until it has one, a notice that says why replaces its panes."""
 
     NEEDS_RUN = False
     DEFAULT_CSS = """
@@ -45,8 +45,11 @@ class ExactView(View):
     def work_out(
         self, task: str, job: Callable[[], T], then: Callable[[T], None], is_extra: bool = False
     ) -> None:
-        """Run `job` in the background. If it is refused, the reason takes the view, unless the
-        job `is_extra` to what the view already shows."""
+        """Run `job` in the background, and pass its result to `then`. `task` names it meanwhile.
+
+        If the job raises an `RlxError`, the message replaces the panes. With `is_extra` the panes
+        stay, and the page shows the message instead.
+        """
 
         def attempt() -> Callable[[], None]:
             try:
@@ -107,7 +110,7 @@ class ExactView(View):
 def drawn_policy(
     result: PolicyResult, *shades: StateValues, with_values: bool = False
 ) -> DrawnPolicy:
-    """A result's policy, or the first of its policies. `with_values` may take a solve.
+    """A result's policy, or its first, ready to draw. `with_values` may need an evaluation.
 
     A map whose actions are not arrows has no shade at first, so that the actions colour it.
     """
@@ -124,7 +127,7 @@ def drawn_policy(
 
 
 def section_lines(sections: Iterable[Section], spaced: bool, width: int) -> list[Line]:
-    """The first section is the headline. With `spaced`, a blank line parts each from the next."""
+    """The sections as lines, with the first in bold. `spaced` puts blank lines between them."""
     lines: list[Line] = []
     for index, section in enumerate(sections):
         lines += [""] * bool(spaced and index)

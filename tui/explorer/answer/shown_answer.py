@@ -1,4 +1,4 @@
-"""What the Answer view shows of an optimum or of an estimate from a log. Workers make these."""
+"""What the Answer view shows of an optimum or of a log's estimate. Built in the background."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from rlx.tui.explorer.answer.exact_view import drawn_policy
 from rlx.tui.kit.numbers import readable
 
 _MOST_LINES = 10
-"""Of each list of states in the details."""
+"""The most lines in each list of states in the details."""
 _SEARCH_SECONDS = 15
-"""For a deterministic policy. Someone who watches the screen waits less long than a script."""
+"""The time limit of the search for a deterministic policy. It is short, since the user waits."""
 _IN_OTHER_PANES = ("Policy", "More data")
 """The topics whose tables the summary leaves out."""
 
@@ -27,11 +27,11 @@ _IN_OTHER_PANES = ("Policy", "More data")
 @dataclass(frozen=True)
 class ShownAnswer:
     result: Solution | Estimate
-    """What the words are about."""
+    """The result that the summary and the details describe."""
     status: str
     title: str = ""
     policy: PolicyResult | None = None
-    """The one that is drawn: the result's own, or one of those that the result mixes."""
+    """The policy that is drawn: the result's own, or one of those that the result mixes."""
 
     @cached_property
     def summary(self) -> list[Section]:
@@ -61,7 +61,7 @@ class ShownAnswer:
         return drawn_policy(self.policy, with_values=True) if self.policy else None
 
     def worked_out(self) -> "ShownAnswer":
-        """Do now all that takes a solve, so that no key has to wait for it."""
+        """Fill the slow caches now, so that no key waits for them, and return this answer."""
         _ = self.summary, self.columns, self.drawn
         if self.policy and isinstance(self.result, Solution):
             self.result.losses.at(0)

@@ -20,7 +20,7 @@ from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
 from rlx.tui.kit.table import Columns
 
 _MOST_LISTED = 12
-"""Of the actions or next states in one cell. No pane is wide enough for more."""
+"""The most actions or next states listed in one cell. No pane is wide enough for more."""
 _GAP, _NUMBER_WIDTH = 3, 7
 """The cells that a table needs between its columns, and for a usual number."""
 
@@ -45,7 +45,7 @@ def state_title(model: Model, state: int, step: int) -> str:
 
 
 def own_pairs(model: Model, state: int, step: int) -> tuple[Ints, Ints]:
-    """The pairs among which one chooses in this state, by the model's and the process's numbers."""
+    """The pairs available in this state at this step, as indices in the model and the process."""
     _, pairs, at_step = pairs_at(model, np.array([state]), step)
     is_absent = not model.stages.is_uniform and not model.stages.has_rows[at_step[0]]
     count = 0 if is_absent or model.dynamics.terminal[state] else len(pairs)
@@ -60,7 +60,10 @@ def no_actions(model: Model, state: int) -> str:
 
 
 def policy_by_state(policy: DrawnPolicy, values: dict[str, Floats], step: int) -> Columns:
-    """Each state's action, its `values`, which are by the states of the process, and its visits."""
+    """A table of each state's actions, `values` and visits at one step.
+
+    `values` holds further columns by heading, each indexed by the states of the process.
+    """
     model, marks, visits = policy.model, marks_of(policy.model), shading(policy, VISITS)
     count = model.dynamics.state_count
 
@@ -157,7 +160,7 @@ def actions_with_outcomes(
                 return text
             texts.pop()
 
-    # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
+    # The fixed headings end in a space, so that they cannot collide with a signal's name.
     return {
         "action ": LazyColumn(
             len(pairs), lambda i: (name(model.dynamics.action[pairs[i]]), STRONG)

@@ -48,7 +48,7 @@ class _Curve:
 
     @cached_property
     def rows(self) -> dict[float, Point | Switch]:
-        """The points and the switches, by the parameter's rising value."""
+        """The points solved and the switches of the optimal policy, by rising parameter value."""
         name, switches = self.request.parameter.name, self.result.switches
         rows: dict[float, Point | Switch] = {it.params[name]: it for it in self.result.along(name)}
         rows |= {it.at: it for it in switches if len(switches) <= _MOST_SWITCH_ROWS}
@@ -59,7 +59,7 @@ class _Curve:
         return np.array(list(self.rows), float)
 
     def source_for(self, x: float) -> ModelSource:
-        """The model at a row. A switch is located only so closely, so this is just past it."""
+        """The model at the row x. For a switch, whose place is approximate, it is just past x."""
         source, parameter, low, high, _ = self.request
         if isinstance(parameter, Whole):
             return source_at(source, parameter.name, round(x))
@@ -138,7 +138,7 @@ class VaryView(CurveView):
 
     def set_setting(self, name: str, value: Any) -> None:
         if name == "parameter":
-            self.settings = {}  # The range belongs to the parameter before.
+            self.settings = {}  # The old range was for the previous parameter.
         elif self._request is not None:
             self.settings |= {"parameter": self._request.parameter.name}
         super().set_setting(name, value)
@@ -167,7 +167,10 @@ class VaryView(CurveView):
         self.page.edits.edit_source(lambda source: curve.source_for(x))
 
     def _request_for(self, source: ModelSource) -> _Request | None:
-        """By default a real number varies, since a whole one often changes the states."""
+        """What the settings ask to vary; None if the model has nothing to vary.
+
+        The default is a real parameter, since an integer one often changes the set of states.
+        """
         known = sorted(variable_parameters(source), key=lambda each: isinstance(each, Whole))
         named = [each for each in known if each.name == self.settings.get("parameter")]
         if not named:

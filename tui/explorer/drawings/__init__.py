@@ -23,7 +23,7 @@ _FRAME, _FOOT_FRAME = 8, 4
 
 
 def prepare(model: Model, arrangement: Arrangement) -> None:
-    """Worker: compute and cache all that is slow on a large model, so that no frame has to."""
+    """Cache all that is slow on a large model, so that no frame waits. Runs in a worker."""
     _painter(arrangement)
     marks_of(model, has_arrows(model, arrangement))
     for name in drawn_signals(model):
@@ -63,7 +63,7 @@ def text_of(picture: PolicyPicture, title: str, width: int, height: int) -> str:
 
 
 def _painter(arrangement: Arrangement) -> Callable[[Canvas, PolicyPicture, Viewport], None]:
-    """Each kind has a module of its name. Loading only that one keeps the start quick."""
+    """The function that draws this kind. Only its module is imported, to keep start-up quick."""
     module = import_module(f"{__name__}.{arrangement.kind}")
     return getattr(module, f"draw_{arrangement.kind}")  # type: ignore[no-any-return]
 
@@ -94,8 +94,10 @@ def _notes(picture: PolicyPicture, viewport: Viewport) -> list[str]:
 
 
 def _key(picture: PolicyPicture, viewport: Viewport) -> list[str]:
-    """How to read the drawing, and the signals that it does not show. Beside a policy, only
-    those that the question asks about are described."""
+    """The key's items: how to read the drawing, and notes on the signals that it does not show.
+
+    When a policy is drawn, only the objective and the signals with budgets get a note.
+    """
     model = picture.model
     asked = {model.objective.name, *(each.signal for each in model.constraints)}
     names = (name for name in drawn_signals(model) if name in asked or picture.policy.is_hidden)

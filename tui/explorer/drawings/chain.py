@@ -1,4 +1,4 @@
-"""A chain: its states in a row, over their rewards, their chances of moving on and the shade."""
+"""Draws a chain: its states in a row, above their signals, chances of moving right and shade."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from rlx.tui.kit.canvas import Canvas, line_width, shortened
 from rlx.tui.kit.styles import MUTED, SELECTED, STRONG
 
 _NARROWEST, _WIDEST = 5, 20
-"""Of a state's column."""
+"""The limits on the width of a state's column, in cells."""
 _LOOKAHEAD = 30
 """No more states than this fit on either side of the selected one."""
 _EVEN = 0.001
@@ -50,7 +50,7 @@ def draw_chain(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
 
 
 def _rows(picture: PolicyPicture, states: Ints, room: int) -> list[StateRow]:
-    """Where not all fit, the costs are left out first, and the policy last."""
+    """At most `room` rows to go under these states. Costs are dropped first, the policy last."""
     policy, signals = picture.policy, signal_rows(picture, states)
     moving, target = [], []
     if not policy.is_hidden:
@@ -80,7 +80,7 @@ def _onward(picture: PolicyPicture, chances: Floats, states: Ints) -> Floats:
 def _draw_states(
     canvas: Canvas, picture: PolicyPicture, states: Ints, margin: int, width: int
 ) -> None:
-    """An arrowhead shows that a state more likely than not heads for its neighbour."""
+    """Draw the row of labels, with an arrowhead for each move whose action has a chance over ½."""
     canvas.write(0, 0, "state", MUTED)
     onward = _onward(picture, picture.policy.chances, states)
     end = margin - 1 if states[0] else None

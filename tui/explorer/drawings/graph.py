@@ -25,10 +25,10 @@ from rlx.tui.kit.raster import rasterise
 from rlx.tui.kit.styles import MUTED, PLAIN, SELECTED, STRONG, WARNING, shade
 
 _NODE_WIDTHS, _GAP = (24, 12), 4
-"""The widths that are tried for nodes of one line, and the room for an arrow between two nodes."""
+"""The widths that are tried for one-line nodes, and the cells left for an arrow between nodes."""
 _WIDEST_BOX = 20
 _CROWDING = 16
-"""n nodes need n + n²/16 slots: a few may fill the pane, but many need room for their arrows."""
+"""n nodes need a grid of n + n²/_CROWDING positions, since many need space for their arrows."""
 _MOST_ARROWS = 24
 """Past this, each state that is not selected keeps only its likeliest move."""
 _MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 30, 6
@@ -36,7 +36,7 @@ _MOST_COLUMNS_FOR_A_NODE, _MOST_ROWS_FOR_A_NODE = 30, 6
 _LIKELY, _POSSIBLE = 0.2, 0.02
 """The least chance of a move that is drawn: from any state, and from the selected one."""
 _SHORTEST_LABELLED = 8
-"""An arrow of fewer cells has no room for its chance."""
+"""An arrow of fewer cells is too short to be labelled with its chance."""
 
 
 class _Arrow(NamedTuple):
@@ -47,7 +47,7 @@ class _Arrow(NamedTuple):
 
 
 def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> None:
-    """Where the whole graph does not fit, this draws the selected state's neighbourhood."""
+    """Draw the whole graph or, if that does not fit, the selected state's neighbourhood."""
     places = places_of(picture.model)
     if places is not None:
         count, summary = len(places), picture.summary(np.arange(len(places)))
@@ -74,7 +74,7 @@ def draw_graph(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> No
 def _nodes_by_size(
     picture: PolicyPicture, summary: StateSummary, colours: int
 ) -> Iterator[tuple[list[list[Line]], list[str]]]:
-    """The lines of each state's node with their key: first as boxes, then in smaller forms."""
+    """Yield (each state's lines, the key) for each form of node, from boxes to the smallest."""
     states = range(len(summary.actions))
     contents = " and ".join(filter(None, ["its action", picture.shading.label]))
     key = [f"each state with {contents}"] * (not picture.policy.is_hidden)
@@ -130,7 +130,7 @@ def _draw_whole(
 
 
 def _slots(places: Floats, rows: int, columns: int) -> Ints:
-    """A column and a row for each state: the free ones nearest to its place."""
+    """A (column, row) of the grid for each state: the free one that is nearest to its place."""
     y, x = np.meshgrid(np.linspace(0, 1, rows), np.linspace(0, 1, columns), indexing="ij")
     taken, slots = np.zeros((rows, columns), bool), []
     for place in places:
@@ -177,7 +177,7 @@ def _arrow(source: StateBox, target: StateBox, chance: float) -> _Arrow:
 
 
 def _approach(source: StateBox, target: StateBox) -> tuple[Floats, str]:
-    """The cell next to the target through which a line from the source enters, and its heading."""
+    """The cell beside the target at which a line from the source arrives, and the arrowhead."""
     start, end = (
         np.array([it.x + (it.width - 1) / 2, it.y + it.height // 2]) for it in (source, target)
     )

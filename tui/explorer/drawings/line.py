@@ -1,4 +1,4 @@
-"""States along a line. Above it are the actions, so that a threshold shows as a step."""
+"""Draws states along a line with the actions above them, so that a threshold shows as a step."""
 
 from dataclasses import dataclass, replace
 
@@ -84,7 +84,7 @@ class _StateColumns:
         return replace(self, canvas=self.canvas.part(0, top, None, height))
 
     def column(self, place: int) -> Canvas:
-        """All but the last cell, which parts it from the next column if they are wide."""
+        """One state's column. A wide column leaves out its last cell, as a gap before the next."""
         return self.canvas.part(self.gutter + place * self.width, 0, self.width - (self.width > 2))
 
     def name(self, y: int, text: str) -> None:
@@ -99,7 +99,7 @@ class _StateColumns:
 
 
 def _draw_policy(chart: _StateColumns, picture: PolicyPicture, viewport: Viewport) -> Line:
-    """The actions, and under them the shade. Gives the key."""
+    """Draw the actions, and under them the shade. Return the key."""
     shaded = picture.shading.name != NONE and chart.height > 1
     gap = int(shaded and chart.height >= _LEAST_HEIGHT_FOR_GAPS)
     room = chart.height - gap - shaded * max(1, chart.height // 3)
@@ -122,7 +122,7 @@ def _draw_policy(chart: _StateColumns, picture: PolicyPicture, viewport: Viewpor
 
 
 def _draw_problem(chart: _StateColumns, picture: PolicyPicture, viewport: Viewport) -> Line:
-    """A signal: as bars if it depends on the state alone, and else in a row for each action."""
+    """Draw a signal and return the key: bars if it is by state, else a row for each action."""
     signal = signal_shades(picture.model)[picture.shading.name]
     viewport.signals_drawn.add(signal)
     if pattern_of(picture.model, signal).is_by_state:

@@ -1,4 +1,4 @@
-"""A map of the states on two axes, with its key beside it. Its cells grow to fill the room."""
+"""Draws a map of the states on two axes, with its key beside it. Cells grow to fill the canvas."""
 
 import math
 
@@ -87,7 +87,7 @@ def _draw_cells(
     summary: StateSummary,
     viewport: Viewport,
 ) -> bool:
-    """Gives whether the cells have room for the shade's numbers."""
+    """Draw every state's cell, and return whether the shade's numbers fitted in the cells."""
     picture = painter.picture
     width, height = area.width // states.shape[1], area.height // states.shape[0]
     rows, columns = present = np.nonzero(states >= 0)
@@ -134,7 +134,7 @@ def _key(
     side: Canvas,
     numbered: bool,
 ) -> list[Line]:
-    """The selected state, and then how to read the map. Few rows leave out the details."""
+    """The lines beside the map: the selected state, then the legend, as fully as fits."""
     picture = painter.picture
     selection = about_selection(picture, side.width)
     held: list[Line] = [

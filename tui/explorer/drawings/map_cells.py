@@ -1,4 +1,4 @@
-"""One cell of a map. The larger it is, the more it says; its shade colours it."""
+"""Draws one cell of a map, coloured by its shade. A larger cell shows more detail."""
 
 import math
 from dataclasses import dataclass, field
@@ -29,9 +29,9 @@ _ACTION_FILLS = tuple(
 )
 """Pale and far apart in hue, with black text, so that they suit any background."""
 _FEW_AMOUNTS = 4
-"""So few actions get those colours even if they are numbers."""
+"""Up to this many numeric actions get `_ACTION_FILLS`. More get a scale from dark to light."""
 _SELECTED_ON_A_FILL = Style(color="color(213)", bgcolor="color(16)", bold=True, reverse=True)
-"""Pink is on no scale of shades."""
+"""The selection's style on coloured cells. It is pink, which no scale of shades uses."""
 
 
 def tile_style(meaning: str) -> Style:
@@ -48,7 +48,7 @@ class MapCell(NamedTuple):
     """The shade's number, or nothing if the cells have no room for it."""
     tile: str
     meaning: str
-    """Of the tile."""
+    """What the tile stands for, such as `goal`."""
     is_tile_only: bool
     """Whether the tile stands in place of an action."""
     is_selected: bool
@@ -61,7 +61,7 @@ class CellPainter:
     picture: PolicyPicture
     width: int
     height: int
-    """These two leave out the gap between cells."""
+    """`width` and `height` leave out the gap between cells."""
     colours: int
     tile_width: int
     _looks: dict[tuple[object, ...], list[tuple[str, Style]]] = field(default_factory=dict)
@@ -82,13 +82,13 @@ class CellPainter:
         return self.height > 2 and self.picture.model.layout is not None
 
     def draw(self, area: Canvas, x: int, y: int, cell: MapCell, gap_below: bool) -> None:
-        """A large map has many cells of one row that look alike, so each look is made only once."""
+        """Draw one cell at (x, y). One-row cells are cached, since a large map has many alike."""
         if self.height > 1:
             self._paint(area.part(x, y, self.width, self.height + gap_below), cell, gap_below)
             return
-        sureness = cell.chance > 0.5, cell.chance >= CERTAIN
+        certainty = cell.chance > 0.5, cell.chance >= CERTAIN
         shading = bar(cell.level), shade(cell.level, self.colours), cell.amount
-        look = cell.action, sureness, shading, cell.tile, cell.is_tile_only, cell.is_selected
+        look = cell.action, certainty, shading, cell.tile, cell.is_tile_only, cell.is_selected
         if look not in self._looks:
             self._paint(canvas := Canvas(self.width, 1), cell, gap_below)
             # A blank needs only its background, which takes fewer bytes to send.
@@ -119,7 +119,7 @@ class CellPainter:
             write_centred(canvas, y, line)
 
     def action_fill(self, action: int) -> Style | None:
-        """Where nothing shades the map, its actions colour it. Amounts go from dark to light."""
+        """The background for an action's cells; None unless the map is coloured by action."""
         if action < 0 or not self.is_filled or self.picture.shading.name != NONE:
             return None
         if (amounts := self.picture.marks.numbers) is None or len(amounts) <= _FEW_AMOUNTS:
@@ -135,14 +135,14 @@ class CellPainter:
     def _lines(self, cell: MapCell, fill: Style | None) -> list[list[Span]]:
         picture, tile = self.picture, cell.tile * (not self.has_labels)
         style = fill + STRONG if fill else mark_style(picture, cell.action, cell.chance)
-        unsure = cell.action >= 0 and cell.chance < CERTAIN
+        is_random = cell.action >= 0 and cell.chance < CERTAIN
         if cell.is_tile_only:
             mark = cell.meaning if self.height > 1 and self.room >= len(cell.meaning) else cell.tile
             tile, style = "", (fill or tile_style(cell.meaning)) + STRONG
         elif picture.policy.is_hidden:
             mark = "" if cell.amount else "·"
         else:
-            mark = self._action_text(cell.action, cell.chance, unsure)
+            mark = self._action_text(cell.action, cell.chance, is_random)
         ink = fill or PLAIN
         chosen = _SELECTED_ON_A_FILL if self.colours >= MANY_COLOURS else SELECTED
         amount: list[Span] = [(cell.amount, chosen if cell.is_selected and not mark else ink)]
@@ -156,13 +156,13 @@ class CellPainter:
         lead = " " * max(0, self.tile_width - len(tile) + room - line_width(mark))
         head += [(lead, ink), (mark, chosen if cell.is_selected else style)]
         if picture.shading.name == NONE:
-            starred = unsure and not cell.is_tile_only
+            starred = is_random and not cell.is_tile_only
             head.append(("*" if starred else " ", ink))
         elif not self.is_filled:
             head.append((bar(cell.level), SHADE))
         return [head + amount]
 
-    def _action_text(self, action: int, chance: float, unsure: bool) -> str:
+    def _action_text(self, action: int, chance: float, is_random: bool) -> str:
         """The action's name and chance if they fit, and else its mark."""
         marks = self.picture.marks
         mark = marks.mark(action)
@@ -171,4 +171,4 @@ class CellPainter:
         if not self.picture.has_arrows and marks.name_width + 2 <= self.room:
             mark = marks.name(action)
         fits = line_width(mark) + len(" 99%") + self.tile_width < self.room
-        return mark + (f" {whole_percent(chance)}" if fits else "*") * unsure
+        return mark + (f" {whole_percent(chance)}" if fits else "*") * is_random

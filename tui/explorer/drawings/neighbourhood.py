@@ -12,7 +12,7 @@ from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import MUTED, PLAIN
 
 _ARC_WIDTH = 9
-"""Of an arrow with its chance written on it."""
+"""The width in cells of an arrow with its chance written on it."""
 _LEAST_HEIGHT_FOR_HEADINGS = 8
 
 
@@ -74,7 +74,7 @@ def _set_arrow_targets(
     before: Neighbours,
     after: Neighbours,
 ) -> None:
-    """Sideways goes to the likeliest neighbour, and then up and down go through the others."""
+    """Make ← and → select the likeliest neighbour, and ↑ and ↓ then go through the others."""
     for direction, side in ((LEFT, before), (RIGHT, after)):
         viewport.arrow_targets[direction] = tuple(
             side.states[side.states != picture.state].tolist()

@@ -29,8 +29,8 @@ from rlx.tui.kit.picture import Control, Picture
 from rlx.tui.kit.stepping import SteppedPage
 
 _STATES_A_SECOND, _STATES_A_SECOND_ALONE = 150, 280
-"""The most states that play redraws: beside the charts, and with the screen to itself. A coloured
-cell takes about 90 bytes, and all output should stay under 30 kB/s."""
+"""The most states redrawn each second during play: beside the charts, and at full screen. A
+coloured cell takes about 90 bytes, and all output should stay under 30 kB/s."""
 
 
 class Selection(Protocol):
@@ -71,28 +71,28 @@ class DrawingPane(Control):
         self._model: Model | None = None
         self._shown: _Shown | None = None
         self._chosen: dict[Arrangement, Arrangement] = {}
-        """The user's choice, under the default that it replaces, so that it outlives an edit."""
+        """The user's arrangement, keyed by the default one so that it survives a model edit."""
         self._shades: dict[Widget, str] = {}
-        """The user's choice in each view."""
+        """The shade that the user chose in each view."""
         self._overview: bool | None = None
         self._column: tuple[int, ...] = ()
         """In a neighbourhood, the states through which up and down go."""
         self._viewports: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
-        """The latest, by what it shows, so that an arrow key need not draw twice."""
+        """The latest viewport, by (widget, arrangement, state, step), for the arrow keys."""
         self._next_frame = 0.0
 
     def prepare(self, model: Model) -> None:
-        """Worker: do all that is slow on a large model, so that `present` need not."""
+        """Cache all that is slow on a large model, so that `present` is quick. Runs in a worker."""
         prepare(model, self._arrangement(model))
 
     def set_model(self, model: Model) -> None:
-        """Another model's policy must not stay on show, since this one may have none."""
+        """Note the current model. If it has changed, clear the previous model's drawing."""
         if model is not self._model:
             self._model = model
             self.withdraw()
 
     def withdraw(self) -> None:
-        """There is no policy to draw."""
+        """Clear the drawing, since there is no policy to draw."""
         self._shown = None
         self.show(lambda canvas: None)
 
@@ -137,7 +137,7 @@ class DrawingPane(Control):
         return self._shades.get(view, "")
 
     def follow_selection(self) -> None:
-        """Redraw at once, however long the step under way takes."""
+        """Redraw for a new selection at once, without waiting for the run's current step."""
         if self._shown is not None:
             (self if self.active else self._shown.widget).redraw()
 

@@ -19,9 +19,9 @@ MANY_COLOURS = 256
 """With this many colours a shade fills its cell, and with fewer it is a bar."""
 _BARS = " ▁▂▃▄▅▆▇█"
 _NEXT_TO_NOTHING = 0.02
-"""Of an eighth of a cell. A bar that is lower is left blank."""
+"""A bar lower than this fraction of an eighth of a cell is left blank."""
 _MOST_CHOICES = 8
-"""Of the selected state's actions, no more are listed."""
+"""The most actions that are listed for one state."""
 
 
 def bar(level: float) -> str:
@@ -42,17 +42,17 @@ def write_centred(canvas: Canvas, y: int, line: Line, style: Style | None = None
 
 def mark_style(picture: PolicyPicture, action: int, chance: float) -> Style:
     """Bold for a certain action, and dim for one that is taken at most half of the time."""
-    sureness = 0 if action < 0 or chance <= 0.5 else 1 if chance < CERTAIN else 2
-    return _mark_style(-1 if picture.has_arrows else action, sureness)
+    certainty = 0 if action < 0 or chance <= 0.5 else 1 if chance < CERTAIN else 2
+    return _mark_style(-1 if picture.has_arrows else action, certainty)
 
 
 @cache
-def _mark_style(action: int, sureness: int) -> Style:
-    return (MUTED, PLAIN, STRONG)[sureness] + (action_style(action) if action >= 0 else PLAIN)
+def _mark_style(action: int, certainty: int) -> Style:
+    return (MUTED, PLAIN, STRONG)[certainty] + (action_style(action) if action >= 0 else PLAIN)
 
 
 def action_style(action: int) -> Style:
-    """The first colour is left to the shade, and yellow is unreadable on a light background."""
+    """An action's colour: never the shade's, nor yellow, which is unreadable on white."""
     return slot_style(1 + action % 4)
 
 

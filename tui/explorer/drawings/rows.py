@@ -1,4 +1,4 @@
-"""Rows of numbers under states that stand side by side. With room, each number gets a bar."""
+"""Rows of numbers under states that stand side by side. Each gets a bar if that fits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from rlx.tui.kit.canvas import Canvas, line_width
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, PLAIN
 
 _LOWEST_BAR, _TALLEST_BAR, _WIDEST_BAR, _WIDEST_HEADING = 2, 9, 9, 16
-"""In cells. Bars of one row could be taken for those of the row above."""
+"""In cells. A bar only one cell high could be mistaken for part of the row above."""
 
 
 class StateRow(NamedTuple):
@@ -28,7 +28,7 @@ class StateRow(NamedTuple):
     signal: str = ""
     """The signal that the row shows in full, if there is one."""
     priority: int = 0
-    """Where there is no room for all bars, the rows with the highest get theirs."""
+    """If not all rows' bars fit, the rows with the highest priority get theirs."""
 
 
 def signal_rows(picture: PolicyPicture, states: Ints) -> list[StateRow]:
@@ -64,17 +64,17 @@ def shade_rows(picture: PolicyPicture, states: Ints, drawn: Sequence[StateRow]) 
 
 
 def heading_width(rows: Sequence[StateRow]) -> int:
-    """With the gap that follows the headings."""
+    """The width of the column of headings, with the gap that follows it."""
     return min(_WIDEST_HEADING, max([len("state"), *(line_width(it.heading) for it in rows)])) + 1
 
 
 def rows_height(rows: Sequence[StateRow], room: int) -> int:
-    """How much of the room `draw_rows` uses."""
+    """How many lines `draw_rows` uses when `room` lines are available."""
     return len(rows) + sum(_rows_above(rows, room))
 
 
 def draw_rows(canvas: Canvas, rows: Sequence[StateRow], margin: int, width: int) -> None:
-    """The headings take `margin` cells, and each state `width`."""
+    """Draw the rows, with `margin` cells for the headings and `width` cells for each state."""
     thickness, y = min(_WIDEST_BAR, width - 2), 0
     for row, above in zip(rows, _rows_above(rows, canvas.height), strict=True):
         if row.levels is not None and above:

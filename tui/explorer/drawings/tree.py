@@ -75,7 +75,7 @@ def draw_tree(canvas: Canvas, picture: PolicyPicture, viewport: Viewport) -> Non
 
 
 def _fitted(text: str, width: int) -> str:
-    """A decimal fraction loses its last digits where the leaves stand close."""
+    """The text, with a decimal fraction rounded to fewer digits if it is wider than `width`."""
     if len(text) <= width or "." not in text[:width] or "e" in text or "%" in text:
         return text
     return f"{float(text):.{max(0, width - text.index('.') - 1)}f}"

@@ -14,11 +14,11 @@ from rlx.tui.kit.scrolling import window
 LEFT, UP, DOWN, RIGHT = "◂▲▼▸"
 _HEADINGS = {LEFT: (-1, 0), RIGHT: (1, 0), UP: (0, -1), DOWN: (0, 1)}
 _ROW_HEIGHT = 2
-"""In widths of a cell."""
+"""The height of a terminal cell, as a multiple of its width."""
 _SIDEWAYS_WEIGHT = 3
 """For an arrow key, a cell to the side counts as this many cells ahead."""
 _NEARLY_FITS = 1.25
-"""An overview scrolls through this much more than fits, which is better than skipping half."""
+"""An overview still scrolls if it has up to this many times what fits, rather than skip half."""
 
 
 class StateBox(NamedTuple):
@@ -35,7 +35,7 @@ class StateBox(NamedTuple):
 
 @dataclass
 class Viewport:
-    """The first three fields go into a drawing. The drawing fills in the others."""
+    """What one drawing shows. The caller sets the first three fields, the drawing the rest."""
 
     overview: bool | None = None
     """Whether a line or map that is too large skips states, instead of scrolling. By default it
@@ -48,7 +48,7 @@ class Viewport:
     arrow_targets: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For an arrow key that does not go to the nearest box, the states that it offers."""
     aliases: dict[str, str] = field(default_factory=dict)
-    """The arrow keys that act as others do."""
+    """Maps an arrow key to the direction that it acts as, such as up to left on a line."""
     hidden: set[str] = field(default_factory=set)
     """The directions in which more lies off screen."""
     notes: list[str] = field(default_factory=list)
@@ -56,21 +56,25 @@ class Viewport:
     key: list[str] = field(default_factory=list)
     """How to read the drawing, for the foot of its frame."""
     signals_drawn: set[str] = field(default_factory=set)
-    """The foot describes the other signals in words."""
+    """The signals that the drawing shows. The foot describes the others in words."""
 
     def offer(self, part: Canvas, state: int) -> None:
         """Let clicks and arrow keys find the state in this part of the canvas."""
         self.boxes.append(StateBox(part.left, part.top, part.width, part.height, state))
 
     def scrolled(self, selected: int, count: int, room: int, ends: str) -> range:
-        """The places to show. `ends` are the directions of the first and of the last place."""
+        """The range of at most `room` out of `count` places to show around the selected one.
+
+        `ends` holds the directions of the first and the last place. Each is added to `hidden` if
+        places are cut off on that side.
+        """
         shown = window(selected, count, room)
         cut = shown.start > 0, shown.stop < count
         self.hidden.update(end for end, is_cut in zip(ends, cut, strict=True) if is_cut)
         return shown
 
     def spanned(self, selected: int, count: int, room: int, ends: str) -> Ints:
-        """The same, but an overview takes every k-th place, such that the selected one is kept."""
+        """Like `scrolled`, but an overview takes every k-th place, the selected one among them."""
         skips = self.overview and count > _NEARLY_FITS * room
         stride = math.ceil(count / max(room, 1)) if skips else 1
         places = range(selected % stride, count, stride)
@@ -101,6 +105,6 @@ class Viewport:
         return nearest if math.isfinite(distance(nearest)) else None
 
     def follow_order(self, picture: PolicyPicture, back: str, on: str) -> None:
-        """Have two keys go through the states in their order."""
+        """Make the keys `back` and `on` select the previous and the next state by number."""
         self.arrow_targets[back] = (max(picture.state - 1, 0),)
         self.arrow_targets[on] = (min(picture.state + 1, picture.model.dynamics.state_count - 1),)

@@ -25,16 +25,16 @@ from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.table import Columns, TablePane
 
 _SIDE_WIDTHS, _TALLEST_TOPS = (33, 48), (9, 14)
-"""In a narrow and in a wide window: the width of the actions' pane, and the most rows that it and
-the answer take from the policy."""
+"""Each for (a narrow, a wide) window: the width of the actions' pane, and the greatest height of
+the top row of panes, which holds the answer and the actions."""
 _FRAME = 4
 """The columns that a pane's frame and margins take."""
-_LEAST_ACTIONS, _MOST_PLACES = 5, 200
-"""Rows for actions that are kept in view, and places listed where more data would help."""
+_LEAST_ACTIONS, _MOST_DATA_PAIRS = 5, 200
+"""The fewest rows kept for actions, and the most pairs listed where more data would help."""
 
 
 class _AnswerSheet(Sheet):
-    """It shows the details, with the whole view to itself, until it loses the focus."""
+    """The answer's pane. When it shows the details it fills the view, until it loses the focus."""
 
     def __init__(self, closed: Callable[[], None]) -> None:
         super().__init__("answer")
@@ -106,7 +106,7 @@ class AnswerView(ExactView):
         sections = answer.details if self.summary.has_details else answer.summary
         side: Columns = {}
         if isinstance(answer.result, Estimate):
-            places = answer.result.more_data(_MOST_PLACES)
+            places = answer.result.more_data(_MOST_DATA_PAIRS)
             side = {name: places[name] for name in ("state", "action", "records")}
         elif answer.drawn is not None:
             side = tables.actions_by_loss(answer.drawn, answer.result.losses, state, step)

@@ -60,7 +60,7 @@ class _Episode:
 
     @cached_property
     def states(self) -> Ints:
-        """Before each move, and after the last."""
+        """The state before each move, and then the state after the last."""
         before = self.simulation.model.dynamics.pairs.owner[self.moves.pair]
         return np.append(before, self.simulation.played.last_state[self.number])
 
@@ -78,14 +78,14 @@ class _Episode:
         return int(self.simulation.model.dynamics.action[self.moves.pair[step]])
 
     def visits(self, step: int) -> Floats:
-        """How often it has been in each state, up to and including this step."""
+        """How often the episode has been in each state, up to and including this step."""
         count = self.simulation.model.dynamics.state_count
         return np.bincount(self.states[: step + 1], minlength=count).astype(float)
 
     def step_table(self) -> Columns:
         model, count = self.simulation.model, len(self.moves.pair)
         labels, marks = model.dynamics.state_labels, marks_of(model)
-        # A heading of rlx's own has a space at its end, so that no signal's name can be the same.
+        # The fixed headings end in a space, so that they cannot collide with a signal's name.
         return {
             "step ": range(count + 1),
             "state ": LazyColumn(count + 1, lambda step: labels[self.states[step]]),
@@ -189,7 +189,7 @@ class EpisodeView(ExactView):
 
     def action_next_episode(self) -> None:
         episode = self._shown()
-        self._take((episode.number + 1) % episode.simulation.episodes)
+        self._load_episode((episode.number + 1) % episode.simulation.episodes)
 
     def action_next_signal(self, direction: int) -> None:
         self._choose_signal(self.signals.cursor + direction)
@@ -200,7 +200,7 @@ class EpisodeView(ExactView):
         signal = self._signal_of(model)
         signs = [each.sign for each in model.constraints if each.signal == signal]
         signs += [model.objective.sign] * (signal == model.objective.name)
-        self._take(int((next(iter(signs), -1.0) * simulation[signal]).argmin()))
+        self._load_episode(int((next(iter(signs), -1.0) * simulation[signal]).argmin()))
 
     def action_export_episodes(self) -> None:
         table = self._shown().simulation.episode_table
@@ -226,9 +226,9 @@ class EpisodeView(ExactView):
 
     def _clicked(self, chart: Chart, x: float) -> None:
         simulation = self._shown().simulation
-        self._take(int(np.abs(simulation[self._signal_of(simulation.model)] - x).argmin()))
+        self._load_episode(int(np.abs(simulation[self._signal_of(simulation.model)] - x).argmin()))
 
-    def _take(self, number: int) -> None:
+    def _load_episode(self, number: int) -> None:
         self.in_background(partial(_episode, self._shown().simulation, number), self._go_to)
 
     def _go_to(self, episode: _Episode, step: int = 0) -> None:
@@ -253,7 +253,7 @@ class EpisodeView(ExactView):
         stops = _how_they_stopped(simulation, self.app.size.width - _FRAME)
         figures = dict(_figures(simulation))
         if model.constraints and not self.has_class("wide"):
-            del figures["nonzero"]  # The share past the budget needs its room.
+            del figures["nonzero"]  # Leave space for the column "past budget".
         self.signals.set_table(title, figures, foot=stops)
         self.signals.set_height(min(len(model.all_signals), _MOST_SIGNAL_ROWS) + 3)
         self.signals.cursor = list(model.all_signals).index(signal)
@@ -286,7 +286,7 @@ def _play(model: Model, values: Values, policy: Floats | None) -> _Episode:
     else:
         raise InputError("This run's numbers have overflowed, so it has no policy to play.")
     simulation = simulated(mixed, episodes, seed, limit or None)
-    _figures(simulation)  # The exact means take a solve, which belongs in the background.
+    _figures(simulation)  # Cache the exact means now, in the background, as they are slow.
     return _episode(simulation, 0)
 
 

@@ -39,12 +39,12 @@ _FRAME = 4
 _MOST_ACTION_ROWS = 5, 9
 """In a narrow and in a wide window. More actions scroll."""
 _MOST_NEXT_STATES = 1000
-"""The likeliest of these are offered to go to."""
+"""The list of an action's next states has at most this many, the likeliest."""
 
 
 @dataclass(frozen=True)
 class _Limits:
-    """What all policies together can do on a model."""
+    """The states that some policy can reach, and the range of each total over all policies."""
 
     model: Model
     reachable: Bools
