@@ -1,4 +1,8 @@
-"""Checks numbered transitions and packs them into a draft. Every reader ends here."""
+"""Checks numbered transitions and packs them into a draft. Every reader ends here.
+
+A *pair* is a state and an action, with a step if the transitions depend on it. An *edge* is one
+transition of a pair. A *signal* is the reward, or another amount that transitions pay.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,9 +28,10 @@ from rlx.solvers.support.segments import Segments
 
 _TASK = "Building the model"
 _EXACT = 1e-15
-"""A sum this near to 1 is not rescaled, so that an exported model reads back unchanged."""
+"""Probabilities whose sum is this near to 1 are not rescaled, so that an exported model reads back
+unchanged."""
 _NEARLY_ONE = 0.011
-"""A sum this near to 1 may be of probabilities that were rounded to two digits."""
+"""A sum this near to 1 may come from probabilities that were rounded to two digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +45,22 @@ class Edges:
     target: Ints
     probability: Floats
     signals: Mapping[str, Floats]
-    """The reward, if there is one, is among them."""
+    """Each signal's amount on each edge. The reward, if there is one, is among them."""
     lines: Ints | None = None
-    """The line or row of each, in its file or table."""
+    """The line or row of each edge in its file or table."""
     unit: str = "Line"
-    """What a message calls those: lines, rows or records."""
+    """What a message calls the entries of `lines`: Line, Row or Record."""
     are_rates: bool = False
     """Whether `probability` holds rates in continuous time."""
     step: Ints | None = None
-    """The step at which each holds, or `EVERY_STEP`."""
+    """The step at which each edge applies, or `EVERY_STEP`."""
     step_signals: Mapping[str, StepAmounts] = field(default_factory=dict)
     """This and the fields after it go into the draft as they are."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def only(self, rows: Ints) -> "Edges":
-        """These edges, in this order."""
+        """The edges with the indices `rows`, in that order."""
         return replace(
             self,
             source=self.source[rows],
@@ -68,8 +73,11 @@ class Edges:
         )
 
     def with_own_edges(self, step: Ints, state: Ints, action: Ints) -> tuple["Edges", Ints]:
-        """The same model, in which each of these steps, states and actions has edges of its own,
-        copied if need be from those for every step; and the indices of those edges."""
+        """An equivalent model in which each given (step, state, action) has edges for that step
+        alone, and the indices of those edges.
+
+        Missing edges are copied from the pair's `EVERY_STEP` edges.
+        """
         steps = np.full(len(self.source), EVERY_STEP) if self.step is None else self.step
         wanted, ours = common_keys([step + 1, state, action], [steps + 1, self.source, self.action])
         lacking = np.unique(wanted, return_index=True)[1]
@@ -106,7 +114,8 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
     """The draft of these edges, which is the same, bit for bit, in whatever order they come.
 
     The signals `duration` and `terminal_NAME`, and with rates `NAME_rate`, become its timing.
-    The `declared` states are not taken for typos, and `declaring` says how to declare one.
+    The `declared` states are never reported as typos. `declaring` is the advice, in the message
+    about a typo, on how to declare a state.
     """
     check_signals(edges)
     terminal_values = {
@@ -138,7 +147,10 @@ def assemble(edges: Edges, declared: Collection[str] = (), declaring: str = "") 
 
 
 def _refuse_flows(signals: Collection[str]) -> None:
-    """With durations, every signal is paid once for a transition. Refuse an apparent flow."""
+    """Refuse a signal whose name suggests a flow, which is an amount per unit of time.
+
+    In a model with durations, every signal is paid once for a transition.
+    """
     for heading in signals:
         name = flow_name(heading) or ""
         if spelling(name, [*signals, REWARD]) or "cost" in name.casefold() or is_per_time(heading):
@@ -150,10 +162,11 @@ def _refuse_flows(signals: Collection[str]) -> None:
 
 
 def _jump_chain(edges: Edges) -> tuple[Edges, dict[str, str]]:
-    """The embedded chain of a model with rates, and the signal of each column `NAME_rate`.
+    """The embedded jump chain of a model with rates, and for each column `NAME_rate` the name of
+    the signal that it adds to.
 
     With Λ the sum of a pair's rates, a jump has the probability rate/Λ, takes 1/Λ on average,
-    and pays its lump plus the flow times 1/Λ.
+    and pays its lump sum plus 1/Λ times the amount per unit of time in `NAME_rate`.
     """
     if DURATION in edges.signals:
         raise InputError(
@@ -297,8 +310,11 @@ def _check_range(edges: Edges, name: str, values: Floats, low: float) -> None:
 
 
 def _sorted_edges(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
-    """The order that sorts the edges by pair and target, or None if they are sorted. Then, in that
-    order, whether each edge begins a new pair, and whether it has a new pair or target."""
+    """How the edges sort by pair and target, as (order, new_pair, new_edge).
+
+    `order` is None if they are sorted already. In the sorted order, `new_pair` marks the first edge
+    of each pair, and `new_edge` marks each edge that does not duplicate the one before.
+    """
     target_bits = (len(edges.states) - 1).bit_length()
     if edges.step is None and (len(edges.states) * len(edges.actions)) << target_bits < 2**63:
         key = edges.source * len(edges.actions)
@@ -311,32 +327,35 @@ def _sorted_edges(edges: Edges) -> tuple[Ints | None, Bools, Bools]:
     if not (key[1:] > key[:-1]).all():
         order = sort_order(key)
         key = key[order]
-    new_edge = _changes(key)
+    new_edge = _run_starts(key)
     if order is not None and not new_edge.all():
-        # Rounding depends on the order of a sum, so duplicates go by their numbers.
+        # Rounding depends on the order of a sum, so duplicates are sorted by their values.
         duplicates = np.flatnonzero(~(new_edge & np.append(new_edge[1:], True)))
         rows = order[duplicates]
         numbers = (*edges.signals.values(), edges.probability)
         order[duplicates] = rows[
-            _by_numbers([each[rows] for each in numbers], new_edge[duplicates])
+            _order_within_groups([each[rows] for each in numbers], new_edge[duplicates])
         ]
     key >>= target_bits
-    return order, _changes(key), new_edge
+    return order, _run_starts(key), new_edge
 
 
-def _by_numbers(columns: list[Floats], new_group: Bools) -> Ints:
+def _order_within_groups(columns: list[Floats], new_group: Bools) -> Ints:
     """The order that sorts each group of rows by its columns."""
     varying = [each for each in columns if not (new_group[1:] | (each[1:] == each[:-1])).all()]
     return np.lexsort([*varying, np.cumsum(new_group)])
 
 
-def _changes(key: Ints) -> Bools:
-    """Where a run of equal keys begins."""
+def _run_starts(key: Ints) -> Bools:
+    """For each key, whether it begins a run of equal keys."""
     return np.concatenate(([True], key[1:] != key[:-1]))
 
 
 def _normalised(edges: Edges, order: Ints | None, firsts: Ints) -> Floats:
-    """The probabilities in this order, rescaled to sum to 1. Pairs begin at `firsts`."""
+    """The probabilities in this order, rescaled to sum to 1 for each pair.
+
+    `firsts` has the position of each pair's first edge. A sum too far from 1 is refused.
+    """
     chance = edges.probability.copy() if order is None else edges.probability[order]
     totals = np.add.reduceat(chance, firsts)
     error = np.abs(totals - 1)
@@ -375,7 +394,8 @@ def _wrong_sums(edges: Edges, shown: list[tuple[Ints, float]], more: int) -> str
 def _merged(
     firsts: Ints, new_edge: Bools, target: Ints, chance: Floats
 ) -> tuple[Ints, Ints, Floats]:
-    """Each pair's number of edges, and the edges, without duplicates and impossible ones."""
+    """Each pair's number of edges, and each edge's target and probability, once duplicates are
+    added up and edges of probability 0 are dropped."""
     repeats = np.flatnonzero(~new_edge)
     originals = np.maximum.accumulate(np.where(new_edge[repeats - 1], repeats - 1, 0))
     np.add.at(chance, originals, chance[repeats])

@@ -1,4 +1,5 @@
-"""Escapes labels in CSV files, so that no spreadsheet runs one and no terminal acts on one."""
+"""Escapes labels in CSV files, so that a spreadsheet does not run one as a formula and a terminal
+does not obey control characters in one."""
 
 import re
 
@@ -14,8 +15,8 @@ _ESCAPE = re.compile(r"\\(?:[\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10
 def shielded(text: str) -> str:
     """The cell to write for a label.
 
-    A label that a spreadsheet would run, a terminal act on or a reader trim gets an apostrophe in
-    front, and backslash escapes for its control characters. Any other is written as it is.
+    A label gets an apostrophe in front, and backslash escapes, if it could start a formula, holds
+    control characters, or has ends that a reader would trim. Any other is written as it is.
     """
     if text.isprintable() and not _UNSAFE.search(text):
         return text
@@ -23,7 +24,10 @@ def shielded(text: str) -> str:
 
 
 def unescaped_label(cell: str) -> str:
-    """The label in a cell. An apostrophe that `shielded` would not have written is part of it."""
+    """The label in a cell: the inverse of `shielded`.
+
+    A leading apostrophe that `shielded` would not have written is part of the label.
+    """
     if not cell.startswith("'"):
         return cell
     text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), cell[1:])

@@ -1,4 +1,4 @@
-"""What a reader finds, before the user's question makes a model of it."""
+"""The draft: a model as a reader finds it, before the user's options complete it."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -32,13 +32,13 @@ class Draft:
 
     dynamics: Dynamics
     signals: Mapping[str, Floats]
-    """By pair. The reward, if there is one, is among them."""
+    """Each signal's amount by state-action pair. The reward, if there is one, is among them."""
     discounts: Mapping[str, Any] = field(default_factory=dict)
-    """What the source itself offers as γ, by the name that it gives each."""
+    """The source's own candidates for the discount γ, by the name that it gives each."""
     start: Start | None = None
     """The source's own start."""
     start_origin: str = "the file's distribution"
-    """What the user is told that start is, if it is spread over several states."""
+    """How the start is described to the user, if it is spread over several states."""
     name: str = "model"
     layout: Layout | None = None
     """This field and the next four are as in `Model`."""
@@ -52,4 +52,4 @@ class Draft:
     notes: tuple[str, ...] = ()
     """Sentences for the user on the choices that were made in reading the source."""
     check_labels: Callable[[Collection[str]], None] = lambda meant: None
-    """Refuses a state that may be a typo, unless it is among the labels that it is given."""
+    """Raises an error for a state that may be a typo, unless its label is in the argument."""

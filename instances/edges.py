@@ -100,7 +100,10 @@ def drafted(
     are_rates: bool = False,
     step: ArrayLike | None = None,
 ) -> Draft:
-    """The draft of the columns that `from_edges` takes; `assemble` describes `declared`."""
+    """The draft of the columns that `from_edges` takes.
+
+    `assemble` describes `declared` and `declaring`.
+    """
     given = {"source": source, "action": action, "target": target, "states": states}
     origin, chosen, successor, further = (label_column(*each) for each in given.items())
     check_size(0, len(origin))
@@ -135,7 +138,8 @@ def drafted(
 
 
 def with_reward(reward: Any, signals: Any) -> dict[str, Any]:
-    """The reward, if any, and the signals of a dictionary or of a table with named columns."""
+    """One dictionary of the reward, if any, and the `signals`, which may be a dictionary or a table
+    with named columns."""
     if signals is not None and not hasattr(signals, "items"):
         raise InputError('signals needs a name for each, as in signals={"cost": ...}.')
     named = {} if signals is None else {str(name): values for name, values in signals.items()}

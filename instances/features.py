@@ -1,6 +1,6 @@
 """Features for log-linear policies: the user's own array, or one of a few kinds.
 
-Each is built as an array of shape (pairs, d).
+Each is built as an array of shape (pairs, d): d features for each state-action pair.
 """
 
 import re
@@ -26,7 +26,7 @@ from rlx.solvers.support.parameters import Parameter, Whole, format_spec, parse_
 
 NONE = "none"
 MOST_FEATURES, MOST_NUMBERS = 2000, 50_000_000
-"""A fit takes time cubic in the features, and that many numbers take 400 MB."""
+"""A fit takes time cubic in the number of features, and `MOST_NUMBERS` floats take 400 MB."""
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -39,7 +39,8 @@ class FeatureKind(NamedTuple):
 
 
 def read_features(given: Any) -> ByPair | None:
-    """From `none`, a kind such as `random:d=20`, a .npy file's path, or an array."""
+    """The features given as a kind such as `random:d=20`, a .npy file's path or an array; None for
+    `none`."""
     if given is None or isinstance(given, ByPair):
         return given
     if not isinstance(given, str | PathLike):
@@ -48,7 +49,7 @@ def read_features(given: Any) -> ByPair | None:
         return features_from(text, _load(text))
     if text == NONE:
         return None
-    # Within a method's options, a comma would end this one, so colons serve too.
+    # Within a method's options a comma would end this option, so colons also separate parameters.
     name, typed = parse_spec(text.replace(":", ",").replace(",", ":", 1))
     if name not in KINDS:
         error = unknown_name("kind of features", name, [NONE, *KINDS])
@@ -66,7 +67,7 @@ def kind_of(features: ByPair) -> FeatureKind | None:
 
 
 def features_from(name: str, given: Any) -> ByPair:
-    """From an array of shape (states, actions, d) or (pairs, d), or from a DataFrame."""
+    """The features in an array of shape (states, actions, d) or (pairs, d), or in a DataFrame."""
     try:
         array = np.asarray(given).astype(float, casting="same_kind")
     except (TypeError, ValueError):
@@ -77,7 +78,10 @@ def features_from(name: str, given: Any) -> ByPair:
 
 
 def _by_label(array: Floats, index: Any, model: Model) -> Floats:
-    """A DataFrame has a row for each (state, action), or for each number of a pair."""
+    """The rows of a DataFrame in the order of the model's pairs, shape (pairs, d).
+
+    Its `index` holds either (state, action) labels or the numbers of the pairs.
+    """
     dynamics = model.dynamics
     row_of = {label_text(label): row for row, label in enumerate(index)}
     if len(row_of) < len(index):
@@ -114,6 +118,7 @@ def _load(name: str) -> Any:
 
 
 def _by_pair(array: Floats, model: Model) -> Floats:
+    """The features, checked, with the shape (pairs, d)."""
     dynamics = model.dynamics
     states, actions = dynamics.state_count, len(dynamics.action_labels)
     if array.shape[:-1] == (states, actions):
@@ -148,17 +153,17 @@ def _groups(model: Model, count: int) -> Floats:
     """State aggregation: an indicator for each group of consecutive states."""
     dynamics = model.dynamics
     count = min(count, dynamics.state_count)
-    _check_size(dynamics.pair_count, count * max(1, len(_further_actions(dynamics))))
+    _check_size(dynamics.pair_count, count * max(1, len(_actions_with_features(dynamics))))
     group = np.arange(dynamics.state_count) * count // dynamics.state_count
     return _for_each_action(dynamics, np.eye(count)[group])
 
 
 def _coordinates(model: Model, degree: int) -> Floats:
     """The monomials up to this degree in a state's coordinates, each scaled to [−1, 1]."""
-    place, dynamics = _places(model), model.dynamics
+    place, dynamics = _state_coordinates(model), model.dynamics
     _check_size(
         dynamics.pair_count,
-        comb(len(place) + degree, degree) * max(1, len(_further_actions(dynamics))),
+        comb(len(place) + degree, degree) * max(1, len(_actions_with_features(dynamics))),
     )
     low, high = place.min(axis=1, keepdims=True), place.max(axis=1, keepdims=True)
     axes = [np.ones(dynamics.state_count), *(2 * place - low - high) / np.maximum(high - low, 1e-9)]
@@ -166,8 +171,8 @@ def _coordinates(model: Model, degree: int) -> Floats:
     return _for_each_action(dynamics, np.stack(products, axis=1))
 
 
-def _places(model: Model) -> Floats:
-    """(axes, states): each state's place on the model's map, or else the numbers in its label."""
+def _state_coordinates(model: Model) -> Floats:
+    """Each state's position on the map, or else the numbers in its label; shape (axes, states)."""
     layout, dynamics = model.layout, model.dynamics
     if layout and layout.map:
         cells = np.divmod(layout.map.cell, len(layout.map.tiles[0]))
@@ -188,7 +193,7 @@ def _places(model: Model) -> Floats:
     return place.T
 
 
-def _further_actions(dynamics: Dynamics) -> Ints:
+def _actions_with_features(dynamics: Dynamics) -> Ints:
     """The actions that get features of their own: all that some state can choose, but the first.
 
     A softmax depends only on differences, so the first action needs none.
@@ -199,7 +204,7 @@ def _further_actions(dynamics: Dynamics) -> Ints:
 def _for_each_action(dynamics: Dynamics, of_state: Floats) -> Floats:
     """From (states, d) to (pairs, actions·d): a pair has its state's features in its action's
     block, and 0 in the other blocks."""
-    actions = _further_actions(dynamics)
+    actions = _actions_with_features(dynamics)
     features = np.zeros((dynamics.pair_count, max(1, len(actions)), of_state.shape[1]))
     pair, place = np.nonzero(dynamics.action[:, None] == actions)
     features[pair, place] = of_state[dynamics.pairs.owner[pair]]

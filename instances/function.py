@@ -98,7 +98,7 @@ def _takes_step(successors: Successors, has_horizon: bool) -> bool:
 def _terminal_values(
     value_of: Callable[[Any], Any], states: list[Any]
 ) -> dict[str, dict[Any, Any]]:
-    """The function's values by signal and state."""
+    """The terminal values that `value_of` gives these states, as {signal: {state: value}}."""
     values: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
     for state in states:
         given = value_of(state)
@@ -145,7 +145,7 @@ class _Search:
         self._pack()
 
     def run_by_step(self, firsts: list[Any], horizon: int) -> None:
-        """Asks at each step about the states that can be reached at that step."""
+        """Calls the function at each step, for the states that can be reached at that step."""
         layer = {self._found[_checked_label(state)] for state in firsts}
         for step in range(horizon):
             following: set[int] = set()
@@ -159,11 +159,11 @@ class _Search:
         self._pack()
 
     def _add(self, number: int, given: Iterable[Any] | None) -> list[Any]:
-        """Takes what the function yields for one state, and gives it as a list."""
+        """Records the transitions that the function yields for state `number`, and returns them."""
         found, targets = self._found, self._targets
         rows = list(islice(given or (), MOST_TRANSITIONS + 1 - len(targets)))
         try:
-            # What cannot happen leads to no new state, which might lie past the model's edge.
+            # A transition of probability 0 adds no state, since its target may be invalid.
             targets.extend([found[row[1]] if row[2] else number for row in rows])
         except (TypeError, LookupError, ValueError):
             raise _bad_row(found.queue[number], rows) from None
@@ -196,6 +196,7 @@ class _Search:
         )
 
     def _pack(self) -> None:
+        """Moves the transitions collected so far from Python tuples into arrays."""
         rows, self._rows = self._rows, []
         self._check_size()
         if not rows:
@@ -241,7 +242,7 @@ class _Search:
 
 def _ranked(kind: str, objects: list[Any]) -> tuple[Labels, Ints]:
     """The labels of distinct states or actions in natural order, and the index of each object."""
-    if (counts := _counts(objects)) is not None:
+    if (counts := _integer_rows(objects)) is not None:
         order = np.lexsort(counts.T[::-1])
         form = f"({', '.join(['%d'] * counts.shape[1])})"
         texts = [form % objects[at] for at in order.tolist()]
@@ -253,7 +254,7 @@ def _ranked(kind: str, objects: list[Any]) -> tuple[Labels, Ints]:
     return labels, rank
 
 
-def _counts(objects: list[Any]) -> Ints | None:
+def _integer_rows(objects: list[Any]) -> Ints | None:
     """If all objects are equally long tuples of integers from 0, an array with a row for each.
 
     Sorting the rows is a quick way to the natural order.

@@ -44,9 +44,11 @@ def axis_labels(name: str, axis: Sequence[Any]) -> Labels:
 def by_label(
     name: str, given: Any, axes: Mapping[str, Labels], kinds: Sequence[str]
 ) -> tuple[Any, list[str]]:
-    """The numbers of a Series or DataFrame in the model's order, and the `kinds` that it may be.
+    """The numbers of a Series or DataFrame in the model's order, and those of the `kinds` that fit
+    its labels.
 
-    A kind spells out an array's axes, as `SA` does, and `axes` has the labels for each letter.
+    A kind names an array's axes, as `SA` does for (state, action). `axes` has the model's labels
+    for each letter.
     """
     fitting = _fitting(name, given, axes, kinds)
     if not fitting and given.ndim == 1 and given.index.nlevels == 2:

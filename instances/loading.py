@@ -62,8 +62,8 @@ class Loaded(NamedTuple):
 
     model: Model
     base: Model
-    """The model before its endings, start and budgets were changed. Other questions can be asked
-    of it without reading the input again."""
+    """The model before `until`, the start and the budgets were applied. Other questions can be
+    asked of it without reading the input again."""
     notes: tuple[str, ...] = ()
     """Sentences for the user on the choices that were made in reading the input."""
     declared: tuple[Parameter, ...] = ()
@@ -116,7 +116,8 @@ def model_parameters(spec: str) -> tuple[Parameter, ...]:
 
 
 def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
-    """`file.py:name` and its parameters' texts, if loading this would run the user's code."""
+    """(`file.py:name`, its parameters as texts) if loading `spec` would run the user's code, and
+    otherwise None."""
     if not isinstance(spec, str) or _is_built_in_or_gym(spec):
         return None
     from rlx.instances.own import split_code
@@ -125,7 +126,7 @@ def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
 
 
 def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
-    """As `load`, with the model before the question and with the notes."""
+    """As `load`, but also returns the base model, the notes and the declared parameters."""
     given = {name: value for name, value in options.items() if value is not None}
     for unknown in given.keys() - set(OPTIONS):
         raise unknown_name("option", unknown, OPTIONS)
@@ -192,7 +193,10 @@ def _is_gym(spec: str) -> bool:
 
 
 def _is_built_in_or_gym(spec: str) -> bool:
-    """A built-in's name wins over a file of that name, which `./name` reaches."""
+    """Whether `spec` names a built-in or a Gymnasium environment.
+
+    A built-in takes precedence over a file of the same name, which is opened as `./name`.
+    """
     return spec.partition(":")[0].strip() in FAMILIES or _is_gym(spec)
 
 

@@ -12,9 +12,10 @@ def without_unit(name: str) -> str:
 
 
 def spelling(name: str, known: Collection[str]) -> str | None:
-    """The one known name that is meant, if any.
+    """The one known name that `name` stands for, or None if there is none or several.
 
-    It may differ in letter case, have spaces for underscores, or end in a unit in brackets.
+    The known name may differ in letter case, have spaces for underscores, or end in a unit in
+    brackets.
     """
     if name in known:
         return name

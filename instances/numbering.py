@@ -39,7 +39,7 @@ Result = TypeVar("Result")
 
 
 def mapped(function: Callable[[Item], Result], labels: Sequence[Item]) -> list[Result]:
-    """The function of each label, with progress reports."""
+    """The result of `function` for each label, with progress reports."""
     results: list[Result] = []
     for at in range(0, len(labels), BATCH):
         report("Reading labels", at / len(labels))
@@ -72,14 +72,19 @@ class Catalogue:
         return np.fromiter(map(self.codes.__getitem__, values), np.intp, len(values))
 
     def where(self, codes: Ints, test: Callable[[Any], bool]) -> Bools:
-        """Which codes' values pass the test, which is run once for each. No negative code does."""
+        """For each code, whether its value passes the test; False for a negative code.
+
+        The test is run only once for each distinct value.
+        """
         results = self._results[test]
         results.extend(map(test, self.values[len(results) :]))
         return np.asarray(np.frombuffer(results, bool).take(codes, mode="clip") & (codes >= 0))
 
     def comparable(self, values: list[Any]) -> list[Any]:
-        """The values in one type, where columns of different types would split a label in two:
-        truth values beside integers, dates beside times, and floats of two precisions."""
+        """The values, converted so that one label does not occur in two types.
+
+        This unifies booleans with integers, dates with datetimes, and floats of two precisions.
+        """
         kinds = set(map(type, values))
         if bool in kinds and kinds & {int, float}:
             values = [int(it) if type(it) is bool else it for it in values]
@@ -94,7 +99,7 @@ class Catalogue:
 
 
 def _objects(values: NDArray[Any]) -> list[Any]:
-    """As `tolist`, which would give times in nanoseconds as integers."""
+    """As `tolist`, except that times in nanoseconds stay times and do not become integers."""
     if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "ns":
         values = values.astype(f"{values.dtype.kind}8[us]")
     objects: list[Any] = values.tolist()
@@ -182,12 +187,12 @@ def indices_among(known: Labels, labels: Labels) -> Ints:
 
 
 def _tidied(label: str) -> str:
-    """A column of whole numbers is often saved as 2.0, and a tuple typed as (1,2)."""
+    """The label in a form that matches `2.0` with `2`, and `(1, 2)` with `(1,2)`."""
     return re.sub(r"(?<=\d)\.0+\b|(?<=,)\s+", "", label.strip())
 
 
 def common_keys(*tables: Sequence[Ints]) -> list[Ints]:
-    """A key from 0 for each row of each table, which is the same just if the rows are.
+    """An integer key from 0 for each row of each table. Keys are equal exactly if the rows are.
 
     A table is a list of columns of integers from 0. The keys rise with the rows' sorted order.
     """
@@ -252,7 +257,7 @@ def _numeric_key(text: str) -> Any:
 
 
 def _natural_key(text: str) -> Any:
-    """Each number gets its length in front, so that shorter numbers sort first."""
+    """The sort key that puts s2 before s10, by writing each number's length before it."""
     return f"{_DIGITS.sub(_by_length, text.casefold())}\0{text}"
 
 

@@ -1,4 +1,8 @@
-"""Reads a policy that a user gives, and checks it against the model."""
+"""Reads a policy that a user gives, and checks it against the model.
+
+The *process* is the model unrolled in time (`model.stages`): under a horizon it has a state for
+each step and model state, and otherwise just the model's states.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,10 +29,10 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints, ranges
 from rlx.solvers.support.errors import InputError, listed, quoted, unknown_name
 
 Parts = list[tuple[float, Floats]]
-"""Policies, each with the chance that it is the one followed."""
+"""A mixture of policies, as (probability of following the policy, policy)."""
 
 MOST_PARTS = 100
-"""An optimum needs at most one more than it has budgets."""
+"""The most policies in a mixture. An optimal one needs at most the number of budgets plus 1."""
 _ROUNDING = 1e-9
 """How far from 1 a sum of probabilities may be and still count as 1."""
 
@@ -49,11 +53,11 @@ def read_policy(model: Model, given: Any) -> Floats:
 
 
 def read_draw(model: Model, given: Any) -> Parts:
-    """The policies of a table that also has the columns `part` and `weight`, or else the one
-    that `read_policy` gives.
+    """The mixture of policies in a table that also has the columns `part` and `weight`. Any other
+    input gives the one policy of `read_policy`, with weight 1.
 
-    For a log, the chance of an action that was never seen in its state is left out, so that the
-    state's probabilities sum to less than 1.
+    For a log, the probability of an action that was never seen in its state is left out, so that
+    the state's probabilities sum to less than 1.
     """
     return _parts_reader(given, model.encoding, model.columns)(model)
 
@@ -153,9 +157,10 @@ def _policy(model: Model, given: PolicyRows) -> Floats:
 
 
 def _checked(model: Model, rows: PolicyRows) -> PolicyRows:
-    """The rows that matter, with the model's own indices, and with probabilities that sum to 1.
+    """The rows of positive probability in non-terminal states, with the model's own indices, and
+    with probabilities that sum to 1 in each state.
 
-    With a log, an action that the model lacks is `MISSING`.
+    If the model comes from a log, an action that it lacks is `MISSING`.
     """
     if not len(rows.state):
         raise InputError("The policy has no rows.")
@@ -177,7 +182,10 @@ def _checked(model: Model, rows: PolicyRows) -> PolicyRows:
 
 
 def _normalised(model: Model, rows: PolicyRows) -> Floats:
-    """The rows' probabilities, if those of each step and state sum to 1 but for rounding."""
+    """The rows' probabilities, rescaled to sum to 1 for each step and state.
+
+    A repeated action is refused, as is a sum further from 1 than rounding explains.
+    """
     (decision,) = common_keys([rows.step + 1, rows.state])
     (choice,) = common_keys([decision, rows.action])
     is_repeat = np.ones(len(choice), dtype=bool)
@@ -196,7 +204,10 @@ def _normalised(model: Model, rows: PolicyRows) -> Floats:
 
 
 def _indices(model: Model, rows: PolicyRows, kind: str, known: Labels) -> Ints:
-    """The index of each row's state or action among the model's. A log's may be `MISSING`."""
+    """The index of each row's state or action among the model's labels.
+
+    An unknown label is refused, or gives `MISSING` if the model comes from a log.
+    """
     labels, column = (rows.states, rows.state) if kind == "state" else (rows.actions, rows.action)
     index: Ints = indices_among(known, labels)[column]
     for row in np.flatnonzero(index == MISSING)[:1] if model.log is None else ():
@@ -205,7 +216,7 @@ def _indices(model: Model, rows: PolicyRows, kind: str, known: Labels) -> Ints:
 
 
 def _rows_of_pairs(model: Model, rows: PolicyRows, chosen: Ints) -> Ints:
-    """For each of the model's pairs, the one among the chosen rows that is about it, if any."""
+    """For each of the model's pairs, the `chosen` row with its state and action, or `MISSING`."""
     dynamics = model.dynamics
     row_keys, pair_keys = common_keys(
         [rows.state[chosen], rows.action[chosen] + 1], [dynamics.pairs.owner, dynamics.action + 1]
@@ -217,7 +228,10 @@ def _rows_of_pairs(model: Model, rows: PolicyRows, chosen: Ints) -> Ints:
 
 
 def _check_available(model: Model, rows: PolicyRows, lacking: Ints) -> None:
-    """Refuse the first of the rows whose action is not available."""
+    """Refuse the first of the rows `lacking`, whose actions their states do not have.
+
+    Nothing is refused if the model comes from a log.
+    """
     dynamics, stages = model.dynamics, model.stages
     for row in lacking[:1] if model.log is None else ():
         state = max(rows.step[row], 0) * dynamics.state_count + rows.state[row]
@@ -248,7 +262,7 @@ def _check_unreached(
 ) -> None:
     """Refuse a policy that can reach a state of the process for which it has no action.
 
-    `row_of` has one of the rows of each state of the process.
+    `row_of` gives, for each state of the process, one of its rows for the message to cite.
     """
     if not is_omitted.any():
         return

@@ -28,11 +28,12 @@ class PolicyRows(NamedTuple):
     action: Ints
     probability: Floats
     step: Ints
-    """`EVERY_STEP` for a row that holds at each step for which its state has no other."""
+    """Each row's step. An `EVERY_STEP` row applies wherever its state has no row for the step."""
     lines: Ints | None = None
     part: Ints | None = None
     weight: Floats | None = None
-    """For a mixture: the policy that each row belongs to, and the chance of following that one."""
+    """For a mixture, `part` is the policy that each row belongs to, and `weight` is the probability
+    of following that policy."""
     unit: str = "Line"
 
     def only(self, rows: Ints) -> "PolicyRows":
@@ -67,7 +68,10 @@ def _has_roles(names: list[Any]) -> bool:
 
 
 def rows_of_table(given: Any, encoding: str | None, columns: Columns) -> PolicyRows:
-    """From a path or a table in Python, perhaps with the `encoding` and `columns` of a model."""
+    """The rows of a policy in a file or a Python table.
+
+    `encoding` and `columns` are those with which the model was read, if any.
+    """
     # Most runs have no such table, and need not wait for the table reader's import.
     from rlx.instances.readers.tables.headings import named_columns, roles_of
     from rlx.instances.readers.tables.opening import open_table
@@ -93,8 +97,8 @@ def rows_of_table(given: Any, encoding: str | None, columns: Columns) -> PolicyR
 
 
 def rows_of_choices(given: Any) -> PolicyRows:
-    """From a dictionary, Series or DataFrame that gives each state an action, or the probability
-    of each action."""
+    """The rows of a policy in a dictionary, Series or DataFrame that gives each state an action, or
+    the probability of each action."""
     choices = given.iterrows() if hasattr(given, "iterrows") else given.items()
     rows = [
         (state, action, chance)
@@ -109,8 +113,11 @@ def rows_of_choices(given: Any) -> PolicyRows:
 
 
 def rows_of_array(model: Model, array: NDArray[Any]) -> PolicyRows:
-    """From probabilities by pair or by state and action, or from one action for each state. The
-    last two may have a leading axis of steps."""
+    """The rows of a policy in an array.
+
+    It holds probabilities of shape (pairs,) or (states, actions), or actions of shape (states,).
+    The last two forms may have a leading axis of steps.
+    """
     dynamics, stages = model.dynamics, model.stages
     states, actions = dynamics.state_labels, dynamics.action_labels
     if array.shape == (stages.pairs.total,) and array.dtype.kind == "f":

@@ -1,4 +1,4 @@
-"""Numbers as users give them."""
+"""Converts the numbers that users give into arrays of floats."""
 
 from typing import Any
 
@@ -36,5 +36,5 @@ def numbers_by_state(name: str, given: Any, states: Labels, kind: str = "state")
 
 
 def rounding_allowance(terms: int | Ints) -> Floats:
-    """How far from 1 this many probabilities can sum once each is rounded to six digits."""
+    """How far from 1 the sum of `terms` probabilities may be if each is rounded to six digits."""
     return np.asarray(np.minimum(1e-5 + 5e-7 * terms, 0.01))

@@ -1,4 +1,4 @@
-"""The question that is asked of a model: its criterion, objective, endings, start and budgets.
+"""The question asked of a model: its criterion, objective, terminal states, start and budgets.
 
 Every way of opening a model ends in `posed`, so these options mean the same everywhere.
 """
@@ -47,19 +47,19 @@ QUESTION_OPTIONS = (*CRITERION_OPTIONS, *SENSES, "until", "start", "constraints"
 EVERY_CONSTRAINT = "all"
 
 BEYOND_SHARE = " beyond share"
-"""Under a plain total, a built-in bounds a signal less its allowance for each step. The name of
-that difference ends in these words."""
+"""Under the undiscounted total, a built-in's budget bounds a signal minus an allowance for each
+step. That derived signal is named after the original one, with this suffix."""
 
 
 class QuestionWithoutStart(TypedDict, total=False):
     """The keywords of `from_function`, which takes its start by position."""
 
     gamma: float | None
-    """The discount. With 1, the plain total counts."""
+    """The discount. With 1, the criterion is the undiscounted total."""
     horizon: int | None
-    """How many steps count."""
+    """The number of steps of a finite horizon."""
     average: bool | None
-    """Whether the long-run average counts."""
+    """Whether the criterion is the long-run average."""
     maximize: str | None
     """The objective: a signal, `steps`, a terminal state, or a sum such as `5*qaly - cost`."""
     minimize: str | None
@@ -98,7 +98,7 @@ def checked_question(options: Mapping[str, Any]) -> Values:
     )
     criterion_of(criterion)
     for name in question.keys() & {"until", "drop_constraint"}:
-        question[name] = list(map(label_text, _several(question[name])))
+        question[name] = list(map(label_text, _as_labels(question[name])))
     if "constraints" in question:
         question["constraints"] = bounds_of(question["constraints"])
     return criterion | question
@@ -149,7 +149,7 @@ def base_model(
 ) -> Model:
     """The model with a checked question's criterion, terminal values and objective.
 
-    Its states, start and budgets stay, so nothing is lost that another question might need.
+    Its states, start and budgets are unchanged, so that another question can be asked of it.
     """
     criterion = criterion_of(criterion_options(question))
     columns = list(found.terminal_values.items()) if isinstance(found, Draft) else []
@@ -185,7 +185,7 @@ def named_signals(question: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _model_of(draft: Draft, criterion: Criterion | None, question: Mapping[str, Any]) -> Model:
-    """The draft as a model. Until the objective is chosen, it is the reward or any other signal."""
+    """The draft as a model, with a provisional objective: the reward, or else its first signal."""
     signals = dict(draft.signals)
     start = question.get("start", draft.start)
     draft.check_labels([*question.get("until", ()), *named_states(start)])
@@ -226,6 +226,7 @@ def _with_objective(model: Model, objective: Objective) -> Model:
 
 
 def _own_criterion(discounts: Mapping[str, Any]) -> Criterion:
+    """The criterion given by the source's own discount, which must exist and be unambiguous."""
     name = next(iter(discounts), "")
     for rival in list(discounts)[1:]:
         if not np.array_equal(discounts[rival], discounts[name]):
@@ -260,8 +261,8 @@ def _no_objective(draft: Draft) -> InputError:
     )
 
 
-def _several(given: Any) -> Iterable[Any]:
-    """One label or several, as several. A tuple is one label, as it is for a state."""
+def _as_labels(given: Any) -> Iterable[Any]:
+    """One label or several, as an iterable of labels. A tuple is one label, as for a state."""
     is_one = isinstance(given, str | bytes | tuple) or not isinstance(given, Iterable)
     return [given] if is_one else given
 

@@ -29,7 +29,11 @@ _MOST_SUGGESTED = 12
 
 
 class _Signal(NamedTuple):
-    """All that a model holds about one signal. None stands for a part that it lacks."""
+    """All that a model holds about one signal. None stands for a part that it lacks.
+
+    `by_branch` is for each outcome of a pair, `flow` is per unit of time for each pair, and
+    `by_record` is for each record of a log.
+    """
 
     by_pair: Floats
     by_branch: Floats | None = None
@@ -53,10 +57,10 @@ def with_signal(model: Model, name: str, until: Collection[str] = ()) -> tuple[M
     name, dynamics = name.strip(), model.dynamics
     endings = [*until, *dynamics.state_labels.texts()[dynamics.terminal].tolist()]
     if name.casefold() == STEPS:
-        return _with(model, STEPS, _constant(model, 1.0)), STEPS
+        return _with_stored(model, STEPS, _constant(model, 1.0)), STEPS
     if state := spelling(name, endings):
         is_there = dynamics.state_labels.texts() == state
-        return _with(
+        return _with_stored(
             model, state, _constant(model, 0.0)._replace(terminal_values=1.0 * is_there)
         ), state
     if not _is_sum(name):
@@ -73,13 +77,15 @@ def with_terminal_values(model: Model, name: str, values: Floats) -> Model:
         if name in model.all_signals
         else _constant(model, float(name == STEPS))
     )
-    return _with_sums_renewed(_with(model, name, signal._replace(terminal_values=values)), name)
+    return _with_sums_renewed(
+        _with_stored(model, name, signal._replace(terminal_values=values)), name
+    )
 
 
 def with_objective_values(model: Model, values: Floats | None) -> Model:
     """The model with terminal values that belong to its objective, whichever signal that is.
 
-    They are added to that signal's own. `without_objective_values` takes them off again.
+    They are added to that signal's own terminal values. `without_objective_values` undoes this.
     """
     if values is None:
         return model
@@ -97,13 +103,14 @@ def without_objective_values(model: Model) -> Model:
     rest = timing.terminal_values.get(name, 0.0) - timing.objective_values
     signal = _signal(model, name)._replace(terminal_values=rest if rest.any() else None)
     model = replace(model, timing=replace(timing, objective_values=None))
-    return _with_sums_renewed(_with(model, name, signal), name)
+    return _with_sums_renewed(_with_stored(model, name, signal), name)
 
 
 def with_start_counted(model: Model) -> Model:
     """The model in which an episode that starts among a label's states has reached that label.
 
-    This changes only the labels that the question uses, or that an earlier question has changed.
+    A label here names a group of states, as in a DRN file, and has a signal for reaching them. This
+    changes only the labels that the question uses, or that an earlier question has changed.
     """
     asked = [model.objective.name, *(each.signal for each in model.constraints)]
     asked += [name for text in filter(_is_sum, asked) for name in names_in(text)]
@@ -113,17 +120,18 @@ def with_start_counted(model: Model) -> Model:
         values = model.timing.terminal_values.get(name)
         if name in model.all_signals and (counts_start or values is not None):
             inside = np.bincount(states, minlength=model.dynamics.state_count).astype(float)
-            if values is None or np.array_equal(values, inside):  # Or they are the user's own.
+            if values is None or np.array_equal(values, inside):  # Keep the user's own values.
                 signal = _reaching(model, label, inside, counts_start)
-                model = _with_sums_renewed(_with(model, name, signal), name)
+                model = _with_sums_renewed(_with_stored(model, name, signal), name)
     return model
 
 
 def _reaching(model: Model, label: str, inside: Floats, counts_start: bool) -> _Signal:
     """The signal that is 1 on entering the states where `inside` is 1, and perhaps at the start.
 
-    With f for `inside`, f(s₀) = Σ γᵗ (f(sₜ) − γ f(sₜ₊₁)) + γᵀ f(s_T) along any episode. So to count
-    the start, each move also pays its term of that sum, and f becomes the terminal value.
+    Write f for `inside`. Along any episode s₀, …, s_T, telescoping gives
+    f(s₀) = Σ γᵗ (f(sₜ) − γ f(sₜ₊₁)) + γᵀ f(s_T). So to count the start, each transition also pays
+    f(sₜ) − γ f(sₜ₊₁), and f becomes the terminal value.
     """
     criterion, terminal, branches = model.criterion, model.dynamics.terminal, model.all_branches()
     here, there = branches.of_pair.spread(inside[branches.state]), inside[branches.target]
@@ -156,7 +164,7 @@ def _constant(model: Model, amount: float) -> _Signal:
 
 
 def _with_sum(model: Model, text: str, until: Collection[str] = ()) -> Model:
-    """With a signal such as `50000*qaly - cost`, whose name is that text."""
+    """The model with a new signal for the weighted sum `text`, such as `50000*qaly - cost`."""
     weights, signals = [], []
     try:
         terms = Expression(_with_names_quoted(text, model.all_signals)).weights()
@@ -202,7 +210,7 @@ def _with_sum(model: Model, text: str, until: Collection[str] = ()) -> Model:
         total([it.terminal_values for it in signals]),
         total([it.by_record for it in signals]),
     )
-    return _with(model, text, summed)
+    return _with_stored(model, text, summed)
 
 
 def _with_names_quoted(text: str, signals: Collection[str]) -> str:
@@ -236,7 +244,7 @@ def _at_steps(dynamics: Dynamics, signal: _Signal, where: StepAmounts) -> Floats
 
 
 def _with_sums_renewed(model: Model, changed: str) -> Model:
-    """The model whose weighted sums of a changed signal show the change."""
+    """The model with every weighted sum of the signal `changed` computed again."""
     for text in model.all_signals:
         names = names_in(_with_names_quoted(text, model.all_signals)) if _is_sum(text) else ()
         if text != changed and any(spelling(name, [changed]) for name in names):
@@ -259,7 +267,7 @@ def _signal(model: Model, name: str) -> _Signal:
     )
 
 
-def _with(model: Model, name: str, signal: _Signal) -> Model:
+def _with_stored(model: Model, name: str, signal: _Signal) -> Model:
     """The model with this signal added, or in place of the one of that name."""
 
     def changed(parts: Mapping[str, Any], part: Any) -> dict[str, Any]:

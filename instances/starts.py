@@ -19,13 +19,13 @@ Start = str | int | tuple[Any, ...] | Mapping[Any, float] | ArrayLike
 
 
 def is_positional(start: Start | None) -> bool:
-    """Whether it gives one probability for each state, without their labels."""
+    """Whether `start` gives one probability for each state, without their labels."""
     is_array = isinstance(start, list) or getattr(start, "ndim", 0) > 0
     return is_array and not hasattr(start, "items")
 
 
 def named_states(start: Start | None) -> list[str]:
-    """The labels that occur in it."""
+    """The labels of the states that `start` names."""
     if start is None or is_positional(start):
         return []
     return list(map(label_text, dict(start.items()) if hasattr(start, "items") else [start]))

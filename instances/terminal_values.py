@@ -31,7 +31,7 @@ def read_terminal_values(given: Any, states: Labels, reading: Reading) -> dict[s
     with naming(f"In {table_name(given, 'the terminal values')}"):
         if _is_table(given):
             return _from_table(given, states, reading)
-        if isinstance(given, Mapping) and all(map(_has_several, given.values())):
+        if isinstance(given, Mapping) and all(map(_is_collection, given.values())):
             return {str(name): _by_state(values, states) for name, values in given.items()}
         return {OF_THE_OBJECTIVE: _by_state(given, states)}
 
@@ -41,13 +41,13 @@ def _is_table(given: Any) -> bool:
         from rlx.instances.readers.tables.headings import roles_of
 
         return "source" in roles_of(list(map(str, given))) and all(
-            map(_has_several, given.values())
+            map(_is_collection, given.values())
         )
-    is_records = isinstance(given, list | tuple) and any(map(_has_several, given[:1]))
+    is_records = isinstance(given, list | tuple) and any(map(_is_collection, given[:1]))
     return is_records or isinstance(given, str | PathLike) or hasattr(given, "columns")
 
 
-def _has_several(given: Any) -> bool:
+def _is_collection(given: Any) -> bool:
     return hasattr(given, "__len__") and not isinstance(given, str)
 
 
@@ -86,8 +86,8 @@ def by_signal(
 ) -> dict[str, Floats]:
     """Columns of terminal values, each under the name of its signal in place of its heading.
 
-    The signal may be new, but one column at least must be for one of the model's `signals`, or
-    for one that the user has `named`.
+    The signal may be new, but at least one column must belong to one of the model's `signals`,
+    or to a signal that the user has `named`.
     """
     known = [*signals, REWARD, STEPS, OF_THE_OBJECTIVE, *named]
     values = {}

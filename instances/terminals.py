@@ -1,4 +1,4 @@
-"""Terminal states: each has one pair, which stays put and has 0 for every signal."""
+"""Makes states terminal. A terminal state has one action, a self-loop that pays 0."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -93,7 +93,7 @@ def with_terminal_states(model: Model, names: Iterable[str]) -> Model:
         timing=replace(timing, flows=flows, step_signals=step_signals),
         log=model.log and _log_without(model.log, is_named),
         until=(*model.until, *names),
-        # A tree with a branch cut off is no longer the balanced one that its drawing shows.
+        # The tree layout assumes a balanced tree, which new terminal states would prune.
         layout=None if model.layout and model.layout.kind == "tree" else model.layout,
     )
 

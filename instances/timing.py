@@ -12,7 +12,8 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.errors import InputError, option, quoted
 
 STEP_LIKE = ("t", "time", "stage", "period", "hour", "day", "week", "month", "year", "visit")
-"""Headings that a user may mean as the step. They are signals, since they may also be amounts."""
+"""Headings that a user may mean as the step. They are read as signals, since they may also be
+amounts."""
 
 _LAST_STEP = 10**9
 """Far beyond any horizon, and small enough that a step, a state and an action make one key."""
@@ -37,7 +38,7 @@ def is_per_time(heading: str) -> bool:
 
 
 def checked_steps(numbers: Floats, place: Callable[[int], str]) -> Ints:
-    """A column of steps, in which NaN stands for every step. `place` names a row."""
+    """The steps as integers, checked, with `EVERY_STEP` for NaN. `place` names a row."""
     is_given = ~np.isnan(numbers)
     is_step = (numbers >= 0) & (numbers <= _LAST_STEP) & (np.rint(numbers) == numbers)
     for row in np.flatnonzero(is_given & ~is_step)[:1].tolist():
@@ -51,9 +52,10 @@ def checked_steps(numbers: Floats, place: Callable[[int], str]) -> Ints:
 def one_for_each_state(
     name: str, states: Labels, state: Ints, values: Floats, line: Callable[[int], str]
 ) -> Floats:
-    """By state, the number that any of its rows gives; its other rows may give NaN.
+    """One number for each state, from `values` by row; 0 for a state that has none.
 
-    `line` starts a message about a row.
+    Rows with NaN are ignored, and a state's other rows must agree. `line` starts a message about a
+    row.
     """
     by_state, is_given = np.zeros(len(states)), ~np.isnan(values)
     by_state[state[is_given]] = values[is_given]
@@ -80,7 +82,7 @@ def check_steps_fit(model: Model) -> None:
 
 
 def notes_on_time(model: Model) -> list[str]:
-    """What the user may not expect of the model's steps and terminal values."""
+    """Notes for the user on steps and terminal values that may not act as expected."""
     notes, horizon = [], model.criterion.stages
     for steps in _step_columns(model):
         if steps[0] >= horizon:

@@ -20,10 +20,11 @@ from rlx.solvers.support.arrays import Bools, Ints
 from rlx.solvers.support.progress import report
 
 WILDCARD = "*"
-"""Some tools read this label as "every state". rlx does not, so it asks."""
+"""Some tools read this label as "every state". rlx does not, so it reports it like a typo."""
 
 _MOST_TYPOS = 100
-"""If the suspect states have more different words than this, a program made their labels."""
+"""If the suspect states' labels, without digits, have more distinct forms than this, a program made
+them, and no one-letter typos are sought."""
 _MOST_WRITTEN_ALIKE = 10
 """If more labels than this differ only in how they are written, as the boards of a game may, then
 those differences have a meaning."""
@@ -78,7 +79,7 @@ def find_typos(states: Labels, source: Ints, target: Ints) -> list[Typo]:
 def written_alike(labels: Labels) -> list[tuple[int, int]]:
     """The pairs of labels that differ only in how they are written, as `Ward A` and `ward a` do.
 
-    A log's states are all entered and left, so there this is the only sign of a typo.
+    In a log even a mistyped state is both entered and left, so this is the only sign of a typo.
     """
     if labels.values.dtype.kind == "i":
         return []
@@ -154,7 +155,7 @@ def _normal_forms(states: Labels) -> list[str]:
 
 
 def _plain_number(found: re.Match[str]) -> str:
-    """Twelve digits, so that the noise of floating point goes."""
+    """The matched number in one standard form, rounded to 12 digits to remove float noise."""
     if found[0].isdigit():
         return found[0].lstrip("0") or "0"
     return f"{round(float(found[0]), 12) + 0.0:.12g}"
