@@ -13,12 +13,12 @@ from rlx.exploration.saving import SUFFIX, save
 from rlx.solvers.support.errors import InputError
 
 KEPT = 21
-"""The most files kept from one launch of the explorer: a full undo list, and the one on show."""
+"""The most files kept from one launch of the explorer: 20 to undo, and the current one."""
 LAUNCHES = 20
 """How many launches keep their files. Counting by launch stops a busy one evicting the rest."""
 
 _LAUNCH = os.urandom(4).hex()
-_SECONDS_FOR_A_STEP = 5
+_LOCK_TIMEOUT_SECONDS = 5
 
 
 def left_explorations() -> list[Path]:
@@ -38,7 +38,7 @@ def leave(exploration: Exploration) -> None:
     folder = user_state_path("rlx")
     model = re.sub(r"\W+", "_", Path(exploration.source.spec).name[:30], flags=re.ASCII)
     name = f"left-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{_LAUNCH}-{model}-t{exploration.t}"
-    if not exploration.lock.acquire(timeout=_SECONDS_FOR_A_STEP):
+    if not exploration.lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
         raise InputError("A step did not end.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

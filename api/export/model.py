@@ -74,7 +74,7 @@ def _batches(model: Model) -> Iterator[Iterable[Iterable[str]]]:
             *(it[source] for it in by_state.values()),
         )
         yield zip(*(column.tolist() for column in (*labels, *map(_texts, numbers))), strict=True)
-    # A row with a state alone gives a terminal state's numbers, or says that its label is no typo.
+    # A row with only a state holds its terminal values, or stops the reader taking it for a typo.
     alone = dynamics.terminal & np.any([np.zeros(len(states)), *by_state.values()], axis=0)
     for typo in find_typos(dynamics.state_labels, edges.source, edges.target):
         alone[typo.state] = True

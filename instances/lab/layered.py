@@ -74,7 +74,7 @@ class Layered:
         return float(np.abs(np.inner(theta.T, self.features) - tables).max())
 
     def realizability(self, random: np.random.Generator) -> float:
-        """The largest `residual` of Q^π, over both constant policies π and some random p_stay."""
+        """The largest `residual` of Q^π, over both constant policies π and some random ones."""
         shape = self.rewards.shape
         p_stay = [
             np.zeros(shape),

@@ -19,7 +19,7 @@ from rlx.solvers.support.arrays import Floats, Ints, ranges
 from rlx.solvers.support.parameters import Settings
 
 _BINOMIAL_COST, _GENERATOR_COST = 5, 1000
-"""In single draws: the time to draw one branch's count, and to set up a generator."""
+"""The time to draw one branch's count, and to set up a generator, relative to one single draw."""
 
 
 class Generative(Sampled):
@@ -39,7 +39,10 @@ class Generative(Sampled):
 def draw_from_every_pair(
     model: Model, count: int, keys: Bits, batch: tuple[int, ...], past: Counts
 ) -> Counts:
-    """The past counts with `count` more transitions from each row, for each run's key."""
+    """The past counts, with `count` more transitions from each pair. Each run has its own key.
+
+    A *row* is a pair whose draws are counted; see `Simulator`.
+    """
     simulator, tally = simulator_of(model), Tally(model, batch, past)
     check_sample_count(count * simulator.rows.total)
     first_pairs = np.arange(len(keys))[:, None] * simulator.pair_count
@@ -58,7 +61,7 @@ def _is_quicker_by_counts(simulator: Simulator, count: int) -> bool:
 
 
 def _one_at_a_time(simulator: Simulator, count: int, keys: Bits) -> Iterator[tuple[Ints, Ints]]:
-    """In groups: the row of each draw, and the branches drawn, of shape (runs, draws)."""
+    """Yields the draws in chunks: each one's row, and its branch in each run, as (runs, draws)."""
     total, size = count * simulator.rows.total, max(1, GROUP // len(keys))
     for first in range(0, total, size):
         index = np.arange(first, min(first + size, total))

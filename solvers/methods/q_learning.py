@@ -26,12 +26,12 @@ EPSILON = Real(
     "epsilon", "Exploration: the chance of acting at random.", 0.1, symbol="ε", low=0, high=1
 )
 _LEAST_ROUND, _ENTRIES_FOR_AN_UPDATE = 16, 300
-"""A vectorised round of updates costs as much as `_LEAST_ROUND` single updates, plus one for every
-`_ENTRIES_FOR_AN_UPDATE` entries of Q."""
+"""A *round* is several independent updates, made in one vectorised operation. It costs as much as
+`_LEAST_ROUND` single updates, plus one for every `_ENTRIES_FOR_AN_UPDATE` entries of Q."""
 
 
 class QLearning(Method):
-    """The memory holds Q, which starts at 0. The policy is ε-greedy for Q."""
+    """`state.memory[0]` is Q, which starts at 0. The policy is ε-greedy for Q."""
 
     name = "q-learning"
     summary = "Updates Q after each transition, and explores by acting at random now and then."
@@ -69,7 +69,7 @@ def _updated(q: Floats, seen: Experience, pairs: Segments, alpha_by_run: Floats)
     run, pair, next_state = seen.run[order], seen.pair[order], seen.next_state[order]
     reward, discount = seen.reward[order], seen.discount[order]
     alpha, table = alpha_by_run.take(run, mode="clip"), q.flatten()
-    # These indices count through the runs of a batch, as `table` does.
+    # These index the flattened arrays of shape (runs, pairs) and (runs, states).
     entry, following = run * pairs.total + pair, run * pairs.count + next_state
 
     done = 0
@@ -78,7 +78,7 @@ def _updated(q: Floats, seen: Experience, pairs: Segments, alpha_by_run: Floats)
         best = pairs.max(table.reshape(q.shape)).take(following[now])
         table[entry[now]] += alpha[now] * (reward[now] + discount[now] * best - table[entry[now]])
 
-    # The rest go one at a time. Python reads a list faster than an array, if it is worth making.
+    # The rest go one at a time. A list is quicker to read than an array, but costs a copy.
     offset, ahead = run[done:] * pairs.total, next_state[done:]
     actions_from, actions_to = offset + pairs.starts[ahead], offset + pairs.starts[ahead + 1]
     rest = entry[done:], alpha[done:], reward[done:], discount[done:], actions_from, actions_to
@@ -93,10 +93,11 @@ def _independent_rounds(
 ) -> tuple[Ints | slice, list[int]]:
     """An order of the updates, and the end of each round of them that can be made all at once.
 
-    No update of a round reads what another writes. Rounds too short to gain anything are left out.
+    No update of a round reads what another writes. The updates after the last round, which are too
+    few to gain from that, are to be made one at a time.
     """
-    leads_on = (pairs.starts.take(seen.next_state) > seen.pair) | (seen.discount == 0)
-    if leads_on.all() and (np.diff(seen.run * pairs.total + seen.pair) > 0).all():
+    moves_to_a_later_state = (pairs.starts.take(seen.next_state) > seen.pair) | (seen.discount == 0)
+    if moves_to_a_later_state.all() and (np.diff(seen.run * pairs.total + seen.pair) > 0).all():
         return slice(None), [len(seen)]  # As in one episode under a horizon.
     least, lengths = _LEAST_ROUND + size // _ENTRIES_FOR_AN_UPDATE, np.bincount(seen.run)
     if len(lengths) < least:

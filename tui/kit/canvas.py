@@ -67,8 +67,8 @@ def tabulated(
 ) -> list[Line]:
     """Lay rows out in aligned columns. `align` has < or > for each column; its last mark repeats.
 
-    A table narrower than `least_width` is padded. If `gap` is under 2, each column but the first
-    gets one more cell, starting from the right. The first column takes the rest.
+    A table narrower than `least_width` is padded. The spare width goes to the first column,
+    but if `gap` is under 2, the other columns first get one cell each, from the right.
     """
     widths = [max(line_width([cell]) for cell in column) for column in zip(*rows, strict=True)]
     spare = max(0, least_width - sum(widths) - gap * (len(widths) - 1))
@@ -202,7 +202,7 @@ class Canvas:
             self._styles[self.top + y][span] = [style] * len(text)
 
 
-# Rich caches every cut of a text that has a sign such as →, which takes 10 MB after a long play.
+# Rich caches each slice of a text that has a sign such as →, which grows to 10 MB in a long run.
 # So such signs get segments of their own.
 _PIECE = re.compile(r"[ -~Α-ω─-◼\u2800-\u28ff\u0300-\u036f]+|[^ -~─-◼\u2800-\u28ff]+")
 

@@ -11,9 +11,10 @@ from rlx.tui.kit.form import Field
 
 
 class Settings:
-    """An experiment with its seed and parameter values, which are kept within the joint limits.
+    """An experiment with its seed and parameter values, each kept within its limits.
 
-    It also remembers the values that were asked for, and restores each once the limits allow it.
+    One parameter's limits may depend on another's value. So this also remembers the values that
+    were asked for, and restores each once its limits allow that.
     """
 
     def __init__(self, experiment: Experiment, asked: Values, seed: int = SEED.default) -> None:
@@ -26,7 +27,7 @@ class Settings:
         return Settings(self.experiment, self._asked | {name: value}, self.seed)
 
     def fields(self, change: Callable[[str, Any], None]) -> list[Field]:
-        """The form's fields: each parameter with its joint limits applied, and then the seed."""
+        """The form's fields: each parameter with its present limits, and then the seed."""
         own = [(self.experiment.narrowed(k, self.values), v) for k, v in self.values.items()]
         return [
             Field(
