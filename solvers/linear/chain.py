@@ -97,7 +97,8 @@ class Chain:
         """The residual that a state may have, as a share of the terms of its equation."""
         if self.algorithm is Algorithm.SWEEPS:
             if _share_on_paths(moves) > 0.5:
-                self.algorithm = Algorithm.ELIMINATION
+                # The first policy may be the only one, and then a shared plan would be wasted.
+                self.algorithm, self._find_shared = Algorithm.ELIMINATION, None
             elif not 0 < self._least_leak == leak.max():
                 self.algorithm = Algorithm.KRYLOV
 
