@@ -1,6 +1,7 @@
 """A `Chart` as SVG, so that a report needs no plotting library."""
 
 import math
+from itertools import cycle
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -71,7 +72,7 @@ def chart_figure(chart: Chart, caption: str) -> str:
     write(svg, (x.start + x.end) / 2, bottom + 34, cut(chart.x_label, 80))
     write(svg, -(_TOP + bottom) / 2, 9, cut(chart.y_label, 26), transform="rotate(-90)")
 
-    for index, (series, colour) in enumerate(zip(chart.series, _COLOURS, strict=False)):
+    for index, (series, colour) in enumerate(zip(chart.series, cycle(_COLOURS))):
         across, up = x(series.x), y(series.y)
         shown = np.isfinite(across) & np.isfinite(up)
         if series.style == "tornado":
@@ -90,9 +91,7 @@ def chart_figure(chart: Chart, caption: str) -> str:
             add(svg, "path", d=path, stroke=colour, kind="curve" + " dashed" * bool(index))
     for place in x(np.array(chart.marks)):
         add(svg, "line", x1=place, x2=place, y1=_TOP, y2=bottom, kind="mark")
-    keys = [
-        (colour, it.label) for it, colour in zip(chart.series, _COLOURS, strict=False) if it.label
-    ]
+    keys = [(colour, it.label) for it, colour in zip(chart.series, cycle(_COLOURS)) if it.label]
     keys += [("", f"upright line: {chart.mark_label}")] * bool(chart.mark_label and chart.marks)
     return figure(svg, keys, caption)
 
