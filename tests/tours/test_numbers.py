@@ -473,6 +473,7 @@ def offline(promise, moves, worlds, features, twice, rewards, errors, test, hori
     test.says("1,680 flips to be right 90%", test.lab.N_star, 0.9)
     horizon.holds("halves r", near(means[1:], means[:-1] / 2) and lab.r in means)
     horizon.says("by 4", horizon.lab.growth("Samples", "N_star").mean())
+    horizon.holds("factor is d/2", near(flips[1:] / flips[:-1], lab.d / 2, 0.05))
     horizon.holds("(d/2)^H", near(flips / (lab.d / 2) ** layers, 6.6, 0.05))
     hard, complete = twin.lab.study.instances.values()
     assert near(hard.rewards, instance.rewards)

@@ -58,7 +58,9 @@ def problem_sentences(source: ModelSource) -> list[str]:
     task = f"{start} that keeps {' and '.join(budgets)}" if budgets else start
     brief = f"{start}, within {counted(len(budgets), 'budget')}" if budgets else start
     with_summary = [f"{source.family.summary} {task}."] if source.family else []
-    return [*with_summary, f"{task}, as a {model.criterion.noun}.", f"{task}.", f"{brief}."]
+    discounted = [f"{task}, discounted."] if model.gamma < 1 else []
+    in_full = f"{task}, as a {model.criterion.noun}."
+    return [*with_summary, in_full, *discounted, f"{task}.", f"{brief}."]
 
 
 def sections(model: Model | None, shows_run: bool) -> list[tuple[str, str]]:
