@@ -46,9 +46,9 @@ _MOST_RETURNS_IF_SMALL = 100
 """Small models are solved to 13 digits, so their inverses may lose only two."""
 _SWEEPS_AT_ONCE = 4
 """Between two looks at the residual, which costs as much as a sweep."""
-_SLOWEST_SWEEP = 0.92
+_SLOWEST_SWEEP = 0.85
 """Plain sweeps give way to BiCGSTAB once each leaves more than this share of the residual."""
-_FEWEST_TO_LEAVE_OUT, _LARGEST_NEARBY_SHARE = 20_000, 0.5
+_FEWEST_TO_LEAVE_OUT, _LARGEST_NEARBY_SHARE = 20_000, 0.25
 """With fewer states, or more of them near the start, finding those costs more than it saves."""
 _PRODUCTS_FOR_A_DIGIT = 20
 """If BiCGSTAB needs more, elimination is usually cheaper."""
@@ -194,9 +194,10 @@ class Chain:
         report(EVALUATING)
         if not rhs.any() or (reduction >= 1 and self._stops_soon):
             return np.zeros(self.size)
+        if transposed and (x := self._visits_nearby(rhs, reduction)) is not None:
+            return x
         if self.algorithm is Algorithm.SWEEPS:
-            sweep = self._swept_nearby if transposed else self._swept
-            if self._stops_soon and (x := sweep(rhs, transposed, reduction)) is not None:
+            if self._stops_soon and (x := self._swept(rhs, transposed, reduction)) is not None:
                 return x
             self.algorithm = Algorithm.KRYLOV
         if self.algorithm is Algorithm.KRYLOV:
@@ -225,19 +226,21 @@ class Chain:
         tail, head, _ = self.moves.entries()
         return not self.follows_paths and expands(Graph.merging(self.size, tail, head)[0])
 
-    def _swept_nearby(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
+    def _visits_nearby(self, rhs: Floats, reduction: float) -> Floats | None:
         """A sweep carries visits one step further, so states far from the start are left out."""
-        most, near = int(_LARGEST_NEARBY_SHARE * self.size), None
-        if self.size >= _FEWEST_TO_LEAVE_OUT and np.count_nonzero(rhs) < most:
-            rate = min(max(1 - self._least_leak, EPSILON), _SLOWEST_SWEEP)
-            sweeps = int(np.log(reduction * (1 - rate) / 2) / np.log(rate)) + 2 * _SWEEPS_AT_ONCE
-            near = self.moves.within_steps(np.flatnonzero(rhs), sweeps, most)
-        if near is None:
-            return self._swept(rhs, transposed, reduction)
-        x = Chain(self.moves.among(near), self.leak[near])._swept(rhs[near], transposed, reduction)
+        most, leak = int(_LARGEST_NEARBY_SHARE * self.size), self._least_leak
+        is_quick = self.size >= _FEWEST_TO_LEAVE_OUT and _QUICK_LEAK <= leak == self.leak.max() < 1
+        if not (is_quick and np.count_nonzero(rhs) < most):
+            return None
+        sweeps = int(np.log(reduction * leak / 2) / np.log1p(-leak)) + 2 * _SWEEPS_AT_ONCE
+        if (near := self.moves.within_steps(np.flatnonzero(rhs), sweeps, most)) is None:
+            return None
+        x = Chain(self.moves.among(near), self.leak[near])._swept(rhs[near], True, reduction, 1.0)
         return None if x is None else sum_by(near, x, self.size)
 
-    def _swept(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
+    def _swept(
+        self, rhs: Floats, transposed: bool, reduction: float, slowest: float = _SLOWEST_SWEEP
+    ) -> Floats | None:
         """Every row leaks 1 − γ here, so the slowest mode is known and need not be waited for.
 
         For values it is a constant, which is added at the end (MacQueen, 1966). For visits it is
@@ -258,7 +261,7 @@ class Chain:
             last, size = size, norm(change)
             if size <= 4 * EPSILON * (norm(x) if transposed else np.abs(x).max()):
                 break
-            if not size < _SLOWEST_SWEEP**_SWEEPS_AT_ONCE * last:
+            if not size < slowest**_SWEEPS_AT_ONCE * last:
                 return None
         return x if transposed else x + (change.max() + change.min()) / 2 * (1 - leak) / leak
 

@@ -97,6 +97,11 @@ def test_likeliest_successors_precondition_a_ring_with_rare_jumps(work):
     assert work["products"] <= 300
 
 
+def test_a_tree_that_sweeps_slowly_is_eliminated(work):
+    optimum(rlx.load("tree:depth=10"))
+    assert work["swept states"] <= 50 * 2**11
+
+
 def test_iteration_goes_on_where_elimination_would_fill_in(work):
     target = np.dstack([steps(4000, [-1, 1], [-1, 1]), random_targets(4000, 2, 1)])
     chance = [[0.7, 0.299, 0.001], [0.299, 0.7, 0.001]]
