@@ -140,7 +140,7 @@ class Trace(Tabular, Readable):
         sentences = [f"{step}{verdict}: {end.sentence}{feasibility}."]
         if config.features:
             sentences.append(f"The fit misses {row['misfit']:.1%} of the advantage.")
-        if not optimum(self.model).draw.is_stationary:
+        if not optimum(self.model).mixture.is_stationary:
             sentences.append(
                 "rlx found no stationary policy that is optimal here; `solve` gives a draw among "
                 "several."

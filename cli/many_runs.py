@@ -8,7 +8,13 @@ from rlx.cli.answers import print_sections
 from rlx.cli.figure_options import add_figure_options, figure_charts, figure_options
 from rlx.cli.method_options import add_method_options, add_parameter, run_options
 from rlx.cli.model_options import add_model_options, describe_model, load_options
-from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
+from rlx.cli.output import (
+    add_output_options,
+    check_destinations,
+    emit,
+    print_message,
+    prints_to_stderr,
+)
 from rlx.comparing import wording
 from rlx.comparing.charts import SCORES
 from rlx.comparing.plan import ACCURACY, SEEDS, plan
@@ -87,7 +93,7 @@ def planned(kind: type[Result], arguments: Namespace) -> Result:
     options["metrics"] = [each for each in arguments.metric if each not in SCORES]
     arguments.metric = list(map(metric_name, arguments.metric))
     models = [arguments.model, *arguments.more]
-    with prints_aside():
+    with prints_to_stderr():
         result = kind(plan(models, _methods(arguments), options, arguments.find_method))
     for model, notes in result.plan.first_models:
         describe_model(model, notes)
@@ -98,7 +104,7 @@ def planned(kind: type[Result], arguments: Namespace) -> Result:
 def carry_out(result: Runs, arguments: Namespace) -> None:
     """Do the runs. However they end, print and write what has finished."""
     try:
-        with prints_aside():
+        with prints_to_stderr():
             result.fill(arguments.jobs, arguments.scheduler)
     finally:
         if not result.KEEPS_CURVES:  # A comparison's summary still counts the failures.

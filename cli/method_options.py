@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from rlx.cli.output import prints_aside
+from rlx.cli.output import prints_to_stderr
 from rlx.instances.features import KINDS
 from rlx.running import find_method, run_config
 from rlx.solvers.feedback import FEEDBACK, FEEDBACKS
@@ -114,7 +114,7 @@ def settle_methods(parser: ArgumentParser, words: Sequence[str]) -> None:
             raise InputError(
                 f"Only `rlx compare` takes options in --method. Here write --method {name} {typed}"
             )
-        with prints_aside():
+        with prints_to_stderr():
             method = find(name)
         for each in (each for each in method.parameters if each.name not in added):
             try:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rlx.cli.output import print_message, prints_aside
+from rlx.cli.output import print_message, prints_to_stderr
 from rlx.export.text import counted, plain
-from rlx.instances.loading import OPTIONS, load_fully
+from rlx.instances.loading import OPTIONS, load_with_notes
 from rlx.instances.question import checked_question, criterion_options, is_switch
 from rlx.instances.readers.reading import READING_OPTIONS
 from rlx.solvers.criteria import CRITERION_OPTIONS
@@ -86,8 +86,8 @@ def load_options(arguments: Namespace) -> dict[str, Any]:
 
 def load_model(arguments: Namespace) -> Model:
     """Load the model, and tell the user its size, criterion, objective and start."""
-    with prints_aside():
-        model, _, notes, _ = load_fully(arguments.model, load_options(arguments))
+    with prints_to_stderr():
+        model, _, notes, _ = load_with_notes(arguments.model, load_options(arguments))
     describe_model(model, notes)
     return model
 

@@ -65,7 +65,7 @@ def emit(
         sys.stdout.flush()
 
 
-def prints_aside() -> AbstractContextManager[object]:
+def prints_to_stderr() -> AbstractContextManager[object]:
     """Redirect standard output to standard error, to keep users' prints out of the result."""
     return redirect_stdout(sys.stderr)
 

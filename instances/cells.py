@@ -12,7 +12,7 @@ _ESCAPED = re.compile(rf"[^ -~]|\\|;(?={_FORMULA})| \Z")
 _ESCAPE = re.compile(r"\\(?:[\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
 
 
-def shielded(text: str) -> str:
+def escaped_label(text: str) -> str:
     """The cell to write for a label.
 
     A label gets an apostrophe in front, and backslash escapes, if it could start a formula, holds
@@ -24,14 +24,14 @@ def shielded(text: str) -> str:
 
 
 def unescaped_label(cell: str) -> str:
-    """The label in a cell: the inverse of `shielded`.
+    """The label in a cell: the inverse of `escaped_label`.
 
-    A leading apostrophe that `shielded` would not have written is part of the label.
+    A leading apostrophe that `escaped_label` would not have written is part of the label.
     """
     if not cell.startswith("'"):
         return cell
     text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), cell[1:])
-    return text if shielded(text) == cell else cell
+    return text if escaped_label(text) == cell else cell
 
 
 def _escape(found: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from rlx.instances.draft import REWARD, Draft
 from rlx.instances.labelled import same_rows
 from rlx.instances.numbering import label_column, label_text, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.question import Question, posed
+from rlx.instances.question import Question, apply_question
 from rlx.instances.starts import is_positional
 from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.dynamics import check_size
@@ -72,7 +72,7 @@ def from_edges(
         columns | {f"the {name}": it for name, it in named.items()}
     ).values()
     named = dict(zip(named, values, strict=True))
-    draft = drafted(
+    draft = draft_from_edges(
         source,
         action,
         target,
@@ -84,10 +84,10 @@ def from_edges(
         are_rates=rate is not None,
         step=None if step is None else steps,
     )
-    return posed(draft, question)
+    return apply_question(draft, question)
 
 
-def drafted(
+def draft_from_edges(
     source: LabelColumn,
     action: LabelColumn,
     target: LabelColumn,

@@ -14,7 +14,7 @@ from rlx.instances.assembly import Edges, assemble
 from rlx.instances.edges import with_reward
 from rlx.instances.numbering import Catalogue, label_column, label_text, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.question import QuestionWithoutStart, checked_question, posed
+from rlx.instances.question import QuestionWithoutStart, apply_question, checked_question
 from rlx.instances.terminal_values import OF_THE_OBJECTIVE
 from rlx.instances.timing import STEP_LIKE
 from rlx.solvers.mdp.dynamics import MOST_STATES, MOST_TRANSITIONS
@@ -76,7 +76,7 @@ def from_function(
     asked: dict[str, Any] = {**question, "start": start}
     if callable(value_of := asked.get("terminal_values")):
         asked["terminal_values"] = _terminal_values(value_of, search.states)
-    return posed(replace(draft, name=getattr(successors, "__name__", "model")), asked)
+    return apply_question(replace(draft, name=getattr(successors, "__name__", "model")), asked)
 
 
 def _takes_step(successors: Successors, has_horizon: bool) -> bool:

@@ -11,13 +11,13 @@ from rlx.instances.draft import Draft
 from rlx.instances.question import (
     QUESTION_OPTIONS,
     Question,
+    apply_question,
     base_model,
     checked_question,
     criterion_options,
     named_signals,
-    posed,
 )
-from rlx.instances.readers.reading import GYM_PREFIX, READING_OPTIONS, Columns, Reading
+from rlx.instances.readers.reading import GYM_PREFIX, READING_OPTIONS, ColumnNames, Reading
 from rlx.instances.readers.streams import naming
 from rlx.instances.starts import Start
 from rlx.instances.timing import notes_on_time
@@ -38,7 +38,7 @@ class Options(Question, total=False):
 
     parameters: Mapping[str, Any] | None
     """Other values for the parameters of a built-in or of `file.py:name`."""
-    columns: Columns
+    columns: ColumnNames
     """What a table calls its columns or a .npz its arrays, as `{"state": "origin"}`; or the names
     of all columns in order."""
     rewards: Any
@@ -87,7 +87,7 @@ def load(model: Any, **options: Unpack[Options]) -> Model:
     """
     if isinstance(model, Model) and all(value is None for value in options.values()):
         return model
-    loaded = load_fully(model, options)
+    loaded = load_with_notes(model, options)
     for note in loaded.notes:
         warnings.warn(note, stacklevel=2)
     return loaded.model
@@ -125,7 +125,7 @@ def named_code(spec: object) -> tuple[str, dict[str, str]] | None:
     return split_code(spec)
 
 
-def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
+def load_with_notes(model: Any, options: Mapping[str, Any]) -> Loaded:
     """As `load`, but also returns the base model, the notes and the declared parameters."""
     given = {name: value for name, value in options.items() if value is not None}
     for unknown in given.keys() - set(OPTIONS):
@@ -154,7 +154,7 @@ def load_fully(model: Any, options: Mapping[str, Any]) -> Loaded:
     encoding, columns = reading.encoding or base.encoding, reading.columns or base.columns
     base = replace(base, name=name or base.name, encoding=encoding, columns=columns)
     question.pop("terminal_values", None)
-    asked = posed(base, question)
+    asked = apply_question(base, question)
     notes = (*(found.notes if isinstance(found, Draft) else ()), *notes_on_time(asked))
     return Loaded(asked, base, tuple(dict.fromkeys(notes)), declared)
 

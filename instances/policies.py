@@ -52,7 +52,7 @@ def read_policy(model: Model, given: Any) -> Floats:
     return policy_reader(given)(model)
 
 
-def read_draw(model: Model, given: Any) -> Parts:
+def read_mixture(model: Model, given: Any) -> Parts:
     """The mixture of policies in a table that also has the columns `part` and `weight`. Any other
     input gives the one policy of `read_policy`, with weight 1.
 

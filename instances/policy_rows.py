@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlx.instances.numbering import is_missing, label_column, numbered
 from rlx.instances.quantities import as_numbers
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.instances.terminals import TERMINAL_ACTION
 from rlx.instances.timing import checked_steps
 from rlx.solvers.mdp.dynamics import EVERY_STEP
@@ -67,7 +67,7 @@ def _has_roles(names: list[Any]) -> bool:
     return {"source", "action"} <= roles_of(list(map(str, names)), "policy").keys()
 
 
-def rows_of_table(given: Any, encoding: str | None, columns: Columns) -> PolicyRows:
+def rows_of_table(given: Any, encoding: str | None, columns: ColumnNames) -> PolicyRows:
     """The rows of a policy in a file or a Python table.
 
     `encoding` and `columns` are those with which the model was read, if any.

@@ -1,6 +1,6 @@
 """The question asked of a model: its criterion, objective, terminal states, start and budgets.
 
-Every way of opening a model ends in `posed`, so these options mean the same everywhere.
+Every way of opening a model ends in `apply_question`, so these options mean the same everywhere.
 """
 
 import re
@@ -124,7 +124,7 @@ def objective_option(objective: Objective) -> Values:
     return {"maximize" if objective.sign > 0 else "minimize": objective.name}
 
 
-def posed(found: Draft | Model, options: Mapping[str, Any]) -> Model:
+def apply_question(found: Draft | Model, options: Mapping[str, Any]) -> Model:
     """The model that these `Question` options make of what was read."""
     question = checked_question(options)
     model = base_model(found, question)

@@ -82,7 +82,7 @@ class ExplorerApp(Shell):
             return None
         self.page.worker.close(_SECONDS_TO_CANCEL)
         try:
-            self.page.edits.leave_all(even_untouched=unasked)
+            self.page.edits.keep_all_for_resume(even_untouched=unasked)
         except Exception as error:
             cause = error if isinstance(error, RlxError) else repr(error)
             return f"This exploration could not be kept for --resume. {cause}"

@@ -90,7 +90,7 @@ def picture_of(
             f"This is a choice by chance among {len(others) + 1} policies, and a drawing shows "
             "one. The explorer's Answer view has each, and in Python they are solve(model).parts."
         )
-    drawn = DrawnPolicy(model, followed.policy, followed.lingering, shades=given)
+    drawn = DrawnPolicy(model, followed.policy, followed.finite_visits, shades=given)
     return PolicyPicture(drawn, arrangement, shading(drawn, shade), selected, step, names)
 
 

@@ -270,7 +270,7 @@ class Exploration:
         trace = trace_of(self.current.run, self.furthest_step, 1)
         if isinstance(
             method := self.current.config.method, OwnMethod
-        ) and not self.current.has_shown(trace.rows[:: self.current.history.stride]):
+        ) and not self.current.matches_history(trace.rows[:: self.current.history.stride]):
             raise InputError(
                 f"{method.name} gives other numbers each time, so its run cannot be repeated. Its "
                 "step must keep nothing outside its state, and draw from at.rng or np.random."

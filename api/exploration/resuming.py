@@ -21,13 +21,13 @@ _LAUNCH = os.urandom(4).hex()
 _LOCK_TIMEOUT_SECONDS = 5
 
 
-def left_explorations() -> list[Path]:
+def resumable_explorations() -> list[Path]:
     """The paths of the explorations that can be resumed, the newest first."""
     return sorted(user_state_path("rlx").glob(f"left-*{SUFFIX}"), reverse=True)
 
 
 def latest() -> Path:
-    found = left_explorations()
+    found = resumable_explorations()
     if not found:
         raise InputError("There is no exploration to resume.")
     return found[0]
@@ -52,7 +52,7 @@ def leave(exploration: Exploration) -> None:
 
 def _forget_the_oldest() -> None:
     launches: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-    for path in left_explorations():
+    for path in resumable_explorations():
         launches[tuple(path.stem.split("-")[2:3])].append(path)
     for age, paths in enumerate(launches.values()):
         for path in paths[KEPT if age < LAUNCHES else 0 :]:

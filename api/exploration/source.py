@@ -10,12 +10,12 @@ import numpy as np
 from rlx.export.command import option
 from rlx.instances.builtin import read_spec
 from rlx.instances.builtin.family import Family
-from rlx.instances.loading import load_fully, named_code
+from rlx.instances.loading import load_with_notes, named_code
 from rlx.instances.question import (
     QUESTION_OPTIONS,
     SENSES,
+    apply_question,
     objective_option,
-    posed,
 )
 from rlx.instances.readers.reading import GYM_PREFIX
 from rlx.solvers.criteria import CRITERION_OPTIONS, criterion_of
@@ -47,7 +47,7 @@ class ModelSource:
 
     @classmethod
     def open(cls, spec: str, **options: Any) -> "ModelSource":
-        _, base, notes, declared = load_fully(spec, options)
+        _, base, notes, declared = load_with_notes(spec, options)
         if code := named_code(spec):
             spec, texts = code
             options["parameters"] = checked(declared, texts | options.get("parameters", {}))
@@ -60,7 +60,9 @@ class ModelSource:
     @cached_property
     def model(self) -> Model:
         """The base model with the options applied."""
-        return posed(self.base, {k: v for k, v in self.options.items() if k in QUESTION_OPTIONS})
+        return apply_question(
+            self.base, {k: v for k, v in self.options.items() if k in QUESTION_OPTIONS}
+        )
 
     @property
     def family(self) -> Family | None:

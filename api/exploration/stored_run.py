@@ -197,7 +197,7 @@ def _check_unchanged(timeline: Timeline) -> None:
     last = max(_LEAST_STEPS_CHECKED, timeline.history.stride)
     saved = timeline.history.summary().between(0, last).first
     replayed, _ = trace(timeline.run, int(saved["t"][-1]), timeline.history.stride)
-    if not timeline.has_shown(replayed):
+    if not timeline.matches_history(replayed):
         raise InputError(
             f"{timeline.config.method.name} no longer gives the numbers that were saved. "
             "Open the file without --method to see those."

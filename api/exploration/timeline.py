@@ -104,7 +104,7 @@ class Timeline:
         twin._recent = self._recent.copy()
         return twin
 
-    def has_shown(self, replayed: Rows) -> bool:
+    def matches_history(self, replayed: Rows) -> bool:
         """Whether `replayed` matches the first rows of the earliest buckets, up to rounding."""
         shown = self.history.buckets[0, : len(replayed)]
         return all(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlx.export.files import atomic_file
 from rlx.instances.assembly import Edges
-from rlx.instances.cells import shielded
+from rlx.instances.cells import escaped_label
 from rlx.instances.draft import REWARD
 from rlx.instances.numbering import BATCH, equal_keys, mapped
 from rlx.instances.timing import flow_name, terminal_name
@@ -29,7 +29,7 @@ _Columns = dict[str, NDArray[Any]]
 """Numbers by heading, with one for each row. NaN stands for an empty cell."""
 
 
-def check_model_name(path: str | Path) -> None:
+def check_csv_suffix(path: str | Path) -> None:
     if Path(path).suffix.lower() != ".csv":
         raise InputError(f"A model is written as a CSV edge list: end {path} in .csv.")
 
@@ -46,7 +46,7 @@ def write_model(model: Model, path: str | Path, overwrite: bool = False) -> None
     ...     rlx.load(f"{folder}/chain.csv", gamma=0.9).states
     ['0', '1', '2']
     """
-    check_model_name(path)
+    check_csv_suffix(path)
     with atomic_file(path, overwrite) as stream:
         for rows in _batches(model):
             stream.write("\n".join([*map(",".join, rows), ""]).encode())
@@ -192,7 +192,7 @@ def _rounded(numbers: Floats) -> Floats:
 
 
 def _cell(label: str) -> str:
-    cell = shielded(label)
+    cell = escaped_label(label)
     return '"' + cell.replace('"', '""') + '"' if "," in cell or '"' in cell else cell
 
 

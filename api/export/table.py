@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlx.export.files import atomic_file
-from rlx.instances.cells import shielded
+from rlx.instances.cells import escaped_label
 from rlx.solvers.support.errors import InputError
 
 Table = Mapping[str, Sequence[Any] | NDArray[Any]]
@@ -100,7 +100,7 @@ def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -
 def write_csv(table: Table, stream: TextIO) -> None:
     """CSV at full precision. Text that a spreadsheet would run as a formula is escaped."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(shielded, table))
+    writer.writerow(map(escaped_label, table))
     for first in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
         columns = (_cells(column[first : first + _ROWS_AT_ONCE]) for column in table.values())
         writer.writerows(zip(*columns, strict=True))
@@ -140,5 +140,5 @@ def _cells(column: Sequence[Any] | NDArray[Any]) -> list[Any]:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and np.isfinite(column).all():
         return cells
     if set(map(type, cells)) == {str}:
-        return list(map({text: shielded(text) for text in set(cells)}.__getitem__, cells))
-    return [shielded(cell) if isinstance(cell, str) else cell for cell in strict(cells)]
+        return list(map({text: escaped_label(text) for text in set(cells)}.__getitem__, cells))
+    return [escaped_label(cell) if isinstance(cell, str) else cell for cell in strict(cells)]

@@ -168,12 +168,13 @@ class Job:
         """Take all steps, and fill in `rows`, of shape (runs, kept steps).
 
         Gives each run's late error, and its steps and samples to the accuracy, as (runs, 3). Gives
-        None if the batched runs would differ from the same runs done singly (see `Run.is_sound`).
+        None if the batched runs would differ from the same runs done singly (see
+        `Run.can_run_as_batch`).
         """
         settled, sums, filled = np.full((len(rows), 2), np.inf), Sums(), 0
         late_error = np.zeros(len(rows))
         for phase, steps in self._blocks(run):
-            if not run.is_sound:
+            if not run.can_run_as_batch:
                 return None
             t = np.arange(steps[0].loop.t, steps[-1].following.t)
             kept = (t % self.every == 0) | (t == self.steps)

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from rlx.instances.builtin import FAMILIES
-from rlx.instances.loading import Loaded, load_fully, model_parameters
+from rlx.instances.loading import Loaded, load_with_notes, model_parameters
 from rlx.instances.own import OwnFunction
-from rlx.instances.question import QUESTION_OPTIONS, SENSES, posed
+from rlx.instances.question import QUESTION_OPTIONS, SENSES, apply_question
 from rlx.instances.readers import gym
 from rlx.jobs.axes import GridPoint, grid
 from rlx.solvers.criteria import CRITERION_OPTIONS
@@ -116,19 +116,19 @@ class ParametricModel:
         key = own, criterion if self._last and self._last[1].base.is_built_in else None
         if self._last and self._last[0] == key:
             question = {name: options[name] for name in options if name in QUESTION_OPTIONS}
-            return posed(self._last[1].base, question)
+            return apply_question(self._last[1].base, question)
         loaded = self._load(own, options)
         self._last = (own, criterion if loaded.base.is_built_in else None), loaded
         return loaded.model
 
     def _load(self, own: Values, options: Values) -> Loaded:
         if not self._own and not inspect.isroutine(self._model):
-            return load_fully(self._model, options)
+            return load_with_notes(self._model, options)
         texts = self._typed | {name: self._own[name].text(value) for name, value in own.items()}
         if isinstance(self._model, str):
-            return load_fully(joined_spec(self._model, texts), options)
+            return load_with_notes(joined_spec(self._model, texts), options)
         function = OwnFunction.of(self._model.__name__, self._model)
-        loaded = load_fully(function.call(own), options)
+        loaded = load_with_notes(function.call(own), options)
         name = joined_spec(function.name, texts)
         return loaded._replace(
             model=replace(loaded.model, name=name), base=replace(loaded.base, name=name)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rlx.export.chart import Chart, Series
 from rlx.export.text import counted, number
-from rlx.lab.estimates import Estimate
+from rlx.lab.estimates import SimulatedEstimate
 from rlx.solvers.support.arrays import Floats, Ints
 
 Kind = Literal["exact", "bound", "simulated"]
@@ -107,7 +107,7 @@ def lower(key: str, label: str, value: float) -> LabNumber:
 
 
 def measured(
-    key: str, label: str, estimate: Estimate, points: Ints | None = None, at: int = 0
+    key: str, label: str, estimate: SimulatedEstimate, points: Ints | None = None, at: int = 0
 ) -> LabNumber:
     """A simulated number: the entry of `estimate` at the x value `at`.
 
@@ -135,7 +135,7 @@ def bound(
     return _with_label(LabCurve("", xs, ys, style, name=name, kind="bound", direction=direction))
 
 
-def simulated(name: str, x: ArrayLike, estimate: Estimate) -> LabCurve:
+def simulated(name: str, x: ArrayLike, estimate: SimulatedEstimate) -> LabCurve:
     """The curve of simulated means, drawn as points with bars of one standard error."""
     points = LabCurve("", _floats(x), estimate.mean, "points", name=name, kind="simulated")
     return _with_label(replace(points, error=estimate.error, runs=estimate.runs))

@@ -30,24 +30,24 @@ class Trials:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class SimulatedEstimate:
     """A mean over `runs` runs and its standard error, at each point of a curve."""
 
     mean: Floats
     error: Floats
     runs: int
 
-    def root(self) -> "Estimate":
+    def root(self) -> "SimulatedEstimate":
         """A root mean square from a mean of squares, with its error by the delta method."""
         root = np.sqrt(self.mean)
         error = np.divide(self.error, 2 * root, out=np.zeros_like(root), where=root > 0)
-        return Estimate(root, error, self.runs)
+        return SimulatedEstimate(root, error, self.runs)
 
-    def scaled(self, factor: float) -> "Estimate":
-        return Estimate(factor * self.mean, factor * self.error, self.runs)
+    def scaled(self, factor: float) -> "SimulatedEstimate":
+        return SimulatedEstimate(factor * self.mean, factor * self.error, self.runs)
 
 
-Estimates = Mapping[str, Estimate]
+Estimates = Mapping[str, SimulatedEstimate]
 
 
 class RunningMean:
@@ -64,11 +64,11 @@ class RunningMean:
         self._sums = self._sums + outcomes.sum(axis=0, dtype=np.float64)
         self._squares = self._squares + np.square(outcomes, dtype=np.float64).sum(axis=0)
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> SimulatedEstimate:
         runs, mean = self._runs, self._sums / self._runs
         if self._boolean:
             # Laplace's rule, so that a few runs that all agree do not look certain.
             chance = (self._sums + 1) / (runs + 2)
-            return Estimate(mean, np.sqrt(chance * (1 - chance) / runs), runs)
+            return SimulatedEstimate(mean, np.sqrt(chance * (1 - chance) / runs), runs)
         variance = np.maximum(self._squares / runs - mean**2, 0)
-        return Estimate(mean, np.sqrt(variance / max(runs - 1, 1)), runs)
+        return SimulatedEstimate(mean, np.sqrt(variance / max(runs - 1, 1)), runs)

@@ -14,7 +14,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.learner_oracles import RingEpisodes
 from rlx.instances.lab.ring import Ring, RingOracle
 from rlx.lab.curves import LabNumber, bound, exact, growth_chart, measured, simulated, spaced, upper
-from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
+from rlx.lab.estimates import Estimates, Outcomes, SimulatedEstimate, Trials
 from rlx.lab.experiment import (
     DELTA,
     Claim,
@@ -114,7 +114,7 @@ class Importance(Study):
         late = self.late_sizes
         errors = np.sqrt(self.variance / late)
         running = [
-            simulated(name, late, Estimate(estimates[name].mean, errors, 1))
+            simulated(name, late, SimulatedEstimate(estimates[name].mean, errors, 1))
             for name in (f"S = {ring.states:,}" for ring in (self.ring, self.other_ring))
         ]
         exact_value = exact("value", late, np.full(len(late), horizon))

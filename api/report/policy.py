@@ -14,7 +14,7 @@ from rlx.drawing.policy import ABSENT, DrawnPolicy, StateValues
 from rlx.drawing.shading import given_shading, whole_percent
 from rlx.export.text import counted
 from rlx.report.markup import LETTER, WIDTH, ColourKey, add, cut, figure, new_svg, write
-from rlx.solvers.answer.followed import Followed
+from rlx.solvers.answer.followed import FollowedPolicy
 from rlx.solvers.support.arrays import Floats, Ints
 
 _MOST_CELLS, _MOST_ACTION_ROWS = 80, 30
@@ -31,7 +31,7 @@ _GREY = "#e4e4e4"
 _Drawn = tuple[Element, list[ColourKey]]
 
 
-def policy_figures(followed: Followed, name: str) -> Iterator[str]:
+def policy_figures(followed: FollowedPolicy, name: str) -> Iterator[str]:
     """The HTML of one picture, or of one for each value of the coordinates that are not axes."""
     model = followed.model
     arrangement = best_arrangement(model)

@@ -11,13 +11,13 @@ import numpy as np
 from rlx.export.policy import state_columns
 from rlx.export.table import Columns, Table
 from rlx.export.text import DIGITS, Readable, Section, number
-from rlx.instances.policies import read_draw
+from rlx.instances.policies import read_mixture
 from rlx.running import described
 from rlx.solvers.answer.folding import largest
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE
-from rlx.solvers.reference.mixture import loosening
+from rlx.solvers.reference.mixture import budget_tolerance
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import RlxError
 from rlx.solving import wording
@@ -171,8 +171,8 @@ class Assessment(PolicyResult, Readable):
     @property
     def _rounding(self) -> float:
         """The share of a total that counts as rounding error; at least what the solver allows."""
-        least = 0.0 if self.model.process.mixes_freely else TOLERANCE / 100
-        return max(4 * loosening(self.model), least)
+        least = 0.0 if self.model.process.mixtures_are_stationary else TOLERANCE / 100
+        return max(4 * budget_tolerance(self.model), least)
 
     @cached_property
     def _solved(self) -> Solution | str:
@@ -188,4 +188,6 @@ def mixed_policy(model: Model, given: Any) -> MixedPolicy:
         return solve(model).mixed
     if isinstance(given, PolicyResult) and given.model is model:
         return given.mixed
-    return MixedPolicy([(w, Followed(model, policy)) for w, policy in read_draw(model, given)])
+    return MixedPolicy(
+        [(w, FollowedPolicy(model, policy)) for w, policy in read_mixture(model, given)]
+    )

@@ -16,7 +16,7 @@ from rlx.export.table import Columns, Table
 from rlx.export.text import DIGITS, ROUNDING, Readable, Section, counted, number, percent
 from rlx.running import described
 from rlx.solvers.answer.folding import largest
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy
 from rlx.solvers.offline.cautious import cautious_policy
 from rlx.solvers.offline.cross_fitting import EstimatedTotal, cross_fitted
 from rlx.solvers.offline.fit import FEW_RECORDS, Fit, Prediction
@@ -70,7 +70,7 @@ class Estimate(PolicyResult, Readable):
     @cached_property
     def mixed(self) -> MixedPolicy:
         prediction = self._prediction
-        followed = Followed(self.model, prediction.policy.ravel(), prediction.visits.ravel())
+        followed = FollowedPolicy(self.model, prediction.policy.ravel(), prediction.visits.ravel())
         return MixedPolicy([(1.0, followed)])
 
     @cached_property

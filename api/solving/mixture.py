@@ -11,7 +11,7 @@ from rlx.export.text import Section
 from rlx.solvers.answer.followed import MixedPolicy
 from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
-from rlx.solvers.reference.mixture import Column
+from rlx.solvers.reference.mixture import PolicyColumn
 from rlx.solving.result import PolicyResult
 from rlx.solving.wording import MOST_ACROSS
 
@@ -22,7 +22,7 @@ class MixturePart(PolicyResult):
 
     model: Model
     weight: float
-    _column: Column
+    _column: PolicyColumn
 
     def __repr__(self) -> str:
         return f"<Part of the optimum of {self.model.name}: weight {self.weight:.10g}>"
@@ -35,7 +35,7 @@ class MixturePart(PolicyResult):
 
     @cached_property
     def totals(self) -> dict[str, float]:
-        if not self.model.process.mixes_freely:
+        if not self.model.process.mixtures_are_stationary:
             return super().totals
         model, occupancy = self.model, self._column.occupancy
         return {name: float(occupancy @ model.counted(name)) + 0.0 for name in model.all_signals}

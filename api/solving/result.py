@@ -17,7 +17,7 @@ from rlx.export.policy import (
 )
 from rlx.export.table import Columns, Tabular
 from rlx.solvers.answer.folding import Folds, folded, largest
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy
 from rlx.solvers.answer.losses import Losses
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
@@ -57,7 +57,9 @@ class PolicyResult(Tabular):
         """The chance, with no discount, of ending in each terminal state that can be reached,
         likeliest first. None if ending takes too many steps for the chances to be computed."""
         try:
-            chances = self.mixed.mean(lambda part: self.model.process.endings(part.policy))
+            chances = self.mixed.mean(
+                lambda part: self.model.process.absorption_probabilities(part.policy)
+            )
         except Uncertified:
             return None
         ends = np.flatnonzero(chances)
@@ -143,7 +145,7 @@ class PolicyResult(Tabular):
         parts = [(weight, self._folded(part, most)) for weight, part in self.mixed.parts]
         return Columns(by_part(parts)) if len(parts) > 1 else parts[0][1]
 
-    def _folded(self, followed: Followed, most: int | None) -> Columns:
+    def _folded(self, followed: FollowedPolicy, most: int | None) -> Columns:
         model, labels = self.model, self.model.dynamics.state_labels
         policy = PolicyTable(model, followed.policy)
         folds = folded(model, followed.policy, followed.all_visits)

@@ -11,7 +11,7 @@ import numpy as np
 from rlx.export.policy import PolicyTable, action_name, action_phrase
 from rlx.export.text import FULL, number
 from rlx.solvers.answer.folding import chosen_actions, numbering, randomising
-from rlx.solvers.answer.followed import Followed, deciding_states
+from rlx.solvers.answer.followed import FollowedPolicy, deciding_states
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Bools, Ints
 
@@ -28,7 +28,7 @@ _UNVISITED, _RANDOM = -1, -2
 the policy randomises."""
 
 
-def rule(followed: Followed, name: str = "The policy") -> str:
+def rule(followed: FollowedPolicy, name: str = "The policy") -> str:
     """The policy in words, as in `The policy: keep in states 3 to 25; ...`, or an empty text.
 
     It covers every state, or only those that the policy can reach if that is shorter.
@@ -41,7 +41,7 @@ def rule(followed: Followed, name: str = "The policy") -> str:
     return min(filter(None, sentences), key=len, default="")
 
 
-def _sentence(followed: Followed, covered: Bools, name: str) -> str:
+def _sentence(followed: FollowedPolicy, covered: Bools, name: str) -> str:
     """The rule for the `covered` states of the process."""
     model, table = followed.model, PolicyTable(followed.model, followed.policy)
     random = np.flatnonzero(covered & randomising(model, followed.policy))

@@ -240,15 +240,15 @@ class OptimalSolution(Solution):
 
     @property
     def status(self) -> str:
-        return "optimal" if self.point.draw.is_attained else "supremum"
+        return "optimal" if self.point.mixture.is_attained else "supremum"
 
     @property
     def is_stationary(self) -> bool:
-        return self.point.draw.is_stationary
+        return self.point.mixture.is_stationary
 
     @property
     def remark(self) -> str:
-        return self.point.draw.remark
+        return self.point.mixture.remark
 
     @property
     def certificate(self) -> Certificate:
@@ -256,9 +256,9 @@ class OptimalSolution(Solution):
 
     @cached_property
     def parts(self) -> list[MixturePart]:
-        if self.point.draw.has_cycles:
+        if self.point.mixture.has_cycles:
             return []
-        parts = sorted(self.point.draw.parts, key=lambda part: -part[0])
+        parts = sorted(self.point.mixture.parts, key=lambda part: -part[0])
         return [MixturePart(self.model, weight, column) for weight, column in parts]
 
     @cached_property
@@ -293,7 +293,7 @@ class OptimalSolution(Solution):
         return f"{bound}: {self._value_text(digits)}"
 
     def _total(self, signal: Floats) -> float:
-        draw = self.point.draw
+        draw = self.point.mixture
         return super()._total(signal) if draw.is_attained else float(draw.occupancy @ signal)
 
     def _reward_values(self) -> Floats:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.jobs.axes import resolved
-from rlx.solvers.answer.followed import Followed, MixedPolicy, deciding_states
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy, deciding_states
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.planning.greedy import greedy
@@ -85,12 +85,12 @@ class Solved:
     @cached_property
     def policy(self) -> Floats:
         """The optimal π(a|s) by pair. If possible it is the greedy one, which saves a solve."""
-        if self.model.constraints or not self.model.process.mixes_freely:
+        if self.model.constraints or not self.model.process.mixtures_are_stationary:
             return self.best.policy
         return one_hot(self.best.priced_choice, self.model.process.pairs.total)
 
     @cached_property
-    def parts(self) -> Sequence[tuple[float, Followed]]:
+    def parts(self) -> Sequence[tuple[float, FollowedPolicy]]:
         """(probability, stationary policy) pairs, of which the optimum draws one at the start."""
         if self.model.constraints and not self.solution.is_stationary:
             return self.solution.mixed.parts
@@ -105,7 +105,7 @@ class Solved:
     def visited(self) -> Bools:
         """A mask of the states that the policy can reach, and that have a decision to make."""
         visits = self.best.visits if self.model.criterion.has_steps else None
-        reached = Followed(self.model, self.policy * self.taken, visits).reached
+        reached = FollowedPolicy(self.model, self.policy * self.taken, visits).reached
         return np.asarray(reached & deciding_states(self.model))
 
     @cached_property
@@ -121,7 +121,9 @@ class Solved:
         model, process, best = self.model, self.model.process, self.best
         weights, values = np.append(1.0, best.multipliers), best.priced_values
         reward = process.per_step(weights @ model.rows)
-        if not process.mixes_freely:  # For average reward, Q backs up the bias, not the gain.
+        if (
+            not process.mixtures_are_stationary
+        ):  # For average reward, Q backs up the bias, not the gain.
             system = process.exact_system(one_hot(best.priced_choice, process.pairs.total))
             earned = reward[best.priced_choice]
             values = system.solve(earned, False)
@@ -210,7 +212,7 @@ def _warm_start(model: Model, values: Values, near: Sequence[Solved]) -> Optimum
     are_alike = all(
         each.dynamics is model.dynamics
         and len(each.constraints) == len(model.constraints)
-        and each.process.mixes_freely
+        and each.process.mixtures_are_stationary
         and not each.criterion.has_steps
         for each in (model, first.model, second.model)
     )
@@ -249,12 +251,12 @@ def _same_chains(first: Model, second: Model) -> bool:
     )
 
 
-def _carried_over(own: Followed, other: Solved) -> Followed | None:
+def _carried_over(own: FollowedPolicy, other: Solved) -> FollowedPolicy | None:
     """The policy `own` on the other model, or None if it is undefined in a state it reaches."""
     model, matching = other.model, matching_pairs(other.model, own.model)
     policy, pairs = np.where(matching >= 0, own.policy[matching], 0.0), model.process.pairs
     undecided = pairs.sum(policy) < 1 - _LEAST_PROBABILITY
-    followed = Followed(model, np.where(pairs.spread(undecided), other.policy, policy))
+    followed = FollowedPolicy(model, np.where(pairs.spread(undecided), other.policy, policy))
     is_stuck = undecided.any() and (undecided & followed.reached & deciding_states(model)).any()
     return None if is_stuck else followed
 

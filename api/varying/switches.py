@@ -208,7 +208,7 @@ def _ties_with(other: Solved, here: Solved, precision: float) -> bool:
     models = here.model, other.model
     if here.model.constraints or here.model.dynamics is not other.model.dynamics:
         return False
-    if not all(each.process.mixes_freely and each.allowed is None for each in models):
+    if not all(each.process.mixtures_are_stationary and each.allowed is None for each in models):
         return False
     ours, theirs = here.best.priced_choice, other.best.priced_choice
     states = np.flatnonzero((ours != theirs) & (here.visited | other.visited))
@@ -236,5 +236,5 @@ def _actions_suffice(other: Solved, here: Solved) -> bool:
         loss = here.best.value - optimum(model.restricted(allowed), here.best).value
     except RlxError:
         return False
-    size = np.append(1.0, here.best.multipliers) @ model.absolute_rows @ here.best.draw.occupancy
+    size = np.append(1.0, here.best.multipliers) @ model.absolute_rows @ here.best.mixture.occupancy
     return bool(loss <= ROUNDING * size)

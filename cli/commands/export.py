@@ -7,7 +7,7 @@ from rlx.cli.model_options import add_model_options, load_model
 from rlx.cli.output import print_message
 from rlx.exploration.source import command_words
 from rlx.export.files import check_writable
-from rlx.export.model import check_model_name, write_model
+from rlx.export.model import check_csv_suffix, write_model
 from rlx.instances.question import objective_option
 
 
@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    check_model_name(arguments.file)
+    check_csv_suffix(arguments.file)
     check_writable(arguments.file, arguments.force)
     model = load_model(arguments)
     write_model(model, arguments.file, overwrite=arguments.force)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rlx.cli.answers import add_details, print_sections
-from rlx.cli.output import add_output_options, check_destinations, emit, prints_aside
+from rlx.cli.output import add_output_options, check_destinations, emit, prints_to_stderr
 from rlx.instances.lab.seeds import SEED
 from rlx.lab.entry import limits
 from rlx.lab.registry import EXPERIMENTS
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
-    with prints_aside():
+    with prints_to_stderr():
         result = limits(arguments.experiment, arguments.seed)
     sections = result.sections(arguments.details)
     emit(result, arguments, lambda: print_sections(sections), charts=result.charts)

@@ -13,7 +13,7 @@ from rlx.cli.output import (
     check_destinations,
     emit,
     print_message,
-    prints_aside,
+    prints_to_stderr,
 )
 from rlx.export.chart import Chart
 from rlx.export.command import method_words
@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     check_destinations(arguments)
-    with prints_aside():
+    with prints_to_stderr():
         config = replace(read_config(arguments), metrics=read_metrics(arguments.metric))
         check_against(arguments.against, config.feedback.is_sampled)
         arguments.metric = list(map(metric_name, arguments.metric))

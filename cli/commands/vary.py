@@ -11,7 +11,13 @@ from rlx.cli.figure_options import add_figure_options, figure_options
 from rlx.cli.many_runs import add_let_option, model_options, read_variables
 from rlx.cli.method_options import add_parameter
 from rlx.cli.model_options import add_model_options, describe_model
-from rlx.cli.output import add_output_options, check_destinations, emit, print_message, prints_aside
+from rlx.cli.output import (
+    add_output_options,
+    check_destinations,
+    emit,
+    print_message,
+    prints_to_stderr,
+)
 from rlx.export.figure_options import adjusted
 from rlx.export.files import check_writable
 from rlx.jobs.models import ParametricModel
@@ -55,14 +61,14 @@ def execute(arguments: Namespace) -> None:
     if arguments.report:
         check_report_path(arguments.report)
         check_writable(arguments.report, arguments.force)
-    with prints_aside():
+    with prints_to_stderr():
         model = ParametricModel(arguments.model, model_options(arguments))
         result = planned(
             model, read_variables(arguments.let), arguments.draws, not arguments.no_switches
         )
     describe_model(result.model, model.notes)
     try:
-        with prints_aside():
+        with prints_to_stderr():
             result.fill(arguments.jobs)
     finally:
         if result.points:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlx.instances.draft import REWARD
-from rlx.instances.edges import drafted
-from rlx.instances.question import BEYOND_SHARE, posed
+from rlx.instances.edges import draft_from_edges
+from rlx.instances.question import BEYOND_SHARE, apply_question
 from rlx.solvers.criteria import CRITERION_OPTIONS, Criterion, criterion_of
 from rlx.solvers.mdp.labels import Labels
 from rlx.solvers.problem.constraint import Constraint
@@ -101,7 +101,7 @@ def tabular_model(
     source, action, _ = np.indices(target.shape, dtype=np.int32)
     columns = (source, action, target, np.broadcast_to(probability, target.shape))
     origin, taken, reached, chance = (column.ravel() for column in columns)
-    draft = drafted(origin, taken, reached, chance, {})
+    draft = draft_from_edges(origin, taken, reached, chance, {})
     tables = {REWARD: reward, **signals}
     constraints = []
     for each in budgets:
@@ -123,4 +123,4 @@ def tabular_model(
         for name, values in tables.items()
     }
     question = {**criterion.options, "start": start, "constraints": constraints}
-    return posed(replace(draft, signals=by_pair, layout=layout), question)
+    return apply_question(replace(draft, signals=by_pair, layout=layout), question)

@@ -11,9 +11,9 @@ import numpy as np
 
 from rlx.instances.builtin.family import Family
 from rlx.instances.draft import REWARD
-from rlx.instances.edges import drafted
+from rlx.instances.edges import draft_from_edges
 from rlx.instances.lab.seeds import SEED, hidden_answer
-from rlx.instances.question import posed
+from rlx.instances.question import apply_question
 from rlx.solvers.criteria import Criterion
 from rlx.solvers.problem.layout import Layout
 from rlx.solvers.problem.model import Model
@@ -30,9 +30,9 @@ MOST_LEAVES = 4096
 def _tree_model(tree: "NeedleTree", seed: int, criterion: Criterion) -> Model:
     state, action = np.indices(tree.children.shape).reshape(2, -1)
     reward = tree.reward(np.array(hidden_answer(seed, tree.leaves)), state, action)
-    draft = drafted(state, action, tree.children.ravel(), 1, {REWARD: reward})
+    draft = draft_from_edges(state, action, tree.children.ravel(), 1, {REWARD: reward})
     draft = replace(draft, layout=Layout("tree", tree.actions))
-    return posed(draft, {**criterion.options, "start": "0"})
+    return apply_question(draft, {**criterion.options, "start": "0"})
 
 
 def _needle(A: int, H: int, seed: int, criterion: Criterion) -> Model:
@@ -72,8 +72,8 @@ def _offline(d: int, H: int, world: int, criterion: Criterion) -> Model:
         else:
             edges += [(*pair, "heads", (1 + mean) / 2, 1), (*pair, "tails", (1 - mean) / 2, -1)]
     source, taken, target, probability, reward = zip(*edges, strict=True)
-    draft = drafted(source, taken, target, probability, {REWARD: reward})
-    return posed(draft, {**criterion.options, "start": "(0, x)"})
+    draft = draft_from_edges(source, taken, target, probability, {REWARD: reward})
+    return apply_question(draft, {**criterion.options, "start": "(0, x)"})
 
 
 def _linear_q(m: int, H: int, seed: int, criterion: Criterion) -> Model:
@@ -89,8 +89,12 @@ def _linear_q(m: int, H: int, seed: int, criterion: Criterion) -> Model:
     target = np.concatenate((np.full(len(every), "end"), labels[(layer[on] + 1) * m + action[on]]))
     probability = np.concatenate((1 - going_on, going_on[on]))
     source = labels[layer * m + state]
-    draft = drafted(source[pair], action[pair], target, probability, {REWARD: reward[pair]})
-    return posed(draft, {**criterion.options, "start": dict.fromkeys(labels[:m].tolist(), 1 / m)})
+    draft = draft_from_edges(
+        source[pair], action[pair], target, probability, {REWARD: reward[pair]}
+    )
+    return apply_question(
+        draft, {**criterion.options, "start": dict.fromkeys(labels[:m].tolist(), 1 / m)}
+    )
 
 
 FAMILIES = (

@@ -13,7 +13,7 @@ from rlx.instances.draft import REWARD, Draft
 from rlx.instances.edges import with_reward
 from rlx.instances.labelled import by_label, has_labels
 from rlx.instances.numbering import common_keys, label_text
-from rlx.instances.question import Question, checked_question, posed
+from rlx.instances.question import Question, apply_question, checked_question
 from rlx.instances.readers.axes import BY_STEP, TABLES, ArrayAxes, axes_of
 from rlx.instances.readers.matrices import Dense, Places, Sparse, matrix
 from rlx.instances.timing import terminal_name
@@ -53,7 +53,7 @@ def from_arrays(
     draft = array_draft(axes, with_reward(reward, signals))
     for note in draft.notes:
         warnings.warn(note, stacklevel=2)
-    return posed(draft, question)
+    return apply_question(draft, question)
 
 
 def array_draft(axes: ArrayAxes, signals: Mapping[str, Any]) -> Draft:

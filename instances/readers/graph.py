@@ -9,9 +9,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from rlx.instances.draft import Draft
-from rlx.instances.edges import drafted, with_reward
+from rlx.instances.edges import draft_from_edges, with_reward
 from rlx.instances.numbering import BATCH
-from rlx.instances.question import Question, posed
+from rlx.instances.question import Question, apply_question
 from rlx.instances.readers.tables.headings import folded, roles_of
 from rlx.solvers.mdp.dynamics import check_size
 from rlx.solvers.problem.model import Model
@@ -43,7 +43,7 @@ def from_graph(graph: Any, **question: Unpack[Question]) -> Model:
     """
     if not is_graph(graph):
         raise InputError(f"Expected a networkx graph, not {quoted(type(graph).__name__)}.")
-    return posed(graph_draft(graph), question)
+    return apply_question(graph_draft(graph), question)
 
 
 def graph_draft(graph: Any) -> Draft:
@@ -86,7 +86,7 @@ def arcs_draft(
     if "probability" not in roles:
         _check_weights(sources, signals)
     actions = column(action, None)
-    draft = drafted(
+    draft = draft_from_edges(
         sources,
         [to if given is None else given for given, to in zip(actions, targets, strict=True)],
         targets,

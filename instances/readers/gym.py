@@ -10,7 +10,7 @@ import numpy as np
 
 from rlx.instances.draft import Draft
 from rlx.instances.quantities import as_numbers
-from rlx.instances.question import Question, posed
+from rlx.instances.question import Question, apply_question
 from rlx.instances.readers.gym_maps import layout_of
 from rlx.instances.readers.nested import NestedTable, nested_draft
 from rlx.instances.readers.reading import GYM_PREFIX
@@ -48,7 +48,7 @@ def from_gym(
     >>> list(from_gym("FrozenLake-v1", costs={"hole": "tile:H"}, gamma=0.9).signals)
     ['hole']
     """
-    return posed(gym_draft(environment, question.get("start"), costs), question)
+    return apply_question(gym_draft(environment, question.get("start"), costs), question)
 
 
 def gym_draft(

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from rlx.instances.draft import DISCOUNT_NAMES, START_NAMES, Draft
-from rlx.instances.edges import drafted, with_reward
+from rlx.instances.edges import draft_from_edges, with_reward
 from rlx.instances.quantities import as_numbers
 from rlx.instances.readers.arrays import array_draft
 from rlx.instances.readers.axes import axes_of
 from rlx.instances.readers.matrices import Sparse
-from rlx.instances.readers.reading import Columns, Reading
+from rlx.instances.readers.reading import ColumnNames, Reading
 from rlx.instances.readers.streams import check_bytes
 from rlx.instances.readers.tables.headings import named_columns, roles_of
 from rlx.solvers.support.errors import InputError, listed, option, quoted, unknown_name
@@ -64,7 +64,7 @@ def read_npz(path: Path, reading: Reading) -> Draft:
         if reward is None and "reward" in roles:
             reward = signals.pop(roles["reward"], None)
         signals = with_reward(reward, signals)
-        draft = drafted(
+        draft = draft_from_edges(
             source, action, target, probability, signals, are_rates=weight == "rate", step=step
         )
     elif found["transitions"] is None:
@@ -83,7 +83,7 @@ def read_npz(path: Path, reading: Reading) -> Draft:
     return replace(draft, discounts=discounts, start=found["start"])
 
 
-def _renamed(arrays: dict[str, Any], columns: Columns) -> dict[str, Any]:
+def _renamed(arrays: dict[str, Any], columns: ColumnNames) -> dict[str, Any]:
     """The arrays under the names that the user gives them, as in `transitions=trans_mat`."""
     pairs = named_columns(columns)
     if columns and not pairs:

@@ -9,7 +9,7 @@ from rlx.solvers.support.errors import InputError, option
 GYM_PREFIX = "gym:"
 """Begins a MODEL that is a Gymnasium environment."""
 
-Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
+ColumnNames = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 """The user's names for all columns in order, or the headings of some roles."""
 
 
@@ -17,7 +17,7 @@ Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 class Reading:
     """The options that every reader receives. `loading.Options` describes them."""
 
-    columns: Columns = None
+    columns: ColumnNames = None
     rewards: Any = None
     log: bool = False
     censored: bool = False

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy
 from rlx.solvers.criteria.process import support
 from rlx.solvers.feedback.distributions import halves, one_distribution
 from rlx.solvers.feedback.draws import Seeds, exponential, random_bits
@@ -222,7 +222,7 @@ class EpisodePlayer:
         except Uncertified:
             return None
 
-    def _final_states(self, followed: Followed) -> tuple[Bools, bool]:
+    def _final_states(self, followed: FollowedPolicy) -> tuple[Bools, bool]:
         """The states in which an episode is over, and whether an episode may never reach one."""
         model, dynamics = self.model, self.model.dynamics
         if model.criterion.has_steps:

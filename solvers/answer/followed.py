@@ -22,7 +22,7 @@ def deciding_states(model: Model) -> Bools:
     return ~np.tile(model.dynamics.terminal, model.criterion.stages) & model.process.defined
 
 
-class Followed:
+class FollowedPolicy:
     """One policy on one model. Each result is worked out when it is first asked for."""
 
     def __init__(self, model: Model, policy: Floats, visits: Floats | None = None) -> None:
@@ -76,7 +76,7 @@ class Followed:
         return np.where(self.staying, np.inf, self.visits)
 
     @cached_property
-    def lingering(self) -> Floats:
+    def finite_visits(self) -> Floats:
         """The visits to draw: the indicator of the `staying` states if any, else `visits`."""
         return self.staying.astype(float) if self.staying.any() else self.visits
 
@@ -102,7 +102,7 @@ class Followed:
 class MixedPolicy:
     """Policies, each with the chance that it is the one drawn. Most often there is only one."""
 
-    parts: Sequence[tuple[float, Followed]]
+    parts: Sequence[tuple[float, FollowedPolicy]]
 
     @classmethod
     def from_solver(cls, model: Model, policy: Floats, visits: Floats) -> "MixedPolicy":
@@ -111,14 +111,14 @@ class MixedPolicy:
         Under a total or an average they are right only for the signals that the solver used, so
         they are computed again.
         """
-        known = visits if model.process.mixes_freely else None
-        return cls([(1.0, Followed(model, policy, known))])
+        known = visits if model.process.mixtures_are_stationary else None
+        return cls([(1.0, FollowedPolicy(model, policy, known))])
 
     @property
     def model(self) -> Model:
         return self.parts[0][1].model
 
-    def mean(self, of: Callable[[Followed], Floats | float]) -> Floats:
+    def mean(self, of: Callable[[FollowedPolicy], Floats | float]) -> Floats:
         """The mean over the draw of what `of` gives for each policy."""
         # Infinities of both signs have no mean.
         with np.errstate(invalid="ignore"):

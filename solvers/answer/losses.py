@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlx.solvers.answer.followed import Followed
+from rlx.solvers.answer.followed import FollowedPolicy
 from rlx.solvers.criteria.process import chain_of
 from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.model import Model
@@ -64,7 +64,7 @@ class Losses:
         """The best values of r + λ·g by state of the process; under an average, the gains."""
         self._value_sizes = np.abs(self.values)
         cancels = model.constraints or self._signal.min() < 0 < self._signal.max()
-        if cancels or not self._process.mixes_freely:
+        if cancels or not self._process.mixtures_are_stationary:
             # The solver's values are for a signal that it lowered slightly, so find them afresh.
             best = Outcome(
                 self._process, one_hot(optimum(model).priced_choice, self._process.pairs.total)
@@ -72,7 +72,7 @@ class Losses:
             self._value_sizes = best.values(self._sizes)
             if self._is_average and model.constraints:
                 # The prices have rounding errors too, which grow with the mixed policies' totals.
-                terms = max(float(weights @ part.sizes) for _, part in optimum(model).draw.parts)
+                terms = max(float(weights @ part.sizes) for _, part in optimum(model).mixture.parts)
                 best, self._value_sizes = self._with_tied_gains(terms), self._value_sizes + terms
             self.values = np.where(np.isfinite(self.values), best.values(self._signal), self.values)
             self._next_values = best.bias(self._signal) if self._is_average else self.values
@@ -87,7 +87,7 @@ class Losses:
             latest = self._latest = step, self._actions(step)
         return latest[1]
 
-    def lost_by(self, followed: Followed) -> Floats:
+    def lost_by(self, followed: FollowedPolicy) -> Floats:
         """For each state of the process, its visits times the mean loss of the policy there."""
         stages = self.model.stages
         each_visit = [
@@ -129,7 +129,7 @@ class Losses:
         totals from which the prices were computed.
         """
         time = 1.0 if self._process.durations is None else self._process.durations
-        choice = self._process.respond(self._signal + _TIE_ROUNDINGS * terms * time).choice
+        choice = self._process.best_response(self._signal + _TIE_ROUNDINGS * terms * time).choice
         return Outcome(self._process, one_hot(choice, self._pairs.total))
 
     @cached_property
@@ -147,10 +147,10 @@ class Losses:
             if step + 1 == stages.count:
                 return np.zeros(stages.pairs_at(step).total)
             values = values.reshape(stages.count, -1)[step + 1]
-        ahead = process.ahead(np.where(np.isfinite(values), values, 0), at)
+        ahead = process.discounted_next_values(np.where(np.isfinite(values), values, 0), at)
         for infinity in (np.inf, -np.inf):
             if (there := values == infinity).any():
-                ahead[process.ahead(1.0 * there, at) > 0] = infinity
+                ahead[process.discounted_next_values(1.0 * there, at) > 0] = infinity
         return ahead
 
     def _loss(self, pairs: Segments, q: Floats, sizes: Floats) -> Floats:
@@ -160,7 +160,7 @@ class Losses:
         sizes = sizes + pairs.spread(pairs.max(sizes * (q == most)))
         return np.where(loss > _TIE_ROUNDINGS * self._process.noise * sizes, loss, 0)
 
-    def _transient_visits(self, followed: Followed) -> Floats:
+    def _transient_visits(self, followed: FollowedPolicy) -> Floats:
         """The visits on the way to the closed states, and the chance of arriving in each."""
         dynamics = self.model.dynamics
         chain = chain_of(dynamics, followed.policy, 1.0, followed.closed | dynamics.terminal)

@@ -21,4 +21,4 @@ CRITERION_OPTIONS = {each.name: each for kind in CRITERIA for each in kind.param
 def criterion_of(options: Mapping[str, Any]) -> Criterion | None:
     """The criterion that `CRITERION_OPTIONS` such as `gamma` ask for; None if none is given."""
     values = checked(CRITERION_OPTIONS.values(), options)
-    return next(filter(None, (kind.asked_by(values) for kind in CRITERIA)), None)
+    return next(filter(None, (kind.from_options(values) for kind in CRITERIA)), None)

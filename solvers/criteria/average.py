@@ -10,7 +10,14 @@ from rlx.solvers.criteria.criterion import Criterion
 from rlx.solvers.criteria.discounted import DiscountedProcess, response_of
 from rlx.solvers.criteria.long_run import LongRun
 from rlx.solvers.criteria.multichain import multichain_policy_iteration
-from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, chain_of, support
+from rlx.solvers.criteria.process import (
+    BestResponse,
+    KnownPolicy,
+    Process,
+    TimeSteps,
+    chain_of,
+    support,
+)
 from rlx.solvers.criteria.staying import may_stay
 from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.linear.system import System, Warm, one_by_one
@@ -36,7 +43,7 @@ class Average(Criterion):
     is_rate = True
 
     @classmethod
-    def asked_by(cls, options: Values) -> Criterion | None:
+    def from_options(cls, options: Values) -> Criterion | None:
         if not options.get("average"):
             return None
         if "horizon" in options or options.get("gamma", 1) < 1:
@@ -62,7 +69,7 @@ class Average(Criterion):
 
 
 class AverageProcess(Process):
-    mixes_freely = False
+    mixtures_are_stationary = False
 
     @property
     def unit_signal(self) -> Floats | float:
@@ -111,25 +118,27 @@ class AverageProcess(Process):
     def counted(self) -> Bools:
         return self.pairs.spread(self._reachable)
 
-    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[KnownPolicy, Floats]]:
         with suppress(SeveralTraps):
             for policy in guess(self._unichain(problem.first_signal, None), problem):
-                yield Near(policy.choice, resume=policy), policy.stationary
+                yield KnownPolicy(policy.choice, resume=policy), policy.stationary
 
-    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(
+        self, signal: Floats, near: KnownPolicy
+    ) -> tuple[KnownPolicy, Floats] | None:
         if isinstance(near.resume, UnichainPolicy) and not near.resume.chain.is_small:
             with suppress(SeveralTraps):
                 policy = improve_once(near.resume, signal)
-                return Near(policy.choice, resume=policy), policy.stationary
+                return KnownPolicy(policy.choice, resume=policy), policy.stationary
         return None
 
-    def respond(self, signal: Floats, near: Near | None = None) -> Response:
+    def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
         with suppress(SeveralTraps, Uncertified):
             best = best_policy(self._unichain(signal, near), signal)
             return response_of(self, best, lambda: best.policy.stationary)
         return self._respond_multichain(signal, near)
 
-    def _unichain(self, signal: Floats, near: Near | None) -> UnichainPolicy:
+    def _unichain(self, signal: Floats, near: KnownPolicy | None) -> UnichainPolicy:
         if near is None:
             return UnichainPolicy.led_to_best_trap(first_policy(self.planner, signal), signal)
         if (
@@ -140,7 +149,7 @@ class AverageProcess(Process):
         policy = DeterministicPolicy(self.planner, near.choice)
         return UnichainPolicy.led_to_best_trap(policy, signal)
 
-    def _respond_multichain(self, signal: Floats, near: Near | None) -> Response:
+    def _respond_multichain(self, signal: Floats, near: KnownPolicy | None) -> BestResponse:
         """Starts from the best policy at a discount near 1, which is most often the answer."""
         planner = self._nearly_undiscounted
         if near and near.resume and near.resume.planner is planner:
@@ -160,7 +169,7 @@ class AverageProcess(Process):
             return long_run(choice).solve(self.start, True)
 
         value = float(self.start @ gain)
-        return Response(choice, gain, value, residual, 0.0, visits, loss, resume=discounted)
+        return BestResponse(choice, gain, value, residual, 0.0, visits, loss, resume=discounted)
 
     @cached_property
     def _nearly_undiscounted(self) -> Planner:

@@ -45,12 +45,12 @@ class Criterion(ABC):
 
     @classmethod
     @abstractmethod
-    def asked_by(cls, options: Values) -> "Criterion | None":
+    def from_options(cls, options: Values) -> "Criterion | None":
         """The criterion of this class that the validated options select, or None."""
 
     @property
     def options(self) -> Values:
-        """The options that select this criterion; the inverse of `asked_by`."""
+        """The options that select this criterion; the inverse of `from_options`."""
         return {"gamma": self.gamma}
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlx.solvers.criteria.criterion import Criterion
-from rlx.solvers.criteria.process import Near, Process, Response, TimeSteps, chain_of
+from rlx.solvers.criteria.process import BestResponse, KnownPolicy, Process, TimeSteps, chain_of
 from rlx.solvers.linear.dense import LARGEST_INVERSE
 from rlx.solvers.linear.system import System, Warm, one_by_one
 from rlx.solvers.mdp.dynamics import Dynamics
@@ -39,7 +39,7 @@ class Discounted(Criterion):
     meaning = "A value is a discounted sum from the start: an amount k steps ahead counts γ^k."
 
     @classmethod
-    def asked_by(cls, options: Values) -> Criterion | None:
+    def from_options(cls, options: Values) -> Criterion | None:
         if LARGEST_DISCOUNT < options.get("gamma", 0) < 1:
             raise InputError(
                 f"gamma must be at most {LARGEST_DISCOUNT}, or exactly 1 for a plain total. "
@@ -85,17 +85,19 @@ class DiscountedProcess(Process):
     def exact_system(self, policy: Floats) -> System:
         return chain_of(self.discounted, policy, self.gamma)
 
-    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[KnownPolicy, Floats]]:
         for policy in guess(first_policy(self.planner, problem.first_signal), problem):
-            yield Near(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
+            yield KnownPolicy(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
 
-    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(
+        self, signal: Floats, near: KnownPolicy
+    ) -> tuple[KnownPolicy, Floats] | None:
         if near.resume is None or near.resume.chain.is_small:
             return None
         policy = improve_once(near.resume, signal)
-        return Near(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
+        return KnownPolicy(policy.choice, resume=policy), visits_of(self, policy, policy.choice)
 
-    def respond(self, signal: Floats, near: Near | None = None) -> Response:
+    def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
         if near is None:
             first = first_policy(self.planner, signal)
         elif near.resume is None:
@@ -112,7 +114,11 @@ def visits_of(process: Process, policy: DeterministicPolicy, choice: Ints) -> Fl
     return np.maximum(policy.chain.solve(process.start, True, None, negligible), 0)
 
 
-def response_of(process: Process, best: BestPolicy[Any], visits: Callable[[], Floats]) -> Response:
+def response_of(
+    process: Process, best: BestPolicy[Any], visits: Callable[[], Floats]
+) -> BestResponse:
     policy, values, residual, relative, loss = best
     value = float(process.start @ values)
-    return Response(policy.choice, values, value, residual, relative, visits, loss, resume=policy)
+    return BestResponse(
+        policy.choice, values, value, residual, relative, visits, loss, resume=policy
+    )

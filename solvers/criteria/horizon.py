@@ -15,12 +15,11 @@ import numpy as np
 
 from rlx.solvers.criteria.criterion import Criterion
 from rlx.solvers.criteria.discounted import GAMMA
-from rlx.solvers.criteria.process import NOISE, Near, Process, Response, TimeSteps
+from rlx.solvers.criteria.process import NOISE, BestResponse, KnownPolicy, Process, TimeSteps
 from rlx.solvers.linear.system import System, Warm
 from rlx.solvers.mdp.dynamics import Dynamics
 from rlx.solvers.mdp.stages import Stages, StepTransitions
-from rlx.solvers.planning.greedy import TIE, greedy
-from rlx.solvers.planning.policy_iteration import SEARCHING
+from rlx.solvers.planning.greedy import SEARCHING, TIE, greedy
 from rlx.solvers.support.arrays import EPSILON, Bools, Floats, Ints
 from rlx.solvers.support.errors import InputError, option
 from rlx.solvers.support.parameters import Values, Whole, exact_text
@@ -48,7 +47,7 @@ class Horizon(Criterion):
     has_steps = True
 
     @classmethod
-    def asked_by(cls, options: Values) -> Criterion | None:
+    def from_options(cls, options: Values) -> Criterion | None:
         return cls(options.get("gamma", 1.0), options["horizon"]) if "horizon" in options else None
 
     def __str__(self) -> str:
@@ -123,12 +122,12 @@ class HorizonProcess(Process):
         columns = self.signals.shape[-1]
         return sum_by(pairs % columns, amounts, columns)
 
-    def ahead(self, values: Floats, step: int | None = None) -> Floats:
+    def discounted_next_values(self, values: Floats, step: int | None = None) -> Floats:
         if step is not None:
             return self.step_transitions.times(values, self.gamma, step)
         ahead = np.zeros((*values.shape[:-1], self.pairs.total))
         for t, following in enumerate(self.by_step(values)[1:]):
-            ahead[..., self.stages.at(t)] = self.ahead(following, t)
+            ahead[..., self.stages.at(t)] = self.discounted_next_values(following, t)
         return ahead
 
     def system(self, policy: Floats, warm: Warm) -> System:
@@ -137,7 +136,7 @@ class HorizonProcess(Process):
     def exact_system(self, policy: Floats) -> System:
         return self.system(policy, ())
 
-    def endings(self, policy: Floats) -> Floats:
+    def absorption_probabilities(self, policy: Floats) -> Floats:
         """For each state, the probability of having terminated there by the horizon."""
         undiscounted = StepTransitions(self.stages, self.dynamics)
         chances = self.by_step(self.start)[0]
@@ -146,7 +145,7 @@ class HorizonProcess(Process):
             chances = undiscounted.transposed_times(uses, t)
         return np.where(self.dynamics.terminal, chances, 0.0)
 
-    def respond(self, signal: Floats, near: Near | None = None) -> Response:
+    def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
         """An optimal deterministic policy for `signal`, by backward induction."""
         states = self.dynamics.state_count
         values = np.zeros((self.steps + 1, states))
@@ -167,7 +166,7 @@ class HorizonProcess(Process):
             chosen = near.choice  # The caller knows its visits already.
         find_visits = partial(self._visits, choice, settled)
         # Backward induction solves the Bellman equation by construction.
-        return Response(chosen, values[:-1].ravel(), value, 0.0, 0.0, find_visits)
+        return BestResponse(chosen, values[:-1].ravel(), value, 0.0, 0.0, find_visits)
 
     def _induct(self, signal: Floats, values: Floats, choice: Ints, first: int, end: int) -> None:
         """Fill in the best values and pairs of the steps from `first` to before `end`.
@@ -236,6 +235,8 @@ class _BackwardInduction:
                 x[t + 1] += process.step_transitions.transposed_times(uses, t)
         else:
             for t in reversed(range(process.steps - 1)):
-                ahead = self._policy[..., stages.at(t)] * process.ahead(x[t + 1], t)
+                ahead = self._policy[..., stages.at(t)] * process.discounted_next_values(
+                    x[t + 1], t
+                )
                 x[t] += stages.pairs_at(t).sum(ahead)
         return solution

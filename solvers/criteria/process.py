@@ -32,7 +32,7 @@ TYPICAL_STEPS = 1e5
 
 
 @dataclass(frozen=True, eq=False)
-class Near:
+class KnownPolicy:
     """A deterministic policy from which the search for the best may start."""
 
     choice: Ints
@@ -48,7 +48,7 @@ class Near:
 
 
 @dataclass(frozen=True, eq=False)
-class Response(Near):
+class BestResponse(KnownPolicy):
     """A deterministic policy that is best for one signal, in every state."""
 
     values: Floats
@@ -63,7 +63,7 @@ class Response(Near):
     """The residuals that rounding may hide, times the visits."""
 
 
-class Cycle(Exception):
+class PayingCycle(Exception):
     """There is no best policy, since a cycle pays for ever. `occupancy` is its use of each pair."""
 
     def __init__(self, occupancy: Floats) -> None:
@@ -87,7 +87,7 @@ EQUAL_STEPS = TimeSteps()
 class Process(ABC):
     """Policies are by pair, values and visits by state, and signals by pair or in stacks."""
 
-    mixes_freely = True
+    mixtures_are_stationary = True
     """Whether the policy of a mixed occupancy always has that occupancy itself."""
 
     def __init__(
@@ -135,13 +135,14 @@ class Process(ABC):
         False. Under a horizon, `step` takes one step alone: the signal and Q are then by that
         step's pairs, and the values are those of the following step.
         """
-        q = signal + self.ahead(values, step)
+        q = signal + self.discounted_next_values(values, step)
         return q if allowed is None else np.where(allowed, q, -np.inf)
 
     @property
-    def mixes_policies(self) -> bool:
-        """The same as `mixes_freely`, for mixtures that hold only policies and no paying cycle."""
-        return self.mixes_freely
+    def policy_mixtures_are_stationary(self) -> bool:
+        """The same as `mixtures_are_stationary`, for mixtures that hold only policies and no paying
+        cycle."""
+        return self.mixtures_are_stationary
 
     @abstractmethod
     def system(self, policy: Floats, warm: Warm) -> System:
@@ -155,18 +156,20 @@ class Process(ABC):
         """The same for one policy, accurate in every state whatever the scales."""
 
     @abstractmethod
-    def respond(self, signal: Floats, near: Near | None = None) -> Response:
+    def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
         """The best policy for a signal by pair. Where actions tie, it keeps that of `near`."""
 
-    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(
+        self, signal: Floats, near: KnownPolicy
+    ) -> tuple[KnownPolicy, Floats] | None:
         """A policy that beats `near`, with its visits, if one is much cheaper than the best."""
         return None
 
-    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[Near, Floats]]:
+    def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[KnownPolicy, Floats]]:
         """Policies of which a mixture may solve the problem, each with its visits."""
         return iter(())
 
-    def ahead(self, values: Floats, step: int | None = None) -> Floats:
+    def discounted_next_values(self, values: Floats, step: int | None = None) -> Floats:
         """The discounted expected value of each pair's next state: the backup of a zero signal."""
         return self.transitions.successor_mean(values, self.gamma)
 
@@ -212,7 +215,7 @@ class Process(ABC):
         shares = (sizes @ np.abs(visits))[largest > 0] / largest[largest > 0]
         return float(shares.min(initial=1.0)) / len(visits)
 
-    def endings(self, policy: Floats) -> Floats:
+    def absorption_probabilities(self, policy: Floats) -> Floats:
         """The chance, with no discount, of ending in each terminal state, and 0 elsewhere."""
         dynamics = self.dynamics
         if not dynamics.terminal.any():

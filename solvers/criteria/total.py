@@ -18,10 +18,10 @@ from rlx.solvers.criteria.criterion import Criterion
 from rlx.solvers.criteria.discounted import GAMMA, response_of, visits_of
 from rlx.solvers.criteria.long_run import LongRun
 from rlx.solvers.criteria.process import (
-    Cycle,
-    Near,
+    BestResponse,
+    KnownPolicy,
+    PayingCycle,
     Process,
-    Response,
     TimeSteps,
     chain_of,
     support,
@@ -47,7 +47,7 @@ class Total(Criterion):
     ends_in_closed_classes = True
 
     @classmethod
-    def asked_by(cls, options: Values) -> Criterion | None:
+    def from_options(cls, options: Values) -> Criterion | None:
         return cls(1.0) if options.get("gamma") == 1 else None
 
     def __str__(self) -> str:
@@ -74,7 +74,7 @@ class _UnreachableCycles(Exception):
 
 
 class TotalProcess(Process):
-    mixes_freely = False
+    mixtures_are_stationary = False
 
     def __init__(
         self, dynamics: Dynamics, start: Floats, signals: Floats, stops: Bools | None = None
@@ -86,8 +86,8 @@ class TotalProcess(Process):
         """The pairs at which a policy may stay for ever at no cost or gain."""
         self._stops = stops
 
-    def ahead(self, values: Floats, step: int | None = None) -> Floats:
-        return np.where(self._is_terminal, 0.0, super().ahead(values))
+    def discounted_next_values(self, values: Floats, step: int | None = None) -> Floats:
+        return np.where(self._is_terminal, 0.0, super().discounted_next_values(values))
 
     @cached_property
     def _stopping(self) -> Stopping:
@@ -95,7 +95,7 @@ class TotalProcess(Process):
         return Stopping(self.dynamics, self.start, stops)
 
     @property
-    def mixes_policies(self) -> bool:
+    def policy_mixtures_are_stationary(self) -> bool:
         """True unless one policy may stop in a state from which another goes on."""
         return not self._stopping.is_optional
 
@@ -143,7 +143,9 @@ class TotalProcess(Process):
         closed = self._closed_under(policy)
         return _InfiniteTotals(self.dynamics, policy, closed)
 
-    def improved_policy(self, signal: Floats, near: Near) -> tuple[Near, Floats] | None:
+    def improved_policy(
+        self, signal: Floats, near: KnownPolicy
+    ) -> tuple[KnownPolicy, Floats] | None:
         stopping = self._stopping
         gains = stopping.signal(signal)
         if near.resume is None or near.resume.chain.is_small or stopping.may_pay(gains):
@@ -151,9 +153,9 @@ class TotalProcess(Process):
         policy = improve_once(near.resume, gains)
         if self._stops is None and stopping.consistently_stopping(policy) is not policy:
             return None
-        return Near(stopping.origin[policy.choice], resume=policy), self._visits(policy)
+        return KnownPolicy(stopping.origin[policy.choice], resume=policy), self._visits(policy)
 
-    def respond(self, signal: Floats, near: Near | None = None) -> Response:
+    def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
         stopping = self._stopping
         if not stopping.finite[self.start > 0].all():
             state = self.dynamics.state_name(np.argmax((self.start > 0) & ~stopping.finite))
@@ -194,7 +196,8 @@ class TotalProcess(Process):
         return np.where(dynamics.terminal, self.start + arrivals, visits)
 
     def _check_cycles(self, gains: Floats, choice: Ints, trapped: Bools) -> None:
-        """Raises `Cycle`, or `_UnreachableCycles`, if the trapped states hold a cycle that pays."""
+        """Raises `PayingCycle`, or `_UnreachableCycles`, if the trapped states hold a cycle that
+        pays."""
         dynamics, options = self.dynamics, self._stopping.planner.dynamics
         policy = one_hot(self._stopping.origin[choice], dynamics.pair_count)
         classes = closed_classes(dynamics.state_count, *support(dynamics, policy), among=trapped)
@@ -206,7 +209,7 @@ class TotalProcess(Process):
         paying = (run.gain(earned) > TIE * run.gain(np.abs(earned))) & (classes >= 0)
         if (in_reach := paying & options.reachable(self.start)).any():
             cycle = run.stationary * (classes == classes[in_reach.argmax()])
-            raise Cycle(policy * dynamics.pairs.spread(cycle))
+            raise PayingCycle(policy * dynamics.pairs.spread(cycle))
         if paying.any():
             raise _UnreachableCycles(
                 Arcs(len(paying), options.target, options.source).reached(paying)

@@ -97,7 +97,7 @@ class Support:
         return None if pairs.even else _padded(pairs)
 
     @cached_property
-    def sure_model(self) -> Model:
+    def deterministic_model(self) -> Model:
         """The fixed deterministic model whose actions are the entries."""
         simulator, row, count = self.simulator, self.of_row.owner, self.of_row.total
         action = places(simulator.rows.owner[row])
@@ -133,10 +133,14 @@ def dynamics_by_row(
 
 
 class _Sparse:
-    """Evaluates a policy on P̂ with the exact solver, through `Support.sure_model`."""
+    """Evaluates a policy on P̂ with the exact solver, through `Support.deterministic_model`."""
 
     def __init__(self, support: Support, chances: Floats) -> None:
-        self._model, self._of_row, self._chances = support.sure_model, support.of_row, chances
+        self._model, self._of_row, self._chances = (
+            support.deterministic_model,
+            support.of_row,
+            chances,
+        )
 
     def _by_entry(self, by_pair: Floats) -> Floats:
         """Of shape (..., steps that share the rows, entries)."""

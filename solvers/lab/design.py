@@ -43,7 +43,7 @@ class Design:
         return np.asarray(np.linalg.solve(self.features, targets.T).T)
 
 
-def name_star(geometry: Geometry, theta: Floats) -> Ints:
+def guess_best_action(geometry: Geometry, theta: Floats) -> Ints:
     """The guess at a*: for each θ (..., d), the action a with the largest ⟨θ, v_a⟩."""
     return np.asarray(action_scores(geometry, theta).argmax(axis=-1))
 

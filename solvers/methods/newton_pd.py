@@ -156,7 +156,7 @@ class _Linearisation:
     def __init__(self, state: State, at: Observation) -> None:
         self.state, self.at, self.pairs = state, at, at.model.pairs
         self.log_policy = np.maximum(state.log_policy, LEAST_LOG)
-        self.surprise = at.model.uniform_log_policy() - self.log_policy
+        self.entropy_signal = at.model.uniform_log_policy() - self.log_policy
         self.visits = np.maximum(at.visits, 0.0)
         self.length = float(self.visits.sum())
         self.scales, occupancy = _scales_of(at.model), np.maximum(at.occupancy, 0.0)
@@ -181,7 +181,7 @@ class _Linearisation:
         """Whether no state could gain more than τ. With the budgets met, the duality gap is then
         at most (2 + log A)·τ·Σw."""
         at, multipliers = self.at, self.state.multipliers
-        q = at.q(self.surprise + (self.reward + multipliers @ at.model.margins) / tau)
+        q = at.q(self.entropy_signal + (self.reward + multipliers @ at.model.margins) / tau)
         gains = self.pairs.log_sum_exp(self.log_policy + self._advantage(q))
         terms = self.pairs.sum(at.policy * np.abs(q)) + multipliers @ self.size / tau
         # In states that are never visited, the values of a total or an average need not settle.
@@ -238,7 +238,7 @@ class _Linearisation:
         With `only_repair`, the policy moves only as far as it must to meet the budgets.
         """
         at, tolerance = self.at, (self.least_tolerance + now.tolerance) * self.size
-        signals = np.vstack([self.surprise + self.reward / now.tau, at.model.margins])
+        signals = np.vstack([self.entropy_signal + self.reward / now.tau, at.model.margins])
         advantages = self._advantage(at.q(signals))
         if only_repair:
             in_use = self.log_policy > LEAST_LOG

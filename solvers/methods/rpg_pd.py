@@ -19,7 +19,7 @@ class RpgPd(Method):
 
     def step(self, state: State, at: Observation, p: Settings) -> State:
         multipliers = state.multipliers
-        signal = at.model.surprise(state.log_policy)
+        signal = at.model.entropy_signal(state.log_policy)
         signal *= p.tau
         signal += at.model.lagrangian_reward(multipliers)
         move = at.q(signal)

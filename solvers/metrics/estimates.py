@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Cycle
+from rlx.solvers.criteria.process import PayingCycle
 from rlx.solvers.feedback.simulator import simulator_of
 from rlx.solvers.methods.method import State
 from rlx.solvers.metrics.block import Block
@@ -22,8 +22,8 @@ def optimal_values(model: Model) -> Floats:
     """
     process, nothing = model.process, np.full(model.stages.pairs.count, np.nan)
     try:
-        values = nothing if model.criterion.is_rate else process.respond(model.rows[0]).values
-    except Cycle:
+        values = nothing if model.criterion.is_rate else process.best_response(model.rows[0]).values
+    except PayingCycle:
         return nothing
     return np.where(np.isfinite(values) & process.defined, values, np.nan)
 

@@ -20,13 +20,13 @@ def trace(
     metrics: tuple[Metric, ...] = METRICS,
 ) -> tuple[Rows, Step]:
     """Every `every`-th row from 0, row `last` and the rows `also`, with the last step."""
-    if not run.is_sound:
+    if not run.can_run_as_batch:
         return _one_by_one(run, last, every, metrics)
     for phase in run.phases:
         gaps_of(phase)  # An infeasible model is refused before any step.
     kept, sums = [], Sums()
     for phase, steps in run.walk(run.start(), last):
-        if not run.is_sound:
+        if not run.can_run_as_batch:
             return _one_by_one(run, last, every, metrics)
         report("Running", steps[0].loop.t / (last + 1))
         t = np.arange(steps[0].loop.t, steps[-1].following.t)

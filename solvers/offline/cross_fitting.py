@@ -23,7 +23,7 @@ from rlx.solvers.support.progress import report
 
 HELD_OUT_WEIGHT = 0.01
 """A fold counts this little in its own fit, so that each fit has all of the log's states."""
-STANDARD_ERRORS = 1.96
+CONFIDENCE_ERRORS = 1.96
 """A normal error would need only 1.64 for 95% on one side; the rest allows for the fit's bias."""
 
 
@@ -46,8 +46,8 @@ class EstimatedTotal(NamedTuple):
         Fewer rare failures in the log make both the estimate better and its standard error
         smaller. So, as in Wilson's interval, the variance is taken at the bound itself.
         """
-        skewed = STANDARD_ERRORS**2 * max(-sign * self.skew, 0.0) / 2
-        margin = skewed + math.hypot(skewed, STANDARD_ERRORS * self.standard_error)
+        skewed = CONFIDENCE_ERRORS**2 * max(-sign * self.skew, 0.0) / 2
+        margin = skewed + math.hypot(skewed, CONFIDENCE_ERRORS * self.standard_error)
         margin += sum(max(-sign * each, 0.0) for each in self.shifts)
         return float(np.clip(self.value - sign * margin, *self.limits))
 

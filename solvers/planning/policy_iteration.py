@@ -25,8 +25,6 @@ from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
-__all__ = ["SEARCHING"]
-
 _ROUGH_REDUCTION = 0.02
 """The share of its residual that a rough evaluation leaves."""
 _MOST_ROUGH_ROUNDS = 40

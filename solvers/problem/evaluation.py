@@ -115,4 +115,6 @@ class Evaluation:
         earned = process.pairs.sum(self.policy * signal)
         values = self._solve(earned, transposed=False)
         net = signal - process.gain_for(self._system, earned, process.durations)
-        return (net + (process.ahead(values) - process.pairs.spread(values))) * process.counted
+        return (
+            net + (process.discounted_next_values(values) - process.pairs.spread(values))
+        ) * process.counted

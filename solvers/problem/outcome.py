@@ -29,7 +29,7 @@ class Outcome:
     @cached_property
     def endings(self) -> Floats:
         """The chance, with no discount, of ending in each of the model's terminal states."""
-        return self.process.endings(self.policy)
+        return self.process.absorption_probabilities(self.policy)
 
     def values(self, signal: Floats) -> Floats:
         """The total from each state; under an average, the gain."""

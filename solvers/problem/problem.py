@@ -60,7 +60,7 @@ class Problem:
         totals: Floats = np.matvec(self.objectives, occupancy)
         return totals if self.offsets is None else totals + self.offsets
 
-    def surprise(self, log_policy: Floats) -> Floats:
+    def entropy_signal(self, log_policy: Floats) -> Floats:
         """The signal, by pair, whose expected total is the policy's entropy: −log π.
 
         Under the total-reward criterion it is −log π − log A(s), with A(s) the number of actions in

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Response
+from rlx.solvers.criteria.process import BestResponse
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import Uncertified
 
@@ -27,14 +27,14 @@ class Certificate:
     """The most by which the policy breaks a budget."""
 
 
-def check_response(response: Response, noise: float) -> None:
+def check_response(response: BestResponse, noise: float) -> None:
     """Raises `Uncertified` unless the response solves its Bellman equation to rounding."""
     if not response.relative_residual <= _NOISES * noise:
         raise refusal(f"its Bellman residual is {response.residual:.2g}")
 
 
 def certified(
-    response: Response,
+    response: BestResponse,
     *,
     value: tuple[float, float],
     bound: float,

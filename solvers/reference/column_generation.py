@@ -15,12 +15,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Cycle, Near, Process, Response
+from rlx.solvers.criteria.process import BestResponse, KnownPolicy, PayingCycle, Process
 from rlx.solvers.planning.linearised import BudgetedProblem
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import certified, check_response
 from rlx.solvers.reference.master import Master, Unbounded
-from rlx.solvers.reference.mixture import Column, MasterSolution, UnboundedTotal, loosening
+from rlx.solvers.reference.mixture import (
+    MasterSolution,
+    PolicyColumn,
+    UnboundedTotal,
+    budget_tolerance,
+)
 from rlx.solvers.support.arrays import Floats, typical_sizes
 from rlx.solvers.support.errors import RlxError, Uncertified
 
@@ -47,7 +52,7 @@ _WARM_PRICE_STEPS = (1e-6, 3e-4, 1e-3, 4e-3, 0.02, 0.2, 0.0)
 class WarmStart:
     """Where the search begins. All compare equal, so that a cached optimum serves any of them."""
 
-    policy: Near | None = field(default=None, compare=False)
+    policy: KnownPolicy | None = field(default=None, compare=False)
     multipliers: Floats | None = field(default=None, compare=False)
 
 
@@ -68,16 +73,16 @@ class ColumnGeneration:
         self.noise = self.process.noise
         self._held = 1 + np.array(range(len(model.bounds)) if held is None else held, dtype=np.intp)
         self._bounds, self._absolute = model.bounds[self._held - 1], model.absolute_rows
-        self.loosening = loosening(model)
+        self.budget_tolerance = budget_tolerance(model)
         if direction is None:
             usual = typical_sizes(self._absolute[self._held])
             direction = np.where(self._bounds != 0, np.abs(self._bounds), usual)
         self._direction = direction
-        self._columns: list[Column] = []
+        self._columns: list[PolicyColumn] = []
         self._warm_start = warm_start or WarmStart()
         self._near = self._warm_start.policy
         self._master: Master
-        self._latest: Column
+        self._latest: PolicyColumn
 
     def find_feasible(self, goal: Floats | None = None) -> bool:
         """Whether some policy meets the budgets. Start near the best one for `goal`, if given."""
@@ -101,7 +106,7 @@ class ColumnGeneration:
             return math.inf, np.zeros(len(self._held))
         weights, margin = self._rebalanced()
         sizes = sum(abs(w) * self._slack_sizes(self._columns[at]) for at, w in weights.items())
-        uncertainty = 2 * self.loosening * float(prices[self._held] @ sizes)
+        uncertainty = 2 * self.budget_tolerance * float(prices[self._held] @ sizes)
         margin = (
             margin if abs(margin - self._master.margin) <= 2 * uncertainty else self._master.margin
         )
@@ -129,7 +134,7 @@ class ColumnGeneration:
         goal: Floats,
         prices: Floats,
         bound: float,
-        response: Response,
+        response: BestResponse,
     ) -> MasterSolution:
         used = [(w, self._columns[at]) for at, w in weights.items() if w > 0]
         whole = sum(w for w, column in used if column.choice is not None)
@@ -143,21 +148,21 @@ class ColumnGeneration:
             value=(float(goal @ totals), self._goal_size(goal, sizes)),
             bound=bound,
             uncertainty=self.noise * float(prices @ slack_sizes),
-            slack=(totals[self._held] - self._bounds, 2 * self.loosening * slack_sizes),
+            slack=(totals[self._held] - self._bounds, 2 * self.budget_tolerance * slack_sizes),
             noise=self.noise,
         )
         # A price whose whole effect on the mixture's policies is rounding is no price.
         reach = np.max(
             [np.abs(self._slacks(self._columns[at])) for at in self._master.weights()], axis=0
         )
-        is_felt = prices * (reach + slack_sizes) > self.loosening * (np.abs(goal) @ sizes)
+        is_felt = prices * (reach + slack_sizes) > self.budget_tolerance * (np.abs(goal) @ sizes)
         return MasterSolution(parts, totals, sizes, prices * is_felt, response, certificate)
 
     def _goal_size(self, goal: Floats, sizes: Floats) -> float:
         """What the value's error is judged against, even if the mixture earns nothing at all."""
         terms, size = np.abs(goal) @ self._absolute, float(np.abs(goal) @ sizes)
         least = float(terms.min(where=terms > 0, initial=np.inf))
-        return size if size > 1e3 * self.loosening * least else least
+        return size if size > 1e3 * self.budget_tolerance * least else least
 
     def _begin(self, goal: Floats | None, with_margin: bool = False) -> None:
         """Sets up the master program with the first columns."""
@@ -173,7 +178,7 @@ class ColumnGeneration:
             columns, _MASTER_DIGITS + 2 * _orders_of_magnitude(self._absolute, self.model.bounds)
         )
 
-    def _restart(self, columns: list[Column], digits: int | None) -> None:
+    def _restart(self, columns: list[PolicyColumn], digits: int | None) -> None:
         """A new master program, in decimals with these digits or else in floats."""
         first, *further = sorted(columns, key=lambda each: each.choice is None)
         self._columns = [first]
@@ -181,20 +186,20 @@ class ColumnGeneration:
         for column in further:
             self._add(column)
 
-    def _first_column(self, goal: Floats | None) -> Column:
+    def _first_column(self, goal: Floats | None) -> PolicyColumn:
         weights = np.zeros(len(self._absolute))
         weights[self._held] = 1 / self._direction
         try:
             return self._column(self._respond(weights if goal is None else goal))
-        except Cycle:
+        except PayingCycle:
             return self._column(self._respond(0 * weights))
 
-    def _warm_columns(self, goal: Floats | None) -> list[Column]:
+    def _warm_columns(self, goal: Floats | None) -> list[PolicyColumn]:
         """Best responses to the multipliers of a warm start, and to others close by."""
         if goal is None or (prices := self._warm_start.multipliers) is None:
             return []
-        columns: list[Column] = []
-        with suppress(Cycle):
+        columns: list[PolicyColumn] = []
+        with suppress(PayingCycle):
             for step in _WARM_PRICE_STEPS:
                 response = self._respond(goal + np.append(0, prices))
                 if not columns or response.choice is not columns[-1].choice:
@@ -205,7 +210,7 @@ class ColumnGeneration:
                 prices = prices * np.where(is_met[-1], 1 - step, 1 + step)
         return columns
 
-    def _guessed(self, goal: Floats | None) -> list[Column]:
+    def _guessed(self, goal: Floats | None) -> list[PolicyColumn]:
         """A poor guess costs only time, so one that fails is simply left out."""
         if (
             len(self._held) <= (goal is None)
@@ -230,7 +235,7 @@ class ColumnGeneration:
 
     def _generate(
         self, goal: Floats | None, with_margin: bool = False
-    ) -> tuple[Floats, Response | None]:
+    ) -> tuple[Floats, BestResponse | None]:
         """Add policies until none helps, and give the weights of the `rows` at the last prices.
 
         With them comes the best response, unless only a feasible mixture was wanted, and found.
@@ -247,9 +252,9 @@ class ColumnGeneration:
                     continue
             try:
                 self._add(self._column(response := self._respond(weights)))
-            except Cycle as cycle:
+            except PayingCycle as cycle:
                 response, visits = None, self.model.dynamics.pairs.sum(cycle.occupancy)
-                self._add(Column.of(self.model, None, visits, cycle.occupancy))
+                self._add(PolicyColumn.of(self.model, None, visits, cycle.occupancy))
             following, moved = self._reprice(goal, with_margin)
             # At the same prices, the best response would only be found again.
             settled = goal is not None and response and np.array_equal(following, weights)
@@ -285,8 +290,8 @@ class ColumnGeneration:
                 return True
         return False
 
-    def _respond(self, weights: Floats) -> Response:
-        self._near = response = self.process.respond(self._signal(weights), self._near)
+    def _respond(self, weights: Floats) -> BestResponse:
+        self._near = response = self.process.best_response(self._signal(weights), self._near)
         return response
 
     def _signal(self, weights: Floats) -> Floats:
@@ -301,19 +306,19 @@ class ColumnGeneration:
             raise Uncertified("The prices are beyond the range of double precision.")
         return signal
 
-    def _column(self, response: Response) -> Column:
+    def _column(self, response: BestResponse) -> PolicyColumn:
         for known in self._columns:
             if known.choice is response.choice:
                 return known
         return self._visited(response, response.find_visits())
 
-    def _visited(self, near: Near, visits: Floats) -> Column:
+    def _visited(self, near: KnownPolicy, visits: Floats) -> PolicyColumn:
         self._near = near
         occupancy = self.process.over_steps(near.choice, visits)
-        column = Column.of(self.model, near.choice, visits, occupancy)
+        column = PolicyColumn.of(self.model, near.choice, visits, occupancy)
         return replace(column, is_unichain=near.anchor is not None)
 
-    def _add(self, column: Column) -> None:
+    def _add(self, column: PolicyColumn) -> None:
         rows = len(self._held) + 1
         spare = max(
             1, min(4 * rows, _SPARE_NUMBERS // (len(column.visits) + len(column.occupancy)))
@@ -327,29 +332,29 @@ class ColumnGeneration:
         self._latest = column
         self._master.add(*self._entries(column), column.choice is not None)
 
-    def _slacks(self, column: Column) -> Floats:
+    def _slacks(self, column: PolicyColumn) -> Floats:
         return np.asarray(column.totals[self._held] - self._bounds * (column.choice is not None))
 
-    def _slack_sizes(self, column: Column) -> Floats:
+    def _slack_sizes(self, column: PolicyColumn) -> Floats:
         return np.asarray(
             column.sizes[self._held] + np.abs(self._bounds) * (column.choice is not None)
         )
 
-    def _entries(self, column: Column) -> tuple[Floats, Floats]:
+    def _entries(self, column: PolicyColumn) -> tuple[Floats, Floats]:
         """A column as the master takes it: its slacks with their tolerance, and their sizes."""
         sizes = self._slack_sizes(column)
-        return self._slacks(column) + self.loosening * sizes, sizes
+        return self._slacks(column) + self.budget_tolerance * sizes, sizes
 
     def _rebalanced(self) -> tuple[dict[int, float], float]:
         """The basis under the budgets as they were given, with slack that is rounding as 0."""
         slacks = {}
         for at in self._master.weights():
             slack, sizes = self._slacks(self._columns[at]), self._slack_sizes(self._columns[at])
-            slacks[at] = slack * (np.abs(slack) > self.loosening * sizes)
+            slacks[at] = slack * (np.abs(slack) > self.budget_tolerance * sizes)
         return self._master.rebalanced(slacks)
 
     def _dual_bound(
-        self, weights: Floats, response: Response, goal: Floats | float = 0.0
+        self, weights: Floats, response: BestResponse, goal: Floats | float = 0.0
     ) -> tuple[float, float]:
         """What no feasible policy exceeds, and the size of its terms. The response's values and
         its visits give it in two ways, and the less favourable counts."""

@@ -31,7 +31,7 @@ from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference.column_generation import ColumnGeneration
 from rlx.solvers.reference.deterministic_simplex import Basis, Tableau
 from rlx.solvers.reference.exact import optimum
-from rlx.solvers.reference.mixture import Column, loosening
+from rlx.solvers.reference.mixture import PolicyColumn, budget_tolerance
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 from rlx.solvers.support.errors import Infeasible, InputError, Uncertified, option
 from rlx.solvers.support.progress import report, retitled
@@ -163,7 +163,7 @@ class _BranchAndBound:
         return self.value + max(self.tolerance, self._gap * abs(self.value))
 
     def run(self, deadline: float) -> None:
-        for _, part in self._root.draw.parts:
+        for _, part in self._root.mixture.parts:
             self._try(part.choice)
         if self._parent_bound <= self._cutoff:
             return
@@ -171,7 +171,7 @@ class _BranchAndBound:
             self._tableau = Tableau(self._model, self._root, self._dominated)
         self._add(np.zeros(0, np.intp), None if self._tableau is None else Basis())
         if self._tableau is None:
-            for _, part in self._root.draw.parts:
+            for _, part in self._root.mixture.parts:
                 self._search_locally(part.choice, deadline)
         while (self._depth_first or self._open) and time.monotonic() < deadline:
             # The bound is noted before its node is taken, so that Ctrl+C cannot lose it.
@@ -306,7 +306,7 @@ class _BranchAndBound:
             return None
         self._tried.add(hash(choice.tobytes()))
         slack, scale = totals[1:] - model.bounds, np.abs(model.bounds)
-        slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + scale)] = 0
+        slack[np.abs(slack) <= 2 * budget_tolerance(model) * (sizes[1:] + scale)] = 0
         if np.isfinite(totals).all() and (slack >= 0).all() and totals[0] > self.value:
             self.best, self.value = (outcome, slack), float(totals[0])
             self.tolerance = self._share * max(float(sizes[0]), abs(self._root.value))
@@ -342,7 +342,7 @@ def dominated_pairs(model: Model) -> Bools:
     return dominated
 
 
-def _uses(model: Model, part: Column) -> Floats:
+def _uses(model: Model, part: PolicyColumn) -> Floats:
     """The occupancy by pair of a policy or a cycle, with a tiny weight on transient pairs."""
     if part.choice is None:
         return part.occupancy

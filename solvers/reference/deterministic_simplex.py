@@ -247,7 +247,10 @@ class Tableau:
             else:
                 self._absorbing, self._after_end = classes >= 0, process.pairs.spread(classes >= 0)
                 unending = self._after_end & ~process.pairs.spread(dynamics.terminal)
-                is_regular = process.mixes_policies and not process.signals[:, unending].any()
+                is_regular = (
+                    process.policy_mixtures_are_stationary
+                    and not process.signals[:, unending].any()
+                )
             if not is_regular:
                 raise Uncertified("Where the policy stays for ever depends on its choices.")
         if criterion.has_steps:

@@ -94,7 +94,7 @@ def _schedules(model: Model, tau: float, tau_dual: float) -> Iterator[_Schedule]
         with suppress(RlxError):
             yield _Schedule(minimise_dual(near, tau, tau_dual)[1], 0.0)
     best, free = optimum(model), np.zeros(len(model.constraints))
-    sizes, is_discounted = model.absolute_rows[0], model.process.mixes_freely
+    sizes, is_discounted = model.absolute_rows[0], model.process.mixtures_are_stationary
     if not is_discounted and best.mixture.has_cycles:
         yield _Schedule(best.multipliers, 0.0)  # At lower prices, a cycle would pay for ever.
     spread = float(np.ptp(model.reward) if is_discounted else sizes.max())
@@ -120,7 +120,7 @@ class _NewtonSearch:
         self._magnitudes = model.process.per_step(model.absolute_rows)
         self._typical = typical_sizes(model.absolute_rows[1:])
         self._largest = model.absolute_rows[1:].max(axis=1)
-        self._entropy_offset = model.problem.surprise(0 * model.problem.reward)
+        self._entropy_offset = model.problem.entropy_signal(0 * model.problem.reward)
         """What the entropy adds to the logits beside −log π."""
         self._round = SoftRound(model, self._reward())
         self._refused = False
@@ -314,7 +314,7 @@ class _NewtonSearch:
         last, process = self._round, self.model.process
         terms = np.append(1.0, self.multipliers) @ self._magnitudes / self._tau + 1
         values = np.abs(last.evaluation.values(terms))
-        terms += process.ahead(values) + process.pairs.spread(values)
+        terms += process.discounted_next_values(values) + process.pairs.spread(values)
         rebuilt = last.logits_from(self._reward())
         if (
             np.abs(rebuilt - last.logits)

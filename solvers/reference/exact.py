@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Cycle, Near, Process, Response
+from rlx.solvers.criteria.process import BestResponse, KnownPolicy, PayingCycle, Process
 from rlx.solvers.linear.chain import NEGLIGIBLE_SHARE
 from rlx.solvers.planning.policy import DeterministicPolicy, one_hot
 from rlx.solvers.problem.constraint import Constraint
@@ -15,8 +15,8 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import TOLERANCE, Certificate, check_response, refusal
 from rlx.solvers.reference.column_generation import ColumnGeneration, WarmStart
 from rlx.solvers.reference.feasibility import infeasible, with_certain_goals
-from rlx.solvers.reference.mixed_policy import MixedPolicy
-from rlx.solvers.reference.mixture import Column, MasterSolution, loosening
+from rlx.solvers.reference.mixed_policy import OptimalMixture
+from rlx.solvers.reference.mixture import MasterSolution, PolicyColumn, budget_tolerance
 from rlx.solvers.reference.truncation import truncated_guess
 from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.cache import per_model
@@ -45,7 +45,7 @@ class Optimum:
     """A best policy for r + λ·g, and its values."""
     resume: DeterministicPolicy | None
     """That policy with its factors, for a warm start. On a large model they are not kept."""
-    find_mixture: Callable[[], MixedPolicy]
+    find_mixture: Callable[[], OptimalMixture]
 
     @property
     def upper_bound(self) -> float:
@@ -53,13 +53,9 @@ class Optimum:
         return self.value + self.certificate.duality_gap
 
     @cached_property
-    def mixture(self) -> MixedPolicy:
+    def mixture(self) -> OptimalMixture:
         """The policies that it mixes. Without budgets, their visits cost a solve of their own."""
         return self.find_mixture()
-
-    @property
-    def draw(self) -> MixedPolicy:
-        return self.mixture
 
     @property
     def policy(self) -> Floats:
@@ -93,7 +89,7 @@ def _translated(neighbour: Optimum | None, model: Model) -> WarmStart:
     pairs = model.process.pairs
     choice = pairs.argmax(1.0 * (ours == pairs.spread(theirs[neighbour.priced_choice])))
     same_criterion = type(neighbour.process) is type(model.process)
-    near = Near(choice, resume=neighbour.resume if same_criterion else None)
+    near = KnownPolicy(choice, resume=neighbour.resume if same_criterion else None)
     same_budgets = len(neighbour.multipliers) == len(model.constraints)
     return WarmStart(near, neighbour.multipliers if same_budgets else None)
 
@@ -104,7 +100,7 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     if free_to_stop := process.stopping_anywhere():
         _best_mixture(model, free_to_stop)  # Raises if states with no way out pay for ever.
     if not model.constraints:
-        with suppress(Cycle):  # Column generation then names a state on the cycle.
+        with suppress(PayingCycle):  # Column generation then names a state on the cycle.
             return _unconstrained(process, warm_start.policy)
     if model.constraints and warm_start.policy is None:
         warm_start = truncated_guess(model) or warm_start
@@ -114,13 +110,13 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     mixed = _preferring_stationary(model, solution)
     totals, sizes = model.rows @ mixed.occupancy, model.absolute_rows @ mixed.occupancy
     slack = totals[1:] - model.bounds
-    slack[np.abs(slack) <= 2 * loosening(model) * (sizes[1:] + np.abs(model.bounds))] = 0
+    slack[np.abs(slack) <= 2 * budget_tolerance(model) * (sizes[1:] + np.abs(model.bounds))] = 0
     value, priced = float(solution.totals[0]) + 0.0, _priced(process, solution.response)
     return Optimum(value, slack, solution.prices, solution.certificate, *priced, lambda: mixed)
 
 
 @per_model
-def optimum_without_staying(model: Model) -> MixedPolicy | None:
+def optimum_without_staying(model: Model) -> OptimalMixture | None:
     """An optimum that does not choose to stay anywhere for ever, if there is one."""
     return _without_staying(model, optimum(model).value)
 
@@ -131,35 +127,37 @@ def best_response(model: Model, signal: Floats, start_policy: Floats | None = No
     Where actions tie, it keeps the likeliest action of `start_policy`.
     """
     process = model.process
-    near = None if start_policy is None else Near(process.pairs.argmax(start_policy))
+    near = None if start_policy is None else KnownPolicy(process.pairs.argmax(start_policy))
     try:
-        return one_hot(process.respond(signal, near).choice, process.pairs.total)
-    except Cycle:
+        return one_hot(process.best_response(signal, near).choice, process.pairs.total)
+    except PayingCycle:
         return np.full(process.pairs.total, np.nan)
 
 
-def _unconstrained(process: Process, near: Near | None) -> Optimum:
-    best, none = process.respond(process.signals[0], near), np.zeros(0)
+def _unconstrained(process: Process, near: KnownPolicy | None) -> Optimum:
+    best, none = process.best_response(process.signals[0], near), np.zeros(0)
     check_response(best, process.noise)
     find_visits, gap = cache(best.find_visits), 0.0
-    if not process.mixes_freely:  # Without a discount, the value is found a second way as a check.
+    if (
+        not process.mixtures_are_stationary
+    ):  # Without a discount, the value is found a second way as a check.
         reward, visits = process.signals[0].take(best.choice), find_visits()
         gap, sizes = abs(best.value - float(reward @ visits)), np.abs(reward)
         if not gap <= TOLERANCE * float(sizes @ visits) + NEGLIGIBLE_SHARE * sizes.max():
             raise refusal(f"its value {best.value:.7g} may be off by {gap:.2g}")
 
-    def find_mixture() -> MixedPolicy:
+    def find_mixture() -> OptimalMixture:
         occupancy = process.over_steps(best.choice, visits := find_visits())
         totals = process.signals @ occupancy, np.abs(process.signals) @ occupancy
-        only = Column(best.choice, visits, occupancy, *totals)
-        return MixedPolicy(process, [(1.0, only)], best.choice)
+        only = PolicyColumn(best.choice, visits, occupancy, *totals)
+        return OptimalMixture(process, [(1.0, only)], best.choice)
 
     proof = Certificate(gap + best.loss, best.residual, 0.0)
     return Optimum(best.value + 0.0, none, none, proof, *_priced(process, best), find_mixture)
 
 
 def _priced(
-    process: Process, best: Response
+    process: Process, best: BestResponse
 ) -> tuple[Process, Ints, Floats, DeterministicPolicy | None]:
     """What an optimum keeps of the best response to its multipliers."""
     is_small = process.dynamics.edges.total <= _MOST_EDGES_KEPT
@@ -174,10 +172,10 @@ def _best_mixture(
     return search.maximise(reward) if search.find_feasible(reward) else None
 
 
-def _preferring_stationary(model: Model, solution: MasterSolution) -> MixedPolicy:
+def _preferring_stationary(model: Model, solution: MasterSolution) -> OptimalMixture:
     """The mixture or, if no stationary policy follows it, an equally good one that is followed."""
     best, value = solution.response, solution.totals[0]
-    mixed = MixedPolicy(model.process, solution.parts, best.choice, best.anchor)
+    mixed = OptimalMixture(model.process, solution.parts, best.choice, best.anchor)
     if mixed.is_stationary:
         return mixed
     if (other := _without_staying(model, value)) and other.is_stationary:
@@ -186,7 +184,7 @@ def _preferring_stationary(model: Model, solution: MasterSolution) -> MixedPolic
     return other if other.is_stationary else mixed
 
 
-def _without_staying(model: Model, value: float) -> MixedPolicy | None:
+def _without_staying(model: Model, value: float) -> OptimalMixture | None:
     try:
         solution = (ending := model.process.without_staying()) and _best_mixture(model, ending)
     except RlxError:
@@ -194,13 +192,16 @@ def _without_staying(model: Model, value: float) -> MixedPolicy | None:
     if not solution or solution.totals[0] < value - TOLERANCE / 100 * solution.sizes[0]:
         return None
     return _with_cycles_entered(
-        model, MixedPolicy(model.process, solution.parts, solution.response.choice), value, ending
+        model,
+        OptimalMixture(model.process, solution.parts, solution.response.choice),
+        value,
+        ending,
     )
 
 
 def _with_cycles_entered(
-    model: Model, mixed: MixedPolicy, value: float, process: Process | None = None
-) -> MixedPolicy:
+    model: Model, mixed: OptimalMixture, value: float, process: Process | None = None
+) -> OptimalMixture:
     """Mix in optima that enter the cycles which this one uses but never comes to."""
     dynamics = model.dynamics
     for _ in range(_MOST_ENTRY_SEARCHES if mixed.has_cycles else 0):
@@ -219,7 +220,9 @@ def _with_cycles_entered(
             break
         if found is None or found.totals[0] < _LEAST_ENTRY:
             break
-        further = [(w, Column.of(model, c.choice, c.visits, c.occupancy)) for w, c in found.parts]
+        further = [
+            (w, PolicyColumn.of(model, c.choice, c.visits, c.occupancy)) for w, c in found.parts
+        ]
         mixed = replace(
             mixed, parts=[(weight / 2, part) for weight, part in (*mixed.parts, *further)]
         )

@@ -7,12 +7,12 @@ from decimal import Decimal
 import numpy as np
 
 from rlx.solvers.criteria.discounted import Discounted
-from rlx.solvers.criteria.process import Cycle, Process
+from rlx.solvers.criteria.process import PayingCycle, Process
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import check_response
 from rlx.solvers.reference.column_generation import ColumnGeneration
-from rlx.solvers.reference.mixture import loosening
+from rlx.solvers.reference.mixture import budget_tolerance
 from rlx.solvers.support.arrays import Bools, Floats
 from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import Infeasible, InputError, Uncertified
@@ -37,8 +37,8 @@ def achievable(model: Model, signal: str) -> tuple[float, float]:
 
     def most(sign: float) -> float:
         try:
-            check_response(best := process.respond(sign * per_pair), process.noise)
-        except Cycle:
+            check_response(best := process.best_response(sign * per_pair), process.noise)
+        except PayingCycle:
             return sign * math.inf
         except (InputError, Uncertified):
             return math.nan
@@ -100,7 +100,7 @@ def _goals(model: Model, constraint: Constraint) -> Bools:
     goals[model.groups.get(name, branches.target[paid == 1])] = True
     goals &= dynamics.terminal
     excess = counted + dynamics.successors.times(at_end - goals)
-    is_chance = np.abs(excess[~dynamics.pairs.spread(dynamics.terminal)]) <= loosening(model)
+    is_chance = np.abs(excess[~dynamics.pairs.spread(dynamics.terminal)]) <= budget_tolerance(model)
     return np.asarray(goals & is_chance.all())
 
 
@@ -137,7 +137,7 @@ def with_rounded_budget(model: Model, constraint: Constraint) -> Constraint:
     budget = constraint.budget
     if budget == 0 or not math.isfinite(budget):
         return constraint
-    noise = loosening(model) * abs(budget) / 4
+    noise = budget_tolerance(model) * abs(budget) / 4
     size = min(abs(budget), highest - lowest if highest - lowest > 8 * noise else math.inf)
     quantum = Decimal(10) ** (math.floor(math.log10(size)) + 1 - _BUDGET_DIGITS)
     steps = Decimal(constraint.sign * budget + min(noise, float(quantum) / 2)) / quantum
@@ -186,7 +186,7 @@ def _jointly_feasible(
         if is_feasible(loosened):
             break
         margin, prices = ColumnGeneration(loosened, direction=units).widest_margin()
-        shortfall = np.maximum(-margin, 4**attempt * loosening(model)) * units
+        shortfall = np.maximum(-margin, 4**attempt * budget_tolerance(model)) * units
         constraints = tuple(
             with_rounded_budget(model, replace(each, budget=each.use(-by))) if price > 0 else each
             for each, by, price in zip(

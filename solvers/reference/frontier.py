@@ -92,7 +92,7 @@ class _CornerSearch:
     def best(self, worth: float, price: float) -> _Point:
         """The point with the most worth·value − price·spent."""
         mixture = self._generation.maximise(np.array([worth, -price]) @ self._axes)
-        noise = self._generation.loosening * (np.abs(self._axes) @ mixture.sizes)
+        noise = self._generation.budget_tolerance * (np.abs(self._axes) @ mixture.sizes)
         slope = price / worth if worth else math.inf
         value, spent = (self._axes @ mixture.totals).tolist()
         return _Point(value, spent, float(noise[0]), float(noise[1]), slope)

@@ -15,7 +15,7 @@ from rlx.solvers.graphs.reach import Arcs, closed_classes
 from rlx.solvers.planning.policy import one_hot
 from rlx.solvers.problem.outcome import Outcome
 from rlx.solvers.reference.certificate import TOLERANCE
-from rlx.solvers.reference.mixture import Column
+from rlx.solvers.reference.mixture import PolicyColumn
 from rlx.solvers.support.arrays import Bools, Floats, Ints, frozen
 from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.segments import sum_by
@@ -27,11 +27,11 @@ _LEAST_SHARED_VISITS = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
-class MixedPolicy:
+class OptimalMixture:
     """Picks one of the parts at the start, with its weight as the chance, and keeps to it."""
 
     process: Process
-    parts: Sequence[tuple[float, Column]]
+    parts: Sequence[tuple[float, PolicyColumn]]
     elsewhere: Ints
     """The pair to take in a state that no part reaches."""
     anchor: int | None = None
@@ -60,7 +60,7 @@ class MixedPolicy:
                 and part.visits[self.anchor] > _LEAST_SHARED_VISITS * part.visits.sum()
                 for _, part in self.parts
             )
-        return self.process.mixes_policies and not self.has_cycles
+        return self.process.policy_mixtures_are_stationary and not self.has_cycles
 
     @cached_property
     def policy(self) -> Floats:

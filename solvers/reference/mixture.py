@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rlx.solvers.criteria.process import Response
+from rlx.solvers.criteria.process import BestResponse
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.certificate import Certificate
 from rlx.solvers.support.arrays import EPSILON, Floats, Ints
@@ -14,7 +14,7 @@ _TOLERANCE_IN_NOISES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class PolicyColumn:
     """A deterministic policy or, without a `choice`, one step around a cycle."""
 
     choice: Ints | None
@@ -28,7 +28,9 @@ class Column:
     """Whether the policy is known to have one recurrent class."""
 
     @classmethod
-    def of(cls, model: Model, choice: Ints | None, visits: Floats, occupancy: Floats) -> "Column":
+    def of(
+        cls, model: Model, choice: Ints | None, visits: Floats, occupancy: Floats
+    ) -> "PolicyColumn":
         return cls(
             choice, visits, occupancy, model.rows @ occupancy, model.absolute_rows @ occupancy
         )
@@ -38,12 +40,12 @@ class Column:
 class MasterSolution:
     """The best mixture of columns. Its `totals` and `sizes` are as in a column."""
 
-    parts: tuple[tuple[float, Column], ...]
+    parts: tuple[tuple[float, PolicyColumn], ...]
     """Each column that is used, with its weight."""
     totals: Floats
     sizes: Floats
     prices: Floats
-    response: Response
+    response: BestResponse
     """The best response to the prices."""
     certificate: Certificate
 
@@ -59,7 +61,7 @@ class UnboundedTotal(InputError):
         return type(self), (str(self), self.along)
 
 
-def loosening(model: Model) -> float:
+def budget_tolerance(model: Model) -> float:
     """The share of a budget's terms by which a policy may exceed it, as mere rounding."""
     # A typed γ is rounded too, which moves a discounted sum by EPSILON/(1−γ).
     typed = EPSILON * min(

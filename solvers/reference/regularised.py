@@ -10,7 +10,7 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.dual_newton import minimise_dual
 from rlx.solvers.reference.exact import optimum
 from rlx.solvers.reference.feasibility import is_feasible, slater_margin, with_budgets
-from rlx.solvers.reference.mixture import loosening
+from rlx.solvers.reference.mixture import budget_tolerance
 from rlx.solvers.reference.steppable import check_steppable
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.cache import per_model
@@ -52,7 +52,7 @@ def saddle(model: Model, tau: float, tau_dual: float) -> Saddle:
         evaluation.policy,
         last.log_policy,
         np.maximum(evaluation.visits, 0),
-        float(evaluation.occupancy @ model.problem.surprise(last.log_policy)) + 0.0,
+        float(evaluation.occupancy @ model.problem.entropy_signal(last.log_policy)) + 0.0,
         covariance,
         float(np.linalg.eigvalsh(covariance).max(initial=0)),
     )
@@ -73,6 +73,6 @@ def _check_existence(model: Model, tau: float, tau_dual: float) -> None:
 def _allows_every_action(model: Model) -> bool:
     """Whether the budgets can still be met with a little of the uniform policy mixed in."""
     uniform = Evaluation.uniform(model)
-    room = math.sqrt(loosening(model)) * uniform.slack
+    room = math.sqrt(budget_tolerance(model)) * uniform.slack
     budgets = [each.use(-by) for each, by in zip(model.constraints, room, strict=True)]
     return is_feasible(with_budgets(model, np.array(budgets)))

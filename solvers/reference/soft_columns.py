@@ -46,7 +46,7 @@ def mixed_saddle(
         logits, highest = _soft_response(discounted, tau, multipliers)
         columns.append(column := SoftRound(model, logits))
         occupancy = column.evaluation.occupancy
-        entropy = float(occupancy @ model.problem.surprise(column.log_policy))
+        entropy = float(occupancy @ model.problem.entropy_signal(column.log_policy))
         # Each column may overspend by τ_λ·λ, at a cost of τ_λ|λ|²/2.
         slack = column.evaluation.slack + tau_dual * multipliers
         penalty = tau_dual * float(multipliers @ multipliers) / 2
@@ -86,7 +86,7 @@ def _soft_response(discounted: Model, tau: float, multipliers: Floats) -> tuple[
         if latest.residual <= _TOLERANCE**1.5:
             break
         latest = latest.following()
-    values = latest.evaluation.values(reward + tau * problem.surprise(latest.log_policy))
+    values = latest.evaluation.values(reward + tau * problem.entropy_signal(latest.log_policy))
     bound = (1 - discounted.gamma) * values.max() + tau * latest.residual
     return np.maximum(latest.log_policy, _LEAST_LOG_PROBABILITY), float(bound)
 

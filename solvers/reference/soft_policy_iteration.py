@@ -55,10 +55,12 @@ class SoftRound:
         if (
             self._count % ROUNDS_BEFORE_SHORTCUT == ROUNDS_BEFORE_SHORTCUT - 1
             and self.residual > _LARGE_RESIDUAL
-            and process.mixes_freely
+            and process.mixtures_are_stationary
         ):
-            values = np.maximum(process.respond(logits).values, 0)
-            logits = logits + (process.ahead(values) - process.pairs.spread(values))
+            values = np.maximum(process.best_response(logits).values, 0)
+            logits = logits + (
+                process.discounted_next_values(values) - process.pairs.spread(values)
+            )
             skipped = float(process.start @ values)
         following = SoftRound(self.model, logits, self.evaluation.warm)
         following.gain += skipped

@@ -12,7 +12,7 @@ class NotSteppable(InputError):
 
 def check_steppable(model: Model) -> None:
     """Raises `NotSteppable`, with the reason, if no method can approach the optimum."""
-    if not model.process.mixes_freely and (obstacle := _obstacle(model)):
+    if not model.process.mixtures_are_stationary and (obstacle := _obstacle(model)):
         raise NotSteppable(f"No method can step on this model: {obstacle}. `solve` still answers.")
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlx.solvers.criteria.process import Near
+from rlx.solvers.criteria.process import KnownPolicy
 from rlx.solvers.graphs.reach import UNREACHED, Arcs
 from rlx.solvers.problem.constraint import Constraint
 from rlx.solvers.problem.model import Model
@@ -80,7 +80,7 @@ def truncated_guess(model: Model) -> WarmStart | None:
             if sum(w * escapes @ column.occupancy for w, column in best.parts) <= _MOST_ESCAPE:
                 choice = dynamics.pairs.starts[:-1].copy()
                 choice[kept] = np.flatnonzero(dynamics.pairs.spread(kept))[best.response.choice]
-                return WarmStart(Near(choice), best.prices)
+                return WarmStart(KnownPolicy(choice), best.prices)
     return None
 
 

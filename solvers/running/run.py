@@ -41,7 +41,7 @@ class Run:
         return [Run.of(self.model, self.config, values) for values in self.phases[0].members]
 
     @property
-    def is_sound(self) -> bool:
+    def can_run_as_batch(self) -> bool:
         """Whether each run of the batch gets the same numbers as it would get alone."""
         phase, method, feedback = self.phases[0], self.config.method, self.config.feedback
         if len(phase.members) == 1:

@@ -95,7 +95,7 @@ def has_value_bounds(model: Model) -> bool:
     return model.criterion.has_bounded_episodes and not model.timing.takes_time
 
 
-def regularising_price(phase: Phase) -> Floats:
+def regularisation_term(phase: Phase) -> Floats:
     """Bounds on the error due to τ: the saddle's loss in value, then each of its violations.
 
     The first is τH(π*), and the others are τ_λλ*.
@@ -105,7 +105,7 @@ def regularising_price(phase: Phase) -> Floats:
 
 
 @np.errstate(all="ignore")
-def stopping_price(phase: Phase, kl: Floats) -> Floats:
+def stopping_term(phase: Phase, kl: Floats) -> Floats:
     """Bounds on the error due to stopping early: |V_f(π) − V_f(π*)| for f = r and then each g.
 
     Given the KL gap K, Pinsker's inequality yields e(f) = (max f − min f)·T·√(K·T/2), where T is

@@ -37,7 +37,7 @@ class Inspection:
 def inspection(phase: Phase, step: Step) -> Inspection:
     problem, config, state, t = phase.model.problem, phase.config, step.loop.state, step.loop.t
     entropy_bonus = phase.tau_at(t) * np.where(
-        step.truth.policy > 0, problem.surprise(state.log_policy), 0.0
+        step.truth.policy > 0, problem.entropy_signal(state.log_policy), 0.0
     )
     parts = step.fresh().q(
         np.stack([problem.reward, state.multipliers @ problem.margins, entropy_bonus])

@@ -40,8 +40,9 @@ def is_covered(phase: Phase) -> bool:
 
 
 def entropy(problem: Problem, occupancy: Floats, log_policy: Floats) -> float:
-    """H(π): the policy's expected total of −log π, as `Problem.surprise` defines that signal."""
-    return float(occupancy @ np.where(occupancy > 0, problem.surprise(log_policy), 0.0))
+    """H(π): the policy's expected total of −log π, as `Problem.entropy_signal` defines that
+    signal."""
+    return float(occupancy @ np.where(occupancy > 0, problem.entropy_signal(log_policy), 0.0))
 
 
 @dataclass(frozen=True)

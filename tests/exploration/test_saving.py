@@ -175,7 +175,7 @@ def test_explorers_that_are_left_keep_a_file_each(tmp_path):
     for t in range(resuming.KEPT + 2):
         exploration.seek(t)
         resuming.leave(exploration)
-    steps = [reopen(path).t for path in resuming.left_explorations()]
+    steps = [reopen(path).t for path in resuming.resumable_explorations()]
     assert steps == list(range(resuming.KEPT + 1, 1, -1))
 
 

@@ -5,7 +5,7 @@ from driving import drive, press, screen_text
 
 import rlx
 from rlx.exploration import resuming
-from rlx.exploration.resuming import latest, left_explorations
+from rlx.exploration.resuming import latest, resumable_explorations
 from rlx.solvers.methods import METHODS
 from rlx.tui.app import ExplorerApp, Opening
 from rlx.tui.explorer import screen, status
@@ -58,7 +58,7 @@ def test_the_explorer_goes_on_and_keeps_its_run(owner, name, keys, monkeypatch):
 def test_a_state_that_a_view_cannot_show_is_resumed_and_saved_again(monkeypatch):
     monkeypatch.setattr(RunView, "observe", broken)
     for t in (10, 20):
-        app = faulty_app(Opening(str(latest()) if left_explorations() else "chain"))
+        app = faulty_app(Opening(str(latest()) if resumable_explorations() else "chain"))
 
         async def script(pilot, t=t):
             assert "ZeroDivisionError" in screen_text(pilot.app)
@@ -75,4 +75,4 @@ def test_one_exploration_that_cannot_be_saved_does_not_cost_the_others(monkeypat
     app = ExplorerApp()
     drive(app, lambda pilot: press(pilot, "]", "r", "N"))
     assert "planted" in app.keep(unasked=False)
-    assert [path.stem[-4:] for path in left_explorations()] == ["-t10"]
+    assert [path.stem[-4:] for path in resumable_explorations()] == ["-t10"]

@@ -28,7 +28,7 @@ from driving import (
 import rlx
 from rlx.cli.commands.explore import offered_tours
 from rlx.cli.main import main
-from rlx.exploration.resuming import left_explorations
+from rlx.exploration.resuming import resumable_explorations
 from rlx.exploration.saving import reopen
 from rlx.export.text import number
 from rlx.running import run_config
@@ -425,7 +425,7 @@ def test_tours_and_other_models_do_not_lose_the_users_work():
     two_tours = *ORBIT, "n", "escape", *ORBIT, "escape"
     text_after(app, "]", "c", *two_tours, "U", "i", "enter", "N", *BUDGET)
     app.keep(unasked=False)
-    kept = [reopen(path) for path in left_explorations()]
+    kept = [reopen(path) for path in resumable_explorations()]
     assert [(each.source.spec, each.t, len(each.runs)) for each in kept] == [
         ("chain", 10, 2),
         ("tree", 100, 2),
@@ -446,11 +446,11 @@ def test_steps_after_taking_over_are_kept_and_a_mere_look_is_not():
     app = ExplorerApp(Opening(tours=offered_tours))
     text_after(app, *ORBIT, "escape", "N")
     app.keep(unasked=False)
-    (kept,) = left_explorations()
+    (kept,) = resumable_explorations()
     look = ExplorerApp(Opening(str(kept)))
     assert "t = 10 " in text_after(look, "4")
     look.keep(unasked=False)
-    assert left_explorations() == [kept]
+    assert resumable_explorations() == [kept]
 
 
 def exploration_after(*keys, **options):

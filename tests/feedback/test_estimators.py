@@ -54,7 +54,7 @@ MODELS += [under(ending_model(), each) for each in CRITERIA] + [
 def test_rollouts_are_unbiased(model):
     policy = some_policy(model)
     truth, at = Evaluation(model, policy), observe("rollouts", model, policy, 8, SEEDS)
-    for signal in (*model.problem.objectives, model.problem.surprise(np.log(policy))):
+    for signal in (*model.problem.objectives, model.problem.entropy_signal(np.log(policy))):
         assert_unbiased(at.q(signal), truth.q(signal))
     assert_unbiased(at.totals, truth.totals)
     if np.isfinite(model.criterion.total_weight):

@@ -35,7 +35,7 @@ def test_what_is_kept(keys, newest_first):
     app = ExplorerApp(Opening(tours=offered_tours))
     text_after(app, *keys)
     assert app.keep(unasked=False) is None
-    assert [reopen(path).t for path in resuming.left_explorations()] == newest_first
+    assert [reopen(path).t for path in resuming.resumable_explorations()] == newest_first
 
 
 def test_a_busy_launch_pushes_out_only_the_oldest_launch(monkeypatch):
@@ -43,7 +43,7 @@ def test_a_busy_launch_pushes_out_only_the_oldest_launch(monkeypatch):
     for launch in [*range(resuming.LAUNCHES), *["busy"] * 30]:
         monkeypatch.setattr(resuming, "_LAUNCH", launch)
         resuming.leave(exploration)
-    kept = [path.name.split("-")[2] for path in resuming.left_explorations()]
+    kept = [path.name.split("-")[2] for path in resuming.resumable_explorations()]
     assert kept == ["busy"] * resuming.KEPT + [str(n) for n in range(resuming.LAUNCHES - 1, 0, -1)]
 
 

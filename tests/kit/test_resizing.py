@@ -6,7 +6,7 @@ import pytest
 from driving import LARGE, drive, press, resize_event, screen_text, send
 
 from rlx.tui.app import ExplorerApp
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 
 OFFLINE = ["l", ["down"] * 3, "enter"]
 
@@ -15,7 +15,7 @@ OFFLINE = ["l", ["down"] * 3, "enter"]
     ("keys", "behind_help"), [(["1"], False), (["4"], True), (OFFLINE, False), (OFFLINE, True)]
 )
 def test_shrinking_a_wide_window_squeezes_no_pane(keys, behind_help, monkeypatch):
-    widths, draw = set(), Picture.draw
+    widths, draw = set(), Pane.draw
 
     def measured(picture, canvas):
         widths.add(canvas.width)
@@ -23,7 +23,7 @@ def test_shrinking_a_wide_window_squeezes_no_pane(keys, behind_help, monkeypatch
 
     async def script(pilot):
         await press(pilot, *keys, *["?"] * behind_help)
-        monkeypatch.setattr(Picture, "draw", measured)
+        monkeypatch.setattr(Pane, "draw", measured)
         await send(pilot.app, resize_event(pilot.app, 64, 24))
         while pilot.app.screen.size.width != 64 and pilot.app.return_code is None:
             await asyncio.sleep(0.01)

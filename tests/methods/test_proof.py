@@ -59,7 +59,7 @@ def test_the_identities_and_every_shown_inequality_hold(seed):
         assert row["phi"] <= row["envelope"] + slop
         low, middle, high = guarantees.sandwich(phase, step)
         assert low - slop <= middle <= high + slop
-        bounds = guarantees.regularising_price(phase) + guarantees.stopping_price(phase, row["kl"])
+        bounds = guarantees.regularisation_term(phase) + guarantees.stopping_term(phase, row["kl"])
         assert (np.append(best - row["value"], -row["slack"]) <= bounds + slop).all()
         theorem = guarantees.theorem(phase)
         first = timeline.history.summary().first["phi"][phase.start]
@@ -127,8 +127,8 @@ def test_the_identities_and_what_is_shown_hold_under_each_criterion(file):
         low, middle, high = guarantees.sandwich(phase, timeline.step)
         assert low - slop <= middle <= high + slop
         if guarantees.has_value_bounds(model):
-            bounds = guarantees.regularising_price(phase)
-            bounds += guarantees.stopping_price(phase, row["kl"])
+            bounds = guarantees.regularisation_term(phase)
+            bounds += guarantees.stopping_term(phase, row["kl"])
             assert (np.append(row["value_gap"], -row["slack"]) <= bounds).all()
     text = shown(proof_text(timeline, 0.1, measured_needs(model, 0.1)))
     assert "the envelope of that rule" in text

@@ -7,7 +7,7 @@ from random_models import random_model
 
 import rlx
 from rlx.instances.builtin import FAMILIES
-from rlx.instances.cells import shielded, unescaped_label
+from rlx.instances.cells import escaped_label, unescaped_label
 
 AWKWARD = [
     *("=1+1", "[/b]", "'=x", "''", "007", "7", "1.0", "-3", "+A1", "@sum", " padded ", "", "#a"),
@@ -46,14 +46,14 @@ def test_shielding_is_undone_for_any_text():
     rng = random.Random(0)
     for _ in range(5000):
         text = "".join(rng.choices("'\\=-;x1bnu0 \t\n\x1b\xa0é\U000e0001\"", k=rng.randrange(7)))
-        cell = shielded(text)
+        cell = escaped_label(text)
         assert cell.isprintable()
         assert unescaped_label(cell.strip()) == text
 
 
 @pytest.mark.parametrize("text", ["plain", "-1", "-0.5", "a=b", "C:\\new", "badly worn", "it's"])
 def test_harmless_text_is_left_alone(text):
-    assert shielded(text) == unescaped_label(text) == text
+    assert escaped_label(text) == unescaped_label(text) == text
 
 
 def test_an_apostrophe_in_someone_elses_file_is_kept():

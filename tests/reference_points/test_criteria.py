@@ -223,7 +223,7 @@ class Anchored(rlx.Method):
 
     def step(self, state, at, p):
         signal = at.model.lagrangian_reward(state.multipliers)
-        q = at.q(signal + p.tau * at.model.surprise(state.log_policy))
+        q = at.q(signal + p.tau * at.model.entropy_signal(state.log_policy))
         return state._replace(log_policy=state.log_policy + p.eta * q)
 
 

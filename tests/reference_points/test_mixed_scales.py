@@ -109,8 +109,12 @@ def check_saddle(model, tau, tau_dual):
     outcome, weights = Outcome(model.process, point.policy), np.append(1, point.multipliers)
     soft = weights @ model.rows - tau * point.log_policy
     values, sizes = outcome.values(soft), outcome.values(weights @ model.absolute_rows + tau)
-    excess = soft + model.process.ahead(values) - pairs.spread(values)
-    terms = weights @ model.absolute_rows + model.process.ahead(sizes) + pairs.spread(sizes)
+    excess = soft + model.process.discounted_next_values(values) - pairs.spread(values)
+    terms = (
+        weights @ model.absolute_rows
+        + model.process.discounted_next_values(sizes)
+        + pairs.spread(sizes)
+    )
     assert (np.abs(excess) <= 1e-8 * terms)[pairs.spread(outcome.visits > 0)].all()
     for row, bound, price in zip(model.rows[1:], model.bounds, point.multipliers, strict=True):
         gradient = outcome.total(row) - bound + tau_dual * price

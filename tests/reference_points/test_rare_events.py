@@ -75,7 +75,7 @@ def walk_to_the_middle(state):
 
 def test_endings_are_right_and_a_total_beyond_doubles_is_refused():
     model = rlx.from_function(walk_to_the_middle, 500, gamma=1)
-    endings = model.process.endings(np.ones(model.dynamics.pair_count))
+    endings = model.process.absorption_probabilities(np.ones(model.dynamics.pair_count))
     assert sorted(endings[model.dynamics.terminal]) == pytest.approx([1 / 3, 2 / 3], rel=1e-9)
     with pytest.raises(rlx.Uncertified, match="exceeds 1e308"):
         optimum(model)

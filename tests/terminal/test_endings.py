@@ -11,7 +11,7 @@ import pytest
 from processes import RLX, has_ended, wait_for
 from terminals import start_long_sweep, sweep_workers
 
-from rlx.exploration.resuming import latest, left_explorations
+from rlx.exploration.resuming import latest, resumable_explorations
 from rlx.exploration.saving import reopen
 
 CRASHING = """
@@ -83,7 +83,7 @@ def test_two_explorers_keep_their_own_state(explorer):
     for each in (chain, tree):
         each.process.terminate()
     assert chain.status() == tree.status() == 143
-    left = {(each.source.spec, each.t) for each in map(reopen, left_explorations())}
+    left = {(each.source.spec, each.t) for each in map(reopen, resumable_explorations())}
     assert left == {("chain", 10), ("tree", 2)}
 
 

@@ -3,7 +3,7 @@
 import pytest
 from terminals import ESCAPE
 
-from rlx.exploration.resuming import latest, left_explorations
+from rlx.exploration.resuming import latest, resumable_explorations
 from rlx.exploration.saving import reopen
 
 METHOD = """
@@ -65,7 +65,7 @@ def test_escape_gives_the_exploration_back(hung, kind):
     rlx.press("n", "t = 11 ")
     rlx.send("q")
     assert rlx.status() == 0
-    assert [10, 10] in map(held_by, left_explorations())
+    assert [10, 10] in map(held_by, resumable_explorations())
 
 
 @pytest.mark.parametrize("kind", ["loop", "slow"])

@@ -90,7 +90,7 @@ class Walk:
     def describe(self):
         faulthandler.dump_traceback(file=sys.__stderr__)
         page = self.app.page
-        busy = [view.TITLE for view in page.views if view.side_worker.pending]
+        busy = [view.TITLE for view in page.views if view.background_worker.pending]
         return self.app.screen_stack, page.view, page.worker.pending, busy, screen_text(self.app)
 
     def own_key(self):

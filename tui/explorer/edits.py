@@ -132,7 +132,7 @@ class Edits:
     def has_unsaved_work(self) -> bool:
         return self.has_work or bool(self._undo.unsaved)
 
-    def leave_all(self, even_untouched: bool) -> None:
+    def keep_all_for_resume(self, even_untouched: bool) -> None:
         """On exit, save for `--resume` each exploration with unsaved work, the open one last.
 
         If one cannot be saved, the others still are, and the error is raised afterwards.

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rlx.exploration.resuming import left_explorations
+from rlx.exploration.resuming import resumable_explorations
 from rlx.exploration.saving import SUFFIX, is_saved, reopen, save
 from rlx.exploration.source import ModelSource
 from rlx.export.table import Result, write_result
@@ -164,7 +164,9 @@ class Files:
         self._edits.change(job)
 
     def action_resume(self) -> None:
-        options = [(_modified_text(path), path.name, str(path)) for path in left_explorations()]
+        options = [
+            (_modified_text(path), path.name, str(path)) for path in resumable_explorations()
+        ]
         if not options:
             raise InputError("There is no exploration to resume.")
         self._page.app.push_screen(Chooser("Resume", options, self._open_any))

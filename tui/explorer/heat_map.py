@@ -11,7 +11,7 @@ from rlx.export.text import number, percent
 from rlx.jobs.job import LATE
 from rlx.solvers.support.arrays import Floats
 from rlx.tui.kit.canvas import Canvas, Line, Span, flowed, line_width, wrapped
-from rlx.tui.kit.picture import Control
+from rlx.tui.kit.pane import Control
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import BAD, MUTED, PLAIN, SELECTED, STRONG, shade, shade_legend
 

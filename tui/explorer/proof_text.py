@@ -167,7 +167,7 @@ def _value_bounds(timeline: Timeline) -> _Block:
     """The value gap and each violation, beside the two terms of their upper bounds."""
     phase, row = timeline.phase, timeline.row
     losses = np.append(row["value_gap"], -row["slack"])
-    prices = guarantees.regularising_price(phase), guarantees.stopping_price(phase, row["kl"])
+    prices = guarantees.regularisation_term(phase), guarantees.stopping_term(phase, row["kl"])
     names = ["value gap", *(f"{each.signal[:10]} over" for each in phase.model.constraints)]
     rows: list[list[Span]] = [
         [("Bounds", STRONG), *((h, MUTED) for h in ("now", "≤ from friction", "+ from stopping"))],

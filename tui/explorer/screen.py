@@ -24,15 +24,15 @@ from rlx.tui.explorer.keys import EXPLORER_KEYS, INVITATION, RUN_ACTIONS
 from rlx.tui.explorer.method_fields import method_fields
 from rlx.tui.explorer.model_fields import model_fields
 from rlx.tui.explorer.navigation import StateFinder
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.status import progress_text, status_wordings
 from rlx.tui.explorer.views import PLACES, TITLES, place_of, view_class
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.canvas import Canvas, Span, line_width
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.raster import load_plotext
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import MUTED, STRONG
@@ -54,7 +54,7 @@ _ROWS_FOR_PROGRESS = 10
 text, the header, the status line and the footer."""
 
 
-class ExplorerScreen(Workbench):
+class ExplorerScreen(ExplorerPage):
     KEYS = EXPLORER_KEYS
     DEFAULT_CSS = """
     ExplorerScreen > #status { height: 1; }
@@ -78,7 +78,7 @@ class ExplorerScreen(Workbench):
         self.guide = Guide(self, tours)
         """Runs the guided tours. `guide.place` is set only during a tour."""
         self._begin, self._refuse = begin, refuse
-        self._header, self._status = Header(), Picture(self._draw_status, "status")
+        self._header, self._status = Header(), Pane(self._draw_status, "status")
         self._progress = Sheet("progress")
         self._sidebar = Vertical(self.form, self._progress, id="sidebar")
         self._body = Horizontal(self._sidebar, self.view, id="body")
@@ -157,7 +157,8 @@ class ExplorerScreen(Workbench):
     @property
     def settled(self) -> bool:
         busy = (
-            v.side_worker.pending or v.message_queue_size or not v.is_mounted for v in self.views
+            v.background_worker.pending or v.message_queue_size or not v.is_mounted
+            for v in self.views
         )
         return super().settled and not any(busy)
 
@@ -281,8 +282,8 @@ class ExplorerScreen(Workbench):
             self.app.push_screen(StateFinder(self._model.dynamics.state_labels, self.select))
 
     def action_back(self) -> None:
-        if self.view.side_worker.pending and self.focused is not self.form:
-            self.view.side_worker.cancel()
+        if self.view.background_worker.pending and self.focused is not self.form:
+            self.view.background_worker.cancel()
         else:
             super().action_back()
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from rlx.export.chart import Chart
 from rlx.tui.kit.canvas import Canvas, wrapped
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.plot import Plot, draw_chart
 from rlx.tui.kit.styles import MUTED
 
@@ -13,7 +13,7 @@ _GOOD_HEIGHT = 12
 """A third row of charts is shown only if each gets this many rows."""
 
 
-class ChartGrid(Picture):
+class ChartGrid(Pane):
     """Earlier charts are shown first; `zoom` reaches the rest."""
 
     DEFAULT_CSS = "ChartGrid { height: 1fr; width: 1fr; }"

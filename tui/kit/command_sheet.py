@@ -4,7 +4,7 @@ import re
 
 from rlx.tui.kit.canvas import Canvas, Line
 from rlx.tui.kit.dialogs import ESC_CLOSES, Dialog
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.styles import ACCENT, MUTED
 
 _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
@@ -14,10 +14,10 @@ _WORD = re.compile(r"""#.*|(?:--[\w-]+ (?!--))?(?:'[^']*'|"[^"]*"|\S)+""")
 class CommandSheet(Dialog):
     """A dialog without a frame, since a selection with the mouse would copy the frame too."""
 
-    DEFAULT_CSS = "CommandSheet > Picture { max-width: 100%; max-height: 100%; padding: 0; }"
+    DEFAULT_CSS = "CommandSheet > Pane { max-width: 100%; max-height: 100%; padding: 0; }"
 
     def __init__(self, command: str) -> None:
-        super().__init__(Picture(self._draw))
+        super().__init__(Pane(self._draw))
         self._command = command
 
     def handle(self, key: str, text: str) -> None:

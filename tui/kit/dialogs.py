@@ -11,7 +11,7 @@ from rlx.solvers.support.errors import RlxError
 from rlx.tui.kit.base_screen import BaseScreen
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, wrapped
 from rlx.tui.kit.entry import Entry
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, SELECTED
@@ -28,11 +28,11 @@ class Dialog(BaseScreen):
 
     DEFAULT_CSS = """
     Dialog:ansi { align: center middle; background: transparent; }
-    Dialog > Picture { width: 100%; max-width: 82; height: 100%; max-height: 10;
+    Dialog > Pane { width: 100%; max-width: 82; height: 100%; max-height: 10;
                        padding: 1; background: ansi_default; }
     """
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: Pane) -> None:
         super().__init__()
         self.picture = picture
         picture.emphasis = True
@@ -74,7 +74,7 @@ class TypingDialog(Dialog):
     DEFAULT_CSS = "TypingDialog Entry { margin: 1 2 0 4; }"
 
     def __init__(self, heading: str, verb: str, text: str = "") -> None:
-        super().__init__(Picture(self._draw_all))
+        super().__init__(Pane(self._draw_all))
         self.verb = verb
         self._heading, self.entry = heading, Entry(text)
         self.entry.select_all()
@@ -134,7 +134,7 @@ class Prompt(TypingDialog, Generic[T]):
 class Chooser(TypingDialog, Generic[T]):
     """A list of (name, description, value) that narrows as the user types."""
 
-    DEFAULT_CSS = "Chooser > Picture { max-height: 24; }"
+    DEFAULT_CSS = "Chooser > Pane { max-height: 24; }"
 
     def __init__(
         self,
@@ -216,7 +216,7 @@ class Chooser(TypingDialog, Generic[T]):
 class TextDialog(Dialog):
     """A text to scroll through; `lines` lays it out for a width."""
 
-    DEFAULT_CSS = "TextDialog > Picture { max-width: 96; max-height: 100%; padding: 0 1; }"
+    DEFAULT_CSS = "TextDialog > Pane { max-width: 96; max-height: 100%; padding: 0 1; }"
 
     def __init__(self, heading: str, lines: Callable[[int], Sequence[Line]]) -> None:
         self._sheet = Sheet()

@@ -12,7 +12,7 @@ from rlx.tui.kit.canvas import Canvas, Line, line_width, shortened, wrapped
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.entry import Entry
 from rlx.tui.kit.numbers import readable
-from rlx.tui.kit.picture import Control
+from rlx.tui.kit.pane import Control
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, PLAIN, SELECTED, STRONG
 

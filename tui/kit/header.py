@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.style import Style
 
 from rlx.tui.kit.canvas import Canvas, Line, line_width, shortened, wrapped
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.styles import ACCENT, MUTED, SELECTED, STRONG
 
 _CHOSEN_VIEW = ACCENT + Style(underline=True)
@@ -21,7 +21,7 @@ class Tab(NamedTuple):
     action: Callable[[], None]
 
 
-class Header(Picture):
+class Header(Pane):
     DEFAULT_CSS = "Header { height: 2; }"
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, spans, tabulated,
 from rlx.tui.kit.dialogs import Chooser, Prompt, TextDialog
 from rlx.tui.kit.failures import explained
 from rlx.tui.kit.keys import PAGE_KEYS, Key, key_named
-from rlx.tui.kit.picture import Control, Picture
+from rlx.tui.kit.pane import Control, Pane
 from rlx.tui.kit.styles import ACCENT, BAD, MUTED, STRONG, WARNING
 from rlx.tui.kit.worker import Worker
 
@@ -51,7 +51,7 @@ class Page(BaseScreen):
         self._message_style = WARNING
         self._enlarged_ids: Collection[str] | None = None
         self._lit_ids: Collection[str] | None = None
-        self._footer = Picture(self._draw_footer, "footer")
+        self._footer = Pane(self._draw_footer, "footer")
 
     def body(self) -> ComposeResult:
         """Everything above the footer."""
@@ -92,7 +92,7 @@ class Page(BaseScreen):
         only, lit = self.enlarged_panes(), self._lit_ids
 
         def arrange(widget: Widget) -> bool:
-            if isinstance(widget, Picture):
+            if isinstance(widget, Pane):
                 emphasis = None if lit is None else widget.id in lit
                 if emphasis != widget.emphasis:
                     widget.emphasis = emphasis
@@ -106,7 +106,7 @@ class Page(BaseScreen):
             return shown
 
         for child in self.children:
-            if not isinstance(child, Picture):
+            if not isinstance(child, Pane):
                 arrange(child)
 
     def compose(self) -> ComposeResult:
@@ -142,7 +142,7 @@ class Page(BaseScreen):
     def click(self, place: Offset) -> None:
         widget, _ = next(iter(self.get_widgets_at(*place)), (None, None))
         # The previous key or click may have hidden a pane that is still in the layout.
-        if isinstance(widget, Picture) and all(each.display for each in widget.ancestors_with_self):
+        if isinstance(widget, Pane) and all(each.display for each in widget.ancestors_with_self):
             widget.click(place)
         self.refresh_footer()
 

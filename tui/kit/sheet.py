@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rlx.tui.kit.canvas import Canvas, Line
-from rlx.tui.kit.picture import Control
+from rlx.tui.kit.pane import Control
 from rlx.tui.kit.scrolling import moved
 from rlx.tui.kit.styles import ACCENT, MUTED
 

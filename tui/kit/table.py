@@ -10,7 +10,7 @@ import numpy as np
 from rlx.export.text import DIGITS, Numeral, cell_text
 from rlx.tui.kit.canvas import Canvas, Line, Span, line_width, shortened, tabulated, wrapped
 from rlx.tui.kit.numbers import readable
-from rlx.tui.kit.picture import Control
+from rlx.tui.kit.pane import Control
 from rlx.tui.kit.scrolling import moved, window
 from rlx.tui.kit.styles import MUTED, SELECTED
 

@@ -10,7 +10,7 @@ from rlx.tui.kit.canvas import Canvas, Line, Span, spans, tabulated
 from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import PAGE_KEYS, TOURS_KEY, Key
 from rlx.tui.kit.page import Page
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.scrolling import window
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, SELECTED, STRONG
 from rlx.tui.lab.prose import TEXT_WIDTH, prose_lines
@@ -53,7 +53,7 @@ class LabScreen(Page):
         super().__init__()
         self._settings, self.action_tours = settings, offer_tours
         self._selected = 0
-        self._header, self._claims = Header(), Picture(self._draw, "claims")
+        self._header, self._claims = Header(), Pane(self._draw, "claims")
 
     def body(self) -> ComposeResult:
         yield from (self._header, self._claims)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from rlx.lab.pictures import Description
 from rlx.lab.report import Report
 from rlx.tui.kit.canvas import Canvas, Line
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, STRONG
 from rlx.tui.kit.table import table_lines
@@ -33,7 +33,7 @@ class DescriptionPane(Sheet):
         self.set_lines(title, lines)
 
 
-class RunPane(Picture):
+class RunPane(Pane):
     """One step of a run: what the learner does, its pictures, and what just happened."""
 
     def __init__(self, offer: Offer) -> None:
@@ -55,7 +55,7 @@ class RunPane(Picture):
         body.write_lines([[(line, STRONG)] for line in news], top + used + gap)
 
 
-class TextPane(Picture):
+class TextPane(Pane):
     """A paragraph, in a frame that is just tall enough for it."""
 
     def __init__(self, id: str) -> None:

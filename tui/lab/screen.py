@@ -23,7 +23,7 @@ from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.dialogs import Prompt
 from rlx.tui.kit.header import Header, Tab
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.stepping import SteppedPage
 from rlx.tui.kit.styles import BAD, GOOD, MUTED, STRONG, WARNING
@@ -33,7 +33,7 @@ from rlx.tui.lab.keys import OWN_LEARNER, PICKING, REVEAL, TAKE_OVER, VIEWS, WAT
 from rlx.tui.lab.panes import DescriptionPane, RunPane, TextPane, checks_lines
 from rlx.tui.lab.session import Moment, Session
 from rlx.tui.lab.settings import Settings
-from rlx.tui.lab.simulator import Simulator
+from rlx.tui.lab.simulator import SimulatorPane
 
 _WIDE, _TALL = 130, 36
 """The least columns for charts beside the problem, and the least rows for charts under the run."""
@@ -66,12 +66,12 @@ class ExperimentScreen(SteppedPage[Moment]):
         """`keep` is called with the new settings after each change."""
         super().__init__(speed=10)
         self._session, self._keep, self.action_tours = Session(settings), keep, offer_tours
-        self._simulator = Simulator(self._redraw, partial(self.call_later, self.failed))
+        self._simulator = SimulatorPane(self._redraw, partial(self.call_later, self.failed))
         self._moment: Moment | None = None
         self._view, self._picking = "Problem", False
         self._lit_parts: Collection[str] = ()
         self._cursors: dict[str, float] = {}
-        self._header, self._status = Header(), Picture(self._draw_status, "status")
+        self._header, self._status = Header(), Pane(self._draw_status, "status")
         self._problem, self._run = DescriptionPane(), RunPane(self._offer_leaf)
         self._why, self._checks = TextPane("why"), Sheet("checks")
         self._charts = ChartGrid(self._place_cursor, least_height=12, fit=self._fit_chart)
@@ -96,7 +96,7 @@ class ExperimentScreen(SteppedPage[Moment]):
         yield from self.above_status()
         yield self._status
 
-    def above_status(self) -> Sequence[Picture]:
+    def above_status(self) -> Sequence[Pane]:
         """The widgets to put above the status line: none here, and the card in a tour."""
         return ()
 

@@ -14,7 +14,7 @@ _REDRAW_SECONDS = 0.25
 """The charts are redrawn no more often than this, which leaves the time to the runs."""
 
 
-class Simulator:
+class SimulatorPane:
     """Holds the newest report. It calls `changed` and `failed` on the event loop."""
 
     def __init__(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rlx.tui.kit.canvas import Canvas, Line
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.styles import ACCENT, MUTED, PLAIN, slot_marker, slot_style
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class TourPosition(NamedTuple):
         return self.tour.stops[self.number]
 
 
-class Card(Picture):
+class Card(Pane):
     """Shows the current stop's text.
 
     It is as tall as the tour's longest text, so that the layout stays put from stop to stop. At a

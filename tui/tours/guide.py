@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_state_path
 
 from rlx.solvers.support.parameters import Values
+from rlx.tui.explorer.page import ExplorerPage
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Workbench
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.page import Page
 from rlx.tui.kit.stepping import SteppedPage
@@ -25,7 +25,7 @@ _TALL = 36
 
 
 class Guide:
-    def __init__(self, page: Workbench, tours: Callable[[], Sequence["Tour"]]) -> None:
+    def __init__(self, page: ExplorerPage, tours: Callable[[], Sequence["Tour"]]) -> None:
         self._page, self._tours = page, tours
         self.card = Card(partial(self.action_next_stop, 1))
         self.place: TourPosition | None = None

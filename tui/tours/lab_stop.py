@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rlx.tui.kit.header import Tab
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.lab.screen import ExperimentScreen
 from rlx.tui.tours.card import TOUR_KEYS, Card
 from rlx.tui.tours.tour import LabScene
@@ -27,7 +27,7 @@ class LabStop(ExperimentScreen):
         self.show_only(scene.panes)
         self.set_zoom(scene.chart)
 
-    def above_status(self) -> Sequence[Picture]:
+    def above_status(self) -> Sequence[Pane]:
         return [self.card]
 
     def update_header(self, sentence: str) -> None:

@@ -9,7 +9,7 @@ from rlx.drawing.paper.line import draw_line
 from rlx.drawing.paper.map import draw_map
 from rlx.drawing.paper.parts import FigurePage
 from rlx.drawing.picture import PolicyPicture
-from rlx.export.paper.lettering import families_for, lettered
+from rlx.export.paper.lettering import escaped_for_figure, families_for
 from rlx.export.paper.page import PaperFigure, add_legend, styled
 
 _LETTERS_AN_INCH = 13
@@ -36,7 +36,10 @@ def page_of(picture: PolicyPicture, title: str) -> Figure:
 
 def _finish(page: FigurePage, title: str) -> None:
     figure, width = page.figure, page.figure.get_figwidth()
-    lines = (lettered(it, round(_LETTERS_AN_INCH * width)) for it in (title, ", ".join(page.notes)))
+    lines = (
+        escaped_for_figure(it, round(_LETTERS_AN_INCH * width))
+        for it in (title, ", ".join(page.notes))
+    )
     figure.suptitle("\n".join(filter(None, lines)), fontsize=9)
     if page.keys:
         depth = add_legend(figure, page.keys, width - 0.1, loc="outside lower center")

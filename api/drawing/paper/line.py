@@ -10,7 +10,7 @@ from rlx.drawing.paper.parts import AxisTicks, FigurePage, percentages, round_ti
 from rlx.drawing.picture import PolicyPicture
 from rlx.drawing.policy import CERTAIN
 from rlx.drawing.shading import NONE, VISITS
-from rlx.export.paper.lettering import lettered
+from rlx.export.paper.lettering import escaped_for_figure
 from rlx.solvers.support.arrays import Ints
 
 _MOST_STATES, _MOST_ROWS = 2000, 20
@@ -32,7 +32,7 @@ def draw_line(page: FigurePage, picture: PolicyPicture, section: CrossSection) -
     if shaded:
         amounts = np.ma.masked_invalid(picture.summary(states, steps).amounts)
         panels[1].plot(across.centres, amounts, ".-" if len(states) <= 50 else "-", color=_INK)
-        panels[1].set_ylabel(lettered(picture.shading.meaning, 18))
+        panels[1].set_ylabel(escaped_for_figure(picture.shading.meaning, 18))
         panels[1].grid()
         if picture.shading.name == VISITS:
             panels[1].yaxis.set_major_formatter(percentages())

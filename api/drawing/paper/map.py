@@ -23,7 +23,7 @@ from rlx.drawing.paper.parts import (
 from rlx.drawing.picture import PolicyPicture, StateSummary
 from rlx.drawing.policy import ABSENT, TERMINAL, UNDECIDED
 from rlx.drawing.shading import NONE
-from rlx.export.paper.lettering import lettered
+from rlx.export.paper.lettering import escaped_for_figure
 from rlx.solvers.support.arrays import Floats, Ints
 
 _MOST_CELLS, _MOST_MARKED = 1000, 32
@@ -140,10 +140,16 @@ def _draw_marks(
         x, y, ink = across.centres[at[1]], up.centres[at[0]], ink_on(image[at])
         mark = tiles[at] if tile_only[at] else picture.marks.mark(int(summary.actions[at]))
         look: dict[str, Any] = {"color": ink, "ha": "center", "va": "center", "in_layout": False}
-        axes.text(x, y, lettered(mark, 10), size=size, **look)
+        axes.text(x, y, escaped_for_figure(mark, 10), size=size, **look)
         top = y + 0.32 * up.gap
         if tiles[at] and not tile_only[at]:
-            axes.text(x - 0.32 * across.gap, top, lettered(tiles[at], 2), size=0.6 * size, **look)
+            axes.text(
+                x - 0.32 * across.gap,
+                top,
+                escaped_for_figure(tiles[at], 2),
+                size=0.6 * size,
+                **look,
+            )
         if mixed[at]:
             axes.text(x + 0.32 * across.gap, top - 0.05 * up.gap, "*", size=0.8 * size, **look)
         if walls[at]:

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rlx.drawing.coordinates import numbers_in
 from rlx.drawing.cross_section import CrossSection
 from rlx.drawing.shading import VISITS, ShadeScale, Shading
-from rlx.export.paper.lettering import lettered
+from rlx.export.paper.lettering import escaped_for_figure
 from rlx.export.paper.panel import LegendEntry
 from rlx.solvers.support.arrays import Floats
 
@@ -54,7 +54,7 @@ class AxisTicks:
         return self.centres[0] - self.gap / 2, self.centres[-1] + self.gap / 2
 
     def mark(self, axis: Axis) -> None:
-        axis.set_label_text(lettered(self._name, 40))
+        axis.set_label_text(escaped_for_figure(self._name, 40))
         if self._is_even:
             axis.set_major_locator(round_ticks(self.centres))
             return
@@ -66,7 +66,7 @@ class AxisTicks:
 
 def tick_text(label: str) -> str:
     cut = label if len(label) <= 2 * _LONGEST_TICK else label[: 2 * _LONGEST_TICK - 1] + "…"
-    return lettered(cut, _LONGEST_TICK)
+    return escaped_for_figure(cut, _LONGEST_TICK)
 
 
 def shade_colours(scale: ShadeScale) -> ScalarMappable:
@@ -77,7 +77,7 @@ def shade_colours(scale: ShadeScale) -> ScalarMappable:
 
 def add_colour_bar(axes: Axes, colours: ScalarMappable, shading: Shading) -> None:
     style = percentages() if shading.name == VISITS else None
-    label = lettered(shading.meaning, 36)
+    label = escaped_for_figure(shading.meaning, 36)
     axes.figure.colorbar(colours, ax=axes, label=label, format=style, shrink=0.8)
 
 

@@ -15,7 +15,7 @@ _FAMILY = "DejaVu Sans"
 """The usual font. It comes with matplotlib, and has Latin, Greek, Cyrillic, Hebrew and Arabic."""
 
 
-def lettered(text: str, width: int) -> str:
+def escaped_for_figure(text: str, width: int) -> str:
     """The text escaped for matplotlib and wrapped at `width` characters. `Maths` is left as is."""
     if isinstance(text, Maths):
         text.check()

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from rlx.export.chart import Chart
-from rlx.export.paper.lettering import families_for, lettered, needs_another_font
+from rlx.export.paper.lettering import escaped_for_figure, families_for, needs_another_font
 from rlx.export.paper.panel import LegendEntry, draw_panel
 from rlx.solvers.support.errors import InputError
 
@@ -132,7 +132,7 @@ def add_legend(owner: Figure | Axes, keys: list[LegendEntry], width: float, **pl
         # Matplotlib would leave out a label that begins with an underscore.
         legend = owner.legend(artists, ["?"] * len(keys), ncols=columns, **place)
         for text, key in zip(legend.get_texts(), keys, strict=True):
-            text.set_text(lettered(key.label, round(15 * width)))
+            text.set_text(escaped_for_figure(key.label, round(15 * width)))
         extent = legend.get_window_extent().transformed(legend.figure.dpi_scale_trans.inverted())
         height = extent.height
         if extent.width <= width or columns == 1:

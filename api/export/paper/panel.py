@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocato
 
 from rlx.export.chart import Chart, Series
 from rlx.export.intervals import BAND_NAMES
-from rlx.export.paper.lettering import lettered
+from rlx.export.paper.lettering import escaped_for_figure
 from rlx.solvers.support.arrays import Floats
 
 # Okabe and Ito's colours, then three of Paul Tol's. Dashes and markers tell curves apart in grey,
@@ -51,8 +51,10 @@ def draw_panel(axes: Axes, chart: Chart, marked: bool, guides: dict[str, int]) -
     `guides` maps each reference line's label to the index of its dash pattern. It is shared by all
     panels and extended here, so that a label looks the same in each.
     """
-    axes.set_title(lettered(chart.title, 42))
-    axes.set(xlabel=lettered(chart.x_label, 52), ylabel=lettered(chart.y_label, 38))
+    axes.set_title(escaped_for_figure(chart.title, 42))
+    axes.set(
+        xlabel=escaped_for_figure(chart.x_label, 52), ylabel=escaped_for_figure(chart.y_label, 38)
+    )
     floor = chart.floor if chart.log_y and chart.floor else -np.inf
     keys = []
     for place, series in enumerate(chart.series):
@@ -169,7 +171,9 @@ def _scale_axes(axes: Axes, chart: Chart) -> None:
     if axes.get_yscale() == "log" and np.isfinite(heights).any():
         axes.set_ylim(bottom=max(axes.get_ylim()[0], np.nanmin(heights) / _DEEPEST_BAND))
     if chart.y_names:
-        axes.set_yticks(range(len(chart.y_names)), [lettered(x, 24) for x in chart.y_names])
+        axes.set_yticks(
+            range(len(chart.y_names)), [escaped_for_figure(x, 24) for x in chart.y_names]
+        )
         axes.set_ylim(len(chart.y_names) - 0.4, -0.6)
         axes.grid(False, axis="y")
     if chart.y_range and np.isfinite(_drawable(np.array(chart.y_range), chart.log_y)).all():

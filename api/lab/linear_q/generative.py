@@ -88,7 +88,7 @@ class GenerativeSetting(LinearQ):
             return self.probe_run(targets, 1, lambda t: (f"it pays {number(targets[t - 1])}.", ()))
         theta = design.design_rollouts(oracle, self.design, self.n)[0]
         errors = largest_q_error(self.geometry, np.array([self.star]), theta[None])[0]
-        named = int(design.name_star(self.geometry, theta[0]))
+        named = int(design.guess_best_action(self.geometry, theta[0]))
 
         def at(t: int, reveal: bool) -> RunStep:
             layer = self.horizon - t

@@ -10,7 +10,7 @@ from rlx.instances.lab.certificate import Check
 from rlx.instances.lab.leaking_oracles import ShrinkingOracle
 from rlx.instances.lab.learner_oracles import ShrinkingQueries
 from rlx.lab.curves import LabNumber, bound, chance_chart, exact, measured, simulated, spaced, upper
-from rlx.lab.estimates import Estimate, Estimates, Outcomes, Trials
+from rlx.lab.estimates import Estimates, Outcomes, SimulatedEstimate, Trials
 from rlx.lab.experiment import LearnerTask
 from rlx.lab.linear_q.study import PACKING, PROBE_QUERIES, LinearQ
 from rlx.lab.pictures import Candidates, Description, EpisodePath, Illustration, RunStep, SteppedRun
@@ -56,7 +56,9 @@ class NoGapSetting(LinearQ):
     def success_chart(self, estimates: Estimates) -> Chart:
         budgets = np.union1d(self.budgets, np.arange(1, self.m))
         probe = self._probe(estimates)
-        point = Estimate(np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs)
+        point = SimulatedEstimate(
+            np.array([probe.value]), np.array([probe.error]), estimates["sweep"].runs
+        )
         curves = (
             bound("ceiling", budgets, [self._ceiling(each) for each in budgets]),
             simulated("sweep", self.budgets, estimates["sweep"]),

@@ -54,7 +54,7 @@ def roll_out(
     oracle = GraphOracle(instance, stars, None, random)
     theta = design.design_rollouts(oracle, design.Design(geometry), rollouts)
     errors = largest_q_error(geometry, stars, theta).max(axis=1)
-    return design.name_star(geometry, theta[:, 0]) == stars, errors, oracle.counter.used
+    return design.guess_best_action(geometry, theta[:, 0]) == stars, errors, oracle.counter.used
 
 
 @cache
@@ -126,7 +126,9 @@ class LinearQ(Study):
             graph = GraphOracle(instance, stars, DIMENSION, random)
             targets[0, point] = design.probe_tree(tree, self.design)
             targets[1, point] = design.probe_graph(graph, self.design)
-        named = design.name_star(self.geometry, self.design.fit(targets.reshape(-1, DIMENSION)))
+        named = design.guess_best_action(
+            self.geometry, self.design.fit(targets.reshape(-1, DIMENSION))
+        )
         won = named.reshape(targets.shape[:-1]) == stars
         return {"probe in a": won[0].T, "probe in c": won[1].T}
 
@@ -247,7 +249,7 @@ class LinearQ(Study):
             if t == 0:
                 return RunStep("", (Candidates(untried, hidden=hidden),))
             theta = self.design.fit(np.where(np.arange(DIMENSION) < t, targets, 0)[None])[0]
-            best = int(design.name_star(self.geometry, theta))
+            best = int(design.guess_best_action(self.geometry, theta))
             news, pictures = introduce(t)
             ending = self.verdict(best) if t == DIMENSION else f"Action {best} leads."
             text = f"Pair {t} of {DIMENSION}: {news} {ending}"

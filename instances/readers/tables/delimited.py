@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.instances.readers.spans import PADDING, Spans
 from rlx.instances.readers.streams import text_of
 from rlx.instances.readers.tables.headings import (
@@ -29,7 +29,7 @@ _FIRST_PIECE, _PIECE = 2000, 400_000
 one until the file's decimal mark is known."""
 
 
-def text_table(path: Path, purpose: Purpose, columns: Columns, encoding: str | None) -> Table:
+def text_table(path: Path, purpose: Purpose, columns: ColumnNames, encoding: str | None) -> Table:
     text, line_count, notes = text_of(path, encoding=encoding)
     header = find_header(_first_rows(_Cursor(text)), purpose, columns)
     check_cells(line_count, header)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from rlx.instances.cells import unescaped_label
 from rlx.instances.numbering import label_text
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.solvers.support.errors import (
     InputError,
     MissingOption,
@@ -158,7 +158,7 @@ def heading(cell: object) -> str:
 
 
 def find_header(
-    first_rows: Iterable[Row], purpose: Purpose, columns: Columns = None, *data: Row
+    first_rows: Iterable[Row], purpose: Purpose, columns: ColumnNames = None, *data: Row
 ) -> TableHeader:
     """The header among a table's first rows, past any title.
 
@@ -232,7 +232,7 @@ def no_header(cells: Sequence[str], purpose: Purpose) -> NoHeader:
     return NoHeader(f"There is no {' or '.join(missing)} column among {found}. {advice}")
 
 
-def named_columns(columns: Columns) -> list[tuple[str, Any]]:
+def named_columns(columns: ColumnNames) -> list[tuple[str, Any]]:
     """The pairs of `state=origin,next_state=destination` or of a dictionary; none for a list."""
     if isinstance(columns, Mapping):
         return [(str(name), given) for name, given in columns.items()]
@@ -243,7 +243,7 @@ def named_columns(columns: Columns) -> list[tuple[str, Any]]:
     ]
 
 
-def parsed_columns(columns: Columns) -> list[str] | dict[str, list[str]]:
+def parsed_columns(columns: ColumnNames) -> list[str] | dict[str, list[str]]:
     """All headings in order, or the headings that the user gives for each role."""
     pairs = named_columns(columns)
     if columns and not pairs:

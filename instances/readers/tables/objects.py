@@ -8,7 +8,7 @@ import numpy as np
 
 from rlx.instances.labelled import same_rows
 from rlx.instances.numbering import BATCH
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.instances.readers.tables.headings import Purpose, Row, TableHeader, find_header, roles_of
 from rlx.instances.readers.tables.table import Batch, Cells, Table, batch_of, check_cells
 from rlx.solvers.mdp.dynamics import check_size
@@ -25,7 +25,7 @@ def is_table(given: object) -> bool:
 
 
 def object_table(
-    given: Any, purpose: Purpose, columns: Columns = None, unit: str = "Row", first: int = 0
+    given: Any, purpose: Purpose, columns: ColumnNames = None, unit: str = "Row", first: int = 0
 ) -> Table:
     """The table in a Python object. Messages call its rows `unit`, numbered from `first`."""
     if hasattr(type(given), "collect"):  # polars' LazyFrame.
@@ -100,7 +100,7 @@ def _batches(cells: list[Cells], count: int, first: int) -> Iterator[Batch]:
 
 
 def _table_of_rows(
-    rows: list[Any], purpose: Purpose, columns: Columns, unit: str, first: int
+    rows: list[Any], purpose: Purpose, columns: ColumnNames, unit: str, first: int
 ) -> Table:
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         raise InputError("Each row of a table must be a dictionary, or each a list of cells.")

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.instances.readers.streams import existing, format_suffix
 from rlx.instances.readers.tables import json_file, workbook
 from rlx.instances.readers.tables.delimited import text_table
@@ -17,7 +17,7 @@ from rlx.solvers.support.errors import InputError, quoted
 def open_table(
     given: Any,
     purpose: Purpose,
-    columns: Columns = None,
+    columns: ColumnNames = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
@@ -34,7 +34,7 @@ def open_table(
     return text_table(path, purpose, columns, encoding)
 
 
-def json_table(document: json_file.Document, purpose: Purpose, columns: Columns) -> Table:
+def json_table(document: json_file.Document, purpose: Purpose, columns: ColumnNames) -> Table:
     contents = document.contents
     try:
         if not is_table(contents):

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError, fromstring
 import numpy as np
 
 from rlx.instances.numbering import BATCH
-from rlx.instances.readers.reading import Columns
+from rlx.instances.readers.reading import ColumnNames
 from rlx.instances.readers.streams import check_bytes, readable
 from rlx.instances.readers.tables.headings import (
     MOST_TITLE_LINES,
@@ -56,7 +56,7 @@ class _Sheet(NamedTuple):
 
 
 def workbook_table(
-    path: Path, purpose: Purpose, columns: Columns = None, sheet: str | None = None
+    path: Path, purpose: Purpose, columns: ColumnNames = None, sheet: str | None = None
 ) -> Table:
     """The table of the named sheet, or of the only visible one that has the right header."""
     found: list[tuple[_Sheet, TableHeader]] = []

@@ -10,7 +10,7 @@ from rlx.export.chart import Chart
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.errors import InputError
 from rlx.tui.explorer.answer.exact_view import ExactView
-from rlx.tui.explorer.workbench import Workbench
+from rlx.tui.explorer.page import ExplorerPage
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.table import TablePane
 
@@ -28,7 +28,7 @@ class CurveView(ExactView):
     CurveView.wide #policy { width: 3fr; height: 100%; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.charts = self.grid = ChartGrid(lambda chart, x: self.pick(x))
         self.points = TablePane("points", self._moved_to, lambda row: self.action_use_point())

@@ -11,10 +11,10 @@ from rlx.export.text import Section, percent
 from rlx.solvers.support.errors import RlxError
 from rlx.solving.result import PolicyResult
 from rlx.solving.solution import Solution
+from rlx.tui.explorer.page import ExplorerPage
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Workbench
 from rlx.tui.kit.canvas import Canvas, Line, wrapped
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import MUTED, PLAIN, STRONG
 from rlx.tui.kit.table import table_lines
@@ -35,9 +35,9 @@ class ExactView(View):
     ExactView.waiting > .panes { display: none; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
-        self.notice, self.drawing = Sheet("notice"), Picture(id="policy")
+        self.notice, self.drawing = Sheet("notice"), Pane(id="policy")
         self._pending_task = ""
         """What is being worked out, until it is done."""
         self.add_class("waiting")
@@ -75,12 +75,14 @@ class ExactView(View):
         self._wait()
 
     def show_panes(self) -> None:
-        if self.has_class("waiting") and not (self._pending_task and self.side_worker.pending):
+        if self.has_class("waiting") and not (
+            self._pending_task and self.background_worker.pending
+        ):
             self.remove_class("waiting")
 
     def progressed(self) -> None:
         self.notice.redraw()
-        if self._pending_task and not self.side_worker.pending:
+        if self._pending_task and not self.background_worker.pending:
             self.page.change()  # If Esc has stopped extra work, the panes come back.
 
     def show_solution(self, title: str, best: Solution | str) -> None:
@@ -101,8 +103,8 @@ class ExactView(View):
 
     def _progress_lines(self, width: int) -> list[Line]:
         text = "Stopped. Open this view again to go on."
-        if self.side_worker.pending:
-            task, fraction = self.side_worker.activity or (self._pending_task, None)
+        if self.background_worker.pending:
+            task, fraction = self.background_worker.activity or (self._pending_task, None)
             text = f"{task}{'…' if fraction is None else f' {fraction:.0%}'} Esc stops it."
         return wrapped(text, width, MUTED)
 
@@ -123,7 +125,9 @@ def drawn_policy(
         first = NONE
     if with_values:
         shades += (StateValues(VALUE, value_meaning(model), result.values),)
-    return DrawnPolicy(model, followed.policy, followed.lingering, shades=shades, first_shade=first)
+    return DrawnPolicy(
+        model, followed.policy, followed.finite_visits, shades=shades, first_shade=first
+    )
 
 
 def section_lines(sections: Iterable[Section], spaced: bool, width: int) -> list[Line]:

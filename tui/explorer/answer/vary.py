@@ -16,7 +16,7 @@ from rlx.solvers.support.errors import RlxError
 from rlx.solvers.support.parameters import Choice, Parameter, Real, Whole
 from rlx.solving.solution import Solution, solve
 from rlx.tui.explorer.answer.curve_view import CurveView
-from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
@@ -117,7 +117,7 @@ class VaryView(CurveView):
         Key("enter", "Make this the model's value", "use_point", (), "use it", "What if"),
     )
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self._request: _Request | None = None
         self._curve: _Curve | None = None

@@ -25,7 +25,7 @@ from rlx.tui.explorer.drawings import draw_picture, prepare
 from rlx.tui.explorer.drawings.viewport import DOWN, LEFT, RIGHT, UP, StateBox, Viewport
 from rlx.tui.kit.canvas import Canvas
 from rlx.tui.kit.dialogs import Chooser
-from rlx.tui.kit.picture import Control, Picture
+from rlx.tui.kit.pane import Control, Pane
 from rlx.tui.kit.stepping import SteppedPage
 
 _STATES_A_SECOND, _STATES_A_SECOND_ALONE = 150, 280
@@ -45,7 +45,7 @@ class _Shown(NamedTuple):
     """The drawing that was presented last, and where."""
 
     view: Widget
-    widget: Picture
+    widget: Pane
     title: str
     policy: DrawnPolicy
     arrangement: Arrangement
@@ -77,7 +77,7 @@ class DrawingPane(Control):
         self._overview: bool | None = None
         self._column: tuple[int, ...] = ()
         """In a neighbourhood, the states through which up and down go."""
-        self._viewports: dict[tuple[Picture, Arrangement, int, int], Viewport] = {}
+        self._viewports: dict[tuple[Pane, Arrangement, int, int], Viewport] = {}
         """The latest viewport, by (widget, arrangement, state, step), for the arrow keys."""
         self._next_frame = 0.0
 
@@ -96,7 +96,7 @@ class DrawingPane(Control):
         self._shown = None
         self.show(lambda canvas: None)
 
-    def present(self, view: Widget, widget: Picture, title: str, policy: DrawnPolicy) -> None:
+    def present(self, view: Widget, widget: Pane, title: str, policy: DrawnPolicy) -> None:
         """Draw the policy in a view's pane. During play, frames that come too soon are skipped."""
         before = self._shown
         is_same_pane = before and before.widget is widget and before.policy.model is policy.model
@@ -262,7 +262,7 @@ class DrawingPane(Control):
         state, step = self._selection.state_in(model), self._selection.stage_in(model)
         return PolicyPicture(shown.policy, shown.arrangement, shown.shading, state, step)
 
-    def _paint(self, widget: Picture, shown: _Shown, canvas: Canvas) -> None:
+    def _paint(self, widget: Pane, shown: _Shown, canvas: Canvas) -> None:
         viewport = Viewport(self._overview, self._column, "" if widget is self else "d enlarges")
         picture = self._picture(shown)
         draw_picture(canvas, shown.title, picture, viewport)

@@ -17,7 +17,7 @@ from rlx.tui.explorer.answer import state_tables as tables
 from rlx.tui.explorer.answer.exact_view import ExactView, section_lines
 from rlx.tui.explorer.answer.shown_answer import ShownAnswer, answer_for, other_policies
 from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
-from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.kit.dialogs import Chooser
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
@@ -82,7 +82,7 @@ class AnswerView(ExactView):
     AnswerView.details .words { height: 100%; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.summary = _AnswerSheet(self._close_details)
         self.states = TablePane("states", page.select)

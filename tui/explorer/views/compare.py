@@ -22,10 +22,10 @@ from rlx.export.text import ROUNDING, Numeral, number, percent
 from rlx.solvers.support.parameters import Choice, Parameter, Values
 from rlx.solvers.theory.verdict import has_held, settling_step
 from rlx.tui.explorer.curves import CAPTIONS, Curves
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.seed_bands import SeedBand, SeedBands
 from rlx.tui.explorer.status import verdict_of, verdict_word
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.canvas import Line, Span
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
@@ -78,7 +78,7 @@ class CompareView(View):
     )
     PARAMETERS = (ACCURACY,)
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.table = Sheet("runs")
         self.charts = self.grid = ChartGrid(

@@ -15,7 +15,7 @@ from rlx.exploration.exploration import Exploration
 from rlx.export.chart import Chart
 from rlx.export.text import Numeral, counted, percent
 from rlx.solvers.answer.episodes import EpisodeMoves
-from rlx.solvers.answer.followed import Followed, MixedPolicy
+from rlx.solvers.answer.followed import FollowedPolicy, MixedPolicy
 from rlx.solvers.feedback.draws import SEED
 from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats, Ints
@@ -25,7 +25,7 @@ from rlx.solving.assessment import mixed_policy
 from rlx.solving.simulation import EPISODES, TIME_LIMIT, Simulation, simulated
 from rlx.tui.explorer.answer.exact_view import ExactView
 from rlx.tui.explorer.answer.state_tables import LazyColumn
-from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.kit.canvas import line_width
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
@@ -144,7 +144,7 @@ class EpisodeView(ExactView):
     EpisodeView.wide #steps { display: block; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.charts = self.grid = ChartGrid(self._clicked)
         self.signals = TablePane("signals", self._choose_signal)
@@ -282,7 +282,7 @@ def _play(model: Model, values: Values, policy: Floats | None) -> _Episode:
     if policy is None:
         mixed = mixed_policy(model, name)
     elif np.isfinite(policy).all():
-        mixed = MixedPolicy([(1.0, Followed(model, policy))])
+        mixed = MixedPolicy([(1.0, FollowedPolicy(model, policy))])
     else:
         raise InputError("This run's numbers have overflowed, so it has no policy to play.")
     simulation = simulated(mixed, episodes, seed, limit or None)

@@ -16,8 +16,8 @@ from rlx.solving.solution import Solution
 from rlx.tui.explorer.answer.curve_view import CurveView
 from rlx.tui.explorer.answer.state_tables import LazyColumn
 from rlx.tui.explorer.budgets import SENSE_SIGNS
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.views.model import how_to_add_a_signal
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
 
@@ -48,7 +48,7 @@ class FrontierView(CurveView):
         Key("", "Export the policy at this point", "export_point"),
     )
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self._started: tuple[Model, str] | None = None
         self._point: _FrontierPoint | None = None

@@ -23,13 +23,13 @@ from rlx.solvers.support.errors import InputError, listed
 from rlx.tui.explorer.answer import state_tables as tables
 from rlx.tui.explorer.budgets import SENSE_WORDS, Budget, budgets_of
 from rlx.tui.explorer.drawings.keys import SIDEWAYS_KEYS
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.canvas import Line, flowed, wrapped
 from rlx.tui.kit.dialogs import Chooser, Prompt
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.sheet import Sheet
 from rlx.tui.kit.styles import ACCENT, MUTED, STRONG
 from rlx.tui.kit.table import TablePane
@@ -80,9 +80,9 @@ class ModelView(View):
     ModelView.wide .lists { width: 44; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
-        self.drawing = Picture(id="policy")
+        self.drawing = Pane(id="policy")
         self.signals = Sheet("signals")
         self.states = TablePane("states", page.select)
         self.actions = TablePane("actions", chosen=self._list_next_states)

@@ -12,15 +12,15 @@ from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Real
 from rlx.solvers.theory.guarantees import (
     has_value_bounds,
-    regularising_price,
-    stopping_price,
+    regularisation_term,
+    stopping_term,
 )
 from rlx.solvers.theory.proof import is_covered
 from rlx.solvers.tuning.needs import Needs, measured_needs
 from rlx.tui.explorer.curves import Curves
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.proof_text import proof_text, uncovered_text
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.keys import Key
 from rlx.tui.kit.numbers import readable
@@ -63,7 +63,7 @@ class ProofView(View):
     ProofView.wide > #charts { display: block; height: 100%; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.sheet = Sheet("proof")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=8)
@@ -124,7 +124,7 @@ def _bounds(curves: Curves) -> list[Chart]:
     t = rows["t"]
     losses = np.column_stack([rows["value_gap"], -rows["slack"]])
     now = np.append(curves.row["value_gap"], -curves.row["slack"])
-    floors, stopping = regularising_price(phase), stopping_price(phase, rows["kl"])
+    floors, stopping = regularisation_term(phase), stopping_term(phase, rows["kl"])
     titles = ["Value gap", *(f"Violation: {each.signal}" for each in curves.model.constraints)]
     return [
         curves.chart(

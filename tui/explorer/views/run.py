@@ -13,10 +13,10 @@ from rlx.solvers.theory.display import Quantity
 from rlx.solvers.theory.inspection import values_between
 from rlx.tui.explorer.curves import CAPTIONS, Curves
 from rlx.tui.explorer.inspector import arithmetic, step_display
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.charts import ChartGrid
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.sheet import Sheet
 
 _MOST_EDGES_TO_MIX = 100_000
@@ -40,9 +40,9 @@ class RunView(View):
     RunView.shaded > #policy { height: 1fr; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
-        self.drawing = Picture(id="policy")
+        self.drawing = Pane(id="policy")
         self.charts = self.grid = ChartGrid(self.jump_to, least_height=6)
 
     def compose(self) -> ComposeResult:
@@ -94,7 +94,7 @@ class InspectView(RunView):
     InspectView.wide #charts { display: block; }
     """
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.arithmetic = Sheet("arithmetic")
 

@@ -25,8 +25,8 @@ from rlx.solvers.theory.stability import has_step_limit, step_limit
 from rlx.solvers.tuning.presets import checked_values
 from rlx.solvers.tuning.tuned import reward_spread, rounded
 from rlx.tui.explorer.heat_map import HeatMap, SweepGrid
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.explorer.views.view import View
-from rlx.tui.explorer.workbench import Update, Workbench
 from rlx.tui.kit.keys import Key
 
 _SIZES = (
@@ -49,7 +49,7 @@ class SweepView(View):
     )
     KEYS = (Key("E", "Export the sweep", "export_sweep", group="Sweep"),)
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__(page)
         self.map = HeatMap(self._open_run)
         self._started: tuple[Any, ...] = ()

@@ -13,12 +13,12 @@ from rlx.solvers.problem.model import Model
 from rlx.solvers.support.arrays import Floats
 from rlx.solvers.support.parameters import Parameter, Values
 from rlx.tui.explorer.model_fields import label_of
-from rlx.tui.explorer.workbench import Update, Workbench
+from rlx.tui.explorer.page import ExplorerPage, Update
 from rlx.tui.kit.canvas import Line
 from rlx.tui.kit.charts import ChartGrid
 from rlx.tui.kit.form import Field
 from rlx.tui.kit.keys import Key
-from rlx.tui.kit.picture import Picture
+from rlx.tui.kit.pane import Pane
 from rlx.tui.kit.worker import Worker
 
 T = TypeVar("T")
@@ -42,14 +42,14 @@ class View(Widget):
     PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
     """The view's own settings, in the pane Settings."""
 
-    def __init__(self, page: Workbench) -> None:
+    def __init__(self, page: ExplorerPage) -> None:
         super().__init__()
         self.page = page
         self.settings: Values = {each.name: each.default for each in self.PARAMETERS}
         self.charts: ChartGrid | None = None
         self.status: Line = ""
         """The status line of a view that shows no run."""
-        self.side_worker = Worker(partial(self.call_later, self._failed), self.progressed)
+        self.background_worker = Worker(partial(self.call_later, self._failed), self.progressed)
         """Runs side work: the view's slow jobs, which should not hold up stepping."""
         self._unfinished: Callable[[], None] | None = None
 
@@ -94,7 +94,7 @@ class View(Widget):
     def set_shown(self, shown: bool) -> None:
         """Show or hide the view. Hiding cancels its side work, since no key could cancel it then,
         and showing starts unfinished side work again."""
-        if shown != self.display or not self.side_worker.pending:
+        if shown != self.display or not self.background_worker.pending:
             self.display = shown
             self._restart_side_work()
 
@@ -118,13 +118,13 @@ class View(Widget):
                 then(result)
 
         start = partial(
-            self.side_worker.submit, job, partial(self.call_later, self.page.guarded, finish)
+            self.background_worker.submit, job, partial(self.call_later, self.page.guarded, finish)
         )
         self._unfinished = start
         self._restart_side_work()
 
     def on_unmount(self) -> None:
-        self.side_worker.close()
+        self.background_worker.close()
 
     def jump_to(self, chart: Chart, x: float) -> None:
         """Go to step `x` after a click on a chart, if that chart's x axis is the step t."""
@@ -134,7 +134,7 @@ class View(Widget):
 
     def show_policy(
         self,
-        picture: Picture,
+        picture: Pane,
         title: str,
         model: Model,
         policy: Floats,
@@ -149,7 +149,7 @@ class View(Widget):
         self.page.drawing.present(self, picture, title, drawn)
 
     def _restart_side_work(self) -> None:
-        self.side_worker.cancel()
+        self.background_worker.cancel()
         if self.display and self._unfinished is not None:
             self._unfinished()
 

@@ -14,7 +14,7 @@ from rlx.tui.kit.styles import BAD, MUTED
 Drawing = Callable[[Canvas], None]
 
 
-class Picture(Widget):
+class Pane(Widget):
     """Give it a drawing with `show`, or override `draw` and call `redraw`."""
 
     def __init__(self, drawing: Drawing | None = None, id: str | None = None) -> None:
@@ -105,7 +105,7 @@ class Picture(Widget):
         return canvas.rows()
 
 
-class Control(Picture, can_focus=True):
+class Control(Pane, can_focus=True):
     """A picture that gets the first look at keys while it has the focus."""
 
     @property

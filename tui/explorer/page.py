@@ -14,7 +14,7 @@ Update = Callable[[], None]
 """Hands what the worker observed to the widgets."""
 
 
-class Workbench(SteppedPage[Update]):
+class ExplorerPage(SteppedPage[Update]):
     """The exploration, the ways of changing it, and the state and step that are selected."""
 
     def __init__(self) -> None:
