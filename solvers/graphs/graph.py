@@ -19,7 +19,7 @@ class Graph:
 
     A matrix I − γP on the graph is given by its *entries*: first each row's sum, which is the
     state's *leak* or chance of stopping, and then −γP for each arc. The diagonal is never given,
-    since it is the leak less the arcs, and a small leak could not be recovered from it.
+    since it follows from the entries, whereas a small leak could not be recovered from it.
     """
 
     size: int
@@ -28,7 +28,7 @@ class Graph:
 
     @classmethod
     def merging(cls, size: int, tail: Ints, head: Ints) -> tuple["Graph", Ints]:
-        """The graph of moves that may repeat or stay put, and the entry that each adds to."""
+        """The graph of moves that may repeat or be self-loops, and each move's entry index."""
         moving = np.flatnonzero(tail != head)
         shift = size.bit_length()
         keys = (tail[moving] << shift) | head[moving]
@@ -100,14 +100,14 @@ def scrambled(count: int) -> Ints:
 
 
 def distinct(keys: Ints) -> Ints:
-    """`np.unique` of non-negative keys, which is slow where it hashes."""
+    """The sorted distinct values of non-negative keys. `np.unique` is slower where it hashes."""
     keys = np.sort(keys)
     fresh: Bools = np.diff(keys, prepend=-1) != 0
     return keys[fresh]
 
 
 def offsets(sizes: Ints) -> Ints:
-    """Where each of consecutive runs of these sizes starts."""
+    """The start of each run, when runs of these sizes are laid end to end."""
     return np.cumsum(sizes) - sizes
 
 

@@ -16,7 +16,10 @@ _THIN_LEVELS_BETWEEN_REPORTS = 100_000
 
 
 class Arcs:
-    """Arcs between `size` nodes, in any order. They may repeat, unless arrivals are counted."""
+    """Arcs between `size` nodes, in any order, indexed for breadth-first search.
+
+    Arcs may repeat, unless `distances` is called with `needed`.
+    """
 
     def __init__(self, size: int, tail: Ints, head: Ints) -> None:
         self.size = size
@@ -67,7 +70,7 @@ class Arcs:
     def _follow_thin(
         self, level: list[int], depth: int, distance: Ints, waiting: Ints, most: float
     ) -> tuple[Ints, int, float]:
-        """Go on for as long as the levels stay thin, or until it is time to report."""
+        """Continues the search in plain Python while levels stay thin, until a report is due."""
         first, head, levels, counts = self._first.data, self._head.data, distance.data, waiting.data
         for _ in range(_THIN_LEVELS_BETWEEN_REPORTS):
             found, depth = [], depth + 1
@@ -89,8 +92,8 @@ class Arcs:
 def closed_classes(size: int, tail: Ints, head: Ints, among: Bools | None = None) -> Ints:
     """For each node the number of its closed class, or −1 if it is transient.
 
-    A closed class is a set of nodes that all lead to each other, and to nothing else. Those outside
-    `among`, which no arc may leave, count as transient.
+    A closed class is a set of nodes that all lead to each other, and to nothing else. Nodes outside
+    `among` count as transient. No arc may lead out of `among`.
     """
     label = np.full(size, -1)
     absorbing = np.bincount(tail[tail != head], minlength=size) == 0
@@ -115,10 +118,10 @@ def closed_classes(size: int, tail: Ints, head: Ints, among: Bools | None = None
 
 
 def _first_component(arcs: Arcs, root: int, known: bytearray) -> list[int]:
-    """The closed class that a depth-first search finds, unless it first meets a known node.
+    """The closed class that a depth-first search finds, or [] if it first meets a `known` node.
 
-    The first strong component that Tarjan's algorithm completes has no way out. Every node met
-    before then leads to the search's last one, so all of them are known afterwards.
+    The first strong component that Tarjan's algorithm completes has no way out. Every node visited
+    leads to that component or to the known node, so all of them are marked as known.
     """
     order, path, lowest = {root: 0}, [(root, arcs.leaving(root))], [0]
     members: list[int] = []

@@ -25,7 +25,7 @@ def components(graph: Graph) -> Ints:
 
 
 def best_of_each(part: Ints, score: Ints) -> Ints:
-    """For each part, its member with the highest score, which is not negative."""
+    """For each part, the index of its member with the highest score. Scores must be ≥ 0."""
     shift = len(part).bit_length()
     best = np.zeros(part.max() + 1, dtype=np.intp)
     np.maximum.at(best, part, (score << shift) | np.arange(len(part)))
@@ -33,7 +33,7 @@ def best_of_each(part: Ints, score: Ints) -> Ints:
 
 
 def farthest(graph: Graph, part: Ints, distance: Ints) -> Ints:
-    """Each part's most distant state, and of those the one most like a corner."""
+    """Each part's most distant state. Ties go to the fewest arcs, as in a grid's corner."""
     return best_of_each(part, (distance << 8) + 255 - np.minimum(graph.out_degree, 255))
 
 
@@ -58,7 +58,7 @@ def expands(graph: Graph) -> bool:
 
 
 def checkerboard(graph: Graph) -> Ints:
-    """0 or 1 for each state, differing across every arc between ordinary states if possible."""
+    """A colour, 0 or 1, for each state, differing across every arc between non-hubs if possible."""
     ordinary = ~hubs(graph)
     rest = graph.among(ordinary).undirected()
     part = components(rest)

@@ -1,5 +1,7 @@
 """The equations of one policy, x = b + Px or x = b + Pᵀx, on that policy's own graph.
 
+P includes the discount. The first equation gives values, and the *transposed* one gives visits.
+
 A policy that is nearly deterministic has a far sparser graph than the model, so nothing is planned
 in advance. The cheapest algorithm that makes progress is taken: plain sweeps, then BiCGSTAB, and
 then elimination.
@@ -35,31 +37,31 @@ from rlx.solvers.support.segments import sum_by
 ACCURACY = 1e-11
 """The relative error that a solution may have, unless rounding leaves more."""
 NEGLIGIBLE_SHARE = 1e-30
-"""A value below this share of the smallest number that goes into it need not be accurate."""
+"""A value below this share of the smallest non-zero |b| need not be accurate."""
 _MOST_REDUCTION = 1e-13
-"""What one correction can gain before rounding stops it."""
+"""The smallest factor by which one correction can multiply the residual, given rounding."""
 _MOST_REFINEMENTS = 24
-"""Each gains about twelve digits, and signals span at most two hundred."""
+"""Each refinement gains about twelve digits, and signals span at most 200 orders of magnitude."""
 _MOST_EXCESS = 16
 """Where refinement stalls, the residual may be this many times the tolerance."""
 _MOST_RETURNS_IF_SMALL = 100
 """Small models are solved to 13 digits, so their inverses may lose only two."""
 _SWEEPS_AT_ONCE = 4
-"""Between two looks at the residual, which costs as much as a sweep."""
+"""Sweeps between two checks of the residual, since a check costs as much as a sweep."""
 _SLOWEST_SWEEP = 0.85
 """Plain sweeps give way to BiCGSTAB once each leaves more than this share of the residual."""
 _FEWEST_TO_LEAVE_OUT, _LARGEST_NEARBY_SHARE = 20_000, 0.25
-"""With fewer states, or more of them near the start, finding those costs more than it saves."""
+"""`_visits_nearby` pays only with at least this many states, and at most this share nearby."""
 _PRODUCTS_FOR_A_DIGIT = 20
-"""If BiCGSTAB needs more, elimination is usually cheaper."""
+"""If BiCGSTAB needs more matrix-vector products for each digit, elimination is usually cheaper."""
 _PATIENCE = 6
-"""On a graph with no small separators, this many times more products are still cheaper."""
+"""On a graph with no small separators, BiCGSTAB is allowed this many times as many products."""
 _QUICK_LEAK = 0.05
 """With this chance of ending at every step, iteration is sure to be quick."""
 _LIKELIEST_SHARE = 0.98
 """If likeliest successors take this share of the flow, they make a good preconditioner."""
 _NEARLY_ALL_ON_PATHS = 0.85
-"""With fewer states on paths, planning anew for the rest costs more than a shared plan saves."""
+"""If a smaller share of states have a single successor, the model's shared plan is cheaper."""
 _SAMPLED_STATES = 200
 """Enough to judge the shape of a chain."""
 
@@ -73,7 +75,7 @@ class Algorithm(IntEnum):
 
 
 class Chain:
-    """A Markov chain that stops with some chance, its *leak*, in each state."""
+    """A Markov chain that stops with some probability, its *leak*, in each state."""
 
     warm: Warm = ()
 
@@ -84,7 +86,7 @@ class Chain:
         algorithm: Algorithm = Algorithm.SWEEPS,
         shared: Callable[[], Factors | None] | None = None,
     ) -> None:
-        """`leak` is what each row of `moves` lacks of 1.
+        """`moves` is P, and `leak` is 1 minus each of its row sums.
 
         `algorithm` is what a similar policy has needed. `shared` may offer an elimination that was
         planned for all policies of the model.
@@ -113,7 +115,7 @@ class Chain:
 
     @property
     def has_finite_steps(self) -> bool:
-        """Whether elimination proves that the chain stops. One that does not has a pivot of 0."""
+        """Whether elimination proves that the chain stops. Otherwise it would meet a pivot of 0."""
         return self.is_direct and bool(np.isfinite(self._estimated_steps).all())
 
     @property
@@ -150,7 +152,7 @@ class Chain:
         huge number in one state does not hide errors in the others."""
         moves, given = self.moves, np.abs(rhs)
         outflow: Floats | float = 1.0
-        if self._least_leak * MOST_STEPS < 1:  # 1 less the chance of staying put would cancel.
+        if self._least_leak * MOST_STEPS < 1:  # Computing 1 − P(s, s) would lose digits.
             moves = moves.off_diagonal()
             outflow = self.leak + moves.row_sums()
         times = partial(moves.transposed_times, size=self.size) if transposed else moves.times
@@ -191,6 +193,10 @@ class Chain:
 
     @np.errstate(all="ignore")
     def _correction(self, rhs: Floats, transposed: bool, reduction: float) -> Floats:
+        """Solves for `rhs` until the residual is about `reduction` times `rhs`.
+
+        Whenever an algorithm is too slow, `self.algorithm` moves on to the next for good.
+        """
         report(EVALUATING)
         if not rhs.any() or (reduction >= 1 and self._stops_soon):
             return np.zeros(self.size)
@@ -227,7 +233,10 @@ class Chain:
         return not self.follows_paths and expands(Graph.merging(self.size, tail, head)[0])
 
     def _visits_nearby(self, rhs: Floats, reduction: float) -> Floats | None:
-        """A sweep carries visits one step further, so states far from the start are left out."""
+        """The visits, computed only on the states near the start `rhs`; None if that does not pay.
+
+        A sweep carries visits one step further, so the sweeps would never reach the other states.
+        """
         most, leak = int(_LARGEST_NEARBY_SHARE * self.size), self._least_leak
         is_quick = self.size >= _FEWEST_TO_LEAVE_OUT and _QUICK_LEAK <= leak == self.leak.max() < 1
         if not (is_quick and np.count_nonzero(rhs) < most):
@@ -241,10 +250,11 @@ class Chain:
     def _swept(
         self, rhs: Floats, transposed: bool, reduction: float, slowest: float = _SLOWEST_SWEEP
     ) -> Floats | None:
-        """Every row leaks 1 − γ here, so the slowest mode is known and need not be waited for.
+        """Solves by sweeps x ← b + Px, or returns None if their rate is worse than `slowest`.
 
-        For values it is a constant, which is added at the end (MacQueen, 1966). For visits it is
-        their sum, which is right from the start.
+        Every row leaks 1 − γ here, so the slowest mode of the error is known. For values it is a
+        constant, which is added at the end (MacQueen, 1966). For visits it is their sum, which the
+        first x already has right.
         """
 
         def norm(v: Floats) -> float:
@@ -266,6 +276,8 @@ class Chain:
         return x if transposed else x + (change.max() + change.min()) / 2 * (1 - leak) / leak
 
     def _by_krylov(self, rhs: Floats, transposed: bool, reduction: float) -> Floats | None:
+        """Solves by BiCGSTAB, or returns None if too much of the residual is left."""
+
         def preconditioned(y: Floats) -> Floats:
             return (
                 y if self._likeliest_paths is None else self._likeliest_paths.solve(y, transposed)
@@ -292,7 +304,7 @@ class Chain:
 
     @cached_property
     def _likeliest_paths(self) -> Paths | None:
-        """The chain with only those successors, whose sums are a good preconditioner."""
+        """A preconditioner: the chain with only each state's likeliest successor."""
         if not self.follows_paths:
             return None
         weights, states = self.moves.weights, np.arange(self.size)

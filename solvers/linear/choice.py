@@ -1,6 +1,7 @@
 """Chooses a solver from the structure of a graph.
 
-The choice rests on fixed estimates of cost and never on a clock, so results are repeatable.
+The choice rests on fixed estimates of cost and never on a clock, so results are repeatable. Costs
+are counted in *products*, that is, multiplications of a vector by the sparse matrix.
 """
 
 from collections.abc import Iterable
@@ -31,14 +32,16 @@ FEWEST_PRODUCTS = 28
 _MOST_FILL = 3
 """A state is eliminated early if that adds at most this many arcs more than it removes."""
 _MOST_CHECKERBOARD_FILL = 24
-"""The same for one round that removes every second state of a grid."""
+"""The limit on added arcs in the one round that removes every second state of a grid."""
 _LEAST_ROUND_SHARE = 1 / 12
 """A round that removes a smaller share of the states costs more than it saves."""
 _FEWEST_CORRIDOR_STATES, _MOST_CORRIDOR_ROUNDS = 6, 30
-"""A corridor is worth removing even from a far larger graph, since it slows every iteration."""
+"""A corridor is a line of states with at most two arcs in and two out. It slows every iteration,
+so it is worth removing even from a far larger graph."""
 
 
 def choose_solver(graph: Graph) -> Solver:
+    """Plans rounds of sparse elimination, and then a solver for the *core* that remains."""
     reduction = Reduction(graph)
     while reduction.graph.size > SMALL_CORE:
         chosen = reduction.cheap_states(_MOST_FILL)
@@ -89,6 +92,7 @@ def _dense(graph: Graph) -> DirectOption | None:
 
 
 def _frontal(graph: Graph, proposed: Iterable[Tier]) -> DirectOption | None:
+    """The multifrontal solver on these tiers with its cost, or None if a tier is too large."""
     tiers, nanoseconds = [], 0.0
     for tier in proposed:
         pivots, border = tier.shapes()
@@ -101,6 +105,6 @@ def _frontal(graph: Graph, proposed: Iterable[Tier]) -> DirectOption | None:
 
 
 def _products(graph: Graph, nanoseconds: float) -> int:
-    """How many products with the matrix a step's two solves can each make in this time."""
+    """A direct solver's time, as products for each of a policy's two solves (values and visits)."""
     prediction, product = 150_000, 15_000 + 6 * graph.size + 1.4 * len(graph.tail)
     return int((nanoseconds / 2 - prediction) / product)

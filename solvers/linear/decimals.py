@@ -16,7 +16,7 @@ from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
 LEAST_DIGITS = 38
-"""Enough for sums of positive terms. Differences of values need more, to cover the cancellation."""
+"""Digits for sums of positive terms. Differences of values need more, because they cancel."""
 MOST_OPERATIONS = 20_000_000
 """The limit on one elimination, at the least number of digits. It takes about five seconds."""
 _STATES_BETWEEN_REPORTS = 500
@@ -37,7 +37,7 @@ def precision(digits: int) -> Context:
 
 
 def to_decimals(numbers: Floats) -> list[Decimal]:
-    """Rounded to the least number of digits, which tells all doubles apart."""
+    """The numbers rounded to `LEAST_DIGITS`, which is enough to tell all doubles apart."""
     return list(map(precision(LEAST_DIGITS).create_decimal_from_float, numbers.tolist()))
 
 
@@ -58,7 +58,7 @@ class _Pivot(NamedTuple):
 
     state: int
     outflow: Decimal
-    """Its leak and its moves to the remaining states. It is 0 for the last of a closed class."""
+    """Its leak plus its probability of moving to the remaining states."""
     leaving: Row
     entering: Row
     """The moves into it, divided by `outflow`."""
@@ -72,7 +72,7 @@ class DecimalChain:
     """
 
     def __init__(self, rows: Sequence[Row], leak: Decimals, cost: float = 1) -> None:
-        """`rows` hold no move that stays put. `cost` is the relative price of one operation."""
+        """`rows` hold no self-loops. `cost` is the relative price of one operation."""
         leaving, lost = [dict(row) for row in rows], list(leak)
         sources: list[set[int]] = [set() for _ in rows]
         for state, row in enumerate(rows):
@@ -111,7 +111,10 @@ class DecimalChain:
             self._pivots.append(_Pivot(k, outflow, leaving[k], entering))
 
     def totals(self, rhs: Decimals, at_anchors: Decimals | None = None) -> list[Decimal]:
-        """From each state, the total of `rhs` until an anchor, plus the number given for that."""
+        """From each state, the expected total of `rhs` until the chain stops or is at an anchor.
+
+        Reaching anchor k adds `at_anchors[k]`.
+        """
         x = self._collected(rhs)
         for k in self.anchors:
             x[k] = ZERO if at_anchors is None else at_anchors[k]
@@ -136,7 +139,9 @@ class DecimalChain:
         return self._visits_before([ZERO] * len(start), lambda k: arrivals[k] / times[k])
 
     def _collected(self, rhs: Decimals) -> list[Decimal]:
-        """What each state collects before it comes to one that is eliminated no sooner."""
+        """Forward substitution: the total of `rhs` that each state collects until the chain is back
+        in that state, or in one that is eliminated later.
+        """
         x = list(rhs)
         for k, _, _, entering in self._pivots:
             for i, share in entering.items():
@@ -144,6 +149,7 @@ class DecimalChain:
         return x
 
     def _arrivals(self, start: Decimals) -> list[Decimal]:
+        """Forward substitution for the transpose. An anchor gets the probability of reaching it."""
         x = list(start)
         for k, outflow, leaving, _ in self._pivots:
             x[k] /= outflow
@@ -154,6 +160,7 @@ class DecimalChain:
     def _visits_before(
         self, x: list[Decimal], at_anchor: Callable[[int], Decimal]
     ) -> list[Decimal]:
+        """Back substitution for the transpose, in place, given the visits to each anchor."""
         for k in self.anchors:
             x[k] = at_anchor(k)
         for k, _, _, entering in reversed(self._pivots):

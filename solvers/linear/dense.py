@@ -14,7 +14,7 @@ _solve = cast("Callable[[Floats, Floats], Floats]", np.linalg.solve)
 _invert = cast("Callable[[Floats], Floats]", np.linalg.inv)
 
 LARGEST_INVERSE = 48
-"""Above this many states, a step's two solves cost less than an inverse."""
+"""Above this many states, solving for values and for visits costs less than one inverse."""
 MOST_RETURNS = 1e4
 """LAPACK finds each pivot by subtraction, and so loses as many digits as there are in the expected
 number of returns to a state. Above this number, the pivots are found by addition instead."""
@@ -56,7 +56,7 @@ def dense_system(matrix: Floats) -> DenseSystem:
 
 
 def for_one_solve(system: System) -> System:
-    """The same system, for a caller with one right-hand side: that takes under half an inverse."""
+    """The same system without an explicit inverse, which costs over twice as much as one solve."""
     plain = isinstance(system, DenseSystem) and system.invert is inverse
     return DenseSystem(cast(DenseSystem, system).matrix, None) if plain else system
 
@@ -87,14 +87,17 @@ def diagonal(matrices: Floats) -> Floats:
 
 
 def matvec(matrix: Floats, vector: Floats) -> Floats:
-    """`dot` makes the same BLAS call as `np.matvec` does, with half the overhead."""
+    """Matrix times vector, batched. For a single pair, `dot` has half `np.matvec`'s overhead."""
     alone = vector.ndim == 1 and matrix.ndim == 2
     product: Floats = matrix.dot(vector) if alone else np.matvec(matrix, vector)
     return product
 
 
 def inverse(matrix: Floats) -> Floats:
-    """If every state leaks, no row of the transpose is swapped, so zeros and signs are exact."""
+    """The inverse of I − γP, found by inverting its transpose.
+
+    If every state leaks, LAPACK then swaps no rows, so zeros and signs are exact.
+    """
     return _invert(matrix.mT).mT
 
 
@@ -148,8 +151,11 @@ def eliminate_block(
 
 @cache
 def _falling_scales(size: int) -> Floats:
-    """Where a state has one way out and no leak, that arc ties with the pivot. Rounding could make
-    LAPACK swap them, which would cancel. Scaling later columns down a little prevents that."""
+    """Factors just below 1 that scale later columns down, so that LAPACK swaps no rows.
+
+    Where a state has one way out and no leak, that arc ties with the pivot. Rounding could then
+    cause a swap, which would lead to cancellation.
+    """
     return 1 - 1e-6 * np.arange(size, dtype=float)
 
 
@@ -172,7 +178,7 @@ def _inverse_by_halves(matrix: Floats, most_returns: float) -> Floats:
 def _inverse_by_states(matrix: Floats) -> Floats:
     """Gauss-Jordan elimination as Grassmann, Taksar and Heyman (1985) do it.
 
-    Each pivot is the sum of what leaves its state, and not 1 less what stays, so nothing cancels.
+    Each pivot is the sum of the probabilities of leaving s, not 1 − P(s, s), so nothing cancels.
     """
     count, size, _ = matrix.shape
     identity = np.broadcast_to(np.eye(size), matrix.shape)

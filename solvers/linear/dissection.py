@@ -19,9 +19,11 @@ from rlx.solvers.support.progress import report
 BLOCK = 256
 """Pivots in a front of a graph that cannot be cut: enough for BLAS to run at full speed."""
 _WIDEST_BAND, _MOST_HUBS = 48, 16
-"""Beyond these, a search for separators saves more in the factors than it costs."""
+"""With a wider band or more hubs, it pays to search for separators instead."""
 _LEAF, _SMALL_GRAPH_LEAF, _SMALL_GRAPH = 18, 32, 2000
-"""Parts this small are not cut. On a small graph, each tier's NumPy calls count for more."""
+"""Parts of up to `_LEAF` states are not cut. A small graph has larger leaves, and so fewer tiers,
+since NumPy's overhead counts for more there.
+"""
 _LEAST_BLOCK = 6
 """Smaller blocks of a band would cost more in calls than they save in arithmetic."""
 
@@ -48,7 +50,7 @@ class Tier:
 
 
 def dissect(graph: Graph) -> Iterator[Tier]:
-    """Tiers from the top down."""
+    """The tiers of the graph's dissection, from the top down. Any hubs form the first."""
     whole = graph.undirected()
     nothing = np.empty(0, dtype=np.intp)
     left, above = ~hubs(graph), np.zeros(graph.size, dtype=np.intp)
@@ -140,7 +142,10 @@ def _searches(graph: Graph, part: Ints, count: int) -> list[Ints]:
 
 
 def _separators(part: Ints, searches: list[Ints], leaf: int) -> tuple[Bools, bool]:
-    """Each part's best level, or all of it; and whether most are as good as a plane grid's."""
+    """Marks the states of each part's best separator, or the whole part if it is not to be cut.
+
+    Also returns whether most of the separators are as good as those of a plane grid.
+    """
     sizes = np.bincount(part)
     cut = np.ones(len(part), dtype=bool)
     best = np.where(sizes <= leaf, np.inf, 0)
@@ -155,7 +160,10 @@ def _separators(part: Ints, searches: list[Ints], leaf: int) -> tuple[Bools, boo
 
 
 def _best_levels(part: Ints, sizes: Ints, distance: Ints) -> tuple[Floats, Bools]:
-    """Each part's level that separates the most states for its width: that ratio, and the level."""
+    """Finds in each part the level with the best ratio of states cut off to states in the level.
+
+    Returns that ratio for each part, and a mask of the states in those levels.
+    """
     low, high = np.full(len(sizes), distance.max()), np.zeros_like(sizes)
     np.minimum.at(low, part, distance)
     np.maximum.at(high, part, distance)

@@ -3,7 +3,9 @@
 The matrix is diagonally dominant, so any order of pivots is stable and one plan serves every
 policy. A round is a handful of NumPy calls, however many states it removes. Each pivot is the sum
 of what leaves its state, so nothing cancels (Grassmann, Taksar and Heyman, 1985), unless the matrix
-is given as `plain`.
+is given as `plain`, with its true diagonal in place of the leaks.
+
+A *way* through a pivot k is a path i → k → j. Eliminating k replaces it with an arc i → j.
 """
 
 from dataclasses import dataclass
@@ -19,7 +21,7 @@ from rlx.solvers.support.segments import subtract_at, sum_by
 
 @dataclass(frozen=True)
 class Round:
-    """States that share no arc, and are eliminated together. Arcs are given by their cells."""
+    """States that share no arc, and are eliminated together. Arcs are `Reduction` cells."""
 
     pivots: Ints
     arcs: Ints
@@ -27,13 +29,13 @@ class Round:
     in_count: int
     pivot: Ints
     neighbour: Ints
-    """The two ends of each arc."""
+    """For each arc, the end that is a pivot and the other end."""
     entering: Ints
     leaving: Ints
     bypasses: Ints
     """For each way through a pivot: its two indices into `arcs`, and the cell that it adds to."""
     return_count: int
-    """The ways that return to their own state come first."""
+    """How many ways return to their own state (i = j). They come first."""
 
 
 class Reduction:
@@ -126,7 +128,7 @@ class _PlacedRound:
         )
         self.ways = [each[plan.return_count :] for each in ways]
         self.plain_ways = [each[: len(plan.entering)] for each in ways]
-        """A leak takes no part in returns, and a true diagonal none in what is passed on."""
+        """`ways` omits returns, which change no leak. `plain_ways` omits passing leaks on."""
 
 
 class Elimination:

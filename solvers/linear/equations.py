@@ -14,7 +14,10 @@ _ACCURACY = 1e-12
 
 
 class Operator:
-    """A matrix as its diagonal and its arcs. `arcs` and `row_sums` come plain and transposed."""
+    """I − γP as its diagonal and its off-diagonal entries, the arcs.
+
+    `arcs` and `row_sums` each hold two items: for the matrix, and for its transpose.
+    """
 
     def __init__(self, leak: Floats, diagonal: Floats, arcs: tuple[Matrix, Matrix]) -> None:
         self.diagonal, self.arcs = diagonal, arcs
@@ -30,7 +33,7 @@ class Equations:
 
     transposed: bool
     goal: float
-    """The size of a residual that counts as solved."""
+    """The norm of a residual that counts as solved."""
 
     def __init__(self, operator: Operator, rhs: Floats) -> None:
         self.diagonal = diagonal = operator.diagonal
@@ -56,14 +59,17 @@ class Equations:
             np.divide(rhs - block.times(x), diagonal, x[block.rows])
 
     def measured_sweep(self, x: Floats) -> float:
-        """The size of a sweep's change, which bounds that of the residual after it."""
+        """Sweeps x in place. Returns the norm of the change, which bounds the new residual's."""
         change = x.copy()
         self.sweep(x)
         change -= x
         return self.size(change)
 
     def relax(self, x: Floats, size: float, slowest: float) -> float:
-        """Sweep until the goal is met or the rate is above `slowest`. Gives the last size."""
+        """Sweeps x until the goal is met, or a sweep leaves more than `slowest` of the error.
+
+        `size` and the result are the norms of the latest sweep's change, before and after.
+        """
         count, settled = 1, False
         while size > self.goal > 0:
             report(EVALUATING)
@@ -95,7 +101,7 @@ class Equations:
 
 
 class ValueEquations(Equations):
-    """(I − γP)V = f, with errors in the maximum norm."""
+    """(I − γP)V = rhs for the values V, with errors in the maximum norm."""
 
     transposed = False
 
@@ -120,7 +126,7 @@ class ValueEquations(Equations):
 
 
 class VisitEquations(Equations):
-    """(I − γP)ᵀw = start, with errors in the sum of absolute values."""
+    """(I − γP)ᵀw = start for the discounted visits w, with errors in the sum of absolute values."""
 
     transposed = True
 

@@ -19,7 +19,7 @@ from rlx.solvers.support.segments import sum_by
 ALWAYS_DENSE = 200
 """Up to this many states, a dense solve is quicker than planning a sparse one."""
 DENSE_IF_FULL = 2000
-"""The same, if over a fiftieth of the matrix is filled."""
+"""The limit that replaces `ALWAYS_DENSE` if over a fiftieth of the matrix is filled."""
 _FINENESSES = (16, 256, 2**20)
 """Each approximation keeps the arcs that carry at least one part in this many of a state's flow."""
 MOST_WORK = 6_000_000
@@ -53,7 +53,7 @@ class IncompleteSolver:
         return system_of(Elimination(reduction, rest), entries)
 
     def _thinned(self, entries: Floats) -> tuple[Graph, Floats]:
-        """Keeps strong arcs, and lets a sample of the weak ones stand for the rest."""
+        """A sparser graph and its entries: all likely arcs, and a reweighted sample of the rest."""
         graph = self._graph
         leak, flows = entries[: graph.size], -entries[graph.size :]
         leaving = sum_by(graph.tail, flows, graph.size)

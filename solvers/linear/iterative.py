@@ -2,7 +2,7 @@
 
 Each stage runs only if the one before it is slow: a prediction, relaxation, BiCGSTAB, and then
 either a direct solver or GMRES with ever stronger preconditioners. No solution is returned
-without a small true residual.
+without a small true residual. Costs are counted in *products* of the matrix with a vector.
 """
 
 import math
@@ -38,7 +38,7 @@ _MOST_STEPS_WITHOUT_DIRECT = 1e9
 
 @dataclass(frozen=True)
 class DirectOption:
-    """A direct solver, and how many products of each solve take as long as it does."""
+    """A direct solver, planned on first use, and its cost as a number of products per solve."""
 
     plan: Callable[[], Solver]
     products: int
@@ -76,7 +76,7 @@ class IterativeSystem:
         self._plan, self._matrix, self._plain = plan, matrix, plain
         size = plan.graph.size
         self.warm = warm or (extrapolation.empty(size),) * 2 + (np.zeros((1, size)),)
-        """The histories of the values and of the visits, and the moves until the chain stops."""
+        """Earlier values, earlier visits, and the expected moves until the chain stops."""
         self._arcs = Matrix(plan.patterns[0], matrix[size:-1])
         sums, given = self._arcs.row_sums(), matrix[:size]
         self._leak, self._diagonal = (given + sums, given) if plain else (given, given - sums)
@@ -85,7 +85,7 @@ class IterativeSystem:
         self._digits = math.inf
         """How many digits are cheaper to gain by iterating than by factorising."""
         if plan.separable and plan.direct:
-            # As on a diffusion, the products for a digit go with the square root of the horizon.
+            # As on a diffusion, the products for a digit grow as the square root of the horizon.
             # From a cold start, the proof that the chain stops soon would cost a further solve.
             leak = self._leak.mean() if warm or self._leak.min() * MOST_STEPS >= 0.5 else 0.0
             self._digits = (plan.direct.products - _SETUP_PRODUCTS) * math.sqrt(leak) / 1.5
@@ -206,6 +206,8 @@ class IterativeSystem:
                 lambda y: equations.times(y / diagonal), residual, reduction, products
             )
             return scaled / diagonal
-        roughly = partial(self._preconditioner.solve, transposed=equations.transposed)
+        precondition = partial(self._preconditioner.solve, transposed=equations.transposed)
         most = min(products, MOST_BASIS_NUMBERS // len(residual))
-        return roughly(gmres(lambda y: equations.times(roughly(y)), residual, reduction, most))
+        return precondition(
+            gmres(lambda y: equations.times(precondition(y)), residual, reduction, most)
+        )

@@ -12,8 +12,11 @@ from rlx.solvers.support.progress import report
 Product = Callable[[Floats], Floats]
 
 MOST_STEPS = 1e6
-"""An iterate's error is at most its residual times the expected number of steps until the chain
-stops. With more steps than this, a residual at the level of rounding leaves too few digits."""
+"""The most expected steps until the chain stops for which iteration is trusted.
+
+An iterate's error is at most its residual times those steps. With more, even a residual at the
+level of rounding leaves too few digits.
+"""
 
 
 def bounds_steps(steps: Floats, product: Floats, most: float = MOST_STEPS) -> bool:
@@ -26,7 +29,10 @@ def bounds_steps(steps: Floats, product: Floats, most: float = MOST_STEPS) -> bo
 
 @lru_cache(2)
 def _shadow(size: int) -> Floats:
-    """The usual choice, the first residual, breaks BiCGSTAB down when the start is uniform."""
+    """BiCGSTAB's shadow residual, a fixed pseudo-random vector.
+
+    The usual choice, the first residual, causes a breakdown when the start is uniform.
+    """
     return scrambled(size) / 2**31 - 1
 
 

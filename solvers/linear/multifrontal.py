@@ -31,7 +31,10 @@ def front_cost(pivots: Count, border: Count) -> Count:
 
 
 def _similar_shapes(height: Ints, width: Ints) -> list[Ints]:
-    """Groups fronts by their pivots and borders, while padding costs less than another stack."""
+    """Groups fronts of similar shape, as long as padding them costs less than another stack.
+
+    `height` and `width` count each front's pivots and border states. Returns each group's fronts.
+    """
     base = int(width.max()) + 1
     keys = height * base + width
     distinct, counts = np.unique(keys, return_counts=True)
@@ -40,15 +43,18 @@ def _similar_shapes(height: Ints, width: Ints) -> list[Ints]:
     group_of = np.empty(len(shapes), dtype=np.intp)
     for index in sorted(range(len(shapes)), key=lambda each: -front_cost(*shapes[each][:2])):
         tall, wide, count = shapes[index]
-        own = count * front_cost(tall, wide)
-        joined = [(max(h, tall), max(w, wide), n + count, work + own) for h, w, n, work in groups]
+        unpadded_cost = count * front_cost(tall, wide)
+        joined = [
+            (max(h, tall), max(w, wide), n + count, work + unpadded_cost)
+            for h, w, n, work in groups
+        ]
         waste = [n * front_cost(h, w) - work for h, w, n, work in joined]
         if waste and min(waste) <= STACK_OVERHEAD:
             group_of[index] = best = waste.index(min(waste))
             groups[best] = joined[best]
         else:
             group_of[index] = len(groups)
-            groups.append((tall, wide, count, own))
+            groups.append((tall, wide, count, unpadded_cost))
     member_of = group_of[np.searchsorted(distinct, keys)]
     return [np.flatnonzero(member_of == group) for group in range(len(groups))]
 
@@ -150,7 +156,7 @@ class FrontalSolver:
 
     def _stacks(self, tier: Tier, layout: _Layout, above: _Layout) -> list[Stack]:
         parent = tier.parent[tier.border_part]
-        facts = np.stack(
+        border_indices = np.stack(
             (
                 self.position[tier.border],
                 above.row(parent, tier.border),
@@ -159,14 +165,17 @@ class FrontalSolver:
         )
         stacks = []
         for group in layout.groups:
-            count, lead = len(group), group[0]
-            tall, width = int(layout.pivot_count[lead]), int(layout.width[lead])
+            count, first_front = len(group), group[0]
+            tall, width = int(layout.pivot_count[first_front]), int(layout.width[first_front])
             members = np.flatnonzero(np.isin(tier.border_part, group))
             # Padding holds zeros, which may be added anywhere.
             table = np.zeros((3, count, width - tall), dtype=np.intp)
             front = np.searchsorted(group, tier.border_part[members])
-            table[:, front, layout.border_place[members]] = facts[:, members]
-            cell, pivot = layout.first_cell[lead], self.unknowns + layout.first_pivot[lead]
+            table[:, front, layout.border_place[members]] = border_indices[:, members]
+            cell, pivot = (
+                layout.first_cell[first_front],
+                self.unknowns + layout.first_pivot[first_front],
+            )
             cells, pivots = slice(cell, cell + count * width**2), slice(pivot, pivot + count * tall)
             stacks.append(Stack((count, width, width), tall, cells, pivots, *table))
         return stacks

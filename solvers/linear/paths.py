@@ -16,10 +16,10 @@ from rlx.solvers.support.segments import sum_by
 _NEGLIGIBLE = 1e-130
 """A weight below this changes nothing, even beside a signal of the largest size admitted."""
 _MOST_JUMPS = 64
-"""Each doubles the distance. With a discount every weight is negligible before 2⁶⁴ moves."""
+"""Each jump doubles the distance. With a discount every weight is negligible before 2⁶⁴ moves."""
 
 Factorise = Callable[[Ints, Ints, Floats, Floats], Factors]
-"""From the tail, head and weight of each arc, and what each state's row lacks of 1."""
+"""Factorises I − P, given the tail, head and weight of each arc, and each state's leak."""
 
 
 class Paths:
@@ -63,7 +63,10 @@ def _one_on_each_cycle(target: Ints) -> Ints:
 
 
 class Contraction:
-    """I − P with the single successors followed, and the states that branch left to `factorise`."""
+    """Solves with I − P by summing along paths of single successors.
+
+    The states that have several successors form a smaller system, which goes to `factorise`.
+    """
 
     warm: Warm = ()
 
@@ -71,7 +74,7 @@ class Contraction:
     def __init__(
         self, tail: Ints, head: Ints, flow: Floats, leak: Floats, factorise: Factorise
     ) -> None:
-        """No arc stays put."""
+        """`flow` is each arc's discounted probability. No arc may be a self-loop."""
         size = len(leak)
         branches, outflow = np.bincount(tail, minlength=size) > 1, leak + sum_by(tail, flow, size)
         target, weight = np.arange(size), np.zeros(size)
@@ -101,7 +104,7 @@ class Contraction:
             self._reduced = factorise(self._tail[kept], ends, onward[kept], lost)
 
     def _gathered(self, rhs: Floats, along_paths: Floats) -> Floats:
-        """What a state that branches collects before it next comes to one."""
+        """For each branching state, the total of `rhs` until the next branching state."""
         ahead = self._flow * along_paths.take(self._head, -1)
         return rhs.take(self._core, -1) + sum_by(self._tail, ahead, len(self._core))
 

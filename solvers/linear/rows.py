@@ -10,7 +10,7 @@ from rlx.solvers.support.segments import Segments, subtract_at
 OVERFLOW_COST = 3
 """An entry outside the table costs as much as this many inside it."""
 _FREE_PADDING = 2000
-"""Fewer padding entries cost less than the calls for a list of overflow."""
+"""Up to this many entries of padding cost less than the NumPy calls for an overflow list."""
 
 
 def table_depth(filled: Ints, row_count: int) -> int:
@@ -51,7 +51,7 @@ class SparseRows:
         return int(self.columns.shape[1])
 
     def taken(self, rows: Ints, factor: Floats | float = 1.0) -> "SparseRows":
-        """Some distinct rows, times one factor or a factor for each."""
+        """The matrix of the given distinct rows, times one factor or a factor for each row."""
         weights = self.weights.take(rows, 1)
         weights *= factor
         kept = places = self.overflow_rows
@@ -73,9 +73,9 @@ class SparseRows:
         return replace(self, weights=weights, overflow_weights=overflow)
 
     def within_steps(self, sources: Ints, steps: int, most: int) -> Ints | None:
-        """Rows of a square matrix that include all within `steps` of the sources, in order.
+        """Sorted states that include all those within `steps` moves of the sources.
 
-        It gives None if there are more than `most`.
+        The matrix must be square. Returns None if there are more than `most` such states.
         """
         reached, count = np.zeros(len(self), dtype=bool), 0
         frontier = np.union1d(sources, self.overflow_columns)
@@ -89,7 +89,7 @@ class SparseRows:
         return np.flatnonzero(reached)
 
     def among(self, rows: Ints) -> "SparseRows":
-        """A square matrix on only some of its rows and the same columns."""
+        """The submatrix of a square matrix on the given rows and the same columns."""
         part, place = self.taken(rows), np.full(len(self), -1)
         place[rows] = np.arange(len(rows))
         table, rest = place[part.columns], place[part.overflow_columns]

@@ -40,13 +40,14 @@ class Pattern:
 
         block = rows // height
         self.slots = (block * (depth - 1) + place) * height + rows
-        """Where each entry goes."""
+        """Each entry's *slot*: its index in one array of all the tables and then the overflow."""
         overflow = np.flatnonzero(place >= depth)
         overflow = overflow[stable_order(block[overflow])]
         self.slots[overflow] = self._table_size + np.arange(len(overflow))
         self.slot_count = self._table_size + len(overflow)
         self._cuts = np.searchsorted(block[overflow], np.arange(len(spans) + 1)).tolist()
         self.whole_rows: Bools = np.bincount(rows[overflow], minlength=row_count) == 0
+        """For each row, whether all its entries are in the table, with none in the overflow."""
         self.tables, overflow_columns = self.split(self.laid_out(columns))
         overflow_rows = self._by_block(rows[overflow] % height)
         self.blocks = list(map(BlockLayout, spans, self.tables, overflow_rows, overflow_columns))
@@ -90,7 +91,10 @@ class Matrix:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def rows_times(self, rows: Ints, vectors: Floats) -> Floats:
-        """Some rows of the product, a column for each vector; right for `pattern.whole_rows`."""
+        """Some rows of the product with each vector, of shape (rows, vectors).
+
+        It ignores the overflow, so it is right only for the rows in `pattern.whole_rows`.
+        """
         block, column = np.divmod(rows, self.pattern.shape[2])
         terms = vectors.T[self.pattern.tables[block, :, column]]
         return np.asarray(np.vecmat(self._tables[block, :, column], terms))

@@ -9,20 +9,20 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.segments import sum_by
 
 Warm = tuple[Floats, ...]
-"""What an iterative solver keeps from one policy for the next; empty for direct solvers.
+"""An iterative solver's warm start, kept from one policy for the next; empty for direct solvers.
 
 Its arrays are never changed, and have the leading axes of the policy.
 """
 
 
 class System(Protocol):
-    """The matrix of one policy or of a batch, ready to be solved with."""
+    """The matrix I − γP of one policy or of a batch of policies, ready to be solved with."""
 
     @property
     def warm(self) -> Warm: ...
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        """The solution for each right-hand side, whose last leading axes are the batch's."""
+        """The solution for each right-hand side. `rhs` has shape (..., *batch, states)."""
 
 
 class Factors(System, Protocol):
@@ -36,7 +36,8 @@ class Factors(System, Protocol):
 class Solver(Protocol):
     """A plan for all matrices on one graph.
 
-    It takes a matrix as an array of *slots*, laid out as suits it and zero where no entry goes.
+    It takes a matrix as a flat array in a layout of its own. A *slot* is an index into that array,
+    and slots that no entry uses hold 0.
     """
 
     slots: Ints

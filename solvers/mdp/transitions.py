@@ -1,4 +1,8 @@
-"""Chooses how to evaluate policies from the structure of the dynamics, once for each."""
+"""A model's transition matrix, kept dense or sparse, and the system I − γP of any policy.
+
+The form is chosen once for each `Dynamics`. A *leak* is a probability of stopping in one step,
+through the discount or the end of an episode.
+"""
 
 import math
 from functools import cached_property, lru_cache
@@ -25,7 +29,7 @@ SMALL_MODEL = 80
 """Up to here a model is kept dense even if it is sparse."""
 LARGEST_DENSE_MODEL = 700
 MOST_CELLS = 3_000_000
-"""Beyond these two, a dense product loses to a sparse one even on a full model."""
+"""With more states or cells than these, a dense product is the slower even on a full model."""
 _LARGEST_PLAIN_DISCOUNT = 0.9999
 """Up to here, a pivot that is found by subtraction loses at most four digits."""
 
@@ -57,17 +61,17 @@ def transitions_of(dynamics: Dynamics) -> Transitions:
 
 def leak_of(dynamics: Dynamics, gamma: float) -> Floats:
     """For each pair, the chance that the discounted chain goes no further."""
-    own = np.zeros(dynamics.pair_count) if dynamics.leak is None else dynamics.leak
-    return 1 - gamma + gamma * own
+    ending = np.zeros(dynamics.pair_count) if dynamics.leak is None else dynamics.leak
+    return 1 - gamma + gamma * ending
 
 
 def shared_elimination(
     dynamics: Dynamics, weights: Floats, leak: Floats, pairs: Ints | None = None
 ) -> Factors | None:
-    """A policy's system by the plan for the whole model, if that is as good as its own plan.
+    """A policy's system, factorised by the one plan of elimination that all policies share.
 
-    `weights` are the policy's probabilities times the discount, for all pairs or only for `pairs`.
-    `leak` is by state.
+    Returns None if a plan for this policy alone would be better. `weights` are the policy's
+    probabilities times the discount, for all pairs or only for `pairs`. `leak` is by state.
     """
     transitions = transitions_of(dynamics)
     if not (isinstance(transitions, SparseTransitions) and transitions.has_shared_plan):
@@ -76,15 +80,15 @@ def shared_elimination(
 
 
 class _Leaks:
-    """Gives each state's leak under a policy, with nothing that could cancel."""
+    """Computes each state's leak under a policy directly, since 1 − Σ γP would lose digits."""
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._pairs, self._own = dynamics.pairs, dynamics.leak
 
     def of(self, policy: Floats, gamma: float, cut: Bools | None) -> Any:
         discount = gamma if cut is None else gamma * ~cut
-        own = 0.0 if self._own is None else self._pairs.sum(policy * self._own)
-        return 1 - discount + discount * own
+        ending = 0.0 if self._own is None else self._pairs.sum(policy * self._own)
+        return 1 - discount + discount * ending
 
 
 def _is_dense(dynamics: Dynamics) -> bool:
@@ -163,9 +167,11 @@ class SparseTransitions:
         """
         pairs, first = self._pairs, self._edges.starts[self._pairs.starts]
         sample = range(0, pairs.count, pairs.count // 50 + 1)
-        together = sum(len(set(self._target[first[s] : first[s + 1]].tolist())) for s in sample)
-        alone = sum((first[s + 1] - first[s]) / pairs.sizes[s] for s in sample)
-        is_alike = together <= min(1.5 * alone, 5.5 * len(sample))
+        successors_by_state = sum(
+            len(set(self._target[first[s] : first[s + 1]].tolist())) for s in sample
+        )
+        successors_by_action = sum((first[s + 1] - first[s]) / pairs.sizes[s] for s in sample)
+        is_alike = successors_by_state <= min(1.5 * successors_by_action, 5.5 * len(sample))
         if not (is_alike or Band.of(pairs.count, self._source(), self._target)):
             return False
         solver = self._plan[0]
@@ -180,7 +186,10 @@ class SparseTransitions:
     def factors(
         self, weights: Floats, leak: Floats | None, warm: Warm, pairs: Ints | None = None
     ) -> Factors:
-        """The arguments are those of `shared_elimination`. Without `leak`, the matrix is plain."""
+        """The system for arguments as in `shared_elimination`.
+
+        Without `leak`, the matrix keeps its true diagonal, which is quicker but less accurate.
+        """
         solver, to_slots = self._plan
         to_slots = to_slots if pairs is None else to_slots.taken(pairs)
         matrix = to_slots.transposed_times(weights, solver.slot_count, self._identity)

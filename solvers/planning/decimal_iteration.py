@@ -1,11 +1,12 @@
 """Policy iteration in decimal arithmetic, for the choices that double precision cannot decide.
 
-With rare events a value may be 1e25 times the gain of one step, and yet that gain decides the
+With rare events a value may be 1e25 times an action's advantage, and yet that advantage decides the
 result, since it is earned at every visit. So actions are compared here by differences of values,
 
     advantage(s, a) = f(s, a) − g·τ(s, a) + Σ P(s′|s, a) (V(s′) − V(s)) − leak(s, a) V(s)
 
-with as many more digits as the expected number of steps has. Under a total the gain g is 0.
+Here f is the signal, τ a step's duration, leak the probability of stopping, and g the gain (0 under
+a total). The precision grows by a digit for each digit of the expected number of steps.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,7 @@ from rlx.solvers.support.errors import Uncertified
 from rlx.solvers.support.progress import report
 
 _GUARD_DIGITS = 8
-"""The last digits of a value, which rounding may have spoilt."""
+"""How many of a value's last digits rounding may have spoilt."""
 _INPUT_ROUNDING = Decimal("1e-14")
 """An advantage below this share of its own terms may come from rounding in the model's numbers."""
 _DIGITS_AT_DOUBLE_COST = 300
@@ -55,8 +56,8 @@ def decimal_policy_iteration(
 ) -> DecimalOptimum:
     """The best policy, starting from `choice`.
 
-    A total needs `made_proper(improved, before)`, which makes a choice one that ends. Without that
-    function, the criterion is the average.
+    A total needs `made_proper(improved, before)`, which undoes changes that never terminate.
+    Without that function, the criterion is the average.
     """
     with localcontext(precision(LEAST_DIGITS)):
         mdp = _DecimalMDP(planner, signal)
@@ -81,7 +82,7 @@ class _DecimalMDP:
         self._durations = to_decimals(planner.durations)
 
     def _chain(self, choice: list[int]) -> DecimalChain:
-        """Also sets the precision that differences of this policy's values need."""
+        """The policy's chain. Also raises the precision to what differences of its values need."""
         rows, leak = [self._rows[pair] for pair in choice], [self._leak[pair] for pair in choice]
         context = getcontext()
         while True:  # The steps are accurate at any precision, so the second pass is the last.
@@ -103,9 +104,9 @@ class _DecimalMDP:
             [abs(f) + g * t for f, g, t in zip(earned, gain_size, times, strict=True)]
         )
         if is_multichain := len(chain.anchors) > 1:
-            level = chain.gain(values, [ONE] * len(choice))
-            values = [h - mean for h, mean in zip(values, level, strict=True)]
-            sizes = [size + abs(mean) for size, mean in zip(sizes, level, strict=True)]
+            mean_bias = chain.gain(values, [ONE] * len(choice))
+            values = [h - mean for h, mean in zip(values, mean_bias, strict=True)]
+            sizes = [size + abs(mean) for size, mean in zip(sizes, mean_bias, strict=True)]
         by_gain, by_value, residual = list(choice), list(choice), ZERO
         for state, (first, count) in enumerate(zip(*self._spans(), strict=True)):
             most_gain = most_value = ZERO
@@ -113,10 +114,10 @@ class _DecimalMDP:
                 if pair == choice[state]:
                     continue
                 if is_multichain:
-                    rise, error = self._advantage(state, pair, ZERO, gain, gain_size)
-                    if rise > max(error, most_gain):
-                        by_gain[state], most_gain = pair, rise
-                    if rise < -error:
+                    gain_advantage, error = self._advantage(state, pair, ZERO, gain, gain_size)
+                    if gain_advantage > max(error, most_gain):
+                        by_gain[state], most_gain = pair, gain_advantage
+                    if gain_advantage < -error:
                         continue
                 net = self._signal[pair] - gain[state] * self._durations[pair]
                 advantage, error = self._advantage(state, pair, net, values, sizes)

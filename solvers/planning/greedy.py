@@ -1,4 +1,7 @@
-"""Picks the best pair of each state, and keeps the present one where they tie."""
+"""Picks the best state-action pair of each state, and keeps the present one where they tie.
+
+A *choice* is a deterministic policy: the index of the chosen pair in each state.
+"""
 
 import numpy as np
 
@@ -14,7 +17,7 @@ _MOST_ACTIONS_TO_SCAN = 12
 
 
 def most_rounds(pairs: Segments) -> int:
-    """A limit on policy iteration. A dozen rounds are usual, and a corridor takes one a state."""
+    """The limit on policy iteration's rounds. A dozen are usual; a corridor needs one a state."""
     return 200 + pairs.count
 
 

@@ -1,8 +1,9 @@
-"""Guesses the optimal mixture by improving a policy and its prices together.
+"""Guesses the optimal mixture of policies under budgets, as a start for column generation.
 
-To first order, switching a state's action adds visits × advantage to every sum. A linear problem
-over those switches gives the prices, much as a Newton step would. Column generation then checks
-and completes the guess, so a poor one costs only time.
+A policy and the *prices* (Lagrange multipliers) are improved together. To first order, switching a
+state's action adds visits × advantage to each signal's total. A linear program over those switches
+gives the prices, much as a Newton step would. Column generation then checks and completes the
+guess, so a poor one costs only time.
 """
 
 import math
@@ -17,15 +18,15 @@ from rlx.solvers.support.arrays import Floats, Ints
 from rlx.solvers.support.progress import report
 
 _MOST_ROUNDS = 60
-"""A guess that needs more is given up as it stands."""
+"""After this many rounds, the guess is returned as it stands."""
 _FEW_CHANGES = 5
-"""With no more than these, looking ahead would only disturb the prices."""
+"""If at most this many states change action, looking ahead would only disturb the prices."""
 _REDUCTION = 1e-2
 """The share of its residual that each round's evaluation leaves."""
 _ROUGH_TIE = 1e3 * TIE
 """The prices are themselves rough, so a smaller gain is not worth a switch."""
 _MOST_PRICE_GROWTH = 4
-"""First order may see no way to meet a bound, so a price rises at most this much in a round."""
+"""Limits a price's growth factor in one round, since the linearised problem may be infeasible."""
 _FEASIBLE, _LEAST_PIVOT, _PIVOTS_FOR_EACH_ROW = 1e-12, 1e-9, 20
 """The simplex method's tolerances and limit. They may be loose, since the result is a guess."""
 
@@ -49,7 +50,9 @@ class BudgetedProblem(NamedTuple):
 
 
 class _Switches(NamedTuple):
-    """Each state gives its share to the `other` pair, and the rest to `base`."""
+    """A solution of the linearised problem: state s takes pair `other[s]` with weight `shares[s]`,
+    and `base[s]` otherwise.
+    """
 
     prices: Floats
     base: Ints
@@ -96,7 +99,10 @@ def _switches(
     slack: Floats,
     prices: Floats,
 ) -> _Switches:
-    """Lets each state choose between two pairs, and brings in a third that the prices favour."""
+    """Solves the linearised problem with two candidate pairs in each state.
+
+    If the new prices favour a third pair, it replaces the less used one, for up to three passes.
+    """
     pairs, base = policy.planner.pairs, policy.choice
     priced = advantages[0] + prices @ advantages[1:]
     priced[base] = -1e300
@@ -121,7 +127,10 @@ def _switches(
 def _priced(
     changes: Floats, slack: Floats, direction: Floats | None, prices: Floats
 ) -> tuple[Floats, Floats]:
-    """The next prices, and the share to make of each change."""
+    """The next prices, and the fraction of each state's switch to make.
+
+    `changes`, of shape (signals, states), is what each full switch adds to each signal's total.
+    """
     sizes = np.abs(changes).sum(axis=1)
     if direction is None:
         ceiling = _MOST_PRICE_GROWTH * np.maximum(prices, sizes[0] / np.maximum(sizes[1:], 1e-12))
@@ -134,9 +143,9 @@ def _priced(
 
 
 def _corners(policy: Policy, best: _Switches) -> list[Policy]:
-    """The states that share their choice switch one after another, the largest share first.
+    """Deterministic policies whose mixture equals the fractional solution `best`, to first order.
 
-    To first order, the shared choice is then a mixture of the policies on the way.
+    The states with a fractional share switch one after another, the largest share first.
     """
     split = np.flatnonzero((best.shares > 0) & (best.shares < 1))
     choice, corners = policy.choice.copy(), []
@@ -158,14 +167,14 @@ def _knapsack(
     """Maximise gains·x over 0 ≤ x ≤ 1 with slack + effects·x ≥ 0. Returns the rows' prices and x.
 
     It is the dual simplex method, and one step may move many variables from bound to bound. A row
-    may be broken at the price in `ceiling`.
+    may be violated, at the penalty per unit in `ceiling`.
     """
     rows, count = effects.shape
-    room = np.abs(slack) + np.abs(effects).sum(axis=1) + 1
-    matrix = np.hstack([effects, -np.diag(room), np.diag(room)])
-    profit = np.concatenate([gains, np.zeros(rows), -ceiling * room])
+    slack_range = np.abs(slack) + np.abs(effects).sum(axis=1) + 1
+    matrix = np.hstack([effects, -np.diag(slack_range), np.diag(slack_range)])
+    profit = np.concatenate([gains, np.zeros(rows), -ceiling * slack_range])
     x = (profit > 0).astype(float)
-    basis, inverse = np.arange(count, count + rows), -np.diag(1 / room)
+    basis, inverse = np.arange(count, count + rows), -np.diag(1 / slack_range)
     for _ in range(_PIVOTS_FOR_EACH_ROW * rows):
         report(SEARCHING)
         x[basis] = 0
@@ -191,4 +200,4 @@ def _knapsack(
         inverse -= np.outer(column, pivot_row)
         inverse[row], basis[row] = pivot_row, entering
     profit[basis] = 0
-    return np.maximum(-profit[count : count + rows] / room, 0), x[:count]
+    return np.maximum(-profit[count : count + rows] / slack_range, 0), x[:count]

@@ -1,7 +1,8 @@
 """The best deterministic policy, with a bound on what rounding may have hidden from the search.
 
-Another policy σ beats π by exactly Σ visits_σ(s) · advantage_π(s, σ(s)). So a residual is harmless
-only if it stays small when it is multiplied by the visits, which rare events can make 1e25.
+Another policy σ beats π by exactly Σ visits_σ(s) · advantage_π(s, σ(s)). So a *residual*, a
+positive advantage that the search left, is harmless only if it stays small when it is multiplied by
+the visits, which rare events can make 1e25. Below, f is the signal and a pair's *amount* is |f|.
 
 - An action that is worse by more than rounding hides nothing.
 - A residual below a tiny share of the action's own amount changes any policy's total by at most
@@ -34,9 +35,9 @@ from rlx.solvers.support.arrays import Floats, Ints
 _SAFE_LEAK = 1e-6
 """With this chance of stopping in every step, the visits are too few to magnify rounding."""
 _UNLIKELY = 1 / 16
-"""One move with a smaller chance can take a gain from above a tie to below rounding."""
+"""Across one move with a smaller probability, an advantage can drop from visible to rounding."""
 _MOST_STATES_ALWAYS_TRIED = 2000
-"""Up to here the policy of lasting ties costs only a few milliseconds."""
+"""Up to this many states, `_with_lasting_ties` costs only a few milliseconds."""
 
 
 class BestPolicy(NamedTuple, Generic[Policy]):
@@ -46,7 +47,7 @@ class BestPolicy(NamedTuple, Generic[Policy]):
     residual: float
     """The most that another action gains in one step."""
     relative_residual: float = 0.0
-    """The same as a share of each state's own value, or 0 where `loss` already bounds it."""
+    """The largest residual relative to its state's value, or 0 if `loss` is the bound instead."""
     loss: float = 0.0
     """The residuals that rounding may hide, times the visits from the start."""
 
@@ -94,8 +95,11 @@ def best_policy(
 def hidden_gains(
     planner: Planner, choice: Ints, q: Floats, errors: Floats, amounts: Floats
 ) -> Floats:
-    """For each pair, the most by which it may beat the chosen one, beyond a harmless share of its
-    own amount. `errors` are those of the values that Q looks ahead to."""
+    """For each pair, an upper bound on its advantage over the chosen pair, allowing for rounding.
+
+    A harmless share of the pair's entry in `amounts` is deducted. `errors` bounds, by state, the
+    error in the values from which `q` was computed.
+    """
     pairs = planner.pairs
     rounding = planner.backup(np.zeros(pairs.total), errors)
     hidden = q + rounding - MOST_LOSS * amounts - pairs.spread((q - rounding).take(choice))
@@ -104,7 +108,7 @@ def hidden_gains(
 
 
 def _small_loss(policy: Policy, hidden: Floats, signal: Floats) -> float | None:
-    """The hidden gains times the visits from the start, if that is small from every state."""
+    """The hidden gains times the visits from the start; None unless small from every state."""
     if not hidden.any():
         return 0.0
     loss, size = policy.loss_bound(policy.planner.pairs.max(hidden), signal)
@@ -130,15 +134,19 @@ def _relative_to_most_visited(found: Evaluated[Policy], signal: Floats) -> Evalu
 
 
 def _with_lasting_ties(found: Evaluated[Policy], hidden: Floats, signal: Floats) -> Policy:
-    """Tied actions can add up to a gain only in a policy that lasts far longer than this one."""
+    """Tries the tied actions that delay termination most, and keeps them where they do better.
+
+    Advantages below rounding can add up only in a policy that lasts far longer than this one.
+    """
     policy, planner = found.policy, found.policy.planner
     if not hidden.any():
         return policy
-    # Without unlikely moves, a gain fades from sight gradually, and leaves a trace at its edge.
+    # Without unlikely moves, advantages shrink gradually from state to state. If some are hidden by
+    # rounding, a nearby state then has a residual that is still visible.
     chances = planner.dynamics.probability
     is_gradual = chances.min(where=chances > 0, initial=1) >= _UNLIKELY
-    has_trace = (found.residual > TIE * found.size).any()
-    if planner.pairs.count > _MOST_STATES_ALWAYS_TRIED and is_gradual and not has_trace:
+    has_visible_residual = (found.residual > TIE * found.size).any()
+    if planner.pairs.count > _MOST_STATES_ALWAYS_TRIED and is_gradual and not has_visible_residual:
         return policy
     steps = planner.backup(np.ones(len(hidden)), policy.chain.steps)
     own = steps.take(policy.choice)

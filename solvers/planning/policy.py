@@ -1,4 +1,8 @@
-"""Deterministic policies, as policy iteration evaluates and changes them."""
+"""Deterministic policies, as policy iteration evaluates and changes them.
+
+A *choice* holds the index of the chosen state-action pair in each state. A policy is *proper* if it
+terminates with probability 1. A *signal* is a reward or a cost for each pair.
+"""
 
 from collections.abc import Callable
 from copy import copy
@@ -16,14 +20,14 @@ from rlx.solvers.planning.greedy import TIE
 from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 MOST_LOSS = 1e-8
-"""The most that hidden gains may add up to, as a share of the policy's total of |f|."""
+"""The most that rounding may cost a policy, as a share of its total of |signal|."""
 _SMALL_SHARE = 1e-4
-"""A value below this share of both the start's value and every amount need not be accurate."""
+"""A value below this share of both the start's value and every |signal| need not be accurate."""
 _LONGEST_SETBACK = 3
 """In heading for a goal, a move counts as losing at most this many steps of distance."""
 
 OnCycle = Callable[[Ints, Bools], None]
-"""Hears of a choice of pairs that never ends, with the states that it traps, and may raise."""
+"""A callback for an improper choice, given with the states that never terminate. It may raise."""
 
 
 class MDP(Protocol):
@@ -47,7 +51,8 @@ class Planner:
         self.leak = leak_of(self.dynamics, self.gamma)
         """Each pair's chance of going no further."""
         self.tie = TIE if self.gamma < 1 else 16 * TIE
-        """Without a discount, a tie that passes for a gain may close a cycle and waste a round."""
+        """The relative tolerance for ties. It is wider without a discount, where a tie that is
+        mistaken for an improvement may close a cycle and waste a round."""
 
     @cached_property
     def _predecessors(self) -> Arcs:
@@ -113,7 +118,7 @@ class DeterministicPolicy:
 
     @property
     def stops(self) -> Bools:
-        """The states in which its chain is sure to stop."""
+        """The states in which its chain stops at once, with probability 1."""
         return self.chain.leak >= 1
 
     def net(self, signal: Floats) -> Floats:
@@ -145,7 +150,7 @@ class DeterministicPolicy:
         sizes = np.abs(earned)
         at_start = float(self.planner.start @ np.abs(values))
         least = float(sizes.min(where=sizes > 0, initial=np.inf))
-        # A value that is truly 0 keeps a trace of the guess, which must not pass for a gain.
+        # Iteration leaves a tiny error in a value of 0, which must not look like an improvement.
         floor = NEGLIGIBLE_SHARE * least if least < np.inf else 0.0
         return max(_SMALL_SHARE * min(least, at_start), floor)
 
@@ -158,14 +163,20 @@ class DeterministicPolicy:
         return self.chain.leak > 0
 
     def is_proper(self, similar: "DeterministicPolicy") -> bool:
-        """Whether it is sure to end. Where a similar policy was solved by elimination, the factors
-        tell, and they are needed anyway."""
+        """Whether it terminates with probability 1.
+
+        If `similar` was solved by elimination, this policy's factors are needed anyway, so they are
+        consulted before the graph is searched.
+        """
         if self.planner.gamma < 1:
             return True
         return (similar.chain.is_direct and self.chain.has_finite_steps) or not self.trapped().any()
 
     def made_proper(self, before: Self, signal: Floats, on_cycle: OnCycle | None = None) -> Self:
-        """The policy, with its changes undone where it never ends; `before` if none is left."""
+        """This policy with the actions of `before` in the states from which it never ends.
+
+        Returns `before` itself if that undoes every change.
+        """
         if self.is_proper(before):
             return self
         trapped = self.trapped()
@@ -175,7 +186,7 @@ class DeterministicPolicy:
         return before if np.array_equal(choice, before.choice) else self.switched(choice)
 
     def loss_bound(self, residuals: Floats, signal: Floats) -> tuple[Floats, Floats]:
-        """From each state: residuals by state times its visits, and the total of |signal|."""
+        """From each state, the expected totals of `residuals` (given by state) and of |signal|."""
         sizes = np.abs(self._earned(signal))
         loss, size = self.chain.solve(np.array([residuals, sizes]), False)
         return loss, size + self.negligible(sizes, size)

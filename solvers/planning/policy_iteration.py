@@ -1,15 +1,15 @@
 """Policy iteration: the deterministic policy with V(s) = max_a f(s, a) + γ Σ P(s′|s, a) V(s′).
 
-It alternates evaluating a policy with switching to better actions. An action changes only if it is
-better by more than rounding in its own state, so ties do not cycle, and a huge number elsewhere
-hides no improvement. Three things make it quick:
+Here f is the signal to maximise. Evaluation alternates with switching to better actions. An action
+changes only if it is better by more than rounding in its own state, so ties do not cycle, and a
+huge number elsewhere hides no improvement. Three things make it quick:
 
 - early policies are evaluated only roughly;
 - Bellman sweeps look further ahead between evaluations, as in modified policy iteration;
-- where improvement creeps along a corridor, bolder policies are tried as shortcuts.
+- where improvement spreads by only a state per round, *shortcuts* change many states at once.
 
 With γ = 1, some pairs leak and so end the episode. Each policy on the way is then *proper*, that
-is, sure to end, unless a cycle pays for ever.
+is, it ends with probability 1, unless some cycle has a positive total.
 """
 
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ _MOST_ROUGH_ROUNDS = 40
 _SWEEPS_IN_A_BATCH = 4
 """Bellman sweeps between two checks of whether they still change the policy."""
 _MOST_BATCHES = 8
-"""These take about as long as a costly evaluation."""
+"""This many batches of sweeps take about as long as a costly evaluation."""
 _FEWEST_STATES_TO_SWEEP = 12
 """With fewer states, an evaluation costs no more than a sweep."""
 _LEAST_VISITS_DOWNSTREAM = 1e-3
@@ -40,7 +40,7 @@ _LEAST_VISITS_DOWNSTREAM = 1e-3
 _ERROR_MARGIN = 4
 """Differences of values may be off by this many times the error seen in the policy's equations."""
 ROUNDS_BEFORE_SHORTCUT = 4
-"""Rounds of plain policy iteration, after which improvement counts as creeping."""
+"""Rounds of plain policy iteration before a shortcut is tried."""
 MOST_IDLE_ROUNDS = 3
 """Rounds that gain no more than an evaluation's error, after which the policy counts as best."""
 
@@ -61,7 +61,7 @@ class Evaluated(Generic[Policy]):
     residual: Floats
     """By state: by how much the best action beats the policy's own."""
     size: Floats
-    """By state: the size with which rounding in Q goes."""
+    """By state: the magnitude to which the rounding error in Q is proportional."""
     tie: float
     """The share of that size up to which a difference in Q may be rounding."""
 
@@ -69,7 +69,10 @@ class Evaluated(Generic[Policy]):
     def of(
         cls, policy: Policy, net: Floats, values: Floats, size: Floats, exact: Bools | bool
     ) -> Self:
-        """`exact` marks the states in which the policy's own Q should equal its value."""
+        """Computes Q and the residuals from the values.
+
+        `exact` marks the states in which the policy's own Q should equal its value.
+        """
         planner = policy.planner
         q = planner.backup(net, values)
         best, own, tie = planner.pairs.max(q), q.take(policy.choice), planner.tie
@@ -84,7 +87,7 @@ class Evaluated(Generic[Policy]):
 
 
 def evaluate(policy: Policy, signal: Floats, reduction: float | None = None) -> Evaluated[Policy]:
-    """With a `reduction`, the values are rough: they leave that share of the guess's residual."""
+    """Evaluates the policy; with `reduction`, only until that share of the residual is left."""
     net = policy.net(signal)
     values, earned = policy.values(net, reduction), net.take(policy.choice)
     if not np.isfinite(values).all():
@@ -96,7 +99,7 @@ def evaluate(policy: Policy, signal: Floats, reduction: float | None = None) -> 
 
 
 def first_policy(planner: Planner, signal: Floats) -> DeterministicPolicy:
-    """A fair policy for a discounted or average signal, found without solving anything."""
+    """A starting policy for a discounted or average signal, found without solving anything."""
     choice = greedy(planner.pairs, signal, planner.pairs.starts[:-1], 0.0)
     myopic = DeterministicPolicy(planner, choice)
     return look_ahead(myopic, signal, signal, 0.0, _MOST_BATCHES if myopic.is_costly else 2)
@@ -107,7 +110,8 @@ def policy_iteration(
 ) -> Evaluated[Policy]:
     """Improves a proper policy until no action is better by more than rounding.
 
-    If `on_cycle` hears of a cycle and does not raise, the cycle was only rounding, and is undone.
+    If an improvement closes a cycle, `on_cycle` is called. Unless it raises, the cycle is put down
+    to rounding, and the change is undone.
     """
     planner = policy.planner
     rough, idle_rounds, seen, shortcut_at = planner.gamma < 1, 0, set(), ROUNDS_BEFORE_SHORTCUT
@@ -121,7 +125,7 @@ def policy_iteration(
             continue
         idle_rounds += is_idle
         if rounds > _MOST_ROUGH_ROUNDS or planner.gamma == 1:
-            # Rounding can make policies take turns. The caller's check judges the one that is left.
+            # Rounding can make policies alternate. The caller checks whichever one is returned.
             idle_rounds += (key := fingerprint(policy.choice)) in seen
             seen.add(key)
         if (
@@ -170,7 +174,7 @@ def look_ahead(
     choice = greedy(pairs, q, policy.choice, tolerance, values := pairs.max(q))
     if planner.gamma < 1:  # Sweeps beyond the effective horizon change little.
         most_batches = min(most_batches, round(1 + 0.2 / (1 - planner.gamma)))
-    # Where a cycle is free, an action that only ties after further sweeps might go round it.
+    # Where a cycle earns 0, an action that only ties after further sweeps might go round it.
     may_idle = planner.gamma == 1 and bool(((net == 0) & (planner.leak == 0)).any())
     for _ in range(most_batches if pairs.count >= _FEWEST_STATES_TO_SWEEP else 0):
         report(SEARCHING)
@@ -199,14 +203,17 @@ def better_of(policy: Policy, other: Policy, signal: Floats, tolerance: Floats) 
 
 
 def _with_shortcuts(policy: Policy, before: Evaluated[Policy], signal: Floats) -> Policy:
-    """A sweep carries an improvement one state further. Either of two bolder policies may carry it
-    all the way at once, and is followed wherever it does better."""
+    """Tries two policies that change many states at once, and follows them where they do better.
+
+    A sweep carries an improvement only one state further, and these may carry it all the way.
+    """
     planner, changed = policy.planner, policy.choice != before.policy.choice
     # The first heads from everywhere for the states that have just changed.
     visits = policy.chain.solve(1.0 * changed, True, negligible=lambda x: 1.0)
     able, heading = planner.toward(changed)
     heading = np.where(able & ~(visits > _LEAST_VISITS_DOWNSTREAM), heading, policy.choice)
-    # The second takes their new actions wherever those lose less than they have just gained.
+    # The second copies the changed states' new actions to every state where such an action loses
+    # less than the largest improvement just made.
     action = planner.dynamics.action
     is_rising = np.isin(action, action[policy.choice[changed]])
     q = before.q + is_rising * before.residual.max()

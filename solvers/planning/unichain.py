@@ -2,8 +2,8 @@
 
 Stopping such a policy at one often visited state, its *anchor*, turns the average into a total:
 
-    gain   g = (amount between two visits to the anchor) / (time between them)
-    bias   h = the total of f − g·τ until the anchor, where τ is a step's duration
+    gain   g = (total of f between two visits to the anchor) / (time between them)
+    bias   h = the total of f − g·τ until the anchor, for the signal f and a step's duration τ
 
 So the policy iteration for totals serves here too. An improvement may create a further *trap*: a
 closed class, or a region that the policy leaves only after 1e20 steps or so. Every state is then
@@ -62,6 +62,7 @@ class UnichainPolicy(DeterministicPolicy):
 
     @classmethod
     def led_to_best_trap(cls, policy: DeterministicPolicy, signal: Floats) -> Self:
+        """`policy` changed so that every state reaches its best trap, or raises `SeveralTraps`."""
         choice, anchor, discounted = toward_best_trap(policy, signal)
         led = cls(policy.planner, choice, discounted.algorithm, anchor=anchor)
         if not discounted.is_direct and led.trapped().any():
@@ -82,7 +83,10 @@ class UnichainPolicy(DeterministicPolicy):
 
     @cached_property
     def _visits(self) -> Floats:
-        """The visits until the anchor: after leaving it, and from every state at once."""
+        """Expected visits until the anchor, of shape (2, states).
+
+        Row 0 starts just after the anchor, and row 1 is summed over all starting states.
+        """
         dynamics, starts = self.planner.dynamics, np.ones((2, self.chain.size))
         edges = dynamics.edges[self.choice[self.anchor]]
         starts[0] = np.bincount(dynamics.target[edges], dynamics.probability[edges], len(starts[0]))
@@ -139,6 +143,7 @@ class UnichainPolicy(DeterministicPolicy):
         return self.led_to_best_trap(self, signal)
 
     def _anchored(self) -> Self:
+        """The policy, anchored at its most visited state if the present anchor is too rare."""
         between = self._visits[0]
         if between.max() <= RAREST_ANCHOR:
             return self
@@ -153,10 +158,11 @@ class UnichainPolicy(DeterministicPolicy):
 
 
 def gain_loss(residuals: Floats, mean: Floats, earned: Floats, steps: float) -> Floats:
-    """What residuals by state may hide of the gain, which is at most the largest of them.
+    """How much gain the residuals (by state) may hide: in general, the largest of them.
 
-    Their long-run `mean` under the policy counts instead if they are all rounding beside what it
-    earns, and it mixes within `steps`. That matters where the gain is the rate of a rare event.
+    Their long-run `mean` under the policy is returned instead if they are all negligible beside
+    `earned`, and the mixing time `steps` is moderate. That matters where the gain is the rate of a
+    rare event.
     """
     largest = residuals.max()
     is_rounding = largest <= MOST_LOSS * np.abs(earned).max() and steps <= _LONGEST_MIXING
@@ -167,7 +173,7 @@ def toward_best_trap(policy: DeterministicPolicy, signal: Floats) -> tuple[Ints,
     """The policy's choice, except that states which stay away from its best trap head there.
 
     Also returns a state of that trap, and the policy's chain at a discount near 1. A trap is here
-    what that chain does not leave in the time that counts.
+    a region which that chain does not leave within its effective horizon.
     """
     planner, choice, size = policy.planner, policy.choice, policy.chain.size
     leak = np.full(size, 1 - NEARLY_ONE)
@@ -176,7 +182,7 @@ def toward_best_trap(policy: DeterministicPolicy, signal: Floats) -> tuple[Ints,
     def mean(per_state: Floats, transposed: bool) -> Floats:
         return (1 - NEARLY_ONE) * chain.estimate(per_state, transposed, None, _TRAP_REDUCTION)
 
-    # A trap keeps what starts in it, so one of its states has its own share of the time at least.
+    # A trap keeps the mass that starts in it, so `overall` is about 1 or more in one of its states.
     overall = mean(np.ones(size), True)
     earned, time = mean(np.array([signal.take(choice), planner.durations.take(choice)]), False)
     best = int(np.where(overall > 0.5, earned / time, -np.inf).argmax())
