@@ -1,4 +1,4 @@
-"""The long-run average V_f = lim (1/T) E Σ f over the first T steps."""
+"""The long-run average of a signal f: V_f = lim (1/T) E Σ f over the first T steps."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -69,6 +69,8 @@ class Average(Criterion):
 
 
 class AverageProcess(Process):
+    """Plans by unichain policy iteration, and by the slower multichain kind if that fails."""
+
     mixtures_are_stationary = False
 
     @property
@@ -85,26 +87,31 @@ class AverageProcess(Process):
 
     @cached_property
     def _closed_classes(self) -> Ints:
-        """The recurrent classes of every policy that takes all actions."""
-        return self._classes(np.ones(self.pairs.total), self._reachable)
+        """Each state's recurrent class under any policy with full support; negative if none."""
+        return self._recurrent_classes(np.ones(self.pairs.total), self._reachable)
 
-    def _classes(self, policy: Floats, among: Bools) -> Ints:
+    def _recurrent_classes(self, policy: Floats, among: Bools) -> Ints:
         return closed_classes(self.dynamics.state_count, *support(self.dynamics, policy), among)
 
     def system(self, policy: Floats, warm: Warm) -> System:
-        if not (full := policy.all()) and policy.ndim > 1:
+        if not (has_full_support := policy.all()) and policy.ndim > 1:
             return one_by_one(self.system, policy, ())
 
-        def stopped(gamma: float, cut: Bools) -> System:
-            return self.transitions.system(policy, gamma, (), cut | ~self._reachable)
+        def stopped_chain(gamma: float, stop_states: Bools) -> System:
+            """The policy's chain, ended in `stop_states` and in states the start cannot reach."""
+            return self.transitions.system(policy, gamma, (), stop_states | ~self._reachable)
 
-        classes = self._closed_classes if full else self._classes(policy, self._reachable)
-        return LongRun(self.dynamics, policy, classes, stopped, self.durations)
+        classes = (
+            self._closed_classes
+            if has_full_support
+            else self._recurrent_classes(policy, self._reachable)
+        )
+        return LongRun(self.dynamics, policy, classes, stopped_chain, self.durations)
 
     def exact_system(self, policy: Floats) -> LongRun:
         classes = closed_classes(self.dynamics.state_count, *support(self.dynamics, policy))
-        stopped = partial(chain_of, self.dynamics, policy)
-        return LongRun(self.dynamics, policy, classes, stopped, self.durations)
+        stopped_chain = partial(chain_of, self.dynamics, policy)
+        return LongRun(self.dynamics, policy, classes, stopped_chain, self.durations)
 
     def values(self, system: System, per_state: Floats) -> Floats:
         assert isinstance(system, LongRun)
@@ -139,6 +146,11 @@ class AverageProcess(Process):
         return self._respond_multichain(signal, near)
 
     def _unichain(self, signal: Floats, near: KnownPolicy | None) -> UnichainPolicy:
+        """The unichain policy from which policy iteration starts, based on `near` if that is given.
+
+        If the policy has several recurrent classes, all states are routed to the best class. Where
+        that is impossible, an exception sends the caller to multichain policy iteration.
+        """
         if near is None:
             return UnichainPolicy.led_to_best_trap(first_policy(self.planner, signal), signal)
         if (
@@ -150,7 +162,10 @@ class AverageProcess(Process):
         return UnichainPolicy.led_to_best_trap(policy, signal)
 
     def _respond_multichain(self, signal: Floats, near: KnownPolicy | None) -> BestResponse:
-        """Starts from the best policy at a discount near 1, which is most often the answer."""
+        """The best response by multichain policy iteration.
+
+        It starts from the best policy at a discount near 1, which is most often already optimal.
+        """
         planner = self._nearly_undiscounted
         if near and near.resume and near.resume.planner is planner:
             discounted = near.resume
@@ -178,12 +193,17 @@ class AverageProcess(Process):
     def stepping_obstacle(self) -> str | None:
         dynamics, classes = self.dynamics, self._closed_classes
         transient = self._reachable & (classes < 0)
+        # Leaving transient states in which a policy could stay for ever is irreversible.
         irreversible = may_stay(dynamics, self.pairs.spread(transient))
         backward = Arcs(dynamics.state_count, dynamics.target, dynamics.source)
-        # Two classes differ in some bit of their numbers.
+        # A choice is also irreversible in a transient state that can reach two recurrent classes.
+        # Any two class numbers differ in some bit, so splitting the classes by each bit in turn
+        # finds these states with two graph searches for each bit, instead of one for each class.
         for bit in range(int(classes.max()).bit_length()):
-            sides = (backward.reached((classes >= 0) & (classes >> bit & 1 == x)) for x in (0, 1))
-            irreversible |= np.logical_and(*sides) & transient & (self.pairs.sizes > 1)
+            reaches_half = (
+                backward.reached((classes >= 0) & (classes >> bit & 1 == x)) for x in (0, 1)
+            )
+            irreversible |= np.logical_and(*reaches_half) & transient & (self.pairs.sizes > 1)
         if not irreversible.any():
             return None
         return (

@@ -1,4 +1,4 @@
-"""The discounted sum V_f = E Σ γ^t f, whose values solve (I − γP_π)V = f_π."""
+"""The discounted sum of a signal f: V_f = E Σ γ^t f, which solves (I − γP_π)V = f_π."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -29,7 +29,7 @@ GAMMA = Real(
     step=0.01,
 )
 LARGEST_DISCOUNT = 0.999999999
-"""Nearer to 1, the gain of one step is lost in the rounding of a value."""
+"""Nearer to 1, one step's improvement is smaller than the rounding error of a value."""
 _WIDEST_SCALES = 1e4
 """Beyond this ratio of a signal's largest entry to its typical one, scales count as mixed."""
 
@@ -77,7 +77,10 @@ class DiscountedProcess(Process):
 
     @cached_property
     def _mixes_scales(self) -> bool:
-        """The quickest solvers spread the rounding of a huge value over all states."""
+        """Whether the model is large and some signal has entries far above its typical size.
+
+        The quickest solvers would then spread the rounding error of a huge value over all states.
+        """
         sizes = np.abs(self.signals)
         large = self.dynamics.state_count > LARGEST_INVERSE
         return large and bool((sizes.max(axis=1) > _WIDEST_SCALES * typical_sizes(sizes)).any())
@@ -109,7 +112,7 @@ class DiscountedProcess(Process):
 
 
 def visits_of(process: Process, policy: DeterministicPolicy, choice: Ints) -> Floats:
-    """The visits to each state. `choice` has the policy's pairs by the numbers of the process."""
+    """The policy's visits to each state. `choice` is its pairs, as `process` numbers them."""
     negligible = partial(process.negligible_visits, choice)
     return np.maximum(policy.chain.solve(process.start, True, None, negligible), 0)
 
@@ -117,6 +120,7 @@ def visits_of(process: Process, policy: DeterministicPolicy, choice: Ints) -> Fl
 def response_of(
     process: Process, best: BestPolicy[Any], visits: Callable[[], Floats]
 ) -> BestResponse:
+    """The planner's result as a `BestResponse`, which calls `visits` only when they are needed."""
     policy, values, residual, relative, loss = best
     value = float(process.start @ values)
     return BestResponse(

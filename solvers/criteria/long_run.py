@@ -2,6 +2,8 @@
 
     g = P*f        h = f − g + Ph,  with P*h = 0
 
+Here P is the transition matrix, and f a signal by state.
+
 The chain may have several recurrent classes, and may be periodic. Stopping it at one *anchor* in
 each class makes I − P invertible, and the visits between two returns to an anchor are proportional
 to its class's stationary distribution. Where steps have durations τ, visits and gains are for each
@@ -26,7 +28,8 @@ _DISCOUNT = 1 - 2 / MOST_RETURNS
 
 
 class LongRun:
-    """Solving gives the bias of a per-state signal, or transposed the limit from a start."""
+    """A `System` whose `solve` gives a signal's bias or, transposed, a start distribution times
+    P*."""
 
     warm: Warm = ()
 
@@ -38,7 +41,8 @@ class LongRun:
         system: Callable[[float, Bools], System],
         durations: Floats | None = None,
     ) -> None:
-        """`classes` numbers the recurrent ones, and `system(γ, cut)` stops in the `cut` states."""
+        """`classes` has each state's recurrent class, and is negative in transient states.
+        `system(γ, stop_states)` gives the policy's chain at discount γ, ended in those states."""
         self._dynamics, self._policy, self._system = dynamics, policy, system
         self._is_recurrent = classes >= 0
         recurrent = np.flatnonzero(self._is_recurrent)
@@ -46,19 +50,24 @@ class LongRun:
         self._classes = Segments(np.bincount(classes[recurrent]))
         self._times = 1.0 if durations is None else dynamics.pairs.sum(policy * durations)
         # With a rarely visited anchor, the bias would be the small difference of huge sums.
-        often = np.ones((*policy.shape[:-1], dynamics.state_count))
+        frequency = np.ones((*policy.shape[:-1], dynamics.state_count))
         if self._classes.widest > 1:
-            often = system(_DISCOUNT, np.broadcast_to(classes < 0, often.shape)).solve(often, True)
-        between = self._anchor_at(often)
-        if (rare := between.max(axis=-1, keepdims=True) > RAREST_ANCHOR).any():
-            between = self._anchor_at(np.where(rare, between, often))
-        if not np.isfinite(between).all():
-            between = self._overflowed(between)
-        self.stationary = between / (self._by_class(between * self._times) + ~self._is_recurrent)
+            frequency = system(_DISCOUNT, np.broadcast_to(classes < 0, frequency.shape)).solve(
+                frequency, True
+            )
+        cycle_visits = self._anchor_at(frequency)
+        if (rare := cycle_visits.max(axis=-1, keepdims=True) > RAREST_ANCHOR).any():
+            cycle_visits = self._anchor_at(np.where(rare, cycle_visits, frequency))
+        if not np.isfinite(cycle_visits).all():
+            cycle_visits = self._reanchor_in_decimals(cycle_visits)
+        self.stationary = cycle_visits / (
+            self._by_class(cycle_visits * self._times) + ~self._is_recurrent
+        )
         """Each class's own stationary distribution."""
 
     def _anchor_at(self, weights: Floats) -> Floats:
-        """Anchors each class at its heaviest state, and gives the visits between two returns."""
+        """Anchors each class at its state of largest weight. Returns the expected visits to each
+        state between two visits to its anchor."""
         dynamics, members = self._dynamics, self._members
         self._anchors = np.zeros(weights.shape, dtype=bool)
         heaviest = members[self._classes.argmax(np.nan_to_num(weights.take(members, -1)))]
@@ -68,10 +77,13 @@ class LongRun:
         leaving = dynamics.successors.transposed_times(uses, dynamics.state_count)
         return np.where(self._is_recurrent, np.maximum(self._stopped.solve(leaving, True), 0), 0)
 
-    def _overflowed(self, between: Floats) -> Floats:
-        """Some state is visited over 1e308 times as often as the anchor, so decimals find where."""
+    def _reanchor_in_decimals(self, cycle_visits: Floats) -> Floats:
+        """As `_anchor_at`, with the limiting distribution, computed in decimals, as the weights.
+
+        This is for when some state is visited over 1e308 times as often as the present anchor.
+        """
         if self._policy.ndim > 1:
-            return between
+            return cycle_visits
         dynamics = self._dynamics
         flow = dynamics.edges.spread(self._policy) * dynamics.probability
         used, ones = flow > 0, np.ones(dynamics.state_count)
@@ -80,10 +92,10 @@ class LongRun:
 
     def gain(self, per_state: Floats) -> Floats:
         """The long-run average of a signal from each state."""
-        own = self._by_class(self.stationary * per_state)
+        class_gain = self._by_class(self.stationary * per_state)
         if self._classes.count == 1:
-            return np.broadcast_to(own[..., self._members[:1]], own.shape)
-        return self._stopped.solve(own * self._anchors, False)
+            return np.broadcast_to(class_gain[..., self._members[:1]], class_gain.shape)
+        return self._stopped.solve(class_gain * self._anchors, False)
 
     def solve(self, rhs: Floats, transposed: bool) -> Floats:
         if not transposed:

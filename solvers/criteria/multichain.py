@@ -1,8 +1,9 @@
 """Multichain policy iteration (Puterman, 1994, section 9.2), for the best long-run average.
 
     gain step   where an action leads to a higher gain P·g, take it
-    bias step   otherwise, among the actions that tie in that, raise f − g·τ + P·bias
+    bias step   otherwise, among the actions that tie in P·g, raise f − g·τ + P·bias
 
+f is the signal, g the gain, τ a pair's duration, and P the transition matrix.
 Where rounding may hide a better action, the same steps go on in decimal arithmetic.
 """
 
@@ -31,7 +32,7 @@ class MultichainOptimum(NamedTuple):
     gain: Floats
     residual: float
     loss: float
-    """What rounding may hide of the gain."""
+    """How far below the optimal gain the policy may be, because of rounding."""
 
 
 @np.errstate(all="ignore")
@@ -43,33 +44,33 @@ def multichain_policy_iteration(
     noise: float,
 ) -> MultichainOptimum:
     """The best policy, starting from `choice`. `noise` is the relative error of a gain."""
-    pairs, seen, led = planner.pairs, set[int](), set[int]()
+    pairs, seen, routed_before = planner.pairs, set[int](), set[int]()
     for _ in range(most_rounds(pairs)):
         report(SEARCHING)
         if (key := fingerprint(choice)) in seen:
             break
         seen.add(key)
-        run, earned = long_run(choice), signal.take(choice)
-        gain, gain_size = run.gain(earned), run.gain(np.abs(earned))
-        rise = _gain_advantages(planner, gain, noise * gain_size)
-        if (improved := greedy(pairs, rise, choice, 0.0)) is not choice:
+        chain, earned = long_run(choice), signal.take(choice)
+        gain, gain_size = chain.gain(earned), chain.gain(np.abs(earned))
+        gain_advantage = _gain_advantages(planner, gain, noise * gain_size)
+        if (improved := greedy(pairs, gain_advantage, choice, 0.0)) is not choice:
             choice = _led_to_best_gain(planner, improved, gain)
-            choice = improved if fingerprint(choice) in led | seen else choice
-            led.add(fingerprint(choice))
+            choice = improved if fingerprint(choice) in routed_before | seen else choice
+            routed_before.add(fingerprint(choice))
             continue
-        if not np.isfinite(bias := run.solve(earned, False)).all():
+        if not np.isfinite(bias := chain.solve(earned, False)).all():
             break
         q = planner.backup(signal - pairs.spread(gain) * planner.durations, bias)
-        q[rise < pairs.spread(np.minimum(rise.take(choice), 0))] = -np.inf
+        q[gain_advantage < pairs.spread(np.minimum(gain_advantage.take(choice), 0))] = -np.inf
         size = gain_size + np.abs(bias) + np.abs(earned)
         if (improved := greedy(pairs, q, choice, max(planner.tie, noise) * size)) is not choice:
             choice = improved
             continue
         amounts = np.abs(signal) + pairs.spread(gain_size) * planner.durations
         hidden = pairs.max(hidden_gains(planner, choice, q, planner.tie * np.abs(bias), amounts))
-        loss = gain_loss(hidden, run.gain(hidden), earned, run.steps.max())
+        loss = gain_loss(hidden, chain.gain(hidden), earned, chain.steps.max())
         is_small = planner.dynamics.edges.total <= _MOST_EDGES_TO_CONFIRM
-        if not np.all(loss <= MOST_LOSS * gain_size) or (is_small and rise.any()):
+        if not np.all(loss <= MOST_LOSS * gain_size) or (is_small and gain_advantage.any()):
             break
         residual = float((pairs.max(q) - q.take(choice)).max())
         return MultichainOptimum(choice, gain, residual, float(np.max(loss)))
@@ -77,21 +78,26 @@ def multichain_policy_iteration(
 
 
 def _gain_advantages(planner: Planner, gain: Floats, error: Floats) -> Floats:
-    """P·g − g for each pair, as a sum of differences in which rounding counts as 0."""
+    """P·g − g for each pair. Differences of gain within the rounding `error` count as 0."""
     dynamics = planner.dynamics
     change = gain[dynamics.target] - gain[dynamics.source]
     error = 2 * (error[dynamics.target] + error[dynamics.source])
-    chances = dynamics.probability * (np.abs(change) > error)
-    rise = dynamics.edges.sum(chances * change)
-    return np.where(np.abs(rise) > dynamics.edges.sum(chances * error), rise, 0)
+    probabilities = dynamics.probability * (np.abs(change) > error)
+    gain_advantage = dynamics.edges.sum(probabilities * change)
+    return np.where(
+        np.abs(gain_advantage) > dynamics.edges.sum(probabilities * error), gain_advantage, 0
+    )
 
 
 def _led_to_best_gain(planner: Planner, choice: Ints, gain: Floats) -> Ints:
-    """A gain step carries a higher gain only one state further, so this leads to the highest every
-    state that can get there with no risk."""
+    """`choice`, with states routed to the recurrent class of highest gain where the route reaches
+    it with probability 1.
+
+    This saves rounds, since a gain step propagates a higher gain by only one state.
+    """
     dynamics, by_pair = planner.dynamics, planner.pairs.spread(gain) * planner.durations
     led, anchor, _ = toward_best_trap(DeterministicPolicy(planner, choice), by_pair)
     tail, head, _ = dynamics.successors.taken(led).entries()
     backward = Arcs(dynamics.state_count, head, tail)
-    lost = ~backward.reached(np.arange(dynamics.state_count) == anchor)
-    return np.where(backward.reached(lost) | (gain >= gain[anchor]), choice, led)
+    cannot_reach = ~backward.reached(np.arange(dynamics.state_count) == anchor)
+    return np.where(backward.reached(cannot_reach) | (gain >= gain[anchor]), choice, led)

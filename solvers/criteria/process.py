@@ -43,7 +43,7 @@ class KnownPolicy:
 
     @property
     def anchor(self) -> int | None:
-        """A state to which the policy is known to lead from everywhere, again and again."""
+        """A recurrent state that the policy reaches from every state, if one is known."""
         return self.resume.anchor if isinstance(self.resume, UnichainPolicy) else None
 
 
@@ -55,16 +55,17 @@ class BestResponse(KnownPolicy):
     """From each state; infinite where the total has no bound."""
     value: float
     residual: float
-    """The most that another action gains in one step."""
+    """The Bellman residual: the largest advantage of any action over the one chosen."""
     relative_residual: float
-    """The same, with each state's gain as a share of its own value."""
+    """The same, with each state's residual as a share of that state's value."""
     find_visits: Callable[[], Floats]
     loss: float = 0.0
-    """The residuals that rounding may hide, times the visits."""
+    """How far below the optimum rounding may leave the value: hidden residuals times visits."""
 
 
 class PayingCycle(Exception):
-    """There is no best policy, since a cycle pays for ever. `occupancy` is its use of each pair."""
+    """A cycle with positive reward makes the total unbounded. `occupancy` is its use of each
+    pair."""
 
     def __init__(self, occupancy: Floats) -> None:
         self.occupancy = occupancy
@@ -76,7 +77,8 @@ class TimeSteps(NamedTuple):
     durations: Floats | None = None
     """Each pair's mean time τ, where transitions do not all take one unit."""
     discounts: tuple[Floats, Floats] | None = None
-    """Under a discount by time: p·γ^d for each edge, and 1 − Σ p·γ^d for each pair."""
+    """Under a discount by time: p·γ^d for each edge, of probability p and duration d, and 1 − Σ
+    p·γ^d for each pair."""
     stages: Stages | None = None
     """Set if pairs or signals depend on the step. Signals are then by the pairs of the process."""
 
@@ -85,10 +87,14 @@ EQUAL_STEPS = TimeSteps()
 
 
 class Process(ABC):
-    """Policies are by pair, values and visits by state, and signals by pair or in stacks."""
+    """The operations that solvers need of an MDP, whatever the criterion.
+
+    Policies and signals are arrays by pair, and values and visits by state. Several signals may be
+    stacked on a leading axis.
+    """
 
     mixtures_are_stationary = True
-    """Whether the policy of a mixed occupancy always has that occupancy itself."""
+    """Whether every mixture of occupancies is the occupancy of the stationary policy it induces."""
 
     def __init__(
         self,
@@ -102,8 +108,8 @@ class Process(ABC):
         self.dynamics, self.signals, self.time = dynamics, signals, time
         self.pairs, self.start, self.durations = dynamics.pairs, start, time.durations
         self.discounted, self.gamma = dynamics, gamma
-        """γ times a probability of `discounted` is that transition's probability times its own
-        discount. With one discount for all, these are the model's own dynamics and γ."""
+        """Dynamics and a single γ that are equivalent to discounting each transition by its own
+        duration. If all transitions have the same discount, they are the model's own."""
         if time.discounts is not None:
             weights, lost = time.discounts
             self.gamma = max(1 - float(lost.min()), EPSILON)
@@ -146,14 +152,14 @@ class Process(ABC):
 
     @abstractmethod
     def system(self, policy: Floats, warm: Warm) -> System:
-        """Solving gives the values of a per-state signal, or transposed the w of a start.
+        """The policy's linear system, which gives a signal's values or, transposed, the visits.
 
-        This is for the many policies of a run, which share a plan and may come in a batch.
+        This is the quick form, for the many policies of a method's run. They may come in a batch.
         """
 
     @abstractmethod
     def exact_system(self, policy: Floats) -> System:
-        """The same for one policy, accurate in every state whatever the scales."""
+        """As `system`, for one policy, and accurate in every state whatever the signals' scales."""
 
     @abstractmethod
     def best_response(self, signal: Floats, near: KnownPolicy | None = None) -> BestResponse:
@@ -162,7 +168,8 @@ class Process(ABC):
     def improved_policy(
         self, signal: Floats, near: KnownPolicy
     ) -> tuple[KnownPolicy, Floats] | None:
-        """A policy that beats `near`, with its visits, if one is much cheaper than the best."""
+        """A policy better than `near`, with its visits; None unless that is much cheaper to find
+        than the best response."""
         return None
 
     def guessed_policies(self, problem: BudgetedProblem) -> Iterator[tuple[KnownPolicy, Floats]]:
@@ -186,7 +193,7 @@ class Process(ABC):
         return system.solve(per_state, False)
 
     def gain_for(self, system: System, per_state: Floats, times: Floats | None) -> Floats | float:
-        """Under an average, what the gain comes to in each pair's time, by default 1."""
+        """Under an average, the gain times each pair's duration (1 if `times` is None); else 0."""
         return 0.0
 
     @cached_property
@@ -209,24 +216,25 @@ class Process(ABC):
         )
 
     def negligible_visits(self, choice: Ints, visits: Floats) -> float:
-        """A number of visits to a state that no total in use would feel."""
+        """A number of visits to a state that is too small to affect the total of any signal."""
         sizes = np.abs(self.signals.take(choice, 1))
         largest = sizes.max(axis=1)
         shares = (sizes @ np.abs(visits))[largest > 0] / largest[largest > 0]
         return float(shares.min(initial=1.0)) / len(visits)
 
     def absorption_probabilities(self, policy: Floats) -> Floats:
-        """The chance, with no discount, of ending in each terminal state, and 0 elsewhere."""
+        """The probability, with no discount, of ending in each terminal state, and 0 elsewhere."""
         dynamics = self.dynamics
         if not dynamics.terminal.any():
             return np.zeros(dynamics.state_count)
         tail, head = support(dynamics, policy)
-        able = Arcs(dynamics.state_count, head, tail).reached(dynamics.terminal)
-        chain = chain_of(dynamics, policy, 1.0, dynamics.terminal | ~able)
+        can_terminate = Arcs(dynamics.state_count, head, tail).reached(dynamics.terminal)
+        chain = chain_of(dynamics, policy, 1.0, dynamics.terminal | ~can_terminate)
         return np.where(dynamics.terminal, chain.solve(self.start, True).clip(0, 1), 0)
 
     def stepping_obstacle(self) -> str | None:
-        """Why policies that give every action some probability cannot serve, if they cannot."""
+        """Why policies with full support, which methods use, cannot approach the optimum; None if
+        there is no such obstacle."""
         return None
 
     def without_staying(self) -> "Process | None":
@@ -234,7 +242,7 @@ class Process(ABC):
         return None
 
     def surely_reaching(self, goals: Bools) -> "Process | None":
-        """Under a total, the process of the policies that are sure to end in these states."""
+        """Under a total, the process of the policies that end in `goals` with probability 1."""
         return None
 
     def stopping_anywhere(self) -> "Process | None":
@@ -243,22 +251,22 @@ class Process(ABC):
 
 
 def support(dynamics: Dynamics, policy: Floats) -> tuple[Ints, Ints]:
-    """The tail and the head of each move that a policy may make."""
+    """The source and the target state of each edge that the policy may take."""
     used = np.flatnonzero(dynamics.edges.spread(policy > 0))
     return dynamics.source[used], dynamics.target[used]
 
 
 def chain_of(dynamics: Dynamics, policy: Floats, gamma: float, cut: Bools | None = None) -> Chain:
-    """The chain of any policy, on its own graph. It stops in the states that are `cut`."""
-    chances = dynamics.edges.spread(policy) * dynamics.probability
-    used = np.flatnonzero(chances)
-    tail, going = dynamics.source[used], np.full(dynamics.state_count, gamma)
+    """The policy's Markov chain, with only the edges it uses. It ends where `cut` is True."""
+    probabilities = dynamics.edges.spread(policy) * dynamics.probability
+    used = np.flatnonzero(probabilities)
+    tail, continuing = dynamics.source[used], np.full(dynamics.state_count, gamma)
     if cut is not None:
-        going[cut] = 0
+        continuing[cut] = 0
     rows = Segments(np.bincount(tail, minlength=dynamics.state_count))
-    moves = SparseRows.of(rows, dynamics.target[used], going[tail] * chances[used])
-    leak = 1 - going
+    moves = SparseRows.of(rows, dynamics.target[used], continuing[tail] * probabilities[used])
+    leak = 1 - continuing
     if dynamics.leak is not None:
-        leak += going * dynamics.pairs.sum(policy * dynamics.leak)
-    weights = policy * dynamics.pairs.spread(going)
+        leak += continuing * dynamics.pairs.sum(policy * dynamics.leak)
+    weights = policy * dynamics.pairs.spread(continuing)
     return Chain(moves, leak, shared=partial(shared_elimination, dynamics, weights, leak))

@@ -1,4 +1,4 @@
-"""Where a policy can stay for ever, which the graph alone decides."""
+"""Finds the states and pairs in which a policy can stay for ever, from the graph alone."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from rlx.solvers.support.arrays import Bools
 def staying_pairs(dynamics: Dynamics, allowed: Bools) -> Bools:
     """The allowed pairs after which a policy can go on with allowed pairs for ever.
 
-    A state is lost once all of its allowed pairs are, and a pair once any of its successors is.
+    The others are removed by a backward search: a state is removed once all of its allowed pairs
+    are, and a pair once any of its successors is.
     """
     states, usable = dynamics.state_count, np.flatnonzero(allowed)
     owner = dynamics.pairs.owner[usable]
@@ -22,8 +23,8 @@ def staying_pairs(dynamics: Dynamics, allowed: Bools) -> Bools:
         np.concatenate([states + dynamics.edges.owner[edges], owner]),
     )
     needed = np.concatenate([choices, np.ones(dynamics.pair_count, dtype=np.intp)])
-    lost = arcs.distances(np.flatnonzero(choices == 0), needed) != UNREACHED
-    return np.asarray(allowed & ~lost[states:])
+    removed = arcs.distances(np.flatnonzero(choices == 0), needed) != UNREACHED
+    return np.asarray(allowed & ~removed[states:])
 
 
 def may_stay(dynamics: Dynamics, allowed: Bools) -> Bools:

@@ -1,4 +1,8 @@
-"""The MDP on which a total is planned: the pairs that have a finite total, and the action stop."""
+"""The auxiliary MDP on which an undiscounted total is optimised.
+
+It has the model's pairs that have a finite total, and an added action, *stop*, which ends the
+episode with no further reward. A policy is *proper* if it stops with probability 1.
+"""
 
 import numpy as np
 
@@ -12,7 +16,7 @@ from rlx.solvers.support.segments import Segments
 
 
 class Stopping:
-    """Holds the `planner` of that MDP, and translates between its pairs and the model's."""
+    """Holds the auxiliary MDP's `planner`, and translates between its pairs and the model's."""
 
     def __init__(self, dynamics: Dynamics, start: Floats, stops: Bools) -> None:
         """A state may stop if one of its pairs is among `stops`, which then stands for stopping."""
@@ -27,18 +31,21 @@ class Stopping:
         )
         allowed = ~(stays_put & stops & pairs.spread(pairs.sizes == 1))
         self.finite = np.ones(pairs.count, dtype=bool)
-        """The states from which some policy is sure to stop."""
+        """The states from which some policy stops with probability 1."""
         for _ in range(pairs.count + 1):
             self._build(allowed, start)
-            able, self._heading = self.planner.toward(self._may_stop)
-            if (able == self.finite).all():
+            can_reach, self._toward_stop = self.planner.toward(self._may_stop)
+            if (can_reach == self.finite).all():
                 break
-            safe = staying_pairs(dynamics, pairs.spread(able))
+            safe = staying_pairs(dynamics, pairs.spread(can_reach))
             self.finite = pairs.any(safe) | self._may_stop
             allowed &= safe
 
     def _build(self, allowed: Bools, start: Floats) -> None:
-        """States that have no finite total only stop, and nothing leads to them."""
+        """Builds the planner from the `allowed` pairs and the stop actions.
+
+        A state with no finite total has only the stop action, and no allowed pair leads to it.
+        """
         dynamics, pairs = self._dynamics, self._dynamics.pairs
         stopping = np.flatnonzero(self._may_stop | ~self.finite)
         kept = np.flatnonzero(allowed)
@@ -74,7 +81,7 @@ class Stopping:
         self.planner = DiscountedProcess(options, 1.0, start, np.zeros((0, len(leak)))).planner
 
     def signal(self, by_pair: Floats) -> Floats:
-        """A signal by the planner's pairs. What a terminal state pays is paid on entering it."""
+        """The signal by the planner's pairs, with a terminal state's amount paid on entering it."""
         if (at_end := self.terminal_values(by_pair)).any():
             by_pair = by_pair + self._dynamics.successors.times(at_end)
         return np.where(self.is_stop, 0.0, by_pair.take(self.origin, -1))
@@ -94,27 +101,31 @@ class Stopping:
         return first.switched(np.where(like.trapped(), first.choice, like.choice))
 
     def may_pay(self, signal: Floats) -> bool:
-        """Whether a cycle could pay for ever, as far as the signs of single pairs tell."""
+        """Whether a cycle might have positive reward: some pair that cannot end has a positive
+        one."""
         return bool(((signal > 0) & (self.planner.leak == 0)).any())
 
     def first_policy(self, signal: Floats) -> DeterministicPolicy:
-        """A proper policy. It heads for the pairs that pay on ending, if there are any."""
+        """A proper policy. It heads for pairs that have a positive reward and may end, if any
+        do."""
         planner = self.planner
         firsts = planner.pairs.starts[:-1]
-        choice = np.where(self.is_stop[firsts], firsts, self._heading)
+        choice = np.where(self.is_stop[firsts], firsts, self._toward_stop)
         final_reward = signal * ((planner.leak > 0) & (signal > 0))
         if final_reward.any():
             paying = planner.pairs.any(final_reward > 0)
-            able, heading = planner.toward(paying)
+            can_reach, heading = planner.toward(paying)
             choice = np.where(
-                paying, planner.pairs.argmax(final_reward), np.where(able, heading, choice)
+                paying, planner.pairs.argmax(final_reward), np.where(can_reach, heading, choice)
             )
         return DeterministicPolicy(planner, choice)
 
     def consistently_stopping(self, policy: DeterministicPolicy) -> DeterministicPolicy:
-        """The same policy, made to stop also in the states to which its stopping actions lead.
+        """The policy, made to stop also in every state that its stopping pairs lead to in the
+        model.
 
-        Only then does it stay there for ever. A best policy's values are 0 there, and remain.
+        In the model, stopping means staying for ever on pairs with zero signals, so the successors
+        must stay too. An optimal policy's values are 0 in those states, and do not change.
         """
         dynamics, stopped = self._dynamics, self.is_stop[policy.choice]
         stay: Ints = self._stay[self._may_stop]

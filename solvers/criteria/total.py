@@ -1,9 +1,10 @@
-"""The plain total V_f = E Σ f, until a terminal state or for ever.
+"""The undiscounted total of a signal f: V_f = E Σ f, until a terminal state or for ever.
 
-Staying for ever is allowed where every signal in use is 0, and is then worth 0. So each state from
-which that is possible gets one more action, *stop*. Pairs from which no policy is sure to stop are
-left out, since their totals are not finite. On what remains, policy iteration that starts from a
-policy that stops meets only such policies, unless a cycle pays for ever.
+A pair is *idle* if every signal in use is 0 there. Staying on idle pairs for ever is allowed, and
+is worth 0. So each state from which that is possible gets one more action, *stop*. Pairs from which
+no policy stops with probability 1 are left out, since their totals are not finite. On what remains,
+policy iteration from a proper policy (one that stops with probability 1) meets only proper
+policies, unless a cycle has positive reward. Such a cycle is said to *pay*.
 
 A terminal state is visited once, and pays its signal then.
 """
@@ -105,7 +106,7 @@ class TotalProcess(Process):
 
     @cached_property
     def _closed(self) -> Bools:
-        """The states in which every policy that takes all actions stays for ever."""
+        """The recurrent states of any policy with full support."""
         return self._closed_under(np.ones(self.pairs.total))
 
     def _closed_under(self, policy: Floats) -> Bools:
@@ -132,10 +133,12 @@ class TotalProcess(Process):
         return TotalProcess(self.dynamics, self.start, self.signals, np.ones_like(self._idle))
 
     def system(self, policy: Floats, warm: Warm) -> System:
-        if not (full := policy.all()) and policy.ndim > 1:
+        if not (has_full_support := policy.all()) and policy.ndim > 1:
             return one_by_one(self.system, policy, warm)
-        closed = self._closed if full else self._closed_under(policy)
-        earning = closed & self.pairs.any(~self._idle if full else ~self._idle & (policy > 0))
+        closed = self._closed if has_full_support else self._closed_under(policy)
+        earning = closed & self.pairs.any(
+            ~self._idle if has_full_support else ~self._idle & (policy > 0)
+        )
         stopped = self.transitions.system(policy, 1.0, warm, closed | ~self._reachable)
         return _TotalsUntilClosed(stopped, closed & ~self.dynamics.terminal, earning)
 
@@ -147,10 +150,10 @@ class TotalProcess(Process):
         self, signal: Floats, near: KnownPolicy
     ) -> tuple[KnownPolicy, Floats] | None:
         stopping = self._stopping
-        gains = stopping.signal(signal)
-        if near.resume is None or near.resume.chain.is_small or stopping.may_pay(gains):
+        rewards = stopping.signal(signal)
+        if near.resume is None or near.resume.chain.is_small or stopping.may_pay(rewards):
             return None
-        policy = improve_once(near.resume, gains)
+        policy = improve_once(near.resume, rewards)
         if self._stops is None and stopping.consistently_stopping(policy) is not policy:
             return None
         return KnownPolicy(stopping.origin[policy.choice], resume=policy), self._visits(policy)
@@ -164,23 +167,23 @@ class TotalProcess(Process):
                 "reach states where every signal in use is 0. Use a horizon, a discount or the "
                 "average."
             )
-        gains = stopping.signal(signal)
+        rewards = stopping.signal(signal)
         if near is None:
-            policy = stopping.first_policy(gains)
+            policy = stopping.first_policy(rewards)
         elif near.resume and near.resume.planner is stopping.planner:
             policy = near.resume
         else:
-            policy = stopping.policy_like(near.choice, gains)
+            policy = stopping.policy_like(near.choice, rewards)
         unbounded = np.zeros(self.dynamics.state_count, dtype=bool)
-        may_pay = stopping.may_pay(gains)
+        may_pay = stopping.may_pay(rewards)
         while True:  # Each round ends the loop, raises, or adds to the unbounded states.
             try:
-                check = partial(self._check_cycles, gains) if may_pay else None
-                best = best_policy(policy, gains, check)
+                check = partial(self._check_cycles, rewards) if may_pay else None
+                best = best_policy(policy, rewards, check)
                 break
             except _UnreachableCycles as cycles:
                 unbounded |= cycles.sources
-                gains = gains * ~stopping.planner.pairs.spread(unbounded)
+                rewards = rewards * ~stopping.planner.pairs.spread(unbounded)
         if self._stops is None:
             best = best._replace(policy=stopping.consistently_stopping(best.policy))
         values = _in_range(best.values) + stopping.terminal_values(signal)
@@ -195,20 +198,20 @@ class TotalProcess(Process):
         arrivals = dynamics.successors.taken(choice).transposed_times(visits, len(visits))
         return np.where(dynamics.terminal, self.start + arrivals, visits)
 
-    def _check_cycles(self, gains: Floats, choice: Ints, trapped: Bools) -> None:
-        """Raises `PayingCycle`, or `_UnreachableCycles`, if the trapped states hold a cycle that
-        pays."""
+    def _check_cycles(self, rewards: Floats, choice: Ints, trapped: Bools) -> None:
+        """Raises if a cycle pays among the `trapped` states, from which `choice` never stops:
+        `PayingCycle` if the start can reach the cycle, and otherwise `_UnreachableCycles`."""
         dynamics, options = self.dynamics, self._stopping.planner.dynamics
         policy = one_hot(self._stopping.origin[choice], dynamics.pair_count)
         classes = closed_classes(dynamics.state_count, *support(dynamics, policy), among=trapped)
 
-        def stopped(gamma: float, cut: Bools) -> System:
-            return chain_of(dynamics, policy, gamma, cut | (classes < 0))
+        def stopped_chain(gamma: float, stop_states: Bools) -> System:
+            return chain_of(dynamics, policy, gamma, stop_states | (classes < 0))
 
-        run, earned = LongRun(dynamics, policy, classes, stopped), gains[choice]
-        paying = (run.gain(earned) > TIE * run.gain(np.abs(earned))) & (classes >= 0)
+        chain, earned = LongRun(dynamics, policy, classes, stopped_chain), rewards[choice]
+        paying = (chain.gain(earned) > TIE * chain.gain(np.abs(earned))) & (classes >= 0)
         if (in_reach := paying & options.reachable(self.start)).any():
-            cycle = run.stationary * (classes == classes[in_reach.argmax()])
+            cycle = chain.stationary * (classes == classes[in_reach.argmax()])
             raise PayingCycle(policy * dynamics.pairs.spread(cycle))
         if paying.any():
             raise _UnreachableCycles(
@@ -233,7 +236,10 @@ def _in_range(totals: Floats) -> Floats:
 
 
 class _TotalsUntilClosed:
-    """For a run: a policy's totals until it enters a closed class, which should be idle."""
+    """A `System` for a policy's totals until it enters a closed class.
+
+    `earning` marks the closed states that are not idle. Their visits are NaN if they are reached.
+    """
 
     def __init__(self, stopped: System, closed: Bools, earning: Bools) -> None:
         self._stopped, self._closed, self._earning = stopped, closed, earning
@@ -250,7 +256,7 @@ class _TotalsUntilClosed:
 
 
 class _InfiniteTotals:
-    """A policy's totals, which are infinite where it meets a signal again and again for ever.
+    """A `System` for totals, which are infinite where a recurrent non-zero signal is reachable.
 
     Visits leave out the closed classes, where they would be infinite.
     """

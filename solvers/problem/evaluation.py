@@ -24,7 +24,7 @@ class Evaluation:
 
     _latest: "Evaluation | None" = None
     _visited: tuple[Floats, Floats, Floats] | None = None
-    _broken: Floats | None = None
+    _nan_offset: Floats | None = None
 
     def __init__(self, model: Model, policy: Floats, warm: Warm = (), once: bool = False) -> None:
         """`once` says that only the visits, and what follows from them, will be asked for."""
@@ -34,9 +34,9 @@ class Evaluation:
         flat = policy.ravel()
         if not math.isfinite(flat.dot(flat)):
             # No solver sees NaN: such a policy is solved as the uniform one, and gets NaN added.
-            sound = np.isfinite(policy).all(axis=-1, keepdims=True)
-            self._broken = np.where(sound, 0.0, np.nan)
-            policy = np.where(sound, policy, np.exp(model.problem.uniform_log_policy()))
+            is_finite = np.isfinite(policy).all(axis=-1, keepdims=True)
+            self._nan_offset = np.where(is_finite, 0.0, np.nan)
+            policy = np.where(is_finite, policy, np.exp(model.problem.uniform_log_policy()))
         system = process.system(policy, warm)
         self._system = for_one_solve(system) if once else system
 
@@ -46,17 +46,17 @@ class Evaluation:
 
     @property
     def warm(self) -> Warm:
-        """Pass this on to the evaluation of a nearby policy, after the last call here."""
+        """The warm start for evaluating a nearby policy. Read it after the last solve here."""
         return self._system.warm if self._latest is None else self._latest.warm
 
     def nearby(self, policy: Floats) -> "Evaluation":
-        """Evaluate a further policy from this one's warm start, which then takes in its results."""
+        """Evaluates another policy from this warm start. `warm` then comes from that evaluation."""
         self._latest = Evaluation(self.model, policy, self.warm)
         return self._latest
 
     def _solve(self, rhs: Floats, transposed: bool) -> Floats:
         solution = self._system.solve(rhs, transposed)
-        return solution if self._broken is None else solution + self._broken
+        return solution if self._nan_offset is None else solution + self._nan_offset
 
     def _visit(self) -> tuple[Floats, Floats, Floats]:
         # Not `cached_property`, whose lock in Python 3.11 makes all threads wait for one solve.
@@ -78,7 +78,7 @@ class Evaluation:
 
     @property
     def occupancy(self) -> Floats:
-        """The weight of each pair."""
+        """The visits to each pair's state, times the pair's probability under the policy."""
         return (self._visited or self._visit())[1]
 
     @property
@@ -99,7 +99,7 @@ class Evaluation:
         return self._solve(self._process.pairs.sum(self.policy * signal), transposed=False)
 
     def q(self, signal: Floats) -> Floats:
-        """Q of a per-pair signal, for each pair. Under an average it is f − g·(τ − 1) + Ph."""
+        """Q of a per-pair signal f. Under an average it is f − gain·(duration − 1) + P·bias."""
         process = self._process
         if process.durations is not None:
             earned = process.pairs.sum(self.policy * signal)

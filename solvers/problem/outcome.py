@@ -9,7 +9,7 @@ from rlx.solvers.support.arrays import Floats
 
 
 class Outcome:
-    """The checked values, visits and endings of one policy, which may never end.
+    """The values, visits and absorption probabilities of one policy, which need not terminate.
 
     `Evaluation` is the quicker counterpart, for the many policies of a run.
 
@@ -23,12 +23,12 @@ class Outcome:
 
     @cached_property
     def visits(self) -> Floats:
-        """The weight of each state. A total leaves out those where it stays for ever."""
+        """The visits to each state. Under a total, 0 where the policy stays for ever."""
         return np.maximum(self._system.solve(self.process.start, True), 0)
 
     @cached_property
     def endings(self) -> Floats:
-        """The chance, with no discount, of ending in each of the model's terminal states."""
+        """The probability, with no discount, of ending in each of the model's terminal states."""
         return self.process.absorption_probabilities(self.policy)
 
     def values(self, signal: Floats) -> Floats:
@@ -36,7 +36,7 @@ class Outcome:
         return self.process.values(self._system, self._per_state(signal))
 
     def bias(self, signal: Floats) -> Floats:
-        """What Q looks ahead to: the values, or under an average the bias."""
+        """The V in Q = signal + γPV: the values, or under an average the bias."""
         return self._system.solve(self._per_state(signal), False)
 
     def total(self, signal: Floats) -> float:

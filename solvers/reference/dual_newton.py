@@ -277,14 +277,14 @@ class _NewtonSearch:
         current = self._round
         trial = self._solved(current.logits + step @ current.advantages)
         penalty = self.tau_dual * (self.multipliers + self._tau * step / 2)
-        rise = float(step @ (current.evaluation.slack + penalty)) + trial.gain
+        rise = float(step @ (current.evaluation.slack + penalty)) + trial.value_increase
         tolerance = (current.residual + _ZERO_RESIDUAL) * self._steps
         tolerance += self._noise * float(np.abs(step) @ self._sizes())
         while rise <= tolerance - _POOR_STEP * decrease and self._needs_more_rounds(
             trial, decrease
         ):
             trial = self._following(trial)
-            rise += trial.gain
+            rise += trial.value_increase
         length = float(np.abs(step * self._units()).max(initial=0))
         if not rise <= tolerance - _POOR_STEP * decrease:
             self._step_share /= 2 if self._refused else 1

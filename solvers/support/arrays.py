@@ -1,4 +1,4 @@
-"""Names for array types."""
+"""Names for array types, and a few small array functions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -33,7 +33,7 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 
 def typical_sizes(absolute: Floats) -> Floats:
-    """A usual number of each signal: a median, so that a few huge ones do not count."""
+    """For each row, the median of a sample of its positive entries; 1 if it has none."""
     present = (
         np.sort(each[:: len(each) // 500 + 1]) for each in (row[row > 0] for row in absolute)
     )

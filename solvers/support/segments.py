@@ -10,16 +10,16 @@ from rlx.solvers.support.arrays import Bools, Floats, Ints
 
 Item = TypeVar("Item", bound=np.generic)
 
-# A pass over each column of the runs is the fastest way for the numbers, but takes a call for each
-# column, so it wins once there are this many runs for each.
+# Column k is the k-th entry of every run. Reducing column by column is the fastest for each entry,
+# but costs one NumPy call for each column, so it pays only with this many runs for each column.
 RUNS_PER_COLUMN = 60
 
 
 class Segments:
     """Splits an axis into non-empty runs, such as the state-action pairs of each state.
 
-    Run `i` is `starts[i]:starts[i + 1]`. Leading axes are carried along, and never change a bit
-    of the result.
+    Run `i` is `starts[i]:starts[i + 1]`. Leading axes are batch axes: each row gets bit for bit
+    the result that it would get alone.
     """
 
     def __init__(self, sizes: Ints) -> None:
@@ -111,7 +111,7 @@ class Segments:
     def _log_total(self, shifted: Floats) -> Floats:
         """log Σ exp of runs whose maximum is 0."""
         if shifted.size > 500 and self.even and self.widest == 2:
-            # One of each two is 0, so this gives the same bits with half the exponentials.
+            # One of a run's two entries is 0, so half the exponentials give the same result.
             total: Floats = np.exp(self.sum(shifted))
             total += 1
             return np.log(total)
