@@ -11,7 +11,8 @@ from rlx.solvers.support.errors import Uncertified
 TOLERANCE = 1e-7
 """The largest error allowed in a value, as a share of the policy's total of |r|. 1e-12 is usual."""
 _NOISES = 100
-"""With γ near 1 a large model's totals round worse than that, and this many times theirs passes."""
+"""An error also passes if it is within this many times the process's `noise`, its relative rounding
+error. On a large model with γ near 1, that exceeds `TOLERANCE`."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Certificate:
     """No policy within the budgets beats the value by more than the duality gap."""
 
     duality_gap: float
-    """The distance from the policy's value to the best value of r + λ·g. Under a total or an
-    average, it includes the residuals that rounding may hide, times the visits."""
+    """The distance from the policy's value to the dual bound, the best value of the Lagrangian
+    reward r + λ·g. Under a total or an average, it includes that bound's rounding error."""
     bellman_residual: float
-    """How far that best value is from solving its Bellman equation, in the worst state."""
+    """The Bellman residual of the values behind the dual bound, in the worst state."""
     violation: float
     """The most by which the policy breaks a budget."""
 
@@ -44,8 +45,8 @@ def certified(
 ) -> Certificate:
     """The certificate of a mixture, or `Uncertified` if it breaks a budget or may not be optimal.
 
-    `value` comes with its total of |r|, and `slack` with how far below 0 rounding may put it.
-    `bound` is what no feasible policy exceeds, up to `uncertainty`.
+    `value` is (the total of r, the total of |r|). `slack` is (the slacks, how far below 0 rounding
+    may put each). `bound` is an upper bound on any feasible value, accurate to `uncertainty`.
     """
     (earned, size), (spare, allowed) = value, slack
     gap, violation = abs(bound - earned) + response.loss, float(np.max(-spare, initial=0)) + 0.0

@@ -4,9 +4,12 @@
     gradient               V_g + τ_λλ
     Hessian                M/τ + τ_λI,   M = Σ w(s) π(a|s) adv_g adv_gᵀ
 
-Steps are in units of τ, within a trust region, and each inner maximum is only as exact as the next
-step needs. At a small τ the dual is almost piecewise linear, so the search follows the saddle down
-from a τ at which it is smooth.
+V_g holds the constraints' slacks and adv_g their advantages. H is the policy's entropy, w its
+visits, τ the temperature, and τ_λ is `tau_dual`.
+
+Steps are in units of τ, within a trust region. The maximum over π comes from soft policy iteration,
+and is only as exact as the next step needs. At a small τ the dual is almost piecewise linear, so
+the search starts from a τ at which the dual is smooth, and lowers τ in stages.
 """
 
 import math
@@ -31,7 +34,7 @@ _REWARDS_IN_TAU = 30
 _LEAST_RADIUS = 1e-12
 """A smaller step is lost in rounding."""
 _POOR_STEP, _GOOD_STEP = 0.2, 0.7
-"""Shares of the promised decrease: below the first a step is refused, and above the second the
+"""Shares of the predicted decrease: below the first a step is refused, and above the second the
 trust region grows."""
 _INTERMEDIATE_GAP = 1e-3
 """How near d/τ must be to its minimum before τ falls further."""
@@ -46,7 +49,7 @@ _OTHER_SCALE = 1e3
 _MOST_LOGIT_NOISES = 30
 """Logits that are off by this many times the noise are rebuilt."""
 _LEAST_CURVATURE = 1e-130
-"""Keeps the Newton system regular where nothing curves, and can still be squared."""
+"""Keeps the Newton system non-singular where the Hessian is 0. Its square does not underflow."""
 
 
 class _Schedule(NamedTuple):
@@ -58,7 +61,8 @@ class _Schedule(NamedTuple):
     factor: float = 8
     """The least by which τ falls at a time."""
     most_rounds: int = 700
-    """At one τ. A few are typical, and a multiplier that must deter a cost of 1e100 takes 230."""
+    """Rounds of soft policy iteration at one τ. A few are typical, but 230 where a multiplier must
+    outweigh a cost of 1e100."""
 
 
 class _OutOfRounds(Exception):
@@ -88,12 +92,12 @@ def _schedules(model: Model, tau: float, tau_dual: float) -> Iterator[_Schedule]
     """The attempts to make, the quickest first.
 
     The dual is usually smooth at a τ near the size of a reward. Where one action decides the whole
-    future, that takes the size of a value, and τ has to fall more slowly.
+    future, it is smooth only at a τ near the size of a value, and τ has to fall more slowly.
     """
     if near := near_start(model):
         with suppress(RlxError):
             yield _Schedule(minimise_dual(near, tau, tau_dual)[1], 0.0)
-    best, free = optimum(model), np.zeros(len(model.constraints))
+    best, zero_prices = optimum(model), np.zeros(len(model.constraints))
     sizes, is_discounted = model.absolute_rows[0], model.process.mixtures_are_stationary
     if not is_discounted and best.mixture.has_cycles:
         yield _Schedule(best.multipliers, 0.0)  # At lower prices, a cycle would pay for ever.
@@ -102,12 +106,12 @@ def _schedules(model: Model, tau: float, tau_dual: float) -> Iterator[_Schedule]
         # A huge penalty that the optimum avoids need not set the first τ.
         earned_per_step = sizes @ best.mixture.occupancy / max(1.0, best.visits.sum())
         yield _Schedule(
-            free, min(spread, max(typical, _OTHER_SCALE * earned_per_step)) / _REWARDS_IN_TAU
+            zero_prices, min(spread, max(typical, _OTHER_SCALE * earned_per_step)) / _REWARDS_IN_TAU
         )
-    yield _Schedule(free, spread / _REWARDS_IN_TAU)
+    yield _Schedule(zero_prices, spread / _REWARDS_IN_TAU)
     yield _Schedule(best.multipliers, 0.0)
     steps = model.criterion.total_weight if is_discounted else 30 * model.dynamics.state_count
-    yield _Schedule(free, spread * steps, 2, 3000)
+    yield _Schedule(zero_prices, spread * steps, 2, 3000)
 
 
 class _NewtonSearch:
@@ -147,18 +151,18 @@ class _NewtonSearch:
         )
 
     def _lower_tau(self, tau: float) -> None:
-        """Lower τ, and move λ so that the slack holds to first order."""
+        """Lowers τ, and moves λ so that the slacks stay the same to first order."""
         last, growth = self._round, self._tau / tau - 1
         logit_change = growth * last.evaluation.advantage(last.logits - self._entropy_offset)
         self._tau, self._radius, self._rounds = tau, _FIRST_RADIUS, 0
         priced = self.multipliers > 0
-        step = self._step(
+        step = self._damped_step(
             last.slack_change(logit_change) * priced,
             np.where(priced, _LEAST_RADIUS, 1 / _LEAST_CURVATURE),
         )
         self._move(
             step,
-            self._solved(last.logits + logit_change + step @ last.advantages),
+            self._round_from(last.logits + logit_change + step @ last.advantages),
         )
 
     def _minimise(self, tolerance: float) -> None:
@@ -169,17 +173,19 @@ class _NewtonSearch:
             if self._needs_more_rounds(self._round, max(decrease, tolerance)):
                 self._round = self._following(self._round)
                 continue
-            errors = moved, unmet = self._errors(step)
-            if decrease < tolerance and unmet < 0.5:
+            errors = policy_change, gradient_error = self._convergence_errors(step)
+            if decrease < tolerance and gradient_error < 0.5:
                 if not self._rebuild_logits():
                     return
                 continue
             improving = (errors < previous / 2) & (errors > 8 * EPSILON)
             # A policy that still moves is final only if rounding alone drives it.
-            met = unmet < self._noise * (30 if moved < _ROUNDING_CHANGE else 1)
+            is_stationary = gradient_error < self._noise * (
+                30 if policy_change < _ROUNDING_CHANGE else 1
+            )
             if (
-                met
-                and (moved < _ROUNDING_CHANGE or self._round.residual < _ZERO_RESIDUAL / 10)
+                is_stationary
+                and (policy_change < _ROUNDING_CHANGE or self._round.residual < _ZERO_RESIDUAL / 10)
                 and not improving.any()
             ):
                 if not self._rebuild_logits():
@@ -188,20 +194,20 @@ class _NewtonSearch:
                 previous = np.minimum(errors, 2 * previous)
 
     @property
-    def _steps(self) -> float:
-        """How many steps' errors add up in a total."""
+    def _total_visits(self) -> float:
+        """The total of the visits, which is how many steps' errors add up in a value."""
         return max(1.0, float(self._round.evaluation.visits.sum()))
 
     @property
     def _noise(self) -> float:
-        return self.model.process.noise + 4 * EPSILON * self._steps
+        return self.model.process.noise + 4 * EPSILON * self._total_visits
 
     def _count_round(self) -> None:
         self._rounds += 1
         if self._rounds > self._schedule.most_rounds or not math.isfinite(self._round.residual):
             raise _OutOfRounds
 
-    def _solved(self, logits: Floats) -> SoftRound:
+    def _round_from(self, logits: Floats) -> SoftRound:
         self._count_round()
         return SoftRound(self.model, logits, self._round.evaluation.warm)
 
@@ -210,20 +216,21 @@ class _NewtonSearch:
         return inner.following()
 
     def _needs_more_rounds(self, inner: SoftRound, decrease: float) -> bool:
-        return not inner.residual <= max(0.1 * decrease / self._steps, _ZERO_RESIDUAL)
+        return not inner.residual <= max(0.1 * decrease / self._total_visits, _ZERO_RESIDUAL)
 
-    def _errors(self, step: Floats) -> Floats:
-        """The largest relative change of a log probability in a step, and of the gradient."""
+    def _convergence_errors(self, step: Floats) -> Floats:
+        """The largest relative change that `step` makes to a log probability, and the largest
+        relative entry of the projected gradient."""
         change = self._round.change + step @ self._round.advantages
-        moved = np.max(np.abs(change) / (1 - self._round.log_policy))
-        unmet = np.abs(self._projected_gradient())
+        policy_change = np.max(np.abs(change) / (1 - self._round.log_policy))
+        gradient_error = np.abs(self._projected_gradient())
         # Under a budget of 0, a slack may keep shrinking long after λ can no longer change.
         is_fixed = self._tau * np.abs(step) < EPSILON * self.multipliers
-        unmet[is_fixed & (unmet < EPSILON * self._typical)] = 0
-        sizes = self._sizes() + self.tau_dual * self.multipliers
-        return np.array([moved, (unmet / sizes).max(initial=0)])
+        gradient_error[is_fixed & (gradient_error < EPSILON * self._typical)] = 0
+        sizes = self._slack_sizes() + self.tau_dual * self.multipliers
+        return np.array([policy_change, (gradient_error / sizes).max(initial=0)])
 
-    def _sizes(self) -> Floats:
+    def _slack_sizes(self) -> Floats:
         """The size of the terms that make up each slack."""
         sums: Floats = self._magnitudes[1:] @ np.abs(self._round.evaluation.occupancy)
         return sums + (np.abs(self.model.bounds) + 1e-300)
@@ -239,31 +246,33 @@ class _NewtonSearch:
 
     def _units(self) -> Floats:
         """For each constraint, the size of its advantages under the present policy."""
-        spread = np.linalg.norm(self._round.covariance_root, axis=0) / math.sqrt(self._steps)
+        spread = np.linalg.norm(self._round.covariance_root, axis=0) / math.sqrt(self._total_visits)
         return np.asarray(np.maximum(self._typical, spread))
 
     def _penalty_root(self) -> float:
-        """The root of the curvature that τ_λ adds."""
+        """√(τ·τ_λ): the square root of the curvature that the penalty on λ adds."""
         return math.sqrt(self._tau) * math.sqrt(self.tau_dual)
 
     def _newton_step(self) -> tuple[Floats, float]:
-        """The change of λ/τ, and the decrease of d/τ that it promises."""
+        """The change of λ/τ, and the decrease of d/τ that the quadratic model predicts."""
         gradient = self._gradient()
         steepness = float(np.abs(self._projected_gradient() / self._units()).max(initial=0))
         if steepness == 0:
             return np.zeros(len(gradient)), 0.0
-        step = self._step_share * self._step(
+        step = self._step_share * self._damped_step(
             gradient, np.full(len(gradient), steepness / self._radius)
         )
         curved = np.append(self._round.covariance_root @ step, self._penalty_root() * step)
         return step, -float(gradient @ step + curved @ curved / 2)
 
-    def _step(self, gradient: Floats, damping: Floats) -> Floats:
+    def _damped_step(self, gradient: Floats, damping: Floats) -> Floats:
+        """The Newton step for λ/τ that keeps λ ≥ 0. `damping` adds to the Hessian's diagonal."""
         units = self._units()
         root = self._round.covariance_root / units
         floor = 50 * EPSILON * np.abs(root).max(axis=0, initial=_LEAST_CURVATURE)
         diagonal = np.hypot(self._penalty_root() / units, np.sqrt(damping) + floor)
-        # A multiplier that deters a huge cost falls by stages, since at 0 that cost would be paid.
+        # A multiplier that keeps the policy off a huge cost falls in stages, since at 0 the policy
+        # would incur that cost.
         deters = (self._largest > _OTHER_SCALE * units) & (
             self.multipliers * self._largest > self._tau
         )
@@ -273,25 +282,26 @@ class _NewtonSearch:
         return np.asarray(move / units)
 
     def _try_step(self, step: Floats, decrease: float) -> bool:
-        """Take the step if the dual falls, and adjust the radius to how well it was foreseen."""
+        """Takes the step if the dual falls enough, and returns whether it did. The trust radius
+        follows how the actual decrease compares with the predicted `decrease`."""
         current = self._round
-        trial = self._solved(current.logits + step @ current.advantages)
+        trial = self._round_from(current.logits + step @ current.advantages)
         penalty = self.tau_dual * (self.multipliers + self._tau * step / 2)
-        rise = float(step @ (current.evaluation.slack + penalty)) + trial.value_increase
-        tolerance = (current.residual + _ZERO_RESIDUAL) * self._steps
-        tolerance += self._noise * float(np.abs(step) @ self._sizes())
-        while rise <= tolerance - _POOR_STEP * decrease and self._needs_more_rounds(
+        dual_change = float(step @ (current.evaluation.slack + penalty)) + trial.value_increase
+        tolerance = (current.residual + _ZERO_RESIDUAL) * self._total_visits
+        tolerance += self._noise * float(np.abs(step) @ self._slack_sizes())
+        while dual_change <= tolerance - _POOR_STEP * decrease and self._needs_more_rounds(
             trial, decrease
         ):
             trial = self._following(trial)
-            rise += trial.value_increase
+            dual_change += trial.value_increase
         length = float(np.abs(step * self._units()).max(initial=0))
-        if not rise <= tolerance - _POOR_STEP * decrease:
+        if not dual_change <= tolerance - _POOR_STEP * decrease:
             self._step_share /= 2 if self._refused else 1
             self._radius, self._refused = max(min(self._radius, length) / 4, _LEAST_RADIUS), True
             return False
         self._step_share, self._refused = min(1.0, 2 * self._step_share), False
-        if rise > tolerance - _GOOD_STEP * decrease:
+        if dual_change > tolerance - _GOOD_STEP * decrease:
             # Steps that keep their length can cross a narrow valley back and forth for ever.
             self._radius = max(min(self._radius, length) / 2, _LEAST_RADIUS)
         else:
@@ -309,7 +319,7 @@ class _NewtonSearch:
     def _rebuild_logits(self) -> bool:
         """Finds the logits again from the rewards, if rounding in earlier steps has changed them.
 
-        Returns whether it did. Otherwise they stay, since at a small τ they are the more exact.
+        Returns whether it did. Otherwise the old logits stay: at a small τ they are more exact.
         """
         last, process = self._round, self.model.process
         terms = np.append(1.0, self.multipliers) @ self._magnitudes / self._tau + 1
@@ -321,7 +331,7 @@ class _NewtonSearch:
             <= _MOST_LOGIT_NOISES * self._noise * (terms - last.log_policy)
         ).all():
             return False
-        self._round = self._solved(rebuilt)
+        self._round = self._round_from(rebuilt)
         return True
 
 

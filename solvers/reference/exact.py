@@ -23,11 +23,11 @@ from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import RlxError
 
 _MOST_ENTRY_SEARCHES = 8
-"""Each enters one more cycle at least. After these, the answer counts as not attained."""
+"""The limit for `_with_cycles_entered`. Beyond it, the optimum counts as not attained."""
 _MOST_EDGES_KEPT = 300_000
-"""The factors of such a model take some tens of megabytes."""
+"""The largest model whose factorisation an optimum keeps. That takes tens of megabytes."""
 _LEAST_ENTRY = 1e-6
-"""A smaller chance of entering a cycle may come from the budgets' tolerance alone."""
+"""A smaller probability of entering a cycle may come from the budgets' tolerance alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +36,15 @@ class Optimum:
 
     value: float
     slack: Floats
-    """0 where it is only rounding; the certificate has what was measured."""
+    """Each budget's slack, set to 0 if within rounding error. `certificate` has any violation."""
     multipliers: Floats
     certificate: Certificate
     process: Process
     priced_choice: Ints
     priced_values: Floats
-    """A best policy for r + λ·g, and its values."""
+    """An optimal policy for the Lagrangian reward r + λ·g, and its values."""
     resume: DeterministicPolicy | None
-    """That policy with its factors, for a warm start. On a large model they are not kept."""
+    """That policy with its factorisation, for a warm start; None on a large model."""
     find_mixture: Callable[[], OptimalMixture]
 
     @property
@@ -75,11 +75,11 @@ def optimum(model: Model, warm_start: Optimum | None = None) -> Optimum:
     Raises `Infeasible` if no policy meets the budgets, `InputError` if a total has no bound, and
     `Uncertified` if the answer fails its check.
     """
-    return _optimum(model, _translated(warm_start, model))
+    return _optimum(model, _warm_start_from(warm_start, model))
 
 
-def _translated(neighbour: Optimum | None, model: Model) -> WarmStart:
-    """The neighbour's policy by this model's pairs, and its multipliers."""
+def _warm_start_from(neighbour: Optimum | None, model: Model) -> WarmStart:
+    """A warm start from a similar model's optimum, with its policy mapped to this model's pairs."""
     if neighbour is None or neighbour.process.pairs.count != model.process.pairs.count:
         return WarmStart()
     theirs, ours = (
@@ -111,7 +111,7 @@ def _optimum(model: Model, warm_start: WarmStart) -> Optimum:
     totals, sizes = model.rows @ mixed.occupancy, model.absolute_rows @ mixed.occupancy
     slack = totals[1:] - model.bounds
     slack[np.abs(slack) <= 2 * budget_tolerance(model) * (sizes[1:] + np.abs(model.bounds))] = 0
-    value, priced = float(solution.totals[0]) + 0.0, _priced(process, solution.response)
+    value, priced = float(solution.totals[0]) + 0.0, _response_fields(process, solution.response)
     return Optimum(value, slack, solution.prices, solution.certificate, *priced, lambda: mixed)
 
 
@@ -135,12 +135,11 @@ def best_response(model: Model, signal: Floats, start_policy: Floats | None = No
 
 
 def _unconstrained(process: Process, near: KnownPolicy | None) -> Optimum:
-    best, none = process.best_response(process.signals[0], near), np.zeros(0)
+    best, empty = process.best_response(process.signals[0], near), np.zeros(0)
     check_response(best, process.noise)
     find_visits, gap = cache(best.find_visits), 0.0
-    if (
-        not process.mixtures_are_stationary
-    ):  # Without a discount, the value is found a second way as a check.
+    if not process.mixtures_are_stationary:
+        # Without a discount, the value is computed again from the visits, as a check.
         reward, visits = process.signals[0].take(best.choice), find_visits()
         gap, sizes = abs(best.value - float(reward @ visits)), np.abs(reward)
         if not gap <= TOLERANCE * float(sizes @ visits) + NEGLIGIBLE_SHARE * sizes.max():
@@ -153,13 +152,15 @@ def _unconstrained(process: Process, near: KnownPolicy | None) -> Optimum:
         return OptimalMixture(process, [(1.0, only)], best.choice)
 
     proof = Certificate(gap + best.loss, best.residual, 0.0)
-    return Optimum(best.value + 0.0, none, none, proof, *_priced(process, best), find_mixture)
+    return Optimum(
+        best.value + 0.0, empty, empty, proof, *_response_fields(process, best), find_mixture
+    )
 
 
-def _priced(
+def _response_fields(
     process: Process, best: BestResponse
 ) -> tuple[Process, Ints, Floats, DeterministicPolicy | None]:
-    """What an optimum keeps of the best response to its multipliers."""
+    """The fields of `Optimum` that describe the best response to its multipliers."""
     is_small = process.dynamics.edges.total <= _MOST_EDGES_KEPT
     return process, best.choice, best.values, best.resume if is_small else None
 
@@ -173,7 +174,7 @@ def _best_mixture(
 
 
 def _preferring_stationary(model: Model, solution: MasterSolution) -> OptimalMixture:
-    """The mixture or, if no stationary policy follows it, an equally good one that is followed."""
+    """An optimal mixture, if possible one whose totals a stationary policy attains."""
     best, value = solution.response, solution.totals[0]
     mixed = OptimalMixture(model.process, solution.parts, best.choice, best.anchor)
     if mixed.is_stationary:
@@ -202,7 +203,11 @@ def _without_staying(model: Model, value: float) -> OptimalMixture | None:
 def _with_cycles_entered(
     model: Model, mixed: OptimalMixture, value: float, process: Process | None = None
 ) -> OptimalMixture:
-    """Mix in optima that enter the cycles which this one uses but never comes to."""
+    """The mixture, averaged with other optima so that its policy reaches the cycles it uses.
+
+    The linear program can put occupancy on a cycle that the policy never enters. Each search
+    maximises the flow into such cycles, subject to the budgets and to keeping `value`.
+    """
     dynamics = model.dynamics
     for _ in range(_MOST_ENTRY_SEARCHES if mixed.has_cycles else 0):
         if not (unentered := mixed.unentered()).any():
@@ -213,9 +218,9 @@ def _with_cycles_entered(
         signals = {str(index): row for index, row in enumerate([*model.rows, -entry])}
         bounds = zip(signals, [value, *model.bounds, -1.0], strict=True)
         limits = tuple(Constraint(name, ">=", float(bound)) for name, bound in bounds)
-        detour = Model(dynamics, entry, model.criterion, model.start, "", signals, limits)
+        entry_model = Model(dynamics, entry, model.criterion, model.start, "", signals, limits)
         try:
-            found = _best_mixture(detour, process or model.process)
+            found = _best_mixture(entry_model, process or model.process)
         except RlxError:
             break
         if found is None or found.totals[0] < _LEAST_ENTRY:

@@ -1,4 +1,4 @@
-"""What budgets can be met, and with how much room."""
+"""What budgets can be met, and with how much slack."""
 
 import math
 from dataclasses import replace
@@ -21,14 +21,14 @@ from rlx.solvers.support.parameters import exact_text
 _BUDGET_DIGITS = 6
 """A suggested budget has few enough digits to be typed."""
 _MOST_RELAXATIONS = 20
-"""Each allows four times as much for rounding as the last."""
+"""Attempts to loosen budgets. Each allows four times as much for rounding as the last."""
 
 
 @per_model
 def achievable(model: Model, signal: str) -> tuple[float, float]:
     """The lowest and the highest total of a signal over all policies.
 
-    An end is NaN if no total is finite, or if it cannot be certified, as when it exceeds 1e308.
+    Either is NaN if no total is finite, or if it cannot be certified, as when it exceeds 1e308.
     """
     if signal not in model.all_signals:
         raise model.no_signal(signal)
@@ -58,7 +58,8 @@ def slater_margin(model: Model) -> float:
 
 
 def multiplier_cap(model: Model, tau: float) -> float:
-    """A bound on every optimal multiplier. There is one only with a discount and a margin."""
+    """An upper bound on every optimal multiplier at temperature `tau`. It is finite only under a
+    discount, and with a positive Slater margin."""
     if not isinstance(model.criterion, Discounted) or not 0 < slater_margin(model) < math.inf:
         return math.inf
     spread = float(np.ptp(model.reward)) + tau * math.log(model.dynamics.pairs.widest)
@@ -73,7 +74,7 @@ def is_feasible(model: Model) -> bool:
 def with_certain_goals(model: Model) -> Process:
     """The model's process, without the actions that break a budget such as `goal>=1`.
 
-    The graph decides this, since a chance of 1e-20 of missing the goal is lost in rounding.
+    The graph decides this, since a probability of 1e-20 of missing the goal is lost in rounding.
     """
     for each in model.constraints if model.criterion.ends_in_closed_classes else ():
         if (each.sense, each.budget) != (">=", 1) or not (goals := _goals(model, each)).any():
@@ -91,7 +92,8 @@ def with_certain_goals(model: Model) -> Process:
 
 
 def _goals(model: Model, constraint: Constraint) -> Bools:
-    """The terminal states such that the signal's total is the chance of ending in one of them."""
+    """The terminal states whose probability of being reached is the signal's total; all False if
+    the total is not such a probability."""
     dynamics, branches, name = model.dynamics, model.all_branches(), constraint.signal
     counted = model.counted(name)
     at_end = counted[dynamics.pairs.starts[:-1]] * dynamics.terminal
@@ -132,7 +134,7 @@ def infeasible(model: Model) -> Infeasible:
 
 
 def with_rounded_budget(model: Model, constraint: Constraint) -> Constraint:
-    """The constraint with a budget of few digits that is no tighter, but for rounding error."""
+    """The constraint with its budget rounded to a few digits, in the direction that loosens it."""
     lowest, highest = achievable(model, constraint.signal)
     budget = constraint.budget
     if budget == 0 or not math.isfinite(budget):
@@ -172,7 +174,7 @@ def _jointly_feasible(
 ) -> tuple[Constraint, ...]:
     """Loosen the constraints that block each other, each by the same share of its range.
 
-    A range counts as at most ten budgets, since a forbidden action can make it any size.
+    A range is capped at ten times the budget, since one action with a huge cost can inflate it.
     """
     widths, budgets = (
         np.nan_to_num([np.ptp(ranges[c.signal]) for c in model.constraints], nan=1e100),

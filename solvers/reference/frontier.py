@@ -1,9 +1,9 @@
 """The frontier: the optimum as a concave, piecewise linear function of one budget.
 
-The best policy at the price λ is a point at which the frontier has the slope λ. So taking the slope
-of a chord as the price either finds a corner above the chord, or shows that the chord is part of
-the frontier. Between two points the frontier lies above their chord and below their two tangents,
-which bounds the error of stopping early.
+The best policy when each unit of the budgeted signal costs λ gives a point at which the frontier
+has the slope λ. So taking the slope of a chord as that price either finds a corner above the chord,
+or shows that the chord is part of the frontier. Between two points the frontier lies above their
+chord and below their two tangents, which bounds the error of stopping early.
 """
 
 import math
@@ -23,7 +23,7 @@ from rlx.solvers.support.errors import InputError, Uncertified, listed
 from rlx.solvers.support.progress import report, retitled
 
 TOLERANCE = 1e-4
-"""Large models have thousands of corners, and by default only those needed for this accuracy."""
+"""The default relative error. A large model has thousands of corners, so not all are found."""
 WORK_FOR_ALL_CORNERS = 1_000_000
 """By default every corner is found if the searches for them, times the pairs, stay below this."""
 _BEYOND_CYCLE = 1e-10
@@ -35,7 +35,7 @@ _MOST_CYCLES = 100
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
-    """The corners by rising budget, from the tightest that can be met to the last that matters."""
+    """The frontier's corners by rising budget, over the range where it is feasible and binds."""
 
     model: Model
     signal: str
@@ -59,7 +59,9 @@ class Frontier:
 
     def model_with(self, constraint: Constraint) -> Model:
         """The model with this constraint in the place of the one that varies."""
-        own = [constraint if _alike(each, constraint) else each for each in self.model.constraints]
+        own = [
+            constraint if _same_bound(each, constraint) else each for each in self.model.constraints
+        ]
         return replace(self.model, constraints=(*own, *([] if constraint in own else [constraint])))
 
 
@@ -68,7 +70,8 @@ class _TooManyCorners(Uncertified):
 
 
 class _Point(NamedTuple):
-    """What a policy earns, its signal's total (negated for a lower bound), and the price."""
+    """A policy's value and its signal's total (`spent`, negated for a lower bound), the rounding
+    error of each, and the price at which the policy is optimal."""
 
     value: float
     spent: float
@@ -81,7 +84,7 @@ class _CornerSearch:
     """Finds the policies that are best at a price, among those that meet the other budgets."""
 
     def __init__(self, model: Model, varied: Constraint) -> None:
-        others = tuple(each for each in model.constraints if not _alike(each, varied))
+        others = tuple(each for each in model.constraints if not _same_bound(each, varied))
         self._generation = ColumnGeneration(
             replace(model, constraints=(*others, varied)), list(range(len(others)))
         )
@@ -89,24 +92,25 @@ class _CornerSearch:
         if not self._generation.find_feasible(self._axes[0]):
             raise infeasible(replace(model, constraints=others))
 
-    def best(self, worth: float, price: float) -> _Point:
-        """The point with the most worth·value − price·spent."""
-        mixture = self._generation.maximise(np.array([worth, -price]) @ self._axes)
+    def best(self, value_weight: float, price: float) -> _Point:
+        """The point that maximises value_weight·value − price·spent."""
+        mixture = self._generation.maximise(np.array([value_weight, -price]) @ self._axes)
         noise = self._generation.budget_tolerance * (np.abs(self._axes) @ mixture.sizes)
-        slope = price / worth if worth else math.inf
+        slope = price / value_weight if value_weight else math.inf
         value, spent = (self._axes @ mixture.totals).tolist()
         return _Point(value, spent, float(noise[0]), float(noise[1]), slope)
 
-    def end(self, worth: float, price: float) -> _Point:
-        """The same, but where cycles go on trading value for budget, the corner before that."""
+    def end(self, value_weight: float, price: float) -> _Point:
+        """As `best`, for an end of the frontier. If a cycle trades budget for value without limit,
+        this is the last corner before the cycle is used."""
         for _ in range(_MOST_CYCLES):
             try:
-                return self.best(worth, price)
+                return self.best(value_weight, price)
             except UnboundedTotal as unbounded:
                 gained, spent = self._axes @ unbounded.along
                 if gained > 0 >= spent:
                     raise
-                worth, price = (
+                value_weight, price = (
                     (1.0, gained / spent * (1 + math.copysign(_BEYOND_CYCLE, spent)))
                     if gained
                     else (1.0, 0.0)
@@ -125,7 +129,10 @@ class _CornerSearch:
 def trace_frontier(
     model: Model, signal: str | None = None, tolerance: float | None = None
 ) -> Frontier:
-    """`tolerance` is the error allowed, as a share of the value; with 0 every corner is found."""
+    """The frontier for the budget on `signal`, with the other budgets fixed.
+
+    `tolerance` is the error allowed, as a share of the value; with 0 every corner is found.
+    """
     varied = _varied(model, signal)
     search = _CornerSearch(model, varied)
     last, first = search.end(1.0, 0.0), search.end(0.0, 1.0)
@@ -154,7 +161,7 @@ def trace_frontier(
 
 
 def _varied(model: Model, signal: str | None) -> Constraint:
-    """The bound that `name`, `name<=` or `name>=` stands for; its budget means nothing."""
+    """The constraint to vary, given as `name`, `name<=` or `name>=`. Its budget is a dummy 0."""
     if signal is None:
         if not model.signals:
             raise InputError(
@@ -173,7 +180,7 @@ def _varied(model: Model, signal: str | None) -> Constraint:
     raise model.no_signal(signal)
 
 
-def _alike(one: Constraint, other: Constraint) -> bool:
+def _same_bound(one: Constraint, other: Constraint) -> bool:
     return (one.signal, one.sense) == (other.signal, other.sense)
 
 
@@ -194,7 +201,7 @@ def _outline(
                 report("Finding the frontier")
                 slope = (right.value - left.value) / (right.spent - left.spent)
                 size = min(abs(left.value), abs(right.value), last.value - first.value)
-                if (excess := _most_above(left, right, slope)) < tolerance * size:
+                if (excess := _height_bound(left, right, slope)) < tolerance * size:
                     error = max(error, excess)
                 elif (most_searches := most_searches - 1) < 0:
                     raise _TooManyCorners("The search for the frontier's corners did not end.")
@@ -208,7 +215,7 @@ def _outline(
     return found, error
 
 
-def _most_above(left: _Point, right: _Point, slope: float) -> float:
+def _height_bound(left: _Point, right: _Point, slope: float) -> float:
     """The height above the chord of the point where the two tangents meet."""
     rising, falling = left.slope - slope, slope - right.slope
     if not (rising > 0 and falling > 0):
@@ -217,7 +224,7 @@ def _most_above(left: _Point, right: _Point, slope: float) -> float:
 
 
 def _corners(points: list[_Point]) -> list[_Point]:
-    """Leave out the points that another one beats, and those where the slope does not change."""
+    """The points without those that are dominated, or at which the slope does not change."""
     kept: list[_Point] = []
     for point in points:
         if kept and not _earns_more(point, kept[-1]):

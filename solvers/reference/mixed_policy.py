@@ -1,7 +1,8 @@
 """A mixed policy (Altman, 1999), and the stationary policy that can often stand in for it.
 
-The policy π(a|s) ∝ Σ w_j occupancy_j(s, a) has the mixture's totals under a discount or a horizon.
-Under a total or an average it may not, so there it is evaluated, and offered only if it does.
+With weights w_j, the policy π(a|s) ∝ Σ w_j occupancy_j(s, a) has the mixture's totals under a
+discount or a horizon. Under a total or an average it may not, so there it is evaluated, and offered
+only if its totals match.
 """
 
 from collections.abc import Sequence
@@ -23,12 +24,12 @@ from rlx.solvers.support.segments import sum_by
 _LEAST_VISITS = 1e-30
 """A state that a part can reach gets at least this many visits, however they underflow."""
 _LEAST_SHARED_VISITS = 1e-100
-"""With this share of each part's visits, a state joins the parts well within a double's range."""
+"""A state counts as recurrent in a part only with this share of its visits, far from underflow."""
 
 
 @dataclass(frozen=True, eq=False)
 class OptimalMixture:
-    """Picks one of the parts at the start, with its weight as the chance, and keeps to it."""
+    """Draws one of the `parts` at the start, with its weight as the probability, and follows it."""
 
     process: Process
     parts: Sequence[tuple[float, PolicyColumn]]
@@ -48,11 +49,11 @@ class OptimalMixture:
 
     @cached_property
     def has_cycles(self) -> bool:
-        """Whether a part is a cycle that pays, and not a policy."""
+        """Whether a part is a cycle with positive reward, rather than a policy."""
         return any(part.choice is None for _, part in self.parts)
 
     @property
-    def _is_surely_stationary(self) -> bool:
+    def _is_provably_stationary(self) -> bool:
         """Whether theory alone says that `policy` has the mixture's occupancy."""
         if self.anchor is not None:  # Recurrent classes that share a state mix into one.
             return all(
@@ -73,7 +74,7 @@ class OptimalMixture:
             else:
                 uses[part.choice] += weight * part.visits
         unweighted = pairs.sum(uses) < np.finfo(float).tiny
-        if not self._is_surely_stationary and unweighted.any():
+        if not self._is_provably_stationary and unweighted.any():
             uses += self._transient_occupancy() * pairs.spread(unweighted)
             unweighted = pairs.sum(uses) < np.finfo(float).tiny
         uses[self.elsewhere[unweighted]] = 1.0
@@ -84,7 +85,7 @@ class OptimalMixture:
     def is_stationary(self) -> bool:
         """Whether `policy` alone earns what the mixed policy does."""
         process, signals = self.process, self.process.signals
-        if self._is_surely_stationary or (len(self.parts) == 1 and not self.has_cycles):
+        if self._is_provably_stationary or (len(self.parts) == 1 and not self.has_cycles):
             return True
         try:
             outcome = Outcome(process, self.policy)
@@ -106,10 +107,10 @@ class OptimalMixture:
             return ""
         dynamics = self.process.dynamics
         if self.has_cycles:
-            lap = next(part for _, part in self.parts if part.choice is None)
+            loop = next(part for _, part in self.parts if part.choice is None)
             return (
                 "This value is a bound, and rlx found no stationary policy or draw that attains "
-                f"it. It needs the cycle through state {dynamics.state_name(lap.visits.argmax())} "
+                f"it. It needs the cycle through state {dynamics.state_name(loop.visits.argmax())} "
                 "to be used exactly as long as the budget lasts."
             )
         return (
@@ -119,13 +120,14 @@ class OptimalMixture:
         )
 
     def unentered(self) -> Bools:
-        """The states of cycles that `policy` never comes to."""
+        """The states that the mixture visits, on a cycle, but that `policy` never reaches."""
         dynamics, start = self.process.dynamics, self.process.start
         reached = Arcs(dynamics.state_count, *support(dynamics, self.policy)).reached(start > 0)
         return np.asarray((self.visits > 0) & ~reached)
 
     def _transient_occupancy(self) -> Floats:
-        """How much the parts use each pair on their way, which the criterion may give no weight."""
+        """The parts' use of each pair until they reach a recurrent class. An average gives these
+        pairs no weight, but `policy` still needs an action in their states."""
         dynamics, start = self.process.dynamics, self.process.start
         uses = np.zeros(dynamics.pair_count)
         for weight, part in self.parts:

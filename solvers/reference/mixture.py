@@ -15,7 +15,7 @@ _TOLERANCE_IN_NOISES = 4
 
 @dataclass(frozen=True, eq=False)
 class PolicyColumn:
-    """A deterministic policy or, without a `choice`, one step around a cycle."""
+    """A deterministic policy or, if `choice` is None, a cycle with its visits summing to 1."""
 
     choice: Ints | None
     visits: Floats
@@ -51,7 +51,8 @@ class MasterSolution:
 
 
 class UnboundedTotal(InputError):
-    """`along` is how the totals of the model's `rows` grow along the cycles that pay."""
+    """Cycles make the total unbounded. `along` is the rate at which they add to the total of each
+    of the model's `rows`."""
 
     def __init__(self, message: str, along: Floats) -> None:
         super().__init__(message)
@@ -62,9 +63,9 @@ class UnboundedTotal(InputError):
 
 
 def budget_tolerance(model: Model) -> float:
-    """The share of a budget's terms by which a policy may exceed it, as mere rounding."""
-    # A typed γ is rounded too, which moves a discounted sum by EPSILON/(1−γ).
-    typed = EPSILON * min(
+    """The rounding error by which a policy may exceed a budget, as a share of its terms' size."""
+    # γ itself is rounded to a double, which moves a discounted sum by EPSILON/(1−γ).
+    discount_error = EPSILON * min(
         model.criterion.total_weight, 1 / (1 - model.gamma) if model.gamma < 1 else 0
     )
-    return _TOLERANCE_IN_NOISES * model.process.noise + typed
+    return _TOLERANCE_IN_NOISES * model.process.noise + discount_error

@@ -17,7 +17,7 @@ from rlx.solvers.support.cache import per_model
 from rlx.solvers.support.errors import InputError
 
 _LARGEST_ROOT = 1e150
-"""Keeps the covariance finite where a region is left once in astronomically many steps."""
+"""Caps the covariance's square root, which is huge if a set of states is almost never left."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +32,17 @@ class Saddle:
     visits: Floats
     entropy: float
     covariance: Floats
-    """M, the visit-weighted covariance of the constraints' advantages."""
+    """The visit-weighted covariance of the constraints' advantages."""
     sigma2: float
-    """The largest eigenvalue of M."""
+    """The largest eigenvalue of `covariance`."""
 
 
 @per_model
 def saddle(model: Model, tau: float, tau_dual: float) -> Saddle:
-    """The saddle of V_r + λ·V_g + τH + τ_λ|λ|²/2, for τ > 0 and τ_λ ≥ 0."""
+    """The saddle of V_r + λ·V_g + τH + τ_λ|λ|²/2, for τ > 0 and τ_λ = `tau_dual` ≥ 0.
+
+    V_r is the policy's value, V_g holds its slacks, and H is its entropy.
+    """
     _check_existence(model, tau, tau_dual)
     last, multipliers = minimise_dual(model, tau, tau_dual)
     evaluation = last.evaluation
@@ -73,6 +76,6 @@ def _check_existence(model: Model, tau: float, tau_dual: float) -> None:
 def _allows_every_action(model: Model) -> bool:
     """Whether the budgets can still be met with a little of the uniform policy mixed in."""
     uniform = Evaluation.uniform(model)
-    room = math.sqrt(budget_tolerance(model)) * uniform.slack
-    budgets = [each.use(-by) for each, by in zip(model.constraints, room, strict=True)]
+    tightening = math.sqrt(budget_tolerance(model)) * uniform.slack
+    budgets = [each.use(-by) for each, by in zip(model.constraints, tightening, strict=True)]
     return is_feasible(with_budgets(model, np.array(budgets)))

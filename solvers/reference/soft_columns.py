@@ -2,8 +2,8 @@
 
 Under an average, the saddle may divide its time between regions that it moves between once in 1e20
 steps. The slack then jumps within the last digit of λ, and Newton's method cannot follow it. But
-the regularised objective is concave in the occupancy, so mixing the occupancies from both sides of
-the kink comes as close to the saddle's value as the dual bound shows.
+the regularised objective is concave in the occupancy, so the occupancies from both sides of the
+kink can be mixed, and the duality gap bounds the mixture's error. Symbols are as in `dual_newton`.
 """
 
 import math
@@ -21,8 +21,8 @@ from rlx.solvers.support.errors import Uncertified
 _TOLERANCE = 2e-8
 """The duality gap allowed, as a share of the size of the Lagrangian's terms."""
 _SHARE_BACK = 0.1
-"""Soft policy iteration need not settle on the kink itself, so each column's multipliers lie this
-share of the way from the master's prices back to the best so far."""
+"""Soft policy iteration may not converge on the kink itself. So each column's multipliers are the
+master's prices, moved by this share towards the multipliers with the best dual bound so far."""
 _MOST_COLUMNS = 30
 """For each budget. Each column about halves the range that is left for its multiplier."""
 _MOST_ROUNDS = 100
@@ -68,7 +68,9 @@ def mixed_saddle(
         weights = {at: weight for at, weight in master.weights().items() if weight > 0}
         gap = bound - sum(weight * gains[at] for at, weight in weights.items())
         if gap <= _TOLERANCE * (sizes[0] + best @ sizes[1:]):
-            return _mixed(model, [(weight, columns[at]) for at, weight in weights.items()]), prices
+            return _policy_of_mixture(
+                model, [(weight, columns[at]) for at, weight in weights.items()]
+            ), prices
         multipliers = prices + _SHARE_BACK * (best - prices)
     raise Uncertified("The search for the saddle did not end.")
 
@@ -76,7 +78,7 @@ def mixed_saddle(
 def _soft_response(discounted: Model, tau: float, multipliers: Floats) -> tuple[Floats, float]:
     """The best regularised policy's logits, and a bound on any policy's average of r + λ·g + τH.
 
-    Soft policy iteration need not settle under the average, but does at a discount γ near 1. No
+    Soft policy iteration may not converge under the average, but does at a discount γ near 1. No
     gain exceeds (1 − γ) times the highest discounted value.
     """
     problem = discounted.problem
@@ -91,7 +93,7 @@ def _soft_response(discounted: Model, tau: float, multipliers: Floats) -> tuple[
     return np.maximum(latest.log_policy, _LEAST_LOG_PROBABILITY), float(bound)
 
 
-def _mixed(model: Model, parts: list[tuple[float, SoftRound]]) -> SoftRound:
+def _policy_of_mixture(model: Model, parts: list[tuple[float, SoftRound]]) -> SoftRound:
     """The policy of the mixed occupancy, which is checked to have the mixture's totals."""
     pairs, least = model.problem.pairs, np.finfo(float).tiny
     logits = [

@@ -1,4 +1,7 @@
-"""Whether policies that give every action some probability can come near the optimum."""
+"""Whether a model is *steppable*: policies with full support can come near its optimum.
+
+The iterative methods and the regularised saddle use only such policies.
+"""
 
 from rlx.solvers.problem.model import Model
 from rlx.solvers.reference.exact import optimum, optimum_without_staying

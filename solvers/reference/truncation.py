@@ -25,7 +25,7 @@ _SIZES = (200, 1200)
 _LARGEST_SHARE = 1 / 8
 """A larger part of the model would cost more than its guess saves."""
 _MOST_BORDER = 0.25
-"""If a larger share of its pairs can leave a part, as in a random graph, no policy stays there."""
+"""If a larger share of a part's pairs can leave it, as in a random graph, the part is not tried."""
 _MOST_ESCAPE = 1e-5
 """A guess is used if its policy would leave the part at most this often in a step."""
 _LEAST_DISCOUNT = 1e-8
@@ -85,7 +85,8 @@ def truncated_guess(model: Model) -> WarmStart | None:
 
 
 def _truncated(model: Model, kept: Bools, centre: Ints) -> tuple[Model, Floats]:
-    """The kept states, from which moves out go to the centre, and each pair's chance of that."""
+    """The model on the `kept` states, with every move out of them redirected to `centre`. Also
+    returns each pair's probability of such a move."""
     whole, pairs = model.dynamics, model.dynamics.pairs.spread(kept)
     edges, rows = whole.edges.spread(pairs), Segments(whole.edges.sizes[pairs])
     inside, probability = kept[whole.target[edges]], whole.probability[edges]
