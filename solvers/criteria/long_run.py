@@ -28,8 +28,7 @@ _DISCOUNT = 1 - 2 / MOST_RETURNS
 
 
 class LongRun:
-    """A `System` whose `solve` gives a signal's bias or, transposed, a start distribution times
-    P*."""
+    """A `System`: `solve` gives a signal's bias or, transposed, the limit from a start."""
 
     warm: Warm = ()
 

@@ -64,8 +64,7 @@ class BestResponse(KnownPolicy):
 
 
 class PayingCycle(Exception):
-    """A cycle with positive reward makes the total unbounded. `occupancy` is its use of each
-    pair."""
+    """A cycle with positive reward makes the total unbounded. `occupancy` is the cycle's."""
 
     def __init__(self, occupancy: Floats) -> None:
         self.occupancy = occupancy

@@ -101,13 +101,11 @@ class Stopping:
         return first.switched(np.where(like.trapped(), first.choice, like.choice))
 
     def may_pay(self, signal: Floats) -> bool:
-        """Whether a cycle might have positive reward: some pair that cannot end has a positive
-        one."""
+        """Whether some pair that cannot end has positive reward, so that a cycle might too."""
         return bool(((signal > 0) & (self.planner.leak == 0)).any())
 
     def first_policy(self, signal: Floats) -> DeterministicPolicy:
-        """A proper policy. It heads for pairs that have a positive reward and may end, if any
-        do."""
+        """A proper policy, which heads for any pairs that have positive reward and may end."""
         planner = self.planner
         firsts = planner.pairs.starts[:-1]
         choice = np.where(self.is_stop[firsts], firsts, self._toward_stop)

@@ -142,8 +142,7 @@ class ColumnGeneration:
         bound: float,
         response: BestResponse,
     ) -> MasterSolution:
-        """The solution with these weights of the columns, or `Uncertified` if it fails its
-        check."""
+        """The solution with these column weights. Raises `Uncertified` if it fails its check."""
         used = [(w, self._columns[at]) for at, w in weights.items() if w > 0]
         whole = sum(w for w, column in used if column.choice is not None)
         if not whole > 0:
