@@ -130,7 +130,7 @@ def test_a_bound_that_is_not_attained_is_not_called_optimal(command, tmp_path):
 
 
 def test_the_value_alone_solves_nothing_more(monkeypatch):
-    monkeypatch.setattr("rlx.solvers.reference.exact.MixedPolicy", None)
+    monkeypatch.setattr("rlx.solvers.reference.exact.OptimalMixture", None)
     assert rlx.solve(rlx.load("garnet:constraints=0")).value > 0
 
 
