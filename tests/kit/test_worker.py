@@ -44,6 +44,22 @@ def test_cancelling_stops_the_job_and_drops_the_next():
     assert heard_after(Worker.cancel) == [Cancelled, Cancelled]
 
 
+def test_cancelled_jobs_end_together_before_the_screen_shows_it():
+    async def session():
+        events, cancelled = [], threading.Event()
+        worker = Worker(lambda error: events.append("failed"), lambda: events.append("shown"))
+        for _ in range(3):
+            worker.submit(lambda: (cancelled.wait(), report("Working")), events.append)
+        worker.cancel()
+        cancelled.set()
+        while worker.pending:
+            await asyncio.sleep(0.01)
+        worker.close()
+        return events
+
+    assert asyncio.run(session()) == ["failed", "failed", "failed", "shown"]
+
+
 def test_a_closed_worker_calls_nothing_back():
     assert heard_after(Worker.close) == []
 

@@ -133,10 +133,17 @@ class Worker:
             self._watcher.join(seconds)
 
     def _serve(self) -> None:
+        # Cancelled jobs end together, so that none of them undoes a key that is pressed meanwhile.
+        ended: list[Callable[[], object]] = []
         while (job := self._jobs.get()) is not None:
-            outcome = self._watched(job)
+            if ended and job.generation == self._generation:
+                self._post(self._finish, ended)
+                ended = []
+            ended.append(self._watched(job))
             self.stuck = False
-            self._post(self._finish, outcome)
+            if job.generation == self._generation or self._jobs.empty():
+                self._post(self._finish, ended)
+                ended = []
         self._recover()
 
     def _watched(self, job: _Job) -> Callable[[], object]:
@@ -184,10 +191,11 @@ class Worker:
             self.stuck, self.activity = False, (task, fraction)
             self._post(self._progressed)
 
-    def _finish(self, outcome: Callable[[], object]) -> None:
-        self.pending -= 1
+    def _finish(self, outcomes: list[Callable[[], object]]) -> None:
         self.activity = None
-        outcome()
+        for outcome in outcomes:
+            self.pending -= 1
+            outcome()
         self._progressed()
 
     def _post(self, callback: Callable[..., None], *arguments: Any) -> None:
